@@ -1,0 +1,43 @@
+//! The words that thenar's crates share. Internal: it has no stable API. It does no I/O.
+
+mod action;
+pub mod code;
+mod error;
+mod guest;
+mod task;
+pub mod text;
+mod toml_file;
+mod transport;
+
+pub use action::{Action, Capability, Direction, Key, Search};
+pub use error::{Error, Outcome, Result};
+pub use guest::{
+    Change, Collection, Component, ElementInfo, GuestLimits, Host, Picture, Runtime, ScreenInfo, ViewOptions,
+};
+pub use task::{
+    Approval, ApprovalRequest, ApprovalStatus, Artifact, Check, CheckSource, Decision, Effect, Event, LogLine, Status,
+    Step, StepStatus, Task,
+};
+pub use toml_file::TomlFile;
+pub use transport::{Stream, Transport};
+
+use sha2::{Digest, Sha256};
+
+/// SHA-256, in lower-case hex.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// A random id such as `t_9f2c41d07ab3e650`.
+pub fn new_id(prefix: &str) -> String {
+    format!("{prefix}_{:016x}", rand::random::<u64>())
+}
+
+/// The time `ahead` from now in RFC 3339, at a fixed width so that times sort as text.
+pub fn time_in(ahead: std::time::Duration) -> String {
+    format!("{:.3}", jiff::Timestamp::now() + ahead)
+}
+
+pub fn now() -> String {
+    time_in(std::time::Duration::ZERO)
+}

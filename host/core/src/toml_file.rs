@@ -1,0 +1,58 @@
+use std::ops::Range;
+
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result, text};
+
+const MAX_BYTES: usize = 256 * 1024;
+
+/// A TOML file that people write, whose errors name the line.
+pub struct TomlFile {
+    name: String,
+    code: &'static str,
+    text: String,
+}
+
+impl TomlFile {
+    /// Errors will carry `code`, and call the file `name`.
+    pub fn new(name: impl Into<String>, code: &'static str, bytes: &[u8]) -> Self {
+        Self { name: name.into(), code, text: encoding_rs::UTF_8.decode(bytes).0.into_owned() }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        if self.text.len() > MAX_BYTES {
+            return Err(Error::new(self.code, format!("{} is larger than {} KiB", self.name, MAX_BYTES / 1024)));
+        }
+        toml::from_str(&self.text).map_err(|cause| {
+            let message = cause.message().trim();
+            let error = self.error(cause.span().unwrap_or_default(), message);
+            // serde writes "unknown field `x`, expected one of `a`, `b`".
+            let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+            match quoted.split_first() {
+                Some((given, known)) if message.starts_with("unknown") => error.suggest(given, known),
+                _ => error,
+            }
+        })
+    }
+
+    /// The line, counted from 1, on which `span` starts.
+    pub fn line(&self, span: Range<usize>) -> usize {
+        self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1
+    }
+
+    pub fn error(&self, span: Range<usize>, message: impl AsRef<str>) -> Error {
+        let line = self.line(span);
+        Error::new(self.code, format!("{}, line {line}: {}", self.name, text::shorten(message.as_ref(), 400)))
+            .detail("file", self.name.as_str())
+            .detail("line", line)
+    }
+
+    /// Moves an error about a value to the place in this file that the value came from.
+    pub fn locate(&self, span: Range<usize>, cause: Error) -> Error {
+        Error { hint: cause.hint, ..self.error(span, cause.message) }
+    }
+}

@@ -1,0 +1,106 @@
+//! Conditions: targets, with further terms about the screen as a whole.
+
+use std::fmt;
+
+use thenar_core::{Error, Result};
+
+use crate::target::{TERMS, Term};
+use crate::{Screen, Target, fold};
+
+const SCREEN_TERMS: [&str; 5] = ["app", "activity", "title", "page", "absent"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Condition {
+    written: Target,
+    /// The part that names elements.
+    pub target: Target,
+}
+
+fn read(text: &str) -> Result<Target> {
+    Target::read(text, &[TERMS.as_slice(), &SCREEN_TERMS].concat())
+}
+
+/// Replaces each `{name}` in `text`. Other braces are left alone.
+fn fill(text: &str, value_of: &mut impl FnMut(&str) -> Result<String>) -> Result<String> {
+    let mut pieces = text.split('{');
+    let mut filled = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('}') {
+            Some((name, after)) if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
+                filled.extend([value_of(name)?.as_str(), after]);
+            }
+            _ => filled.extend(["{", piece]),
+        }
+    }
+    Ok(filled)
+}
+
+impl Condition {
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::new(read(text)?)
+    }
+
+    /// Reads a condition that refers to inputs as `{name}`. A value can never become syntax, because it is
+    /// put in after the syntax is read.
+    pub fn from_template(text: &str, mut value_of: impl FnMut(&str) -> Result<String>) -> Result<Self> {
+        let mut written = read(text)?;
+        for term in &mut written.terms {
+            term.value = fill(&term.value, &mut value_of)?;
+        }
+        Self::new(written)
+    }
+
+    /// The inputs that a template refers to, or what is wrong with its syntax.
+    pub fn inputs_of(template: &str) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for term in read(template)?.terms {
+            let mut note = |name: &str| {
+                names.push(name.to_owned());
+                Ok(String::new())
+            };
+            if fill(&term.value, &mut note)? == term.value {
+                term.check()?;
+            }
+        }
+        Ok(names)
+    }
+
+    fn new(written: Target) -> Result<Self> {
+        written.terms.iter().try_for_each(Term::check)?;
+        let mut target = written.clone();
+        target.terms.retain(|term| !SCREEN_TERMS.contains(&term.key));
+        if let Some(key) = SCREEN_TERMS.iter().find(|key| written.terms.iter().filter(|term| term.key == **key).count() > 1) {
+            return Err(Error::invalid(format!("{key}= is given twice")));
+        }
+        if target.is_empty() && written.value_of("absent").is_some() {
+            return Err(Error::invalid("absent= needs a target").hint("For example: label=Loading absent=true."));
+        }
+        Ok(Self { written, target })
+    }
+
+    /// The app that must be in front. The host resolves the name and checks it.
+    pub fn app(&self) -> Option<&str> {
+        self.written.value_of("app")
+    }
+
+    /// Whether all but `app=` holds. `opened_by` are the labels of the element whose tap opened this page.
+    pub fn holds(&self, screen: &Screen, opened_by: &[String]) -> bool {
+        let term = |key| self.written.value_of(key);
+        let titled = |wanted: &str| screen.title.as_deref().is_some_and(|title| fold(title) == fold(wanted));
+        let activity = screen.snapshot.activity();
+        let absent = term("absent") == Some("true");
+        screen.in_scope
+            && term("activity").is_none_or(|wanted| {
+                activity == wanted || activity.ends_with(&format!(".{}", wanted.trim_start_matches('.')))
+            })
+            && term("title").is_none_or(titled)
+            && term("page").is_none_or(|wanted| titled(wanted) || opened_by.iter().any(|label| fold(label) == fold(wanted)))
+            && (self.target.is_empty() || screen.matches(&self.target).exact.is_empty() == absent)
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.written.fmt(f)
+    }
+}

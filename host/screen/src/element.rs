@@ -1,0 +1,332 @@
+//! Turns nodes into elements: a control with the labels inside it, or a piece of text.
+
+use thenar_core::ElementInfo;
+
+use crate::hierarchy::{Hierarchy, Node};
+use crate::{Rect, Sight, fold, label};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Button,
+    Field,
+    Switch,
+    Checkbox,
+    Radio,
+    Slider,
+    List,
+    Text,
+    /// A web view or canvas that says nothing of what it shows.
+    Opaque,
+}
+
+impl Role {
+    pub const ALL: [Self; 9] = [
+        Self::Button, Self::Field, Self::Switch, Self::Checkbox, Self::Radio, Self::Slider, Self::List, Self::Text, Self::Opaque,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Button => "button",
+            Self::Field => "field",
+            Self::Switch => "switch",
+            Self::Checkbox => "checkbox",
+            Self::Radio => "radio",
+            Self::Slider => "slider",
+            Self::List => "list",
+            Self::Text => "text",
+            Self::Opaque => "opaque",
+        }
+    }
+
+    fn of_checkable(node: &Node) -> Self {
+        match &node.class {
+            class if class.contains("Radio") => Self::Radio,
+            class if class.contains("Check") || class.contains("Chip") => Self::Checkbox,
+            _ => Self::Switch,
+        }
+    }
+
+    /// Whether pressing it is what it is for.
+    pub fn is_control(self) -> bool {
+        !matches!(self, Self::List | Self::Text | Self::Opaque)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source {
+    Text,
+    Description,
+    Hint,
+    /// Text beside a field or switch that has no name of its own.
+    Caption,
+}
+
+/// One text, description or hint.
+#[derive(Clone, Debug)]
+pub(crate) struct Label {
+    pub source: Source,
+    pub lines: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Element {
+    pub(crate) node: usize,
+    /// Nodes inside it that it speaks for.
+    pub(crate) parts: Vec<usize>,
+    pub(crate) sources: Vec<Label>,
+    pub role: Role,
+    pub package: String,
+    pub id: String,
+    pub bounds: Rect,
+    /// What a field holds; empty for a password.
+    pub value: String,
+    pub checked: Option<bool>,
+    pub disabled: bool,
+    pub focused: bool,
+    pub selected: bool,
+    pub password: bool,
+    pub scrollable: bool,
+    /// A secret was hidden in its text.
+    pub masked: bool,
+    /// It is in the status or navigation bar, which changes by itself.
+    pub in_system_bar: bool,
+}
+
+impl Element {
+    fn lines(&self, wanted: impl Fn(Source) -> bool) -> Vec<&str> {
+        let mut seen = std::collections::HashSet::new();
+        let lines = self.sources.iter().filter(|label| wanted(label.source)).flat_map(|label| &label.lines);
+        lines.map(String::as_str).filter(|line| seen.insert(*line)).collect()
+    }
+
+    /// Every line of its labels, once each. The first is its name.
+    pub fn labels(&self) -> Vec<&str> {
+        self.lines(|_| true)
+    }
+
+    pub(crate) fn own_labels(&self) -> Vec<&str> {
+        self.lines(|source| source != Source::Caption)
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.sources.first().and_then(|label| label.lines.first()).map(String::as_str)
+    }
+
+    /// What to call it in a message.
+    pub fn describe(&self) -> String {
+        match self.name() {
+            Some(name) => thenar_core::text::shorten(name, 80),
+            None if !self.id.is_empty() => format!("#{}", self.id),
+            None => format!("unlabelled {}", self.role.as_str()),
+        }
+    }
+
+    pub fn is_named(&self, label: &str) -> bool {
+        let wanted = fold(label);
+        self.labels().iter().any(|line| fold(line) == wanted)
+    }
+
+    /// Whether the view gives it a ref.
+    pub fn is_actionable(&self) -> bool {
+        self.role.is_control() || self.role == Role::List
+    }
+
+    pub fn states(&self) -> Vec<&'static str> {
+        let states = [
+            (self.checked == Some(true), "checked"),
+            (self.checked == Some(false), "unchecked"),
+            (self.disabled, "disabled"),
+            (self.focused, "focused"),
+            (self.selected, "selected"),
+            (self.password, "password"),
+            (self.scrollable, "scrollable"),
+        ];
+        states.into_iter().filter_map(|(holds, name)| holds.then_some(name)).collect()
+    }
+
+    pub fn info(&self, number: u64) -> ElementInfo {
+        let Rect { left, top, right, bottom } = self.bounds;
+        ElementInfo {
+            target: format!("@e{number}"),
+            role: self.role.as_str().into(),
+            labels: self.labels().into_iter().map(Into::into).collect(),
+            text: if self.role == Role::Field { self.value.clone() } else { self.labels().join("\n") },
+            id: self.id.clone(),
+            states: self.states().into_iter().map(Into::into).collect(),
+            bounds: [left, top, right, bottom],
+        }
+    }
+
+    fn new(index: usize, node: &Node, role: Role, package: &str, sight: &Sight<'_>) -> Self {
+        let mut element = Self {
+            node: index,
+            parts: Vec::new(),
+            sources: Vec::new(),
+            role,
+            package: package.into(),
+            id: thenar_core::text::one_line(&sight.mask.apply(node.id())),
+            bounds: node.bounds,
+            value: String::new(),
+            checked: node.checkable.then_some(node.checked),
+            disabled: node.disabled,
+            focused: node.focused,
+            selected: node.selected,
+            password: node.password,
+            scrollable: node.scrollable,
+            masked: false,
+            in_system_bar: false,
+        };
+        if role != Role::Field {
+            element.add_label(Source::Text, &node.text, sight);
+        } else if !node.password && node.text != node.hint {
+            element.value = element.clean(&node.text, sight).join("\n");
+        }
+        // Some apps repeat what a password field holds in its description.
+        if !(node.password && node.description == node.text) {
+            element.add_label(Source::Description, &node.description, sight);
+        }
+        element.add_label(Source::Hint, &node.hint, sight);
+        element
+    }
+
+    fn clean(&mut self, text: &str, sight: &Sight<'_>) -> Vec<String> {
+        self.masked |= sight.mask.finds(text);
+        let text = sight.mask.apply(text);
+        label::lines(&if sight.redact { crate::redact(&text) } else { text }).collect()
+    }
+
+    fn add_label(&mut self, source: Source, text: &str, sight: &Sight<'_>) {
+        if text.is_empty() {
+            return;
+        }
+        let lines = self.clean(text, sight);
+        if !lines.is_empty() {
+            self.sources.push(Label { source, lines });
+        }
+    }
+
+    fn absorb(&mut self, index: usize, node: &Node, sight: &Sight<'_>) {
+        self.parts.push(index);
+        self.selected |= node.selected;
+        self.focused |= node.focused;
+        if node.checkable {
+            self.role = Role::of_checkable(node);
+            self.checked = Some(node.checked);
+            self.disabled |= node.disabled;
+        }
+        if !self.password || node.text.chars().any(|c| c != '•') {
+            self.add_label(Source::Text, &node.text, sight);
+        }
+        self.add_label(Source::Description, &node.description, sight);
+        self.add_label(Source::Hint, &node.hint, sight);
+    }
+}
+
+/// What lies inside a node.
+#[derive(Clone, Copy, Default)]
+struct Inside {
+    labels: usize,
+    controls: usize,
+    /// Switches that take no touch, because their row does.
+    passive_switches: usize,
+}
+
+fn says_something(node: &Node) -> bool {
+    [&node.text, &node.description, &node.hint].iter().any(|text| !text.trim().is_empty())
+}
+
+fn count_inside(nodes: &[Node]) -> Vec<Inside> {
+    let mut inside = vec![Inside::default(); nodes.len()];
+    for (index, node) in nodes.iter().enumerate().rev() {
+        let Some(parent) = node.parent else { continue };
+        let (own, shown) = (inside[index], node.is_visible());
+        inside[parent].labels += own.labels + usize::from(shown && says_something(node));
+        inside[parent].controls += own.controls + usize::from(shown && node.takes_touch());
+        if !node.takes_touch() {
+            inside[parent].passive_switches += own.passive_switches + usize::from(shown && node.checkable);
+        }
+    }
+    inside
+}
+
+fn role_of(node: &Node, empty: bool, window: Rect) -> Option<Role> {
+    let canvas = ["WebView", "SurfaceView", "TextureView"].iter().any(|end| node.class.ends_with(end));
+    match node {
+        _ if node.is_field() => Some(Role::Field),
+        _ if node.is_slider() => Some(Role::Slider),
+        _ if node.checkable => Some(Role::of_checkable(node)),
+        _ if node.scrollable && !node.class.ends_with("Spinner") && !(canvas && empty) => Some(Role::List),
+        _ if node.takes_touch() || node.scrollable && !canvas => Some(Role::Button),
+        _ if canvas && empty && node.bounds.area() * 10 > window.area() => Some(Role::Opaque),
+        _ if says_something(node) && node.class.ends_with("Button") => Some(Role::Button),
+        _ => says_something(node).then_some(Role::Text),
+    }
+}
+
+/// The visible elements of the windows that `package_of` gives a package for.
+pub(crate) fn elements<'a>(
+    hierarchy: &'a Hierarchy,
+    sight: &Sight<'_>,
+    package_of: impl Fn(&'a Node) -> Option<&'a str>,
+) -> Vec<Element> {
+    let nodes = &hierarchy.nodes;
+    let (inside, content) = (count_inside(nodes), hierarchy.content_counts());
+    let mut elements: Vec<Element> = Vec::new();
+    // For each node, the element that speaks for the labels inside it.
+    let mut owners: Vec<Option<usize>> = vec![None; nodes.len()];
+    for (index, node) in nodes.iter().enumerate() {
+        let owner = node.parent.and_then(|parent| owners[parent]);
+        owners[index] = owner;
+        let Some(package) = package_of(node).filter(|_| node.is_visible()) else { continue };
+        let window = nodes[node.root].bounds;
+        let Some(role) = role_of(node, content[node.end] == content[index + 1], window) else { continue };
+        if let Some(owner) = owner.map(|owner| &mut elements[owner]).filter(|owner| owner.package == package) {
+            let only_switch = owner.role == Role::Button && inside[owner.node].passive_switches == 1;
+            if !node.takes_touch() && !node.scrollable && (!node.checkable || only_switch) {
+                owner.absorb(index, node, sight);
+                continue;
+            }
+        }
+        // A clickable backdrop or page is not named by everything on it.
+        let Inside { labels, controls, .. } = inside[index];
+        let backdrop = labels > 12 || controls > 4 || (labels > 1 && node.bounds.area() * 2 > window.area() && window.height() > 600);
+        owners[index] = (role.is_control() && !backdrop).then_some(elements.len());
+        elements.push(Element::new(index, node, role, package, sight));
+    }
+    // A web view nests an empty copy of itself.
+    elements.dedup_by(|inner, outer| inner.role == Role::Opaque && outer.role == Role::Opaque && inner.bounds == outer.bounds);
+    elements.retain(|element| element.role != Role::Text || !element.sources.is_empty());
+    add_captions(hierarchy, &mut elements);
+    elements
+}
+
+/// Names fields, switches and sliders after the text that stands beside or just above them.
+fn add_captions(hierarchy: &Hierarchy, elements: &mut [Element]) {
+    for index in 0..elements.len() {
+        let element = &elements[index];
+        let toggle = element.checked.is_some();
+        let state_only = |line: &&str| ["on", "off"].contains(&fold(line).as_str());
+        if !(element.role == Role::Field || (toggle || element.role == Role::Slider) && element.labels().iter().all(state_only)) {
+            continue;
+        }
+        let own = element.bounds;
+        let level = |other: &&Element| other.bounds.top < own.bottom && own.top < other.bounds.bottom;
+        let captions = |other: &&Element| {
+            let row = other.role == Role::Button && (hierarchy.encloses(other.node, element.node) || toggle && level(other));
+            other.package == element.package && other.name().is_some() && (other.role == Role::Text || row)
+        };
+        let before = || elements[index.saturating_sub(3)..index].iter().filter(captions);
+        let just_above = |other: &&Element| {
+            (0..own.height().min(150)).contains(&(own.top - other.bounds.bottom + 8)) && other.bounds.left < own.right
+        };
+        let caption = before()
+            .find(level)
+            .or_else(|| elements.get(index + 1).filter(|next| toggle && next.role == Role::Text && level(next) && captions(next)))
+            .or_else(|| elements[..index].last().filter(|last| !toggle && captions(last) && just_above(last)));
+        if let Some(name) = caption.and_then(Element::name) {
+            let label = Label { source: Source::Caption, lines: vec![name.into()] };
+            let sources = &mut elements[index].sources;
+            sources.insert(if toggle { 0 } else { sources.len() }, label);
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Which elements a target names.
+
+use thenar_core::text::{nearest, quote, shorten};
+use thenar_core::{Error, Result, code};
+
+use crate::element::Source;
+use crate::target::Term;
+use crate::{Element, Role, Screen, Target, fold};
+
+const MAX_CANDIDATES: usize = 10;
+
+/// Indexes into the screen's elements.
+#[derive(Debug, Default)]
+pub struct Matches {
+    pub exact: Vec<usize>,
+    /// Those whose label only contains the wanted one.
+    pub partial: Vec<usize>,
+    /// The exact matches that owe their match to text beside them.
+    by_caption: Vec<usize>,
+}
+
+/// What the element is wanted for, which settles a tie between a control and plain text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Press,
+    Type,
+    Scroll,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    No,
+    Partial,
+    Caption,
+    Exact,
+}
+
+/// `wanted` is folded.
+fn label_fit(element: &Element, wanted: &str, takes: impl Fn(Source) -> bool) -> Fit {
+    let fit = |lines: &[String], source: Source| {
+        let whole = fold(&lines.join(" "));
+        match whole.contains(wanted) {
+            false => Fit::No,
+            true if whole != wanted && !lines.iter().any(|line| fold(line) == wanted) => Fit::Partial,
+            true if source == Source::Caption => Fit::Caption,
+            true => Fit::Exact,
+        }
+    };
+    let labels = element.sources.iter().filter(|label| takes(label.source)).map(|label| fit(&label.lines, label.source));
+    let value: Vec<String> = element.value.lines().filter(|_| takes(Source::Text)).map(Into::into).collect();
+    labels.fold(fit(&value, Source::Text), Fit::max)
+}
+
+impl Screen {
+    fn fit(&self, index: usize, term: &Term, folded: &str) -> Fit {
+        let element = &self.elements[index];
+        let yes = term.value == "true";
+        let holds = match term.key {
+            "label" => return label_fit(element, folded, |_| true),
+            "text" => return label_fit(element, folded, |source| matches!(source, Source::Text | Source::Caption)),
+            "desc" => return label_fit(element, folded, |source| source == Source::Description),
+            "hint" => return label_fit(element, folded, |source| source == Source::Hint),
+            "contains" => label_fit(element, folded, |source| source != Source::Caption) != Fit::No,
+            "value" => element.role == Role::Field && !element.password && element.value == term.value,
+            "id" => std::iter::once(&element.node).chain(&element.parts).any(|node| self.has_id(*node, &term.value)),
+            "role" => element.role.as_str() == term.value,
+            "checked" => element.checked == Some(yes),
+            "enabled" => element.disabled != yes,
+            "focused" => element.focused == yes,
+            "selected" => element.selected == yes,
+            _ => true,
+        };
+        if holds { Fit::Exact } else { Fit::No }
+    }
+
+    fn has_id(&self, node: usize, wanted: &str) -> bool {
+        let node = &self.snapshot.hierarchy.nodes[node];
+        node.id() == wanted || node.resource_id == wanted
+    }
+
+    fn labelled(&self, label: &str) -> impl Iterator<Item = &Element> {
+        let wanted = fold(label);
+        self.elements.iter().filter(move |element| label_fit(element, &wanted, |_| true) == Fit::Exact)
+    }
+
+    /// For each node, whether it lies inside one that has this id or label.
+    fn inside(&self, name: &str) -> Vec<bool> {
+        let nodes = &self.snapshot.hierarchy.nodes;
+        let mut marks: Vec<bool> = (0..nodes.len()).map(|node| self.has_id(node, name)).collect();
+        self.labelled(name).for_each(|element| marks[element.node] = true);
+        let mut inside = vec![false; nodes.len()];
+        for (index, node) in nodes.iter().enumerate() {
+            inside[index] = node.parent.is_some_and(|parent| marks[parent] || inside[parent]);
+        }
+        inside
+    }
+
+    /// Keeps, for each element labelled `label`, the candidate closest to it; its own row comes first.
+    fn keep_nearest(&self, candidates: &mut Vec<(usize, Fit)>, label: &str) {
+        let mut kept = Vec::new();
+        for anchor in self.labelled(label).take(MAX_CANDIDATES) {
+            let others = candidates.iter().map(|(index, _)| *index);
+            let distance = |index: &usize| {
+                let (a, b) = (anchor.bounds, self.elements[*index].bounds);
+                let across = (a.left - b.right).max(b.left - a.right).max(0);
+                let down = (a.top - b.bottom + 1).max(b.top - a.bottom + 1).max(0);
+                (down, across, (a.centre().y - b.centre().y).abs())
+            };
+            kept.extend(others.filter(|index| self.elements[*index].role != Role::List).min_by_key(distance));
+        }
+        candidates.retain(|(index, _)| kept.contains(index));
+    }
+
+    pub fn matches(&self, target: &Target) -> Matches {
+        let mut found: Vec<(usize, Fit)> = match (target.ref_number(), &target.identity) {
+            (None, _) => (0..self.elements.len()).map(|index| (index, Fit::Exact)).collect(),
+            (Some(_), key) => key.iter().filter_map(|key| self.find_identity(key)).map(|index| (index, Fit::Exact)).collect(),
+        };
+        for term in &target.terms {
+            let folded = fold(&term.value);
+            let inside = (term.key == "in").then(|| self.inside(&term.value));
+            found.retain_mut(|(index, fit)| {
+                *fit = self.fit(*index, term, &folded).min(*fit);
+                *fit != Fit::No && inside.as_ref().is_none_or(|inside| inside[self.elements[*index].node])
+            });
+        }
+        let (mut exact, partial): (Vec<_>, Vec<_>) = found.into_iter().partition(|(_, fit)| *fit > Fit::Partial);
+        let narrowed = !exact.is_empty();
+        if let Some(label) = target.value_of("near") {
+            self.keep_nearest(&mut exact, label);
+        }
+        if let Some(nth) = target.value_of("nth").and_then(|nth| nth.parse::<usize>().ok()) {
+            exact = exact.into_iter().skip(nth - 1).take(1).collect();
+        }
+        Matches {
+            by_caption: exact.iter().filter(|(_, fit)| *fit == Fit::Caption).map(|(index, _)| *index).collect(),
+            exact: exact.into_iter().map(|(index, _)| index).collect(),
+            partial: partial.into_iter().filter(|_| !narrowed).map(|(index, _)| index).collect(),
+        }
+    }
+
+    /// The one element that `target` names. `line` describes a candidate in an error.
+    pub fn resolve(&self, target: &Target, purpose: Purpose, line: impl Fn(usize) -> String) -> Result<usize> {
+        let Matches { mut exact, partial, by_caption } = self.matches(target);
+        let mut prefer = |better: &dyn Fn(usize) -> bool| {
+            if exact.iter().any(|index| better(*index)) {
+                exact.retain(|index| better(*index));
+            }
+        };
+        prefer(&|index| match purpose {
+            Purpose::Press => self.elements[index].role.is_control(),
+            Purpose::Type => self.elements[index].role == Role::Field,
+            Purpose::Scroll => self.elements[index].scrollable,
+        });
+        prefer(&|index| by_caption.binary_search(&index).is_err());
+        let lines = |indexes: &[usize]| indexes.iter().take(MAX_CANDIDATES).map(|index| line(*index)).collect::<Vec<_>>();
+        let shown = quote(&shorten(&target.to_string(), 120));
+        match exact.as_slice() {
+            [only] => Ok(*only),
+            [] if target.ref_number().is_some() => {
+                Err(Error::new(code::TARGET_NOT_FOUND, format!("{target} is not on this screen"))
+                    .hint("A ref works only while its element is shown. Look again and use a new one.")
+                    .detail("stale", true))
+            }
+            [] => {
+                let near = if partial.is_empty() { self.look_alikes(target) } else { partial };
+                let hint = match near.first() {
+                    Some(index) => format!("Did you mean {}? A label must match whole; contains= matches a part.", quote(&self.elements[*index].describe())),
+                    None => "Look at the screen, or scroll to it.".into(),
+                };
+                Err(Error::new(code::TARGET_NOT_FOUND, format!("nothing on the screen matches {shown}"))
+                    .hint(hint)
+                    .detail("candidates", lines(&near)))
+            }
+            several => Err(Error::new(code::TARGET_AMBIGUOUS, format!("{} elements match {shown}", several.len()))
+                .hint("Use a candidate's ref, or add role=, near=, in= or nth=.")
+                .detail("candidates", lines(several))),
+        }
+    }
+
+    fn look_alikes(&self, target: &Target) -> Vec<usize> {
+        let Some(wanted) = ["label", "text", "desc", "hint"].iter().find_map(|key| target.value_of(key)) else { return Vec::new() };
+        let names: Vec<&str> = self.elements.iter().take(2_000).map(|element| element.name().unwrap_or_default()).collect();
+        nearest(wanted, &names).iter().filter_map(|near| names.iter().position(|name| name == near)).collect()
+    }
+}

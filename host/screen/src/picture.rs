@@ -1,0 +1,107 @@
+//! Screenshots as a skill's caller gets them: masked, scaled down and, if wanted, marked.
+
+use std::io::Cursor;
+
+use ab_glyph::{Font, FontRef, ScaleFont};
+use image::codecs::jpeg::JpegEncoder;
+use image::{ImageFormat, Rgb, RgbImage, imageops};
+use thenar_core::{Error, Result, code};
+
+use crate::{CoverKind, Point, Rect, Refs, Screen};
+
+/// MCP clients fail on images much beyond these.
+pub const MAX_SIDE: u32 = 1_568;
+const MAX_BYTES: usize = 700_000;
+
+const HIDDEN: Rgb<u8> = Rgb([64, 64, 64]);
+const MARK: Rgb<u8> = Rgb([200, 0, 90]);
+
+pub struct Encoded {
+    pub bytes: Vec<u8>,
+    pub media_type: &'static str,
+    pub width: u32,
+    pub height: u32,
+}
+
+fn fill(image: &mut RgbImage, area: Rect, colour: Rgb<u8>) {
+    let area = area.intersect(Rect::new(0, 0, image.width() as i32, image.height() as i32));
+    for y in area.top..area.bottom {
+        (area.left..area.right).for_each(|x| image.put_pixel(x as u32, y as u32, colour));
+    }
+}
+
+fn mark(image: &mut RgbImage, area: Rect, number: u64) {
+    let Rect { left, top, right, bottom } = area;
+    for edge in [Rect { bottom: top + 1, ..area }, Rect { top: bottom - 1, ..area }, Rect { right: left + 1, ..area }, Rect { left: right - 1, ..area }] {
+        fill(image, edge, MARK);
+    }
+    let font = FontRef::try_from_slice(dejavu::sans::regular()).expect("the embedded font is valid");
+    let (font, digits) = (font.as_scaled(18.0), number.to_string());
+    let advance = font.h_advance(font.glyph_id('0'));
+    fill(image, Rect::new(left, top, left + 4 + (advance * digits.len() as f32) as i32, top + 18), MARK);
+    for (place, digit) in digits.chars().enumerate() {
+        let mut glyph = font.scaled_glyph(digit);
+        glyph.position = ab_glyph::point(left as f32 + 2.0 + advance * place as f32, top as f32 + 15.0);
+        let Some(outline) = font.outline_glyph(glyph) else { continue };
+        let corner = outline.px_bounds().min;
+        outline.draw(|x, y, ink| {
+            if let Some(pixel) = image.get_pixel_mut_checked(x + corner.x as u32, y + corner.y as u32) {
+                pixel.0 = pixel.0.map(|channel| channel + (f32::from(255 - channel) * ink.min(1.0)) as u8);
+            }
+        });
+    }
+}
+
+fn encode(image: &RgbImage) -> image::ImageResult<(Vec<u8>, &'static str)> {
+    let mut bytes = Vec::new();
+    image.write_to(&mut Cursor::new(&mut bytes), ImageFormat::Png)?;
+    let mut media_type = "image/png";
+    for quality in [80, 50, 20, 5] {
+        if bytes.len() > MAX_BYTES {
+            (bytes, media_type) = (Vec::new(), "image/jpeg");
+            image.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?;
+        }
+    }
+    Ok((bytes, media_type))
+}
+
+impl Screen {
+    /// Paints over passwords, secrets and whatever belongs to an app that `shows` rules out.
+    fn hide(&self, image: &mut RgbImage, shows: &dyn Fn(&str) -> bool) {
+        let (snapshot, nodes) = (&self.snapshot, &self.snapshot.hierarchy.nodes);
+        if !shows(snapshot.windows.beneath.as_deref().unwrap_or_default()) {
+            let own: Vec<Rect> = self.roots.iter().map(|root| nodes[*root].bounds).collect();
+            for (x, y, pixel) in image.enumerate_pixels_mut() {
+                if !own.iter().any(|window| window.contains(Point { x: x as i32, y: y as i32 })) {
+                    *pixel = HIDDEN;
+                }
+            }
+        }
+        let private: Vec<Rect> = self.elements.iter().filter(|element| element.password || element.masked).map(|element| element.bounds).collect();
+        // A keyboard's suggestions repeat what was typed.
+        let covers = snapshot.windows.covers.iter().filter(|cover| !shows(&cover.package) || cover.kind == CoverKind::Keyboard && !private.is_empty());
+        let foreign = snapshot.hierarchy.roots().filter(|(_, root)| !root.package.is_empty() && !shows(&root.package));
+        let front = snapshot.front().map_or(0, |root| nodes[root].bounds.area());
+        let above = foreign.map(|(_, root)| root.bounds).filter(|bounds| bounds.area() <= front);
+        for area in covers.map(|cover| cover.bounds).chain(above).chain(private.iter().copied()) {
+            fill(image, area, HIDDEN);
+        }
+    }
+
+    /// Makes the phone's screenshot of this screen fit to hand out.
+    pub fn picture(&self, png: &[u8], shows: &dyn Fn(&str) -> bool, max_side: u32, marks: &Refs) -> Result<Encoded> {
+        let failed = |cause| Error::new(code::SCREEN_UNREADABLE, format!("the phone's screenshot cannot be read: {cause}"));
+        let mut image = image::load_from_memory(png).map_err(failed)?.into_rgb8();
+        self.hide(&mut image, shows);
+        let scale = (f64::from(max_side.min(MAX_SIDE)) / f64::from(image.width().max(image.height()))).min(1.0);
+        let side = |pixels: u32| ((f64::from(pixels) * scale).round() as u32).max(1);
+        let (width, height) = (side(image.width()), side(image.height()));
+        let mut image = image::DynamicImage::from(image).resize_exact(width, height, imageops::Triangle).into_rgb8();
+        for (index, number) in marks.iter().filter(|(index, _)| self.elements[**index].role.is_control()) {
+            let (area, scaled) = (self.elements[*index].bounds, |pixels: i32| (f64::from(pixels) * scale) as i32);
+            mark(&mut image, Rect::new(scaled(area.left), scaled(area.top), scaled(area.right), scaled(area.bottom)), *number);
+        }
+        let (bytes, media_type) = encode(&image).map_err(failed)?;
+        Ok(Encoded { bytes, media_type, width, height })
+    }
+}

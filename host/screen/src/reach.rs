@@ -1,0 +1,122 @@
+//! Where a finger must land to reach an element.
+
+use thenar_core::Direction;
+
+use crate::{CoverKind, Point, Rect, Screen, Snapshot};
+
+/// A sliver thinner than this is not worth aiming at, unless the element is no larger itself.
+const MIN_SIDE: i32 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    At(Point),
+    UnderKeyboard,
+    Covered,
+}
+
+impl Snapshot {
+    /// For each node, its place in the order of painting: later lies on top.
+    fn paint_order(&self) -> Vec<usize> {
+        let nodes = &self.hierarchy.nodes;
+        let mut children: Vec<Vec<usize>> = vec![Vec::new(); nodes.len()];
+        let mut stack = Vec::new();
+        for (index, node) in nodes.iter().enumerate() {
+            node.parent.map_or(&mut stack, |parent| &mut children[parent]).push(index);
+        }
+        // Windows come in no order. Small ones lie on large ones, and the focused one on its equals.
+        let app = self.app();
+        stack.sort_by_key(|root| (nodes[*root].bounds.area(), nodes[*root].package != app));
+        let (mut order, mut next) = (vec![0; nodes.len()], 0);
+        while let Some(index) = stack.pop() {
+            (order[index], next) = (next, next + 1);
+            children[index].sort_by_key(|child| nodes[*child].drawing_order);
+            stack.extend(children[index].iter().rev());
+        }
+        order
+    }
+
+
+    /// The parts of the display that other windows take from the window with this top node.
+    pub(crate) fn covers_of(&self, root: usize) -> Vec<(CoverKind, Rect)> {
+        let own = &self.hierarchy.nodes[root];
+        // A cover that is this window itself, such as the status bar, does not hide it.
+        let listed = self.windows.covers.iter().filter(|cover| cover.bounds.intersect(own.bounds) != own.bounds || cover.package != own.package);
+        let smaller = self.hierarchy.roots().filter(|(_, other)| other.is_visible() && other.bounds.area() < own.bounds.area());
+        let keyboard_listed = self.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard);
+        let dumped = smaller.filter_map(|(_, other)| match self.is_keyboard(other) {
+            true => (!keyboard_listed).then_some((CoverKind::Keyboard, other.bounds)),
+            false => Some((CoverKind::Overlay, other.bounds)),
+        });
+        listed.map(|cover| (cover.kind, cover.bounds)).chain(dumped).collect()
+    }
+}
+
+impl Screen {
+    /// Where a tap would reach this element and nothing else.
+    pub fn reach(&self, element: usize) -> Reach {
+        let (snapshot, own) = (&self.snapshot, self.elements[element].node);
+        let (hierarchy, nodes) = (&snapshot.hierarchy, &snapshot.hierarchy.nodes);
+        let area = nodes[own].bounds.intersect(nodes[nodes[own].root].bounds).intersect(snapshot.display());
+        let order = snapshot.paint_order();
+        let rivals: Vec<usize> = (0..nodes.len())
+            .filter(|other| nodes[*other].is_visible() && nodes[*other].takes_touch() && nodes[*other].bounds.overlaps(area))
+            .filter(|other| !hierarchy.encloses(*other, own) && !snapshot.is_keyboard(&nodes[nodes[*other].root]))
+            .collect();
+        let covers = snapshot.covers_of(nodes[own].root);
+        let aim = |area: Rect, avoid_all: bool, with_keyboard: bool| {
+            let rivals = rivals.iter().filter(|rival| avoid_all || order[**rival] > order[own]).map(|rival| nodes[*rival].bounds);
+            let windows = covers.iter().filter(|(kind, _)| with_keyboard || *kind != CoverKind::Keyboard).map(|(_, bounds)| *bounds);
+            let free = area.largest_part_outside(rivals.chain(windows))?;
+            (free.width() >= MIN_SIDE.min(area.width()) && free.height() >= MIN_SIDE.min(area.height())).then(|| free.centre())
+        };
+        // Web pages do not list elements in the order they are painted, so a spot shared with nothing is safest.
+        let clipped = hierarchy.ancestors(own).fold(area, |area, ancestor| area.intersect(nodes[ancestor].bounds));
+        let in_lists = hierarchy.ancestors(own).filter(|ancestor| nodes[*ancestor].scrollable);
+        let scrolled_in = in_lists.fold(area, |area, list| area.intersect(nodes[list].bounds));
+        match aim(clipped, true, true).or_else(|| aim(clipped, false, true)).or_else(|| aim(scrolled_in, false, true)) {
+            Some(point) => Reach::At(point),
+            None if aim(scrolled_in, false, false).is_some() => Reach::UnderKeyboard,
+            None => Reach::Covered,
+        }
+    }
+
+    /// The control that a touch at this point goes to.
+    pub fn control_at(&self, point: Point) -> Option<usize> {
+        let order = self.snapshot.paint_order();
+        let under = (0..self.elements.len()).filter(|index| self.node(*index).takes_touch() && self.elements[*index].bounds.contains(point));
+        under.max_by_key(|index| order[self.elements[*index].node])
+    }
+
+    /// The list that scrolling in `direction` most likely means.
+    pub fn main_list(&self, direction: Direction) -> Option<usize> {
+        let front = self.snapshot.front();
+        let lists = self.content().filter(|(index, element)| element.scrollable && Some(self.node(*index).root) == front);
+        lists.map(|(index, _)| index).max_by_key(|index| {
+            let (class, bounds) = (&self.node(*index).class, self.elements[*index].bounds);
+            let sideways = class.contains("Horizontal") || class.contains("Pager") || bounds.height() * 3 < bounds.width();
+            (sideways != direction.is_vertical(), bounds.area())
+        })
+    }
+
+    /// Where a finger starts and ends to move across `percent` of an element, or of the front window.
+    pub fn stroke(&self, within: Option<usize>, direction: Direction, percent: u32) -> Option<(Point, Point)> {
+        let snapshot = &self.snapshot;
+        let root = within.map(|element| self.node(element).root).or(snapshot.front())?;
+        let window = snapshot.hierarchy.nodes[root].bounds;
+        // A stroke from the display's edge is the system's: back, home or the notification shade.
+        let display = snapshot.display();
+        let (x, y) = (display.width() / 12, display.height() / 25);
+        let inner = Rect::new(x, y, display.right - x, display.bottom - y);
+        let area = within.map_or(window, |element| self.elements[element].bounds).intersect(window).intersect(inner);
+        let area = area.largest_part_outside(snapshot.covers_of(root).into_iter().map(|(_, bounds)| bounds))?;
+        let span = if direction.is_vertical() { area.height() } else { area.width() };
+        let half = (span - 1) * percent.min(100) as i32 / 200;
+        let moved = |distance: i32| match (area.centre(), direction) {
+            (Point { x, y }, Direction::Up) => Point { x, y: y - distance },
+            (Point { x, y }, Direction::Down) => Point { x, y: y + distance },
+            (Point { x, y }, Direction::Left) => Point { x: x - distance, y },
+            (Point { x, y }, Direction::Right) => Point { x: x + distance, y },
+        };
+        Some((moved(-half), moved(half)))
+    }
+}

@@ -1,0 +1,69 @@
+//! Keeping secrets and personal data out of text.
+
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexBuilder};
+
+/// Replaces e-mail addresses, tokens, phone numbers and long numeric ids with the name of their kind.
+pub fn redact(text: &str) -> String {
+    static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+        let rules = [
+            (r"[\p{Latin}0-9._%+*-]+@[\p{Latin}0-9-]+(\.[\p{Latin}0-9-]+)*\.[A-Za-z]{2,}", "[email]"),
+            (r"(?i-u)\b(bearer|basic) +[a-z0-9._~+/=-]{12,}", "$1 [token]"),
+            (r#"(?i)((?:token|secret|password|passwd|api[_-]?key)["']? ?[=:] ?["']?)[^\s"'&,]{4,}"#, "$1[token]"),
+            (r"eyJ[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]*", "[token]"),
+            (r"(?-u)\b(sk|pk|ghp|gho|github_pat|xox[abp]|glpat|thenar)[-_][A-Za-z0-9_-]{12,}|\b(AKIA|AIza)[A-Za-z0-9_-]{12,}", "[token]"),
+            (r"\+[0-9]{1,3}([ .\u{a0}-]?\(?[0-9]\)?){7,13}", "[phone]"),
+            (r"(?-u)\b[0-9]{4}([ -][0-9]{4}){2,3}\b", "[number]"),
+            (r"(?-u)(\([0-9]{2,4}\) ?|\b[0-9]{3}[ .-])[0-9]{3,4}[ .-][0-9]{3,4}\b", "[phone]"),
+        ];
+        rules.map(|(pattern, name)| (Regex::new(pattern).expect("the pattern is valid"), name)).into()
+    });
+    static RUN: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Za-z0-9]{24,}|[0-9]{8,}").expect("the pattern is valid"));
+    let named = RULES.iter().fold(text.to_owned(), |text, (rule, name)| rule.replace_all(&text, *name).into_owned());
+    // A long run of letters alone is a word or a class name.
+    let name_of = |run: &regex::Captures<'_>| match run[0].bytes().filter(u8::is_ascii_digit).count() {
+        digits if digits == run[0].len() => "[number]".to_owned(),
+        0 | 1 => run[0].to_owned(),
+        _ => "[token]".to_owned(),
+    };
+    RUN.replace_all(&named, name_of).into_owned()
+}
+
+/// Hides known values wherever they appear.
+#[derive(Clone, Debug, Default)]
+pub struct Mask {
+    values: Vec<(usize, Regex)>,
+}
+
+impl Mask {
+    /// What stands in for a value.
+    pub const SHOWN: &str = "[secret]";
+
+    /// Fields change case and add spaces or hyphens, so those forms are hidden too.
+    pub fn add(&mut self, value: &str) {
+        let letters: Vec<String> = value
+            .chars()
+            .filter(|c| !c.is_whitespace() && *c != '-')
+            .map(|c| match regex::escape(c.encode_utf8(&mut [0; 4])) {
+                // The resident server writes two dots for such a character.
+                letter if c.len_utf16() == 2 => format!(r"(?:{letter}|\.\.)"),
+                letter => letter,
+            })
+            .collect();
+        let pattern = RegexBuilder::new(&letters.join(r"[\s-]*")).case_insensitive(true).size_limit(1 << 30).build();
+        if let (Ok(pattern), false) = (pattern, letters.is_empty()) {
+            // Longest first, or hiding one value would break up another that contains it.
+            let place = self.values.partition_point(|(length, _)| *length > letters.len());
+            self.values.insert(place, (letters.len(), pattern));
+        }
+    }
+
+    pub fn finds(&self, text: &str) -> bool {
+        self.values.iter().any(|(_, value)| value.is_match(text))
+    }
+
+    pub fn apply(&self, text: &str) -> String {
+        self.values.iter().fold(text.to_owned(), |text, (_, value)| value.replace_all(&text, Self::SHOWN).into_owned())
+    }
+}

@@ -1,0 +1,155 @@
+//! The syntax of targets.
+
+use std::fmt;
+
+use thenar_core::text::{quote, shorten};
+use thenar_core::{Error, Result, code};
+
+use crate::Role;
+
+const MAX_CHARS: usize = 2_000;
+const MAX_TERMS: usize = 12;
+
+pub(crate) const TERMS: [&str; 15] = [
+    "label", "text", "desc", "hint", "contains", "value", "id", "role", "checked", "enabled", "focused", "selected", "in",
+    "near", "nth",
+];
+
+/// A `key=value` pair, its value unquoted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Term {
+    pub key: &'static str,
+    pub value: String,
+}
+
+/// A way to name elements: a ref, a label, or terms.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Target {
+    number: Option<u64>,
+    /// What the ref stands for, once the host has looked it up.
+    pub(crate) identity: Option<String>,
+    pub(crate) terms: Vec<Term>,
+}
+
+fn starts_with_term(text: &str) -> bool {
+    text.split_once('=').is_some_and(|(word, _)| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_'))
+}
+
+/// Reads a literal whose opening quote has been read, and gives the text after it too.
+fn read_quoted(text: &str) -> Result<(String, &str)> {
+    let mut value = String::new();
+    let mut chars = text.char_indices();
+    while let Some((index, c)) = chars.next() {
+        match c {
+            '"' => return Ok((value, &text[index + 1..])),
+            '\\' => value.extend(chars.next().map(|(_, escaped)| escaped)),
+            c => value.push(c),
+        }
+    }
+    Err(Error::invalid("a quote in the target is never closed").hint(r#"Inside quotes, write \" for a quote and \\ for a backslash."#))
+}
+
+impl Term {
+    pub fn check(&self) -> Result<()> {
+        let Self { key, value } = self;
+        match *key {
+            "role" if !Role::ALL.iter().any(|role| role.as_str() == value) => {
+                Err(Error::unknown(code::INVALID_ARGUMENT, "role", value, Role::ALL.map(Role::as_str)))
+            }
+            "checked" | "enabled" | "focused" | "selected" | "absent" if value != "true" && value != "false" => {
+                Err(Error::invalid(format!("{key}= takes true or false, not {}", quote(value))))
+            }
+            "nth" if !value.parse::<usize>().is_ok_and(|nth| nth > 0) => {
+                Err(Error::invalid(format!("nth= takes a number from 1, not {}", quote(value))))
+            }
+            _ if *key != "value" && crate::fold(value).is_empty() => Err(Error::invalid(format!("{key}= is empty"))),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Target {
+    pub fn parse(text: &str) -> Result<Self> {
+        let target = Self::read(text, &TERMS)?;
+        target.terms.iter().try_for_each(Term::check)?;
+        Ok(target)
+    }
+
+    /// Reads the syntax, taking `keys` as terms and leaving their values unchecked.
+    pub(crate) fn read(text: &str, keys: &[&'static str]) -> Result<Self> {
+        let mut rest = text.trim();
+        if rest.is_empty() {
+            return Err(Error::invalid("the target is empty").hint("Give a label, a ref such as @e7, or terms such as id=search."));
+        }
+        if rest.chars().nth(MAX_CHARS).is_some() {
+            return Err(Error::invalid(format!("the target is longer than {MAX_CHARS} characters")));
+        }
+        let as_label = || format!("To mean a label, write label={}.", quote(&shorten(text.trim(), 60)));
+        let mut target = Self::default();
+        if rest.starts_with('@') {
+            let (word, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+            let number = word.strip_prefix("@e").and_then(|digits| digits.parse::<u32>().ok());
+            let number = number.ok_or_else(|| Error::invalid(format!("{} is not a ref such as @e7", shorten(word, 60))).hint(as_label()))?;
+            (target.number, rest) = (Some(number.into()), after.trim_start());
+        } else if !starts_with_term(rest) {
+            target.terms.push(Term { key: "label", value: rest.into() });
+            return Ok(target);
+        }
+        while !rest.is_empty() {
+            let Some((word, after)) = rest.split_once('=').filter(|_| starts_with_term(rest)) else {
+                return Err(Error::invalid(format!("expected key=value at {}", quote(&shorten(rest, 40))))
+                    .hint(r#"Put quotes around a value with spaces: text="Dark theme"."#));
+            };
+            let Some(key) = keys.iter().find(|key| **key == word) else {
+                let error = Error::unknown(code::INVALID_ARGUMENT, "target term", word, keys);
+                let hint = format!("{} {}", error.hint.as_deref().unwrap_or_default(), as_label());
+                return Err(error.hint(hint));
+            };
+            let (value, after) = match after.strip_prefix('"') {
+                Some(quoted) => read_quoted(quoted)?,
+                None => after.split_once(char::is_whitespace).map_or((after.into(), ""), |(value, after)| (value.into(), after)),
+            };
+            if target.terms.len() == MAX_TERMS {
+                return Err(Error::invalid(format!("the target has more than {MAX_TERMS} terms")));
+            }
+            target.terms.push(Term { key, value });
+            rest = after.trim_start();
+        }
+        Ok(target)
+    }
+
+    /// The number in its ref, if it has one.
+    pub fn ref_number(&self) -> Option<u64> {
+        self.number
+    }
+
+    /// Says what its ref stands for. Until then a ref matches nothing.
+    pub fn bind(&mut self, identity: Option<String>) {
+        self.identity = identity;
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.number.is_none() && self.terms.is_empty()
+    }
+
+    pub(crate) fn value_of(&self, key: &str) -> Option<&str> {
+        self.terms.iter().find(|term| term.key == key).map(|term| term.value.as_str())
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let (None, [Term { key: "label", value }]) = (self.number, self.terms.as_slice())
+            && !value.starts_with('@')
+            && !starts_with_term(value)
+            && value.trim() == value
+        {
+            return f.write_str(value);
+        }
+        let terms = self.terms.iter().map(|Term { key, value }| {
+            let bare = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || "._@*".contains(c));
+            format!("{key}={}", if bare { value.clone() } else { quote(value) })
+        });
+        f.write_str(&self.number.map(|number| format!("@e{number}")).into_iter().chain(terms).collect::<Vec<_>>().join(" "))
+    }
+}

@@ -1,0 +1,45 @@
+//! What the window manager knows and the hierarchy does not.
+
+use crate::Rect;
+
+/// The window that takes keys.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Focus {
+    /// Differs between two windows, even of one activity.
+    pub window: String,
+    /// Empty if the phone does not say.
+    pub package: String,
+    /// The class's full name. Empty for a window that is no activity's.
+    pub activity: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CoverKind {
+    Keyboard,
+    SystemBar,
+    Overlay,
+}
+
+/// Part of the display where touches go to another window than the focused one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cover {
+    pub kind: CoverKind,
+    pub package: String,
+    pub bounds: Rect,
+}
+
+/// Each `None` means that the phone's output did not say.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Windows {
+    pub focus: Option<Focus>,
+    pub covers: Vec<Cover>,
+    /// The app whose window shows beneath the focused app's.
+    pub beneath: Option<String>,
+    pub keyboard: Option<bool>,
+    pub locked: Option<bool>,
+    pub awake: Option<bool>,
+    /// Quarter turns.
+    pub rotation: Option<u8>,
+    /// The display, as it is turned now.
+    pub display: Option<Rect>,
+}
