@@ -24,6 +24,8 @@ pub struct ElementInfo {
     pub text: String,
     pub id: String,
     pub states: Vec<String>,
+    /// Its label only contains the one that was asked for.
+    pub partial: bool,
     /// Left, top, right, bottom.
     pub bounds: [i32; 4],
 }

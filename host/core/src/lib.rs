@@ -1,6 +1,7 @@
 //! The words that thenar's crates share. Internal: it has no stable API. It does no I/O.
 
 mod action;
+pub mod apps;
 pub mod code;
 mod error;
 mod guest;
@@ -31,6 +32,11 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 /// A random id such as `t_9f2c41d07ab3e650`.
 pub fn new_id(prefix: &str) -> String {
     format!("{prefix}_{:016x}", rand::random::<u64>())
+}
+
+/// A bearer token, with 256 random bits.
+pub fn new_token() -> String {
+    format!("thenar_{}", hex::encode(rand::random::<[u8; 32]>()))
 }
 
 /// The time `ahead` from now in RFC 3339, at a fixed width so that times sort as text.

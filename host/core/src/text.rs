@@ -1,11 +1,33 @@
-//! Text from phones, skills and users, made fit to show.
+//! Text from phones, skills and users, made fit to show and to compare.
 
 use serde::Serialize;
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
 /// Whether a character could move a terminal's cursor or reorder the text around it.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{fe0f}' | '\u{feff}')
+        || (is_unprintable(c) && !c.is_whitespace())
+}
+
+/// The form in which labels are compared: no case, and one kind of space, hyphen and apostrophe.
+pub fn fold(label: &str) -> String {
+    let plain: String = label
+        .nfkc()
+        .filter(|c| !is_invisible(*c))
+        .map(|c| match c {
+            '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
+            '\u{2018}' | '\u{2019}' | '\u{2bc}' | '`' => '\'',
+            '\u{201c}' | '\u{201d}' => '"',
+            c => c,
+        })
+        .flat_map(char::to_lowercase)
+        .collect();
+    plain.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Spells out what a terminal would act on, line breaks included.

@@ -153,6 +153,7 @@ impl Element {
             text: if self.role == Role::Field { self.value.clone() } else { self.labels().join("\n") },
             id: self.id.clone(),
             states: self.states().into_iter().map(Into::into).collect(),
+            partial: false,
             bounds: [left, top, right, bottom],
         }
     }

@@ -88,7 +88,7 @@ pub fn diff(before: &str, after: &str) -> String {
     fn only_in(view: &str, other: &str, sign: char) -> Vec<String> {
         let mut counts: HashMap<&str, usize> = HashMap::new();
         other.lines().for_each(|line| *counts.entry(line).or_default() += 1);
-        let unmatched = |line: &&str| counts.get_mut(line).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
+        let unmatched = |line: &&str| counts.get_mut(*line).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
         view.lines().filter(unmatched).map(|line| format!("{sign} {line}")).collect()
     }
     let changes = [only_in(before, after, '-'), only_in(after, before, '+')].concat().join("\n");

@@ -1,0 +1,18 @@
+//! Talks to phones: the adb server's client, the stock and resident drivers, and parsers for what phones
+//! print. Internal: it has no stable API. It knows nothing of skills or policy.
+
+mod adb;
+mod apps;
+mod driver;
+pub mod jar;
+pub mod output;
+mod resident;
+mod settle;
+mod shell;
+mod stock;
+mod sync;
+
+pub use adb::{AdbServer, Attached, find_adb};
+pub use apps::PANELS;
+pub use driver::{Driver, Identity, Input, ResidentSetup, Session};
+pub use shell::quote;

@@ -1,0 +1,25 @@
+//! Parsers for what phones print. Each gives `None` for what is not in the output.
+
+mod device;
+mod package;
+mod window;
+
+pub use device::{Battery, Display, Size, active_display, battery, devices, property, size};
+pub use package::{Installed, components, installed};
+pub use window::{resumed_activity, windows};
+
+/// What follows each `key` that starts a word.
+fn after<'a>(text: &'a str, key: &str) -> impl Iterator<Item = &'a str> {
+    let starts = text.match_indices(key).filter(|(at, _)| !text[..*at].ends_with(char::is_alphanumeric));
+    starts.map(|(at, key)| &text[at + key.len()..])
+}
+
+/// The word after the first `key`.
+fn word<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    after(text, key).next()?.split(|c: char| c.is_whitespace() || ",}".contains(c)).next()
+}
+
+/// The value of the first `key` that is followed by true or false.
+pub fn flag(text: &str, key: &str) -> Option<bool> {
+    word(text, key)?.parse().ok()
+}

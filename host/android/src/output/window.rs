@@ -1,0 +1,155 @@
+//! `dumpsys window`, from API 25 on.
+
+use thenar_screen::{Cover, CoverKind, Focus, Rect, Windows};
+
+use super::{after, flag, word};
+
+const NOT_TOUCHABLE: u32 = 0x10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    App,
+    Cover(CoverKind),
+    Other,
+}
+
+struct Window<'a> {
+    id: &'a str,
+    package: &'a str,
+    kind: Kind,
+    visible: bool,
+    frame: Option<Rect>,
+    touchable: Vec<Rect>,
+}
+
+/// Splits `5f2 u0 NAME}…` into the id and the name.
+fn id_and_name(text: &str) -> Option<(&str, &str)> {
+    let mut words = text.lines().next()?.split('}').next()?.splitn(3, ' ');
+    Some((words.next()?, words.nth(1)?))
+}
+
+fn focus_of(window: &str, name: &str) -> Focus {
+    let component = name.split(' ').next().and_then(|name| name.split_once('/'));
+    let (package, class) = component.filter(|(package, _)| *package == "android" || thenar_core::apps::is_id(package)).unwrap_or_default();
+    let activity = if class.starts_with('.') { format!("{package}{class}") } else { class.into() };
+    Focus { window: window.into(), package: package.into(), activity }
+}
+
+fn record(text: &str) -> Option<Focus> {
+    let (id, name) = id_and_name(after(text.lines().next()?, "ActivityRecord{").next()?)?;
+    Some(focus_of(id, name))
+}
+
+/// Reads `dumpsys activity activities`.
+pub fn resumed_activity(text: &str) -> Option<Focus> {
+    ["topResumedActivity=", "mResumedActivity:", "ResumedActivity:"].iter().find_map(|key| after(text, key).find_map(record))
+}
+
+fn touchable(entry: &str, frame: Rect) -> Vec<Rect> {
+    let flags = after(entry, "fl=").next().and_then(|rest| rest.lines().next()).unwrap_or_default();
+    let bits = u32::from_str_radix(flags.split([' ', '}']).next().unwrap_or_default().trim_start_matches('#').trim_start_matches("0x"), 16);
+    if flags.contains("NOT_TOUCHABLE") || bits.is_ok_and(|bits| bits & NOT_TOUCHABLE != 0) {
+        return Vec::new();
+    }
+    let inset = |key| {
+        let by = word_rect(entry, key).unwrap_or_default();
+        vec![Rect::new(frame.left + by.left, frame.top + by.top, frame.right - by.right, frame.bottom - by.bottom)]
+    };
+    let region = after(entry, "touchable region=SkRegion(").next().and_then(|rest| rest.lines().next());
+    match (word(entry, "mTouchableInsets="), region) {
+        (Some("3"), Some(region)) => region.split(')').take(16).filter_map(Rect::parse).collect(),
+        (Some("2"), _) => inset("mGivenVisibleInsets="),
+        _ => inset("mGivenContentInsets="),
+    }
+}
+
+fn word_rect(text: &str, key: &str) -> Option<Rect> {
+    Rect::parse(after(text, key).next()?.split_whitespace().next()?)
+}
+
+fn window(entry: &str) -> Option<Window<'_>> {
+    let (id, name) = id_and_name(after(entry, "Window{").next()?)?;
+    let kind = match word(entry, "ty=").unwrap_or_default() {
+        "INPUT_METHOD" | "2011" => Kind::Cover(CoverKind::Keyboard),
+        "STATUS_BAR" | "NAVIGATION_BAR" | "2000" | "2019" => Kind::Cover(CoverKind::SystemBar),
+        _ if name == "Taskbar" => Kind::Cover(CoverKind::SystemBar),
+        "APPLICATION_OVERLAY" | "SYSTEM_ALERT" | "PHONE" | "NOTIFICATION_SHADE" | "ACCESSIBILITY_OVERLAY" | "2038" | "2003"
+        | "2002" | "2040" | "2032" if name != "ShellDropTarget" => Kind::Cover(CoverKind::Overlay),
+        "BASE_APPLICATION" | "APPLICATION" | "1" | "2" => Kind::App,
+        _ => Kind::Other,
+    };
+    let drawn = flag(entry, "mHasSurface=") == Some(true) && flag(entry, "isReadyForDisplay()=") != Some(false);
+    let frame = word_rect(entry, "mFrame=").or_else(|| word_rect(entry, "frame="));
+    Some(Window {
+        id,
+        package: word(entry, "package=").filter(|package| *package != "null").unwrap_or_default(),
+        kind,
+        visible: flag(entry, "isVisible=").unwrap_or(drawn),
+        frame,
+        touchable: frame.map(|frame| touchable(entry, frame)).unwrap_or_default(),
+    })
+}
+
+/// The windows of the main display, the topmost first.
+fn list(text: &str) -> Vec<Window<'_>> {
+    let entries = text.split("\n  Window #").skip(1).map(|entry| {
+        let own = entry.split_inclusive('\n').enumerate().take_while(|(index, line)| *index == 0 || line.starts_with("   "));
+        &entry[..own.map(|(_, line)| line.len()).sum()]
+    });
+    entries.filter(|entry| word(entry, "mDisplayId=").is_none_or(|display| display == "0")).filter_map(window).collect()
+}
+
+fn is_locked(text: &str) -> Option<bool> {
+    let restricted = flag(text, "mIsShowing=").map(|showing| showing && flag(text, "mInputRestricted=") == Some(true));
+    [flag(text, "mShowingLockscreen="), flag(text, "mDreamingLockscreen="), restricted].into_iter().flatten().reduce(|a, b| a || b)
+}
+
+/// Reads `dumpsys window`, or any of its sections.
+pub fn windows(text: &str) -> Windows {
+    // The first section describes the phone as it was when an app last hung.
+    let text = match text.split_once("WINDOW MANAGER LAST ANR") {
+        Some((_, rest)) => rest.find("\nWINDOW MANAGER POLICY").or_else(|| rest.find("\nWINDOW MANAGER")).map_or("", |at| &rest[at..]),
+        None => text,
+    };
+    let list = list(text);
+    let app = after(text, "mFocusedApp=").find_map(record);
+    let focus = after(text, "mCurrentFocus=Window{").find_map(id_and_name).map(|(id, name)| {
+        let mut focus = focus_of(id, name);
+        // A popup's name says nothing of its app.
+        if let (true, Some(own)) = (focus.package.is_empty(), list.iter().find(|window| window.id == id)) {
+            focus.package = own.package.into();
+            focus.activity = app.iter().filter(|app| app.package == own.package).map(|app| app.activity.as_str()).collect();
+        }
+        focus
+    });
+    let shown: Vec<&Window<'_>> = list.iter().filter(|window| window.visible).collect();
+    let focused = focus.as_ref().and_then(|focus| shown.iter().position(|window| window.id == focus.window));
+    let front = focused.or_else(|| shown.iter().position(|window| window.kind == Kind::App)).unwrap_or(shown.len());
+    let covers = shown[..front].iter().flat_map(|window| {
+        let kind = match window.kind {
+            Kind::Cover(kind) => Some(kind),
+            Kind::App => Some(CoverKind::Overlay),
+            Kind::Other => None,
+        };
+        let areas = window.touchable.iter().filter(|area| !area.is_empty());
+        areas.filter_map(move |area| Some(Cover { kind: kind?, package: window.package.into(), bounds: *area }))
+    });
+    let own = shown.get(front).map(|window| window.package);
+    let beneath = shown.iter().skip(front).find(|window| window.kind == Kind::App && Some(window.package) != own);
+    let is_keyboard = |window: &&Window<'_>| window.kind == Kind::Cover(CoverKind::Keyboard);
+    let size = word(text, "cur=").and_then(|size| Rect::parse(&format!("0,0,{size}")));
+    let bars = list.iter().filter(|window| window.kind == Kind::Cover(CoverKind::SystemBar)).filter_map(|window| window.frame);
+    let bounds = after(text, "mBounds=Rect(").filter_map(|rest| Rect::parse(&rest.split(')').next()?.replace(" - ", ","))).next();
+    Windows {
+        covers: covers.collect(),
+        beneath: beneath.map(|window| window.package.into()),
+        keyboard: (!list.is_empty()).then(|| shown.iter().any(is_keyboard)),
+        locked: is_locked(text),
+        awake: flag(text, "mAwake=").or_else(|| flag(text, "mScreenOnFully=")),
+        rotation: after(text, "mRotation=").find_map(|rest| rest.get(..1)?.parse().ok()),
+        display: size.or(bounds).filter(|area| !area.is_empty()).or_else(|| {
+            bars.reduce(|a, b| Rect::new(0, 0, a.right.max(b.right), a.bottom.max(b.bottom))).filter(|area| area.height() * 4 > area.width())
+        }),
+        focus,
+    }
+}

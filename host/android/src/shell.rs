@@ -1,0 +1,94 @@
+//! Runs one command on a phone. Every argument is quoted here, and nowhere else.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use thenar_core::{Error, Outcome, Result, Stream, Transport, code};
+use tokio::io::AsyncReadExt;
+
+const MAX_OUTPUT: u64 = 64 << 20;
+pub(crate) const QUICK: Duration = Duration::from_secs(15);
+pub(crate) const SLOW: Duration = Duration::from_secs(30);
+
+/// One word for a POSIX shell, whatever it holds.
+pub fn quote(word: &str) -> String {
+    match !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(&byte)) {
+        true => word.into(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
+fn line(words: &[&str]) -> String {
+    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
+}
+
+pub(crate) fn disconnected(why: impl std::fmt::Display) -> Error {
+    Error::new(code::DEVICE_DISCONNECTED, format!("the connection to the phone was lost: {why}"))
+        .hint("Check the cable or the network, look at the phone's screen, and start again.")
+}
+
+/// Bounds the wait for something that has been, or is being, sent.
+pub(crate) async fn within<T>(limit: Duration, what: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
+        Err(Error::new(code::DEVICE_TIMED_OUT, format!("the phone did not finish {what} within {} s", limit.as_secs()))
+            .hint("Look at the phone's screen before trying again.")
+            .outcome(Outcome::Unknown))
+    })
+}
+
+pub(crate) async fn read_all(stream: impl Stream) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    stream.take(MAX_OUTPUT).read_to_end(&mut bytes).await.map_err(|cause| disconnected(cause).outcome(Outcome::Unknown))?;
+    Ok(bytes)
+}
+
+pub(crate) struct Output {
+    /// Standard output and standard error, as they came.
+    pub text: String,
+    /// Android 6 and older do not tell.
+    pub exit: Option<u8>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Shell(pub Arc<dyn Transport>);
+
+impl Shell {
+    pub async fn service(&self, service: &str) -> Result<Box<dyn Stream>> {
+        self.0.open(service).await?.ok_or_else(|| disconnected("it refused the request"))
+    }
+
+    async fn start(&self, words: &[&str]) -> Result<Box<dyn Stream>> {
+        self.service(&format!("exec:{}", line(words))).await
+    }
+
+    /// All that the command writes, unchanged.
+    pub async fn bytes(&self, words: &[&str], limit: Duration) -> Result<Vec<u8>> {
+        within(limit, words[0], async { read_all(self.start(words).await?).await }).await
+    }
+
+    pub async fn run(&self, words: &[&str], limit: Duration) -> Result<Output> {
+        within(limit, words[0], async {
+            let Some(stream) = self.0.open(&format!("shell,v2,raw:{}", line(words))).await? else {
+                let bytes = read_all(self.start(words).await?).await?;
+                return Ok(Output { text: String::from_utf8_lossy(&bytes).into_owned(), exit: None });
+            };
+            let frames = read_all(stream).await?;
+            let (mut rest, mut written) = (frames.as_slice(), Vec::new());
+            while let Some(([kind, length @ ..], after)) = rest.split_first_chunk::<5>() {
+                let Some((data, after)) = after.split_at_checked(u32::from_le_bytes(*length) as usize) else { break };
+                match kind {
+                    3 => return Ok(Output { text: String::from_utf8_lossy(&written).into_owned(), exit: data.first().copied() }),
+                    _ => written.extend_from_slice(data),
+                }
+                rest = after;
+            }
+            Err(disconnected(format_args!("{} did not finish", words[0])).outcome(Outcome::Unknown))
+        })
+        .await
+    }
+
+    /// The output of a command that changes nothing, so that no failure leaves anything in doubt.
+    pub async fn read(&self, words: &[&str]) -> Result<String> {
+        self.run(words, QUICK).await.map(|output| output.text).map_err(|error| error.outcome(Outcome::Rejected))
+    }
+}

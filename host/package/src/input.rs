@@ -1,0 +1,108 @@
+//! A skill's input and output, against its schemas.
+
+use jsonschema::Validator;
+use serde_json::{Map, Value};
+use thenar_core::text::shorten;
+use thenar_core::{Error, Result, code};
+
+use crate::Skill;
+
+const MAX_INPUT_BYTES: usize = 256 * 1024;
+
+fn has_reference(schema: &Value) -> bool {
+    match schema {
+        Value::Object(fields) => fields.iter().any(|(key, value)| key == "$ref" || key == "$dynamicRef" || has_reference(value)),
+        Value::Array(items) => items.iter().any(has_reference),
+        _ => false,
+    }
+}
+
+fn first_fault(validator: &Validator, value: &Value) -> Option<String> {
+    // The value is left out: it may be a password.
+    let fault = validator.validate(value).err()?;
+    let place = fault.instance_path().to_string();
+    let name = place.strip_prefix('/').unwrap_or("it");
+    Some(shorten(&fault.masked_with(name).to_string(), 300))
+}
+
+impl Skill {
+    fn validator(&self, which: usize) -> Result<Option<&Validator>> {
+        let (name, schema) = [("input", &self.input), ("output", &self.output)][which];
+        let Some(schema) = schema else { return Ok(None) };
+        let compile = || {
+            // References can make checking take for ever, and many MCP clients cannot follow them.
+            if has_reference(schema) {
+                return Err(Error::invalid(format!("the {name} schema uses $ref")).hint("Write the schema out in place."));
+            }
+            let options = jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
+            options.build(schema).map_err(|cause| Error::invalid(format!("the {name} schema is not valid: {cause}")))
+        };
+        self.validators[which].get_or_init(compile).as_ref().map(Some).map_err(Clone::clone)
+    }
+
+    pub(crate) fn check_schemas(&self) -> Result<()> {
+        if self.input.as_ref().is_some_and(|schema| !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object")) {
+            return Err(Error::invalid("the input schema must describe an object"));
+        }
+        if self.inputs().any(|(name, _)| name == "device") {
+            return Err(Error::invalid("an input cannot be called device: that argument picks the phone"));
+        }
+        self.validator(0).and(self.validator(1)).map(drop)
+    }
+
+    /// The name and schema of each input.
+    pub fn inputs(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.input.iter().filter_map(|schema| schema.get("properties")?.as_object()).flatten()
+    }
+
+    pub fn requires(&self, input: &str) -> bool {
+        self.input.iter().filter_map(|schema| schema.get("required")?.as_array()).flatten().any(|name| name == input)
+    }
+
+    /// The input as the guest gets it: checked, with defaults filled in.
+    pub fn accept(&self, input: Value) -> Result<Value> {
+        let mut fields = match input {
+            Value::Null => Map::new(),
+            Value::Object(fields) => fields,
+            _ => return Err(Error::invalid(format!("the input of {} must be a JSON object", self.name))),
+        };
+        let Some(schema) = &self.input else { return within_limit(fields.into()) };
+        let open = schema.get("additionalProperties").is_some_and(|more| more != false);
+        let names: Vec<&String> = self.inputs().map(|(name, _)| name).collect();
+        if let Some(stray) = fields.keys().find(|key| !open && !names.contains(key)) {
+            return Err(Error::invalid(format!("{} has no input {}", self.name, shorten(stray, 60))).suggest(stray, names));
+        }
+        for (name, property) in self.inputs() {
+            // Models write null for an argument that they mean to leave out.
+            if fields.get(name).is_some_and(Value::is_null) {
+                fields.shift_remove(name);
+            }
+            if let Some(default) = property.get("default") {
+                fields.entry(name).or_insert_with(|| default.clone());
+            }
+        }
+        let input = within_limit(fields.into())?;
+        match self.validator(0)?.and_then(|validator| first_fault(validator, &input)) {
+            Some(fault) => Err(Error::invalid(format!("the input of {} is wrong: {fault}", self.name))
+                .hint(format!("See its inputs with: thenar skill show {}", self.name))),
+            None => Ok(input),
+        }
+    }
+
+    /// Reads what the guest returned.
+    pub fn read_output(&self, json: &str) -> Result<Value> {
+        let failed = |why: String| Error::new(code::SKILL_FAILED, format!("the output of {} {why}", self.name));
+        let output = serde_json::from_str(if json.is_empty() { "{}" } else { json }).map_err(|cause| failed(format!("is not JSON: {cause}")))?;
+        match self.validator(1)?.and_then(|validator| first_fault(validator, &output)) {
+            Some(fault) => Err(failed(format!("does not fit its schema: {fault}"))),
+            None => Ok(output),
+        }
+    }
+}
+
+fn within_limit(input: Value) -> Result<Value> {
+    match input.to_string().len() {
+        0..=MAX_INPUT_BYTES => Ok(input),
+        _ => Err(Error::invalid(format!("the input is larger than {} KiB", MAX_INPUT_BYTES / 1024))),
+    }
+}

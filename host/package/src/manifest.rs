@@ -1,0 +1,217 @@
+//! `skill.toml`.
+
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use thenar_core::text::quote;
+use thenar_core::{Capability, Error, Result, TomlFile, code};
+use toml::Spanned;
+
+use crate::{BUILT_IN, Scope};
+
+const MAX_SKILLS: usize = 64;
+const MAX_DESCRIPTION: usize = 1_000;
+/// The first words of built-in skills' and host tools' names.
+const RESERVED: [&str; 7] = [BUILT_IN, "ui", "app", "settings", "device", "task", "agent"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct About {
+    /// `publisher/name`.
+    pub name: String,
+    pub version: String,
+    #[serde(default)]
+    pub description: String,
+    pub license: Option<String>,
+    pub repository: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Limits {
+    pub actions: u32,
+    pub seconds: u32,
+    pub memory_mb: u32,
+    pub output_kb: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { actions: 200, seconds: 300, memory_mb: 128, output_kb: 256 }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    #[serde(default)]
+    pub capabilities: Vec<Capability>,
+    #[serde(default)]
+    pub apps: Vec<String>,
+    /// The skills that it may call.
+    #[serde(default)]
+    pub calls: Vec<String>,
+    /// The secrets that it may have typed.
+    #[serde(default)]
+    pub secrets: Vec<String>,
+    /// Conditions that the host checks at the end. `{name}` stands for an input.
+    #[serde(default)]
+    pub postconditions: Vec<String>,
+    pub input: Option<Value>,
+    pub output: Option<Value>,
+    #[serde(default)]
+    pub limits: Limits,
+    /// Where it starts in the manifest.
+    #[serde(skip)]
+    pub line: usize,
+    #[serde(skip)]
+    pub(crate) validators: [OnceLock<Result<jsonschema::Validator>>; 2],
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default, rename = "format")]
+    _format: u32,
+    package: Spanned<About>,
+    #[serde(default)]
+    skill: Vec<Spanned<Skill>>,
+}
+
+#[derive(Deserialize)]
+struct Format {
+    format: Option<Spanned<u32>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    pub package: About,
+    pub skills: Vec<Skill>,
+    /// As its author wrote it.
+    pub text: String,
+}
+
+fn is_word(text: &str, extra: char) -> bool {
+    text.starts_with(|c: char| c.is_ascii_lowercase()) && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == extra)
+}
+
+impl About {
+    pub fn publisher(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.name.len() > 64 || !self.name.split_once('/').is_some_and(|(publisher, name)| is_word(publisher, '-') && is_word(name, '_')) {
+            return Err(Error::invalid(format!("the package's name {} is not publisher/name", quote(&self.name)))
+                .hint("Use lower-case letters, digits and hyphens, as in local/my-skills."));
+        }
+        let (numbers, suffix) = self.version.split_once(['-', '+']).unwrap_or((&self.version, ""));
+        let plain = suffix.len() < 40 && suffix.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c));
+        if !plain || numbers.split('.').count() != 3 || numbers.split('.').any(|part| part.parse::<u32>().is_err()) {
+            return Err(Error::invalid(format!("the version {} is not like 1.0.0", quote(&self.version))));
+        }
+        Ok(())
+    }
+}
+
+impl Skill {
+    pub fn has(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
+
+    /// Whether it, or a skill that it calls, can send input.
+    pub fn acts(&self) -> bool {
+        self.capabilities.iter().any(|capability| capability.acts())
+    }
+
+    pub fn scope(&self) -> Result<Scope> {
+        Scope::new(&self.apps)
+    }
+
+    /// Its name as an MCP tool.
+    pub fn tool_name(&self) -> String {
+        self.name.replace('.', "_")
+    }
+
+    fn check(&self, publisher: &str) -> Result<()> {
+        let name = quote(&self.name);
+        if self.name.len() > 60 || !self.name.contains('.') || !self.name.split('.').all(|part| is_word(part, '_')) {
+            return Err(Error::invalid(format!("the skill's name {name} is not like {publisher}.my_skill"))
+                .hint("Use up to 60 lower-case letters, digits, hyphens, underscores and dots."));
+        }
+        if publisher != BUILT_IN && !self.name.starts_with(&format!("{publisher}.")) {
+            return Err(Error::invalid(format!("the skill's name {name} must start with its publisher, \"{publisher}.\"")));
+        }
+        if self.description.trim().is_empty() || self.description.chars().count() > MAX_DESCRIPTION {
+            return Err(Error::invalid(format!("{name} needs a description of 1 to {MAX_DESCRIPTION} characters")));
+        }
+        if self.apps.is_empty() && !self.capabilities.is_empty() {
+            return Err(Error::invalid(format!("{name} has capabilities but no apps")).hint("Add apps = [\"com.example.app\"]."));
+        }
+        for (list, key, capability) in [(&self.calls, "calls", Capability::Call), (&self.secrets, "secrets", Capability::Text)] {
+            if !list.is_empty() && !self.has(capability) {
+                return Err(Error::invalid(format!("{name} has {key} but not the capability \"{capability}\"")));
+            }
+        }
+        let Limits { actions, seconds, memory_mb, output_kb } = self.limits;
+        let bounds = [("actions", actions, 0, 10_000), ("seconds", seconds, 1, 3_600), ("memory_mb", memory_mb, 1, 512), ("output_kb", output_kb, 1, 4_096)];
+        match bounds.iter().find(|(_, value, least, most)| !(least..=most).contains(&value)) {
+            Some((key, _, least, most)) => Err(Error::invalid(format!("limits.{key} of {name} must be from {least} to {most}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Manifest {
+    /// Errors call the file `name`. This is cheap; [`Manifest::check`] does the rest.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+        let file = TomlFile::new(name, code::INVALID_PACKAGE, bytes);
+        let File { package, skill: written, .. } = match (file.parse(), file.text().contains("format").then(|| file.parse::<Format>())) {
+            (_, Some(Ok(Format { format: Some(format) }))) if *format.get_ref() != 1 => {
+                let message = format!("this thenar reads manifests of format 1, not {}", format.get_ref());
+                return Err(file.error(format.span(), message).hint("Upgrade thenar."));
+            }
+            (parsed, _) => parsed?,
+        };
+        package.get_ref().check().map_err(|cause| file.locate(package.span(), cause))?;
+        if written.is_empty() || written.len() > MAX_SKILLS {
+            return Err(file.error(package.span(), format!("a package holds 1 to {MAX_SKILLS} [[skill]] tables")));
+        }
+        let mut skills: Vec<Skill> = Vec::new();
+        for skill in written {
+            let (span, mut skill) = (skill.span(), skill.into_inner());
+            skill.line = file.line(span.clone());
+            skill.check(package.get_ref().publisher()).map_err(|cause| file.locate(span.clone(), cause))?;
+            if let Some(twin) = skills.iter().find(|earlier| earlier.tool_name() == skill.tool_name()) {
+                return Err(file.error(span, format!("{} and {} would be the same tool", twin.name, skill.name)));
+            }
+            skills.push(skill);
+        }
+        Ok(Self { package: package.into_inner(), skills, text: file.text().into() })
+    }
+
+    /// Checks scopes, schemas, and whatever `more` adds. Errors call the file `name`.
+    pub fn check(&self, name: &str, more: impl Fn(&Skill) -> Result<()>) -> Result<()> {
+        for skill in &self.skills {
+            skill.scope().and_then(|_| skill.check_schemas()).and_then(|()| more(skill)).map_err(|cause| {
+                let error = Error::new(code::INVALID_PACKAGE, format!("{name}, line {}: {}: {}", skill.line, skill.name, cause.message));
+                Error { hint: cause.hint, ..error }.detail("line", skill.line)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Refuses a package from outside that takes a name kept for the host.
+    pub fn check_not_reserved(&self) -> Result<()> {
+        match self.package.publisher() {
+            publisher if RESERVED.contains(&publisher) => {
+                Err(Error::new(code::INVALID_PACKAGE, format!("the publisher {} is reserved for built-in skills", quote(publisher)))
+                    .hint("Name the package local/NAME and its skills local.NAME."))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! A request goes in; allow, ask or deny comes out, with the rule that decided.
+//! Internal: it has no stable API. It does no I/O.
+
+mod guard;
+mod request;
+mod rule;
+mod words;
+
+use serde::{Deserialize, Serialize};
+use thenar_core::{Decision, Effect, Result, TomlFile, code, text};
+
+pub use guard::{Guard, is_system_dialog};
+pub use request::{Control, Request};
+pub use rule::Rule;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Profile {
+    #[default]
+    Standard,
+    ReadOnly,
+    Strict,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    profile: Profile,
+    #[serde(default)]
+    rule: Vec<toml::Spanned<rule::Written>>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Policy {
+    pub profile: Profile,
+    pub rules: Vec<Rule>,
+}
+
+impl Policy {
+    /// Errors call the file `name`.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+        let file = TomlFile::new(name, code::INVALID_CONFIG, bytes);
+        let File { profile, rule: written } = file.parse()?;
+        let mut rules: Vec<Rule> = Vec::new();
+        for written in written {
+            let span = written.span();
+            let rule = Rule::new(&file, span.clone(), written.into_inner())?;
+            if rules.iter().any(|earlier| earlier.id == rule.id) {
+                return Err(file.error(span, format!("two rules have the id {}", text::quote(&rule.id))));
+            }
+            rules.push(rule);
+        }
+        Ok(Self { profile, rules })
+    }
+
+    pub fn decide(&self, request: &Request) -> Decision {
+        let profile = text::word(self.profile);
+        let decision = |effect, rule: &str, reason: String, guards: &[Guard]| Decision {
+            effect,
+            rule: rule.into(),
+            reason,
+            guards: guards.iter().map(text::word).collect(),
+        };
+        let mut guards = guard::tripped(request);
+        if self.profile == Profile::Strict && request.capability.acts() && !request.task_approved {
+            guards.push(Guard::Task);
+        }
+        let matching: Vec<&Rule> = self.rules.iter().filter(|rule| rule.matches(request, &guards)).collect();
+        let with = |effect| matching.iter().find(|rule| rule.effect == effect);
+        if let Some(rule) = with(Effect::Deny) {
+            return decision(Effect::Deny, &rule.id, rule.reason("denies it"), &[]);
+        }
+        if self.profile == Profile::ReadOnly && request.capability.acts() {
+            return decision(Effect::Deny, &profile, "the read-only profile refuses every action".into(), &[]);
+        }
+        let lifter = guards.iter().find_map(|guard| matching.iter().find(|rule| rule.lifts(*guard)));
+        guards.retain(|guard| !matching.iter().any(|rule| rule.lifts(*guard)));
+        let mut reasons: Vec<String> = guards.iter().map(|guard| guard.reason(request)).collect();
+        if let Some(rule) = with(Effect::Ask) {
+            reasons.push(rule.reason("asks first"));
+            return decision(Effect::Ask, &rule.id, reasons.join("; "), &guards);
+        }
+        match (guards.first(), lifter.or(with(Effect::Allow))) {
+            (Some(guard), _) => decision(Effect::Ask, &format!("{profile}:{}", text::word(guard)), reasons.join("; "), &guards),
+            (None, Some(rule)) => decision(Effect::Allow, &rule.id, rule.reason("allows it"), &[]),
+            (None, None) => decision(Effect::Allow, &profile, "no rule or guard applies".into(), &[]),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The operator's rules.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use globset::{GlobBuilder, GlobSet};
+use serde::{Deserialize, Serialize};
+use thenar_core::text::fold;
+use thenar_core::{Capability, Effect, Error, Result, TomlFile, code, text};
+use toml::Spanned;
+
+use crate::{Guard, Request};
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum Words {
+    One(String),
+    Many(Vec<String>),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Written {
+    id: Option<String>,
+    effect: Effect,
+    reason: Option<String>,
+    skill: Option<Spanned<Words>>,
+    publisher: Option<Spanned<Words>>,
+    capability: Option<Spanned<Words>>,
+    app: Option<Spanned<Words>>,
+    label: Option<Spanned<Words>>,
+    device: Option<Spanned<Words>>,
+    guard: Option<Spanned<Words>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Rule {
+    pub id: String,
+    pub effect: Effect,
+    pub line: usize,
+    /// Each key that must match, with the patterns of which one must.
+    pub when: BTreeMap<&'static str, Vec<String>>,
+    pub reason: Option<String>,
+    #[serde(skip)]
+    globs: BTreeMap<&'static str, GlobSet>,
+}
+
+fn compile(key: &str, patterns: &[String]) -> Result<GlobSet> {
+    if patterns.is_empty() || patterns.iter().any(String::is_empty) {
+        return Err(Error::invalid(format!("{key} is empty, so the rule could never apply")));
+    }
+    let mut set = GlobSet::builder();
+    for pattern in patterns {
+        let guards = Guard::ALL.map(text::word);
+        match key {
+            "capability" => drop(pattern.parse::<Capability>()?),
+            "guard" if !guards.contains(pattern) => return Err(Error::unknown(code::INVALID_CONFIG, "guard", pattern, guards)),
+            _ => {}
+        }
+        let members = if key == "app" { thenar_core::apps::expand(pattern)? } else { vec![pattern.as_str()] };
+        for member in members {
+            set.add(GlobBuilder::new(&fold(member)).backslash_escape(true).build().map_err(|cause| Error::invalid(cause.to_string()))?);
+        }
+    }
+    set.build().map_err(|cause| Error::invalid(cause.to_string()))
+}
+
+impl Rule {
+    pub(crate) fn new(file: &TomlFile, span: Range<usize>, written: Written) -> Result<Self> {
+        let Written { id, effect, reason, skill, publisher, capability, app, label, device, guard } = written;
+        let line = file.line(span);
+        let id = id.unwrap_or_else(|| format!("line-{line}"));
+        let mut rule = Self { id, effect, line, reason, when: BTreeMap::new(), globs: BTreeMap::new() };
+        let keys = ["skill", "publisher", "capability", "app", "label", "device", "guard"];
+        for (key, words) in keys.into_iter().zip([skill, publisher, capability, app, label, device, guard]) {
+            let Some(words) = words else { continue };
+            let span = words.span();
+            let patterns: Vec<String> = match words.into_inner() {
+                Words::One(word) => vec![word.trim().into()],
+                Words::Many(words) => words.iter().map(|word| word.trim().into()).collect(),
+            };
+            rule.globs.insert(key, compile(key, &patterns).map_err(|cause| file.locate(span, cause))?);
+            rule.when.insert(key, patterns);
+        }
+        Ok(rule)
+    }
+
+    pub(crate) fn matches(&self, request: &Request, tripped: &[Guard]) -> bool {
+        // Nobody wants a question before every look, unless the rule says so.
+        if self.effect == Effect::Ask && !request.capability.acts() && !self.globs.contains_key("capability") {
+            return false;
+        }
+        self.globs.iter().all(|(key, set)| {
+            let is = |value: &str| set.is_match(fold(value));
+            match *key {
+                "skill" => is(&request.skill),
+                "publisher" => !request.publisher.is_empty() && is(&request.publisher),
+                "app" => is(&request.app),
+                "device" => is(&request.device),
+                "guard" => tripped.iter().any(|guard| is(&text::word(guard))),
+                "label" => request.pressed.iter().chain(&request.field).flat_map(|control| &control.labels).any(|label| is(label)),
+                // A key or a swipe that presses a control has the effect of a tap.
+                _ => is(request.capability.as_str()) || self.effect != Effect::Allow && !request.pressed.is_empty() && is("tap"),
+            }
+        })
+    }
+
+    pub(crate) fn lifts(&self, guard: Guard) -> bool {
+        self.effect == Effect::Allow && self.globs.get("guard").is_some_and(|set| set.is_match(text::word(guard)))
+    }
+
+    pub(crate) fn reason(&self, verdict: &str) -> String {
+        let why = self.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        format!("the rule {} on line {} of policy.toml {verdict}{why}", text::quote(&self.id), self.line)
+    }
+}

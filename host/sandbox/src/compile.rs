@@ -1,0 +1,63 @@
+//! Compiles a component once, and keeps the code.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use thenar_core::text::shorten;
+use thenar_core::{Component, Error, Result, code};
+use wasmtime::component::{Component as Compiled, HasSelf, Linker};
+use wasmtime::{Config, Engine};
+
+use crate::guest::Guest;
+use crate::{Ready, bindings};
+
+pub(crate) struct Compiler {
+    linker: Linker<Guest>,
+    cache: PathBuf,
+    /// Differs between builds of wasmtime whose code differs.
+    compatibility: u64,
+}
+
+impl Compiler {
+    pub fn new(cache: PathBuf) -> Result<Self> {
+        let build = || -> wasmtime::Result<Linker<Guest>> {
+            let mut linker = Linker::new(&Engine::new(Config::new().epoch_interruption(true))?);
+            wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+            bindings::Skill::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+            Ok(linker)
+        };
+        let linker = build().map_err(|cause| Error::new(code::INTERNAL, format!("the sandbox cannot start: {cause:#}")))?;
+        let mut hasher = DefaultHasher::new();
+        linker.engine().precompile_compatibility_hash().hash(&mut hasher);
+        Ok(Self { linker, cache, compatibility: hasher.finish() })
+    }
+
+    #[allow(unsafe_code, reason = "wasmtime cannot check compiled code")]
+    fn cached(&self, file: &Path) -> Option<Compiled> {
+        // SAFETY: only `keep` writes this file, whole and never in place, in a folder private to the user.
+        unsafe { Compiled::deserialize_file(self.linker.engine(), file) }.ok()
+    }
+
+    fn keep(&self, file: &Path, compiled: &Compiled) -> wasmtime::Result<()> {
+        let next = tempfile::NamedTempFile::new_in(&self.cache)?;
+        std::fs::write(&next, compiled.serialize()?)?;
+        next.as_file().sync_all()?;
+        next.persist(file)?;
+        Ok(())
+    }
+
+    pub fn load(&self, component: &dyn Component) -> Result<Ready> {
+        let invalid = |cause: wasmtime::Error| Error::new(code::INVALID_PACKAGE, format!("the component cannot run: {}", shorten(&format!("{cause:#}"), 400)));
+        let file = self.cache.join(format!("{}-{:016x}.cwasm", component.digest(), self.compatibility));
+        let compiled = match self.cached(&file) {
+            Some(compiled) => compiled,
+            None => {
+                let compiled = Compiled::new(self.linker.engine(), component.bytes()?).map_err(invalid)?;
+                // Without the cache the next start is slower, and no more.
+                let _ = self.keep(&file, &compiled);
+                compiled
+            }
+        };
+        self.linker.instantiate_pre(&compiled).and_then(Ready::new).map_err(invalid)
+    }
+}

@@ -1,0 +1,71 @@
+//! Memory and time.
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
+
+use thenar_core::{Error, code};
+use wasmtime::{Engine, ResourceLimiter};
+
+/// How often a running guest is interrupted, so that it can be cancelled.
+pub(crate) const TICK: Duration = Duration::from_millis(10);
+const MAX_MEMORIES: usize = 16;
+const MAX_INSTANCES: usize = 200;
+
+pub(crate) fn exceeded(what: &str, bytes: usize) -> Error {
+    let limit = if bytes >= 1 << 20 { format!("{} MiB", bytes >> 20) } else { format!("{} KiB", bytes >> 10) };
+    Error::new(code::LIMIT_EXCEEDED, format!("the skill went past its limit of {limit} of {what}")).hint("Its author can raise limits in skill.toml.")
+}
+
+/// Caps the sum of a guest's memories and tables.
+pub(crate) struct Memory {
+    pub limit: usize,
+    pub used: usize,
+}
+
+impl Memory {
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        self.used = self.used.saturating_add(bytes);
+        if self.used > self.limit { Err(exceeded("memory", self.limit).into()) } else { Ok(true) }
+    }
+}
+
+impl ResourceLimiter for Memory {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current))
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    }
+
+    // Each memory reserves gigabytes of addresses, however little it uses.
+    fn memories(&self) -> usize {
+        MAX_MEMORIES
+    }
+
+    fn instances(&self) -> usize {
+        MAX_INSTANCES
+    }
+}
+
+/// Advances wasmtime's epoch while any guest runs.
+#[derive(Default)]
+pub(crate) struct Ticker(Mutex<Weak<()>>);
+
+impl Ticker {
+    /// It ticks as long as any of the values that this gave lives.
+    pub fn start(&self, engine: &Engine) -> Arc<()> {
+        let mut shared = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        shared.upgrade().unwrap_or_else(|| {
+            let (guard, engine) = (Arc::new(()), engine.clone());
+            let wanted = Arc::downgrade(&guard);
+            *shared = wanted.clone();
+            std::thread::spawn(move || {
+                while let ((), 1..) = (std::thread::sleep(TICK), wanted.strong_count()) {
+                    engine.increment_epoch();
+                }
+            });
+            guard
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Installed packages. A row is the operator's grant of that manifest to that digest.
+
+use std::path::PathBuf;
+
+use rusqlite::params;
+use serde_json::{Value, json};
+use thenar_core::Result;
+
+use crate::{Actor, Store, write_private};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Grant {
+    pub name: String,
+    pub digest: String,
+    pub manifest: String,
+}
+
+impl Grant {
+    fn actor(&self, caller: &str) -> Actor {
+        Actor { skill: self.name.clone(), digest: self.digest.clone(), ..Actor::operator(caller) }
+    }
+}
+
+impl Store {
+    pub fn package_path(&self, digest: &str) -> PathBuf {
+        self.home.join("packages").join(format!("{digest}.wasm"))
+    }
+
+    pub fn grants(&self) -> Result<Vec<Grant>> {
+        self.read(|db| db.rows("SELECT * FROM packages ORDER BY name", [], |row| Ok(Grant { name: row.get(0)?, digest: row.get(1)?, manifest: row.get(2)? })))
+    }
+
+    /// Replaces any earlier version. `permissions` goes to the audit log.
+    pub fn install(&self, grant: &Grant, bytes: &[u8], permissions: Value, caller: &str) -> Result<()> {
+        write_private(&self.package_path(&grant.digest), bytes)?;
+        let replaced = self.write(|db| {
+            let replaced: Option<String> = db.value("SELECT digest FROM packages WHERE name = ?", [&grant.name])?;
+            db.run("INSERT OR REPLACE INTO packages VALUES (?, ?, ?, ?)", params![grant.name, grant.digest, grant.manifest, thenar_core::now()])?;
+            db.audit(&grant.actor(caller), "install", json!({"replaces": replaced}))?;
+            db.audit(&grant.actor(caller), "grant", permissions).map(|()| replaced)
+        })?;
+        replaced.iter().filter(|old| **old != grant.digest).for_each(|old| self.delete_files(old));
+        Ok(())
+    }
+
+    pub fn remove(&self, grant: &Grant, caller: &str) -> Result<()> {
+        self.write(|db| {
+            db.run("DELETE FROM packages WHERE name = ?", [&grant.name])?;
+            db.audit(&grant.actor(caller), "remove", json!({}))
+        })?;
+        self.delete_files(&grant.digest);
+        Ok(())
+    }
+
+    /// Without its grant a file is only wasted space, so failing to delete it is no error.
+    fn delete_files(&self, digest: &str) {
+        let compiled = std::fs::read_dir(self.home.join("cache")).into_iter().flatten().flatten();
+        let compiled = compiled.filter(|entry| entry.file_name().to_string_lossy().starts_with(digest)).map(|entry| entry.path());
+        compiled.chain([self.package_path(digest)]).for_each(|path| drop(std::fs::remove_file(path)));
+    }
+}

@@ -1,0 +1,184 @@
+//! Lays a page out as Android's own widgets would.
+
+use super::data::{Item, Kind, Package, Page};
+use super::{Frame, State};
+use crate::device::{NAVIGATION_BAR, STATUS_BAR};
+use crate::view::{Area, Layer, View, Window};
+
+/// The tag of the toolbar's back arrow. Other tags are indexes of items.
+pub(super) const UP: usize = usize::MAX;
+const TOOLBAR: i32 = 180;
+const MARGIN: i32 = 60;
+
+pub(super) struct Layout<'a> {
+    pub state: &'a State,
+    pub package: &'a Package,
+    pub page: &'a Page,
+    pub items: Vec<Item>,
+    pub size: (i32, i32),
+}
+
+fn height_of(item: &Item) -> i32 {
+    match &item.kind {
+        Kind::Row(_) | Kind::Switch(_) if item.summary.is_some() => 210,
+        Kind::Row(_) | Kind::Switch(_) | Kind::Button(_) => 170,
+        Kind::Slider(_) => 230,
+        Kind::Field(_) => 190,
+        Kind::Text(text) => 110 + 50 * (text.chars().count() / 38) as i32,
+        Kind::Web(_) => 900,
+        _ => 0,
+    }
+}
+
+impl Layout<'_> {
+    fn id(&self, name: &str) -> String {
+        format!("{}:id/{name}", self.package.id)
+    }
+
+    fn own_id(&self, item: &Item) -> String {
+        item.id.as_ref().map(|id| self.id(id)).unwrap_or_default()
+    }
+
+    fn button(&self, tag: usize, area: Area) -> View {
+        let item = &self.items[tag];
+        let view = match item.kind {
+            Kind::Fab(_) | Kind::Action(_) => View { description: item.label().into(), ..View::new("ImageButton", area) },
+            _ => View { text: item.label().into(), ..View::new("Button", area) },
+        };
+        View { disabled: item.disabled, ..view.id(&self.own_id(item)).pressable(tag) }
+    }
+
+    fn row(&self, tag: usize, area @ [left, top, right, bottom]: Area) -> View {
+        let item = &self.items[tag];
+        let text_right = right - 240;
+        let title = View::label(item.label(), "android:id/title", [left + MARGIN, top + 50, text_right, top + 116]);
+        let summary = item.summary.iter().map(|text| View::label(text, "android:id/summary", [left + MARGIN, top + 116, text_right, top + 168]));
+        let texts = View::new("RelativeLayout", [left + MARGIN, top, text_right, bottom]).with(std::iter::once(title).chain(summary));
+        let switch = matches!(item.kind, Kind::Switch(_)).then(|| {
+            let area = [right - 200, (top + bottom) / 2 - 60, right - MARGIN, (top + bottom) / 2 + 60];
+            let switch = View { checked: Some(self.state.value(item.key()) == "on"), ..View::new("Switch", area).id("android:id/switch_widget") };
+            View::new("LinearLayout", [text_right, top, right - MARGIN, bottom]).id("android:id/widget_frame").with([switch])
+        });
+        let row = View::new("LinearLayout", area).id(&self.own_id(item)).pressable(tag).with(std::iter::once(texts).chain(switch));
+        View { disabled: item.disabled, long_clickable: !item.hold.is_empty(), ..row }
+    }
+
+    fn field(&self, tag: usize, area: Area) -> View {
+        let item = &self.items[tag];
+        let text = match self.state.value(item.key()) {
+            "" => item.label().into(),
+            text if item.password => "•".repeat(text.encode_utf16().count()),
+            text => text.into(),
+        };
+        let focused = self.state.focus.as_deref() == Some(item.key());
+        let field = View::new("EditText", area).id(&self.own_id(item)).pressable(tag);
+        View { text, hint: item.label().into(), password: item.password, focused, long_clickable: true, ..field }
+    }
+
+    fn item(&self, tag: usize, area @ [left, top, right, bottom]: Area) -> View {
+        let item = &self.items[tag];
+        let inner = [left + MARGIN, top + 22, right - MARGIN, bottom - 22];
+        let inside = match &item.kind {
+            Kind::Row(_) | Kind::Switch(_) => return self.row(tag, area),
+            Kind::Field(_) => vec![self.field(tag, inner)],
+            Kind::Button(_) => vec![self.button(tag, inner)],
+            Kind::Slider(label) => {
+                let bar = View::new("SeekBar", [inner[0], top + 110, inner[2], inner[3]]).id("android:id/seekbar").pressable(tag);
+                vec![View::label(label, "android:id/title", [inner[0], top + 40, inner[2], top + 106]), bar]
+            }
+            Kind::Web(text) => vec![View::new("android.webkit.WebView", area).with([View::label(text, "", [inner[0], top + 40, inner[2], top + 400])])],
+            _ => vec![View::label(item.label(), &self.own_id(item), inner)],
+        };
+        View::new("LinearLayout", area).with(inside)
+    }
+
+    fn tagged(&self, wanted: fn(&Kind) -> bool) -> impl Iterator<Item = usize> {
+        (0..self.items.len()).filter(move |tag| wanted(&self.items[*tag].kind))
+    }
+
+    /// The part of the page that scrolls.
+    pub fn list_area(&self) -> Area {
+        let docked = self.tagged(|kind| matches!(kind, Kind::Dock(_))).count() as i32;
+        [0, STATUS_BAR + TOOLBAR, self.size.0, self.size.1 - docked * (170 + NAVIGATION_BAR)]
+    }
+
+    /// How far the list can scroll.
+    pub fn travel(&self) -> i32 {
+        let [_, top, _, bottom] = self.list_area();
+        (self.items.iter().map(height_of).sum::<i32>() + NAVIGATION_BAR - (bottom - top)).max(0)
+    }
+
+    /// The items that have a height, one under another from `top`.
+    fn column(&self, left: i32, mut top: i32, right: i32) -> Vec<View> {
+        let placed = self.items.iter().enumerate().filter(|(_, item)| height_of(item) > 0).map(|(tag, item)| {
+            top += height_of(item);
+            self.item(tag, [left, top - height_of(item), right, top])
+        });
+        placed.collect()
+    }
+
+    fn activity(&self, frame: &Frame, nested: bool) -> Vec<View> {
+        let ((width, height), bar_bottom) = (self.size, STATUS_BAR + TOOLBAR);
+        let icons = self.tagged(|kind| matches!(kind, Kind::Icon(_))).map(|tag| {
+            let (left, top, label) = (40 + 250 * (tag % 4) as i32, 400 + 300 * (tag / 4) as i32, self.items[tag].label());
+            View { description: label.into(), ..View::label(label, "", [left, top, left + 250, top + 280]).pressable(tag) }
+        });
+        if self.page.title.is_empty() && self.page.focus.is_none() {
+            return vec![View::new("ScrollView", [0, 0, width, height]).id(&self.id("workspace")).with(icons)];
+        }
+        let up = View { description: "Navigate up".into(), ..View::new("ImageButton", [0, STATUS_BAR + 16, 148, bar_bottom - 16]).pressable(UP) };
+        let title = View::label(&self.state.fill(&self.page.title), "", [if nested { 170 } else { MARGIN }, STATUS_BAR + 50, width - 280, bar_bottom - 50]);
+        let actions = self.tagged(|kind| matches!(kind, Kind::Action(_))).map(|tag| self.button(tag, [width - 250, STATUS_BAR + 30, width - 30, bar_bottom - 30]));
+        let toolbar = View::new("android.view.ViewGroup", [0, STATUS_BAR, width, bar_bottom]).id(&self.id("action_bar"));
+        let toolbar = toolbar.with(nested.then_some(up).into_iter().chain([title]).chain(actions));
+        let area = self.list_area();
+        let rows = self.column(0, area[1] - frame.scroll.min(self.travel()), width).into_iter().filter_map(|row| row.clipped(area));
+        let list = View::new("androidx.recyclerview.widget.RecyclerView", area).id(&self.id("recycler_view")).with(rows);
+        let list = View::new("FrameLayout", area).id("android:id/list_container").with([View { scrollable: self.travel() > 0, ..list }]);
+        let foot = height - NAVIGATION_BAR;
+        let floating = self.tagged(|kind| matches!(kind, Kind::Dock(_) | Kind::Fab(_))).map(|tag| match self.items[tag].kind {
+            Kind::Dock(_) => self.button(tag, [MARGIN, foot - 150, width - MARGIN, foot - 20]),
+            _ => self.button(tag, [width - 330, foot - 220, width - 50, foot - 50]),
+        });
+        [toolbar, list].into_iter().chain(floating).collect()
+    }
+
+    fn dialog(&self) -> (Area, Vec<View>) {
+        let (left, right) = (self.size.0 / 2 - 470, self.size.0 / 2 + 470);
+        let height = 170 + self.items.iter().map(height_of).sum::<i32>() + 180;
+        let (top, bottom) = ((self.size.1 - height) / 2, (self.size.1 + height) / 2);
+        let title = View::label(&self.state.fill(&self.page.title), "android:id/alertTitle", [left + MARGIN, top + 40, right - MARGIN, top + 160]);
+        let buttons = self.tagged(|kind| matches!(kind, Kind::Dock(_))).zip(1..).map(|(tag, place)| {
+            let end = right - 40 - (place - 1) * 330;
+            self.button(tag, [end - 300, bottom - 160, end, bottom - 40]).id(&format!("android:id/button{place}"))
+        });
+        let panel = View::new("LinearLayout", [left, bottom - 180, right, bottom]).id("android:id/buttonPanel").with(buttons);
+        ([left, top, right, bottom], std::iter::once(title).chain(self.column(left, top + 170, right)).chain([panel]).collect())
+    }
+
+    /// `nested` pages have a back arrow.
+    pub fn window(&self, frame: &Frame, nested: bool) -> Window {
+        let (area, content) = if self.page.dialog { self.dialog() } else { ([0, 0, self.size.0, self.size.1], self.activity(frame, nested)) };
+        let content = View::new("FrameLayout", area).id("android:id/content").with(content);
+        Window {
+            id: frame.window,
+            layer: if self.page.dialog { Layer::Dialog } else { Layer::Activity },
+            package: self.package.id.clone(),
+            activity: self.package.activity_of(self.page),
+            root: View::new("FrameLayout", area).with([View::new("LinearLayout", area).with([content])]),
+        }
+    }
+}
+
+pub(super) fn keyboard((width, height): (i32, i32)) -> Window {
+    let top = height * 62 / 100;
+    let rows = ["qwertyuiop", "asdfghjkl", "zxcvbnm"].into_iter().zip(0..).flat_map(|(letters, row)| {
+        let (side, tall) = (width / 10, (height - top) / 5);
+        letters.chars().zip(0..).map(move |(letter, column)| {
+            let (left, top) = (side * column + side * row / 2, top + tall / 2 + tall * row);
+            View::label(&letter.to_string(), "", [left, top, left + side, top + tall]).pressable(0)
+        })
+    });
+    let root = View::new("FrameLayout", [0, top, width, height]).with(rows);
+    Window { id: 0xa0, layer: Layer::Keyboard, package: "com.google.android.inputmethod.latin".into(), activity: String::new(), root }
+}

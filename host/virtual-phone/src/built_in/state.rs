@@ -1,0 +1,147 @@
+//! All that the built-in phone remembers.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::data::{self, Item, Kind, LAUNCHER, PACKAGES, Page, SETTINGS};
+
+/// A page on an app's back stack.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Frame {
+    /// `PACKAGE/PAGE`.
+    pub page: String,
+    pub scroll: i32,
+    pub window: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct State {
+    /// The app whose stack is shown. Empty for the launcher.
+    pub front: String,
+    pub stacks: BTreeMap<String, Vec<Frame>>,
+    /// Those that differ from a new phone's.
+    pub values: BTreeMap<String, String>,
+    /// The key of the field that takes text.
+    pub focus: Option<String>,
+    pub keyboard: bool,
+    windows_made: u32,
+}
+
+impl State {
+    pub fn value(&self, key: &str) -> &str {
+        self.values.get(key).or_else(|| PACKAGES.iter().find_map(|package| package.values.get(key))).map_or("", String::as_str)
+    }
+
+    pub fn set(&mut self, key: &str, value: String) {
+        self.values.insert(key.into(), value);
+    }
+
+    /// Replaces each `{key}`.
+    pub fn fill(&self, text: &str) -> String {
+        let mut parts = text.split('{');
+        let start = parts.next().unwrap_or_default().to_owned();
+        parts.fold(start, |filled, part| {
+            let (key, rest) = part.split_once('}').unwrap_or(("", part));
+            filled + self.value(key) + rest
+        })
+    }
+
+    fn meets(&self, condition: &str) -> bool {
+        match (condition.split_once("!="), condition.split_once('='), condition.strip_prefix('!')) {
+            (Some((key, value)), ..) => self.value(key) != value,
+            (_, Some((key, value)), _) => self.value(key) == value,
+            (.., Some(key)) => self.value(key).is_empty(),
+            _ => !self.value(condition).is_empty(),
+        }
+    }
+
+    fn search_results(&self, query: &str) -> Vec<Item> {
+        let query = query.trim().to_lowercase();
+        let pages = PACKAGES.iter().filter(|package| package.id == SETTINGS && !query.is_empty()).flat_map(|package| &package.page);
+        let entries = pages.filter(|(_, page)| !page.dialog).flat_map(|(name, page)| page.items.iter().map(move |item| (name, page, item)));
+        let found = entries.filter(|(.., item)| matches!(item.kind, Kind::Row(_) | Kind::Switch(_)) && item.label().to_lowercase().contains(&query));
+        let result = |(name, page, item): (&String, &Page, &Item)| Item {
+            summary: Some(page.title.clone()),
+            to: Some(format!("{SETTINGS}/{name}")),
+            ..Item::of(Kind::Row(item.label().into()))
+        };
+        found.map(result).collect()
+    }
+
+    /// The page's items as they are now.
+    pub fn items(&self, package: &str, page: &Page) -> Vec<Item> {
+        let icons = PACKAGES.iter().filter(|_| package == LAUNCHER).filter_map(|app| {
+            Some(Item { effects: vec![format!("launch {}", app.id)], ..Item::of(Kind::Icon(app.label.clone()?)) })
+        });
+        let shown = page.items.iter().filter(|item| item.when.iter().all(|condition| self.meets(condition)));
+        let expanded = shown.flat_map(|item| {
+            let filled = |kind| Item { kind, summary: item.summary.as_deref().map(|text| self.fill(text)), ..item.clone() };
+            match &item.kind {
+                Kind::Results(key) => self.search_results(self.value(key)),
+                Kind::Each(key) => self.value(key).lines().map(|line| filled(Kind::Row(line.into()))).collect(),
+                Kind::Text(text) => vec![filled(Kind::Text(self.fill(text)))],
+                kind => vec![filled(kind.clone())],
+            }
+        });
+        icons.chain(expanded).collect()
+    }
+
+    /// The pages of the app in front, the last on top.
+    pub fn stack(&self) -> Vec<Frame> {
+        let stack: Vec<Frame> = self.stacks.get(&self.front).into_iter().flatten().filter(|frame| data::page(&frame.page).is_some()).cloned().collect();
+        if stack.is_empty() { vec![Frame { page: format!("{LAUNCHER}/home"), scroll: 0, window: 0x100 }] } else { stack }
+    }
+
+    pub fn switch_to(&mut self, app: &str) {
+        (self.front, self.focus, self.keyboard) = (app.into(), None, false);
+    }
+
+    pub fn open(&mut self, page: String) {
+        self.windows_made = self.windows_made.wrapping_add(1);
+        self.focus = data::page(&page).and_then(|(_, page)| page.focus.clone());
+        self.keyboard = self.focus.is_some();
+        let frame = Frame { page, scroll: 0, window: self.windows_made.wrapping_add(0x100_0000) };
+        self.stacks.entry(self.front.clone()).or_default().push(frame);
+    }
+
+    pub fn back(&mut self) {
+        let app = self.front.clone();
+        let stack = self.stacks.entry(app.clone()).or_default();
+        stack.pop();
+        let left = stack.is_empty();
+        self.switch_to(if left { "" } else { &app });
+    }
+
+    pub fn launch(&mut self, app: &str, from_start: bool) {
+        if self.front != app {
+            self.switch_to(app);
+        }
+        if from_start || self.stacks.get(app).is_none_or(Vec::is_empty) {
+            self.stacks.remove(app);
+            self.open(format!("{app}/home"));
+        }
+    }
+
+    /// Does one effect of an item in `package`. `{item}` stands for the item's label.
+    pub fn apply(&mut self, effect: &str, package: &str, item: &Item) {
+        let mut words = effect.splitn(3, ' ');
+        let (verb, key) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+        let value = match words.next().unwrap_or_default() {
+            "{item}" => item.label().into(),
+            text => self.fill(text),
+        };
+        let lines = || self.value(key).lines().map(str::to_owned);
+        match verb {
+            "back" => self.back(),
+            "launch" => self.launch(key, false),
+            "open" => self.open(if key.contains('/') { key.into() } else { format!("{package}/{key}") }),
+            "set" => self.set(key, value),
+            "count" => self.set(key, (self.value(key).parse::<u32>().unwrap_or_default() + 1).to_string()),
+            "add" if !value.is_empty() => self.set(key, [value.replace('\n', " ")].into_iter().chain(lines()).collect::<Vec<_>>().join("\n")),
+            "remove" => self.set(key, lines().filter(|line| *line != value).collect::<Vec<_>>().join("\n")),
+            _ => {}
+        }
+    }
+}

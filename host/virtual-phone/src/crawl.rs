@@ -1,0 +1,239 @@
+//! A phone that replays a DroidBot crawl: an action that the crawl made leads where it led then.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::view::{Area, Layer, View, Window, holds};
+use crate::world::{App, Event, KEY_BACK, KEY_DELETE, KEY_HOME, World};
+
+const MAX_DEPTH: usize = 200;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Recorded {
+    text: Option<String>,
+    content_description: Option<String>,
+    resource_id: Option<String>,
+    class: Option<String>,
+    package: Option<String>,
+    bounds: [[i32; 2]; 2],
+    visible: Option<bool>,
+    enabled: Option<bool>,
+    checkable: bool,
+    checked: bool,
+    clickable: bool,
+    long_clickable: bool,
+    focused: bool,
+    scrollable: bool,
+    selected: bool,
+    is_password: bool,
+    children: Vec<usize>,
+}
+
+impl Recorded {
+    fn area(&self) -> Area {
+        let [[left, top], [right, bottom]] = self.bounds;
+        [left, top, right, bottom].map(|edge| edge.clamp(-8_000, 8_000))
+    }
+}
+
+#[derive(Deserialize)]
+struct State {
+    state_str: String,
+    foreground_activity: Option<String>,
+    views: Vec<Recorded>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Input {
+    event_type: String,
+    view: Option<Recorded>,
+    name: Option<String>,
+    direction: Option<String>,
+    intent: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Transition {
+    start_state: String,
+    stop_state: String,
+    event: Input,
+}
+
+pub(crate) struct Crawl {
+    screens: HashMap<String, Window>,
+    transitions: Vec<Transition>,
+    first: String,
+    now: String,
+    /// The transitions taken, so that a view that led to several states leads to each in turn.
+    taken: Vec<usize>,
+    focus: Option<Area>,
+    /// What was typed, by activity and field.
+    typed: HashMap<(String, String), String>,
+}
+
+/// Every JSON file in a folder, in the order of their names, which is the order of the crawl.
+fn read_all<T: DeserializeOwned>(folder: &Path) -> Result<Vec<T>, String> {
+    let entries = std::fs::read_dir(folder).map_err(|cause| format!("{}: {cause}", folder.display()))?;
+    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|end| end == "json")).collect();
+    paths.retain(|path| !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.')));
+    paths.sort();
+    let read = |path: &Path| -> Result<T, Box<dyn std::error::Error>> { Ok(serde_json::from_str(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)?) };
+    paths.iter().map(|path| read(path).map_err(|cause| format!("{}: {cause}", path.display()))).collect()
+}
+
+fn tree(views: &[Recorded], index: usize, depth: usize, seen: &mut HashSet<usize>) -> Option<View> {
+    let view = views.get(index).filter(|view| (depth == 0 || view.visible != Some(false)) && depth < MAX_DEPTH && seen.insert(index))?;
+    let text = |field: &Option<String>| field.clone().unwrap_or_default();
+    Some(View {
+        class: text(&view.class),
+        id: text(&view.resource_id),
+        text: text(&view.text),
+        description: text(&view.content_description),
+        area: view.area(),
+        clickable: view.clickable,
+        long_clickable: view.long_clickable,
+        checked: view.checkable.then_some(view.checked),
+        scrollable: view.scrollable,
+        focused: view.focused,
+        selected: view.selected,
+        password: view.is_password,
+        disabled: view.enabled == Some(false),
+        children: view.children.iter().filter_map(|child| tree(views, *child, depth + 1, seen)).collect(),
+        ..View::default()
+    })
+}
+
+fn window(state: &State) -> Option<Window> {
+    let (package, class) = state.foreground_activity.as_deref().and_then(|name| name.split_once('/')).unwrap_or_default();
+    let activity = if class.starts_with('.') { format!("{package}{class}") } else { class.into() };
+    let root = tree(&state.views, 0, 0, &mut HashSet::new())?;
+    // States of one activity with one frame are one window.
+    let id = u32::from_str_radix(&thenar_core::sha256(format!("{activity}{:?}", root.area))[..7], 16).ok()?;
+    Some(Window { id, layer: Layer::Activity, package: state.views[0].package.clone().unwrap_or(package.into()), activity, root })
+}
+
+fn field_key(view: &View) -> String {
+    format!("{}{:?}", view.id, &view.area[..2])
+}
+
+impl Crawl {
+    pub fn load(folder: &Path) -> Result<Self, String> {
+        let states: Vec<State> = read_all(&folder.join("states"))?;
+        let screens: HashMap<String, Window> = states.iter().filter_map(|state| Some((state.state_str.clone(), window(state)?))).collect();
+        let mut transitions: Vec<Transition> = read_all(&folder.join("events"))?;
+        transitions.retain(|transition| screens.contains_key(&transition.stop_state));
+        let first = states.into_iter().map(|state| state.state_str).find(|name| screens.contains_key(name)).ok_or("it has no states")?;
+        Ok(Self { screens, transitions, now: first.clone(), first, taken: Vec::new(), focus: None, typed: HashMap::new() })
+    }
+
+    fn screen(&self) -> Window {
+        let mut window = self.screens[&self.now].clone();
+        window.root.visit(&mut |view| {
+            if !view.is_field() {
+                return;
+            }
+            view.focused = self.focus.map_or(view.focused, |area| area == view.area);
+            if let Some(text) = self.typed.get(&(window.activity.clone(), field_key(view))) {
+                view.text = if view.password { "•".repeat(text.encode_utf16().count()) } else { text.clone() };
+            }
+        });
+        window
+    }
+
+    /// Follows the least used of the transitions that fit, preferring those from the present state.
+    fn follow(&mut self, anywhere: bool, fits: impl Fn(&Input) -> bool) -> bool {
+        let fitting = self.transitions.iter().enumerate().filter(|(_, step)| (anywhere || step.start_state == self.now) && fits(&step.event));
+        let uses = |index: usize| self.taken.iter().filter(|taken| **taken == index).count();
+        let Some((index, step)) = fitting.min_by_key(|(index, step)| (step.stop_state == self.now, uses(*index))) else { return false };
+        if self.screens[&step.stop_state].id != self.screens[&self.now].id {
+            self.focus = None;
+        }
+        self.now.clone_from(&step.stop_state);
+        self.taken.push(index);
+        true
+    }
+
+    fn edit(&mut self, change: impl Fn(&mut String)) {
+        let screen = self.screen();
+        let Some(field) = screen.root.all().into_iter().find(|view| view.is_field() && view.focused) else { return };
+        let text = self.typed.entry((screen.activity.clone(), field_key(field))).or_insert_with(|| field.text.clone());
+        change(text);
+        if !text.is_empty() {
+            self.focus = Some(field.area);
+            self.follow(false, |input| input.event_type == "set_text" && input.view.as_ref().is_some_and(|view| view.area() == field.area));
+        }
+    }
+
+    fn touch(&mut self, x: i32, y: i32, long: bool) {
+        let screen = self.screen();
+        let Some(touched) = screen.root.touched(x, y).or_else(|| screen.root.all().into_iter().rfind(|view| holds(view.area, x, y))) else { return };
+        if touched.is_field() {
+            self.focus = Some(touched.area);
+            return;
+        }
+        // The crawl may have aimed at a label inside the control that took the touch.
+        let same = |view: &Recorded| {
+            let [left, top, right, bottom] = view.area();
+            let aimed = screen.root.touched((left + right) / 2, (top + bottom) / 2).filter(|aimed| !aimed.scrollable && !aimed.class.ends_with("ListView"));
+            aimed.map_or(holds(view.area(), x, y), |aimed| aimed.area == touched.area)
+        };
+        self.follow(false, |input| input.event_type == if long { "long_touch" } else { "touch" } && input.view.as_ref().is_some_and(same));
+    }
+
+    /// The activity that the crawl started for each package.
+    fn entries(&self) -> BTreeMap<String, String> {
+        let started = self.transitions.iter().filter_map(|step| step.event.intent.as_deref()?.strip_prefix("am start ")?.trim().split_once('/'));
+        started.map(|(package, class)| (package.into(), class.into())).collect()
+    }
+}
+
+impl World for Crawl {
+    fn size(&self) -> (i32, i32) {
+        self.screens.values().fold((1, 1), |(width, height), window| (width.max(window.root.area[2]), height.max(window.root.area[3])))
+    }
+
+    fn windows(&self) -> Vec<Window> {
+        vec![self.screen()]
+    }
+
+    fn apps(&self) -> Vec<App> {
+        let mut entries = self.entries();
+        let packages: std::collections::BTreeSet<&String> = self.screens.values().map(|window| &window.package).collect();
+        packages.into_iter().map(|package| App { package: package.clone(), entry: entries.remove(package), system: false }).collect()
+    }
+
+    fn handle(&mut self, event: Event) {
+        let command = |input: &Input, start: String| input.intent.as_deref().is_some_and(|intent| intent.starts_with(&start));
+        match event {
+            Event::Touch { x, y, long } => self.touch(x, y, long),
+            Event::Drag { from, to } => {
+                let (across, down) = (to.0 - from.0, to.1 - from.1);
+                let direction = if down.abs() > across.abs() { ["UP", "DOWN"][usize::from(down < 0)] } else { ["LEFT", "RIGHT"][usize::from(across < 0)] };
+                self.follow(false, |input| input.event_type == "scroll" && input.direction.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(direction)));
+            }
+            Event::Key(KEY_DELETE) => self.edit(|text| _ = text.pop()),
+            Event::Key(code) => {
+                let name = [(KEY_BACK, "BACK"), (KEY_HOME, "HOME"), (66, "ENTER"), (82, "MENU")].into_iter().find(|(known, _)| *known == code);
+                self.follow(code == KEY_HOME, |input| name.is_some_and(|(_, name)| input.name.as_deref() == Some(name)));
+            }
+            Event::Text(added) => self.edit(|text| text.push_str(&added)),
+            Event::Clear => self.edit(String::clear),
+            Event::Launch { package, from_start } => {
+                if from_start || self.screens[&self.now].package != package {
+                    self.taken.clear();
+                    self.follow(true, |input| command(input, format!("am start {package}/")));
+                }
+            }
+            Event::Stop(package) => drop(self.follow(true, |input| command(input, format!("am force-stop {package}")))),
+        }
+    }
+
+    fn reset(&mut self) {
+        (self.now, self.taken, self.focus, self.typed) = (self.first.clone(), Vec::new(), None, HashMap::new());
+    }
+}

@@ -1,0 +1,202 @@
+//! The system around the apps: bars, lock screen, files and connections.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
+
+use crate::Latency;
+use crate::view::{self, Dumper, Layer, View, Window, holds};
+use crate::world::{App, Event, World};
+
+pub(crate) const STATUS_BAR: i32 = 110;
+pub(crate) const NAVIGATION_BAR: i32 = 64;
+const SYSTEM_UI: &str = "com.android.systemui";
+const LOG_LINES: usize = 20_000;
+
+pub(crate) struct Device {
+    pub world: Box<dyn World>,
+    pub boot_id: String,
+    pub faults: BTreeSet<&'static str>,
+    pub latency: Latency,
+    pub files: BTreeMap<String, Vec<u8>>,
+    pub settings: BTreeMap<String, String>,
+    /// Apps from `adb install`, with their version. They have no screens.
+    pub installed: BTreeMap<String, (String, String)>,
+    pub clipboard: String,
+    /// Commands, requests and input, the oldest first.
+    pub log: VecDeque<String>,
+    /// Cancelled to end the resident server.
+    pub resident: Option<CancellationToken>,
+    pub last_resident_dump: Option<String>,
+    /// Cancelled to drop every connection.
+    pub connection: CancellationToken,
+    pub booted: Instant,
+    moving_until: Instant,
+}
+
+fn system_window(id: u32, layer: Layer, package: &str, root: View) -> Window {
+    Window { id, layer, package: package.into(), activity: String::new(), root }
+}
+
+impl Device {
+    pub fn new(world: Box<dyn World>) -> Self {
+        let id = format!("{:032x}", rand::random::<u128>());
+        Self {
+            world,
+            boot_id: [&id[..8], &id[8..12], &id[12..16], &id[16..20], &id[20..]].join("-"),
+            faults: BTreeSet::new(),
+            latency: Latency::default(),
+            files: BTreeMap::new(),
+            settings: BTreeMap::new(),
+            installed: BTreeMap::new(),
+            clipboard: String::new(),
+            log: VecDeque::new(),
+            resident: None,
+            last_resident_dump: None,
+            connection: CancellationToken::new(),
+            booted: Instant::now(),
+            moving_until: Instant::now(),
+        }
+    }
+
+    pub fn has(&self, fault: &str) -> bool {
+        self.faults.contains(fault)
+    }
+
+    /// Whether a fault that happens once happens now.
+    pub fn spend(&mut self, fault: &str) -> bool {
+        self.faults.remove(fault)
+    }
+
+    pub fn note(&mut self, line: String) {
+        if self.log.len() == LOG_LINES {
+            self.log.pop_front();
+        }
+        self.log.push_back(line);
+    }
+
+    pub fn resident_runs(&self) -> bool {
+        self.resident.as_ref().is_some_and(|life| !life.is_cancelled())
+    }
+
+    pub fn drop_connections(&mut self) {
+        std::mem::take(&mut self.connection).cancel();
+    }
+
+    pub fn apps(&self) -> Vec<App> {
+        let installed = self.installed.keys().map(|package| App { package: package.clone(), entry: None, system: false });
+        self.world.apps().into_iter().chain(installed).collect()
+    }
+
+    pub fn rotation(&self) -> u8 {
+        let (width, height) = self.world.size();
+        u8::from(width > height && self.world.has_bars())
+    }
+
+    /// How much longer the screen moves.
+    pub fn moving_for(&self) -> Duration {
+        self.moving_until.saturating_duration_since(Instant::now())
+    }
+
+    /// From the lowest to the topmost.
+    pub fn windows(&self) -> Vec<Window> {
+        let (width, height) = self.world.size();
+        let mut windows = self.world.windows();
+        if let Some(front) = windows.iter_mut().rfind(|window| window.takes_focus()) {
+            let drift = if self.has("animation") { self.booted.elapsed().as_millis() / 5 % 97 } else { 0 };
+            let shift = (self.moving_for().as_millis() + drift) as i32;
+            let mut slide = |view: &mut View| view.area = [view.area[0] + shift, view.area[1], view.area[2] + shift, view.area[3]];
+            front.root.children.iter_mut().filter(|_| shift > 0).for_each(|child| child.visit(&mut slide));
+        }
+        let label = |text: &str, id: &str, area| View::label(text, &format!("{SYSTEM_UI}:id/{id}"), area);
+        if self.has("locked") || self.has("screen-off") {
+            let hint = label("Swipe up to open", "keyguard_indication_text", [240, height - 400, width - 240, height - 320]);
+            let emergency = View { class: "android.widget.Button".into(), ..label("Emergency", "emergency_call_button", [340, height - 280, width - 340, height - 150]) };
+            let root = View::new("FrameLayout", [0, 0, width, height]).with([hint, emergency.pressable(0)]);
+            windows = vec![system_window(0xa1, Layer::Keyguard, SYSTEM_UI, root)];
+        }
+        if self.has("overlay") {
+            let text = View::label("Bank: your code is 482913", "com.example.chat:id/message", [60, 330, width - 60, 420]);
+            let root = View::new("FrameLayout", [0, 290, width, 500]).pressable(0).with([text]);
+            windows.push(system_window(0xa2, Layer::Overlay, "com.example.chat", root));
+        }
+        if self.world.has_bars() {
+            let minutes = 9 * 60 + 30 + self.booted.elapsed().as_secs() / 60;
+            let clock = label(&format!("{}:{:02}", minutes / 60 % 24, minutes % 60), "clock", [50, 25, 200, 85]);
+            let status = View::new("FrameLayout", [0, 0, width, STATUS_BAR]).with([clock, label("86%", "battery", [width - 160, 25, width - 40, 85])]);
+            windows.push(system_window(0xa3, Layer::StatusBar, SYSTEM_UI, status));
+            windows.push(system_window(0xa4, Layer::NavigationBar, SYSTEM_UI, View::new("FrameLayout", [0, height - NAVIGATION_BAR, width, height])));
+        }
+        windows
+    }
+
+    pub fn focused(&self) -> Option<Window> {
+        self.windows().into_iter().rfind(Window::takes_focus)
+    }
+
+    pub fn dump(&mut self, dumper: Dumper) -> Vec<u8> {
+        self.note("dump".into());
+        let mut windows = self.windows();
+        if let (Some(recorded), false) = (self.world.recorded_dump(), windows.iter().any(|window| window.layer == Layer::Keyguard)) {
+            return recorded.into();
+        }
+        // Android tells of no window beneath a modal one.
+        let front = windows.iter().rposition(Window::takes_focus).unwrap_or_default();
+        let mut windows = windows.split_off(front);
+        match dumper {
+            Dumper::Stock => windows.truncate(1),
+            Dumper::Resident => windows.sort_by_key(|window| window.id.wrapping_mul(0x9e37_79b9)),
+        }
+        let is_web = |view: &View| view.class.ends_with("WebView");
+        if windows.iter().any(|window| window.root.all().into_iter().any(is_web)) && self.spend("blank-web-view") {
+            windows.iter_mut().for_each(|window| window.root.visit(&mut |view| if is_web(view) { view.children.clear() }));
+        }
+        let xml = view::hierarchy(&windows, self.rotation(), dumper);
+        if self.spend("steal-focus") {
+            self.world.handle(Event::Launch { package: "com.example.shop".into(), from_start: false });
+        }
+        xml.into_bytes()
+    }
+
+    /// Gives an event to the window that Android would give it to.
+    pub fn deliver(&mut self, event: Event) {
+        let before = self.windows();
+        let (is_input, point) = match &event {
+            Event::Touch { x, y, .. } | Event::Drag { from: (x, y), .. } => (true, Some((*x, *y))),
+            Event::Launch { .. } | Event::Stop(_) => (false, None),
+            _ => (true, None),
+        };
+        let above = point.and_then(|(x, y)| before.iter().rfind(|window| holds(window.root.area, x, y))).filter(|window| !window.takes_focus());
+        let hit = point.zip(before.iter().rfind(|window| window.takes_focus())).and_then(|((x, y), window)| window.root.touched(x, y));
+        let named = |view: &View| view.all().iter().flat_map(|view| [&view.text, &view.description]).find(|text| !text.is_empty()).cloned();
+        let on = above.map(|window| window.package.clone()).or_else(|| named(hit?)).unwrap_or_default();
+        self.note(match &event {
+            Event::Touch { long, .. } => format!("event {} {on}", if *long { "long-press" } else { "tap" }),
+            Event::Drag { .. } => "event swipe".into(),
+            Event::Key(code) => format!("event key {code}"),
+            Event::Text(text) => format!("event text {text}"),
+            Event::Clear => "event clear".into(),
+            Event::Launch { package, .. } => format!("event launch {package}"),
+            Event::Stop(package) => format!("event stop {package}"),
+        });
+        if is_input && (self.has("locked") || self.has("screen-off")) {
+            match event {
+                Event::Key(26 | 224) => drop(self.spend("screen-off")),
+                Event::Drag { from, to } if to.1 < from.1 && !self.has("screen-off") => drop(self.spend("locked")),
+                _ => {}
+            }
+        } else if above.is_none() && !(is_input && self.has("dead-touch")) {
+            self.world.handle(event);
+            self.start_transition(before.iter().rfind(|window| window.takes_focus()).map(|window| window.id));
+        }
+    }
+
+    /// Sets the front window moving if it is no longer the one with this id.
+    pub fn start_transition(&mut self, before: Option<u32>) {
+        let takes = if self.has("slow-settle") { Duration::from_millis(400) } else { self.latency.transition };
+        if !takes.is_zero() && self.focused().map(|window| window.id) != before {
+            self.moving_until = Instant::now() + takes;
+        }
+    }
+}

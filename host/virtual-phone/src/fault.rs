@@ -1,0 +1,64 @@
+//! What can be switched to make the phone misbehave or take its time.
+
+use std::time::Duration;
+
+/// Each fault's name, and what it does. One that says "once" switches itself off.
+pub const FAULTS: [(&str, &str); 21] = [
+    ("animation", "the screen never stops moving"),
+    ("blank-web-view", "once, a web view is dumped without its page"),
+    ("clash", "another tool holds the UiAutomation connection"),
+    ("dead-touch", "input is accepted and nothing reacts"),
+    ("drop-after-input", "once, the connection drops after input arrives and before the reply"),
+    ("hang-after-input", "input arrives and the reply never comes"),
+    ("locked", "the lock screen is in front"),
+    ("no-injection", "input is refused, as on Xiaomi phones"),
+    ("no-tty", "uiautomator cannot write to /dev/tty"),
+    ("null-root", "once, a dump finds no window"),
+    ("old-shell", "there is no shell v2, as before Android 7"),
+    ("overlay", "another app's window floats over the top of the screen"),
+    ("physical", "the phone says that it is no emulator"),
+    ("resident-broken", "the resident server fails to start"),
+    ("resident-dies", "once, the resident server ends at its next request"),
+    ("screen-off", "the display is off"),
+    ("slow-settle", "a new page slides in for 400 ms"),
+    ("stack-trace", "uiautomator prints a vendor's stack trace first"),
+    ("stale-tree", "the resident server serves its last tree until it is restarted"),
+    ("steal-focus", "once, the shop comes to the front right after a dump"),
+    ("two-displays", "screencap warns of a second display, which is off"),
+];
+
+/// How long things take. The figures are a model, from timings that others have published.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Latency {
+    pub command: Duration,
+    pub stock_dump: Duration,
+    pub stock_input: Duration,
+    pub screenshot: Duration,
+    pub resident_start: Duration,
+    pub resident_dump: Duration,
+    pub resident_input: Duration,
+    /// How long a new page moves.
+    pub transition: Duration,
+}
+
+impl Latency {
+    pub const NAMES: [&str; 2] = ["none", "phone"];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        let ms = Duration::from_millis;
+        match name {
+            "none" => Some(Self::default()),
+            "phone" => Some(Self {
+                command: ms(30),
+                stock_dump: ms(2_000),
+                stock_input: ms(200),
+                screenshot: ms(300),
+                resident_start: ms(800),
+                resident_dump: ms(100),
+                resident_input: ms(100),
+                transition: ms(300),
+            }),
+            _ => None,
+        }
+    }
+}

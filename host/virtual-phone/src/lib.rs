@@ -1,0 +1,77 @@
+//! A pretend phone. It answers the same ADB services as a real one, in this process or over TCP, and shares
+//! no parsing code with the driver. Internal: it has no stable API.
+
+mod adbd;
+mod built_in;
+mod crawl;
+mod device;
+mod draw;
+mod fault;
+mod resident;
+mod services;
+mod shell;
+mod still;
+mod view;
+mod world;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use async_trait::async_trait;
+use thenar_core::{Error, Result, Stream, Transport, code};
+
+pub use fault::{FAULTS, Latency};
+
+use crate::built_in::BuiltIn;
+use crate::device::Device;
+
+#[derive(Clone)]
+pub struct Phone(Arc<Mutex<Device>>);
+
+impl Phone {
+    fn of(device: Device) -> Self {
+        Self(Arc::new(Mutex::new(device)))
+    }
+
+    /// The built-in phone, as new.
+    pub fn built_in() -> Self {
+        Self::of(Device::new(Box::new(BuiltIn::new(None))))
+    }
+
+    /// The built-in phone, with its state kept in `file` for every process that names it.
+    pub fn kept_in(file: PathBuf) -> Self {
+        let mut device = Device::new(Box::new(BuiltIn::new(Some(file))));
+        device.boot_id = "00000000-0000-4000-8000-000000000000".into();
+        Self::of(device)
+    }
+
+    /// A phone that shows a hierarchy file, or replays a DroidBot folder.
+    pub fn from_path(path: &Path) -> Result<Self> {
+        let world = match path.is_dir() {
+            true => crawl::Crawl::load(path).map(|crawl| Box::new(crawl) as Box<dyn world::World>),
+            false => still::Still::load(path).map(|still| Box::new(still) as _),
+        };
+        world.map(|world| Self::of(Device::new(world))).map_err(|why| {
+            Error::new(code::DEVICE_NOT_FOUND, format!("{} is not a phone: {why}", path.display()))
+                .hint("virtual:PATH takes a hierarchy file from uiautomator, or a DroidBot folder.")
+        })
+    }
+
+    fn device(&self) -> MutexGuard<'_, Device> {
+        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    /// Runs a line in the phone's shell, where `virtual` switches faults and latencies.
+    pub async fn shell(&self, line: &str) -> Result<String> {
+        let output = shell::run(self, line, &mut shell::Terminal::default()).await;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
+        if output.exit == 0 { Ok(text(&output.out)) } else { Err(Error::invalid(text(&output.err))) }
+    }
+}
+
+#[async_trait]
+impl Transport for Phone {
+    async fn open(&self, service: &str) -> Result<Option<Box<dyn Stream>>> {
+        Ok(services::open(self, service).map(|stream| Box::new(stream) as _))
+    }
+}

@@ -1,0 +1,138 @@
+//! Stands in for the server in `u2.jar`. The jar itself is never run here.
+
+use std::io;
+
+use base64::Engine;
+use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
+use tokio_util::sync::CancellationToken;
+
+use crate::Phone;
+use crate::draw::Canvas;
+use crate::shell::{Output, Terminal, inject, pause, stroke};
+use crate::view::Dumper;
+use crate::world::{Event, KEY_BACK, KEY_HOME};
+
+pub(crate) const PORT: &str = "9008";
+const JAR: &str = "/data/local/tmp/u2.jar";
+pub(crate) const CLASH: &str = "java.lang.IllegalStateException: UiAutomationService android.accessibilityservice.IAccessibilityServiceClient$Stub$Proxy@5deffd5already registered!";
+
+/// `app_process`: the server lives until it is stopped or its terminal closes.
+pub(crate) async fn run(phone: &Phone, terminal: &mut Terminal) -> Output {
+    let takes = phone.device().latency.resident_start;
+    pause(takes).await;
+    let life = CancellationToken::new();
+    {
+        let mut device = phone.device();
+        if !device.files.contains_key(JAR) || device.has("resident-broken") {
+            return Output::failed(134, "Aborted");
+        }
+        if device.has("clash") || device.resident_runs() {
+            return Output::failed(1, CLASH);
+        }
+        device.faults.remove("stale-tree");
+        device.resident = Some(life.clone());
+    }
+    let _end = life.drop_guard_ref();
+    life.run_until_cancelled(terminal.closed()).await;
+    Output::default()
+}
+
+/// The path and body of one request.
+async fn read_request(stream: &mut DuplexStream) -> io::Result<(String, Vec<u8>)> {
+    let mut bytes = Vec::new();
+    while bytes.len() < 4 << 20 && stream.read_buf(&mut bytes).await? > 0 {
+        let mut headers = [httparse::EMPTY_HEADER; 32];
+        let mut request = httparse::Request::new(&mut headers);
+        let httparse::Status::Complete(start) = request.parse(&bytes).map_err(io::Error::other)? else { continue };
+        let length = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
+        if bytes.len() - start >= length.and_then(|header| String::from_utf8_lossy(header.value).parse().ok()).unwrap_or(0) {
+            return Ok((request.path.unwrap_or_default().into(), bytes[start..].into()));
+        }
+    }
+    Err(io::ErrorKind::UnexpectedEof.into())
+}
+
+pub(crate) async fn serve(phone: &Phone, mut stream: DuplexStream) -> io::Result<()> {
+    let (path, body) = read_request(&mut stream).await?;
+    let dies = path.starts_with("/jsonrpc") && phone.device().spend("resident-dies");
+    if dies || path == "/stop" {
+        phone.device().resident.iter().for_each(CancellationToken::cancel);
+    }
+    let reply = match path.as_str() {
+        _ if dies => return Ok(()),
+        "/ping" => "pong".into(),
+        "/stop" => "Server stopped!!!".into(),
+        _ => {
+            // The real server reads the body as US-ASCII.
+            let ascii: String = body.iter().map(|byte| if byte.is_ascii() { char::from(*byte) } else { '\u{fffd}' }).collect();
+            let request: Value = serde_json::from_str(&ascii).unwrap_or_default();
+            match call(phone, request["method"].as_str().unwrap_or_default(), &request["params"]).await {
+                Ok(result) => json!({"jsonrpc": "2.0", "id": request["id"], "result": result}),
+                Err(error) => json!({"jsonrpc": "2.0", "id": request["id"], "error": error}),
+            }
+            .to_string()
+        }
+    };
+    let head = format!("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", reply.len());
+    stream.write_all((head + &reply).as_bytes()).await
+}
+
+async fn dump(phone: &Phone) -> Value {
+    let takes = phone.device().latency.resident_dump;
+    pause(takes).await;
+    let mut device = phone.device();
+    if device.spend("null-root") {
+        return "<?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation=\"0\" />".into();
+    }
+    let stale = device.last_resident_dump.clone().filter(|_| device.has("stale-tree"));
+    let xml = stale.unwrap_or_else(|| encoding_rs::UTF_8.decode(&device.dump(Dumper::Resident)).0.into_owned());
+    device.last_resident_dump = Some(xml.clone());
+    xml.into()
+}
+
+async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Value> {
+    phone.device().note(format!("rpc {method}"));
+    let number = |index: usize| params[index].as_f64().unwrap_or_default().clamp(-1e6, 1e6) as i32;
+    let text = |index: usize| params[index].as_str().unwrap_or_default().to_owned();
+    let thrown = |class: &str, data: &str| json!({"code": -32001, "message": class, "data": data});
+    let events = match method {
+        "dumpWindowHierarchy" => return Ok(dump(phone).await),
+        "click" => vec![Event::Touch { x: number(0), y: number(1), long: number(2) >= 500 }],
+        "swipe" => vec![stroke((number(0), number(1)), (number(2), number(3)), number(4) * 5)],
+        "pressKeyCode" => vec![Event::Key(number(0) as u32)],
+        "pressKey" => [("back", KEY_BACK), ("home", KEY_HOME), ("enter", 66)].iter().filter(|(name, _)| *name == text(0)).map(|(_, code)| Event::Key(*code)).collect(),
+        "setText" => {
+            let window = phone.device().focused();
+            if params[0]["focused"] != true || !window.is_some_and(|window| window.root.all().iter().any(|view| view.focused && view.is_field())) {
+                return Err(thrown("androidx.test.uiautomator.UiObjectNotFoundException", "UiSelector[FOCUSED=true]"));
+            }
+            vec![Event::Clear, Event::Text(text(1))]
+        }
+        "clearInputText" => vec![Event::Clear],
+        "pasteClipboard" => vec![Event::Text(phone.device().clipboard.clone())],
+        "setClipboard" => {
+            phone.device().clipboard = text(1);
+            return Ok(Value::Null);
+        }
+        "getClipboard" => return Ok(phone.device().clipboard.clone().into()),
+        "takeScreenshot" => {
+            let canvas = Canvas::of(&phone.device());
+            let encoded = base64::engine::general_purpose::STANDARD.encode(canvas.jpeg(number(1).clamp(1, 100) as u8));
+            return Ok(encoded.as_bytes().chunks(76).map(|line| String::from_utf8_lossy(line) + "\n").collect::<String>().into());
+        }
+        "deviceInfo" => {
+            let device = phone.device();
+            let (width, height) = device.world.size();
+            return Ok(json!({
+                "currentPackageName": device.focused().map(|window| window.package), "displayWidth": width, "displayHeight": height,
+                "displayRotation": device.rotation(), "displaySizeDpX": width * 160 / 420, "displaySizeDpY": height * 160 / 420,
+                "productName": "thenar_virtual", "screenOn": !device.has("screen-off"), "sdkInt": 34, "naturalOrientation": device.rotation() == 0,
+            }));
+        }
+        "waitForIdle" | "setConfigurator" => return Ok(Value::Null),
+        _ => return Err(json!({"code": -32601, "message": "method not found"})),
+    };
+    let takes = phone.device().latency.resident_input;
+    inject(phone, events, takes).await.map(|()| true.into()).map_err(|trace| thrown("java.lang.SecurityException", trace))
+}

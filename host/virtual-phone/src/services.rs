@@ -1,0 +1,103 @@
+//! The services that adbd offers.
+
+use std::io;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
+
+use crate::shell::{self, Terminal};
+use crate::{Phone, resident};
+
+pub(crate) const MAX_FILE: usize = 256 << 20;
+
+/// `None` if the phone refuses the service.
+pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
+    let (kind, argument) = service.split_once(':')?;
+    let framed = kind.split(',').any(|option| option == "v2");
+    let (kind, argument) = (kind.split(',').next()?.to_owned(), argument.to_owned());
+    let mut device = phone.device();
+    device.world.refresh();
+    let offered = match kind.as_str() {
+        "shell" => !(framed && device.has("old-shell")),
+        "exec" | "sync" => true,
+        "tcp" => argument == resident::PORT && device.resident_runs(),
+        _ => false,
+    };
+    let (near, far) = offered.then(|| tokio::io::duplex(256 * 1024))?;
+    let (phone, connection) = (phone.clone(), device.connection.clone());
+    let serve = async move {
+        match kind.as_str() {
+            "sync" => sync(&phone, far).await,
+            "tcp" => resident::serve(&phone, far).await,
+            _ => command(&phone, &argument, framed, far).await,
+        }
+    };
+    tokio::spawn(async move {
+        tokio::select! {
+            biased;
+            () = connection.cancelled() => {}
+            _ = serve => {}
+        }
+    });
+    Some(near)
+}
+
+async fn command(phone: &Phone, line: &str, framed: bool, stream: DuplexStream) -> io::Result<()> {
+    let (input, mut output) = tokio::io::split(stream);
+    let result = shell::run(phone, line, &mut Terminal { tty: !framed, input: Some(input) }).await;
+    if !framed {
+        return output.write_all(&[result.err, result.out].concat()).await;
+    }
+    for (kind, data) in [(2, result.err), (1, result.out), (3, vec![result.exit])] {
+        for chunk in data.chunks(32 * 1024) {
+            output.write_all(&[&[kind], &(chunk.len() as u32).to_le_bytes()[..], chunk].concat()).await?;
+        }
+    }
+    Ok(())
+}
+
+/// An id, a number, and that many bytes if the id has data.
+async fn sync_request(stream: &mut DuplexStream) -> io::Result<([u8; 4], Vec<u8>)> {
+    let mut id = [0; 4];
+    stream.read_exact(&mut id).await?;
+    let length = stream.read_u32_le().await? as usize;
+    let mut data = vec![0; if &id == b"DONE" { 0 } else { length.min(64 * 1024) }];
+    stream.read_exact(&mut data).await?;
+    Ok((id, data))
+}
+
+async fn sync(phone: &Phone, mut stream: DuplexStream) -> io::Result<()> {
+    let reply = |id: &[u8], data: &[u8]| [id, &(data.len() as u32).to_le_bytes(), data].concat();
+    loop {
+        let (id, path) = sync_request(&mut stream).await?;
+        let path = String::from_utf8_lossy(&path).into_owned();
+        let answer = match &id {
+            b"STAT" => {
+                let is_folder = ["/data/local/tmp", "/sdcard", "/sdcard/Download"].contains(&path.trim_end_matches('/'));
+                let file = phone.device().files.get(&path).map(|content| [0o100_644, content.len() as u32, 1]);
+                let numbers = file.unwrap_or(if is_folder { [0o040_771, 4096, 1] } else { [0; 3] });
+                [b"STAT".to_vec(), numbers.iter().flat_map(|number| number.to_le_bytes()).collect()].concat()
+            }
+            b"SEND" => {
+                let mut content = Vec::new();
+                while let (true, ([b'D', b'A', ..], data)) = (content.len() <= MAX_FILE, sync_request(&mut stream).await?) {
+                    content.extend(data);
+                }
+                let path = path.rsplit_once(',').map_or(path.as_str(), |(path, _)| path);
+                let mut device = phone.device();
+                if content.len() + device.files.values().map(Vec::len).sum::<usize>() > MAX_FILE {
+                    reply(b"FAIL", b"No space left on device")
+                } else {
+                    device.note(format!("push {path}"));
+                    device.files.insert(path.into(), content);
+                    reply(b"OKAY", &[])
+                }
+            }
+            b"RECV" => match phone.device().files.get(&path) {
+                Some(content) => content.chunks(64 * 1024).flat_map(|chunk| reply(b"DATA", chunk)).chain(reply(b"DONE", &[])).collect(),
+                None => reply(b"FAIL", b"No such file or directory"),
+            },
+            _ => return Ok(()),
+        };
+        stream.write_all(&answer).await?;
+    }
+}

@@ -1,0 +1,34 @@
+//! The `virtual` command, which no real phone has.
+
+use super::Output;
+use crate::device::Device;
+use crate::{FAULTS, Latency};
+
+const USAGE: &str = "usage: virtual fault NAME on|off | faults | latency none|phone | get KEY | set KEY VALUE | log [clear] | reconnect | reset";
+
+pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
+    match words {
+        ["faults"] => return Output::lines(FAULTS.map(|(name, meaning)| format!("{} {name}: {meaning}", if device.has(name) { "on " } else { "off" }))),
+        ["fault", name, state @ ("on" | "off")] => match FAULTS.iter().find(|(known, _)| known == name) {
+            Some((name, _)) if *state == "on" => drop(device.faults.insert(name)),
+            Some((name, _)) => drop(device.faults.remove(name)),
+            None => return Output::failed(1, format!("there is no fault {name}; see: virtual faults")),
+        },
+        ["latency", name] => match Latency::named(name) {
+            Some(latency) => device.latency = latency,
+            None => return Output::failed(1, USAGE),
+        },
+        ["get", key] => return Output::lines(device.world.value(key)),
+        ["set", key, value] => device.world.set_value(key, value),
+        ["log"] => return Output::lines(&device.log),
+        ["log", "clear"] => device.log.clear(),
+        ["reconnect"] => device.drop_connections(),
+        ["reset"] => {
+            device.world.reset();
+            device.faults.clear();
+            device.log.clear();
+        }
+        _ => return Output::failed(1, USAGE),
+    }
+    Output::default()
+}

@@ -1,0 +1,62 @@
+//! The `input` command.
+
+use std::time::Duration;
+
+use super::{Output, pause};
+use crate::Phone;
+use crate::world::Event;
+
+/// A finger that moves less than this has not moved.
+const TOUCH_SLOP: i32 = 21;
+const REFUSAL: &str = "java.lang.SecurityException: Injecting input events requires the caller (or the source of the instrumentation, if any) to have the INJECT_EVENTS permission.";
+const KEYS: [(&str, u32); 16] = [
+    ("HOME", 3), ("BACK", 4), ("DPAD_UP", 19), ("DPAD_DOWN", 20), ("DPAD_CENTER", 23), ("VOLUME_UP", 24), ("VOLUME_DOWN", 25),
+    ("POWER", 26), ("TAB", 61), ("SPACE", 62), ("ENTER", 66), ("DEL", 67), ("MENU", 82), ("FORWARD_DEL", 112),
+    ("MOVE_END", 123), ("WAKEUP", 224),
+];
+
+pub(crate) fn stroke(from: (i32, i32), to: (i32, i32), ms: i32) -> Event {
+    match (from.0 - to.0).abs().max((from.1 - to.1).abs()) < TOUCH_SLOP {
+        true => Event::Touch { x: from.0, y: from.1, long: ms >= 500 },
+        false => Event::Drag { from, to },
+    }
+}
+
+/// The error is the exception that Android throws.
+pub(crate) async fn inject(phone: &Phone, events: Vec<Event>, takes: Duration) -> Result<(), &'static str> {
+    pause(takes).await;
+    let lost = {
+        let mut device = phone.device();
+        if device.has("no-injection") {
+            return Err(REFUSAL);
+        }
+        events.into_iter().for_each(|event| device.deliver(event));
+        let dropped = device.spend("drop-after-input");
+        if dropped {
+            device.drop_connections();
+        }
+        dropped || device.has("hang-after-input")
+    };
+    if lost { std::future::pending().await } else { Ok(()) }
+}
+
+fn key_code(word: &str) -> u32 {
+    let name = word.trim_start_matches("KEYCODE_");
+    word.parse().unwrap_or_else(|_| KEYS.iter().find(|(known, _)| *known == name).map_or(0, |(_, code)| *code))
+}
+
+pub(super) async fn run(phone: &Phone, words: &[&str]) -> Output {
+    let numbers: Vec<i32> = words.iter().skip(1).filter_map(|word| word.parse::<f32>().ok()).map(|number| number.clamp(-1e6, 1e6) as i32).collect();
+    let events = match (words, numbers.as_slice()) {
+        (["tap", ..], &[x, y]) => vec![Event::Touch { x, y, long: false }],
+        (["swipe", ..], &[x, y, to_x, to_y, ref ms @ ..]) => vec![stroke((x, y), (to_x, to_y), ms.first().copied().unwrap_or(300))],
+        (["keyevent", keys @ ..], _) => keys.iter().filter(|key| !key.starts_with("--")).map(|key| Event::Key(key_code(key))).collect(),
+        (["text", text, ..], _) if text.is_ascii() => vec![Event::Text(text.replace("%s", " "))],
+        (["text", _, ..], _) => {
+            return Output::failed(255, "\nException occurred while executing 'text':\njava.lang.NullPointerException: Attempt to get length of null array");
+        }
+        _ => return Output::failed(255, "java.lang.IllegalArgumentException: Invalid arguments for command"),
+    };
+    let takes = phone.device().latency.stock_input;
+    inject(phone, events, takes).await.map_or_else(|trace| Output::failed(255, trace), |()| Output::default())
+}

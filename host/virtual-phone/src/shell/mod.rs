@@ -1,0 +1,178 @@
+//! The phone's shell, and the small commands.
+
+mod control;
+mod dumpsys;
+mod input;
+mod packages;
+mod screen;
+mod syntax;
+
+use std::time::Duration;
+
+use md5::{Digest, Md5};
+use syntax::{Link, Piece};
+use tokio::io::{DuplexStream, ReadHalf};
+
+pub(crate) use input::{inject, stroke};
+
+use crate::device::Device;
+use crate::{Phone, resident};
+
+#[derive(Default)]
+pub(crate) struct Terminal {
+    /// Whether `/dev/tty` leads to the client.
+    pub tty: bool,
+    pub input: Option<ReadHalf<DuplexStream>>,
+}
+
+impl Terminal {
+    /// Ends when the client has gone.
+    pub async fn closed(&mut self) {
+        if let Some(input) = &mut self.input {
+            let _ = tokio::io::copy(input, &mut tokio::io::sink()).await;
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Output {
+    pub out: Vec<u8>,
+    pub err: Vec<u8>,
+    pub exit: u8,
+}
+
+impl Output {
+    pub fn lines<S: AsRef<str>>(lines: impl IntoIterator<Item = S>) -> Self {
+        Self { out: lines.into_iter().flat_map(|line| format!("{}\n", line.as_ref()).into_bytes()).collect(), ..Self::default() }
+    }
+
+    pub fn failed(exit: u8, message: impl AsRef<str>) -> Self {
+        Self { out: Vec::new(), err: format!("{}\n", message.as_ref()).into_bytes(), exit }
+    }
+}
+
+/// A timer for no time would still cost a millisecond.
+pub(crate) async fn pause(time: Duration) {
+    if !time.is_zero() {
+        tokio::time::sleep(time).await;
+    }
+}
+
+pub(crate) async fn run(phone: &Phone, line: &str, terminal: &mut Terminal) -> Output {
+    let commands = match syntax::parse(line) {
+        Ok(commands) => commands,
+        Err(why) => return Output::failed(1, format!("/system/bin/sh: {why}")),
+    };
+    let (mut all, mut last) = (Output::default(), Vec::new());
+    for command in commands {
+        if command.link == Link::IfOk && all.exit != 0 || command.link == Link::IfFailed && all.exit == 0 {
+            continue;
+        }
+        let mut words = Vec::new();
+        for pieces in &command.words {
+            let mut word = String::new();
+            for piece in pieces {
+                match piece {
+                    Piece::Literal(c) => word.push(*c),
+                    Piece::Variable(name) if name == "?" => word += &all.exit.to_string(),
+                    Piece::Variable(_) => {}
+                    Piece::Command(inner) => word += String::from_utf8_lossy(&Box::pin(run(phone, inner, terminal)).await.out).trim_end(),
+                }
+            }
+            words.push(word);
+        }
+        if command.link != Link::Pipe {
+            all.out.append(&mut last);
+        }
+        let words: Vec<&str> = words.iter().map(String::as_str).skip_while(|word| word.contains('=') || *word == "toybox").collect();
+        let output = execute(phone, &words, &last, terminal).await;
+        all.err.extend(output.err);
+        (last, all.exit) = (output.out, output.exit);
+    }
+    all.out.append(&mut last);
+    all
+}
+
+async fn execute(phone: &Phone, words: &[&str], piped: &[u8], terminal: &mut Terminal) -> Output {
+    if let ["virtual", rest @ ..] = words {
+        return control::run(&mut phone.device(), rest);
+    }
+    let takes = {
+        let mut device = phone.device();
+        device.note(format!("run {}", words.join(" ")));
+        device.latency.command
+    };
+    pause(takes).await;
+    match words {
+        ["input", rest @ ..] => input::run(phone, rest).await,
+        ["uiautomator", "dump", rest @ ..] => screen::dump(phone, rest, terminal.tty).await,
+        ["screencap", rest @ ..] => screen::capture(phone, rest).await,
+        ["app_process", _, "com.wetest.uia2.Main", ..] => resident::run(phone, terminal).await,
+        ["pm", "install", rest @ ..] | ["cmd", "package", "install", rest @ ..] => packages::install(phone, rest, terminal).await,
+        ["am", "start", rest @ ..] => {
+            let output = packages::start(&mut phone.device(), rest);
+            let moving = phone.device().moving_for();
+            pause(if rest.contains(&"-W") { moving / 2 } else { Duration::ZERO }).await;
+            output
+        }
+        _ => immediate(&mut phone.device(), words, piped),
+    }
+}
+
+fn properties(device: &Device) -> Vec<(&'static str, &'static str)> {
+    let mut properties = vec![
+        ("ro.build.version.release", "14"),
+        ("ro.build.version.sdk", "34"),
+        ("ro.product.cpu.abi", "x86_64"),
+        ("ro.product.device", "virtual"),
+        ("ro.product.manufacturer", "thenar"),
+        ("ro.product.model", "Virtual Phone"),
+        ("ro.product.name", "thenar_virtual"),
+        ("sys.boot_completed", "1"),
+    ];
+    properties.extend((!device.has("physical")).then_some(("ro.boot.qemu", "1")));
+    properties
+}
+
+fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
+    let (width, height) = device.world.size();
+    match words {
+        [] | ["true"] => Output::default(),
+        ["false"] => Output { exit: 1, ..Output::default() },
+        ["echo", rest @ ..] => Output::lines([rest.join(" ")]),
+        ["grep", .., pattern] => {
+            let found = Output::lines(String::from_utf8_lossy(piped).lines().filter(|line| pattern.split('|').any(|part| line.contains(part))));
+            Output { exit: u8::from(found.out.is_empty()), ..found }
+        }
+        ["cat", "/proc/sys/kernel/random/boot_id"] => Output::lines([&device.boot_id]),
+        [program @ ("cat" | "md5sum" | "sha256sum" | "ls"), path] => match (device.files.get(*path), *program) {
+            (None, _) => Output::failed(1, format!("{program}: {path}: No such file or directory")),
+            (Some(content), "cat") => Output { out: content.clone(), ..Output::default() },
+            (Some(content), "md5sum") => Output::lines([format!("{}  {path}", hex::encode(Md5::digest(content)))]),
+            (Some(content), "sha256sum") => Output::lines([format!("{}  {path}", thenar_core::sha256(content))]),
+            _ => Output::lines([path]),
+        },
+        ["rm", paths @ ..] => {
+            device.files.retain(|path, _| !paths.contains(&path.as_str()));
+            Output::default()
+        }
+        ["getprop"] => Output::lines(properties(device).iter().map(|(name, value)| format!("[{name}]: [{value}]"))),
+        ["getprop", wanted] => Output::lines([properties(device).iter().find(|(name, _)| name == wanted).map_or("", |(_, value)| value)]),
+        ["wm", "size"] if device.rotation() == 1 => Output::lines([format!("Physical size: {height}x{width}")]),
+        ["wm", "size"] => Output::lines([format!("Physical size: {width}x{height}")]),
+        ["wm", "density"] => Output::lines(["Physical density: 420"]),
+        ["ime", "list", ..] => Output::lines(["com.google.android.inputmethod.latin/com.android.inputmethod.latin.LatinIME"]),
+        ["settings", "get", _, "user_rotation"] => Output::lines([device.rotation().to_string()]),
+        ["settings", "get", space, key] => Output::lines([device.settings.get(&format!("{space} {key}")).map_or("null", String::as_str)]),
+        ["settings", "put", space, key, value] => {
+            if *key == "user_rotation" {
+                device.world.set_value("rotation", value);
+            }
+            device.settings.insert(format!("{space} {key}"), (*value).into());
+            Output::default()
+        }
+        ["dumpsys", rest @ ..] => dumpsys::run(device, rest),
+        ["pm" | "am" | "monkey" | "ps", ..] | ["cmd", "package", ..] => packages::run(device, words),
+        [program, ..] => Output::failed(127, format!("/system/bin/sh: {program}: inaccessible or not found")),
+    }
+}

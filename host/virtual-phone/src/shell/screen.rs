@@ -1,0 +1,58 @@
+//! `uiautomator dump` and `screencap`.
+
+use super::{Output, pause};
+use crate::Phone;
+use crate::draw::Canvas;
+use crate::view::Dumper;
+
+pub(super) const DISPLAY: &str = "4619827259835644672";
+pub(super) const FOLDED_DISPLAY: &str = "4619827259835644673";
+const VENDOR_TRACE: &str = "java.io.FileNotFoundException: /data/system/theme_config/theme_compatibility.xml: open failed: ENOENT (No such file or directory)\n\tat libcore.io.IoBridge.open(IoBridge.java:574)\n\tat java.io.FileInputStream.<init>(FileInputStream.java:160)\n";
+
+pub(super) async fn dump(phone: &Phone, words: &[&str], tty: bool) -> Output {
+    let path = words.iter().find(|word| !word.starts_with("--")).copied().unwrap_or("/sdcard/window_dump.xml");
+    // It waits for the screen to stop, and gives up after five times its usual time.
+    let takes = {
+        let device = phone.device();
+        device.moving_for() + device.latency.stock_dump * if device.has("animation") { 5 } else { 1 }
+    };
+    pause(takes).await;
+    let mut device = phone.device();
+    if device.has("clash") || device.resident_runs() {
+        return Output::failed(137, "Killed");
+    }
+    if device.has("animation") {
+        return Output::failed(0, "ERROR: could not get idle state.");
+    }
+    if device.spend("null-root") {
+        return Output::failed(0, "ERROR: null root node returned by UiTestAutomationBridge.");
+    }
+    let mut output = Output::lines([format!("UI hierchary dumped to: {path}")]);
+    if path != "/dev/tty" {
+        let xml = device.dump(Dumper::Stock);
+        device.files.insert(path.into(), xml);
+    } else if tty && !device.has("no-tty") {
+        output.out.splice(0..0, device.dump(Dumper::Stock));
+    }
+    output.err.extend(VENDOR_TRACE.bytes().filter(|_| device.has("stack-trace")));
+    output
+}
+
+pub(super) async fn capture(phone: &Phone, words: &[&str]) -> Output {
+    let takes = phone.device().latency.screenshot;
+    pause(takes).await;
+    let mut device = phone.device();
+    // Asked for no display, a folded phone gives the first, which is off.
+    let guessed = device.has("two-displays") && !words.contains(&DISPLAY);
+    let was_on = guessed && device.faults.insert("screen-off");
+    let png = Canvas::of(&device).png();
+    if was_on {
+        device.faults.remove("screen-off");
+    }
+    if let Some(path) = words.iter().find(|word| word.starts_with('/')) {
+        device.files.insert((*path).into(), png);
+        return Output::default();
+    }
+    let warning = "[Warning] Multiple displays were found, but no display id was specified! Defaulting to the first display found.\n";
+    Output { out: png, err: warning.bytes().filter(|_| guessed).collect(), exit: 0 }
+}

@@ -1,0 +1,172 @@
+//! What is on the display, and the XML that Android's dumpers write for it.
+
+use std::fmt::Write;
+
+/// Left, top, right, bottom.
+pub(crate) type Area = [i32; 4];
+
+pub(crate) fn holds([left, top, right, bottom]: Area, x: i32, y: i32) -> bool {
+    (left..right).contains(&x) && (top..bottom).contains(&y)
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct View {
+    pub class: String,
+    pub id: String,
+    pub text: String,
+    pub description: String,
+    pub hint: String,
+    pub area: Area,
+    pub clickable: bool,
+    pub long_clickable: bool,
+    pub checked: Option<bool>,
+    pub scrollable: bool,
+    pub focused: bool,
+    pub selected: bool,
+    pub password: bool,
+    pub disabled: bool,
+    /// What its world knows it by.
+    pub tag: Option<usize>,
+    pub children: Vec<View>,
+}
+
+impl View {
+    /// `class` without a dot is one of `android.widget`.
+    pub fn new(class: &str, area: Area) -> Self {
+        let class = if class.contains('.') { class.into() } else { format!("android.widget.{class}") };
+        Self { class, area, ..Self::default() }
+    }
+
+    pub fn label(text: &str, id: &str, area: Area) -> Self {
+        Self { text: text.into(), ..Self::new("TextView", area).id(id) }
+    }
+
+    pub fn id(self, id: &str) -> Self {
+        Self { id: id.into(), ..self }
+    }
+
+    pub fn with(self, children: impl IntoIterator<Item = Self>) -> Self {
+        Self { children: children.into_iter().collect(), ..self }
+    }
+
+    pub fn pressable(self, tag: usize) -> Self {
+        Self { clickable: true, tag: Some(tag), ..self }
+    }
+
+    pub fn is_field(&self) -> bool {
+        self.class.ends_with("EditText") || self.class.ends_with("AutoCompleteTextView")
+    }
+
+    /// Itself and all inside it, in the order of painting.
+    pub fn all(&self) -> Vec<&Self> {
+        let (mut all, mut stack) = (Vec::new(), vec![self]);
+        while let Some(view) = stack.pop() {
+            all.push(view);
+            stack.extend(view.children.iter().rev());
+        }
+        all
+    }
+
+    /// The view that a touch goes to: Android offers it to the last child first, and to the parent last.
+    pub fn touched(&self, x: i32, y: i32) -> Option<&Self> {
+        let inner = || self.children.iter().rev().find_map(|child| child.touched(x, y));
+        holds(self.area, x, y).then(|| inner().or((self.clickable || self.long_clickable).then_some(self)))?
+    }
+
+    /// Cuts it to `frame`, as a dump does. `None` if nothing is left.
+    pub fn clipped(mut self, frame: Area) -> Option<Self> {
+        let [left, top, right, bottom] = self.area;
+        self.area = [left.max(frame[0]), top.max(frame[1]), right.min(frame[2]), bottom.min(frame[3])];
+        self.children = self.children.into_iter().filter_map(|child| child.clipped(frame)).collect();
+        (self.area[0] < self.area[2] && self.area[1] < self.area[3]).then_some(self)
+    }
+
+    pub fn visit(&mut self, change: &mut impl FnMut(&mut Self)) {
+        change(self);
+        self.children.iter_mut().for_each(|child| child.visit(change));
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Layer {
+    Activity,
+    Dialog,
+    Keyboard,
+    Overlay,
+    StatusBar,
+    NavigationBar,
+    Keyguard,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Window {
+    pub id: u32,
+    pub layer: Layer,
+    pub package: String,
+    /// The full name of its class; empty for a window that is no activity's.
+    pub activity: String,
+    pub root: View,
+}
+
+impl Window {
+    pub fn takes_focus(&self) -> bool {
+        matches!(self.layer, Layer::Activity | Layer::Dialog | Layer::Keyguard)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dumper {
+    Stock,
+    Resident,
+}
+
+fn escaped(text: &str, dumper: Dumper) -> String {
+    let mut out = String::new();
+    for c in text.chars() {
+        match c {
+            '&' => out.push_str("&amp;"),
+            '<' => out.push_str("&lt;"),
+            '>' => out.push_str("&gt;"),
+            '"' => out.push_str("&quot;"),
+            '\n' => out.push_str("&#10;"),
+            c if c.is_control() => out.push('.'),
+            c if c.len_utf16() == 2 && dumper == Dumper::Resident => out.push_str(".."),
+            c => out.push(c),
+        }
+    }
+    out
+}
+
+fn write_view(xml: &mut String, view: &View, index: usize, package: &str, dumper: Dumper) {
+    let clean = |text: &str| escaped(text, dumper);
+    let View { clickable, long_clickable, scrollable, focused, selected, password, area: [left, top, right, bottom], .. } = view;
+    let _ = write!(
+        xml,
+        "<node index=\"{index}\" text=\"{}\" resource-id=\"{}\" class=\"{}\" package=\"{}\" content-desc=\"{}\" \
+         checkable=\"{}\" checked=\"{}\" clickable=\"{clickable}\" enabled=\"{}\" focusable=\"{clickable}\" \
+         focused=\"{focused}\" scrollable=\"{scrollable}\" long-clickable=\"{long_clickable}\" password=\"{password}\" \
+         selected=\"{selected}\" {}bounds=\"[{left},{top}][{right},{bottom}]\"",
+        clean(&view.text),
+        clean(&view.id),
+        clean(&view.class),
+        clean(package),
+        clean(&view.description),
+        view.checked.is_some(),
+        view.checked == Some(true),
+        !view.disabled,
+        if dumper == Dumper::Resident { "visible-to-user=\"true\" " } else { "" },
+    );
+    let _ = write!(xml, " drawing-order=\"{}\" hint=\"{}\"", index + 1, clean(&view.hint));
+    if view.children.is_empty() {
+        return xml.push_str(" />");
+    }
+    xml.push('>');
+    view.children.iter().enumerate().for_each(|(index, child)| write_view(xml, child, index, package, dumper));
+    xml.push_str("</node>");
+}
+
+pub(crate) fn hierarchy<'a>(windows: impl IntoIterator<Item = &'a Window>, rotation: u8, dumper: Dumper) -> String {
+    let mut xml = format!("<?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation=\"{rotation}\">");
+    windows.into_iter().for_each(|window| write_view(&mut xml, &window.root, 0, &window.package, dumper));
+    xml + "</hierarchy>"
+}

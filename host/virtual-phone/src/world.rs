@@ -1,0 +1,67 @@
+//! The apps of a phone: what they show, and how they react.
+
+use crate::view::Window;
+
+pub(crate) const KEY_HOME: u32 = 3;
+pub(crate) const KEY_BACK: u32 = 4;
+pub(crate) const KEY_DELETE: u32 = 67;
+
+#[derive(Clone, Debug)]
+pub(crate) struct App {
+    pub package: String,
+    /// The class that a launcher starts.
+    pub entry: Option<String>,
+    pub system: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Event {
+    Touch { x: i32, y: i32, long: bool },
+    Drag { from: (i32, i32), to: (i32, i32) },
+    Key(u32),
+    /// Adds to the focused field.
+    Text(String),
+    /// Empties the focused field.
+    Clear,
+    Launch { package: String, from_start: bool },
+    Stop(String),
+}
+
+pub(crate) trait World: Send {
+    /// Width and height, as it is turned now.
+    fn size(&self) -> (i32, i32);
+
+    /// From the lowest to the topmost.
+    fn windows(&self) -> Vec<Window>;
+
+    fn apps(&self) -> Vec<App>;
+
+    fn handle(&mut self, event: Event);
+
+    /// Starts the activity for an intent's action. False if there is none.
+    fn start_action(&mut self, _action: &str) -> bool {
+        false
+    }
+
+    /// The dump to give word for word, instead of one written from the windows.
+    fn recorded_dump(&self) -> Option<&[u8]> {
+        None
+    }
+
+    /// Whether the phone adds its own status and navigation bars.
+    fn has_bars(&self) -> bool {
+        false
+    }
+
+    /// A value that its apps keep, such as a switch's state.
+    fn value(&self, _key: &str) -> Option<String> {
+        None
+    }
+
+    fn set_value(&mut self, _key: &str, _value: &str) {}
+
+    /// Takes in what other processes have done to the phone.
+    fn refresh(&mut self) {}
+
+    fn reset(&mut self);
+}

@@ -1,0 +1,144 @@
+//! Write thenar skills in Rust. Each function is one call to the host; `wit/` documents them in full.
+//!
+//! ```no_run
+//! use thenar_sdk::{self as phone, Result, Value, json};
+//!
+//! phone::skills! { "local.battery" => battery }
+//!
+//! fn battery(_input: Value) -> Result<Value> {
+//!     phone::open_app("settings", true)?;
+//!     let page = phone::tap("Battery")?;
+//!     phone::finish_verify(&["title=Battery"])?;
+//!     Ok(json!({ "view": page.screen.view }))
+//! }
+//! ```
+
+mod export;
+mod values;
+
+#[doc(hidden)]
+pub mod bindings {
+    wit_bindgen::generate!({ path: "../../wit", world: "skill", pub_export_macro: true });
+}
+
+use std::time::Duration;
+
+use bindings::thenar::skill as host;
+#[doc(hidden)]
+pub use export::run;
+pub use host::screenshot::Picture;
+pub use host::swipe::Collection;
+pub use host::types::{Bounds, Change, Element, Failure, Screen};
+pub use serde_json::{Value, json};
+pub use values::{label, quote, terms};
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// The screen now.
+pub fn look() -> Result<Screen> {
+    host::observe::look()
+}
+
+/// The screen now, with a view of only what changed `since` a hash, with bounds, or after `skip` lines.
+pub fn look_with(since: Option<&str>, bounds: bool, skip: u32) -> Result<Screen> {
+    host::observe::look_with(since, bounds, skip)
+}
+
+/// The exact matches, else the partial ones, else none.
+pub fn find(target: &str) -> Result<Vec<Element>> {
+    host::observe::find(target)
+}
+
+/// Whether an element matches exactly.
+pub fn exists(target: &str) -> Result<bool> {
+    Ok(find(target)?.iter().any(|element| !element.is_partial()))
+}
+
+pub fn wait_until(condition: &str, timeout: Duration) -> Result<Screen> {
+    host::observe::wait_until(condition, timeout.as_millis().try_into().unwrap_or(u32::MAX))
+}
+
+pub fn tap(target: &str) -> Result<Change> {
+    host::tap::tap_element(target)
+}
+
+pub fn long_press(target: &str) -> Result<Change> {
+    host::tap::long_press(target)
+}
+
+/// Moves a finger in `direction`, across `percent` of the screen or of the element `within`.
+pub fn swipe(direction: &str, within: Option<&str>, percent: u32) -> Result<Change> {
+    host::swipe::swipe(direction, within, percent)
+}
+
+/// Shows more of what lies in `direction`.
+pub fn scroll(direction: &str, within: Option<&str>) -> Result<Change> {
+    host::swipe::scroll(direction, within)
+}
+
+/// Where and how far to look for a target.
+#[derive(Clone, Copy, Debug)]
+pub struct Search<'a> {
+    pub direction: Option<&'a str>,
+    pub within: Option<&'a str>,
+    pub max_scrolls: u32,
+}
+
+impl Default for Search<'_> {
+    fn default() -> Self {
+        Self { direction: None, within: None, max_scrolls: 20 }
+    }
+}
+
+/// Scrolls until `target` can be pressed.
+pub fn scroll_to(target: &str, search: Search<'_>) -> Result<Change> {
+    host::swipe::scroll_to(target, search.direction, search.within, search.max_scrolls)
+}
+
+/// Scrolls to the end of a list, gathering what matches `target`.
+pub fn collect(target: &str, search: Search<'_>) -> Result<Collection> {
+    host::swipe::collect(target, search.direction, search.within, search.max_scrolls)
+}
+
+/// Replaces what a field holds.
+pub fn type_text(target: &str, text: &str) -> Result<Change> {
+    host::text::type_text(target, text)
+}
+
+/// Has the host type a secret that the manifest names.
+pub fn type_secret(target: &str, name: &str) -> Result<Change> {
+    host::text::type_secret(target, name)
+}
+
+pub fn press_key(key: &str) -> Result<Change> {
+    host::keys::press_key(key)
+}
+
+/// With `from_start` the app opens on its first page, not where it was left.
+pub fn open_app(app: &str, from_start: bool) -> Result<Change> {
+    host::launch::open_app(app, from_start)
+}
+
+pub fn open_settings(panel: &str) -> Result<Change> {
+    host::launch::open_settings(panel)
+}
+
+/// Has the host check `conditions` on a fresh screen. Gives whether the task is verified.
+pub fn finish_verify(conditions: &[&str]) -> Result<bool> {
+    host::verify::finish_verify(&conditions.iter().map(ToString::to_string).collect::<Vec<_>>())
+}
+
+pub fn screenshot(max_side: Option<u32>, marks: bool) -> Result<Picture> {
+    host::screenshot::capture(max_side, marks)
+}
+
+/// Runs a skill that the manifest names in `calls`, and gives its output.
+pub fn call(skill: &str, input: Value) -> Result<Value> {
+    let output = host::call::call_skill(skill, &input.to_string())?;
+    serde_json::from_str(&output).map_err(|cause| Failure::new("SKILL_FAILED", cause.to_string()))
+}
+
+/// Adds a line to the task's log.
+pub fn log(message: &str) {
+    host::log::write("info", message);
+}

@@ -1,0 +1,61 @@
+//! Conveniences on the values that the host gives and takes.
+
+use crate::{Change, Element, Failure, Value, json};
+
+/// A literal for a target or condition. Whatever `text` holds, it stays one value.
+pub fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// A target for this label, even if it looks like a ref or a term.
+pub fn label(text: &str) -> String {
+    format!("label={}", quote(text))
+}
+
+/// The same target, in a form that further terms can follow.
+pub fn terms(target: &str) -> String {
+    let target = target.trim();
+    let is_key = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+    if target.starts_with('@') || target.split_once('=').is_some_and(|(word, _)| is_key(word)) { target.into() } else { label(target) }
+}
+
+impl Failure {
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        let (hint, outcome, details) = Default::default();
+        Self { code: code.into(), message: message.into(), hint, outcome, details, extra: Vec::new() }
+    }
+
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+}
+
+impl Element {
+    /// Whether it is in a state such as `checked`.
+    pub fn is(&self, state: &str) -> bool {
+        self.states.iter().any(|own| own == state)
+    }
+
+    /// Whether its label only contains the one that was asked for.
+    pub fn is_partial(&self) -> bool {
+        self.extra.iter().any(|(key, value)| key == "match" && value == "partial")
+    }
+
+    pub fn to_json(&self) -> Value {
+        let bounds = [self.bounds.left, self.bounds.top, self.bounds.right, self.bounds.bottom];
+        json!({
+            "ref": self.target, "role": self.role, "labels": self.labels, "text": self.text, "id": self.id,
+            "states": self.states, "bounds": bounds,
+        })
+    }
+}
+
+impl Change {
+    /// In the form that every built-in action gives.
+    pub fn to_json(&self) -> Value {
+        json!({
+            "changed": self.changed, "new_page": self.new_page, "settled": self.settled, "app": self.screen.app,
+            "title": self.screen.title, "hash": self.screen.hash, "diff": self.diff,
+        })
+    }
+}
