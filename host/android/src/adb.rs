@@ -23,11 +23,16 @@ fn variable(name: &str) -> Option<String> {
 /// The adb program: `THENAR_ADB`, else under `ANDROID_HOME`, else on PATH.
 pub fn find_adb() -> Result<PathBuf> {
     if let Some(named) = variable("THENAR_ADB") {
-        let error = |_| Error::new(code::ADB_UNAVAILABLE, format!("THENAR_ADB is {named}, which is not a program")).hint(GET_ADB);
+        let error = |_| {
+            Error::new(code::ADB_UNAVAILABLE, format!("THENAR_ADB is {named}, which is not a program")).hint(GET_ADB)
+        };
         return which::which(&named).map_err(error);
     }
-    let in_sdk = variable("ANDROID_HOME").and_then(|sdk| which::which(PathBuf::from(sdk).join("platform-tools/adb")).ok());
-    in_sdk.or_else(|| which::which("adb").ok()).ok_or_else(|| Error::new(code::ADB_UNAVAILABLE, "adb is not installed").hint(GET_ADB))
+    let in_sdk =
+        variable("ANDROID_HOME").and_then(|sdk| which::which(PathBuf::from(sdk).join("platform-tools/adb")).ok());
+    in_sdk
+        .or_else(|| which::which("adb").ok())
+        .ok_or_else(|| Error::new(code::ADB_UNAVAILABLE, "adb is not installed").hint(GET_ADB))
 }
 
 /// A line of `adb devices -l`.
@@ -48,7 +53,8 @@ impl Attached {
             "no permissions" => "Add a udev rule for the phone and join the plugdev group, then plug it in again.",
             _ => "Restart the phone into Android.",
         };
-        let message = format!("the phone {} is {}", self.serial, self.state.replace("no permissions", "not open to this user"));
+        let message =
+            format!("the phone {} is {}", self.serial, self.state.replace("no permissions", "not open to this user"));
         Some(Error::new(code::DEVICE_UNAVAILABLE, message).hint(fix).detail("state", self.state.as_str()))
     }
 }
@@ -92,8 +98,11 @@ impl AdbServer {
         let bare = address.trim().trim_start_matches("tcp:");
         let (host, port) = bare.rsplit_once(':').unwrap_or(("", bare));
         if port.parse::<u16>().is_err() {
-            return Err(Error::new(code::INVALID_CONFIG, format!("{} is not the TCP address of an adb server", text::quote(address)))
-                .hint("Write tcp:HOST:PORT."));
+            return Err(Error::new(
+                code::INVALID_CONFIG,
+                format!("{} is not the TCP address of an adb server", text::quote(address)),
+            )
+            .hint("Write tcp:HOST:PORT."));
         }
         let host = if ["", "localhost"].contains(&host) { "127.0.0.1" } else { host };
         Ok(Self { address: format!("{host}:{port}"), ours_to_start: false })
@@ -126,7 +135,11 @@ impl AdbServer {
         let port = self.address.rsplit(':').next().unwrap_or_default();
         let mut command = tokio::process::Command::new(find_adb()?);
         // The server would keep inherited pipes open for good, and our stdout may be an MCP channel.
-        command.args(["-L", &format!("tcp:{port}"), "start-server"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        command
+            .args(["-L", &format!("tcp:{port}"), "start-server"])
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         match timeout(REPLY_WITHIN * 2, command.kill_on_drop(true).status()).await {
             Ok(Ok(status)) if status.success() => Ok(()),
             Ok(Ok(status)) => Err(self.unreachable(format_args!("adb start-server ended with {status}"))),

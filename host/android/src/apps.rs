@@ -40,7 +40,9 @@ pub const PANELS: [(&str, &str); 21] = [
 impl Driver {
     /// Each app that a launcher would show, as `PACKAGE/ACTIVITY`.
     pub async fn launchables(&self) -> Result<Vec<String>> {
-        Ok(output::components(&self.shell.read(&[&["cmd", "package", "query-activities", "--brief"], &MAIN[..]].concat()).await?))
+        Ok(output::components(
+            &self.shell.read(&[&["cmd", "package", "query-activities", "--brief"], &MAIN[..]].concat()).await?,
+        ))
     }
 
     /// The `PACKAGE/ACTIVITY` that opens this package, if it has one.
@@ -63,9 +65,13 @@ impl Session {
     async fn start(&mut self, intent: &[&str]) -> Result<()> {
         self.check_connection()?;
         let said = self.driver.shell.run(&[&["am", "start", "-W"], intent].concat(), SLOW).await?.text;
-        let refusals = || said.lines().map(str::trim).filter(|line| line.starts_with("Error") || line.contains("Exception"));
+        let refusals =
+            || said.lines().map(str::trim).filter(|line| line.starts_with("Error") || line.contains("Exception"));
         match refusals().next_back() {
-            Some(why) => Err(Error::new(code::LAUNCH_FAILED, format!("Android did not open it: {}", shorten(why, 240))).outcome(Outcome::Failed)),
+            Some(why) => {
+                Err(Error::new(code::LAUNCH_FAILED, format!("Android did not open it: {}", shorten(why, 240)))
+                    .outcome(Outcome::Failed))
+            }
             None => Ok(()),
         }
     }

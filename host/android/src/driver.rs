@@ -26,24 +26,22 @@ pub struct Identity {
     pub emulator: bool,
 }
 
-/// Where the resident server's files are on this machine.
-#[derive(Clone, Debug)]
-pub struct ResidentSetup {
-    /// `None` if the resident server may not be used.
-    pub jar: Option<PathBuf>,
-    /// A file that tells thenar's processes that one of them has started the server.
-    pub marker: PathBuf,
-}
-
 /// What can be sent to the screen.
 #[derive(Clone, Debug)]
 pub enum Input {
     Tap(Point),
     LongPress(Point),
-    Swipe { from: Point, to: Point, ms: u32 },
+    Swipe {
+        from: Point,
+        to: Point,
+        ms: u32,
+    },
     Key(Key),
     /// Replaces the `old` characters of the focused field.
-    Text { text: String, old: usize },
+    Text {
+        text: String,
+        old: usize,
+    },
 }
 
 /// Reads facts about a phone. It sends no input, so it needs no lease.
@@ -58,12 +56,15 @@ impl Driver {
     }
 
     pub async fn identity(&self) -> Result<Identity> {
-        let (boot_id, properties) =
-            tokio::try_join!(self.shell.read(&["cat", "/proc/sys/kernel/random/boot_id"]), self.shell.read(&["getprop"]))?;
+        let (boot_id, properties) = tokio::try_join!(
+            self.shell.read(&["cat", "/proc/sys/kernel/random/boot_id"]),
+            self.shell.read(&["getprop"])
+        )?;
         let property = |name| output::property(&properties, name).unwrap_or_default();
         let boot_id = boot_id.trim();
         Ok(Identity {
-            boot_id: (boot_id.len() == 36 && boot_id.chars().all(|c| c.is_ascii_hexdigit() || c == '-')).then(|| boot_id.into()),
+            boot_id: (boot_id.len() == 36 && boot_id.chars().all(|c| c.is_ascii_hexdigit() || c == '-'))
+                .then(|| boot_id.into()),
             model: property("ro.product.model").into(),
             android: property("ro.build.version.release").into(),
             api_level: property("ro.build.version.sdk").parse().ok(),
@@ -84,10 +85,10 @@ impl Driver {
         Ok(output::battery(&self.shell.read(&["dumpsys", "battery"]).await?))
     }
 
-    /// For the holder of the phone's lease.
-    pub fn session(&self, setup: ResidentSetup) -> Session {
-        let resident = Resident::new(self.shell.clone(), setup.marker);
-        Session { driver: self.clone(), resident, jar: setup.jar, running: false, sentinel: None, notes: Vec::new() }
+    /// The file `marker` tells thenar's processes that one of them has started the resident server.
+    pub fn session(&self, marker: PathBuf) -> Session {
+        let resident = Resident::new(self.shell.clone(), marker);
+        Session { driver: self.clone(), resident, jar: None, running: false, sentinel: None, notes: Vec::new() }
     }
 }
 
@@ -129,10 +130,12 @@ impl Session {
     pub async fn begin(&mut self, driver: &Driver, jar: Option<PathBuf>) -> Result<()> {
         let marker = self.resident.marker().into();
         if !Arc::ptr_eq(&driver.shell.0, &self.driver.shell.0) {
-            *self = driver.session(ResidentSetup { jar: None, marker });
+            *self = driver.session(marker);
         }
         self.jar = jar;
-        self.sentinel = within(QUICK, "connecting", self.driver.shell.0.open("sync:")).await.map_err(|error| error.outcome(Outcome::Rejected))?;
+        self.sentinel = within(QUICK, "connecting", self.driver.shell.0.open("sync:"))
+            .await
+            .map_err(|error| error.outcome(Outcome::Rejected))?;
         self.resident.drain();
         self.running = self.resident.is_ours();
         Ok(())
@@ -168,7 +171,8 @@ impl Session {
     /// Fails once the phone has been away, since its screen is then unknown.
     pub fn check_connection(&mut self) -> Result<()> {
         self.resident.drain();
-        match self.sentinel.as_mut().and_then(|sentinel| tokio::task::unconstrained(sentinel.read_u8()).now_or_never()) {
+        match self.sentinel.as_mut().and_then(|sentinel| tokio::task::unconstrained(sentinel.read_u8()).now_or_never())
+        {
             Some(_) => Err(disconnected("it went away during the task")),
             None => Ok(()),
         }
@@ -186,7 +190,9 @@ impl Session {
         if let (Some(jar), false) = (self.jar.clone(), self.running) {
             match self.resident.start(&jar).await {
                 Ok(()) => self.running = true,
-                Err(error) if error.is(code::DRIVER_CONFLICT) || error.is(code::DEVICE_DISCONNECTED) => return Err(error),
+                Err(error) if error.is(code::DRIVER_CONFLICT) || error.is(code::DEVICE_DISCONNECTED) => {
+                    return Err(error);
+                }
                 Err(error) => self.fall_back(&error).await,
             }
         }
@@ -222,7 +228,10 @@ impl Session {
     /// Adds the windows to a hierarchy, reading again if the two are of different moments.
     pub(crate) async fn complete(&mut self, mut hierarchy: Hierarchy) -> Result<Snapshot> {
         let mut windows = self.driver.windows().await?;
-        let other_app = windows.focus.as_ref().is_some_and(|focus| !focus.package.is_empty() && !hierarchy.has_window_of(&focus.package));
+        let other_app = windows
+            .focus
+            .as_ref()
+            .is_some_and(|focus| !focus.package.is_empty() && !hierarchy.has_window_of(&focus.package));
         if other_app || hierarchy.has_empty_web_view() {
             hierarchy = self.hierarchy().await?;
             windows = self.driver.windows().await?;

@@ -14,5 +14,5 @@ mod sync;
 
 pub use adb::{AdbServer, Attached, find_adb};
 pub use apps::PANELS;
-pub use driver::{Driver, Identity, Input, ResidentSetup, Session};
+pub use driver::{Driver, Identity, Input, Session};
 pub use shell::quote;

@@ -85,7 +85,8 @@ impl Resident {
     async fn http(&self, request: &str, body: &str) -> Result<Option<Vec<u8>>> {
         within(QUICK, "a request to the resident server", async {
             let Some(mut stream) = self.shell.0.open(&format!("tcp:{PORT}")).await? else { return Ok(None) };
-            let head = "HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length:";
+            let head =
+                "HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length:";
             let sent = stream.write_all(format!("{request} {head} {}\r\n\r\n{body}", body.len()).as_bytes()).await;
             sent.map_err(|cause| disconnected(cause).outcome(Outcome::Unknown))?;
             let body = body_of(&read_all(stream).await?);
@@ -102,12 +103,16 @@ impl Resident {
         let request = ascii_json(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
         let body = self.http("POST /jsonrpc/0", &request).await?.ok_or_else(|| fault("is not running"))?;
         let unknown = |why: &dyn std::fmt::Display| fault(why).outcome(Outcome::Unknown);
-        let mut reply: Value = serde_json::from_str(&String::from_utf8_lossy(&body)).map_err(|_| unknown(&"gave no JSON"))?;
+        let mut reply: Value =
+            serde_json::from_str(&String::from_utf8_lossy(&body)).map_err(|_| unknown(&"gave no JSON"))?;
         match reply.get("error").filter(|error| !error.is_null()) {
             None => Ok(reply.get_mut("result").map(Value::take).unwrap_or_default()),
             Some(error) if error.to_string().contains("INJECT_EVENTS") => Err(stock::injection_refused()),
             Some(error) if error.to_string().contains("already registered") => Err(stock::conflict()),
-            Some(error) => Err(unknown(&format_args!("failed in {method}: {}", shorten(error["message"].as_str().unwrap_or_default(), 200)))),
+            Some(error) => Err(unknown(&format_args!(
+                "failed in {method}: {}",
+                shorten(error["message"].as_str().unwrap_or_default(), 200)
+            ))),
         }
     }
 
@@ -134,11 +139,15 @@ impl Resident {
         }
         if !self.shell.read(&["toybox", "sha256sum", JAR_ON_PHONE]).await?.contains(jar::SHA256) {
             let file = std::fs::read(jar_file).map_err(|cause| fault(format_args!("cannot be read: {cause}")))?;
-            let jar = jar::extract("its file", &file).map_err(|error| fault(format_args!("is damaged: {}", error.message)))?;
+            let jar = jar::extract("its file", &file)
+                .map_err(|error| fault(format_args!("is damaged: {}", error.message)))?;
             sync::push(&self.shell, JAR_ON_PHONE, &jar).await?;
         }
         std::fs::write(&self.marker, "").map_err(|cause| Error::storage(self.marker.display(), cause))?;
-        let mut process = self.shell.service(&format!("shell:CLASSPATH={JAR_ON_PHONE} app_process / com.wetest.uia2.Main -p {PORT}")).await?;
+        let mut process = self
+            .shell
+            .service(&format!("shell:CLASSPATH={JAR_ON_PHONE} app_process / com.wetest.uia2.Main -p {PORT}"))
+            .await?;
         let (deadline, mut pace, mut said) = (Instant::now() + START_WITHIN, interval(POLL), Vec::new());
         while Instant::now() < deadline && said.len() < 1 << 20 {
             tokio::select! {
@@ -152,14 +161,19 @@ impl Resident {
         let _ = std::fs::remove_file(&self.marker);
         match String::from_utf8_lossy(&said).trim() {
             said if said.contains("already registered") => Err(stock::conflict()),
-            said => Err(fault(format_args!("did not start: {}", shorten(said.lines().next().unwrap_or("it gave no reason"), 200)))),
+            said => Err(fault(format_args!(
+                "did not start: {}",
+                shorten(said.lines().next().unwrap_or("it gave no reason"), 200)
+            ))),
         }
     }
 
     /// Discards what the server has printed, so that it never blocks on a full pipe, and notices its end.
     pub fn drain(&mut self) {
         let mut printed = [0; 4096];
-        while let Some(read) = self.process.as_mut().and_then(|process| futures::FutureExt::now_or_never(process.read(&mut printed))) {
+        while let Some(read) =
+            self.process.as_mut().and_then(|process| futures::FutureExt::now_or_never(process.read(&mut printed)))
+        {
             if !matches!(read, Ok(1..)) {
                 self.process = None;
             }

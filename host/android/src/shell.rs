@@ -38,7 +38,11 @@ pub(crate) async fn within<T>(limit: Duration, what: &str, work: impl Future<Out
 
 pub(crate) async fn read_all(stream: impl Stream) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    stream.take(MAX_OUTPUT).read_to_end(&mut bytes).await.map_err(|cause| disconnected(cause).outcome(Outcome::Unknown))?;
+    stream
+        .take(MAX_OUTPUT)
+        .read_to_end(&mut bytes)
+        .await
+        .map_err(|cause| disconnected(cause).outcome(Outcome::Unknown))?;
     Ok(bytes)
 }
 
@@ -77,7 +81,12 @@ impl Shell {
             while let Some(([kind, length @ ..], after)) = rest.split_first_chunk::<5>() {
                 let Some((data, after)) = after.split_at_checked(u32::from_le_bytes(*length) as usize) else { break };
                 match kind {
-                    3 => return Ok(Output { text: String::from_utf8_lossy(&written).into_owned(), exit: data.first().copied() }),
+                    3 => {
+                        return Ok(Output {
+                            text: String::from_utf8_lossy(&written).into_owned(),
+                            exit: data.first().copied(),
+                        });
+                    }
                     _ => written.extend_from_slice(data),
                 }
                 rest = after;

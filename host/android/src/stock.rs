@@ -15,8 +15,11 @@ const KEY_FORWARD_DELETE: &str = "112";
 const PER_COMMAND: usize = 200;
 
 pub(crate) fn conflict() -> Error {
-    Error::new(code::DRIVER_CONFLICT, "another program holds the phone's UiAutomation connection, and Android allows only one")
-        .hint("End the Appium, Espresso, Maestro or uiautomator2 session on this phone.")
+    Error::new(
+        code::DRIVER_CONFLICT,
+        "another program holds the phone's UiAutomation connection, and Android allows only one",
+    )
+    .hint("End the Appium, Espresso, Maestro or uiautomator2 session on this phone.")
 }
 
 pub(crate) fn injection_refused() -> Error {
@@ -45,9 +48,12 @@ pub(crate) async fn dump(shell: &Shell) -> Result<Hierarchy> {
             Err(_) if said.contains("already registered") || said.trim() == "Killed" => conflict(),
             Err(_) if said.contains("idle state") => {
                 tries_left -= 1;
-                unreadable("it never stops moving").hint("Pause the video or animation, or use the resident driver: thenar driver install")
+                unreadable("it never stops moving")
+                    .hint("Pause the video or animation, or use the resident driver: thenar driver install")
             }
-            Err(_) if said.contains("null root") => unreadable("no window is active").hint("Wake and unlock the phone."),
+            Err(_) if said.contains("null root") => {
+                unreadable("no window is active").hint("Wake and unlock the phone.")
+            }
             Err(_) => unreadable(&shorten(said.trim().lines().next().unwrap_or("uiautomator printed nothing"), 200)),
         };
     }
@@ -83,7 +89,8 @@ pub(crate) async fn input(shell: &Shell, arguments: &[&str]) -> Result<()> {
     // Without an exit code, only a Java exception tells of a failure.
     if output.exit.map_or(output.text.contains("Exception"), |exit| exit != 0) {
         let said = shorten(output.text.trim().lines().next().unwrap_or("it gave no reason"), 200);
-        return Err(Error::new(code::INPUT_REFUSED, format!("the phone's input command failed: {said}")).outcome(Outcome::Unknown));
+        return Err(Error::new(code::INPUT_REFUSED, format!("the phone's input command failed: {said}"))
+            .outcome(Outcome::Unknown));
     }
     Ok(())
 }
@@ -125,15 +132,20 @@ pub(crate) async fn replace_text(shell: &Shell, text: &str, old: usize) -> Resul
 
 /// A PNG of the display that is in use.
 pub(crate) async fn screenshot(shell: &Shell) -> Result<Vec<u8>> {
-    let start = |bytes: &[u8]| bytes.windows(PNG_SIGNATURE.len()).take(4_000).position(|window| window == PNG_SIGNATURE);
+    let start =
+        |bytes: &[u8]| bytes.windows(PNG_SIGNATURE.len()).take(4_000).position(|window| window == PNG_SIGNATURE);
     let mut bytes = shell.bytes(&["screencap", "-p"], SLOW).await?;
     if String::from_utf8_lossy(&bytes[..start(&bytes).unwrap_or_default()]).contains("Multiple displays")
-        && let Some(display) = output::active_display(&shell.read(&["dumpsys", "display"]).await?).and_then(|display| display.id)
+        && let Some(display) =
+            output::active_display(&shell.read(&["dumpsys", "display"]).await?).and_then(|display| display.id)
     {
         bytes = shell.bytes(&["screencap", "-p", "-d", &display], SLOW).await?;
     }
     match start(&bytes) {
         Some(start) => Ok(bytes.split_off(start)),
-        None => Err(Error::new(code::SCREEN_UNREADABLE, "the phone gave no screenshot").hint("The app may forbid screenshots.")),
+        None => {
+            Err(Error::new(code::SCREEN_UNREADABLE, "the phone gave no screenshot")
+                .hint("The app may forbid screenshots."))
+        }
     }
 }

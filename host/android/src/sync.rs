@@ -22,7 +22,10 @@ pub(crate) async fn push(shell: &Shell, path: &str, content: &[u8]) -> Result<()
         }
         let mut why = vec![0; usize::from(u16::from_le_bytes([reply[4], reply[5]]))];
         stream.read_exact(&mut why).await.map_err(disconnected)?;
-        Err(Error::new(code::DEVICE_UNAVAILABLE, format!("the phone refused {path}: {}", String::from_utf8_lossy(&why))))
+        Err(Error::new(
+            code::DEVICE_UNAVAILABLE,
+            format!("the phone refused {path}: {}", String::from_utf8_lossy(&why)),
+        ))
     })
     .await
 }

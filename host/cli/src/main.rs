@@ -1,1 +1,99 @@
-fn main(){}
+//! The `thenar` command. It wires the other crates together.
+
+mod commands;
+mod out;
+mod report;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use thenar_core::{Error, Result, code};
+use thenar_engine::Engine;
+use thenar_sandbox::Sandbox;
+
+use crate::out::Out;
+
+const BUILT_IN: &[&[u8]] = &[
+    include_bytes!("../../../skills/dist/ui.wasm"),
+    include_bytes!("../../../skills/dist/app.wasm"),
+    include_bytes!("../../../skills/dist/settings.wasm"),
+];
+
+/// The caller of whatever is done at the command line.
+const CALLER: &str = "cli";
+
+/// Lets AI agents use Android phones through sandboxed WebAssembly skills.
+#[derive(Parser)]
+#[command(name = "thenar", version, after_help = "Start with: thenar demo")]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+    /// An adb serial, "virtual" or "virtual:PATH" [default: ANDROID_SERIAL, else the only phone attached]
+    #[arg(long, short, global = true)]
+    device: Option<String>,
+    /// Print one JSON value, on failure too
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+/// What every command is given.
+struct Context {
+    out: Out,
+    device: Option<String>,
+}
+
+impl Context {
+    fn home(&self) -> Result<PathBuf> {
+        let named = std::env::var_os("THENAR_HOME")
+            .filter(|home| !home.is_empty())
+            .and_then(|home| std::path::absolute(home).ok());
+        named
+            .or_else(|| Some(dirs::data_local_dir()?.join("thenar")))
+            .ok_or_else(|| Error::new(code::INVALID_CONFIG, "there is no data folder").hint("Set THENAR_HOME."))
+    }
+
+    fn engine(&self) -> Result<Arc<Engine>> {
+        let home = self.home()?;
+        Engine::open(&home, Arc::new(Sandbox::new(home.join("cache"))), BUILT_IN)
+    }
+}
+
+/// Ends at Ctrl+C or, on Unix, SIGTERM. Both are caught from the time of the call.
+fn stop_signal() -> impl Future<Output = ()> + use<> {
+    #[cfg(unix)]
+    let signals = {
+        use tokio::signal::unix::{SignalKind, signal};
+        signal(SignalKind::interrupt()).and_then(|interrupt| Ok((interrupt, signal(SignalKind::terminate())?)))
+    };
+    async {
+        #[cfg(unix)]
+        if let Ok((mut interrupt, mut terminate)) = signals {
+            tokio::select! {
+                _ = interrupt.recv() => return,
+                _ = terminate.recv() => return,
+            }
+        }
+        let _ = tokio::signal::ctrl_c().await;
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) if usage.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
+            return Out { json: true }.fail(&Error::invalid(usage.to_string().trim_start_matches("error: ").trim()));
+        }
+        Err(usage) => usage.exit(),
+    };
+    let context = Context { out: Out { json: cli.json }, device: cli.device };
+    let runtime = match tokio::runtime::Runtime::new() {
+        Ok(runtime) => runtime,
+        Err(cause) => return context.out.fail(&Error::new(code::INTERNAL, format!("thenar cannot start: {cause}"))),
+    };
+    let exit = runtime.block_on(cli.command.run(&context)).unwrap_or_else(|error| context.out.fail(&error));
+    // A thread may still be waiting for a line of input.
+    runtime.shutdown_background();
+    exit
+}

@@ -19,7 +19,9 @@ const SETTINGS_GROUP: [&str; 7] = [
 pub fn expand(pattern: &str) -> Result<Vec<&str>> {
     match pattern {
         "@settings" | SETTINGS => Ok(SETTINGS_GROUP.into()),
-        _ if pattern.starts_with('@') => Err(Error::unknown(code::INVALID_ARGUMENT, "app group", pattern, ["@settings"])),
+        _ if pattern.starts_with('@') => {
+            Err(Error::unknown(code::INVALID_ARGUMENT, "app group", pattern, ["@settings"]))
+        }
         _ => Ok(vec![pattern]),
     }
 }
@@ -31,6 +33,9 @@ pub fn same(one: &str, other: &str) -> bool {
 
 /// Whether this has the form of a package id.
 pub fn is_id(text: &str) -> bool {
-    let word = |part: &str| part.starts_with(|c: char| c.is_ascii_alphabetic()) && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let word = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphabetic())
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
     text.len() <= 255 && text.contains('.') && text.split('.').all(word)
 }

@@ -34,7 +34,13 @@ pub struct Error {
 impl Error {
     /// An error raised before anything was sent.
     pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into(), hint: None, outcome: Outcome::Rejected, details: BTreeMap::new() }
+        Self {
+            code: code.into(),
+            message: message.into(),
+            hint: None,
+            outcome: Outcome::Rejected,
+            details: BTreeMap::new(),
+        }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -60,7 +66,11 @@ impl Error {
             return self.hint(format!("Did you mean {}?", near.join(" or "))).detail("choices", near);
         }
         let all: Vec<&str> = known.iter().map(AsRef::as_ref).take(40).collect();
-        if all.is_empty() { self } else { self.hint(format!("Choose from: {}.", all.join(", "))).detail("choices", all) }
+        if all.is_empty() {
+            self
+        } else {
+            self.hint(format!("Choose from: {}.", all.join(", "))).detail("choices", all)
+        }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {

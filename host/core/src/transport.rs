@@ -4,9 +4,9 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use crate::Result;
 
 /// The bytes of one ADB service.
-pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Stream for T {}
 
 /// A way to one phone: through an adb server, or to the virtual phone in this process.
 #[async_trait]

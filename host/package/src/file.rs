@@ -78,12 +78,18 @@ impl Package {
                 Some(("types" | "log", _)) => {}
                 Some((_, Ok(capability))) if self.manifest.skills.iter().any(|skill| skill.has(capability)) => {}
                 Some((_, Ok(capability))) => {
-                    return Err(Error::new(code::CAPABILITY_DENIED, format!("{package} imports \"{capability}\", which its manifest does not declare"))
-                        .hint(format!("Its author can add \"{capability}\" to capabilities in skill.toml.")));
+                    return Err(Error::new(
+                        code::CAPABILITY_DENIED,
+                        format!("{package} imports \"{capability}\", which its manifest does not declare"),
+                    )
+                    .hint(format!("Its author can add \"{capability}\" to capabilities in skill.toml.")));
                 }
                 _ => {
                     let import = text::quote(&text::shorten(import, 100));
-                    return Err(Error::new(code::CAPABILITY_DENIED, format!("{package} imports {import}, which thenar does not offer")));
+                    return Err(Error::new(
+                        code::CAPABILITY_DENIED,
+                        format!("{package} imports {import}, which thenar does not offer"),
+                    ));
                 }
             }
         }
@@ -103,7 +109,8 @@ pub fn pack(name: &str, wasm: &[u8], manifest: &Manifest) -> Result<Vec<u8>> {
     if !sections(name, &component)?.0.is_empty() {
         return Err(invalid(name, "has a manifest already").hint("Pack the file that the compiler wrote."));
     }
-    CustomSection { name: Cow::Borrowed(SECTION), data: Cow::Borrowed(manifest.text.as_bytes()) }.append_to_component(&mut component);
+    CustomSection { name: Cow::Borrowed(SECTION), data: Cow::Borrowed(manifest.text.as_bytes()) }
+        .append_to_component(&mut component);
     Package::read(name, &component)?.check_imports()?;
     Ok(component)
 }

@@ -11,7 +11,9 @@ const MAX_INPUT_BYTES: usize = 256 * 1024;
 
 fn has_reference(schema: &Value) -> bool {
     match schema {
-        Value::Object(fields) => fields.iter().any(|(key, value)| key == "$ref" || key == "$dynamicRef" || has_reference(value)),
+        Value::Object(fields) => {
+            fields.iter().any(|(key, value)| key == "$ref" || key == "$dynamicRef" || has_reference(value))
+        }
         Value::Array(items) => items.iter().any(has_reference),
         _ => false,
     }
@@ -32,7 +34,9 @@ impl Skill {
         let compile = || {
             // References can make checking take for ever, and many MCP clients cannot follow them.
             if has_reference(schema) {
-                return Err(Error::invalid(format!("the {name} schema uses $ref")).hint("Write the schema out in place."));
+                return Err(
+                    Error::invalid(format!("the {name} schema uses $ref")).hint("Write the schema out in place.")
+                );
             }
             let options = jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
             options.build(schema).map_err(|cause| Error::invalid(format!("the {name} schema is not valid: {cause}")))
@@ -41,7 +45,11 @@ impl Skill {
     }
 
     pub(crate) fn check_schemas(&self) -> Result<()> {
-        if self.input.as_ref().is_some_and(|schema| !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object")) {
+        if self
+            .input
+            .as_ref()
+            .is_some_and(|schema| !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object"))
+        {
             return Err(Error::invalid("the input schema must describe an object"));
         }
         if self.inputs().any(|(name, _)| name == "device") {
@@ -70,7 +78,9 @@ impl Skill {
         let open = schema.get("additionalProperties").is_some_and(|more| more != false);
         let names: Vec<&String> = self.inputs().map(|(name, _)| name).collect();
         if let Some(stray) = fields.keys().find(|key| !open && !names.contains(key)) {
-            return Err(Error::invalid(format!("{} has no input {}", self.name, shorten(stray, 60))).suggest(stray, names));
+            return Err(
+                Error::invalid(format!("{} has no input {}", self.name, shorten(stray, 60))).suggest(stray, names)
+            );
         }
         for (name, property) in self.inputs() {
             // Models write null for an argument that they mean to leave out.
@@ -92,7 +102,8 @@ impl Skill {
     /// Reads what the guest returned.
     pub fn read_output(&self, json: &str) -> Result<Value> {
         let failed = |why: String| Error::new(code::SKILL_FAILED, format!("the output of {} {why}", self.name));
-        let output = serde_json::from_str(if json.is_empty() { "{}" } else { json }).map_err(|cause| failed(format!("is not JSON: {cause}")))?;
+        let output = serde_json::from_str(if json.is_empty() { "{}" } else { json })
+            .map_err(|cause| failed(format!("is not JSON: {cause}")))?;
         match self.validator(1)?.and_then(|validator| first_fault(validator, &output)) {
             Some(fault) => Err(failed(format!("does not fit its schema: {fault}"))),
             None => Ok(output),

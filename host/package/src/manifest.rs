@@ -95,7 +95,8 @@ pub struct Manifest {
 }
 
 fn is_word(text: &str, extra: char) -> bool {
-    text.starts_with(|c: char| c.is_ascii_lowercase()) && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == extra)
+    text.starts_with(|c: char| c.is_ascii_lowercase())
+        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == extra)
 }
 
 impl About {
@@ -104,7 +105,9 @@ impl About {
     }
 
     fn check(&self) -> Result<()> {
-        if self.name.len() > 64 || !self.name.split_once('/').is_some_and(|(publisher, name)| is_word(publisher, '-') && is_word(name, '_')) {
+        if self.name.len() > 64
+            || !self.name.split_once('/').is_some_and(|(publisher, name)| is_word(publisher, '-') && is_word(name, '_'))
+        {
             return Err(Error::invalid(format!("the package's name {} is not publisher/name", quote(&self.name)))
                 .hint("Use lower-case letters, digits and hyphens, as in local/my-skills."));
         }
@@ -143,23 +146,35 @@ impl Skill {
                 .hint("Use up to 60 lower-case letters, digits, hyphens, underscores and dots."));
         }
         if publisher != BUILT_IN && !self.name.starts_with(&format!("{publisher}.")) {
-            return Err(Error::invalid(format!("the skill's name {name} must start with its publisher, \"{publisher}.\"")));
+            return Err(Error::invalid(format!(
+                "the skill's name {name} must start with its publisher, \"{publisher}.\""
+            )));
         }
         if self.description.trim().is_empty() || self.description.chars().count() > MAX_DESCRIPTION {
             return Err(Error::invalid(format!("{name} needs a description of 1 to {MAX_DESCRIPTION} characters")));
         }
         if self.apps.is_empty() && !self.capabilities.is_empty() {
-            return Err(Error::invalid(format!("{name} has capabilities but no apps")).hint("Add apps = [\"com.example.app\"]."));
+            return Err(Error::invalid(format!("{name} has capabilities but no apps"))
+                .hint("Add apps = [\"com.example.app\"]."));
         }
-        for (list, key, capability) in [(&self.calls, "calls", Capability::Call), (&self.secrets, "secrets", Capability::Text)] {
+        for (list, key, capability) in
+            [(&self.calls, "calls", Capability::Call), (&self.secrets, "secrets", Capability::Text)]
+        {
             if !list.is_empty() && !self.has(capability) {
                 return Err(Error::invalid(format!("{name} has {key} but not the capability \"{capability}\"")));
             }
         }
         let Limits { actions, seconds, memory_mb, output_kb } = self.limits;
-        let bounds = [("actions", actions, 0, 10_000), ("seconds", seconds, 1, 3_600), ("memory_mb", memory_mb, 1, 512), ("output_kb", output_kb, 1, 4_096)];
+        let bounds = [
+            ("actions", actions, 0, 10_000),
+            ("seconds", seconds, 1, 3_600),
+            ("memory_mb", memory_mb, 1, 512),
+            ("output_kb", output_kb, 1, 4_096),
+        ];
         match bounds.iter().find(|(_, value, least, most)| !(least..=most).contains(&value)) {
-            Some((key, _, least, most)) => Err(Error::invalid(format!("limits.{key} of {name} must be from {least} to {most}"))),
+            Some((key, _, least, most)) => {
+                Err(Error::invalid(format!("limits.{key} of {name} must be from {least} to {most}")))
+            }
             None => Ok(()),
         }
     }
@@ -169,13 +184,14 @@ impl Manifest {
     /// Errors call the file `name`. This is cheap; [`Manifest::check`] does the rest.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let file = TomlFile::new(name, code::INVALID_PACKAGE, bytes);
-        let File { package, skill: written, .. } = match (file.parse(), file.text().contains("format").then(|| file.parse::<Format>())) {
-            (_, Some(Ok(Format { format: Some(format) }))) if *format.get_ref() != 1 => {
-                let message = format!("this thenar reads manifests of format 1, not {}", format.get_ref());
-                return Err(file.error(format.span(), message).hint("Upgrade thenar."));
-            }
-            (parsed, _) => parsed?,
-        };
+        let File { package, skill: written, .. } =
+            match (file.parse(), file.text().contains("format").then(|| file.parse::<Format>())) {
+                (_, Some(Ok(Format { format: Some(format) }))) if *format.get_ref() != 1 => {
+                    let message = format!("this thenar reads manifests of format 1, not {}", format.get_ref());
+                    return Err(file.error(format.span(), message).hint("Upgrade thenar."));
+                }
+                (parsed, _) => parsed?,
+            };
         package.get_ref().check().map_err(|cause| file.locate(package.span(), cause))?;
         if written.is_empty() || written.len() > MAX_SKILLS {
             return Err(file.error(package.span(), format!("a package holds 1 to {MAX_SKILLS} [[skill]] tables")));
@@ -197,7 +213,10 @@ impl Manifest {
     pub fn check(&self, name: &str, more: impl Fn(&Skill) -> Result<()>) -> Result<()> {
         for skill in &self.skills {
             skill.scope().and_then(|_| skill.check_schemas()).and_then(|()| more(skill)).map_err(|cause| {
-                let error = Error::new(code::INVALID_PACKAGE, format!("{name}, line {}: {}: {}", skill.line, skill.name, cause.message));
+                let error = Error::new(
+                    code::INVALID_PACKAGE,
+                    format!("{name}, line {}: {}: {}", skill.line, skill.name, cause.message),
+                );
                 Error { hint: cause.hint, ..error }.detail("line", skill.line)
             })?;
         }
@@ -207,10 +226,11 @@ impl Manifest {
     /// Refuses a package from outside that takes a name kept for the host.
     pub fn check_not_reserved(&self) -> Result<()> {
         match self.package.publisher() {
-            publisher if RESERVED.contains(&publisher) => {
-                Err(Error::new(code::INVALID_PACKAGE, format!("the publisher {} is reserved for built-in skills", quote(publisher)))
-                    .hint("Name the package local/NAME and its skills local.NAME."))
-            }
+            publisher if RESERVED.contains(&publisher) => Err(Error::new(
+                code::INVALID_PACKAGE,
+                format!("the publisher {} is reserved for built-in skills", quote(publisher)),
+            )
+            .hint("Name the package local/NAME and its skills local.NAME.")),
             _ => Ok(()),
         }
     }

@@ -25,8 +25,17 @@ pub enum Guard {
 
 impl Guard {
     pub const ALL: [Self; 11] = [
-        Self::Pay, Self::Send, Self::Delete, Self::Permission, Self::Security, Self::Install, Self::LockScreen,
-        Self::SystemDialog, Self::SensitiveField, Self::CrossApp, Self::Task,
+        Self::Pay,
+        Self::Send,
+        Self::Delete,
+        Self::Permission,
+        Self::Security,
+        Self::Install,
+        Self::LockScreen,
+        Self::SystemDialog,
+        Self::SensitiveField,
+        Self::CrossApp,
+        Self::Task,
     ];
 
     pub fn meaning(self) -> &'static str {
@@ -67,7 +76,8 @@ pub fn is_system_dialog(package: &str) -> bool {
     let ends = [".permissioncontroller", ".packageinstaller", ".intentresolver"];
     let vendors = ["com.android.", "com.google.android.", "com.samsung.android.", "com.miui."];
     let own_name = vendors.iter().filter_map(|vendor| package.strip_prefix(vendor));
-    ["android", "com.lbe.security.miui"].contains(&package) || own_name.into_iter().any(|name| ends.iter().any(|end| &end[1..] == name))
+    ["android", "com.lbe.security.miui"].contains(&package)
+        || own_name.into_iter().any(|name| ends.iter().any(|end| &end[1..] == name))
 }
 
 fn of_control(control: &Control, request: &Request) -> Vec<Guard> {
@@ -85,7 +95,8 @@ fn of_control(control: &Control, request: &Request) -> Vec<Guard> {
     let confirms = name.is_short() && name.starts_with(words::CONFIRM) || control.id == "button1";
     let question: Vec<Words> = control.question.iter().filter(|_| confirms).map(|line| Words::new(line)).collect();
     let asked = |phrases: Phrases| question.iter().any(|line| line.has(phrases));
-    let mut guards: Vec<Guard> = BY_WORD.iter().filter(|(_, phrases)| says(phrases) || asked(phrases)).map(|(guard, _)| *guard).collect();
+    let mut guards: Vec<Guard> =
+        BY_WORD.iter().filter(|(_, phrases)| says(phrases) || asked(phrases)).map(|(guard, _)| *guard).collect();
     if asked(words::PAYMENT) {
         guards.push(Guard::Pay);
     }
@@ -101,7 +112,13 @@ fn of_control(control: &Control, request: &Request) -> Vec<Guard> {
 }
 
 fn is_sensitive(field: &Control) -> bool {
-    field.password || field.labels.iter().map(|label| Words::new(label)).chain([Words::of_id(&field.id)]).any(|words| words.has(words::SENSITIVE))
+    field.password
+        || field
+            .labels
+            .iter()
+            .map(|label| Words::new(label))
+            .chain([Words::of_id(&field.id)])
+            .any(|words| words.has(words::SENSITIVE))
 }
 
 /// The guards that this request sets off, in a fixed order.
@@ -110,8 +127,12 @@ pub(crate) fn tripped(request: &Request) -> Vec<Guard> {
         return Vec::new();
     }
     let (app, activity) = (request.app.as_str(), request.activity.as_str());
-    let grants = app.ends_with(".permissioncontroller") || app == "com.lbe.security.miui" || activity.contains("GrantPermissions");
-    let sets_lock = ["ChooseLock", "ConfirmLock", "ConfirmDeviceCredential", "DeviceAdminAdd"].iter().any(|name| activity.contains(name));
+    let grants = app.ends_with(".permissioncontroller")
+        || app == "com.lbe.security.miui"
+        || activity.contains("GrantPermissions");
+    let sets_lock = ["ChooseLock", "ConfirmLock", "ConfirmDeviceCredential", "DeviceAdminAdd"]
+        .iter()
+        .any(|name| activity.contains(name));
     let installs = app.ends_with(".packageinstaller") && !grants;
     let by_place = [
         (grants, Guard::Permission),

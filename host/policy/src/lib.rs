@@ -82,7 +82,9 @@ impl Policy {
             return decision(Effect::Ask, &rule.id, reasons.join("; "), &guards);
         }
         match (guards.first(), lifter.or(with(Effect::Allow))) {
-            (Some(guard), _) => decision(Effect::Ask, &format!("{profile}:{}", text::word(guard)), reasons.join("; "), &guards),
+            (Some(guard), _) => {
+                decision(Effect::Ask, &format!("{profile}:{}", text::word(guard)), reasons.join("; "), &guards)
+            }
             (None, Some(rule)) => decision(Effect::Allow, &rule.id, rule.reason("allows it"), &[]),
             (None, None) => decision(Effect::Allow, &profile, "no rule or guard applies".into(), &[]),
         }

@@ -54,12 +54,19 @@ fn compile(key: &str, patterns: &[String]) -> Result<GlobSet> {
         let guards = Guard::ALL.map(text::word);
         match key {
             "capability" => drop(pattern.parse::<Capability>()?),
-            "guard" if !guards.contains(pattern) => return Err(Error::unknown(code::INVALID_CONFIG, "guard", pattern, guards)),
+            "guard" if !guards.contains(pattern) => {
+                return Err(Error::unknown(code::INVALID_CONFIG, "guard", pattern, guards));
+            }
             _ => {}
         }
         let members = if key == "app" { thenar_core::apps::expand(pattern)? } else { vec![pattern.as_str()] };
         for member in members {
-            set.add(GlobBuilder::new(&fold(member)).backslash_escape(true).build().map_err(|cause| Error::invalid(cause.to_string()))?);
+            set.add(
+                GlobBuilder::new(&fold(member))
+                    .backslash_escape(true)
+                    .build()
+                    .map_err(|cause| Error::invalid(cause.to_string()))?,
+            );
         }
     }
     set.build().map_err(|cause| Error::invalid(cause.to_string()))
@@ -98,9 +105,17 @@ impl Rule {
                 "app" => is(&request.app),
                 "device" => is(&request.device),
                 "guard" => tripped.iter().any(|guard| is(&text::word(guard))),
-                "label" => request.pressed.iter().chain(&request.field).flat_map(|control| &control.labels).any(|label| is(label)),
+                "label" => request
+                    .pressed
+                    .iter()
+                    .chain(&request.field)
+                    .flat_map(|control| &control.labels)
+                    .any(|label| is(label)),
                 // A key or a swipe that presses a control has the effect of a tap.
-                _ => is(request.capability.as_str()) || self.effect != Effect::Allow && !request.pressed.is_empty() && is("tap"),
+                _ => {
+                    is(request.capability.as_str())
+                        || self.effect != Effect::Allow && !request.pressed.is_empty() && is("tap")
+                }
             }
         })
     }

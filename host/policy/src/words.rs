@@ -47,7 +47,8 @@ pub(crate) const DECLINE: Phrases = "cancel|no|no thanks|not now|don t allow|don
     取消|不允许|不允許";
 
 /// Chinese has no spaces, so these longer words are set aside before shorter ones are looked for.
-const OTHER_WORDS: [&str; 9] = ["支付宝", "支付方式", "付款方式", "待付款", "已发送", "已删除", "已购买", "已安装", "最近删除"];
+const OTHER_WORDS: [&str; 9] =
+    ["支付宝", "支付方式", "付款方式", "待付款", "已发送", "已删除", "已购买", "已安装", "最近删除"];
 
 fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
@@ -58,7 +59,9 @@ pub(crate) struct Words(String);
 
 impl Words {
     pub fn new(text: &str) -> Self {
-        let text = OTHER_WORDS.iter().fold(fold(&thenar_core::text::shorten(text, 600)), |text, word| text.replace(word, "某"));
+        let text = OTHER_WORDS
+            .iter()
+            .fold(fold(&thenar_core::text::shorten(text, 600)), |text, word| text.replace(word, "某"));
         let mut spaced = String::new();
         let mut last = ' ';
         for c in text.nfd().filter(|c| !is_combining_mark(*c)).nfc() {
@@ -74,7 +77,8 @@ impl Words {
     /// Splits `sendButton` and `send_button` alike.
     pub fn of_id(id: &str) -> Self {
         let pairs = id.chars().zip(std::iter::once(' ').chain(id.chars()));
-        let parted = pairs.flat_map(|(c, before)| (c.is_uppercase() && before.is_lowercase()).then_some(' ').into_iter().chain([c]));
+        let parted = pairs
+            .flat_map(|(c, before)| (c.is_uppercase() && before.is_lowercase()).then_some(' ').into_iter().chain([c]));
         Self::new(&parted.collect::<String>())
     }
 
@@ -89,7 +93,10 @@ impl Words {
 
     fn places(&self, phrases: Phrases) -> impl Iterator<Item = usize> {
         phrases.split('|').flat_map(move |phrase| {
-            let whole = move |at: &usize| phrase.ends_with(is_unspaced) || self.0[..*at].ends_with(' ') && self.0[at + phrase.len()..].starts_with(' ');
+            let whole = move |at: &usize| {
+                phrase.ends_with(is_unspaced)
+                    || self.0[..*at].ends_with(' ') && self.0[at + phrase.len()..].starts_with(' ')
+            };
             self.0.match_indices(phrase).map(|(at, _)| at).filter(whole)
         })
     }

@@ -26,7 +26,8 @@ impl Compiler {
             bindings::Skill::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
             Ok(linker)
         };
-        let linker = build().map_err(|cause| Error::new(code::INTERNAL, format!("the sandbox cannot start: {cause:#}")))?;
+        let linker =
+            build().map_err(|cause| Error::new(code::INTERNAL, format!("the sandbox cannot start: {cause:#}")))?;
         let mut hasher = DefaultHasher::new();
         linker.engine().precompile_compatibility_hash().hash(&mut hasher);
         Ok(Self { linker, cache, compatibility: hasher.finish() })
@@ -47,7 +48,12 @@ impl Compiler {
     }
 
     pub fn load(&self, component: &dyn Component) -> Result<Ready> {
-        let invalid = |cause: wasmtime::Error| Error::new(code::INVALID_PACKAGE, format!("the component cannot run: {}", shorten(&format!("{cause:#}"), 400)));
+        let invalid = |cause: wasmtime::Error| {
+            Error::new(
+                code::INVALID_PACKAGE,
+                format!("the component cannot run: {}", shorten(&format!("{cause:#}"), 400)),
+            )
+        };
         let file = self.cache.join(format!("{}-{:016x}.cwasm", component.digest(), self.compatibility));
         let compiled = match self.cached(&file) {
             Some(compiled) => compiled,

@@ -39,7 +39,8 @@ impl Guest {
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(MAX_HANDLES);
         let memory = Memory { limit: limits.memory_bytes, used: 0 };
-        let mut store = Store::new(engine, Self { host, wasi: wasi.build(), handles, memory, printed, computed: Duration::ZERO });
+        let mut store =
+            Store::new(engine, Self { host, wasi: wasi.build(), handles, memory, printed, computed: Duration::ZERO });
         store.limiter(|guest| &mut guest.memory);
         store.set_hostcall_fuel(MAX_CALL_BYTES);
         store.set_epoch_deadline(1);
@@ -86,10 +87,14 @@ pub(crate) fn explain(ending: &wasmtime::Error) -> Error {
     let blown = ["resource limit exceeded", "too much data", "no free keys", "beyond capacity", "exceeds limit"];
     let error = match ending.downcast_ref::<Trap>() {
         Some(Trap::StackOverflow) => Error::new(code::LIMIT_EXCEEDED, "the skill ran out of stack"),
-        None if blown.iter().any(|words| cause.contains(words)) => Error::new(code::LIMIT_EXCEEDED, format!("the skill went past a limit: {cause}")),
-        _ => Error::new(code::SKILL_TRAPPED, format!("the skill crashed: {cause}")).hint("Its log may say why: thenar task show ID"),
+        None if blown.iter().any(|words| cause.contains(words)) => {
+            Error::new(code::LIMIT_EXCEEDED, format!("the skill went past a limit: {cause}"))
+        }
+        _ => Error::new(code::SKILL_TRAPPED, format!("the skill crashed: {cause}"))
+            .hint("Its log may say why: thenar task show ID"),
     };
     let frames = ending.downcast_ref::<wasmtime::WasmBacktrace>().into_iter().flat_map(|trace| trace.frames());
-    let names: Vec<String> = frames.filter_map(|frame| frame.func_name()).take(12).map(|name| shorten(name, 160)).collect();
+    let names: Vec<String> =
+        frames.filter_map(|frame| frame.func_name()).take(12).map(|name| shorten(name, 160)).collect();
     if names.is_empty() { error } else { error.detail("stack", names) }
 }

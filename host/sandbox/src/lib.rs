@@ -43,11 +43,20 @@ impl Sandbox {
     }
 
     async fn ready(&self, component: Arc<dyn Component>) -> Result<Ready> {
-        let compiler = self.compiler.get_or_try_init(async || Compiler::new(self.cache.clone()).map(Arc::new)).await?.clone();
-        let cell = self.ready.lock().unwrap_or_else(PoisonError::into_inner).entry(component.digest().into()).or_default().clone();
+        let compiler =
+            self.compiler.get_or_try_init(async || Compiler::new(self.cache.clone()).map(Arc::new)).await?.clone();
+        let cell = self
+            .ready
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(component.digest().into())
+            .or_default()
+            .clone();
         let load = async || {
             let loaded = tokio::task::spawn_blocking(move || compiler.load(&*component)).await;
-            loaded.map_err(|cause| Error::new(code::INVALID_PACKAGE, format!("the component cannot be compiled: {cause}")))?
+            loaded.map_err(|cause| {
+                Error::new(code::INVALID_PACKAGE, format!("the component cannot be compiled: {cause}"))
+            })?
         };
         cell.get_or_try_init(load).await.cloned()
     }
@@ -59,13 +68,22 @@ impl Runtime for Sandbox {
         self.ready(component).await.map(drop)
     }
 
-    async fn run(&self, component: Arc<dyn Component>, skill: &str, input: &str, limits: GuestLimits, host: Arc<dyn Host>) -> Result<Result<String>> {
+    async fn run(
+        &self,
+        component: Arc<dyn Component>,
+        skill: &str,
+        input: &str,
+        limits: GuestLimits,
+        host: Arc<dyn Host>,
+    ) -> Result<Result<String>> {
         let ready = self.ready(component).await?;
         let _ticking = self.ticker.start(ready.engine());
         let mut store = Guest::store(ready.engine(), host, limits);
         let ran = async { ready.instantiate_async(&mut store).await?.call_run(&mut store, skill, input).await };
         match ran.await {
-            Ok(Ok(output)) if output.len() > limits.output_bytes => Err(limits::exceeded("output", limits.output_bytes)),
+            Ok(Ok(output)) if output.len() > limits.output_bytes => {
+                Err(limits::exceeded("output", limits.output_bytes))
+            }
             Ok(returned) => Ok(returned.map_err(Into::into)),
             Err(trap) => Err(guest::explain(&trap)),
         }

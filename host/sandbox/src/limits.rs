@@ -13,7 +13,8 @@ const MAX_INSTANCES: usize = 200;
 
 pub(crate) fn exceeded(what: &str, bytes: usize) -> Error {
     let limit = if bytes >= 1 << 20 { format!("{} MiB", bytes >> 20) } else { format!("{} KiB", bytes >> 10) };
-    Error::new(code::LIMIT_EXCEEDED, format!("the skill went past its limit of {limit} of {what}")).hint("Its author can raise limits in skill.toml.")
+    Error::new(code::LIMIT_EXCEEDED, format!("the skill went past its limit of {limit} of {what}"))
+        .hint("Its author can raise limits in skill.toml.")
 }
 
 /// Caps the sum of a guest's memories and tables.

@@ -69,7 +69,9 @@ impl Condition {
         written.terms.iter().try_for_each(Term::check)?;
         let mut target = written.clone();
         target.terms.retain(|term| !SCREEN_TERMS.contains(&term.key));
-        if let Some(key) = SCREEN_TERMS.iter().find(|key| written.terms.iter().filter(|term| term.key == **key).count() > 1) {
+        if let Some(key) =
+            SCREEN_TERMS.iter().find(|key| written.terms.iter().filter(|term| term.key == **key).count() > 1)
+        {
             return Err(Error::invalid(format!("{key}= is given twice")));
         }
         if target.is_empty() && written.value_of("absent").is_some() {
@@ -94,7 +96,8 @@ impl Condition {
                 activity == wanted || activity.ends_with(&format!(".{}", wanted.trim_start_matches('.')))
             })
             && term("title").is_none_or(titled)
-            && term("page").is_none_or(|wanted| titled(wanted) || opened_by.iter().any(|label| fold(label) == fold(wanted)))
+            && term("page")
+                .is_none_or(|wanted| titled(wanted) || opened_by.iter().any(|label| fold(label) == fold(wanted)))
             && (self.target.is_empty() || screen.matches(&self.target).exact.is_empty() == absent)
     }
 }

@@ -21,7 +21,15 @@ pub enum Role {
 
 impl Role {
     pub const ALL: [Self; 9] = [
-        Self::Button, Self::Field, Self::Switch, Self::Checkbox, Self::Radio, Self::Slider, Self::List, Self::Text, Self::Opaque,
+        Self::Button,
+        Self::Field,
+        Self::Switch,
+        Self::Checkbox,
+        Self::Radio,
+        Self::Slider,
+        Self::List,
+        Self::Text,
+        Self::Opaque,
     ];
 
     pub fn as_str(self) -> &'static str {
@@ -290,12 +298,16 @@ pub(crate) fn elements<'a>(
         }
         // A clickable backdrop or page is not named by everything on it.
         let Inside { labels, controls, .. } = inside[index];
-        let backdrop = labels > 12 || controls > 4 || (labels > 1 && node.bounds.area() * 2 > window.area() && window.height() > 600);
+        let backdrop = labels > 12
+            || controls > 4
+            || (labels > 1 && node.bounds.area() * 2 > window.area() && window.height() > 600);
         owners[index] = (role.is_control() && !backdrop).then_some(elements.len());
         elements.push(Element::new(index, node, role, package, sight));
     }
     // A web view nests an empty copy of itself.
-    elements.dedup_by(|inner, outer| inner.role == Role::Opaque && outer.role == Role::Opaque && inner.bounds == outer.bounds);
+    elements.dedup_by(|inner, outer| {
+        inner.role == Role::Opaque && outer.role == Role::Opaque && inner.bounds == outer.bounds
+    });
     elements.retain(|element| element.role != Role::Text || !element.sources.is_empty());
     add_captions(hierarchy, &mut elements);
     elements
@@ -307,13 +319,16 @@ fn add_captions(hierarchy: &Hierarchy, elements: &mut [Element]) {
         let element = &elements[index];
         let toggle = element.checked.is_some();
         let state_only = |line: &&str| ["on", "off"].contains(&fold(line).as_str());
-        if !(element.role == Role::Field || (toggle || element.role == Role::Slider) && element.labels().iter().all(state_only)) {
+        if !(element.role == Role::Field
+            || (toggle || element.role == Role::Slider) && element.labels().iter().all(state_only))
+        {
             continue;
         }
         let own = element.bounds;
         let level = |other: &&Element| other.bounds.top < own.bottom && own.top < other.bounds.bottom;
         let captions = |other: &&Element| {
-            let row = other.role == Role::Button && (hierarchy.encloses(other.node, element.node) || toggle && level(other));
+            let row =
+                other.role == Role::Button && (hierarchy.encloses(other.node, element.node) || toggle && level(other));
             other.package == element.package && other.name().is_some() && (other.role == Role::Text || row)
         };
         let before = || elements[index.saturating_sub(3)..index].iter().filter(captions);
@@ -322,7 +337,11 @@ fn add_captions(hierarchy: &Hierarchy, elements: &mut [Element]) {
         };
         let caption = before()
             .find(level)
-            .or_else(|| elements.get(index + 1).filter(|next| toggle && next.role == Role::Text && level(next) && captions(next)))
+            .or_else(|| {
+                elements
+                    .get(index + 1)
+                    .filter(|next| toggle && next.role == Role::Text && level(next) && captions(next))
+            })
             .or_else(|| elements[..index].last().filter(|last| !toggle && captions(last) && just_above(last)));
         if let Some(name) = caption.and_then(Element::name) {
             let label = Label { source: Source::Caption, lines: vec![name.into()] };

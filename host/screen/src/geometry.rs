@@ -55,7 +55,12 @@ impl Rect {
     }
 
     pub fn intersect(self, other: Self) -> Self {
-        Self::new(self.left.max(other.left), self.top.max(other.top), self.right.min(other.right), self.bottom.min(other.bottom))
+        Self::new(
+            self.left.max(other.left),
+            self.top.max(other.top),
+            self.right.min(other.right),
+            self.bottom.min(other.bottom),
+        )
     }
 
     pub fn overlaps(self, other: Self) -> bool {

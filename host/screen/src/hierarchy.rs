@@ -48,7 +48,8 @@ impl Node {
     }
 
     pub fn is_field(&self) -> bool {
-        self.password || ["EditText", "AutoCompleteTextView", "SearchAutoComplete"].iter().any(|end| self.class.ends_with(end))
+        self.password
+            || ["EditText", "AutoCompleteTextView", "SearchAutoComplete"].iter().any(|end| self.class.ends_with(end))
     }
 
     pub fn is_slider(&self) -> bool {

@@ -51,7 +51,8 @@ pub(crate) fn of_all(hierarchy: &Hierarchy, elements: &[Element], title: Option<
         let changeable = matches!(element.role, Role::Field | Role::Slider) && !element.id.is_empty();
         let name = element.name().filter(|_| !changeable).unwrap_or_default();
         let class = &hierarchy.nodes[element.node].class;
-        let loose = digest(format!("{}\n{page}\n{class}\n{}\n{name}\n{}", element.package, element.id, without_clocks(row)));
+        let loose =
+            digest(format!("{}\n{page}\n{class}\n{}\n{name}\n{}", element.package, element.id, without_clocks(row)));
         let labelled = digest(format!("{loose}\n{row}\n{:?}", element.labels()));
         let twin = twins.entry((labelled.clone(), element.bounds)).and_modify(|count| *count += 1).or_default();
         let placed = digest(format!("{labelled}{}{twin}", element.bounds));
@@ -81,7 +82,8 @@ impl Screen {
 
     /// The one element that has this key. `None` if it is gone, or no longer the only one.
     pub fn find_identity(&self, key: &str) -> Option<usize> {
-        let mut found = (0..self.elements.len()).filter(|index| self.identities[*index].keys.iter().any(|own| own == key));
+        let mut found =
+            (0..self.elements.len()).filter(|index| self.identities[*index].keys.iter().any(|own| own == key));
         found.next().filter(|_| found.next().is_none())
     }
 }

@@ -46,7 +46,8 @@ fn label_fit(element: &Element, wanted: &str, takes: impl Fn(Source) -> bool) ->
             true => Fit::Exact,
         }
     };
-    let labels = element.sources.iter().filter(|label| takes(label.source)).map(|label| fit(&label.lines, label.source));
+    let labels =
+        element.sources.iter().filter(|label| takes(label.source)).map(|label| fit(&label.lines, label.source));
     let value: Vec<String> = element.value.lines().filter(|_| takes(Source::Text)).map(Into::into).collect();
     labels.fold(fit(&value, Source::Text), Fit::max)
 }
@@ -114,7 +115,9 @@ impl Screen {
     pub fn matches(&self, target: &Target) -> Matches {
         let mut found: Vec<(usize, Fit)> = match (target.ref_number(), &target.identity) {
             (None, _) => (0..self.elements.len()).map(|index| (index, Fit::Exact)).collect(),
-            (Some(_), key) => key.iter().filter_map(|key| self.find_identity(key)).map(|index| (index, Fit::Exact)).collect(),
+            (Some(_), key) => {
+                key.iter().filter_map(|key| self.find_identity(key)).map(|index| (index, Fit::Exact)).collect()
+            }
         };
         for term in &target.terms {
             let folded = fold(&term.value);
@@ -153,7 +156,8 @@ impl Screen {
             Purpose::Scroll => self.elements[index].scrollable,
         });
         prefer(&|index| by_caption.binary_search(&index).is_err());
-        let lines = |indexes: &[usize]| indexes.iter().take(MAX_CANDIDATES).map(|index| line(*index)).collect::<Vec<_>>();
+        let lines =
+            |indexes: &[usize]| indexes.iter().take(MAX_CANDIDATES).map(|index| line(*index)).collect::<Vec<_>>();
         let shown = quote(&shorten(&target.to_string(), 120));
         match exact.as_slice() {
             [only] => Ok(*only),
@@ -165,7 +169,10 @@ impl Screen {
             [] => {
                 let near = if partial.is_empty() { self.look_alikes(target) } else { partial };
                 let hint = match near.first() {
-                    Some(index) => format!("Did you mean {}? A label must match whole; contains= matches a part.", quote(&self.elements[*index].describe())),
+                    Some(index) => format!(
+                        "Did you mean {}? A label must match whole; contains= matches a part.",
+                        quote(&self.elements[*index].describe())
+                    ),
                     None => "Look at the screen, or scroll to it.".into(),
                 };
                 Err(Error::new(code::TARGET_NOT_FOUND, format!("nothing on the screen matches {shown}"))
@@ -179,8 +186,9 @@ impl Screen {
     }
 
     fn look_alikes(&self, target: &Target) -> Vec<usize> {
-        let Some(wanted) = ["label", "text", "desc", "hint"].iter().find_map(|key| target.value_of(key)) else { return Vec::new() };
-        let names: Vec<&str> = self.elements.iter().take(2_000).map(|element| element.name().unwrap_or_default()).collect();
+        let Some(wanted) = target.label() else { return Vec::new() };
+        let names: Vec<&str> =
+            self.elements.iter().take(2_000).map(|element| element.name().unwrap_or_default()).collect();
         nearest(wanted, &names).iter().filter_map(|near| names.iter().position(|name| name == near)).collect()
     }
 }

@@ -10,34 +10,45 @@ impl Screen {
     /// if that has no name, the button it is part of or the text drawn over it.
     pub fn pressed_with(&self, element: Option<usize>, point: Option<Point>) -> Vec<usize> {
         let hierarchy = &self.snapshot.hierarchy;
-        let mut pressed: Vec<usize> = element.into_iter().chain(point.and_then(|point| self.control_at(point))).collect();
+        let mut pressed: Vec<usize> =
+            element.into_iter().chain(point.and_then(|point| self.control_at(point))).collect();
         pressed.dedup();
         for index in pressed.clone().into_iter().filter(|index| self.elements[*index].name().is_none()) {
             let own = &self.elements[index];
             let named = || self.content().filter(|(_, other)| other.name().is_some());
-            let outer = named().filter(|(_, other)| other.role.is_control() && hierarchy.encloses(other.node, own.node)).last();
+            let outer =
+                named().filter(|(_, other)| other.role.is_control() && hierarchy.encloses(other.node, own.node)).last();
             let over = named().filter(|(_, other)| {
                 let shared = other.bounds.intersect(own.bounds).area();
                 other.role != Role::List && shared * 2 > other.bounds.area().min(own.bounds.area())
             });
             // A backdrop lies under everything, and is not named by it.
             let over: Vec<usize> = over.map(|(index, _)| index).take(4).collect();
-            pressed.extend(outer.map(|(index, _)| index).into_iter().chain(if over.len() < 4 { over } else { Vec::new() }));
+            pressed.extend(outer.map(|(index, _)| index).into_iter().chain(if over.len() < 4 {
+                over
+            } else {
+                Vec::new()
+            }));
         }
         pressed
     }
 
     /// The buttons that Enter may press. In a field it submits, like the buttons that follow the field.
     pub fn pressed_by_enter(&self) -> Vec<usize> {
-        let controls = |from: usize| (from..self.elements.len()).filter(|index| self.elements[*index].role == Role::Button);
+        let controls =
+            |from: usize| (from..self.elements.len()).filter(|index| self.elements[*index].role == Role::Button);
         match self.focused() {
             Some(field) if self.elements[field].role == Role::Field => {
                 let own = self.elements[field].bounds;
-                let level = |index: &usize| self.elements[*index].bounds.top < own.bottom && own.top < self.elements[*index].bounds.bottom;
-                let is_row = |index: &usize| self.snapshot.hierarchy.ancestors(self.elements[*index].node).any(|ancestor| {
-                    let class = &self.snapshot.hierarchy.nodes[ancestor].class;
-                    class.ends_with("RecyclerView") || class.ends_with("ListView")
-                });
+                let level = |index: &usize| {
+                    self.elements[*index].bounds.top < own.bottom && own.top < self.elements[*index].bounds.bottom
+                };
+                let is_row = |index: &usize| {
+                    self.snapshot.hierarchy.ancestors(self.elements[*index].node).any(|ancestor| {
+                        let class = &self.snapshot.hierarchy.nodes[ancestor].class;
+                        class.ends_with("RecyclerView") || class.ends_with("ListView")
+                    })
+                };
                 controls(0).filter(level).chain(controls(field).take(2).filter(|index| !is_row(index))).collect()
             }
             Some(control) => self.pressed_with(Some(control), None),
@@ -62,7 +73,12 @@ impl Screen {
     /// All the text outside the system bars, clocks aside. An approval is bound to it.
     pub fn steady_text(&self) -> String {
         let lines = self.content().map(|(index, element)| {
-            format!("{}\u{1}{}\u{1}{:?}\n", without_clocks(&element.labels().join("\u{1}")), without_clocks(self.raw_text(index)), element.checked)
+            format!(
+                "{}\u{1}{}\u{1}{:?}\n",
+                without_clocks(&element.labels().join("\u{1}")),
+                without_clocks(self.raw_text(index)),
+                element.checked
+            )
         });
         lines.collect()
     }
@@ -76,7 +92,9 @@ impl Screen {
         near.sort_by_key(|(index, _)| index.abs_diff(element.unwrap_or_default()));
         near.truncate(8);
         near.sort_by_key(|(index, _)| *index);
-        let text = |other: &crate::Element| if other.value.is_empty() { other.labels().join(" ") } else { other.value.replace('\n', " ") };
+        let text = |other: &crate::Element| {
+            if other.value.is_empty() { other.labels().join(" ") } else { other.value.replace('\n', " ") }
+        };
         near.into_iter().map(|(_, other)| thenar_core::text::shorten(&text(other), 160)).collect()
     }
 }

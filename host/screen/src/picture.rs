@@ -32,7 +32,12 @@ fn fill(image: &mut RgbImage, area: Rect, colour: Rgb<u8>) {
 
 fn mark(image: &mut RgbImage, area: Rect, number: u64) {
     let Rect { left, top, right, bottom } = area;
-    for edge in [Rect { bottom: top + 1, ..area }, Rect { top: bottom - 1, ..area }, Rect { right: left + 1, ..area }, Rect { left: right - 1, ..area }] {
+    for edge in [
+        Rect { bottom: top + 1, ..area },
+        Rect { top: bottom - 1, ..area },
+        Rect { right: left + 1, ..area },
+        Rect { left: right - 1, ..area },
+    ] {
         fill(image, edge, MARK);
     }
     let font = FontRef::try_from_slice(dejavu::sans::regular()).expect("the embedded font is valid");
@@ -77,9 +82,18 @@ impl Screen {
                 }
             }
         }
-        let private: Vec<Rect> = self.elements.iter().filter(|element| element.password || element.masked).map(|element| element.bounds).collect();
+        let private: Vec<Rect> = self
+            .elements
+            .iter()
+            .filter(|element| element.password || element.masked)
+            .map(|element| element.bounds)
+            .collect();
         // A keyboard's suggestions repeat what was typed.
-        let covers = snapshot.windows.covers.iter().filter(|cover| !shows(&cover.package) || cover.kind == CoverKind::Keyboard && !private.is_empty());
+        let covers = snapshot
+            .windows
+            .covers
+            .iter()
+            .filter(|cover| !shows(&cover.package) || cover.kind == CoverKind::Keyboard && !private.is_empty());
         let foreign = snapshot.hierarchy.roots().filter(|(_, root)| !root.package.is_empty() && !shows(&root.package));
         let front = snapshot.front().map_or(0, |root| nodes[root].bounds.area());
         let above = foreign.map(|(_, root)| root.bounds).filter(|bounds| bounds.area() <= front);
@@ -90,7 +104,8 @@ impl Screen {
 
     /// Makes the phone's screenshot of this screen fit to hand out.
     pub fn picture(&self, png: &[u8], shows: &dyn Fn(&str) -> bool, max_side: u32, marks: &Refs) -> Result<Encoded> {
-        let failed = |cause| Error::new(code::SCREEN_UNREADABLE, format!("the phone's screenshot cannot be read: {cause}"));
+        let failed =
+            |cause| Error::new(code::SCREEN_UNREADABLE, format!("the phone's screenshot cannot be read: {cause}"));
         let mut image = image::load_from_memory(png).map_err(failed)?.into_rgb8();
         self.hide(&mut image, shows);
         let scale = (f64::from(max_side.min(MAX_SIDE)) / f64::from(image.width().max(image.height()))).min(1.0);
@@ -99,7 +114,11 @@ impl Screen {
         let mut image = image::DynamicImage::from(image).resize_exact(width, height, imageops::Triangle).into_rgb8();
         for (index, number) in marks.iter().filter(|(index, _)| self.elements[**index].role.is_control()) {
             let (area, scaled) = (self.elements[*index].bounds, |pixels: i32| (f64::from(pixels) * scale) as i32);
-            mark(&mut image, Rect::new(scaled(area.left), scaled(area.top), scaled(area.right), scaled(area.bottom)), *number);
+            mark(
+                &mut image,
+                Rect::new(scaled(area.left), scaled(area.top), scaled(area.right), scaled(area.bottom)),
+                *number,
+            );
         }
         let (bytes, media_type) = encode(&image).map_err(failed)?;
         Ok(Encoded { bytes, media_type, width, height })

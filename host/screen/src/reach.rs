@@ -2,7 +2,7 @@
 
 use thenar_core::Direction;
 
-use crate::{CoverKind, Point, Rect, Screen, Snapshot};
+use crate::{CoverKind, Point, Rect, Role, Screen, Snapshot};
 
 /// A sliver thinner than this is not worth aiming at, unless the element is no larger itself.
 const MIN_SIDE: i32 = 4;
@@ -35,13 +35,17 @@ impl Snapshot {
         order
     }
 
-
     /// The parts of the display that other windows take from the window with this top node.
     pub(crate) fn covers_of(&self, root: usize) -> Vec<(CoverKind, Rect)> {
         let own = &self.hierarchy.nodes[root];
         // A cover that is this window itself, such as the status bar, does not hide it.
-        let listed = self.windows.covers.iter().filter(|cover| cover.bounds.intersect(own.bounds) != own.bounds || cover.package != own.package);
-        let smaller = self.hierarchy.roots().filter(|(_, other)| other.is_visible() && other.bounds.area() < own.bounds.area());
+        let listed = self
+            .windows
+            .covers
+            .iter()
+            .filter(|cover| cover.bounds.intersect(own.bounds) != own.bounds || cover.package != own.package);
+        let smaller =
+            self.hierarchy.roots().filter(|(_, other)| other.is_visible() && other.bounds.area() < own.bounds.area());
         let keyboard_listed = self.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard);
         let dumped = smaller.filter_map(|(_, other)| match self.is_keyboard(other) {
             true => (!keyboard_listed).then_some((CoverKind::Keyboard, other.bounds)),
@@ -52,22 +56,54 @@ impl Snapshot {
 }
 
 impl Screen {
+    /// Whether it is a row whose labels have scrolled out of the list. Nothing then says what a tap would do.
+    fn is_cut_off(&self, element: usize) -> bool {
+        let (hierarchy, own) = (&self.snapshot.hierarchy, self.node(element));
+        let list =
+            hierarchy.ancestors(self.elements[element].node).find(|ancestor| hierarchy.nodes[*ancestor].scrollable);
+        let Some(list) =
+            list.filter(|_| self.elements[element].name().is_none() && self.elements[element].role == Role::Button)
+        else {
+            return false;
+        };
+        let edges = hierarchy.nodes[list].bounds;
+        let whole = |(index, other): (usize, &crate::Element)| {
+            hierarchy.encloses(list, other.node)
+                && other.name().is_some()
+                && self.node(index).class == own.class
+                && other.bounds.height() > own.bounds.height()
+        };
+        (own.bounds.top <= edges.top || own.bounds.bottom >= edges.bottom) && self.content().any(whole)
+    }
+
     /// Where a tap would reach this element and nothing else.
     pub fn reach(&self, element: usize) -> Reach {
+        if self.is_cut_off(element) {
+            return Reach::Covered;
+        }
         let (snapshot, own) = (&self.snapshot, self.elements[element].node);
         let (hierarchy, nodes) = (&snapshot.hierarchy, &snapshot.hierarchy.nodes);
         let area = nodes[own].bounds.intersect(nodes[nodes[own].root].bounds).intersect(snapshot.display());
         let order = snapshot.paint_order();
         let rivals: Vec<usize> = (0..nodes.len())
-            .filter(|other| nodes[*other].is_visible() && nodes[*other].takes_touch() && nodes[*other].bounds.overlaps(area))
+            .filter(|other| {
+                nodes[*other].is_visible() && nodes[*other].takes_touch() && nodes[*other].bounds.overlaps(area)
+            })
             .filter(|other| !hierarchy.encloses(*other, own) && !snapshot.is_keyboard(&nodes[nodes[*other].root]))
             .collect();
         let covers = snapshot.covers_of(nodes[own].root);
         let aim = |area: Rect, avoid_all: bool, with_keyboard: bool| {
-            let rivals = rivals.iter().filter(|rival| avoid_all || order[**rival] > order[own]).map(|rival| nodes[*rival].bounds);
-            let windows = covers.iter().filter(|(kind, _)| with_keyboard || *kind != CoverKind::Keyboard).map(|(_, bounds)| *bounds);
+            let rivals = rivals
+                .iter()
+                .filter(|rival| avoid_all || order[**rival] > order[own])
+                .map(|rival| nodes[*rival].bounds);
+            let windows = covers
+                .iter()
+                .filter(|(kind, _)| with_keyboard || *kind != CoverKind::Keyboard)
+                .map(|(_, bounds)| *bounds);
             let free = area.largest_part_outside(rivals.chain(windows))?;
-            (free.width() >= MIN_SIDE.min(area.width()) && free.height() >= MIN_SIDE.min(area.height())).then(|| free.centre())
+            (free.width() >= MIN_SIDE.min(area.width()) && free.height() >= MIN_SIDE.min(area.height()))
+                .then(|| free.centre())
         };
         // Web pages do not list elements in the order they are painted, so a spot shared with nothing is safest.
         let clipped = hierarchy.ancestors(own).fold(area, |area, ancestor| area.intersect(nodes[ancestor].bounds));
@@ -83,17 +119,20 @@ impl Screen {
     /// The control that a touch at this point goes to.
     pub fn control_at(&self, point: Point) -> Option<usize> {
         let order = self.snapshot.paint_order();
-        let under = (0..self.elements.len()).filter(|index| self.node(*index).takes_touch() && self.elements[*index].bounds.contains(point));
+        let under = (0..self.elements.len())
+            .filter(|index| self.node(*index).takes_touch() && self.elements[*index].bounds.contains(point));
         under.max_by_key(|index| order[self.elements[*index].node])
     }
 
     /// The list that scrolling in `direction` most likely means.
     pub fn main_list(&self, direction: Direction) -> Option<usize> {
         let front = self.snapshot.front();
-        let lists = self.content().filter(|(index, element)| element.scrollable && Some(self.node(*index).root) == front);
+        let lists =
+            self.content().filter(|(index, element)| element.scrollable && Some(self.node(*index).root) == front);
         lists.map(|(index, _)| index).max_by_key(|index| {
             let (class, bounds) = (&self.node(*index).class, self.elements[*index].bounds);
-            let sideways = class.contains("Horizontal") || class.contains("Pager") || bounds.height() * 3 < bounds.width();
+            let sideways =
+                class.contains("Horizontal") || class.contains("Pager") || bounds.height() * 3 < bounds.width();
             (sideways != direction.is_vertical(), bounds.area())
         })
     }

@@ -12,14 +12,18 @@ pub fn redact(text: &str) -> String {
             (r"(?i-u)\b(bearer|basic) +[a-z0-9._~+/=-]{12,}", "$1 [token]"),
             (r#"(?i)((?:token|secret|password|passwd|api[_-]?key)["']? ?[=:] ?["']?)[^\s"'&,]{4,}"#, "$1[token]"),
             (r"eyJ[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]*", "[token]"),
-            (r"(?-u)\b(sk|pk|ghp|gho|github_pat|xox[abp]|glpat|thenar)[-_][A-Za-z0-9_-]{12,}|\b(AKIA|AIza)[A-Za-z0-9_-]{12,}", "[token]"),
+            (
+                r"(?-u)\b(sk|pk|ghp|gho|github_pat|xox[abp]|glpat|thenar)[-_][A-Za-z0-9_-]{12,}|\b(AKIA|AIza)[A-Za-z0-9_-]{12,}",
+                "[token]",
+            ),
             (r"\+[0-9]{1,3}([ .\u{a0}-]?\(?[0-9]\)?){7,13}", "[phone]"),
             (r"(?-u)\b[0-9]{4}([ -][0-9]{4}){2,3}\b", "[number]"),
             (r"(?-u)(\([0-9]{2,4}\) ?|\b[0-9]{3}[ .-])[0-9]{3,4}[ .-][0-9]{3,4}\b", "[phone]"),
         ];
         rules.map(|(pattern, name)| (Regex::new(pattern).expect("the pattern is valid"), name)).into()
     });
-    static RUN: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Za-z0-9]{24,}|[0-9]{8,}").expect("the pattern is valid"));
+    static RUN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("[A-Za-z0-9]{24,}|[0-9]{8,}").expect("the pattern is valid"));
     let named = RULES.iter().fold(text.to_owned(), |text, (rule, name)| rule.replace_all(&text, *name).into_owned());
     // A long run of letters alone is a word or a class name.
     let name_of = |run: &regex::Captures<'_>| match run[0].bytes().filter(u8::is_ascii_digit).count() {

@@ -15,22 +15,26 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub(crate) fn is_keyboard(&self, root: &Node) -> bool {
-        let named = self.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard && cover.package == root.package);
+        let named =
+            self.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard && cover.package == root.package);
         let in_front = self.windows.focus.as_ref().is_some_and(|focus| focus.package == root.package);
         !in_front && !root.package.is_empty() && (named || root.package.contains(".inputmethod"))
     }
 
     fn is_system_bar(&self, root: &Node) -> bool {
-        let (long, short) = (root.bounds.width().max(root.bounds.height()), root.bounds.width().min(root.bounds.height()));
+        let (long, short) =
+            (root.bounds.width().max(root.bounds.height()), root.bounds.width().min(root.bounds.height()));
         root.package == SYSTEM_UI && short * 5 < long
     }
 
     /// The top node of the window in front.
     pub(crate) fn front(&self) -> Option<usize> {
-        let candidates = || self.hierarchy.roots().filter(|(_, root)| !self.is_keyboard(root) && !self.is_system_bar(root));
+        let candidates =
+            || self.hierarchy.roots().filter(|(_, root)| !self.is_keyboard(root) && !self.is_system_bar(root));
         let focused = self.windows.focus.as_ref().map(|focus| &focus.package);
         // The resident server lists windows in no order. Of an app's windows, the small one is on top.
-        let of_focus = candidates().filter(|(_, root)| Some(&root.package) == focused).min_by_key(|(_, root)| root.bounds.area());
+        let of_focus =
+            candidates().filter(|(_, root)| Some(&root.package) == focused).min_by_key(|(_, root)| root.bounds.area());
         of_focus.or_else(|| candidates().max_by_key(|(_, root)| root.bounds.area())).map(|(index, _)| index)
     }
 
@@ -47,14 +51,24 @@ impl Snapshot {
         self.windows.focus.as_ref().filter(|focus| focus.package == self.app()).map_or("", |focus| &focus.activity)
     }
 
+    /// The packages that have a window here, and the empty name for what belongs to none.
+    pub fn packages(&self) -> std::collections::BTreeSet<&str> {
+        let roots = self.hierarchy.roots().map(|(_, root)| root.package.as_str());
+        let covers = self.windows.covers.iter().map(|cover| cover.package.as_str());
+        roots.chain(covers).chain(self.windows.beneath.as_deref()).chain([""]).collect()
+    }
+
     pub fn is_locked(&self) -> bool {
-        let keyguard = |node: &Node| node.package == SYSTEM_UI && node.is_visible() && node.id().starts_with("keyguard_");
+        let keyguard =
+            |node: &Node| node.package == SYSTEM_UI && node.is_visible() && node.id().starts_with("keyguard_");
         self.windows.locked == Some(true) || self.app() == SYSTEM_UI && self.hierarchy.nodes.iter().any(keyguard)
     }
 
     /// The display as far as it is known.
     pub fn display(&self) -> Rect {
-        let reach = |far: Rect, (_, root): (usize, &Node)| Rect::new(0, 0, far.right.max(root.bounds.right), far.bottom.max(root.bounds.bottom));
+        let reach = |far: Rect, (_, root): (usize, &Node)| {
+            Rect::new(0, 0, far.right.max(root.bounds.right), far.bottom.max(root.bounds.bottom))
+        };
         self.hierarchy.roots().fold(self.windows.display.unwrap_or_default(), reach)
     }
 }
@@ -90,7 +104,8 @@ impl Screen {
         for node in nodes.iter().filter(|_| in_scope) {
             shown.entry(node.package.as_str()).or_insert_with(|| (sight.shows)(&owner(&node.package)));
         }
-        let is_shown = |node: &Node| shown.get(node.package.as_str()) == Some(&true) && !snapshot.is_keyboard(&nodes[node.root]);
+        let is_shown =
+            |node: &Node| shown.get(node.package.as_str()) == Some(&true) && !snapshot.is_keyboard(&nodes[node.root]);
         let mut elements = element::elements(&snapshot.hierarchy, sight, |node| {
             is_shown(node).then_some(if node.package.is_empty() { app } else { &node.package })
         });
@@ -129,7 +144,10 @@ impl Screen {
 
     /// The control that takes keys.
     pub fn focused(&self) -> Option<usize> {
-        self.content().filter(|(_, element)| element.focused && element.role.is_control()).map(|(index, _)| index).last()
+        self.content()
+            .filter(|(_, element)| element.focused && element.role.is_control())
+            .map(|(index, _)| index)
+            .last()
     }
 
     /// A field's text as the phone gave it, secrets included. Only for reading back what was typed.
@@ -170,7 +188,14 @@ fn hash(app: &str, elements: &[Element]) -> String {
         let steady = without_clocks(&labels);
         let _ = match element.role {
             Role::Text if steady != labels => write!(text, "\n{steady}"),
-            role => write!(text, "\n{}{labels}\u{2}{}{:?}{}", role.as_str(), element.value, element.states(), element.bounds),
+            role => write!(
+                text,
+                "\n{}{labels}\u{2}{}{:?}{}",
+                role.as_str(),
+                element.value,
+                element.states(),
+                element.bounds
+            ),
         };
     }
     thenar_core::sha256(text)[..12].into()

@@ -11,8 +11,8 @@ const MAX_CHARS: usize = 2_000;
 const MAX_TERMS: usize = 12;
 
 pub(crate) const TERMS: [&str; 15] = [
-    "label", "text", "desc", "hint", "contains", "value", "id", "role", "checked", "enabled", "focused", "selected", "in",
-    "near", "nth",
+    "label", "text", "desc", "hint", "contains", "value", "id", "role", "checked", "enabled", "focused", "selected",
+    "in", "near", "nth",
 ];
 
 /// A `key=value` pair, its value unquoted.
@@ -32,7 +32,8 @@ pub struct Target {
 }
 
 fn starts_with_term(text: &str) -> bool {
-    text.split_once('=').is_some_and(|(word, _)| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_'))
+    text.split_once('=')
+        .is_some_and(|(word, _)| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_'))
 }
 
 /// Reads a literal whose opening quote has been read, and gives the text after it too.
@@ -46,7 +47,8 @@ fn read_quoted(text: &str) -> Result<(String, &str)> {
             c => value.push(c),
         }
     }
-    Err(Error::invalid("a quote in the target is never closed").hint(r#"Inside quotes, write \" for a quote and \\ for a backslash."#))
+    Err(Error::invalid("a quote in the target is never closed")
+        .hint(r#"Inside quotes, write \" for a quote and \\ for a backslash."#))
 }
 
 impl Term {
@@ -79,7 +81,8 @@ impl Target {
     pub(crate) fn read(text: &str, keys: &[&'static str]) -> Result<Self> {
         let mut rest = text.trim();
         if rest.is_empty() {
-            return Err(Error::invalid("the target is empty").hint("Give a label, a ref such as @e7, or terms such as id=search."));
+            return Err(Error::invalid("the target is empty")
+                .hint("Give a label, a ref such as @e7, or terms such as id=search."));
         }
         if rest.chars().nth(MAX_CHARS).is_some() {
             return Err(Error::invalid(format!("the target is longer than {MAX_CHARS} characters")));
@@ -89,7 +92,9 @@ impl Target {
         if rest.starts_with('@') {
             let (word, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
             let number = word.strip_prefix("@e").and_then(|digits| digits.parse::<u32>().ok());
-            let number = number.ok_or_else(|| Error::invalid(format!("{} is not a ref such as @e7", shorten(word, 60))).hint(as_label()))?;
+            let number = number.ok_or_else(|| {
+                Error::invalid(format!("{} is not a ref such as @e7", shorten(word, 60))).hint(as_label())
+            })?;
             (target.number, rest) = (Some(number.into()), after.trim_start());
         } else if !starts_with_term(rest) {
             target.terms.push(Term { key: "label", value: rest.into() });
@@ -107,7 +112,9 @@ impl Target {
             };
             let (value, after) = match after.strip_prefix('"') {
                 Some(quoted) => read_quoted(quoted)?,
-                None => after.split_once(char::is_whitespace).map_or((after.into(), ""), |(value, after)| (value.into(), after)),
+                None => after
+                    .split_once(char::is_whitespace)
+                    .map_or((after.into(), ""), |(value, after)| (value.into(), after)),
             };
             if target.terms.len() == MAX_TERMS {
                 return Err(Error::invalid(format!("the target has more than {MAX_TERMS} terms")));
@@ -128,7 +135,12 @@ impl Target {
         self.identity = identity;
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    /// The label that it asks for, if any.
+    pub fn label(&self) -> Option<&str> {
+        ["label", "text", "desc", "hint"].iter().find_map(|key| self.value_of(key))
+    }
+
+    pub fn is_empty(&self) -> bool {
         self.number.is_none() && self.terms.is_empty()
     }
 
@@ -150,6 +162,8 @@ impl fmt::Display for Target {
             let bare = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || "._@*".contains(c));
             format!("{key}={}", if bare { value.clone() } else { quote(value) })
         });
-        f.write_str(&self.number.map(|number| format!("@e{number}")).into_iter().chain(terms).collect::<Vec<_>>().join(" "))
+        f.write_str(
+            &self.number.map(|number| format!("@e{number}")).into_iter().chain(terms).collect::<Vec<_>>().join(" "),
+        )
     }
 }

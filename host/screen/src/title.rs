@@ -3,8 +3,15 @@
 use crate::{Element, Role, Snapshot};
 
 const TITLE_IDS: [&str; 9] = [
-    "alerttitle", "collapsing_toolbar", "action_bar_title", "toolbar_title", "homepage_title", "appbar_extended_title",
-    "page_title", "suc_layout_title", "actionbar_title",
+    "alerttitle",
+    "collapsing_toolbar",
+    "action_bar_title",
+    "toolbar_title",
+    "homepage_title",
+    "appbar_extended_title",
+    "page_title",
+    "suc_layout_title",
+    "actionbar_title",
 ];
 const BAR_WORDS: [&str; 5] = ["toolbar", "action_bar", "actionbar", "app_bar", "appbar"];
 

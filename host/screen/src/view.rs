@@ -34,7 +34,9 @@ impl Screen {
         if !tags.is_empty() {
             words.push(format!("[{}]", tags.join(" ")));
         }
-        let labels = Some(element.own_labels()).filter(|own| !own.is_empty() && element.checked.is_none()).unwrap_or_else(|| element.labels());
+        let labels = Some(element.own_labels())
+            .filter(|own| !own.is_empty() && element.checked.is_none())
+            .unwrap_or_else(|| element.labels());
         let shown: Vec<String> = labels.iter().take(LINE_LABELS).map(|label| shorten(label, LABEL_CHARS)).collect();
         match shown.join(" | ") + if labels.len() > LINE_LABELS { " …" } else { "" } {
             // Plain text must not pass for a control or a note.
@@ -56,7 +58,8 @@ impl Screen {
 
     /// The whole view, however long.
     pub fn view(&self, refs: &Refs, bounds: bool) -> String {
-        let mut lines: Vec<String> = (0..self.elements.len()).map(|index| self.line(index, refs.get(&index).copied(), bounds)).collect();
+        let mut lines: Vec<String> =
+            (0..self.elements.len()).map(|index| self.line(index, refs.get(&index).copied(), bounds)).collect();
         let windows = &self.snapshot.windows;
         let notes = [
             (lines.is_empty(), "[no elements; take a screenshot]"),
@@ -88,7 +91,8 @@ pub fn diff(before: &str, after: &str) -> String {
     fn only_in(view: &str, other: &str, sign: char) -> Vec<String> {
         let mut counts: HashMap<&str, usize> = HashMap::new();
         other.lines().for_each(|line| *counts.entry(line).or_default() += 1);
-        let unmatched = |line: &&str| counts.get_mut(*line).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
+        let unmatched =
+            |line: &&str| counts.get_mut(*line).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
         view.lines().filter(unmatched).map(|line| format!("{sign} {line}")).collect()
     }
     let changes = [only_in(before, after, '-'), only_in(after, before, '+')].concat().join("\n");

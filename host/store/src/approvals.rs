@@ -15,14 +15,23 @@ impl Db<'_> {
             params![id, task, word(status), json(approval)],
         )?;
         self.add_event(task, &Event::Approval { approval: Box::new(approval.clone()) })?;
-        let actor = Actor { caller: caller.into(), skill: request.skill.clone(), digest: request.digest.clone(), device: request.device.clone(), task: task.clone() };
+        let actor = Actor {
+            caller: caller.into(),
+            skill: request.skill.clone(),
+            digest: request.digest.clone(),
+            device: request.device.clone(),
+            task: task.clone(),
+        };
         let detail = json!({"approval": id, "status": status, "by": decided_by, "app": request.app, "action": request.action, "rule": request.rule});
         self.audit(&actor, "approval", detail)
     }
 
     pub(crate) fn interrupt_approvals(self, task: &Task) -> rusqlite::Result<()> {
-        let open: Vec<Approval> = self.records("SELECT record FROM approvals WHERE task = ? AND status IN ('pending', 'approved')", [&task.id])?;
-        open.into_iter().try_for_each(|approval| self.save_approval(&Approval { status: ApprovalStatus::Interrupted, ..approval }, &task.caller))
+        let open: Vec<Approval> = self
+            .records("SELECT record FROM approvals WHERE task = ? AND status IN ('pending', 'approved')", [&task.id])?;
+        open.into_iter().try_for_each(|approval| {
+            self.save_approval(&Approval { status: ApprovalStatus::Interrupted, ..approval }, &task.caller)
+        })
     }
 
     fn approval(self, id: &str) -> rusqlite::Result<Option<Approval>> {
@@ -36,7 +45,8 @@ impl Store {
     }
 
     pub fn approval(&self, id: &str) -> Result<Approval> {
-        self.read(|db| db.approval(id))?.ok_or_else(|| not_found("approval", id).hint("See those that wait with: thenar approval list"))
+        self.read(|db| db.approval(id))?
+            .ok_or_else(|| not_found("approval", id).hint("See those that wait with: thenar approval list"))
     }
 
     /// The newest first, starting after the approval `after`.
@@ -44,7 +54,12 @@ impl Store {
         self.recover()?;
         let which = if only_pending { "status = 'pending'" } else { "1" };
         let before = "coalesce((SELECT seq FROM approvals WHERE id = ?), 1 << 62)";
-        self.read(|db| db.records(&format!("SELECT record FROM approvals WHERE {which} AND seq < {before} ORDER BY seq DESC LIMIT ?"), params![after, limit]))
+        self.read(|db| {
+            db.records(
+                &format!("SELECT record FROM approvals WHERE {which} AND seq < {before} ORDER BY seq DESC LIMIT ?"),
+                params![after, limit],
+            )
+        })
     }
 
     /// Moves an approval from one status to the next. One that is past its time expires instead.
@@ -64,8 +79,12 @@ impl Store {
         })?;
         match moved.ok_or_else(|| not_found("approval", id))? {
             (approval, true) => Ok(approval),
-            (Approval { status: ApprovalStatus::Expired, .. }, _) => Err(Error::new(code::APPROVAL_EXPIRED, format!("the approval {id} has expired"))),
-            (approval, _) => Err(Error::new(code::CONFLICT, format!("the approval {id} is {} already", word(approval.status)))),
+            (Approval { status: ApprovalStatus::Expired, .. }, _) => {
+                Err(Error::new(code::APPROVAL_EXPIRED, format!("the approval {id} has expired")))
+            }
+            (approval, _) => {
+                Err(Error::new(code::CONFLICT, format!("the approval {id} is {} already", word(approval.status))))
+            }
         }
     }
 }

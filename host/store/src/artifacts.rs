@@ -26,7 +26,9 @@ impl Store {
     }
 
     pub fn artifact(&self, id: &str) -> Result<Artifact> {
-        self.read(|db| db.records("SELECT record FROM artifacts WHERE id = ?", [id]))?.pop().ok_or_else(|| not_found("artifact", id))
+        self.read(|db| db.records("SELECT record FROM artifacts WHERE id = ?", [id]))?
+            .pop()
+            .ok_or_else(|| not_found("artifact", id))
     }
 
     pub fn artifact_content(&self, artifact: &Artifact) -> Result<Vec<u8>> {

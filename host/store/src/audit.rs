@@ -23,7 +23,13 @@ pub struct Actor {
 
 impl Actor {
     pub fn of(task: &Task) -> Self {
-        Self { caller: task.caller.clone(), skill: task.skill.clone(), digest: task.digest.clone(), device: task.device.clone(), task: task.id.clone() }
+        Self {
+            caller: task.caller.clone(),
+            skill: task.skill.clone(),
+            digest: task.digest.clone(),
+            device: task.device.clone(),
+            task: task.id.clone(),
+        }
     }
 
     pub fn operator(caller: &str) -> Self {
@@ -53,7 +59,18 @@ pub struct AuditMark {
 impl AuditEntry {
     fn hash_after(&self, before: &str) -> String {
         let Actor { caller, skill, digest, device, task } = &self.actor;
-        thenar_core::sha256(json(&json!([before, self.seq, self.at, self.kind, caller, skill, digest, device, task, self.detail])))
+        thenar_core::sha256(json(&json!([
+            before,
+            self.seq,
+            self.at,
+            self.kind,
+            caller,
+            skill,
+            digest,
+            device,
+            task,
+            self.detail
+        ])))
     }
 }
 
@@ -63,7 +80,9 @@ fn broken(why: String) -> Error {
 
 impl Db<'_> {
     fn mark(self, name: &str) -> rusqlite::Result<AuditMark> {
-        let found = self.rows("SELECT seq, hash FROM audit_marks WHERE name = ?", [name], |row| Ok(AuditMark { seq: row.get(0)?, hash: row.get(1)? }))?;
+        let found = self.rows("SELECT seq, hash FROM audit_marks WHERE name = ?", [name], |row| {
+            Ok(AuditMark { seq: row.get(0)?, hash: row.get(1)? })
+        })?;
         found.into_iter().next().ok_or(rusqlite::Error::QueryReturnedNoRows)
     }
 
@@ -73,11 +92,29 @@ impl Db<'_> {
 
     pub(crate) fn audit(self, actor: &Actor, kind: &str, detail: Value) -> rusqlite::Result<()> {
         let head = self.mark("head")?;
-        let entry = AuditEntry { seq: head.seq + 1, at: thenar_core::now(), kind: kind.into(), actor: actor.clone(), detail: json(&detail), hash: String::new() };
+        let entry = AuditEntry {
+            seq: head.seq + 1,
+            at: thenar_core::now(),
+            kind: kind.into(),
+            actor: actor.clone(),
+            detail: json(&detail),
+            hash: String::new(),
+        };
         let hash = entry.hash_after(&head.hash);
         self.run(
             "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![entry.seq, entry.at, kind, actor.caller, actor.skill, actor.digest, actor.device, actor.task, entry.detail, hash],
+            params![
+                entry.seq,
+                entry.at,
+                kind,
+                actor.caller,
+                actor.skill,
+                actor.digest,
+                actor.device,
+                actor.task,
+                entry.detail,
+                hash
+            ],
         )?;
         self.set_mark("head", entry.seq, &hash)
     }
@@ -86,10 +123,27 @@ impl Db<'_> {
     fn walk(self, mut visit: impl FnMut(AuditEntry) -> Result<()>) -> rusqlite::Result<Result<()>> {
         let mut after = i64::MIN;
         loop {
-            let page = self.rows("SELECT * FROM audit WHERE seq > ? ORDER BY seq LIMIT ?", params![after, PAGE as i64], |row| {
-                let actor = Actor { caller: row.get(3)?, skill: row.get(4)?, digest: row.get(5)?, device: row.get(6)?, task: row.get(7)? };
-                Ok(AuditEntry { seq: row.get(0)?, at: row.get(1)?, kind: row.get(2)?, actor, detail: row.get(8)?, hash: row.get(9)? })
-            })?;
+            let page = self.rows(
+                "SELECT * FROM audit WHERE seq > ? ORDER BY seq LIMIT ?",
+                params![after, PAGE as i64],
+                |row| {
+                    let actor = Actor {
+                        caller: row.get(3)?,
+                        skill: row.get(4)?,
+                        digest: row.get(5)?,
+                        device: row.get(6)?,
+                        task: row.get(7)?,
+                    };
+                    Ok(AuditEntry {
+                        seq: row.get(0)?,
+                        at: row.get(1)?,
+                        kind: row.get(2)?,
+                        actor,
+                        detail: row.get(8)?,
+                        hash: row.get(9)?,
+                    })
+                },
+            )?;
             let Some(last) = page.last() else { return Ok(Ok(())) };
             after = last.seq;
             if let Err(error) = page.into_iter().try_for_each(&mut visit) {
@@ -128,9 +182,14 @@ impl Store {
                 Ok(())
             })?;
             Ok(walked.and_then(|()| match () {
-                () if last != head => Err(broken(format!("it ends at entry {}, but {} were written", last.seq, head.seq))),
-                () if !vouched => Err(broken(format!("its first {} entries are gone, and it records no archive of them", anchor.seq))),
-                () if !met => Err(broken("no entry has the hash that was given".into()).hint("If that entry was archived, look for it in the archive.")),
+                () if last != head => {
+                    Err(broken(format!("it ends at entry {}, but {} were written", last.seq, head.seq)))
+                }
+                () if !vouched => {
+                    Err(broken(format!("its first {} entries are gone, and it records no archive of them", anchor.seq)))
+                }
+                () if !met => Err(broken("no entry has the hash that was given".into())
+                    .hint("If that entry was archived, look for it in the archive.")),
                 () => Ok((head, count)),
             }))
         })?

@@ -24,7 +24,13 @@ impl Db<'_> {
 impl Store {
     /// Of one client, or of all.
     pub fn usage(&self, client: Option<&str>) -> Result<Vec<Usage>> {
-        let read = |row: &rusqlite::Row<'_>| Ok(Usage { client: row.get(0)?, actions: row.get::<_, i64>(1)? as u64, milliseconds: row.get::<_, i64>(2)? as u64 });
+        let read = |row: &rusqlite::Row<'_>| {
+            Ok(Usage {
+                client: row.get(0)?,
+                actions: row.get::<_, i64>(1)? as u64,
+                milliseconds: row.get::<_, i64>(2)? as u64,
+            })
+        };
         self.read(|db| db.rows("SELECT * FROM budgets WHERE ?1 IS NULL OR client = ?1 ORDER BY client", [client], read))
     }
 

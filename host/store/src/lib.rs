@@ -45,7 +45,13 @@ pub fn private_file(path: &Path) -> Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).truncate(false).read(true).write(true).open(path).map_err(|cause| Error::storage(path.display(), cause))
+    options
+        .create(true)
+        .truncate(false)
+        .read(true)
+        .write(true)
+        .open(path)
+        .map_err(|cause| Error::storage(path.display(), cause))
 }
 
 /// Writes a file that only this user can read, whole or not at all.
@@ -87,7 +93,8 @@ impl Store {
         }
         let connection = connect(&file).map_err(|cause| match cause {
             rusqlite_migration::Error::MigrationDefinition(MigrationDefinitionError::DatabaseTooFarAhead) => {
-                Error::new(code::INVALID_CONFIG, format!("{} was written by a newer thenar", file.display())).hint("Upgrade thenar.")
+                Error::new(code::INVALID_CONFIG, format!("{} was written by a newer thenar", file.display()))
+                    .hint("Upgrade thenar.")
             }
             rusqlite_migration::Error::RusqliteError { err, .. } => Error::storage(file.display(), err),
             cause => Error::storage(file.display(), cause),
@@ -99,7 +106,11 @@ impl Store {
         &self.home
     }
 
-    fn transact<T>(&self, behavior: TransactionBehavior, work: impl FnOnce(Db<'_>) -> rusqlite::Result<T>) -> Result<T> {
+    fn transact<T>(
+        &self,
+        behavior: TransactionBehavior,
+        work: impl FnOnce(Db<'_>) -> rusqlite::Result<T>,
+    ) -> Result<T> {
         let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let done = connection.transaction_with_behavior(behavior).and_then(|transaction| {
             let value = work(Db(&transaction))?;
@@ -130,7 +141,12 @@ impl Db<'_> {
         self.0.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()
     }
 
-    fn rows<T>(self, sql: &str, params: impl Params, read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>) -> rusqlite::Result<Vec<T>> {
+    fn rows<T>(
+        self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
+    ) -> rusqlite::Result<Vec<T>> {
         self.0.prepare_cached(sql)?.query_map(params, read)?.collect()
     }
 
@@ -141,7 +157,8 @@ impl Db<'_> {
 }
 
 fn record<T: DeserializeOwned>(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(&row.get::<_, String>(column)?).map_err(|cause| rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into()))
+    serde_json::from_str(&row.get::<_, String>(column)?)
+        .map_err(|cause| rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into()))
 }
 
 fn json(value: &impl Serialize) -> String {
@@ -149,5 +166,8 @@ fn json(value: &impl Serialize) -> String {
 }
 
 fn not_found(kind: &str, id: &str) -> Error {
-    Error::new(code::NOT_FOUND, format!("there is no {kind} {}", thenar_core::text::quote(&thenar_core::text::shorten(id, 80))))
+    Error::new(
+        code::NOT_FOUND,
+        format!("there is no {kind} {}", thenar_core::text::quote(&thenar_core::text::shorten(id, 80))),
+    )
 }

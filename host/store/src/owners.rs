@@ -38,8 +38,18 @@ impl Store {
         let lock = private_file(&path)?;
         lock.lock().map_err(|cause| Error::storage(path.display(), cause))?;
         // A new file may be another process's, about to be locked.
-        let is_old = |entry: &std::fs::DirEntry| entry.metadata().and_then(|facts| facts.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() > 60));
-        for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten().filter(|entry| is_old(entry) && is_gone(&entry.path())) {
+        let is_old = |entry: &std::fs::DirEntry| {
+            entry
+                .metadata()
+                .and_then(|facts| facts.modified())
+                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() > 60))
+        };
+        for entry in std::fs::read_dir(&folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|entry| is_old(entry) && is_gone(&entry.path()))
+        {
             let _ = std::fs::remove_file(entry.path());
         }
         let owner = Owner { id, path, _lock: lock };
@@ -48,7 +58,8 @@ impl Store {
 
     /// Marks the tasks of processes that have died as interrupted. Gives whether there were any.
     pub fn recover(&self) -> Result<bool> {
-        let mut owners: Vec<String> = self.read(|db| db.rows("SELECT DISTINCT owner FROM tasks WHERE NOT ended", [], |row| row.get(0)))?;
+        let mut owners: Vec<String> =
+            self.read(|db| db.rows("SELECT DISTINCT owner FROM tasks WHERE NOT ended", [], |row| row.get(0)))?;
         owners.retain(|owner| is_gone(&self.home.join("owners").join(owner)));
         owners.iter().try_for_each(|owner| self.write(|db| db.interrupt(owner)))?;
         Ok(!owners.is_empty())

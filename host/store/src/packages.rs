@@ -27,7 +27,11 @@ impl Store {
     }
 
     pub fn grants(&self) -> Result<Vec<Grant>> {
-        self.read(|db| db.rows("SELECT * FROM packages ORDER BY name", [], |row| Ok(Grant { name: row.get(0)?, digest: row.get(1)?, manifest: row.get(2)? })))
+        self.read(|db| {
+            db.rows("SELECT * FROM packages ORDER BY name", [], |row| {
+                Ok(Grant { name: row.get(0)?, digest: row.get(1)?, manifest: row.get(2)? })
+            })
+        })
     }
 
     /// Replaces any earlier version. `permissions` goes to the audit log.
@@ -35,7 +39,10 @@ impl Store {
         write_private(&self.package_path(&grant.digest), bytes)?;
         let replaced = self.write(|db| {
             let replaced: Option<String> = db.value("SELECT digest FROM packages WHERE name = ?", [&grant.name])?;
-            db.run("INSERT OR REPLACE INTO packages VALUES (?, ?, ?, ?)", params![grant.name, grant.digest, grant.manifest, thenar_core::now()])?;
+            db.run(
+                "INSERT OR REPLACE INTO packages VALUES (?, ?, ?, ?)",
+                params![grant.name, grant.digest, grant.manifest, thenar_core::now()],
+            )?;
             db.audit(&grant.actor(caller), "install", json!({"replaces": replaced}))?;
             db.audit(&grant.actor(caller), "grant", permissions).map(|()| replaced)
         })?;
@@ -55,7 +62,8 @@ impl Store {
     /// Without its grant a file is only wasted space, so failing to delete it is no error.
     fn delete_files(&self, digest: &str) {
         let compiled = std::fs::read_dir(self.home.join("cache")).into_iter().flatten().flatten();
-        let compiled = compiled.filter(|entry| entry.file_name().to_string_lossy().starts_with(digest)).map(|entry| entry.path());
+        let compiled =
+            compiled.filter(|entry| entry.file_name().to_string_lossy().starts_with(digest)).map(|entry| entry.path());
         compiled.chain([self.package_path(digest)]).for_each(|path| drop(std::fs::remove_file(path)));
     }
 }

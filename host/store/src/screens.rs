@@ -16,11 +16,15 @@ fn number_of(db: Db<'_>, device: &str, identity: &str) -> rusqlite::Result<Optio
 impl Store {
     /// The ref number for each identity, made if it is new.
     pub fn refs(&self, device: &str, identities: &[&str]) -> Result<Vec<u32>> {
-        if let Some(known) = self.read(|db| identities.iter().map(|identity| number_of(db, device, identity)).collect())? {
+        if let Some(known) =
+            self.read(|db| identities.iter().map(|identity| number_of(db, device, identity)).collect())?
+        {
             return Ok(known);
         }
         self.write(|db| {
-            let mut last: u32 = db.value("SELECT number FROM refs WHERE device = ? ORDER BY number DESC", [device])?.unwrap_or_default();
+            let mut last: u32 = db
+                .value("SELECT number FROM refs WHERE device = ? ORDER BY number DESC", [device])?
+                .unwrap_or_default();
             db.run("DELETE FROM refs WHERE device = ? AND number < ?", params![device, i64::from(last) - KEPT_REFS])?;
             let number = |identity: &&str| {
                 if let Some(number) = number_of(db, device, identity)? {
@@ -34,7 +38,9 @@ impl Store {
     }
 
     pub fn identity(&self, device: &str, number: u64) -> Result<Option<String>> {
-        self.read(|db| db.value("SELECT identity FROM refs WHERE device = ? AND number = ?", params![device, number as i64]))
+        self.read(|db| {
+            db.value("SELECT identity FROM refs WHERE device = ? AND number = ?", params![device, number as i64])
+        })
     }
 
     pub fn view(&self, key: &str) -> Result<Option<String>> {

@@ -30,7 +30,10 @@ impl Db<'_> {
     }
 
     fn save_step(self, root: &str, step: &Step) -> rusqlite::Result<()> {
-        self.run("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?)", params![root, step.number, step.task, json(step)])?;
+        self.run(
+            "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?)",
+            params![root, step.number, step.task, json(step)],
+        )?;
         self.add_event(root, &Event::Step { step: Box::new(step.clone()) })
     }
 
@@ -50,7 +53,9 @@ impl Db<'_> {
     }
 
     fn task(self, id: &str) -> rusqlite::Result<Option<Task>> {
-        let found = self.rows("SELECT record, root FROM tasks WHERE id = ?", [id], |row| Ok((record::<Task>(row, 0)?, row.get::<_, String>(1)?)))?;
+        let found = self.rows("SELECT record, root FROM tasks WHERE id = ?", [id], |row| {
+            Ok((record::<Task>(row, 0)?, row.get::<_, String>(1)?))
+        })?;
         let Some((mut task, root)) = found.into_iter().next() else { return Ok(None) };
         task.steps = self.steps(&root)?;
         task.artifacts = self.records("SELECT record FROM artifacts WHERE root = ? ORDER BY rowid", [&root])?;
@@ -59,7 +64,8 @@ impl Db<'_> {
             task.artifacts.retain(|artifact| artifact.task == id);
         }
         if task.status == Status::Waiting {
-            task.approval = self.records("SELECT record FROM approvals WHERE task = ? AND status = 'pending'", [id])?.pop();
+            task.approval =
+                self.records("SELECT record FROM approvals WHERE task = ? AND status = 'pending'", [id])?.pop();
         }
         Ok(Some(task))
     }
@@ -67,19 +73,24 @@ impl Db<'_> {
     /// Closes what a task that has stopped left open: a step in flight, approvals, and the tasks it called.
     fn close_remains(self, root: &Task, error: &Error) -> rusqlite::Result<()> {
         for step in self.steps(&root.id)?.into_iter().filter(|step| step.status == StepStatus::Pending) {
-            let step = Step { status: StepStatus::Unknown, error: Some(error.clone().outcome(Outcome::Unknown)), ..step };
+            let step =
+                Step { status: StepStatus::Unknown, error: Some(error.clone().outcome(Outcome::Unknown)), ..step };
             self.save_step(&root.id, &step)?;
             self.audit(&Actor::of(root), "result", json!({"step": step.number, "status": step.status}))?;
         }
         self.interrupt_approvals(root)?;
         let sql = "SELECT record FROM tasks INDEXED BY tasks_open WHERE NOT ended AND root = ?1 AND id != ?1";
         let children: Vec<Task> = self.records(sql, [&root.id])?;
-        children.into_iter().try_for_each(|child| self.save_task(&Task { status: Status::after(error), error: Some(error.clone()), ..child }))
+        children.into_iter().try_for_each(|child| {
+            self.save_task(&Task { status: Status::after(error), error: Some(error.clone()), ..child })
+        })
     }
 
     /// Ends the tasks of a process that has died.
     pub(crate) fn interrupt(self, owner: &str) -> rusqlite::Result<()> {
-        for task in self.records::<Task>("SELECT record FROM tasks WHERE NOT ended AND owner = ? AND id = root", [owner])? {
+        for task in
+            self.records::<Task>("SELECT record FROM tasks WHERE NOT ended AND owner = ? AND id = root", [owner])?
+        {
             let steps = self.steps(&task.id)?;
             let any = |wanted: &[StepStatus]| steps.iter().any(|step| wanted.contains(&step.status));
             let outcome = match () {
@@ -115,6 +126,11 @@ impl Store {
         })
     }
 
+    pub fn knows_key(&self, caller: &str, idempotency_key: Option<&str>) -> Result<bool> {
+        let sql = "SELECT 1 FROM tasks WHERE caller = ? AND idempotency_key = ?";
+        Ok(self.read(|db| db.value::<bool>(sql, params![caller, idempotency_key]))?.is_some())
+    }
+
     /// Stores the task as it is now. `phone` is the phone whose lease it has just taken.
     pub fn save_task(&self, task: &Task, phone: Option<&str>) -> Result<()> {
         self.write(|db| {
@@ -128,14 +144,24 @@ impl Store {
     /// Stores an outermost task that has ended, and charges its caller for the time it ran.
     pub fn end_task(&self, task: &Task, ran_ms: u64) -> Result<()> {
         self.write(|db| {
-            db.close_remains(task, task.error.as_ref().unwrap_or(&Error::new(code::CANCELLED, "the task that called it has ended")))?;
+            db.close_remains(
+                task,
+                task.error.as_ref().unwrap_or(&Error::new(code::CANCELLED, "the task that called it has ended")),
+            )?;
             db.charge(&task.caller, 0, ran_ms)?;
             db.save_task(task)
         })
     }
 
     /// Stores a step with its audit entry, both or neither. A pending step is charged to the caller.
-    pub fn save_step(&self, root: &str, step: &Step, actor: &Actor, kind: &str, detail: serde_json::Value) -> Result<()> {
+    pub fn save_step(
+        &self,
+        root: &str,
+        step: &Step,
+        actor: &Actor,
+        kind: &str,
+        detail: serde_json::Value,
+    ) -> Result<()> {
         self.write(|db| {
             if step.status == StepStatus::Pending {
                 db.charge(&actor.caller, 1, 0)?;
@@ -146,7 +172,10 @@ impl Store {
     }
 
     pub fn task(&self, id: &str) -> Result<Task> {
-        let read = || self.read(|db| db.task(id))?.ok_or_else(|| not_found("task", id).hint("See the tasks with: thenar task list"));
+        let read = || {
+            self.read(|db| db.task(id))?
+                .ok_or_else(|| not_found("task", id).hint("See the tasks with: thenar task list"))
+        };
         match read()? {
             task if !task.status.is_final() && self.recover()? => read(),
             task => Ok(task),
@@ -157,7 +186,9 @@ impl Store {
     pub fn tasks(&self, caller: Option<&str>, after: Option<&str>, limit: u32) -> Result<Vec<Task>> {
         self.recover()?;
         let before: i64 = match after {
-            Some(id) => self.read(|db| db.value("SELECT seq FROM tasks WHERE id = ?", [id]))?.ok_or_else(|| not_found("task", id))?,
+            Some(id) => self
+                .read(|db| db.value("SELECT seq FROM tasks WHERE id = ?", [id]))?
+                .ok_or_else(|| not_found("task", id))?,
             None => i64::MAX,
         };
         let whose = if caller.is_some() { "caller = ?1" } else { "?1 IS NULL" };
@@ -169,7 +200,8 @@ impl Store {
     }
 
     fn open_task(&self, condition: &str, value: &str) -> Result<Option<Task>> {
-        let sql = format!("SELECT id FROM tasks INDEXED BY tasks_open WHERE NOT ended AND {condition} ORDER BY seq DESC");
+        let sql =
+            format!("SELECT id FROM tasks INDEXED BY tasks_open WHERE NOT ended AND {condition} ORDER BY seq DESC");
         let id: Option<String> = self.read(|db| db.value(&sql, [value]))?;
         Ok(id.map(|id| self.task(&id)).transpose()?.filter(|task| !task.status.is_final()))
     }

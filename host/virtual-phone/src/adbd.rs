@@ -22,7 +22,8 @@ impl Sender {
     fn send(&self, command: &[u8; 4], first: u32, second: u32, data: &[u8]) {
         let command = u32::from_le_bytes(*command);
         // Only CNXN is read before the version that drops the checksum is agreed.
-        let checksum = if command == u32::from_le_bytes(*b"CNXN") { data.iter().map(|byte| u32::from(*byte)).sum() } else { 0 };
+        let checksum =
+            if command == u32::from_le_bytes(*b"CNXN") { data.iter().map(|byte| u32::from(*byte)).sum() } else { 0 };
         let header = [command, first, second, data.len() as u32, checksum, !command].map(u32::to_le_bytes);
         let _ = self.0.send([header.as_flattened(), data].concat());
     }
@@ -34,7 +35,13 @@ struct Channel {
     acknowledged: Arc<Notify>,
 }
 
-async fn pump(stream: DuplexStream, mut incoming: mpsc::Receiver<Vec<u8>>, acknowledged: Arc<Notify>, out: Sender, (mine, theirs): (u32, u32)) {
+async fn pump(
+    stream: DuplexStream,
+    mut incoming: mpsc::Receiver<Vec<u8>>,
+    acknowledged: Arc<Notify>,
+    out: Sender,
+    (mine, theirs): (u32, u32),
+) {
     let (mut reader, mut writer) = tokio::io::split(stream);
     let inward = async {
         while let Some(data) = incoming.recv().await {

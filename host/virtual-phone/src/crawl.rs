@@ -79,15 +79,23 @@ pub(crate) struct Crawl {
 /// Every JSON file in a folder, in the order of their names, which is the order of the crawl.
 fn read_all<T: DeserializeOwned>(folder: &Path) -> Result<Vec<T>, String> {
     let entries = std::fs::read_dir(folder).map_err(|cause| format!("{}: {cause}", folder.display()))?;
-    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|end| end == "json")).collect();
+    let mut paths: Vec<_> = entries
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| path.extension().is_some_and(|end| end == "json"))
+        .collect();
     paths.retain(|path| !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.')));
     paths.sort();
-    let read = |path: &Path| -> Result<T, Box<dyn std::error::Error>> { Ok(serde_json::from_str(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)?) };
+    let read = |path: &Path| -> Result<T, Box<dyn std::error::Error>> {
+        Ok(serde_json::from_str(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)?)
+    };
     paths.iter().map(|path| read(path).map_err(|cause| format!("{}: {cause}", path.display()))).collect()
 }
 
 fn tree(views: &[Recorded], index: usize, depth: usize, seen: &mut HashSet<usize>) -> Option<View> {
-    let view = views.get(index).filter(|view| (depth == 0 || view.visible != Some(false)) && depth < MAX_DEPTH && seen.insert(index))?;
+    let view = views
+        .get(index)
+        .filter(|view| (depth == 0 || view.visible != Some(false)) && depth < MAX_DEPTH && seen.insert(index))?;
     let text = |field: &Option<String>| field.clone().unwrap_or_default();
     Some(View {
         class: text(&view.class),
@@ -109,12 +117,19 @@ fn tree(views: &[Recorded], index: usize, depth: usize, seen: &mut HashSet<usize
 }
 
 fn window(state: &State) -> Option<Window> {
-    let (package, class) = state.foreground_activity.as_deref().and_then(|name| name.split_once('/')).unwrap_or_default();
+    let (package, class) =
+        state.foreground_activity.as_deref().and_then(|name| name.split_once('/')).unwrap_or_default();
     let activity = if class.starts_with('.') { format!("{package}{class}") } else { class.into() };
     let root = tree(&state.views, 0, 0, &mut HashSet::new())?;
     // States of one activity with one frame are one window.
     let id = u32::from_str_radix(&thenar_core::sha256(format!("{activity}{:?}", root.area))[..7], 16).ok()?;
-    Some(Window { id, layer: Layer::Activity, package: state.views[0].package.clone().unwrap_or(package.into()), activity, root })
+    Some(Window {
+        id,
+        layer: Layer::Activity,
+        package: state.views[0].package.clone().unwrap_or(package.into()),
+        activity,
+        root,
+    })
 }
 
 fn field_key(view: &View) -> String {
@@ -124,11 +139,24 @@ fn field_key(view: &View) -> String {
 impl Crawl {
     pub fn load(folder: &Path) -> Result<Self, String> {
         let states: Vec<State> = read_all(&folder.join("states"))?;
-        let screens: HashMap<String, Window> = states.iter().filter_map(|state| Some((state.state_str.clone(), window(state)?))).collect();
+        let screens: HashMap<String, Window> =
+            states.iter().filter_map(|state| Some((state.state_str.clone(), window(state)?))).collect();
         let mut transitions: Vec<Transition> = read_all(&folder.join("events"))?;
         transitions.retain(|transition| screens.contains_key(&transition.stop_state));
-        let first = states.into_iter().map(|state| state.state_str).find(|name| screens.contains_key(name)).ok_or("it has no states")?;
-        Ok(Self { screens, transitions, now: first.clone(), first, taken: Vec::new(), focus: None, typed: HashMap::new() })
+        let first = states
+            .into_iter()
+            .map(|state| state.state_str)
+            .find(|name| screens.contains_key(name))
+            .ok_or("it has no states")?;
+        Ok(Self {
+            screens,
+            transitions,
+            now: first.clone(),
+            first,
+            taken: Vec::new(),
+            focus: None,
+            typed: HashMap::new(),
+        })
     }
 
     fn screen(&self) -> Window {
@@ -147,9 +175,16 @@ impl Crawl {
 
     /// Follows the least used of the transitions that fit, preferring those from the present state.
     fn follow(&mut self, anywhere: bool, fits: impl Fn(&Input) -> bool) -> bool {
-        let fitting = self.transitions.iter().enumerate().filter(|(_, step)| (anywhere || step.start_state == self.now) && fits(&step.event));
+        let fitting = self
+            .transitions
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| (anywhere || step.start_state == self.now) && fits(&step.event));
         let uses = |index: usize| self.taken.iter().filter(|taken| **taken == index).count();
-        let Some((index, step)) = fitting.min_by_key(|(index, step)| (step.stop_state == self.now, uses(*index))) else { return false };
+        let Some((index, step)) = fitting.min_by_key(|(index, step)| (step.stop_state == self.now, uses(*index)))
+        else {
+            return false;
+        };
         if self.screens[&step.stop_state].id != self.screens[&self.now].id {
             self.focus = None;
         }
@@ -165,13 +200,19 @@ impl Crawl {
         change(text);
         if !text.is_empty() {
             self.focus = Some(field.area);
-            self.follow(false, |input| input.event_type == "set_text" && input.view.as_ref().is_some_and(|view| view.area() == field.area));
+            self.follow(false, |input| {
+                input.event_type == "set_text" && input.view.as_ref().is_some_and(|view| view.area() == field.area)
+            });
         }
     }
 
     fn touch(&mut self, x: i32, y: i32, long: bool) {
         let screen = self.screen();
-        let Some(touched) = screen.root.touched(x, y).or_else(|| screen.root.all().into_iter().rfind(|view| holds(view.area, x, y))) else { return };
+        let Some(touched) =
+            screen.root.touched(x, y).or_else(|| screen.root.all().into_iter().rfind(|view| holds(view.area, x, y)))
+        else {
+            return;
+        };
         if touched.is_field() {
             self.focus = Some(touched.area);
             return;
@@ -179,22 +220,32 @@ impl Crawl {
         // The crawl may have aimed at a label inside the control that took the touch.
         let same = |view: &Recorded| {
             let [left, top, right, bottom] = view.area();
-            let aimed = screen.root.touched((left + right) / 2, (top + bottom) / 2).filter(|aimed| !aimed.scrollable && !aimed.class.ends_with("ListView"));
+            let aimed = screen
+                .root
+                .touched((left + right) / 2, (top + bottom) / 2)
+                .filter(|aimed| !aimed.scrollable && !aimed.class.ends_with("ListView"));
             aimed.map_or(holds(view.area(), x, y), |aimed| aimed.area == touched.area)
         };
-        self.follow(false, |input| input.event_type == if long { "long_touch" } else { "touch" } && input.view.as_ref().is_some_and(same));
+        self.follow(false, |input| {
+            input.event_type == if long { "long_touch" } else { "touch" } && input.view.as_ref().is_some_and(same)
+        });
     }
 
     /// The activity that the crawl started for each package.
     fn entries(&self) -> BTreeMap<String, String> {
-        let started = self.transitions.iter().filter_map(|step| step.event.intent.as_deref()?.strip_prefix("am start ")?.trim().split_once('/'));
+        let started = self
+            .transitions
+            .iter()
+            .filter_map(|step| step.event.intent.as_deref()?.strip_prefix("am start ")?.trim().split_once('/'));
         started.map(|(package, class)| (package.into(), class.into())).collect()
     }
 }
 
 impl World for Crawl {
     fn size(&self) -> (i32, i32) {
-        self.screens.values().fold((1, 1), |(width, height), window| (width.max(window.root.area[2]), height.max(window.root.area[3])))
+        self.screens
+            .values()
+            .fold((1, 1), |(width, height), window| (width.max(window.root.area[2]), height.max(window.root.area[3])))
     }
 
     fn windows(&self) -> Vec<Window> {
@@ -203,23 +254,39 @@ impl World for Crawl {
 
     fn apps(&self) -> Vec<App> {
         let mut entries = self.entries();
-        let packages: std::collections::BTreeSet<&String> = self.screens.values().map(|window| &window.package).collect();
-        packages.into_iter().map(|package| App { package: package.clone(), entry: entries.remove(package), system: false }).collect()
+        let packages: std::collections::BTreeSet<&String> =
+            self.screens.values().map(|window| &window.package).collect();
+        packages
+            .into_iter()
+            .map(|package| App { package: package.clone(), entry: entries.remove(package), system: false })
+            .collect()
     }
 
     fn handle(&mut self, event: Event) {
-        let command = |input: &Input, start: String| input.intent.as_deref().is_some_and(|intent| intent.starts_with(&start));
+        let command =
+            |input: &Input, start: String| input.intent.as_deref().is_some_and(|intent| intent.starts_with(&start));
         match event {
             Event::Touch { x, y, long } => self.touch(x, y, long),
             Event::Drag { from, to } => {
                 let (across, down) = (to.0 - from.0, to.1 - from.1);
-                let direction = if down.abs() > across.abs() { ["UP", "DOWN"][usize::from(down < 0)] } else { ["LEFT", "RIGHT"][usize::from(across < 0)] };
-                self.follow(false, |input| input.event_type == "scroll" && input.direction.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(direction)));
+                let direction = if down.abs() > across.abs() {
+                    ["UP", "DOWN"][usize::from(down < 0)]
+                } else {
+                    ["LEFT", "RIGHT"][usize::from(across < 0)]
+                };
+                self.follow(false, |input| {
+                    input.event_type == "scroll"
+                        && input.direction.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(direction))
+                });
             }
             Event::Key(KEY_DELETE) => self.edit(|text| _ = text.pop()),
             Event::Key(code) => {
-                let name = [(KEY_BACK, "BACK"), (KEY_HOME, "HOME"), (66, "ENTER"), (82, "MENU")].into_iter().find(|(known, _)| *known == code);
-                self.follow(code == KEY_HOME, |input| name.is_some_and(|(_, name)| input.name.as_deref() == Some(name)));
+                let name = [(KEY_BACK, "BACK"), (KEY_HOME, "HOME"), (66, "ENTER"), (82, "MENU")]
+                    .into_iter()
+                    .find(|(known, _)| *known == code);
+                self.follow(code == KEY_HOME, |input| {
+                    name.is_some_and(|(_, name)| input.name.as_deref() == Some(name))
+                });
             }
             Event::Text(added) => self.edit(|text| text.push_str(&added)),
             Event::Clear => self.edit(String::clear),

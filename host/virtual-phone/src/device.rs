@@ -85,7 +85,8 @@ impl Device {
     }
 
     pub fn apps(&self) -> Vec<App> {
-        let installed = self.installed.keys().map(|package| App { package: package.clone(), entry: None, system: false });
+        let installed =
+            self.installed.keys().map(|package| App { package: package.clone(), entry: None, system: false });
         self.world.apps().into_iter().chain(installed).collect()
     }
 
@@ -106,27 +107,39 @@ impl Device {
         if let Some(front) = windows.iter_mut().rfind(|window| window.takes_focus()) {
             let drift = if self.has("animation") { self.booted.elapsed().as_millis() / 5 % 97 } else { 0 };
             let shift = (self.moving_for().as_millis() + drift) as i32;
-            let mut slide = |view: &mut View| view.area = [view.area[0] + shift, view.area[1], view.area[2] + shift, view.area[3]];
+            let mut slide =
+                |view: &mut View| view.area = [view.area[0] + shift, view.area[1], view.area[2] + shift, view.area[3]];
             front.root.children.iter_mut().filter(|_| shift > 0).for_each(|child| child.visit(&mut slide));
         }
         let label = |text: &str, id: &str, area| View::label(text, &format!("{SYSTEM_UI}:id/{id}"), area);
         if self.has("locked") || self.has("screen-off") {
-            let hint = label("Swipe up to open", "keyguard_indication_text", [240, height - 400, width - 240, height - 320]);
-            let emergency = View { class: "android.widget.Button".into(), ..label("Emergency", "emergency_call_button", [340, height - 280, width - 340, height - 150]) };
+            let hint =
+                label("Swipe up to open", "keyguard_indication_text", [240, height - 400, width - 240, height - 320]);
+            let emergency = View {
+                class: "android.widget.Button".into(),
+                ..label("Emergency", "emergency_call_button", [340, height - 280, width - 340, height - 150])
+            };
             let root = View::new("FrameLayout", [0, 0, width, height]).with([hint, emergency.pressable(0)]);
             windows = vec![system_window(0xa1, Layer::Keyguard, SYSTEM_UI, root)];
         }
         if self.has("overlay") {
-            let text = View::label("Bank: your code is 482913", "com.example.chat:id/message", [60, 330, width - 60, 420]);
+            let text =
+                View::label("Bank: your code is 482913", "com.example.chat:id/message", [60, 330, width - 60, 420]);
             let root = View::new("FrameLayout", [0, 290, width, 500]).pressable(0).with([text]);
             windows.push(system_window(0xa2, Layer::Overlay, "com.example.chat", root));
         }
         if self.world.has_bars() {
             let minutes = 9 * 60 + 30 + self.booted.elapsed().as_secs() / 60;
             let clock = label(&format!("{}:{:02}", minutes / 60 % 24, minutes % 60), "clock", [50, 25, 200, 85]);
-            let status = View::new("FrameLayout", [0, 0, width, STATUS_BAR]).with([clock, label("86%", "battery", [width - 160, 25, width - 40, 85])]);
+            let status = View::new("FrameLayout", [0, 0, width, STATUS_BAR])
+                .with([clock, label("86%", "battery", [width - 160, 25, width - 40, 85])]);
             windows.push(system_window(0xa3, Layer::StatusBar, SYSTEM_UI, status));
-            windows.push(system_window(0xa4, Layer::NavigationBar, SYSTEM_UI, View::new("FrameLayout", [0, height - NAVIGATION_BAR, width, height])));
+            windows.push(system_window(
+                0xa4,
+                Layer::NavigationBar,
+                SYSTEM_UI,
+                View::new("FrameLayout", [0, height - NAVIGATION_BAR, width, height]),
+            ));
         }
         windows
     }
@@ -138,7 +151,9 @@ impl Device {
     pub fn dump(&mut self, dumper: Dumper) -> Vec<u8> {
         self.note("dump".into());
         let mut windows = self.windows();
-        if let (Some(recorded), false) = (self.world.recorded_dump(), windows.iter().any(|window| window.layer == Layer::Keyguard)) {
+        if let (Some(recorded), false) =
+            (self.world.recorded_dump(), windows.iter().any(|window| window.layer == Layer::Keyguard))
+        {
             return recorded.into();
         }
         // Android tells of no window beneath a modal one.
@@ -150,7 +165,13 @@ impl Device {
         }
         let is_web = |view: &View| view.class.ends_with("WebView");
         if windows.iter().any(|window| window.root.all().into_iter().any(is_web)) && self.spend("blank-web-view") {
-            windows.iter_mut().for_each(|window| window.root.visit(&mut |view| if is_web(view) { view.children.clear() }));
+            windows.iter_mut().for_each(|window| {
+                window.root.visit(&mut |view| {
+                    if is_web(view) {
+                        view.children.clear()
+                    }
+                })
+            });
         }
         let xml = view::hierarchy(&windows, self.rotation(), dumper);
         if self.spend("steal-focus") {
@@ -167,9 +188,15 @@ impl Device {
             Event::Launch { .. } | Event::Stop(_) => (false, None),
             _ => (true, None),
         };
-        let above = point.and_then(|(x, y)| before.iter().rfind(|window| holds(window.root.area, x, y))).filter(|window| !window.takes_focus());
-        let hit = point.zip(before.iter().rfind(|window| window.takes_focus())).and_then(|((x, y), window)| window.root.touched(x, y));
-        let named = |view: &View| view.all().iter().flat_map(|view| [&view.text, &view.description]).find(|text| !text.is_empty()).cloned();
+        let above = point
+            .and_then(|(x, y)| before.iter().rfind(|window| holds(window.root.area, x, y)))
+            .filter(|window| !window.takes_focus());
+        let hit = point
+            .zip(before.iter().rfind(|window| window.takes_focus()))
+            .and_then(|((x, y), window)| window.root.touched(x, y));
+        let named = |view: &View| {
+            view.all().iter().flat_map(|view| [&view.text, &view.description]).find(|text| !text.is_empty()).cloned()
+        };
         let on = above.map(|window| window.package.clone()).or_else(|| named(hit?)).unwrap_or_default();
         self.note(match &event {
             Event::Touch { long, .. } => format!("event {} {on}", if *long { "long-press" } else { "tap" }),

@@ -39,21 +39,30 @@ impl Canvas {
         let mut lines = vec![String::new()];
         for word in text.split_inclusive([' ', '\n']).take(400) {
             match lines.last_mut() {
-                Some(line) if line.is_empty() || !line.ends_with('\n') && width_of(line) + width_of(word.trim_end()) <= (right - left) as f32 => line.push_str(word),
+                Some(line)
+                    if line.is_empty()
+                        || !line.ends_with('\n')
+                            && width_of(line) + width_of(word.trim_end()) <= (right - left) as f32 =>
+                {
+                    line.push_str(word)
+                }
                 _ => lines.push(word.into()),
             }
         }
         lines.truncate((((bottom - top) as f32 / size) as usize).max(1));
         let first = (top + bottom) as f32 / 2.0 - size * lines.len() as f32 / 2.0 + font.ascent();
         for (row, line) in lines.iter().map(|line| line.trim_end()).enumerate() {
-            let mut x = left as f32 + if centred { ((right - left) as f32 - width_of(line)).max(0.0) / 2.0 } else { 0.0 };
+            let mut x =
+                left as f32 + if centred { ((right - left) as f32 - width_of(line)).max(0.0) / 2.0 } else { 0.0 };
             for c in line.chars().take(200) {
                 let mut glyph = font.scaled_glyph(c);
                 glyph.position = ab_glyph::point(x, first + size * row as f32);
                 x += font.h_advance(glyph.id);
                 let Some(outline) = face.outline_glyph(glyph) else { continue };
                 let corner = outline.px_bounds().min;
-                outline.draw(|x, y, ink| self.blend(corner.x as i32 + x as i32, corner.y as i32 + y as i32, area, colour, ink.min(1.0)));
+                outline.draw(|x, y, ink| {
+                    self.blend(corner.x as i32 + x as i32, corner.y as i32 + y as i32, area, colour, ink.min(1.0))
+                });
             }
         }
     }
@@ -88,9 +97,21 @@ impl Canvas {
             if filled {
                 self.fill(view.area, if view.disabled { GREY } else { ACCENT });
             }
-            self.write(if view.text.is_empty() { symbol } else { &view.text }, view.area, size.min(40.0), if filled { WHITE } else { ink }, true);
+            self.write(
+                if view.text.is_empty() { symbol } else { &view.text },
+                view.area,
+                size.min(40.0),
+                if filled { WHITE } else { ink },
+                true,
+            );
         } else if !view.text.is_empty() {
-            self.write(&view.text, view.area, size, if view.id.ends_with("summary") { GREY } else { ink }, view.clickable);
+            self.write(
+                &view.text,
+                view.area,
+                size,
+                if view.id.ends_with("summary") { GREY } else { ink },
+                view.clickable,
+            );
         } else if view.children.is_empty() {
             self.write(&view.description, view.area, size.min(30.0), GREY, true);
         }
@@ -101,9 +122,16 @@ impl Canvas {
         let font = FontRef::try_from_slice(dejavu::sans::regular()).expect("the embedded font is valid");
         let mut canvas = Self { width, height, pixels: vec![0; width as usize * height as usize * 3], font };
         let dark = device.world.value("Dark theme").is_some_and(|on| on == "on");
-        let (paper, raised, ink) = if dark { ([24, 26, 30], [52, 56, 64], [232, 234, 238]) } else { ([248, 249, 252], [222, 227, 236], [26, 28, 32]) };
+        let (paper, raised, ink) = if dark {
+            ([24, 26, 30], [52, 56, 64], [232, 234, 238])
+        } else {
+            ([248, 249, 252], [222, 227, 236], [26, 28, 32])
+        };
         for window in device.windows().iter().filter(|_| !device.has("screen-off")) {
-            canvas.fill(window.root.area, if matches!(window.layer, Layer::Dialog | Layer::Keyboard | Layer::Overlay) { raised } else { paper });
+            canvas.fill(
+                window.root.area,
+                if matches!(window.layer, Layer::Dialog | Layer::Keyboard | Layer::Overlay) { raised } else { paper },
+            );
             window.root.all().into_iter().take(3_000).for_each(|view| canvas.view(view, ink));
         }
         canvas

@@ -46,7 +46,9 @@ async fn read_request(stream: &mut DuplexStream) -> io::Result<(String, Vec<u8>)
         let mut request = httparse::Request::new(&mut headers);
         let httparse::Status::Complete(start) = request.parse(&bytes).map_err(io::Error::other)? else { continue };
         let length = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
-        if bytes.len() - start >= length.and_then(|header| String::from_utf8_lossy(header.value).parse().ok()).unwrap_or(0) {
+        if bytes.len() - start
+            >= length.and_then(|header| String::from_utf8_lossy(header.value).parse().ok()).unwrap_or(0)
+        {
             return Ok((request.path.unwrap_or_default().into(), bytes[start..].into()));
         }
     }
@@ -65,7 +67,8 @@ pub(crate) async fn serve(phone: &Phone, mut stream: DuplexStream) -> io::Result
         "/stop" => "Server stopped!!!".into(),
         _ => {
             // The real server reads the body as US-ASCII.
-            let ascii: String = body.iter().map(|byte| if byte.is_ascii() { char::from(*byte) } else { '\u{fffd}' }).collect();
+            let ascii: String =
+                body.iter().map(|byte| if byte.is_ascii() { char::from(*byte) } else { '\u{fffd}' }).collect();
             let request: Value = serde_json::from_str(&ascii).unwrap_or_default();
             match call(phone, request["method"].as_str().unwrap_or_default(), &request["params"]).await {
                 Ok(result) => json!({"jsonrpc": "2.0", "id": request["id"], "result": result}),
@@ -74,7 +77,10 @@ pub(crate) async fn serve(phone: &Phone, mut stream: DuplexStream) -> io::Result
             .to_string()
         }
     };
-    let head = format!("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", reply.len());
+    let head = format!(
+        "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+        reply.len()
+    );
     stream.write_all((head + &reply).as_bytes()).await
 }
 
@@ -101,10 +107,16 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
         "click" => vec![Event::Touch { x: number(0), y: number(1), long: number(2) >= 500 }],
         "swipe" => vec![stroke((number(0), number(1)), (number(2), number(3)), number(4) * 5)],
         "pressKeyCode" => vec![Event::Key(number(0) as u32)],
-        "pressKey" => [("back", KEY_BACK), ("home", KEY_HOME), ("enter", 66)].iter().filter(|(name, _)| *name == text(0)).map(|(_, code)| Event::Key(*code)).collect(),
+        "pressKey" => [("back", KEY_BACK), ("home", KEY_HOME), ("enter", 66)]
+            .iter()
+            .filter(|(name, _)| *name == text(0))
+            .map(|(_, code)| Event::Key(*code))
+            .collect(),
         "setText" => {
             let window = phone.device().focused();
-            if params[0]["focused"] != true || !window.is_some_and(|window| window.root.all().iter().any(|view| view.focused && view.is_field())) {
+            if params[0]["focused"] != true
+                || !window.is_some_and(|window| window.root.all().iter().any(|view| view.focused && view.is_field()))
+            {
                 return Err(thrown("androidx.test.uiautomator.UiObjectNotFoundException", "UiSelector[FOCUSED=true]"));
             }
             vec![Event::Clear, Event::Text(text(1))]
@@ -119,7 +131,12 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
         "takeScreenshot" => {
             let canvas = Canvas::of(&phone.device());
             let encoded = base64::engine::general_purpose::STANDARD.encode(canvas.jpeg(number(1).clamp(1, 100) as u8));
-            return Ok(encoded.as_bytes().chunks(76).map(|line| String::from_utf8_lossy(line) + "\n").collect::<String>().into());
+            return Ok(encoded
+                .as_bytes()
+                .chunks(76)
+                .map(|line| String::from_utf8_lossy(line) + "\n")
+                .collect::<String>()
+                .into());
         }
         "deviceInfo" => {
             let device = phone.device();
@@ -134,5 +151,8 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
         _ => return Err(json!({"code": -32601, "message": "method not found"})),
     };
     let takes = phone.device().latency.resident_input;
-    inject(phone, events, takes).await.map(|()| true.into()).map_err(|trace| thrown("java.lang.SecurityException", trace))
+    inject(phone, events, takes)
+        .await
+        .map(|()| true.into())
+        .map_err(|trace| thrown("java.lang.SecurityException", trace))
 }

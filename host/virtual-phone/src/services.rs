@@ -72,14 +72,17 @@ async fn sync(phone: &Phone, mut stream: DuplexStream) -> io::Result<()> {
         let path = String::from_utf8_lossy(&path).into_owned();
         let answer = match &id {
             b"STAT" => {
-                let is_folder = ["/data/local/tmp", "/sdcard", "/sdcard/Download"].contains(&path.trim_end_matches('/'));
+                let is_folder =
+                    ["/data/local/tmp", "/sdcard", "/sdcard/Download"].contains(&path.trim_end_matches('/'));
                 let file = phone.device().files.get(&path).map(|content| [0o100_644, content.len() as u32, 1]);
                 let numbers = file.unwrap_or(if is_folder { [0o040_771, 4096, 1] } else { [0; 3] });
                 [b"STAT".to_vec(), numbers.iter().flat_map(|number| number.to_le_bytes()).collect()].concat()
             }
             b"SEND" => {
                 let mut content = Vec::new();
-                while let (true, ([b'D', b'A', ..], data)) = (content.len() <= MAX_FILE, sync_request(&mut stream).await?) {
+                while let (true, ([b'D', b'A', ..], data)) =
+                    (content.len() <= MAX_FILE, sync_request(&mut stream).await?)
+                {
                     content.extend(data);
                 }
                 let path = path.rsplit_once(',').map_or(path.as_str(), |(path, _)| path);
@@ -93,7 +96,11 @@ async fn sync(phone: &Phone, mut stream: DuplexStream) -> io::Result<()> {
                 }
             }
             b"RECV" => match phone.device().files.get(&path) {
-                Some(content) => content.chunks(64 * 1024).flat_map(|chunk| reply(b"DATA", chunk)).chain(reply(b"DONE", &[])).collect(),
+                Some(content) => content
+                    .chunks(64 * 1024)
+                    .flat_map(|chunk| reply(b"DATA", chunk))
+                    .chain(reply(b"DONE", &[]))
+                    .collect(),
                 None => reply(b"FAIL", b"No such file or directory"),
             },
             _ => return Ok(()),

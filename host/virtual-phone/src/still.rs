@@ -45,7 +45,9 @@ fn read_view(tag: &BytesStart<'_>) -> (View, String) {
 impl Still {
     pub fn load(path: &Path) -> Result<Self, String> {
         let mut dump = Vec::new();
-        std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut dump)).map_err(|cause| cause.to_string())?;
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut dump))
+            .map_err(|cause| cause.to_string())?;
         let text = encoding_rs::UTF_8.decode(&dump).0.into_owned();
         let mut reader = Reader::from_str(&text[text.find("<hierarchy").ok_or("it has no <hierarchy> element")?..]);
         reader.config_mut().expand_empty_elements = true;
@@ -56,13 +58,21 @@ impl Still {
                 Xml::Start(tag) => open.push(read_view(&tag)),
                 Xml::End(_) if open.len() < 2 => break,
                 Xml::End(_) => match (open.pop().unwrap_or_default(), open.len()) {
-                    ((root, package), 1) => windows.push(Window { id: windows.len() as u32 + 1, layer: Layer::Activity, package, activity: String::new(), root }),
+                    ((root, package), 1) => windows.push(Window {
+                        id: windows.len() as u32 + 1,
+                        layer: Layer::Activity,
+                        package,
+                        activity: String::new(),
+                        root,
+                    }),
                     ((view, _), depth) => open[(depth - 1).min(DRAWN_DEPTH)].0.children.push(view),
                 },
                 _ => {}
             }
         }
-        let size = |window: &Window| i64::from(window.root.area[2] - window.root.area[0]) * i64::from(window.root.area[3] - window.root.area[1]);
+        let size = |window: &Window| {
+            i64::from(window.root.area[2] - window.root.area[0]) * i64::from(window.root.area[3] - window.root.area[1])
+        };
         windows.sort_by_key(|window| -size(window));
         let front = windows.first().map(|window| window.package.clone());
         for window in windows.iter_mut().filter(|window| Some(&window.package) != front.as_ref()) {
@@ -74,7 +84,9 @@ impl Still {
 
 impl World for Still {
     fn size(&self) -> (i32, i32) {
-        self.windows.iter().fold((1, 1), |(width, height), window| (width.max(window.root.area[2]), height.max(window.root.area[3])))
+        self.windows
+            .iter()
+            .fold((1, 1), |(width, height), window| (width.max(window.root.area[2]), height.max(window.root.area[3])))
     }
 
     fn windows(&self) -> Vec<Window> {
@@ -82,7 +94,11 @@ impl World for Still {
     }
 
     fn apps(&self) -> Vec<App> {
-        let app = |window: &Window| App { package: window.package.clone(), entry: Some(format!("{}.Main", window.package)), system: false };
+        let app = |window: &Window| App {
+            package: window.package.clone(),
+            entry: Some(format!("{}.Main", window.package)),
+            system: false,
+        };
         self.windows.iter().take(1).filter(|window| !window.package.is_empty()).map(app).collect()
     }
 

@@ -139,7 +139,16 @@ fn escaped(text: &str, dumper: Dumper) -> String {
 
 fn write_view(xml: &mut String, view: &View, index: usize, package: &str, dumper: Dumper) {
     let clean = |text: &str| escaped(text, dumper);
-    let View { clickable, long_clickable, scrollable, focused, selected, password, area: [left, top, right, bottom], .. } = view;
+    let View {
+        clickable,
+        long_clickable,
+        scrollable,
+        focused,
+        selected,
+        password,
+        area: [left, top, right, bottom],
+        ..
+    } = view;
     let _ = write!(
         xml,
         "<node index=\"{index}\" text=\"{}\" resource-id=\"{}\" class=\"{}\" package=\"{}\" content-desc=\"{}\" \
@@ -166,7 +175,8 @@ fn write_view(xml: &mut String, view: &View, index: usize, package: &str, dumper
 }
 
 pub(crate) fn hierarchy<'a>(windows: impl IntoIterator<Item = &'a Window>, rotation: u8, dumper: Dumper) -> String {
-    let mut xml = format!("<?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation=\"{rotation}\">");
+    let mut xml =
+        format!("<?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation=\"{rotation}\">");
     windows.into_iter().for_each(|window| write_view(&mut xml, &window.root, 0, &window.package, dumper));
     xml + "</hierarchy>"
 }

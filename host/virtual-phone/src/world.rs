@@ -16,14 +16,24 @@ pub(crate) struct App {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Event {
-    Touch { x: i32, y: i32, long: bool },
-    Drag { from: (i32, i32), to: (i32, i32) },
+    Touch {
+        x: i32,
+        y: i32,
+        long: bool,
+    },
+    Drag {
+        from: (i32, i32),
+        to: (i32, i32),
+    },
     Key(u32),
     /// Adds to the focused field.
     Text(String),
     /// Empties the focused field.
     Clear,
-    Launch { package: String, from_start: bool },
+    Launch {
+        package: String,
+        from_start: bool,
+    },
     Stop(String),
 }
 

@@ -16,7 +16,11 @@ pub fn label(text: &str) -> String {
 pub fn terms(target: &str) -> String {
     let target = target.trim();
     let is_key = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
-    if target.starts_with('@') || target.split_once('=').is_some_and(|(word, _)| is_key(word)) { target.into() } else { label(target) }
+    if target.starts_with('@') || target.split_once('=').is_some_and(|(word, _)| is_key(word)) {
+        target.into()
+    } else {
+        label(target)
+    }
 }
 
 impl Failure {

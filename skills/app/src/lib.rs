@@ -14,10 +14,12 @@ struct Open {
 
 fn open(input: Open) -> Result<Value> {
     let change = match phone::open_app(&input.app, input.from_start) {
-        Err(unknown) if unknown.code == "APP_NOT_FOUND" && !is_package_id(&input.app) => match through_launcher(&input.app) {
-            Err(missing) if missing.code == "TARGET_NOT_FOUND" => Err(unknown),
-            opened => opened,
-        },
+        Err(unknown) if unknown.code == "APP_NOT_FOUND" && !is_package_id(&input.app) => {
+            match through_launcher(&input.app) {
+                Err(missing) if missing.code == "TARGET_NOT_FOUND" => Err(unknown),
+                opened => opened,
+            }
+        }
         opened => opened,
     };
     Ok(change?.to_json())
@@ -33,7 +35,8 @@ fn through_launcher(name: &str) -> Result<Change> {
     phone::press_key("home")?;
     if !phone::exists(&icon)? {
         phone::swipe("up", None, 70)?;
-        phone::scroll_to(&icon, Search::default()).or_else(|_| phone::scroll_to(&icon, Search { direction: Some("right"), ..Search::default() }))?;
+        phone::scroll_to(&icon, Search::default())
+            .or_else(|_| phone::scroll_to(&icon, Search { direction: Some("right"), ..Search::default() }))?;
     }
     phone::tap(&icon)
 }

@@ -52,10 +52,12 @@ fn walk(segments: &[&str]) -> Result<Change> {
         phone::scroll_to(&row, Search::default())?;
         // A row can have the same word as its summary, as "Connected devices" has "Bluetooth".
         let mut matches = phone::find(&row)?;
-        let named = |element: &phone::Element| element.labels.first().is_some_and(|name| name.eq_ignore_ascii_case(segment));
+        let named =
+            |element: &phone::Element| element.labels.first().is_some_and(|name| name.eq_ignore_ascii_case(segment));
         let buttons: Vec<_> = matches.extract_if(.., |element| element.role == "button").collect();
         if buttons.is_empty() && matches.iter().any(|element| element.is("checked") || element.is("unchecked")) {
-            return Err(Failure::new("NOT_VERIFIED", format!("{} is a switch, not a page", quote(segment))).with_hint("Set it with settings.toggle."));
+            return Err(Failure::new("NOT_VERIFIED", format!("{} is a switch, not a page", quote(segment)))
+                .with_hint("Set it with settings.toggle."));
         }
         change = match buttons.iter().filter(|button| named(button)).collect::<Vec<_>>().as_slice() {
             [only] if buttons.len() > 1 => phone::tap(&only.target)?,

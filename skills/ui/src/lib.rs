@@ -32,7 +32,9 @@ fn observe(input: Observe) -> Result<Value> {
         // Asking for an element makes the host say why.
         phone::find("role=text")?;
     }
-    Ok(json!({"app": screen.app, "activity": screen.activity, "title": screen.title, "hash": screen.hash, "view": screen.view}))
+    Ok(
+        json!({"app": screen.app, "activity": screen.activity, "title": screen.title, "hash": screen.hash, "view": screen.view}),
+    )
 }
 
 #[derive(Deserialize)]
@@ -41,7 +43,8 @@ struct Find {
 }
 
 fn find(input: Find) -> Result<Value> {
-    let (partial, exact): (Vec<Element>, Vec<Element>) = phone::find(&input.target)?.into_iter().partition(Element::is_partial);
+    let (partial, exact): (Vec<Element>, Vec<Element>) =
+        phone::find(&input.target)?.into_iter().partition(Element::is_partial);
     let listed = |elements: &[Element]| elements.iter().map(Element::to_json).collect::<Vec<_>>();
     Ok(json!({"found": !exact.is_empty(), "elements": listed(&exact), "partial": listed(&partial)}))
 }
@@ -109,10 +112,16 @@ struct Scroll {
 }
 
 fn scroll(input: Scroll) -> Result<Value> {
-    let search = Search { direction: input.direction.as_deref(), within: input.within.as_deref(), max_scrolls: input.max_scrolls };
+    let search = Search {
+        direction: input.direction.as_deref(),
+        within: input.within.as_deref(),
+        max_scrolls: input.max_scrolls,
+    };
     match (&input.target, input.collect) {
         (None, false) => Ok(phone::scroll(search.direction.unwrap_or("down"), search.within)?.to_json()),
-        (None, true) => Err(Failure::new("INVALID_ARGUMENT", "collect needs a target").with_hint("For example: target=role=button")),
+        (None, true) => {
+            Err(Failure::new("INVALID_ARGUMENT", "collect needs a target").with_hint("For example: target=role=button"))
+        }
         (Some(target), false) => Ok(phone::scroll_to(target, search)?.to_json()),
         (Some(target), true) => {
             let collection = phone::collect(target, search)?;
@@ -142,5 +151,7 @@ struct Screenshot {
 
 fn screenshot(input: Screenshot) -> Result<Value> {
     let picture = phone::screenshot(input.max_side, input.marks)?;
-    Ok(json!({"artifact": picture.artifact, "media_type": picture.media_type, "width": picture.width, "height": picture.height}))
+    Ok(
+        json!({"artifact": picture.artifact, "media_type": picture.media_type, "width": picture.width, "height": picture.height}),
+    )
 }

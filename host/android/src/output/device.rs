@@ -6,8 +6,18 @@ use super::{after, word};
 use crate::Attached;
 
 const STATES: [&str; 12] = [
-    "device", "offline", "unauthorized", "authorizing", "connecting", "bootloader", "recovery", "rescue", "sideload", "host",
-    "no permissions", "unknown",
+    "device",
+    "offline",
+    "unauthorized",
+    "authorizing",
+    "connecting",
+    "bootloader",
+    "recovery",
+    "rescue",
+    "sideload",
+    "host",
+    "no permissions",
+    "unknown",
 ];
 
 /// Reads `adb devices -l`.
@@ -15,10 +25,17 @@ pub fn devices(text: &str) -> Vec<Attached> {
     let read = |line: &str| {
         // A serial from mDNS can hold spaces, so the state is looked for.
         let mut gaps = line.match_indices([' ', '\t']).map(|(at, _)| (at, &line[at + 1..]));
-        let is_next = |rest: &str, state: &str| rest.strip_prefix(state).is_some_and(|tail| tail.is_empty() || tail.starts_with([' ', ';']));
+        let is_next = |rest: &str, state: &str| {
+            rest.strip_prefix(state).is_some_and(|tail| tail.is_empty() || tail.starts_with([' ', ';']))
+        };
         let (at, state) = gaps.find_map(|(at, rest)| Some((at, STATES.iter().find(|state| is_next(rest, state))?)))?;
-        let model = after(line, "model:").next().and_then(|rest| rest.split(" device:").next()?.split(" transport_id:").next());
-        Some(Attached { serial: line[..at].trim().into(), state: (*state).into(), model: model.map(|model| model.replace('_', " ")) })
+        let model =
+            after(line, "model:").next().and_then(|rest| rest.split(" device:").next()?.split(" transport_id:").next());
+        Some(Attached {
+            serial: line[..at].trim().into(),
+            state: (*state).into(),
+            model: model.map(|model| model.replace('_', " ")),
+        })
     };
     text.lines().filter(|line| !line.starts_with('*')).filter_map(read).collect()
 }
@@ -71,7 +88,9 @@ pub struct Battery {
 
 /// Reads `dumpsys battery`.
 pub fn battery(text: &str) -> Option<Battery> {
-    let number = |key: &str| text.lines().find_map(|line| line.trim().strip_prefix(key)?.strip_prefix(':')?.trim().parse::<i32>().ok());
+    let number = |key: &str| {
+        text.lines().find_map(|line| line.trim().strip_prefix(key)?.strip_prefix(':')?.trim().parse::<i32>().ok())
+    };
     let percent = (i64::from(number("level")?) * 100).checked_div(number("scale").unwrap_or(100).into())?;
     Some(Battery {
         percent: percent.try_into().ok()?,

@@ -30,7 +30,8 @@ fn id_and_name(text: &str) -> Option<(&str, &str)> {
 
 fn focus_of(window: &str, name: &str) -> Focus {
     let component = name.split(' ').next().and_then(|name| name.split_once('/'));
-    let (package, class) = component.filter(|(package, _)| *package == "android" || thenar_core::apps::is_id(package)).unwrap_or_default();
+    let (package, class) =
+        component.filter(|(package, _)| *package == "android" || thenar_core::apps::is_id(package)).unwrap_or_default();
     let activity = if class.starts_with('.') { format!("{package}{class}") } else { class.into() };
     Focus { window: window.into(), package: package.into(), activity }
 }
@@ -42,12 +43,17 @@ fn record(text: &str) -> Option<Focus> {
 
 /// Reads `dumpsys activity activities`.
 pub fn resumed_activity(text: &str) -> Option<Focus> {
-    ["topResumedActivity=", "mResumedActivity:", "ResumedActivity:"].iter().find_map(|key| after(text, key).find_map(record))
+    ["topResumedActivity=", "mResumedActivity:", "ResumedActivity:"]
+        .iter()
+        .find_map(|key| after(text, key).find_map(record))
 }
 
 fn touchable(entry: &str, frame: Rect) -> Vec<Rect> {
     let flags = after(entry, "fl=").next().and_then(|rest| rest.lines().next()).unwrap_or_default();
-    let bits = u32::from_str_radix(flags.split([' ', '}']).next().unwrap_or_default().trim_start_matches('#').trim_start_matches("0x"), 16);
+    let bits = u32::from_str_radix(
+        flags.split([' ', '}']).next().unwrap_or_default().trim_start_matches('#').trim_start_matches("0x"),
+        16,
+    );
     if flags.contains("NOT_TOUCHABLE") || bits.is_ok_and(|bits| bits & NOT_TOUCHABLE != 0) {
         return Vec::new();
     }
@@ -73,8 +79,20 @@ fn window(entry: &str) -> Option<Window<'_>> {
         "INPUT_METHOD" | "2011" => Kind::Cover(CoverKind::Keyboard),
         "STATUS_BAR" | "NAVIGATION_BAR" | "2000" | "2019" => Kind::Cover(CoverKind::SystemBar),
         _ if name == "Taskbar" => Kind::Cover(CoverKind::SystemBar),
-        "APPLICATION_OVERLAY" | "SYSTEM_ALERT" | "PHONE" | "NOTIFICATION_SHADE" | "ACCESSIBILITY_OVERLAY" | "2038" | "2003"
-        | "2002" | "2040" | "2032" if name != "ShellDropTarget" => Kind::Cover(CoverKind::Overlay),
+        "APPLICATION_OVERLAY"
+        | "SYSTEM_ALERT"
+        | "PHONE"
+        | "NOTIFICATION_SHADE"
+        | "ACCESSIBILITY_OVERLAY"
+        | "2038"
+        | "2003"
+        | "2002"
+        | "2040"
+        | "2032"
+            if name != "ShellDropTarget" =>
+        {
+            Kind::Cover(CoverKind::Overlay)
+        }
         "BASE_APPLICATION" | "APPLICATION" | "1" | "2" => Kind::App,
         _ => Kind::Other,
     };
@@ -93,7 +111,8 @@ fn window(entry: &str) -> Option<Window<'_>> {
 /// The windows of the main display, the topmost first.
 fn list(text: &str) -> Vec<Window<'_>> {
     let entries = text.split("\n  Window #").skip(1).map(|entry| {
-        let own = entry.split_inclusive('\n').enumerate().take_while(|(index, line)| *index == 0 || line.starts_with("   "));
+        let own =
+            entry.split_inclusive('\n').enumerate().take_while(|(index, line)| *index == 0 || line.starts_with("   "));
         &entry[..own.map(|(_, line)| line.len()).sum()]
     });
     entries.filter(|entry| word(entry, "mDisplayId=").is_none_or(|display| display == "0")).filter_map(window).collect()
@@ -101,14 +120,19 @@ fn list(text: &str) -> Vec<Window<'_>> {
 
 fn is_locked(text: &str) -> Option<bool> {
     let restricted = flag(text, "mIsShowing=").map(|showing| showing && flag(text, "mInputRestricted=") == Some(true));
-    [flag(text, "mShowingLockscreen="), flag(text, "mDreamingLockscreen="), restricted].into_iter().flatten().reduce(|a, b| a || b)
+    [flag(text, "mShowingLockscreen="), flag(text, "mDreamingLockscreen="), restricted]
+        .into_iter()
+        .flatten()
+        .reduce(|a, b| a || b)
 }
 
 /// Reads `dumpsys window`, or any of its sections.
 pub fn windows(text: &str) -> Windows {
     // The first section describes the phone as it was when an app last hung.
     let text = match text.split_once("WINDOW MANAGER LAST ANR") {
-        Some((_, rest)) => rest.find("\nWINDOW MANAGER POLICY").or_else(|| rest.find("\nWINDOW MANAGER")).map_or("", |at| &rest[at..]),
+        Some((_, rest)) => {
+            rest.find("\nWINDOW MANAGER POLICY").or_else(|| rest.find("\nWINDOW MANAGER")).map_or("", |at| &rest[at..])
+        }
         None => text,
     };
     let list = list(text);
@@ -118,7 +142,8 @@ pub fn windows(text: &str) -> Windows {
         // A popup's name says nothing of its app.
         if let (true, Some(own)) = (focus.package.is_empty(), list.iter().find(|window| window.id == id)) {
             focus.package = own.package.into();
-            focus.activity = app.iter().filter(|app| app.package == own.package).map(|app| app.activity.as_str()).collect();
+            focus.activity =
+                app.iter().filter(|app| app.package == own.package).map(|app| app.activity.as_str()).collect();
         }
         focus
     });
@@ -138,8 +163,11 @@ pub fn windows(text: &str) -> Windows {
     let beneath = shown.iter().skip(front).find(|window| window.kind == Kind::App && Some(window.package) != own);
     let is_keyboard = |window: &&Window<'_>| window.kind == Kind::Cover(CoverKind::Keyboard);
     let size = word(text, "cur=").and_then(|size| Rect::parse(&format!("0,0,{size}")));
-    let bars = list.iter().filter(|window| window.kind == Kind::Cover(CoverKind::SystemBar)).filter_map(|window| window.frame);
-    let bounds = after(text, "mBounds=Rect(").filter_map(|rest| Rect::parse(&rest.split(')').next()?.replace(" - ", ","))).next();
+    let bars =
+        list.iter().filter(|window| window.kind == Kind::Cover(CoverKind::SystemBar)).filter_map(|window| window.frame);
+    let bounds = after(text, "mBounds=Rect(")
+        .filter_map(|rest| Rect::parse(&rest.split(')').next()?.replace(" - ", ",")))
+        .next();
     Windows {
         covers: covers.collect(),
         beneath: beneath.map(|window| window.package.into()),
@@ -148,7 +176,8 @@ pub fn windows(text: &str) -> Windows {
         awake: flag(text, "mAwake=").or_else(|| flag(text, "mScreenOnFully=")),
         rotation: after(text, "mRotation=").find_map(|rest| rest.get(..1)?.parse().ok()),
         display: size.or(bounds).filter(|area| !area.is_empty()).or_else(|| {
-            bars.reduce(|a, b| Rect::new(0, 0, a.right.max(b.right), a.bottom.max(b.bottom))).filter(|area| area.height() * 4 > area.width())
+            bars.reduce(|a, b| Rect::new(0, 0, a.right.max(b.right), a.bottom.max(b.bottom)))
+                .filter(|area| area.height() * 4 > area.width())
         }),
         focus,
     }

@@ -17,11 +17,23 @@ impl wit::swipe::Host for Guest {
         self.act(Action::Scroll { direction: direction.parse()?, within }).await
     }
 
-    async fn scroll_to(&mut self, target: String, direction: Option<String>, within: Option<String>, max_scrolls: u32) -> Reply<Change> {
+    async fn scroll_to(
+        &mut self,
+        target: String,
+        direction: Option<String>,
+        within: Option<String>,
+        max_scrolls: u32,
+    ) -> Reply<Change> {
         Ok(self.host().scroll_to(search(target, direction, within, max_scrolls)?).await?.into())
     }
 
-    async fn collect(&mut self, target: String, direction: Option<String>, within: Option<String>, max_scrolls: u32) -> Reply<Collection> {
+    async fn collect(
+        &mut self,
+        target: String,
+        direction: Option<String>,
+        within: Option<String>,
+        max_scrolls: u32,
+    ) -> Reply<Collection> {
         let found = self.host().collect(search(target, direction, within, max_scrolls)?).await?;
         let elements = found.elements.into_iter().map(Into::into).collect();
         Ok(Collection { elements, complete: found.complete, change: found.change.into(), extra: Vec::new() })

@@ -11,13 +11,22 @@ impl wit::Host for Guest {}
 impl From<Error> for wit::Failure {
     fn from(error: Error) -> Self {
         let details = serde_json::to_string(&error.details).unwrap_or_default();
-        Self { code: error.code, message: error.message, hint: error.hint.unwrap_or_default(), outcome: word(error.outcome), details, extra: Vec::new() }
+        Self {
+            code: error.code,
+            message: error.message,
+            hint: error.hint.unwrap_or_default(),
+            outcome: word(error.outcome),
+            details,
+            extra: Vec::new(),
+        }
     }
 }
 
 impl From<wit::Failure> for Error {
     fn from(failure: wit::Failure) -> Self {
-        let details = Some(failure.details).filter(|json| json.len() <= MAX_DETAILS).and_then(|json| serde_json::from_str(&json).ok());
+        let details = Some(failure.details)
+            .filter(|json| json.len() <= MAX_DETAILS)
+            .and_then(|json| serde_json::from_str(&json).ok());
         Self {
             hint: Some(shorten(&failure.hint, 1_000)).filter(|hint| !hint.is_empty()),
             details: details.unwrap_or_default(),
@@ -33,9 +42,20 @@ impl From<ScreenInfo> for wit::Screen {
 }
 
 impl From<ElementInfo> for wit::Element {
-    fn from(ElementInfo { target, role, labels, text, id, states, partial, bounds: [left, top, right, bottom] }: ElementInfo) -> Self {
+    fn from(
+        ElementInfo { target, role, labels, text, id, states, partial, bounds: [left, top, right, bottom] }: ElementInfo,
+    ) -> Self {
         let extra = partial.then(|| ("match".into(), "partial".into())).into_iter().collect();
-        Self { target, role, labels, text, id, states, bounds: wit::Bounds { left, top, right, bottom, extra: Vec::new() }, extra }
+        Self {
+            target,
+            role,
+            labels,
+            text,
+            id,
+            states,
+            bounds: wit::Bounds { left, top, right, bottom, extra: Vec::new() },
+            extra,
+        }
     }
 }
 

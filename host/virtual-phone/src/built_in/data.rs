@@ -64,13 +64,25 @@ pub(super) struct Item {
 impl Item {
     pub fn of(kind: Kind) -> Self {
         let (summary, id, key, to, max) = (None, None, None, None, None);
-        Self { kind, summary, id, key, to, max, effects: Vec::new(), hold: Vec::new(), when: Vec::new(), password: false, disabled: false }
+        Self {
+            kind,
+            summary,
+            id,
+            key,
+            to,
+            max,
+            effects: Vec::new(),
+            hold: Vec::new(),
+            when: Vec::new(),
+            password: false,
+            disabled: false,
+        }
     }
 
     pub fn label(&self) -> &str {
         use Kind::*;
-        let (Row(label) | Switch(label) | Slider(label) | Field(label) | Button(label) | Text(label) | Dock(label) | Fab(label)
-        | Action(label) | Web(label) | Icon(label) | Each(label) | Results(label)) = &self.kind;
+        let (Row(label) | Switch(label) | Slider(label) | Field(label) | Button(label) | Text(label) | Dock(label)
+        | Fab(label) | Action(label) | Web(label) | Icon(label) | Each(label) | Results(label)) = &self.kind;
         label
     }
 
@@ -123,7 +135,10 @@ pub(super) static PACKAGES: LazyLock<Vec<Package>> = LazyLock::new(|| {
         include_str!("../../apps/shop.toml"),
         include_str!("../../apps/system.toml"),
     ];
-    files.into_iter().flat_map(|file| toml::from_str::<File>(file).expect("the built-in apps are valid").package).collect()
+    files
+        .into_iter()
+        .flat_map(|file| toml::from_str::<File>(file).expect("the built-in apps are valid").package)
+        .collect()
 });
 
 /// The page at `PACKAGE/PAGE`.

@@ -42,7 +42,9 @@ impl Layout<'_> {
     fn button(&self, tag: usize, area: Area) -> View {
         let item = &self.items[tag];
         let view = match item.kind {
-            Kind::Fab(_) | Kind::Action(_) => View { description: item.label().into(), ..View::new("ImageButton", area) },
+            Kind::Fab(_) | Kind::Action(_) => {
+                View { description: item.label().into(), ..View::new("ImageButton", area) }
+            }
             _ => View { text: item.label().into(), ..View::new("Button", area) },
         };
         View { disabled: item.disabled, ..view.id(&self.own_id(item)).pressable(tag) }
@@ -52,14 +54,26 @@ impl Layout<'_> {
         let item = &self.items[tag];
         let text_right = right - 240;
         let title = View::label(item.label(), "android:id/title", [left + MARGIN, top + 50, text_right, top + 116]);
-        let summary = item.summary.iter().map(|text| View::label(text, "android:id/summary", [left + MARGIN, top + 116, text_right, top + 168]));
-        let texts = View::new("RelativeLayout", [left + MARGIN, top, text_right, bottom]).with(std::iter::once(title).chain(summary));
+        let summary = item
+            .summary
+            .iter()
+            .map(|text| View::label(text, "android:id/summary", [left + MARGIN, top + 116, text_right, top + 168]));
+        let texts = View::new("RelativeLayout", [left + MARGIN, top, text_right, bottom])
+            .with(std::iter::once(title).chain(summary));
         let switch = matches!(item.kind, Kind::Switch(_)).then(|| {
             let area = [right - 200, (top + bottom) / 2 - 60, right - MARGIN, (top + bottom) / 2 + 60];
-            let switch = View { checked: Some(self.state.value(item.key()) == "on"), ..View::new("Switch", area).id("android:id/switch_widget") };
-            View::new("LinearLayout", [text_right, top, right - MARGIN, bottom]).id("android:id/widget_frame").with([switch])
+            let switch = View {
+                checked: Some(self.state.value(item.key()) == "on"),
+                ..View::new("Switch", area).id("android:id/switch_widget")
+            };
+            View::new("LinearLayout", [text_right, top, right - MARGIN, bottom])
+                .id("android:id/widget_frame")
+                .with([switch])
         });
-        let row = View::new("LinearLayout", area).id(&self.own_id(item)).pressable(tag).with(std::iter::once(texts).chain(switch));
+        let row = View::new("LinearLayout", area)
+            .id(&self.own_id(item))
+            .pressable(tag)
+            .with(std::iter::once(texts).chain(switch));
         View { disabled: item.disabled, long_clickable: !item.hold.is_empty(), ..row }
     }
 
@@ -83,10 +97,16 @@ impl Layout<'_> {
             Kind::Field(_) => vec![self.field(tag, inner)],
             Kind::Button(_) => vec![self.button(tag, inner)],
             Kind::Slider(label) => {
-                let bar = View::new("SeekBar", [inner[0], top + 110, inner[2], inner[3]]).id("android:id/seekbar").pressable(tag);
+                let bar = View::new("SeekBar", [inner[0], top + 110, inner[2], inner[3]])
+                    .id("android:id/seekbar")
+                    .pressable(tag);
                 vec![View::label(label, "android:id/title", [inner[0], top + 40, inner[2], top + 106]), bar]
             }
-            Kind::Web(text) => vec![View::new("android.webkit.WebView", area).with([View::label(text, "", [inner[0], top + 40, inner[2], top + 400])])],
+            Kind::Web(text) => vec![View::new("android.webkit.WebView", area).with([View::label(
+                text,
+                "",
+                [inner[0], top + 40, inner[2], top + 400],
+            )])],
             _ => vec![View::label(item.label(), &self.own_id(item), inner)],
         };
         View::new("LinearLayout", area).with(inside)
@@ -120,26 +140,47 @@ impl Layout<'_> {
     fn activity(&self, frame: &Frame, nested: bool) -> Vec<View> {
         let ((width, height), bar_bottom) = (self.size, STATUS_BAR + TOOLBAR);
         let icons = self.tagged(|kind| matches!(kind, Kind::Icon(_))).map(|tag| {
-            let (left, top, label) = (40 + 250 * (tag % 4) as i32, 400 + 300 * (tag / 4) as i32, self.items[tag].label());
-            View { description: label.into(), ..View::label(label, "", [left, top, left + 250, top + 280]).pressable(tag) }
+            let (left, top, label) =
+                (40 + 250 * (tag % 4) as i32, 400 + 300 * (tag / 4) as i32, self.items[tag].label());
+            View {
+                description: label.into(),
+                ..View::label(label, "", [left, top, left + 250, top + 280]).pressable(tag)
+            }
         });
         if self.page.title.is_empty() && self.page.focus.is_none() {
             return vec![View::new("ScrollView", [0, 0, width, height]).id(&self.id("workspace")).with(icons)];
         }
-        let up = View { description: "Navigate up".into(), ..View::new("ImageButton", [0, STATUS_BAR + 16, 148, bar_bottom - 16]).pressable(UP) };
-        let title = View::label(&self.state.fill(&self.page.title), "", [if nested { 170 } else { MARGIN }, STATUS_BAR + 50, width - 280, bar_bottom - 50]);
-        let actions = self.tagged(|kind| matches!(kind, Kind::Action(_))).map(|tag| self.button(tag, [width - 250, STATUS_BAR + 30, width - 30, bar_bottom - 30]));
-        let toolbar = View::new("android.view.ViewGroup", [0, STATUS_BAR, width, bar_bottom]).id(&self.id("action_bar"));
+        let up = View {
+            description: "Navigate up".into(),
+            ..View::new("ImageButton", [0, STATUS_BAR + 16, 148, bar_bottom - 16]).pressable(UP)
+        };
+        let title = View::label(
+            &self.state.fill(&self.page.title),
+            "",
+            [if nested { 170 } else { MARGIN }, STATUS_BAR + 50, width - 280, bar_bottom - 50],
+        );
+        let actions = self
+            .tagged(|kind| matches!(kind, Kind::Action(_)))
+            .map(|tag| self.button(tag, [width - 250, STATUS_BAR + 30, width - 30, bar_bottom - 30]));
+        let toolbar =
+            View::new("android.view.ViewGroup", [0, STATUS_BAR, width, bar_bottom]).id(&self.id("action_bar"));
         let toolbar = toolbar.with(nested.then_some(up).into_iter().chain([title]).chain(actions));
         let area = self.list_area();
-        let rows = self.column(0, area[1] - frame.scroll.min(self.travel()), width).into_iter().filter_map(|row| row.clipped(area));
-        let list = View::new("androidx.recyclerview.widget.RecyclerView", area).id(&self.id("recycler_view")).with(rows);
-        let list = View::new("FrameLayout", area).id("android:id/list_container").with([View { scrollable: self.travel() > 0, ..list }]);
+        let rows = self
+            .column(0, area[1] - frame.scroll.min(self.travel()), width)
+            .into_iter()
+            .filter_map(|row| row.clipped(area));
+        let list =
+            View::new("androidx.recyclerview.widget.RecyclerView", area).id(&self.id("recycler_view")).with(rows);
+        let list = View::new("FrameLayout", area)
+            .id("android:id/list_container")
+            .with([View { scrollable: self.travel() > 0, ..list }]);
         let foot = height - NAVIGATION_BAR;
-        let floating = self.tagged(|kind| matches!(kind, Kind::Dock(_) | Kind::Fab(_))).map(|tag| match self.items[tag].kind {
-            Kind::Dock(_) => self.button(tag, [MARGIN, foot - 150, width - MARGIN, foot - 20]),
-            _ => self.button(tag, [width - 330, foot - 220, width - 50, foot - 50]),
-        });
+        let floating =
+            self.tagged(|kind| matches!(kind, Kind::Dock(_) | Kind::Fab(_))).map(|tag| match self.items[tag].kind {
+                Kind::Dock(_) => self.button(tag, [MARGIN, foot - 150, width - MARGIN, foot - 20]),
+                _ => self.button(tag, [width - 330, foot - 220, width - 50, foot - 50]),
+            });
         [toolbar, list].into_iter().chain(floating).collect()
     }
 
@@ -147,18 +188,30 @@ impl Layout<'_> {
         let (left, right) = (self.size.0 / 2 - 470, self.size.0 / 2 + 470);
         let height = 170 + self.items.iter().map(height_of).sum::<i32>() + 180;
         let (top, bottom) = ((self.size.1 - height) / 2, (self.size.1 + height) / 2);
-        let title = View::label(&self.state.fill(&self.page.title), "android:id/alertTitle", [left + MARGIN, top + 40, right - MARGIN, top + 160]);
+        let title = View::label(
+            &self.state.fill(&self.page.title),
+            "android:id/alertTitle",
+            [left + MARGIN, top + 40, right - MARGIN, top + 160],
+        );
         let buttons = self.tagged(|kind| matches!(kind, Kind::Dock(_))).zip(1..).map(|(tag, place)| {
             let end = right - 40 - (place - 1) * 330;
             self.button(tag, [end - 300, bottom - 160, end, bottom - 40]).id(&format!("android:id/button{place}"))
         });
-        let panel = View::new("LinearLayout", [left, bottom - 180, right, bottom]).id("android:id/buttonPanel").with(buttons);
-        ([left, top, right, bottom], std::iter::once(title).chain(self.column(left, top + 170, right)).chain([panel]).collect())
+        let panel =
+            View::new("LinearLayout", [left, bottom - 180, right, bottom]).id("android:id/buttonPanel").with(buttons);
+        (
+            [left, top, right, bottom],
+            std::iter::once(title).chain(self.column(left, top + 170, right)).chain([panel]).collect(),
+        )
     }
 
     /// `nested` pages have a back arrow.
     pub fn window(&self, frame: &Frame, nested: bool) -> Window {
-        let (area, content) = if self.page.dialog { self.dialog() } else { ([0, 0, self.size.0, self.size.1], self.activity(frame, nested)) };
+        let (area, content) = if self.page.dialog {
+            self.dialog()
+        } else {
+            ([0, 0, self.size.0, self.size.1], self.activity(frame, nested))
+        };
         let content = View::new("FrameLayout", area).id("android:id/content").with(content);
         Window {
             id: frame.window,
@@ -180,5 +233,11 @@ pub(super) fn keyboard((width, height): (i32, i32)) -> Window {
         })
     });
     let root = View::new("FrameLayout", [0, top, width, height]).with(rows);
-    Window { id: 0xa0, layer: Layer::Keyboard, package: "com.google.android.inputmethod.latin".into(), activity: String::new(), root }
+    Window {
+        id: 0xa0,
+        layer: Layer::Keyboard,
+        package: "com.google.android.inputmethod.latin".into(),
+        activity: String::new(),
+        root,
+    }
 }

@@ -54,7 +54,9 @@ impl BuiltIn {
         match item.kind {
             _ if item.disabled => return,
             Kind::Field(_) => return (self.state.focus, self.state.keyboard) = (Some(item.key().into()), true),
-            Kind::Switch(_) => self.state.set(item.key(), if self.state.value(item.key()) == "on" { "off" } else { "on" }.into()),
+            Kind::Switch(_) => {
+                self.state.set(item.key(), if self.state.value(item.key()) == "on" { "off" } else { "on" }.into())
+            }
             _ => {}
         }
         for effect in item.effects.iter().cloned().chain(item.to.iter().map(|page| format!("open {page}"))) {
@@ -67,7 +69,9 @@ impl BuiltIn {
         let (package, items) = self.top();
         match window.root.touched(x, y).and_then(|view| view.tag) {
             Some(UP) => self.state.back(),
-            Some(tag) if long && !items[tag].hold.is_empty() => items[tag].hold.iter().for_each(|effect| self.state.apply(effect, &package, &items[tag])),
+            Some(tag) if long && !items[tag].hold.is_empty() => {
+                items[tag].hold.iter().for_each(|effect| self.state.apply(effect, &package, &items[tag]))
+            }
             Some(tag) => self.press(&package, &items[tag]),
             None if window.layer == Layer::Dialog && !holds(window.root.area, x, y) => self.state.back(),
             None => {}
@@ -102,9 +106,13 @@ impl BuiltIn {
             KEY_HOME => self.state.switch_to(""),
             KEY_DELETE => self.edit(|text| _ = text.pop()),
             KEY_SPACE => self.edit(|text| text.push(' ')),
-            KEY_ENTER => self.focused().iter().for_each(|field| field.effects.iter().for_each(|effect| self.state.apply(effect, &package, field))),
+            KEY_ENTER => self
+                .focused()
+                .iter()
+                .for_each(|field| field.effects.iter().for_each(|effect| self.state.apply(effect, &package, field))),
             KEY_TAB => {
-                let fields: Vec<&str> = items.iter().filter(|item| matches!(item.kind, Kind::Field(_))).map(Item::key).collect();
+                let fields: Vec<&str> =
+                    items.iter().filter(|item| matches!(item.kind, Kind::Field(_))).map(Item::key).collect();
                 let now = fields.iter().position(|key| Some(*key) == self.state.focus.as_deref());
                 self.state.focus = fields.get(now.map_or(0, |now| (now + 1) % fields.len())).map(|key| (*key).into());
             }
@@ -120,14 +128,22 @@ impl World for BuiltIn {
 
     fn windows(&self) -> Vec<Window> {
         let stack = self.state.stack();
-        let lowest = stack.iter().rposition(|frame| data::page(&frame.page).is_some_and(|(_, page)| !page.dialog)).unwrap_or_default();
-        let pages = stack[lowest..].iter().map(|frame| self.layout(frame).window(frame, !frame.page.ends_with("/home")));
+        let lowest = stack
+            .iter()
+            .rposition(|frame| data::page(&frame.page).is_some_and(|(_, page)| !page.dialog))
+            .unwrap_or_default();
+        let pages =
+            stack[lowest..].iter().map(|frame| self.layout(frame).window(frame, !frame.page.ends_with("/home")));
         pages.chain(self.state.keyboard.then(|| layout::keyboard(self.size()))).collect()
     }
 
     fn apps(&self) -> Vec<App> {
-        let entry = |package: &data::Package| package.label.as_ref().map(|_| package.activity_of(&package.page["home"]));
-        PACKAGES.iter().map(|package| App { package: package.id.clone(), entry: entry(package), system: package.system }).collect()
+        let entry =
+            |package: &data::Package| package.label.as_ref().map(|_| package.activity_of(&package.page["home"]));
+        PACKAGES
+            .iter()
+            .map(|package| App { package: package.id.clone(), entry: entry(package), system: package.system })
+            .collect()
     }
 
     fn handle(&mut self, event: Event) {
@@ -173,7 +189,8 @@ impl World for BuiltIn {
 
     fn refresh(&mut self) {
         if let Some(file) = &self.file {
-            self.state = std::fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+            self.state =
+                std::fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
         }
     }
 

@@ -31,7 +31,10 @@ pub(super) struct State {
 
 impl State {
     pub fn value(&self, key: &str) -> &str {
-        self.values.get(key).or_else(|| PACKAGES.iter().find_map(|package| package.values.get(key))).map_or("", String::as_str)
+        self.values
+            .get(key)
+            .or_else(|| PACKAGES.iter().find_map(|package| package.values.get(key)))
+            .map_or("", String::as_str)
     }
 
     pub fn set(&mut self, key: &str, value: String) {
@@ -59,9 +62,16 @@ impl State {
 
     fn search_results(&self, query: &str) -> Vec<Item> {
         let query = query.trim().to_lowercase();
-        let pages = PACKAGES.iter().filter(|package| package.id == SETTINGS && !query.is_empty()).flat_map(|package| &package.page);
-        let entries = pages.filter(|(_, page)| !page.dialog).flat_map(|(name, page)| page.items.iter().map(move |item| (name, page, item)));
-        let found = entries.filter(|(.., item)| matches!(item.kind, Kind::Row(_) | Kind::Switch(_)) && item.label().to_lowercase().contains(&query));
+        let pages = PACKAGES
+            .iter()
+            .filter(|package| package.id == SETTINGS && !query.is_empty())
+            .flat_map(|package| &package.page);
+        let entries = pages
+            .filter(|(_, page)| !page.dialog)
+            .flat_map(|(name, page)| page.items.iter().map(move |item| (name, page, item)));
+        let found = entries.filter(|(.., item)| {
+            matches!(item.kind, Kind::Row(_) | Kind::Switch(_)) && item.label().to_lowercase().contains(&query)
+        });
         let result = |(name, page, item): (&String, &Page, &Item)| Item {
             summary: Some(page.title.clone()),
             to: Some(format!("{SETTINGS}/{name}")),
@@ -77,7 +87,8 @@ impl State {
         });
         let shown = page.items.iter().filter(|item| item.when.iter().all(|condition| self.meets(condition)));
         let expanded = shown.flat_map(|item| {
-            let filled = |kind| Item { kind, summary: item.summary.as_deref().map(|text| self.fill(text)), ..item.clone() };
+            let filled =
+                |kind| Item { kind, summary: item.summary.as_deref().map(|text| self.fill(text)), ..item.clone() };
             match &item.kind {
                 Kind::Results(key) => self.search_results(self.value(key)),
                 Kind::Each(key) => self.value(key).lines().map(|line| filled(Kind::Row(line.into()))).collect(),
@@ -90,8 +101,19 @@ impl State {
 
     /// The pages of the app in front, the last on top.
     pub fn stack(&self) -> Vec<Frame> {
-        let stack: Vec<Frame> = self.stacks.get(&self.front).into_iter().flatten().filter(|frame| data::page(&frame.page).is_some()).cloned().collect();
-        if stack.is_empty() { vec![Frame { page: format!("{LAUNCHER}/home"), scroll: 0, window: 0x100 }] } else { stack }
+        let stack: Vec<Frame> = self
+            .stacks
+            .get(&self.front)
+            .into_iter()
+            .flatten()
+            .filter(|frame| data::page(&frame.page).is_some())
+            .cloned()
+            .collect();
+        if stack.is_empty() {
+            vec![Frame { page: format!("{LAUNCHER}/home"), scroll: 0, window: 0x100 }]
+        } else {
+            stack
+        }
     }
 
     pub fn switch_to(&mut self, app: &str) {
@@ -139,7 +161,9 @@ impl State {
             "open" => self.open(if key.contains('/') { key.into() } else { format!("{package}/{key}") }),
             "set" => self.set(key, value),
             "count" => self.set(key, (self.value(key).parse::<u32>().unwrap_or_default() + 1).to_string()),
-            "add" if !value.is_empty() => self.set(key, [value.replace('\n', " ")].into_iter().chain(lines()).collect::<Vec<_>>().join("\n")),
+            "add" if !value.is_empty() => {
+                self.set(key, [value.replace('\n', " ")].into_iter().chain(lines()).collect::<Vec<_>>().join("\n"))
+            }
             "remove" => self.set(key, lines().filter(|line| *line != value).collect::<Vec<_>>().join("\n")),
             _ => {}
         }

@@ -76,7 +76,9 @@ fn window_manager(device: &Device, section: Option<&str>) -> Output {
 }
 
 fn package(device: &Device, id: &str) -> Output {
-    let Some(app) = device.apps().into_iter().find(|app| app.package == id) else { return Output::lines([format!("Unable to find package: {id}")]) };
+    let Some(app) = device.apps().into_iter().find(|app| app.package == id) else {
+        return Output::lines([format!("Unable to find package: {id}")]);
+    };
     let (code, name) = device.installed.get(id).cloned().unwrap_or(("34".into(), "14".into()));
     Output::lines([
         format!("Packages:\n  Package [{id}] (5c1d2e7):\n    versionCode={code} minSdk=24 targetSdk=34\n    versionName={name}"),

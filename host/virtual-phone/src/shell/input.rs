@@ -10,9 +10,22 @@ use crate::world::Event;
 const TOUCH_SLOP: i32 = 21;
 const REFUSAL: &str = "java.lang.SecurityException: Injecting input events requires the caller (or the source of the instrumentation, if any) to have the INJECT_EVENTS permission.";
 const KEYS: [(&str, u32); 16] = [
-    ("HOME", 3), ("BACK", 4), ("DPAD_UP", 19), ("DPAD_DOWN", 20), ("DPAD_CENTER", 23), ("VOLUME_UP", 24), ("VOLUME_DOWN", 25),
-    ("POWER", 26), ("TAB", 61), ("SPACE", 62), ("ENTER", 66), ("DEL", 67), ("MENU", 82), ("FORWARD_DEL", 112),
-    ("MOVE_END", 123), ("WAKEUP", 224),
+    ("HOME", 3),
+    ("BACK", 4),
+    ("DPAD_UP", 19),
+    ("DPAD_DOWN", 20),
+    ("DPAD_CENTER", 23),
+    ("VOLUME_UP", 24),
+    ("VOLUME_DOWN", 25),
+    ("POWER", 26),
+    ("TAB", 61),
+    ("SPACE", 62),
+    ("ENTER", 66),
+    ("DEL", 67),
+    ("MENU", 82),
+    ("FORWARD_DEL", 112),
+    ("MOVE_END", 123),
+    ("WAKEUP", 224),
 ];
 
 pub(crate) fn stroke(from: (i32, i32), to: (i32, i32), ms: i32) -> Event {
@@ -46,14 +59,26 @@ fn key_code(word: &str) -> u32 {
 }
 
 pub(super) async fn run(phone: &Phone, words: &[&str]) -> Output {
-    let numbers: Vec<i32> = words.iter().skip(1).filter_map(|word| word.parse::<f32>().ok()).map(|number| number.clamp(-1e6, 1e6) as i32).collect();
+    let numbers: Vec<i32> = words
+        .iter()
+        .skip(1)
+        .filter_map(|word| word.parse::<f32>().ok())
+        .map(|number| number.clamp(-1e6, 1e6) as i32)
+        .collect();
     let events = match (words, numbers.as_slice()) {
         (["tap", ..], &[x, y]) => vec![Event::Touch { x, y, long: false }],
-        (["swipe", ..], &[x, y, to_x, to_y, ref ms @ ..]) => vec![stroke((x, y), (to_x, to_y), ms.first().copied().unwrap_or(300))],
-        (["keyevent", keys @ ..], _) => keys.iter().filter(|key| !key.starts_with("--")).map(|key| Event::Key(key_code(key))).collect(),
+        (["swipe", ..], &[x, y, to_x, to_y, ref ms @ ..]) => {
+            vec![stroke((x, y), (to_x, to_y), ms.first().copied().unwrap_or(300))]
+        }
+        (["keyevent", keys @ ..], _) => {
+            keys.iter().filter(|key| !key.starts_with("--")).map(|key| Event::Key(key_code(key))).collect()
+        }
         (["text", text, ..], _) if text.is_ascii() => vec![Event::Text(text.replace("%s", " "))],
         (["text", _, ..], _) => {
-            return Output::failed(255, "\nException occurred while executing 'text':\njava.lang.NullPointerException: Attempt to get length of null array");
+            return Output::failed(
+                255,
+                "\nException occurred while executing 'text':\njava.lang.NullPointerException: Attempt to get length of null array",
+            );
         }
         _ => return Output::failed(255, "java.lang.IllegalArgumentException: Invalid arguments for command"),
     };

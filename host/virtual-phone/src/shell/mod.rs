@@ -43,7 +43,10 @@ pub(crate) struct Output {
 
 impl Output {
     pub fn lines<S: AsRef<str>>(lines: impl IntoIterator<Item = S>) -> Self {
-        Self { out: lines.into_iter().flat_map(|line| format!("{}\n", line.as_ref()).into_bytes()).collect(), ..Self::default() }
+        Self {
+            out: lines.into_iter().flat_map(|line| format!("{}\n", line.as_ref()).into_bytes()).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn failed(exit: u8, message: impl AsRef<str>) -> Self {
@@ -76,7 +79,9 @@ pub(crate) async fn run(phone: &Phone, line: &str, terminal: &mut Terminal) -> O
                     Piece::Literal(c) => word.push(*c),
                     Piece::Variable(name) if name == "?" => word += &all.exit.to_string(),
                     Piece::Variable(_) => {}
-                    Piece::Command(inner) => word += String::from_utf8_lossy(&Box::pin(run(phone, inner, terminal)).await.out).trim_end(),
+                    Piece::Command(inner) => {
+                        word += String::from_utf8_lossy(&Box::pin(run(phone, inner, terminal)).await.out).trim_end()
+                    }
                 }
             }
             words.push(word);
@@ -84,7 +89,8 @@ pub(crate) async fn run(phone: &Phone, line: &str, terminal: &mut Terminal) -> O
         if command.link != Link::Pipe {
             all.out.append(&mut last);
         }
-        let words: Vec<&str> = words.iter().map(String::as_str).skip_while(|word| word.contains('=') || *word == "toybox").collect();
+        let words: Vec<&str> =
+            words.iter().map(String::as_str).skip_while(|word| word.contains('=') || *word == "toybox").collect();
         let output = execute(phone, &words, &last, terminal).await;
         all.err.extend(output.err);
         (last, all.exit) = (output.out, output.exit);
@@ -108,7 +114,9 @@ async fn execute(phone: &Phone, words: &[&str], piped: &[u8], terminal: &mut Ter
         ["uiautomator", "dump", rest @ ..] => screen::dump(phone, rest, terminal.tty).await,
         ["screencap", rest @ ..] => screen::capture(phone, rest).await,
         ["app_process", _, "com.wetest.uia2.Main", ..] => resident::run(phone, terminal).await,
-        ["pm", "install", rest @ ..] | ["cmd", "package", "install", rest @ ..] => packages::install(phone, rest, terminal).await,
+        ["pm", "install", rest @ ..] | ["cmd", "package", "install", rest @ ..] => {
+            packages::install(phone, rest, terminal).await
+        }
         ["am", "start", rest @ ..] => {
             let output = packages::start(&mut phone.device(), rest);
             let moving = phone.device().moving_for();
@@ -141,7 +149,11 @@ fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
         ["false"] => Output { exit: 1, ..Output::default() },
         ["echo", rest @ ..] => Output::lines([rest.join(" ")]),
         ["grep", .., pattern] => {
-            let found = Output::lines(String::from_utf8_lossy(piped).lines().filter(|line| pattern.split('|').any(|part| line.contains(part))));
+            let found = Output::lines(
+                String::from_utf8_lossy(piped)
+                    .lines()
+                    .filter(|line| pattern.split('|').any(|part| line.contains(part))),
+            );
             Output { exit: u8::from(found.out.is_empty()), ..found }
         }
         ["cat", "/proc/sys/kernel/random/boot_id"] => Output::lines([&device.boot_id]),
@@ -157,13 +169,19 @@ fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
             Output::default()
         }
         ["getprop"] => Output::lines(properties(device).iter().map(|(name, value)| format!("[{name}]: [{value}]"))),
-        ["getprop", wanted] => Output::lines([properties(device).iter().find(|(name, _)| name == wanted).map_or("", |(_, value)| value)]),
+        ["getprop", wanted] => {
+            Output::lines([properties(device).iter().find(|(name, _)| name == wanted).map_or("", |(_, value)| value)])
+        }
         ["wm", "size"] if device.rotation() == 1 => Output::lines([format!("Physical size: {height}x{width}")]),
         ["wm", "size"] => Output::lines([format!("Physical size: {width}x{height}")]),
         ["wm", "density"] => Output::lines(["Physical density: 420"]),
-        ["ime", "list", ..] => Output::lines(["com.google.android.inputmethod.latin/com.android.inputmethod.latin.LatinIME"]),
+        ["ime", "list", ..] => {
+            Output::lines(["com.google.android.inputmethod.latin/com.android.inputmethod.latin.LatinIME"])
+        }
         ["settings", "get", _, "user_rotation"] => Output::lines([device.rotation().to_string()]),
-        ["settings", "get", space, key] => Output::lines([device.settings.get(&format!("{space} {key}")).map_or("null", String::as_str)]),
+        ["settings", "get", space, key] => {
+            Output::lines([device.settings.get(&format!("{space} {key}")).map_or("null", String::as_str)])
+        }
         ["settings", "put", space, key, value] => {
             if *key == "user_rotation" {
                 device.world.set_value("rotation", value);

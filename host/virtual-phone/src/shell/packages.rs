@@ -27,7 +27,8 @@ pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
     let starting = format!("Starting: Intent {{ act={} }}", option(words, "-a").unwrap_or_default());
     let failed = |why: String| Output { exit: 1, ..Output::lines([&starting, &why]) };
     if let Some(component) = option(words, "-n") {
-        let named = |entry: &(String, String)| [short(entry), format!("{}/{}", entry.0, entry.1)].contains(&component.into());
+        let named =
+            |entry: &(String, String)| [short(entry), format!("{}/{}", entry.0, entry.1)].contains(&component.into());
         let Some((package, _)) = entries(device).into_iter().find(named) else {
             return failed(format!("Error type 3\nError: Activity class {{{component}}} does not exist."));
         };
@@ -42,7 +43,9 @@ pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
         device.start_transition(before);
     }
     let activity = device.focused().map(|window| short(&(window.package, window.activity))).unwrap_or_default();
-    let waited = words.contains(&"-W").then(|| format!("Status: ok\nLaunchState: WARM\nActivity: {activity}\nTotalTime: 0\nWaitTime: 0\nComplete"));
+    let waited = words
+        .contains(&"-W")
+        .then(|| format!("Status: ok\nLaunchState: WARM\nActivity: {activity}\nTotalTime: 0\nWaitTime: 0\nComplete"));
     Output::lines(std::iter::once(starting).chain(waited))
 }
 
@@ -51,12 +54,17 @@ fn read_apk(bytes: &[u8]) -> Option<(String, (String, String))> {
     let file = tempfile::NamedTempFile::new().ok()?;
     std::fs::write(&file, bytes).ok()?;
     let apk = apk_info::Apk::new(file.path()).ok()?;
-    Some((apk.get_package_name()?, (apk.get_version_code().unwrap_or_default(), apk.get_version_name().unwrap_or_default())))
+    Some((
+        apk.get_package_name()?,
+        (apk.get_version_code().unwrap_or_default(), apk.get_version_name().unwrap_or_default()),
+    ))
 }
 
 pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Terminal) -> Output {
     let mut bytes = words.last().and_then(|path| phone.device().files.get(*path).cloned()).unwrap_or_default();
-    if let (Some(size), Some(input)) = (option(words, "-S").and_then(|size| size.parse::<usize>().ok()), &mut terminal.input) {
+    if let (Some(size), Some(input)) =
+        (option(words, "-S").and_then(|size| size.parse::<usize>().ok()), &mut terminal.input)
+    {
         let _ = input.take(size.min(MAX_FILE) as u64).read_to_end(&mut bytes).await;
     }
     match read_apk(&bytes) {
@@ -64,7 +72,9 @@ pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Termin
             phone.device().installed.insert(package, version);
             Output::lines(["Success"])
         }
-        None => Output { exit: 1, ..Output::lines(["Failure [INSTALL_PARSE_FAILED_NOT_APK: Failed to parse base.apk]"]) },
+        None => {
+            Output { exit: 1, ..Output::lines(["Failure [INSTALL_PARSE_FAILED_NOT_APK: Failed to parse base.apk]"]) }
+        }
     }
 }
 
@@ -73,16 +83,23 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
     let entry_of = |package: &str| entries.iter().find(|(own, _)| own == package);
     let heading = "priority=0 preferredOrder=0 match=0x108000 specificIndex=-1 isDefault=true";
     match words.strip_prefix(&["cmd", "package"]).or(words.strip_prefix(&["pm"])).unwrap_or(words) {
-        ["list", "features"] => Output::lines(["feature:android.hardware.touchscreen", "feature:android.hardware.wifi"]),
+        ["list", "features"] => {
+            Output::lines(["feature:android.hardware.touchscreen", "feature:android.hardware.wifi"])
+        }
         ["list", "packages", options @ ..] => {
             let listed = device.apps().into_iter().filter(|app| !(app.system && options.contains(&"-3")));
             Output::lines(listed.map(|app| format!("package:{}", app.package)))
         }
-        ["resolve-activity", .., package] => Output::lines([entry_of(package).map_or("No activity found".into(), |entry| format!("{heading}\n{}", short(entry)))]),
+        ["resolve-activity", .., package] => Output::lines([
+            entry_of(package).map_or("No activity found".into(), |entry| format!("{heading}\n{}", short(entry)))
+        ]),
         ["query-activities", options @ ..] => {
             let described = entries.iter().enumerate().map(|(index, entry)| match options.contains(&"--brief") {
                 true => format!("  Activity #{index}:\n    {heading}\n    {}", short(entry)),
-                false => format!("  Activity #{index}:\n    {heading}\n    ActivityInfo:\n      name={}\n      packageName={}", entry.1, entry.0),
+                false => format!(
+                    "  Activity #{index}:\n    {heading}\n    ActivityInfo:\n      name={}\n      packageName={}",
+                    entry.1, entry.0
+                ),
             });
             Output::lines(std::iter::once(format!("{} activities found:", entries.len())).chain(described))
         }

@@ -1,0 +1,51 @@
+use std::process::ExitCode;
+
+use thenar_core::Result;
+use thenar_core::text::word;
+
+use crate::{CALLER, Context, report};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show what waits for an answer
+    List {
+        /// Show the last 100, answered or not
+        #[arg(long)]
+        all: bool,
+    },
+    /// Allow that one action
+    Approve {
+        /// The approval's id, or its task's
+        id: String,
+    },
+    /// Refuse it, which ends its task
+    Deny {
+        /// The approval's id, or its task's
+        id: String,
+    },
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let engine = context.engine()?;
+        let described = |approval: &thenar_core::Approval| {
+            format!("{}\n  {}, task {}", report::approval(approval), word(approval.status), approval.task)
+        };
+        let approval = match self {
+            Self::List { all } => {
+                let approvals = engine.store.approvals(!all, None, 100)?;
+                let text = || {
+                    approvals
+                        .iter()
+                        .map(described)
+                        .reduce(|all, next| all + "\n" + &next)
+                        .unwrap_or("Nothing waits for approval.".into())
+                };
+                return context.out.show(&serde_json::json!({"approvals": approvals}), text);
+            }
+            Self::Approve { id } => engine.decide(&id, true, CALLER)?,
+            Self::Deny { id } => engine.decide(&id, false, CALLER)?,
+        };
+        context.out.show(&approval, || described(&approval))
+    }
+}

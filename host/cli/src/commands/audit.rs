@@ -1,0 +1,56 @@
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::json;
+use thenar_core::{Error, Result};
+
+use crate::{CALLER, Context, out};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Check that no entry was edited, removed or reordered, and print the head
+    Verify {
+        /// A head that an earlier run printed. The chain must still pass through it
+        #[arg(long, value_name = "HASH")]
+        head: Option<String>,
+    },
+    /// Print the entries as JSON Lines
+    Export,
+    /// Move old entries to a new file, keeping the chain whole
+    Archive {
+        file: PathBuf,
+        /// How many of the newest entries stay
+        #[arg(long, default_value_t = 1_000)]
+        keep: u32,
+    },
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let engine = context.engine()?;
+        engine.store.recover()?;
+        match self {
+            Self::Verify { head } => {
+                let (head, entries) = engine.store.verify_audit(head.as_deref().map(str::trim))?;
+                let text = || format!("The audit log is whole. Entries: {entries}.\nhead {}", head.hash);
+                context.out.show(&json!({"valid": true, "entries": entries, "seq": head.seq, "head": head.hash}), text)
+            }
+            Self::Export => {
+                let mut lines = std::io::BufWriter::new(std::io::stdout().lock());
+                engine.store.export_audit(&mut lines)?;
+                lines.flush().map_err(|cause| Error::storage("the export", cause)).and(out::DONE)
+            }
+            Self::Archive { file, keep } => {
+                if file.exists() {
+                    return Err(Error::invalid(format!("{} exists already", file.display()))
+                        .hint("An archive is never overwritten. Name a new file."));
+                }
+                let moved = engine.store.archive_audit(thenar_store::private_file(&file)?, keep, CALLER)?;
+                context
+                    .out
+                    .show(&json!({"archived": moved}), || format!("Moved {moved} entries to {}.", file.display()))
+            }
+        }
+    }
+}

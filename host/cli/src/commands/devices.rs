@@ -1,0 +1,21 @@
+use std::process::ExitCode;
+
+use thenar_core::Result;
+
+use crate::Context;
+use crate::out::{error_text, table};
+
+pub async fn run(context: &Context) -> Result<ExitCode> {
+    let (devices, problems) = context.engine()?.devices().await;
+    context.out.show(&serde_json::json!({"devices": devices, "problems": problems}), || {
+        let rows = devices
+            .iter()
+            .map(|device| [device.id.clone(), device.state.clone(), device.model.clone().unwrap_or_default()]);
+        let fixes = devices
+            .iter()
+            .filter_map(|device| device.problem.as_ref())
+            .chain(&problems)
+            .map(|problem| format!("\n\n{}", error_text(problem)));
+        table(["DEVICE", "STATE", "MODEL"], rows, "") + &fixes.collect::<String>()
+    })
+}

@@ -1,0 +1,111 @@
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use console::style;
+use serde::Serialize;
+use serde_json::{Value, json};
+use thenar_core::text::one_line;
+use thenar_core::{Result, Task};
+use thenar_engine::{Approvals, Engine, Health, Request};
+
+use crate::out::table;
+use crate::{CALLER, Context};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also open Settings, tap a row, go back, scroll and take a screenshot, and print a report for a bug
+    #[arg(long)]
+    exercise: bool,
+}
+
+/// One task of the exercise. It holds no text from the phone, since users publish it.
+#[derive(Serialize)]
+struct Trial {
+    skill: String,
+    passed: bool,
+    error: Option<String>,
+    steps: usize,
+    duration_ms: u64,
+    notes: Vec<String>,
+}
+
+async fn exercise(engine: &Arc<Engine>, device: &str) -> Result<Vec<Trial>> {
+    let mut trials = Vec::new();
+    let mut attempt = async |skill: &str, input: Value| -> Result<Value> {
+        let request = Request {
+            device: Some(device.into()),
+            approvals: Approvals::Refuse,
+            ..Request::new(engine.skill(skill)?, input, CALLER)
+        };
+        let Task { skill, error, steps, duration_ms, notes, output, .. } = engine.run(request).await?;
+        let (passed, duration_ms) = (error.is_none(), duration_ms.unwrap_or_default());
+        trials.push(Trial {
+            skill,
+            passed,
+            error: error.map(|error| error.code),
+            steps: steps.len(),
+            duration_ms,
+            notes,
+        });
+        Ok(output)
+    };
+    // Nothing else is tried unless Settings is known to be in front.
+    if !attempt("settings.open", json!({})).await?.is_null() {
+        attempt("ui.observe", json!({})).await?;
+        attempt("ui.screenshot", json!({})).await?;
+        // The phone's language is unknown, so the row is picked by its shape: a title and a summary.
+        let found = attempt("ui.find", json!({"target": "role=button id=title enabled=true"})).await?;
+        let rows: Vec<&Value> =
+            found["elements"].as_array().into_iter().flatten().filter(|row| row["labels"][1].is_string()).collect();
+        attempt("ui.scroll", json!({})).await?;
+        if let Some(row) = rows.get(rows.len() / 2)
+            && !attempt("settings.navigate", json!({"path": row["labels"][0]})).await?.is_null()
+        {
+            attempt("ui.key", json!({"key": "back"})).await?;
+        }
+    }
+    Ok(trials)
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let engine = context.engine()?;
+        let readiness = engine.readiness(context.device.as_deref()).await;
+        let mut report = json!(readiness);
+        let mut text = format!("thenar {} on {} {}", readiness.version, std::env::consts::OS, std::env::consts::ARCH);
+        for finding in &readiness.findings {
+            let mark = match finding.health {
+                Health::Ok => style("✓").green(),
+                Health::Warning => style("!").yellow(),
+                Health::Problem => style("✗").red(),
+            };
+            text += &format!("\n{mark} {:<7} {}", finding.name, one_line(&finding.detail));
+            text.extend(finding.fix.iter().map(|fix| format!("\n{:10}{}", "", one_line(fix))));
+        }
+        let mut healthy = readiness.ready;
+        if let (true, true, Some(device)) = (self.exercise, readiness.ready, &readiness.device) {
+            let (facts, trials) = (engine.inspect(device).await?, exercise(&engine, device).await);
+            engine.shut_down(Duration::ZERO).await;
+            let trials = trials?;
+            healthy = trials.iter().all(|trial| trial.passed);
+            let row = |trial: &Trial| {
+                [
+                    trial.skill.clone(),
+                    trial.error.clone().unwrap_or("ok".into()),
+                    trial.steps.to_string(),
+                    trial.duration_ms.to_string(),
+                    trial.notes.join(" "),
+                ]
+            };
+            let trials_text = table(["SKILL", "RESULT", "STEPS", "MS", "NOTES"], trials.iter().map(row), "");
+            text += &format!(
+                "\n\ndisplay {}, battery {}\n{trials_text}\nThis report holds no text from the phone's screen.",
+                facts.display, facts.battery
+            );
+            (report["phone"], report["exercise"]) = (json!(facts), json!(trials));
+        }
+        context.out.show(&report, || text)?;
+        Ok(ExitCode::from(u8::from(!healthy)))
+    }
+}

@@ -1,0 +1,78 @@
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+use thenar_core::{Error, Result, code};
+
+use crate::out::{self, say, tell};
+use crate::{Context, stop_signal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The name under which this client's tasks and budget are kept
+    #[arg(long, default_value = "mcp")]
+    client: String,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Print what to add to an MCP client
+    Config { client: Client },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Client {
+    #[value(alias = "claude")]
+    ClaudeCode,
+    ClaudeDesktop,
+    Codex,
+    Cursor,
+    Gemini,
+    Vscode,
+    Windsurf,
+}
+
+fn config(context: &Context, client: Client) -> Result<ExitCode> {
+    // Editors start servers without the shell's PATH.
+    let program = std::env::current_exe()
+        .map_err(|cause| Error::new(code::INTERNAL, format!("thenar cannot find itself: {cause}")))?;
+    let device = context.device.iter().flat_map(|device| ["--device", device]);
+    let mut entry =
+        json!({"command": program.to_string_lossy(), "args": std::iter::once("mcp").chain(device).collect::<Vec<_>>()});
+    if std::env::var_os("THENAR_HOME").is_some() {
+        entry["env"] = json!({"THENAR_HOME": context.home()?.to_string_lossy()});
+    }
+    let (key, place) = match client {
+        Client::ClaudeCode => ("mcpServers", "Add this to .mcp.json in your project"),
+        Client::ClaudeDesktop => ("mcpServers", "Add this to claude_desktop_config.json"),
+        Client::Codex => ("mcp_servers", "Add this to ~/.codex/config.toml"),
+        Client::Cursor => ("mcpServers", "Add this to ~/.cursor/mcp.json"),
+        Client::Gemini => ("mcpServers", "Add this to ~/.gemini/settings.json"),
+        Client::Vscode => ("servers", "Add this to .vscode/mcp.json"),
+        Client::Windsurf => ("mcpServers", "Add this to ~/.codeium/windsurf/mcp_config.json"),
+    };
+    let whole: Value = json!({key: {"thenar": entry}});
+    tell(format!("{place}:"));
+    say(match client {
+        Client::Codex if !context.out.json => toml::to_string(&whole).unwrap_or_default(),
+        _ => out::json(&whole),
+    });
+    if let Client::ClaudeCode = client {
+        tell(format!("Or run: claude mcp add-json thenar {}", thenar_android::quote(&entry.to_string())));
+    }
+    out::DONE
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        if let Some(Command::Config { client }) = self.command {
+            return config(context, client);
+        }
+        let served = async {
+            thenar_server::serve_stdio(context.engine()?, context.device.clone(), &self.client, stop_signal()).await
+        };
+        // Standard output is the client's, even with --json.
+        Ok(served.await.map_or_else(|error| out::Out { json: false }.fail(&error), |()| ExitCode::SUCCESS))
+    }
+}

@@ -1,0 +1,112 @@
+//! One file for each command.
+
+mod approval;
+mod audit;
+mod budget;
+mod config;
+mod demo;
+mod devices;
+mod doctor;
+mod driver;
+mod mcp;
+mod policy;
+mod run;
+mod secret;
+mod serve;
+mod skill;
+mod task;
+mod token;
+mod virtual_phone;
+
+use std::process::ExitCode;
+
+use thenar_core::{Error, Result};
+
+use crate::Context;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Watch skills drive the virtual phone, and see one refused
+    Demo,
+    /// Check adb, the phone and the policy, and say how to fix what is wrong
+    Doctor(doctor::Args),
+    /// List the phones
+    Devices,
+    /// Run a skill
+    Run(run::Args),
+    /// List, show or cancel tasks
+    #[command(subcommand)]
+    Task(task::Command),
+    /// List, show, install or pack skills
+    #[command(subcommand)]
+    Skill(skill::Command),
+    /// Answer the tasks that wait for you
+    #[command(subcommand)]
+    Approval(approval::Command),
+    /// Show, check or question policy.toml
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// Keep passwords that skills can have typed and never see
+    #[command(subcommand)]
+    Secret(secret::Command),
+    /// Show or reset what each client has used
+    #[command(subcommand)]
+    Budget(budget::Command),
+    /// Verify, export or archive the audit log
+    #[command(subcommand)]
+    Audit(audit::Command),
+    /// Serve skills to an MCP client on standard input and output
+    Mcp(mcp::Args),
+    /// Serve REST, and MCP at /mcp
+    Serve(serve::Args),
+    /// Create, list or revoke tokens for `serve`
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Install or remove the resident driver
+    #[command(subcommand)]
+    Driver(driver::Command),
+    /// Serve or reset the virtual phone
+    #[command(subcommand)]
+    Virtual(virtual_phone::Command),
+    /// Show the settings in force
+    #[command(subcommand)]
+    Config(config::Command),
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Self::Demo => demo::run(context).await,
+            Self::Doctor(args) => args.run(context).await,
+            Self::Devices => devices::run(context).await,
+            Self::Run(args) => args.run(context).await,
+            Self::Task(command) => command.run(context).await,
+            Self::Skill(command) => command.run(context).await,
+            Self::Approval(command) => command.run(context),
+            Self::Policy(command) => command.run(context),
+            Self::Secret(command) => command.run(context).await,
+            Self::Budget(command) => command.run(context),
+            Self::Audit(command) => command.run(context),
+            Self::Mcp(args) => args.run(context).await,
+            Self::Serve(args) => args.run(context).await,
+            Self::Token(command) => command.run(context),
+            Self::Driver(command) => command.run(context).await,
+            Self::Virtual(command) => command.run(context).await,
+            Self::Config(command) => command.run(context),
+        }
+    }
+}
+
+fn read_file(path: &std::path::Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|cause| Error::invalid(format!("{} cannot be read: {cause}", path.display())))
+}
+
+async fn listen(host: std::net::IpAddr, port: u16) -> Result<(tokio::net::TcpListener, std::net::SocketAddr)> {
+    let bound =
+        tokio::net::TcpListener::bind((host, port)).await.and_then(|listener| Ok((listener.local_addr()?, listener)));
+    let (address, listener) = bound.map_err(|cause| {
+        Error::invalid(format!("cannot listen on {host}:{port}: {cause}"))
+            .hint("Choose another --port; 0 picks a free one.")
+    })?;
+    Ok((listener, address))
+}

@@ -1,0 +1,148 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::json;
+use thenar_core::text::{one_line, word};
+use thenar_core::{Capability, Decision, Effect, Error, Result};
+use thenar_policy::{Control, Guard, Policy, Profile, Request, Rule};
+
+use super::read_file;
+use super::run::find_skill;
+use crate::Context;
+use crate::out::table;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print the profile, its guards and the rules
+    Show,
+    /// Check that a policy can be read
+    Check {
+        /// [default: the policy in force]
+        file: Option<PathBuf>,
+    },
+    /// Name the rule that decides an action. Nothing is sent to a phone
+    Explain(Question),
+}
+
+#[derive(clap::Args)]
+pub struct Question {
+    #[arg(long, default_value = "ui.tap")]
+    skill: String,
+    /// [default: the skill's only way to act, else tap]
+    #[arg(long)]
+    capability: Option<String>,
+    /// The package that owns the target
+    #[arg(long)]
+    app: String,
+    /// The target's label
+    #[arg(long)]
+    label: Vec<String>,
+    /// The text of the dialog that the target is in, or its page's title
+    #[arg(long, default_value = "")]
+    context: String,
+    /// The target is a switch
+    #[arg(long)]
+    switch: bool,
+    /// The target is a password field
+    #[arg(long)]
+    password: bool,
+    /// The lock screen is in front
+    #[arg(long)]
+    locked: bool,
+}
+
+impl Question {
+    fn answer(self, context: &Context) -> Result<Decision> {
+        let engine = context.engine()?;
+        let entry = find_skill(&engine, &self.skill)?;
+        let skill = &entry.skill;
+        let likeliest = skill.capabilities.iter().find(|capability| capability.acts()).or(skill.capabilities.first());
+        let capability = self
+            .capability
+            .as_deref()
+            .map(str::parse)
+            .transpose()?
+            .or(likeliest.copied())
+            .ok_or_else(|| Error::invalid("give --capability"))?;
+        let refused =
+            |reason: String| Ok(Decision { effect: Effect::Deny, rule: "manifest".into(), reason, guards: Vec::new() });
+        if !skill.has(capability) {
+            return refused(format!("{} does not have the capability \"{capability}\"", skill.name));
+        }
+        let covered = skill.scope()?.contains(&self.app);
+        if !covered && !thenar_policy::is_system_dialog(&self.app) {
+            return refused(format!("{} is outside the apps of {}", self.app, skill.name));
+        }
+        let control = Control {
+            labels: self.label,
+            id: String::new(),
+            password: self.password,
+            toggle: self.switch,
+            question: vec![self.context.clone()],
+        };
+        let (field, pressed) = match capability {
+            Capability::Text => (Some(control), Vec::new()),
+            Capability::Tap | Capability::Swipe | Capability::Keys => (None, vec![control]),
+            _ => (None, Vec::new()),
+        };
+        let (device, title) = (context.device.clone().unwrap_or_default(), self.context);
+        let request = Request {
+            device,
+            title,
+            field,
+            pressed,
+            locked: self.locked,
+            borrowed_dialog: !covered,
+            ..Request::new("", capability, &self.app)
+        };
+        Ok(thenar_engine::explain(&*engine.policy()?, &entry, &request))
+    }
+}
+
+fn describe(policy: &Policy) -> String {
+    let guards = Guard::ALL.into_iter().filter(|guard| {
+        policy.profile != Profile::ReadOnly && (*guard != Guard::Task || policy.profile == Profile::Strict)
+    });
+    let row = |rule: &Rule| {
+        let when: Vec<String> =
+            rule.when.iter().map(|(key, patterns)| format!("{key} = {}", patterns.join(" or "))).collect();
+        [rule.id.clone(), word(rule.effect), if when.is_empty() { "always".into() } else { when.join(", ") }]
+    };
+    format!(
+        "Profile: {}\n\n{}\n\n{}",
+        word(policy.profile),
+        table(
+            ["GUARD", "ASKS WHEN"],
+            guards.map(|guard| [word(guard), guard.meaning().into()]),
+            "Every action is refused."
+        ),
+        table(["RULE", "EFFECT", "WHEN"], policy.rules.iter().map(row), "There are no rules."),
+    )
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Self::Show => {
+                let (policy, file) = (context.engine()?.policy()?, context.home()?.join("policy.toml"));
+                context.out.show(&*policy, || format!("{}\nIts file is {}", describe(&policy), file.display()))
+            }
+            Self::Check { file } => {
+                let policy = match file {
+                    Some(file) => Policy::parse(&file.to_string_lossy(), &read_file(&file)?)?.into(),
+                    None => context.engine()?.policy()?,
+                };
+                let (profile, rules) = (word(policy.profile), policy.rules.len());
+                context.out.show(&json!({"valid": true, "profile": profile, "rules": rules}), || {
+                    format!("The policy is valid. Profile: {profile}. Rules: {rules}.")
+                })
+            }
+            Self::Explain(question) => {
+                let decision = question.answer(context)?;
+                context.out.show(&decision, || {
+                    one_line(&format!("{} ({}): {}", word(decision.effect), decision.rule, decision.reason))
+                })
+            }
+        }
+    }
+}

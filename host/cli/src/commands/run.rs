@@ -1,0 +1,188 @@
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+use serde_json::{Map, Value};
+use thenar_core::text::{quote, shorten};
+use thenar_core::{Approval, ApprovalStatus, Error, Event, Result, Status, StepStatus, Task, code};
+use thenar_engine::{Approvals, Engine, Entry, Follower, Loaded, Request};
+
+use crate::out::{self, Out, say, tell};
+use crate::{CALLER, Context, report, stop_signal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A skill's name, or a package's file: FILE, or FILE#SKILL if it holds several
+    skill: String,
+    /// The skill's input
+    #[arg(value_name = "KEY=VALUE")]
+    pairs: Vec<String>,
+    /// The skill's input as a JSON object
+    #[arg(long, value_name = "JSON")]
+    input: Option<String>,
+    /// A condition that must hold at the end
+    #[arg(long, value_name = "TARGET")]
+    expect: Vec<String>,
+    /// Approve whatever policy asks about
+    #[arg(long, short)]
+    yes: bool,
+    /// With no terminal, wait for `thenar approval approve` instead of failing
+    #[arg(long, conflicts_with = "yes")]
+    wait: bool,
+    /// Keep a screenshot of each step
+    #[arg(long)]
+    evidence: bool,
+    /// Give up after this many seconds
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u32>,
+}
+
+/// The skill that a name or a path means.
+pub fn find_skill(engine: &Engine, named: &str) -> Result<Arc<Entry>> {
+    let (path, wanted) = named.rsplit_once('#').filter(|_| !Path::new(named).exists()).unwrap_or((named, ""));
+    // A file in the working folder must not stand in for a skill of the same name.
+    let by_name = engine.skill(named);
+    if by_name.is_ok()
+        || !(path.contains(std::path::is_separator) || path.ends_with(".wasm") || Path::new(path).is_file())
+    {
+        return by_name;
+    }
+    let skills = Loaded::read(Path::new(path))?.skills;
+    let names = || skills.iter().map(|entry| entry.skill.name.as_str());
+    match (skills.as_slice(), wanted) {
+        ([only], "") => Ok(only.clone()),
+        (_, "") => Err(Error::invalid(format!("{path} holds several skills"))
+            .hint(format!("Add #NAME, with one of: {}.", names().collect::<Vec<_>>().join(", ")))),
+        _ => skills
+            .iter()
+            .find(|entry| entry.skill.name == wanted)
+            .cloned()
+            .ok_or_else(|| Error::unknown(code::SKILL_NOT_FOUND, "skill", wanted, names())),
+    }
+}
+
+impl Args {
+    /// A value is text wherever the schema wants text, so that `text=007` keeps its zeros.
+    fn input(&self, entry: &Entry) -> Result<Value> {
+        let parsed = self.input.as_deref().map(serde_json::from_str::<Map<String, Value>>).transpose();
+        let mut input = parsed
+            .map_err(|cause| Error::invalid(format!("--input is not a JSON object: {cause}")))?
+            .unwrap_or_default();
+        for pair in &self.pairs {
+            let Some((key, text)) = pair.split_once('=') else {
+                let example = entry.skill.inputs().next().map_or("key", |(name, _)| name);
+                return Err(Error::invalid(format!("{} is not KEY=VALUE", quote(&shorten(pair, 60))))
+                    .hint(format!("For example: {example}=\"some words\"")));
+            };
+            let is_text = entry.skill.inputs().any(|(name, schema)| name == key && schema["type"] == "string");
+            let value = serde_json::from_str(text).ok().filter(|_| !is_text).unwrap_or_else(|| text.into());
+            if input.insert(key.into(), value).is_some() {
+                return Err(Error::invalid(format!("{key} is given twice")));
+            }
+        }
+        Ok(input.into())
+    }
+
+    async fn task(&self, context: &Context) -> Result<(Arc<Engine>, Task)> {
+        let engine = context.engine()?;
+        let skill = find_skill(&engine, &self.skill)?;
+        let request = Request {
+            device: context.device.clone(),
+            expect: self.expect.clone(),
+            approvals: match (self.yes, self.wait || out::is_interactive()) {
+                (true, _) => Approvals::Yes,
+                (_, true) => Approvals::Wait,
+                _ => Approvals::Refuse,
+            },
+            evidence: self.evidence,
+            deadline: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
+            ..Request::new(skill.clone(), self.input(&skill)?, CALLER)
+        };
+        let task = watch(&engine, context.out, request).await;
+        engine.shut_down(Duration::ZERO).await;
+        Ok((engine, task?))
+    }
+
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let task = match self.task(context).await {
+            Ok((engine, task)) => {
+                context.out.show(&task, || report::result(&task, |artifact| engine.store.artifact_path(artifact)))?;
+                task
+            }
+            // A program that reads the task finds the error where it always is.
+            Err(error) if context.out.json => {
+                let (skill, device) = (self.skill, context.device.clone().unwrap_or_default());
+                let task = Task {
+                    skill,
+                    device,
+                    status: Status::Failed,
+                    error: Some(error),
+                    caller: CALLER.into(),
+                    ..Task::default()
+                };
+                say(out::json(&task));
+                task
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(task.error.as_ref().map_or(ExitCode::SUCCESS, out::exit_code))
+    }
+}
+
+/// Asks at the terminal, unless the answer comes from elsewhere first.
+async fn prompt(engine: &Engine, approval: &Approval) {
+    tell(report::approval(approval));
+    if !out::is_interactive() {
+        return tell(format!("  Waiting for: thenar approval approve {}", approval.id));
+    }
+    let answered = async {
+        while engine.store.approval(&approval.id).is_ok_and(|approval| approval.status == ApprovalStatus::Pending) {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    tokio::select! {
+        // If it has expired meanwhile, the task says so.
+        yes = out::confirm("Allow it?") => drop(engine.decide(&approval.id, yes, "terminal")),
+        () = answered => tell(""),
+    }
+}
+
+async fn show_progress(engine: &Engine, out: Out, follower: &mut Follower, spinner: &ProgressBar) -> Result<()> {
+    while let Some((_, event)) = follower.next().await? {
+        match event {
+            Event::Status { status: Status::Queued } => spinner.set_message("waiting for the phone"),
+            Event::Status { .. } => spinner.set_message("running"),
+            Event::Step { step } if step.status == StepStatus::Pending => spinner.set_message(report::action(&step)),
+            Event::Step { step } if !out.json => spinner.suspend(|| say(report::step(&step))),
+            Event::Approval { approval } if approval.status == ApprovalStatus::Pending => {
+                spinner.disable_steady_tick();
+                spinner.finish_and_clear();
+                prompt(engine, &approval).await;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Runs a task, printing each step as it ends. Ctrl+C stops it at a safe boundary.
+pub async fn watch(engine: &Arc<Engine>, out: Out, request: Request) -> Result<Task> {
+    let id = engine.start(request).await?;
+    let (mut follower, spinner) =
+        (engine.follow(&id, 0), if out.json { ProgressBar::hidden() } else { ProgressBar::new_spinner() });
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(100));
+    }
+    tokio::select! {
+        // If the journal cannot be read, the task's own error says why.
+        _ = show_progress(engine, out, &mut follower, &spinner) => {}
+        () = stop_signal() => engine.cancel(&id)?,
+    }
+    spinner.finish_and_clear();
+    tokio::select! {
+        task = follower.end() => task,
+        () = stop_signal() => std::process::exit(4),
+    }
+}

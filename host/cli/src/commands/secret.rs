@@ -1,0 +1,78 @@
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use serde_json::json;
+use thenar_core::{Error, Result};
+use thenar_store::Secret;
+
+use crate::out::{table, tell};
+use crate::{CALLER, Context};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Store a secret in the OS keyring. The value is asked for, or read from standard input
+    Set {
+        name: String,
+        /// The one app that it may be typed into
+        #[arg(long)]
+        app: String,
+        /// A skill that may have it typed
+        #[arg(long, default_value = "ui.type")]
+        skill: Vec<String>,
+        /// Read it from this environment variable whenever it is needed, instead of storing it
+        #[arg(long, value_name = "VARIABLE")]
+        env: Option<String>,
+    },
+    /// List the secrets, without their values
+    List,
+    /// Forget a secret
+    Remove { name: String },
+}
+
+fn read_value() -> Result<String> {
+    let read = match std::io::stdin().is_terminal() {
+        true => {
+            tell("The value (it is not shown):");
+            console::Term::stderr().read_secure_line()
+        }
+        false => std::io::read_to_string(std::io::stdin()),
+    };
+    Ok(read
+        .map_err(|cause| Error::invalid(format!("the value cannot be read: {cause}")))?
+        .trim_end_matches(['\r', '\n'])
+        .into())
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let engine = context.engine()?;
+        match self {
+            Self::Set { name, app, skill, env } => {
+                let value = env.is_none().then(read_value).transpose()?;
+                let secret = Secret { name, app, skills: skill, variable: env };
+                engine.set_secret(&secret, value, CALLER).await?;
+                context.out.show(&secret, || {
+                    format!("{} may have {} typed into {}.", secret.skills.join(" and "), secret.name, secret.app)
+                })
+            }
+            Self::List => {
+                let secrets = engine.store.secrets()?;
+                let row = |secret: &Secret| {
+                    [
+                        secret.name.clone(),
+                        secret.app.clone(),
+                        secret.skills.join(", "),
+                        secret.variable.as_ref().map_or("keyring".into(), |name| format!("${name}")),
+                    ]
+                };
+                context.out.show(&json!({"secrets": secrets}), || {
+                    table(["SECRET", "APP", "SKILLS", "KEPT IN"], secrets.iter().map(row), "There are no secrets.")
+                })
+            }
+            Self::Remove { name } => {
+                engine.remove_secret(&name, CALLER).await?;
+                context.out.show(&json!({"removed": name}), || format!("Removed {name}."))
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Tasks, steps, approvals and permissions, as a person reads them.
+
+use console::style;
+use serde_json::Value;
+use thenar_core::text::{one_line, printable, word};
+use thenar_core::{Approval, Status, Step, StepStatus, Task};
+use thenar_package::Skill;
+
+use crate::out::error_text;
+
+fn duration(ms: u64) -> String {
+    if ms < 1_000 { format!("{ms} ms") } else { format!("{:.1} s", ms as f64 / 1_000.0) }
+}
+
+pub fn action(step: &Step) -> String {
+    one_line(&format!(
+        "{} {}",
+        step.action.replace('_', " "),
+        step.element.as_ref().filter(|_| step.action != "key" && !step.action.starts_with('s')).unwrap_or(&step.target)
+    ))
+}
+
+pub fn step(step: &Step) -> String {
+    let mark = match step.status {
+        StepStatus::Done => style("✓").green(),
+        StepStatus::Pending | StepStatus::Unknown => style("?").yellow(),
+        StepStatus::Rejected | StepStatus::Failed => style("✗").red(),
+    };
+    let remarks = [
+        step.error.as_ref().map(|error| one_line(&error.code)),
+        (step.changed == Some(false)).then(|| "nothing changed".into()),
+        step.decision
+            .as_ref()
+            .filter(|decision| decision.effect == thenar_core::Effect::Ask && step.error.is_none())
+            .map(|_| "approved".into()),
+        step.duration_ms.map(duration),
+    ];
+    format!("  {mark} {}  {}", action(step), style(remarks.into_iter().flatten().collect::<Vec<_>>().join(", ")).dim())
+}
+
+/// Short values first, each on a line, then the screen's text.
+fn output(output: &Value) -> Vec<String> {
+    let Value::Object(fields) = output else {
+        return (!output.is_null()).then(|| one_line(&output.to_string())).into_iter().collect();
+    };
+    let (mut facts, mut blocks) = (Vec::new(), Vec::new());
+    for (key, value) in fields {
+        match value {
+            Value::String(text) if text.is_empty() => {}
+            Value::Array(items) if items.is_empty() => {}
+            Value::String(text) if text.contains('\n') || key == "view" || key == "diff" => {
+                blocks.extend(text.lines().map(|line| format!("│ {}", one_line(line))))
+            }
+            Value::String(text) => facts.push(one_line(&format!("{key}: {text}"))),
+            Value::Array(items) => blocks.extend(
+                std::iter::once(format!("{}:", one_line(key)))
+                    .chain(items.iter().map(|item| format!("│ {}", one_line(&item.to_string())))),
+            ),
+            value => facts.push(one_line(&format!("{key}: {value}"))),
+        }
+    }
+    (!facts.is_empty()).then(|| style(facts.join(", ")).dim().to_string()).into_iter().chain(blocks).collect()
+}
+
+/// All but its steps. `path_of` gives an artifact's file.
+pub fn result(task: &Task, path_of: impl Fn(&thenar_core::Artifact) -> std::path::PathBuf) -> String {
+    let checks = task.checks.iter().map(|check| {
+        let mark = if check.passed { style("✓").green() } else { style("✗").red() };
+        let uncounted = if check.counted { "" } else { "; not counted, as it was never seen false" };
+        format!(
+            "{mark} check {}  {}",
+            one_line(&check.condition),
+            style(format!("from the {}{uncounted}", word(check.source))).dim()
+        )
+    });
+    let logs = task
+        .logs
+        .iter()
+        .map(|line| format!("{} {}", style(format!("log {}:", line.level)).dim(), one_line(&line.message)));
+    let notes = task.notes.iter().map(|note| format!("note: {}", one_line(note)));
+    let artifacts = task.artifacts.iter().map(|artifact| format!("saved {}", path_of(artifact).display()));
+    let body: String = checks
+        .chain(logs)
+        .chain(output(&task.output))
+        .chain(notes)
+        .chain(artifacts)
+        .map(|line| format!("  {line}\n"))
+        .collect();
+    let verdict = match (task.status, task.verified) {
+        (Status::Succeeded, true) => style("succeeded, verified by the host".into()).green(),
+        (Status::Succeeded, false) => style("succeeded, not verified".into()).green(),
+        (status, _) if status.is_final() => style(word(status).replace('_', " ")).red(),
+        (status, _) => style(word(status)).yellow(),
+    };
+    let about = format!(
+        "{} on {}{}, task {}",
+        task.skill,
+        task.device,
+        task.duration_ms.map(|ms| format!(", {}", duration(ms))).unwrap_or_default(),
+        task.id
+    );
+    let ending =
+        task.error.iter().map(error_text).chain(task.approval.iter().map(approval)).map(|text| format!("\n{text}"));
+    format!("{body}{}  {}{}", verdict.bold(), style(one_line(&about)).dim(), ending.collect::<String>())
+}
+
+pub fn approval(approval: &Approval) -> String {
+    let screen: String = approval.request.screen_text.iter().map(|line| format!("\n  │ {}", one_line(line))).collect();
+    format!(
+        "{} {}{screen}",
+        style(format!("approval {}:", approval.id)).yellow().bold(),
+        one_line(&approval.request.summary)
+    )
+}
+
+/// What the skill may do.
+pub fn permissions(skill: &Skill) -> String {
+    let list = |heading: &str, items: Vec<&str>| {
+        (!items.is_empty()).then(|| format!("\n  {heading:<9}{}", one_line(&items.join(", "))))
+    };
+    let apps = skill.apps.iter().map(|app| if app.chars().all(|c| "*.".contains(c)) { "EVERY APP" } else { app });
+    let lines = [
+        list("may", skill.capabilities.iter().map(|capability| capability.meaning()).collect()),
+        list("in", apps.collect()),
+        list("calls", skill.calls.iter().map(String::as_str).collect()),
+        list("secrets", skill.secrets.iter().map(String::as_str).collect()),
+        list("checked", skill.postconditions.iter().map(String::as_str).collect()),
+    ];
+    // The description is its author's: it must not pass for one of these lines.
+    format!(
+        "{}  {}{}",
+        style(&skill.name).bold(),
+        style(printable(&thenar_core::text::quote(&one_line(&skill.description)))).dim(),
+        lines.into_iter().flatten().collect::<String>()
+    )
+}

@@ -1,0 +1,179 @@
+//! `config.toml`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use thenar_android::AdbServer;
+use thenar_core::{Error, Result, TomlFile, code};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DriverMode {
+    /// The resident driver, once installed, for emulators and the phones in `resident_on`.
+    #[default]
+    Auto,
+    Stock,
+    /// The resident driver for every phone.
+    Resident,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Driver {
+    pub mode: DriverMode,
+    pub resident_on: Vec<String>,
+    pub idle_seconds: u32,
+}
+
+impl Default for Driver {
+    fn default() -> Self {
+        Self { mode: DriverMode::Auto, resident_on: Vec::new(), idle_seconds: 30 }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Budget {
+    pub task_actions: u32,
+    pub task_seconds: u32,
+    pub client_actions: Option<u32>,
+    pub client_seconds: Option<u32>,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { task_actions: 200, task_seconds: 300, client_actions: None, client_seconds: None }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Server {
+    /// Tasks that may wait for one device.
+    pub queue_length: usize,
+    /// For each token.
+    pub requests_per_second: u32,
+    /// Host names that clients may use, beside the loopback ones.
+    pub hosts: Vec<String>,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self { queue_length: 64, requests_per_second: 100, hosts: Vec::new() }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Mcp {
+    /// Groups of tools to leave out, by the first word of their names.
+    pub hide: Vec<String>,
+    /// After this long a call returns the task's id instead of its result.
+    pub wait_seconds: u32,
+}
+
+impl Default for Mcp {
+    fn default() -> Self {
+        Self { hide: Vec::new(), wait_seconds: 50 }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Config {
+    /// Hide personal data in what skills see, too.
+    pub redact: bool,
+    /// Keep a screenshot of each step.
+    pub evidence: bool,
+    /// How long a call waits for a phone that another task is using.
+    pub busy_seconds: u32,
+    pub approval_seconds: u32,
+    pub driver: Driver,
+    pub budget: Budget,
+    pub server: Server,
+    pub mcp: Mcp,
+    /// Further adb servers, by name.
+    pub adb_servers: BTreeMap<String, String>,
+    #[serde(skip)]
+    written: Value,
+}
+
+const MAX_APPROVAL_SECONDS: u32 = 600;
+const DRIVER_VARIABLE: &str = "THENAR_DRIVER";
+
+impl Default for Config {
+    fn default() -> Self {
+        let (driver, budget, server, mcp, adb_servers, written) = Default::default();
+        Self {
+            redact: false,
+            evidence: false,
+            busy_seconds: 60,
+            approval_seconds: MAX_APPROVAL_SECONDS,
+            driver,
+            budget,
+            server,
+            mcp,
+            adb_servers,
+            written,
+        }
+    }
+}
+
+/// A setting in force.
+#[derive(Debug, Serialize)]
+pub struct Setting {
+    pub key: String,
+    pub value: Value,
+    /// `default`, `config.toml` or an environment variable's name.
+    pub source: String,
+}
+
+fn driver_variable() -> Option<String> {
+    std::env::var(DRIVER_VARIABLE).ok().filter(|mode| !mode.is_empty())
+}
+
+impl Config {
+    pub(crate) fn load(home: &Path) -> Result<Self> {
+        let path = home.join("config.toml");
+        let file = TomlFile::new(path.to_string_lossy(), code::INVALID_CONFIG, &crate::read_optional(&path)?);
+        let mut config = Self { written: file.parse()?, ..file.parse()? };
+        let place = |word: &str| file.text().find(word).map(|at| at..at).unwrap_or_default();
+        if !(1..=MAX_APPROVAL_SECONDS).contains(&config.approval_seconds) {
+            return Err(file.error(
+                place("approval_seconds"),
+                format!("approval_seconds must be from 1 to {MAX_APPROVAL_SECONDS}"),
+            ));
+        }
+        for address in config.adb_servers.values() {
+            AdbServer::at(address).map_err(|cause| file.locate(place(address), cause))?;
+        }
+        if let Some(mode) = driver_variable() {
+            let unknown =
+                |_| Error::unknown(code::INVALID_CONFIG, "THENAR_DRIVER mode", &mode, ["auto", "stock", "resident"]);
+            config.driver.mode = serde_json::from_value(mode.as_str().into()).map_err(unknown)?;
+        }
+        Ok(config)
+    }
+
+    pub fn settings(&self) -> Vec<Setting> {
+        let Ok(Value::Object(top)) = serde_json::to_value(self) else { return Vec::new() };
+        let flat = top.into_iter().flat_map(|(key, value)| match value {
+            Value::Object(table) => table
+                .into_iter()
+                .map(|(inner, value)| (self.written[&key][&inner].is_null(), format!("{key}.{inner}"), value))
+                .collect(),
+            value => vec![(self.written[&key].is_null(), key, value)],
+        });
+        let setting = |(unwritten, key, value): (bool, String, Value)| {
+            let source = match key.as_str() {
+                "driver.mode" if driver_variable().is_some() => DRIVER_VARIABLE,
+                _ if unwritten => "default",
+                _ => "config.toml",
+            };
+            Setting { key, value, source: source.into() }
+        };
+        flat.map(setting).collect()
+    }
+}

@@ -1,0 +1,196 @@
+//! What works, what does not, and how to fix it. Nothing here reads a screen's content or sends input.
+
+use serde::Serialize;
+use serde_json::Value;
+use thenar_core::text::word;
+use thenar_core::{Error, Result};
+use utoipa::ToSchema;
+
+use crate::Engine;
+use crate::devices::Device;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Ok,
+    Warning,
+    Problem,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Finding {
+    pub name: String,
+    pub health: Health,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Readiness {
+    /// No finding is a problem.
+    pub ready: bool,
+    pub version: String,
+    pub device: Option<String>,
+    pub findings: Vec<Finding>,
+}
+
+/// Facts about one phone. `null` means that the phone's output does not say.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Inspection {
+    pub id: String,
+    pub model: String,
+    pub android: String,
+    pub api_level: Option<u32>,
+    pub emulator: bool,
+    #[schema(value_type = Value)]
+    pub display: Value,
+    #[schema(value_type = Value)]
+    pub battery: Value,
+    pub awake: Option<bool>,
+    pub locked: Option<bool>,
+    /// `stock` or `resident`.
+    pub driver: String,
+    /// The task that holds its lease.
+    pub held_by: Option<String>,
+}
+
+fn finding(name: &str, health: Health, detail: impl Into<String>, fix: Option<&str>) -> Finding {
+    Finding { name: name.into(), health, detail: detail.into(), fix: fix.map(Into::into) }
+}
+
+fn problem(name: &str, health: Health, error: Error) -> Finding {
+    finding(name, health, error.message, error.hint.as_deref())
+}
+
+impl Engine {
+    async fn inspection(&self, device: &Device) -> Result<Inspection> {
+        let (driver, identity) = (&device.driver, device.identity.clone());
+        let (windows, display, battery) = tokio::try_join!(driver.windows(), driver.display(), driver.battery())?;
+        Ok(Inspection {
+            id: device.name.clone(),
+            model: identity.model,
+            android: identity.android,
+            api_level: identity.api_level,
+            emulator: identity.emulator,
+            display: serde_json::json!(display),
+            battery: serde_json::json!(battery),
+            awake: windows.awake,
+            locked: windows.locked,
+            driver: if self.resident_for(device).is_ok() { "resident" } else { "stock" }.into(),
+            held_by: self.store.holder(&device.key())?.map(|task| task.id),
+        })
+    }
+
+    pub async fn inspect(&self, device: &str) -> Result<Inspection> {
+        self.inspection(&self.device(Some(device)).await?).await
+    }
+
+    async fn examine(&self, device: &Device) -> Result<Vec<Finding>> {
+        let facts = self.inspection(device).await?;
+        let kind = if facts.emulator { "emulated" } else { "physical" };
+        let screen = match (facts.awake, facts.locked) {
+            (Some(false), _) => finding(
+                "screen",
+                Health::Problem,
+                "the screen is off",
+                Some("Wake and unlock the phone. \"Stay awake\" in Developer options keeps it on."),
+            ),
+            (_, Some(true)) => finding("screen", Health::Problem, "the phone is locked", Some("Unlock it.")),
+            (None, _) | (_, None) => finding(
+                "screen",
+                Health::Warning,
+                "whether it is on and unlocked is not in this phone's output",
+                Some("Look at the phone."),
+            ),
+            _ => finding("screen", Health::Ok, "on and unlocked", None),
+        };
+        let driver = match self.resident_for(device) {
+            Ok(_) => {
+                finding("driver", Health::Ok, "resident: fast reads, types any text, reads screens that move", None)
+            }
+            Err(why) => finding(
+                "driver",
+                Health::Warning,
+                "stock: about 2 s a read on a phone, types only ASCII, cannot read a screen that never rests",
+                Some(&format!("It is in use because {why}.")),
+            ),
+        };
+        let lease = match self.store.holder(&device.key())? {
+            Some(task) => {
+                let detail = format!("held by {} ({}, {}) for {}", task.id, task.skill, word(task.status), task.caller);
+                finding(
+                    "lease",
+                    Health::Warning,
+                    detail,
+                    Some(&format!("Wait, or run: thenar task cancel {}", task.id)),
+                )
+            }
+            None => finding("lease", Health::Ok, "free", None),
+        };
+        let phone = finding(
+            "device",
+            Health::Ok,
+            format!("{}: {}, Android {}, {kind}, authorised", facts.id, facts.model, facts.android),
+            None,
+        );
+        Ok(vec![phone, screen, driver, lease])
+    }
+
+    pub async fn readiness(&self, device: Option<&str>) -> Readiness {
+        let budget = &self.config.budget;
+        let mut findings = vec![match self.policy() {
+            Ok(policy) => finding(
+                "policy",
+                Health::Ok,
+                format!("profile {}, {} rules", word(policy.profile), policy.rules.len()),
+                None,
+            ),
+            Err(error) => problem("policy", Health::Problem, error),
+        }];
+        findings.push(match self.skills() {
+            Ok(skills) => finding(
+                "skills",
+                Health::Ok,
+                format!(
+                    "{}; a task may take {} actions and {} s",
+                    skills.len(),
+                    budget.task_actions,
+                    budget.task_seconds
+                ),
+                None,
+            ),
+            Err(error) => problem("skills", Health::Problem, error),
+        });
+        // A virtual phone needs no adb, and no server is started for its sake.
+        if device.is_some_and(|name| name == "virtual" || name.starts_with("virtual:")) {
+            findings.push(thenar_android::find_adb().map_or_else(
+                |error| problem("adb", Health::Warning, error),
+                |_| finding("adb", Health::Ok, "installed", None),
+            ));
+        } else {
+            let (phones, problems) = self.devices().await;
+            let health = if phones.len() > 1 { Health::Warning } else { Health::Problem };
+            findings.extend(problems.is_empty().then(|| {
+                finding("adb", Health::Ok, format!("its server answers, with {} phones", phones.len() - 1), None)
+            }));
+            findings.extend(problems.into_iter().map(|error| problem("adb", health, error)));
+        }
+        let device = self.device(device).await;
+        let examined = match &device {
+            Ok(device) => self.examine(device).await,
+            Err(error) => Err(error.clone()),
+        };
+        match examined {
+            Ok(more) => findings.extend(more),
+            Err(error) if findings.iter().any(|known| known.detail == error.message) => {}
+            Err(error) => findings.push(problem("device", Health::Problem, error)),
+        }
+        let ready = findings.iter().all(|finding| finding.health != Health::Problem);
+        Readiness {
+            ready,
+            version: env!("CARGO_PKG_VERSION").into(),
+            device: device.ok().map(|device| device.name),
+            findings,
+        }
+    }
+}

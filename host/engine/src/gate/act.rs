@@ -1,0 +1,274 @@
+//! One step: judged, journalled, sent once, and journalled again.
+
+use serde_json::json;
+use thenar_android::Input;
+use thenar_core::text::{fold, shorten};
+use thenar_core::{Action, Change, Effect, Error, Key, Outcome, Result, Step, StepStatus, code};
+use thenar_screen::{Refs, Screen, redact};
+use thenar_store::Actor;
+use tokio::time::Instant;
+
+use super::judge::denial;
+use super::plan::{Plan, Send};
+use super::{Gate, Seat, Seen};
+use crate::locked;
+
+const EVIDENCE_SIDE: u32 = 1_000;
+/// How often a person is asked again because the screen changed while they decided.
+const MAX_ASKS: usize = 3;
+
+impl Seat {
+    /// Reads the screen after input. `before` is the screen that the input was aimed at.
+    pub(super) async fn settle(&mut self, before: Option<&Screen>) -> Result<(Seen, bool)> {
+        let settled = self.lease.session.settle(before.map(|screen| &*screen.snapshot)).await;
+        let (snapshot, settled) = settled.map_err(|error| {
+            Error { message: format!("the input was sent, but then {}", error.message), ..error }
+                .outcome(Outcome::Failed)
+        })?;
+        let seen = self.remember(snapshot);
+        if !settled {
+            self.last = None;
+        }
+        Ok((seen, settled))
+    }
+}
+
+impl Gate {
+    pub(super) fn check_not_finished(&self) -> Result<()> {
+        match locked(&self.own).finished {
+            true => Err(Error::new(code::ALREADY_FINISHED, "the skill may not act after finish-verify")),
+            false => Ok(()),
+        }
+    }
+
+    /// Refused steps count too, or a guest could fill the journal with them.
+    fn check_budget(&self, seat: &Seat) -> Result<()> {
+        let (engine, client) = (&self.run.engine, &self.run.request.caller);
+        let spent = |whose: &str, limit: u32, hint: &str| {
+            Err(Error::new(code::BUDGET_EXCEEDED, format!("{whose} has used its budget of {limit} actions")).hint(hint))
+        };
+        if let Some((entry, _)) =
+            self.chain.iter().find(|(entry, first)| seat.steps - first > entry.skill.limits.actions)
+        {
+            return spent(
+                &entry.skill.name,
+                entry.skill.limits.actions,
+                "Its author can raise limits.actions in skill.toml.",
+            );
+        }
+        let budget = &engine.config.budget;
+        if seat.steps > budget.task_actions {
+            return spent(
+                "the task",
+                budget.task_actions,
+                "The operator can raise budget.task_actions in config.toml.",
+            );
+        }
+        match budget.client_actions {
+            Some(limit) if engine.store.usage(Some(client))?.pop().unwrap_or_default().actions >= limit.into() => {
+                spent(&format!("the client {client}"), limit, "Only the operator can reset it: thenar budget reset")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn journal(&self, step: &Step) -> Result<()> {
+        let (run, entry) = (&self.run, self.entry());
+        let actor = Actor {
+            caller: run.request.caller.clone(),
+            skill: entry.skill.name.clone(),
+            digest: entry.digest().into(),
+            device: run.device.name.clone(),
+            task: run.id.clone(),
+        };
+        let failure = step.error.as_ref().map(|error| &error.code);
+        let (kind, detail) = match step.status {
+            StepStatus::Pending | StepStatus::Rejected => (
+                if step.status == StepStatus::Pending { "action" } else { "decision" },
+                json!({
+                    "step": step.number, "action": step.action, "target": redact(&step.target), "app": step.app,
+                    "element": step.element.as_deref().map(redact), "effect": step.decision.as_ref().map(|decision| decision.effect),
+                    "rule": step.decision.as_ref().map(|decision| &decision.rule), "error": failure,
+                }),
+            ),
+            status => {
+                ("result", json!({"step": step.number, "status": status, "changed": step.changed, "error": failure}))
+            }
+        };
+        run.engine.store.save_step(&run.id, step, &actor, kind, detail)?;
+        run.announce();
+        Ok(())
+    }
+
+    /// A plan that policy, and a person if need be, has allowed on the screen as it is now.
+    async fn authorise(&self, seat: &mut Seat, action: &Action, step: &mut Step) -> Result<Plan> {
+        let (began, mut anew, mut approved, mut asks) = (Instant::now(), false, None, 0);
+        loop {
+            let planned = self.plan(seat, action, anew).await;
+            let is_old = !anew && seat.last.as_ref().is_some_and(|seen| seen.at < began);
+            let plan = match planned {
+                Err(error) if is_old && error.is(code::TARGET_NOT_FOUND) => {
+                    anew = true;
+                    continue;
+                }
+                planned => planned?,
+            };
+            let decision = self.decide(&*self.run.engine.policy()?, &plan.request);
+            let risky = plan.request.is_guarded()
+                || decision.effect == Effect::Ask
+                || matches!(plan.send, Send::Text { secret: true, .. });
+            if is_old && risky && plan.screen.is_some() {
+                anew = true;
+                continue;
+            }
+            step.app = Some(plan.request.app.clone()).filter(|app| !app.is_empty());
+            step.element = plan
+                .element()
+                .filter(|element| element.role != thenar_screen::Role::List)
+                .map(|element| element.describe());
+            step.point = plan.point().map(|point| vec![point.x, point.y]);
+            step.decision = Some(decision.clone());
+            match decision.effect {
+                Effect::Deny => return Err(denial(&format!("this {}", step.action.replace('_', " ")), &decision)),
+                Effect::Ask if !matches!(plan.send, Send::Uncover | Send::Nothing) => {}
+                _ => return Ok(plan),
+            }
+            let binding = self.binding(action, &plan, &decision);
+            if approved.as_ref() != Some(&binding) {
+                asks += 1;
+                if asks > MAX_ASKS {
+                    return Err(Error::new(
+                        code::SCREEN_CHANGED,
+                        "the screen changed each time that the action was approved",
+                    ));
+                }
+                if self.ask(seat, self.question(action, &plan, &decision)).await? {
+                    (approved, anew) = (Some(binding), true);
+                    continue;
+                }
+            }
+            seat.task_approved = true;
+            return Ok(plan);
+        }
+    }
+
+    /// Sends the plan's input, and reads the screen that follows.
+    async fn send(&self, seat: &mut Seat, plan: &Plan) -> Result<Change> {
+        let before = plan.screen.as_deref();
+        let session = &mut seat.lease.session;
+        let mut focus_before = None;
+        match &plan.send {
+            Send::Nothing | Send::Uncover => {
+                return before.map_or(Ok(Change::default()), |screen| self.change(before, screen, true));
+            }
+            Send::Text { .. } => return self.send_text(seat, plan).await,
+            Send::Input(input) => session.send(input).await?,
+            Send::Panel(panel) => session.open_panel(*panel).await?,
+            Send::Launch { entry, from_start } => {
+                let focus = session.driver().windows().await?.focus;
+                if seat.history.is_empty() {
+                    seat.first_app = focus.as_ref().map(|focus| focus.package.clone()).filter(|app| !app.is_empty());
+                }
+                focus_before = focus.filter(|_| !from_start);
+                session.launch(entry, *from_start).await?;
+            }
+        }
+        let opened_before = std::mem::take(&mut seat.opened_by);
+        let (seen, settled) = seat.settle(before).await?;
+        let after = self.reveal(seat, &seen)?;
+        let mut change = self.change(before, &after, settled)?;
+        if focus_before.is_some() && focus_before == seen.snapshot.windows.focus {
+            (change.changed, change.new_page) = (false, false);
+        }
+        let tapped = plan.element().filter(|_| matches!(plan.send, Send::Input(Input::Tap(_))));
+        let labels: Vec<String> = tapped.iter().flat_map(|element| element.labels()).map(Into::into).collect();
+        if matches!(plan.send, Send::Input(Input::Key(Key::Home))) {
+            seat.launcher = Some(after.app().into());
+            seat.apps_read.remove(after.app());
+        } else if seat.launcher.as_ref() == Some(&plan.request.app) && after.app() != plan.request.app && settled {
+            let opened = seen.beneath.as_deref().filter(|app| *app != plan.request.app).unwrap_or(after.app());
+            seat.names.extend(labels.iter().map(|label| (fold(label), opened.into())));
+        }
+        seat.opened_by = if change.new_page { labels } else { opened_before };
+        seat.history
+            .last_mut()
+            .into_iter()
+            .chain(&mut seat.last)
+            .for_each(|seen| seen.opened_by.clone_from(&seat.opened_by));
+        Ok(change)
+    }
+
+    /// `None` if the keyboard must be closed first. With `implied`, the host chose the action and the skill
+    /// needs no capability for it.
+    async fn step(&self, seat: &mut Seat, action: &Action, implied: bool) -> Result<Option<Change>> {
+        self.run.check_not_stopped()?;
+        let ((word, target), began) = (action.describe(), Instant::now());
+        seat.steps += 1;
+        let mut step = Step {
+            number: seat.steps,
+            task: self.task.clone(),
+            skill: self.entry().skill.name.clone(),
+            action: word.into(),
+            target: shorten(&self.run.scrub(&shorten(target, 4_000)), 300),
+            ..Step::default()
+        };
+        let allowed = self
+            .check_budget(seat)
+            .and_then(|()| self.check_not_finished())
+            .and_then(|()| if implied { Ok(()) } else { self.require(action.capability()) });
+        let planned = match allowed {
+            Ok(()) => self.authorise(seat, action, &mut step).await,
+            Err(error) => Err(error),
+        };
+        let plan = match planned {
+            Ok(Plan { send: Send::Uncover, .. }) => {
+                seat.steps -= 1;
+                return Ok(None);
+            }
+            Ok(plan) => plan,
+            Err(error) => {
+                let error = error.outcome(Outcome::Rejected).map_text(|text| self.run.scrub(text));
+                self.journal(&Step { status: StepStatus::Rejected, error: Some(error.clone()), ..step })?;
+                return Err(error);
+            }
+        };
+        let _acting = self.run.acting.lock().await;
+        self.run.check_not_stopped()?;
+        self.journal(&step)?;
+        seat.last.take_if(|_| !matches!(plan.send, Send::Nothing));
+        let sent = self.give(self.send(seat, &plan).await.map_err(|error| {
+            match error.is(code::STORAGE_FAILED) || error.is(code::INVALID_CONFIG) {
+                true => error.outcome(Outcome::Failed),
+                false => error,
+            }
+        }));
+        step.status = match sent.as_ref().map_err(|error| error.outcome) {
+            Ok(_) => StepStatus::Done,
+            Err(Outcome::Rejected) => StepStatus::Rejected,
+            Err(Outcome::Failed) => StepStatus::Failed,
+            Err(Outcome::Unknown) => StepStatus::Unknown,
+        };
+        seat.sent += u32::from(step.status != StepStatus::Rejected);
+        (step.changed, step.error) = (sent.as_ref().ok().map(|change| change.changed), sent.as_ref().err().cloned());
+        step.duration_ms = Some(began.elapsed().as_millis() as u64);
+        step.evidence = self.evidence(seat).await;
+        self.journal(&step).map_err(|error| error.outcome(Outcome::Unknown))?;
+        sent.map(Some)
+    }
+
+    /// A step is done whether or not its picture can be taken.
+    async fn evidence(&self, seat: &mut Seat) -> Option<String> {
+        let seen = seat.last.clone().filter(|_| self.run.request.evidence || self.run.engine.config.evidence)?;
+        let screen = self.sight_of(seat, &seen).ok().filter(|screen| screen.in_scope)?;
+        Some(self.picture(seat, screen, EVIDENCE_SIDE, Refs::new()).await.ok()?.artifact)
+    }
+
+    pub(super) async fn perform(&self, seat: &mut Seat, action: &Action) -> Result<Change> {
+        if let Some(change) = self.step(seat, action, false).await? {
+            return Ok(change);
+        }
+        self.step(seat, &Action::Key(Key::HideKeyboard), true).await?;
+        let covered = || Error::new(code::TARGET_COVERED, "the keyboard lies over the target, and does not close");
+        self.step(seat, action, false).await?.ok_or_else(covered)
+    }
+}

@@ -1,0 +1,197 @@
+//! Runs one skill, outermost or called, and decides how it ended.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::Value;
+use thenar_core::text::{map_strings, printable, shorten};
+use thenar_core::{Capability, Error, GuestLimits, Outcome, Result, Status, Task, code};
+use thenar_store::NewTask;
+
+use super::{Conditions, Gate, Own, Phone, conditions, verify};
+use crate::locked;
+use crate::run::{Deadline, Run, timed_out};
+
+const MAX_DEPTH: usize = 4;
+/// The host's codes that a guest may raise itself. The others state facts that only the host knows.
+const OPEN_CODES: [&str; 6] = [
+    code::INVALID_ARGUMENT,
+    code::NOT_FOUND,
+    code::NOT_VERIFIED,
+    code::TARGET_NOT_FOUND,
+    code::APP_NOT_FOUND,
+    code::SKILL_FAILED,
+];
+
+impl Phone {
+    pub async fn run_outermost(
+        self: &Arc<Self>,
+        run: &Arc<Run>,
+        task: &mut Task,
+        conditions: Conditions,
+        deadline: Option<Deadline>,
+    ) {
+        let chain = vec![(run.request.skill.clone(), 0)];
+        let gate = Gate {
+            run: run.clone(),
+            phone: self.clone(),
+            task: task.id.clone(),
+            chain,
+            conditions,
+            own: Mutex::default(),
+        };
+        Arc::new(gate).execute(task, &run.request.input, deadline).await;
+        task.notes = self.0.lock().await.lease.session.end();
+    }
+}
+
+impl Gate {
+    /// What a guest says went wrong, without any claim that is not its to make.
+    fn vet(&self, claimed: Error) -> Error {
+        let is_hosts = code::ALL.contains(&claimed.code.as_str()) && !OPEN_CODES.contains(&claimed.code.as_str());
+        if let Some(given) =
+            locked(&self.own).given.get(&claimed.code).filter(|given| is_hosts || given.message == claimed.message)
+        {
+            return given.clone();
+        }
+        let well_formed = !claimed.code.is_empty()
+            && claimed.code.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+        let code = if well_formed && !is_hosts { claimed.code.clone() } else { code::SKILL_FAILED.into() };
+        Error { code, ..claimed }.map_text(printable)
+    }
+
+    async fn guest_output(self: &Arc<Self>, input: &Value) -> Result<Value> {
+        let (entry, runtime) = (self.entry(), &self.run.engine.runtime);
+        let limits = entry.skill.limits;
+        let limits = GuestLimits {
+            memory_bytes: (limits.memory_mb as usize) << 20,
+            output_bytes: (limits.output_kb as usize) << 10,
+        };
+        let returned =
+            runtime.run(entry.component.clone(), &entry.skill.name, &input.to_string(), limits, self.clone()).await;
+        self.run.check_not_stopped()?;
+        entry.skill.read_output(&returned?.map_err(|claimed| self.vet(claimed))?)
+    }
+
+    /// Fills in how the task ended.
+    async fn execute(self: Arc<Self>, task: &mut Task, input: &Value, outer: Option<Deadline>) {
+        let run = &self.run;
+        let sent_before = self.phone.0.lock().await.sent;
+        let work = async {
+            // Compiling is not the skill's time.
+            run.supervise(outer.as_ref(), run.engine.runtime.prepare(self.entry().component.clone())).await?;
+            let limit = Duration::from_secs(self.entry().skill.limits.seconds.into());
+            let own = (run.clock() + limit, timed_out("the skill's limit", limit));
+            // When the skill's limit is the task's budget, it is the skill that ran out.
+            let deadline = outer
+                .filter(|(at, _)| {
+                    *at + Duration::from_secs(1) < own.0 || run.request.deadline == Some(*at) && *at < own.0
+                })
+                .unwrap_or(own);
+            let checked = async {
+                let output = self.guest_output(input).await;
+                run.check_not_stopped()?;
+                let checks = self.final_checks(&mut *self.phone.0.lock().await).await;
+                task.checks = checks.as_ref().map(|(checks, _)| checks.clone()).unwrap_or_default();
+                task.output = output?;
+                checks?.1.map_or(Ok(()), Err)
+            };
+            run.supervise(Some(&deadline), checked).await
+        };
+        let ended = work.await;
+        let acted = self.phone.0.lock().await.sent > sent_before;
+        // The step in flight when the task was stopped may have ended in doubt, which outranks the stop.
+        let in_doubt = locked(&self.own).given.values().find(|error| error.outcome == Outcome::Unknown).cloned();
+        let error = in_doubt.or(ended.err());
+        task.status = error.as_ref().map_or(Status::Succeeded, Status::after);
+        task.verified = error.is_none() && verify::is_verified(&task.checks);
+        task.error = error.map(|error| {
+            let nothing_ran = !acted && !is_crash(&error);
+            let outcome = match error.outcome {
+                Outcome::Rejected if !nothing_ran => Outcome::Failed,
+                outcome => outcome,
+            };
+            error.outcome(outcome).map_text(|text| run.scrub(text))
+        });
+        task.logs = std::mem::take(&mut locked(&self.own).logs);
+        let scrub = |text: &str| run.scrub(text);
+        map_strings(&mut task.input, &scrub);
+        map_strings(&mut task.output, &scrub);
+        task.checks.iter_mut().for_each(|check| check.condition = scrub(&check.condition));
+        task.logs.iter_mut().for_each(|line| line.message = scrub(&line.message));
+    }
+
+    pub(super) async fn call(&self, name: &str, input: &str) -> Result<String> {
+        let (run, caller) = (&self.run, &self.entry().skill);
+        run.check_not_stopped()?;
+        self.require(Capability::Call)?;
+        self.check_not_finished()?;
+        if !caller.calls.iter().any(|named| named == name) {
+            return Err(Error::new(
+                code::CAPABILITY_DENIED,
+                format!("{} may not call {}", caller.name, shorten(name, 80)),
+            )
+            .hint(format!(
+                "Its author can add that to calls, in the [[skill]] on line {} of skill.toml.",
+                caller.line
+            )));
+        }
+        if self.chain.len() > MAX_DEPTH {
+            return Err(Error::new(code::LIMIT_EXCEEDED, format!("skills may call skills {MAX_DEPTH} deep at most")));
+        }
+        let entry = match self.entries().find(|entry| entry.skill.name == name) {
+            Some(running) => running.clone(),
+            None => run.engine.skill(name)?,
+        };
+        let input = serde_json::from_str(if input.is_empty() { "{}" } else { input });
+        let input = entry
+            .skill
+            .accept(input.map_err(|cause| Error::invalid(format!("the input for {name} is not JSON: {cause}")))?)?;
+        let conditions = conditions(&entry, &input, Vec::new())?;
+        let steps = self.phone.0.lock().await.count_call()?;
+        let mut task = Task {
+            id: thenar_core::new_id("t"),
+            skill: name.into(),
+            device: run.device.name.clone(),
+            status: Status::Running,
+            digest: entry.digest().into(),
+            caller: run.request.caller.clone(),
+            parent: Some(self.task.clone()),
+            created_at: thenar_core::now(),
+            ..Task::default()
+        };
+        run.engine.store.add_task(&NewTask { task: &task, root: &run.id, fingerprint: "", idempotency_key: None })?;
+        let chain = [self.chain.clone(), vec![(entry, steps)]].concat();
+        let gate = Gate {
+            run: run.clone(),
+            phone: self.phone.clone(),
+            task: task.id.clone(),
+            chain,
+            conditions,
+            own: Mutex::<Own>::default(),
+        };
+        let began = std::time::Instant::now();
+        task.input = input.clone();
+        Arc::new(gate).execute(&mut task, &input, None).await;
+        task.duration_ms = Some(began.elapsed().as_millis() as u64);
+        run.engine.store.save_task(&task, None)?;
+        task.error.map_or_else(|| Ok(task.output.to_string()), Err)
+    }
+}
+
+/// Whether the skill ran and went wrong, as opposed to asking for something that was not done.
+fn is_crash(error: &Error) -> bool {
+    [code::SKILL_FAILED, code::SKILL_TRAPPED, code::NOT_VERIFIED].contains(&error.code.as_str())
+}
+
+impl super::Seat {
+    /// Bounds the rows that one task can add to the journal. Gives the count of steps so far.
+    fn count_call(&mut self) -> Result<u32> {
+        const MAX_CALLS: u32 = 500;
+        self.calls += 1;
+        if self.calls > MAX_CALLS {
+            return Err(Error::new(code::BUDGET_EXCEEDED, format!("a task may call skills {MAX_CALLS} times at most")));
+        }
+        Ok(self.steps)
+    }
+}

@@ -1,0 +1,112 @@
+//! From an app's name to a launch.
+
+use thenar_android::PANELS;
+use thenar_core::text::{fold, quote, shorten};
+use thenar_core::{Capability, Error, Result, apps, code};
+use thenar_policy::Request;
+
+use super::plan::{Plan, Send};
+use super::{Gate, Seat};
+
+/// Apps whose package does not hold their name. The first that the phone has is meant.
+const ALIASES: [(&str, &[&str]); 11] = [
+    ("设置", &[apps::SETTINGS]),
+    ("ajustes", &[apps::SETTINGS]),
+    ("settings", &[apps::SETTINGS, "com.android.tv.settings"]),
+    ("gmail", &["com.google.android.gm"]),
+    ("play store", &["com.android.vending"]),
+    ("clock", &["com.google.android.deskclock", "com.android.deskclock", "com.sec.android.app.clockpackage"]),
+    ("phone", &["com.google.android.dialer", "com.samsung.android.dialer", "com.android.dialer"]),
+    ("messages", &["com.google.android.apps.messaging", "com.samsung.android.messaging", "com.android.mms"]),
+    ("camera", &["com.google.android.GoogleCamera", "com.sec.android.app.camera", "com.android.camera2"]),
+    ("files", &["com.google.android.apps.nbu.files", "com.google.android.documentsui", "com.sec.android.app.myfiles"]),
+    ("wechat", &["com.tencent.mm"]),
+];
+
+impl Gate {
+    fn check_covers(&self, app: &str, named: &str) -> Result<()> {
+        match self.entries().find(|entry| !entry.covers(app)) {
+            Some(entry) => Err(Error::new(
+                code::OUT_OF_SCOPE,
+                format!("{} is outside the apps of {}", shorten(named, 80), entry.skill.name),
+            )
+            .hint(format!(
+                "It may use only: {}. Its author can add to apps, in the [[skill]] on line {} of skill.toml.",
+                entry.skill.apps.join(", "),
+                entry.skill.line
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// The package that a name means. A skill learns nothing of apps outside its scope, not even that they exist.
+    pub(super) async fn package_named(&self, seat: &mut Seat, name: &str) -> Result<String> {
+        let (name, folded) = (name.trim(), fold(&shorten(name, 300)));
+        if let Some(package) = seat.names.get(&folded).cloned().or_else(|| apps::is_id(name).then(|| name.into())) {
+            return self.check_covers(&package, name).map(|()| package);
+        }
+        let entries = seat.lease.session.driver().launchables().await?;
+        let mut known: Vec<&str> =
+            entries.iter().filter_map(|entry| entry.split('/').next()).filter(|app| self.covers(app)).collect();
+        known.sort_unstable();
+        known.dedup();
+        let aliased = ALIASES
+            .iter()
+            .filter(|(alias, _)| *alias == folded)
+            .flat_map(|(_, packages)| *packages)
+            .find(|package| known.contains(package));
+        // Only the last word of an id names the app: com.google.android.apps.maps is not "Google".
+        let word = folded.replace(' ', "");
+        let own_word = |app: &str| {
+            app.rsplit('.').find(|part| !["android", "app", "mobile", "client"].contains(part)).map(str::to_lowercase)
+        };
+        let by_word: Vec<&str> = known.iter().copied().filter(|app| own_word(app).as_ref() == Some(&word)).collect();
+        match (aliased, by_word.as_slice()) {
+            (Some(package), _) | (None, [package]) => {
+                seat.names.insert(folded, (*package).into());
+                Ok((*package).into())
+            }
+            _ => {
+                self.check_covers("", name)?;
+                let choices = if by_word.is_empty() { known } else { by_word };
+                Err(Error::new(code::APP_NOT_FOUND, format!("no one app is known as {}", quote(&shorten(name, 80))))
+                    .suggest(name, choices))
+            }
+        }
+    }
+
+    fn plan_start(&self, seat: &Seat, app: &str, send: Send) -> Plan {
+        Plan {
+            send,
+            request: Request { task_approved: seat.task_approved, ..self.request(Capability::Launch, app) },
+            screen: None,
+            element: None,
+        }
+    }
+
+    pub(super) async fn plan_launch(&self, seat: &mut Seat, name: &str, from_start: bool) -> Result<Plan> {
+        let package = self.package_named(seat, name).await?;
+        let driver = seat.lease.session.driver();
+        match driver.entry_of(&package).await? {
+            Some(entry) => Ok(self.plan_start(seat, &package, Send::Launch { entry, from_start })),
+            None if package == apps::SETTINGS => self.plan_panel(seat, "home"),
+            None if driver.package(&package).await?.is_some() => Err(Error::new(
+                code::LAUNCH_FAILED,
+                format!("{package} is disabled, or has no screen that a launcher opens"),
+            )),
+            None => {
+                let entries = driver.launchables().await?;
+                let known = entries.iter().filter_map(|entry| entry.split('/').next()).filter(|app| self.covers(app));
+                Err(Error::new(code::APP_NOT_FOUND, format!("{package} is not installed")).suggest(&package, known))
+            }
+        }
+    }
+
+    pub(super) fn plan_panel(&self, seat: &Seat, panel: &str) -> Result<Plan> {
+        self.check_covers(apps::SETTINGS, "Settings")?;
+        let wanted = fold(&shorten(panel, 80)).replace('-', "");
+        let unknown = || Error::unknown(code::INVALID_ARGUMENT, "panel", panel, PANELS.map(|(name, _)| name));
+        let index = PANELS.iter().position(|(name, _)| *name == wanted).ok_or_else(unknown)?;
+        Ok(self.plan_start(seat, apps::SETTINGS, Send::Panel(index)))
+    }
+}

@@ -1,0 +1,283 @@
+//! Reading the screen, and what of it a skill may see.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use thenar_core::{Capability, Change, Effect, ElementInfo, Error, Picture, Result, ScreenInfo, ViewOptions, code};
+use thenar_policy::{Policy, is_system_dialog};
+use thenar_screen::{MAX_SIDE, Refs, Screen, Sight, Snapshot, Target};
+use tokio::time::Instant;
+
+use super::{Gate, Seat, Seen};
+use crate::locked;
+
+/// How long a screen may serve again, if the windows are the same.
+const FRESH_FOR: Duration = Duration::from_secs(1);
+const KEPT_SCREENS: usize = 64;
+const MAX_FOUND: usize = 200;
+const MAX_PICTURES: u32 = 100;
+
+impl Seat {
+    pub(super) fn remember(&mut self, snapshot: Snapshot) -> Seen {
+        let before = self.history.last().map(|seen| seen.beneath.clone().unwrap_or_else(|| seen.snapshot.app().into()));
+        let beneath = snapshot.windows.beneath.clone().or(before).filter(|_| is_system_dialog(snapshot.app()));
+        let seen =
+            Seen { snapshot: Arc::new(snapshot), opened_by: self.opened_by.clone(), beneath, at: Instant::now() };
+        if self.history.len() == KEPT_SCREENS {
+            // The first screens are the likeliest to show a condition false.
+            self.history.remove(KEPT_SCREENS / 4);
+        }
+        self.history.push(seen.clone());
+        self.last.insert(seen).clone()
+    }
+
+    /// Reads the screen anew.
+    pub(super) async fn read(&mut self) -> Result<Seen> {
+        let snapshot = self.lease.session.read().await?;
+        // A page that came by itself was opened by no tap.
+        if self.history.last().is_some_and(|seen| seen.snapshot.windows.focus != snapshot.windows.focus) {
+            self.opened_by.clear();
+        }
+        Ok(self.remember(snapshot))
+    }
+
+    /// The last screen if it is fresh, else a new one.
+    pub(super) async fn current(&mut self) -> Result<Seen> {
+        if let Some(last) = self.last.clone().filter(|last| last.at.elapsed() < FRESH_FOR)
+            && self.lease.session.driver().windows().await? == last.snapshot.windows
+        {
+            return self.lease.session.check_connection().map(|()| last);
+        }
+        self.read().await
+    }
+}
+
+impl Gate {
+    /// Whether every manifest in the chain names the app.
+    pub(super) fn covers(&self, app: &str) -> bool {
+        self.entries().all(|entry| entry.covers(app))
+    }
+
+    /// Whether the skill may see this app's windows. `beneath` is the app under a system dialog.
+    pub(super) fn shows(&self, seat: &Seat, policy: &Policy, beneath: Option<&str>, app: &str) -> bool {
+        let readable = |app: &str| match self.decide(policy, &self.request(Capability::Observe, app)).effect {
+            Effect::Ask => seat.reads_approved.contains(app),
+            effect => effect == Effect::Allow,
+        };
+        let borrowed =
+            || is_system_dialog(app) && beneath.is_some_and(|beneath| self.covers(beneath) && readable(beneath));
+        (self.covers(app) || borrowed()) && readable(app)
+    }
+
+    /// The screen as this skill may see it.
+    pub(super) fn sight_of(&self, seat: &Seat, seen: &Seen) -> Result<Arc<Screen>> {
+        let policy = self.run.engine.policy()?;
+        let same = |(screen, shaped_by): &(Arc<Screen>, Arc<Policy>)| {
+            Arc::ptr_eq(&screen.snapshot, &seen.snapshot) && Arc::ptr_eq(shaped_by, &policy)
+        };
+        if let Some((screen, _)) = locked(&self.own).screen.clone().filter(same) {
+            return Ok(screen);
+        }
+        let shows = |app: &str| self.shows(seat, &policy, seen.beneath.as_deref(), app);
+        let sight = Sight { shows: &shows, mask: &self.run.mask, redact: self.run.engine.config.redact };
+        let screen = Arc::new(Screen::new(seen.snapshot.clone(), &sight));
+        locked(&self.own).screen = Some((screen.clone(), policy));
+        Ok(screen)
+    }
+
+    /// Like [`Gate::sight_of`], for a screen that the guest is about to learn of.
+    pub(super) fn reveal(&self, seat: &mut Seat, seen: &Seen) -> Result<Arc<Screen>> {
+        let screen = self.sight_of(seat, seen)?;
+        let apps = screen.content().map(|(_, element)| element.package.as_str());
+        for app in apps.filter(|app| !is_system_dialog(app) && Some(*app) != seat.launcher.as_deref()) {
+            if !seat.apps_read.contains(app) {
+                seat.apps_read.insert(app.into());
+            }
+        }
+        Ok(screen)
+    }
+
+    /// The screen now, asking first if a rule says so.
+    pub(super) async fn screen(&self, seat: &mut Seat, anew: bool) -> Result<Arc<Screen>> {
+        let mut seen = if anew { seat.read().await? } else { seat.current().await? };
+        if !self.sight_of(seat, &seen)?.in_scope
+            && self.ask_to_read(seat, Capability::Observe, seen.snapshot.app()).await?
+        {
+            locked(&self.own).screen = None;
+            seen = seat.current().await?;
+        }
+        self.reveal(seat, &seen)
+    }
+
+    /// Why the skill may not use a screen that is out of its sight. It does not say whose screen that is.
+    pub(super) fn refusal(&self, snapshot: &Snapshot) -> Result<Error> {
+        let app = snapshot.app();
+        let Some(entry) = self.entries().find(|entry| !entry.covers(app)) else {
+            let decision = self.decide(&*self.run.engine.policy()?, &self.request(Capability::Observe, app));
+            return Ok(super::judge::denial("reading the app in front", &decision));
+        };
+        let error = Error::new(code::OUT_OF_SCOPE, format!("the screen is outside the apps of {}", entry.skill.name));
+        Ok(match snapshot.is_locked() {
+            true => error.hint("The phone is locked or its screen is off. Unlock it."),
+            false => error.hint(format!("It may use only: {}. Open one of those first.", entry.skill.apps.join(", "))),
+        })
+    }
+
+    pub(super) async fn own_screen(&self, seat: &mut Seat, anew: bool) -> Result<Arc<Screen>> {
+        let screen = self.screen(seat, anew).await?;
+        if screen.in_scope { Ok(screen) } else { Err(self.refusal(&screen.snapshot)?) }
+    }
+
+    pub(super) fn observes(&self) -> bool {
+        self.require(Capability::Observe).is_ok()
+    }
+
+    pub(super) fn refs_of(&self, screen: &Screen, elements: &[usize]) -> Result<Refs> {
+        let identities: Vec<&str> = elements.iter().map(|index| screen.identity(*index)).collect();
+        let numbers = self.run.engine.store.refs(&self.run.device.name, &identities)?;
+        Ok(elements.iter().copied().zip(numbers.into_iter().map(u64::from)).collect())
+    }
+
+    fn refs(&self, screen: &Screen) -> Result<Refs> {
+        self.refs_of(
+            screen,
+            &(0..screen.elements.len()).filter(|index| screen.elements[*index].is_actionable()).collect::<Vec<_>>(),
+        )
+    }
+
+    pub(super) fn bind(&self, target: &mut Target) -> Result<()> {
+        if let Some(number) = target.ref_number() {
+            target.bind(self.run.engine.store.identity(&self.run.device.name, number)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn target(&self, text: &str) -> Result<Target> {
+        let mut target = Target::parse(text)?;
+        self.bind(&mut target).map(|()| target)
+    }
+
+    /// A view is only ever compared with one that the same scope gave.
+    fn view_key(&self, hash: &str) -> String {
+        let scopes: Vec<&Vec<String>> = self.entries().map(|entry| &entry.skill.apps).collect();
+        thenar_core::sha256(format!("{:?}", (&self.run.device.name, &self.run.request.caller, scopes, hash)))
+    }
+
+    /// With its whole view. Without the `observe` capability it says only whether the screen is in scope.
+    pub(super) fn describe(&self, screen: &Screen, bounds: bool) -> Result<ScreenInfo> {
+        if !screen.in_scope || !self.observes() {
+            return Ok(ScreenInfo { in_scope: screen.in_scope, ..ScreenInfo::default() });
+        }
+        let refs = self.refs(screen)?;
+        let view = screen.view(&refs, false);
+        self.run.engine.store.keep_view(&self.view_key(&screen.hash), &view)?;
+        Ok(ScreenInfo {
+            in_scope: true,
+            app: screen.app().into(),
+            activity: screen.snapshot.activity().into(),
+            title: screen.title.clone().unwrap_or_default(),
+            hash: screen.hash.clone(),
+            view: if bounds { screen.view(&refs, true) } else { view },
+        })
+    }
+
+    /// What lies between two screens. With no `before`, the whole of `after` is new.
+    pub(super) fn change(&self, before: Option<&Screen>, after: &Screen, settled: bool) -> Result<Change> {
+        let mut screen = self.describe(after, false)?;
+        let whole = std::mem::take(&mut screen.view);
+        screen.view = thenar_screen::page(&whole, 0);
+        let keyboard = |screen: &Screen| screen.snapshot.windows.keyboard.filter(|_| screen.in_scope);
+        let new_page = before.is_none_or(|before| after.is_new_page_after(before));
+        let changed =
+            new_page || before.is_some_and(|before| before.hash != after.hash || keyboard(before) != keyboard(after));
+        let diff = match before.filter(|before| !new_page && before.in_scope && self.observes()) {
+            Some(before) => thenar_screen::diff(&before.view(&self.refs(before)?, false), &whole),
+            None => screen.view.clone(),
+        };
+        Ok(Change { changed, new_page, settled, diff: if changed { diff } else { String::new() }, screen })
+    }
+
+    pub(super) async fn observe(&self, seat: &mut Seat, options: ViewOptions) -> Result<ScreenInfo> {
+        let screen = self.screen(seat, false).await?;
+        let earlier = options
+            .since
+            .as_deref()
+            .map(|hash| self.run.engine.store.view(&self.view_key(hash)))
+            .transpose()?
+            .flatten();
+        let info = self.describe(&screen, options.bounds)?;
+        let view = match earlier.filter(|_| info.in_scope && !options.bounds) {
+            Some(earlier) => thenar_screen::diff(&earlier, &info.view),
+            None => thenar_screen::page(&info.view, options.skip),
+        };
+        Ok(ScreenInfo { view, ..info })
+    }
+
+    pub(super) fn infos(&self, screen: &Screen, elements: &[usize], partial: bool) -> Result<Vec<ElementInfo>> {
+        let refs = self.refs_of(screen, elements)?;
+        Ok(elements.iter().map(|index| ElementInfo { partial, ..screen.elements[*index].info(refs[index]) }).collect())
+    }
+
+    pub(super) async fn find_elements(&self, seat: &mut Seat, target: &str) -> Result<Vec<ElementInfo>> {
+        let target = self.target(target)?;
+        let screen = self.own_screen(seat, false).await?;
+        let matches = screen.matches(&target);
+        let found = if matches.exact.is_empty() { &matches.partial } else { &matches.exact };
+        self.infos(&screen, &found[..found.len().min(MAX_FOUND)], matches.exact.is_empty())
+    }
+
+    /// Stores a masked screenshot of `screen`, which the phone must still show.
+    pub(super) async fn picture(
+        &self,
+        seat: &mut Seat,
+        screen: Arc<Screen>,
+        max_side: u32,
+        marks: Refs,
+    ) -> Result<Picture> {
+        let png = seat.lease.session.screenshot().await?;
+        // The masks come from the hierarchy, and fit no other windows.
+        if seat.lease.session.driver().windows().await? != screen.snapshot.windows {
+            return Err(
+                Error::new(code::SCREEN_CHANGED, "the screen changed while its picture was taken").hint("Try again.")
+            );
+        }
+        let (policy, beneath) =
+            (self.run.engine.policy()?, seat.last.as_ref().and_then(|seen| seen.beneath.as_deref()));
+        let pictured = |app: &str| {
+            self.shows(seat, &policy, beneath, app)
+                && self.decide(&policy, &self.request(Capability::Screenshot, app)).effect != Effect::Deny
+        };
+        let shown: Vec<String> =
+            screen.snapshot.packages().into_iter().filter(|app| pictured(app)).map(Into::into).collect();
+        let draw = move || screen.picture(&png, &|app| shown.iter().any(|own| own == app), max_side, &marks);
+        let image = tokio::task::spawn_blocking(draw)
+            .await
+            .map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))??;
+        let artifact = self.run.engine.store.add_artifact(&self.run.id, &self.task, image.media_type, &image.bytes)?;
+        Ok(Picture { artifact: artifact.id, media_type: artifact.media_type, width: image.width, height: image.height })
+    }
+
+    pub(super) async fn capture(&self, seat: &mut Seat, max_side: Option<u32>, marks: bool) -> Result<Picture> {
+        seat.pictures += 1;
+        if seat.pictures > MAX_PICTURES {
+            return Err(Error::new(
+                code::BUDGET_EXCEEDED,
+                format!("a task may take {MAX_PICTURES} screenshots at most"),
+            ));
+        }
+        let mut screen = self.own_screen(seat, false).await?;
+        let decision = self.decide(&*self.run.engine.policy()?, &self.request(Capability::Screenshot, screen.app()));
+        if decision.effect == Effect::Deny {
+            return Err(super::judge::denial("a screenshot", &decision));
+        }
+        let app = screen.app().to_owned();
+        if self.ask_to_read(seat, Capability::Screenshot, &app).await? {
+            screen = self.own_screen(seat, false).await?;
+            if screen.app() != app {
+                return Err(Error::new(code::SCREEN_CHANGED, "another app came to the front during the approval"));
+            }
+        }
+        let marks = if marks { self.refs(&screen)? } else { Refs::new() };
+        self.picture(seat, screen, max_side.unwrap_or(MAX_SIDE).max(16), marks).await
+    }
+}

@@ -1,0 +1,258 @@
+//! The one gate between guests and phones: lease, target, policy, intent, input, settle, result.
+//!
+//! Only this module can reach a leased phone's [`thenar_android::Session`].
+
+mod act;
+mod approve;
+mod execute;
+mod judge;
+mod launch;
+mod look;
+mod plan;
+mod scroll;
+mod typing;
+mod verify;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use thenar_core::text::{one_line, shorten};
+use thenar_core::{
+    Action, Capability, Change, Check, Collection, ElementInfo, Error, Host, LogLine, Outcome, Picture, Result,
+    ScreenInfo, Search, ViewOptions, code,
+};
+use thenar_screen::{Screen, Snapshot, redact};
+use tokio::time::Instant;
+
+pub use judge::explain;
+pub(crate) use verify::{Conditions, conditions};
+
+use crate::lease::Lease;
+use crate::run::Run;
+use crate::{Entry, Origin, locked};
+
+const MAX_LOG_LINES: usize = 1_000;
+const MAX_LOG_BYTES: usize = 128 * 1024;
+const MAX_LINE_CHARS: usize = 2_000;
+
+/// A screen that the host has read.
+#[derive(Clone)]
+struct Seen {
+    snapshot: Arc<Snapshot>,
+    /// The labels of the element whose tap opened this page.
+    opened_by: Vec<String>,
+    /// The app that a system dialog stands over.
+    beneath: Option<String>,
+    at: Instant,
+}
+
+/// A leased phone, and what the task and those it calls have done with it.
+struct Seat {
+    lease: Lease,
+    /// The screen now, if no input has been sent since it was read.
+    last: Option<Seen>,
+    history: Vec<Seen>,
+    opened_by: Vec<String>,
+    steps: u32,
+    /// How many steps have reached the phone.
+    sent: u32,
+    calls: u32,
+    pictures: u32,
+    apps_read: BTreeSet<String>,
+    /// The apps that a person has let this task read, where a rule asks.
+    reads_approved: BTreeSet<String>,
+    task_approved: bool,
+    /// The app that was in front, if the task began with a launch and so never read that screen.
+    first_app: Option<String>,
+    /// The package that the Home key led to.
+    launcher: Option<String>,
+    /// The package behind each name that was resolved, or seen on an icon.
+    names: HashMap<String, String>,
+}
+
+pub(crate) struct Phone(tokio::sync::Mutex<Seat>);
+
+impl Phone {
+    pub fn new(lease: Lease) -> Self {
+        let (history, opened_by, apps_read, reads_approved, names) = Default::default();
+        let seat = Seat {
+            lease,
+            last: None,
+            history,
+            opened_by,
+            steps: 0,
+            sent: 0,
+            calls: 0,
+            pictures: 0,
+            apps_read,
+            reads_approved,
+            task_approved: false,
+            first_app: None,
+            launcher: None,
+            names,
+        };
+        Self(tokio::sync::Mutex::new(seat))
+    }
+
+    pub fn into_lease(self) -> Lease {
+        self.0.into_inner().lease
+    }
+}
+
+/// What one skill's instance has done.
+#[derive(Default)]
+struct Own {
+    /// Its sight of the last screen, with the policy that shaped it.
+    screen: Option<(Arc<Screen>, Arc<thenar_policy::Policy>)>,
+    /// The conditions that it last offered to `finish-verify`.
+    offered: Conditions,
+    finished: bool,
+    /// A field's read-back, with the count of steps sent at that time.
+    read_back: Option<(u32, Check)>,
+    /// The last error of each code that the host gave it.
+    given: HashMap<String, Error>,
+    logs: Vec<LogLine>,
+    log_bytes: usize,
+}
+
+/// One skill's way to the phone.
+struct Gate {
+    run: Arc<Run>,
+    phone: Arc<Phone>,
+    task: String,
+    /// The outermost skill first and this one last, each with the count of steps at its start.
+    chain: Vec<(Arc<Entry>, u32)>,
+    /// The caller's and the manifest's.
+    conditions: Conditions,
+    own: Mutex<Own>,
+}
+
+/// Whether the task cannot go on after this error, however the guest handles it.
+fn is_fatal(error: &Error) -> bool {
+    use code::*;
+    let codes = [
+        APPROVAL_REQUIRED,
+        APPROVAL_DENIED,
+        APPROVAL_EXPIRED,
+        BUDGET_EXCEEDED,
+        DEVICE_DISCONNECTED,
+        STORAGE_FAILED,
+        INVALID_CONFIG,
+    ];
+    error.outcome == Outcome::Unknown || codes.contains(&error.code.as_str())
+}
+
+impl Gate {
+    fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.chain.iter().map(|(entry, _)| entry)
+    }
+
+    fn entry(&self) -> &Arc<Entry> {
+        &self.chain[self.chain.len() - 1].0
+    }
+
+    fn is_third_party(&self) -> bool {
+        self.entries().any(|entry| entry.origin != Origin::BuiltIn)
+    }
+
+    /// A called skill holds only what every skill above it holds too.
+    fn require(&self, capability: Capability) -> Result<()> {
+        // These two give no authority of their own, so a caller need not hold them for the skills it calls.
+        let skipped =
+            if matches!(capability, Capability::Verify | Capability::Call) { self.chain.len() - 1 } else { 0 };
+        match self.entries().skip(skipped).find(|entry| !entry.skill.has(capability)) {
+            Some(entry) => Err(Error::new(
+                code::CAPABILITY_DENIED,
+                format!("{} does not have the capability \"{capability}\"", entry.skill.name),
+            )
+            .hint(format!(
+                "Its author can add it to capabilities, in the [[skill]] on line {} of skill.toml.",
+                entry.skill.line
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Notes an error on its way to the guest.
+    fn give<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| {
+            let error = error.map_text(|text| self.run.scrub(text));
+            if is_fatal(&error) {
+                self.run.stop(error.clone());
+            }
+            locked(&self.own).given.insert(error.code.clone(), error.clone());
+            error
+        })
+    }
+
+    /// Serves one call of the guest's.
+    async fn serve<T>(&self, capability: Capability, work: impl AsyncFnOnce(&mut Seat) -> Result<T>) -> Result<T> {
+        // A guest that only calls the host must still let deadlines and other tasks run.
+        tokio::task::consume_budget().await;
+        let mut seat = self.phone.0.lock().await;
+        self.run.check_not_stopped()?;
+        // An action's refusal is journalled with its step.
+        let allowed = if capability.acts() { Ok(()) } else { self.require(capability) };
+        self.give(match allowed {
+            Ok(()) => work(&mut seat).await,
+            Err(error) => Err(error),
+        })
+    }
+}
+
+#[async_trait]
+impl Host for Gate {
+    async fn look(&self, options: ViewOptions) -> Result<ScreenInfo> {
+        self.serve(Capability::Observe, async move |seat: &mut Seat| self.observe(seat, options).await).await
+    }
+
+    async fn find(&self, target: &str) -> Result<Vec<ElementInfo>> {
+        self.serve(Capability::Observe, async move |seat: &mut Seat| self.find_elements(seat, target).await).await
+    }
+
+    async fn wait_until(&self, condition: &str, timeout_ms: u32) -> Result<ScreenInfo> {
+        self.serve(Capability::Observe, async move |seat: &mut Seat| self.wait(seat, condition, timeout_ms).await).await
+    }
+
+    async fn act(&self, action: Action) -> Result<Change> {
+        self.serve(action.capability(), async move |seat: &mut Seat| self.perform(seat, &action).await).await
+    }
+
+    async fn scroll_to(&self, search: Search) -> Result<Change> {
+        self.serve(Capability::Observe, async move |seat: &mut Seat| self.scroll_until(seat, search).await).await
+    }
+
+    async fn collect(&self, search: Search) -> Result<Collection> {
+        self.serve(Capability::Observe, async move |seat: &mut Seat| self.scroll_through(seat, search).await).await
+    }
+
+    async fn finish_verify(&self, conditions: Vec<String>) -> Result<bool> {
+        self.serve(Capability::Verify, async move |seat: &mut Seat| self.finish(seat, conditions).await).await
+    }
+
+    async fn screenshot(&self, max_side: Option<u32>, marks: bool) -> Result<Picture> {
+        self.serve(Capability::Screenshot, async move |seat: &mut Seat| self.capture(seat, max_side, marks).await).await
+    }
+
+    async fn call_skill(&self, name: &str, input: &str) -> Result<String> {
+        self.give(self.call(name, input).await)
+    }
+
+    fn log(&self, level: &str, message: &str) -> Result<()> {
+        let mut own = locked(&self.own);
+        own.log_bytes = own.log_bytes.saturating_add(message.len());
+        if own.logs.len() >= MAX_LOG_LINES || own.log_bytes > MAX_LOG_BYTES {
+            return Err(Error::new(
+                code::LIMIT_EXCEEDED,
+                format!("the skill logged more than {MAX_LOG_LINES} lines or {} KiB", MAX_LOG_BYTES >> 10),
+            ));
+        }
+        let level = ["debug", "warn", "error"].into_iter().find(|known| *known == level).unwrap_or("info");
+        own.logs.push(LogLine {
+            level: level.into(),
+            message: one_line(&shorten(&redact(&self.run.scrub(message)), MAX_LINE_CHARS)),
+        });
+        Ok(())
+    }
+}

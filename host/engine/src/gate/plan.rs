@@ -1,0 +1,236 @@
+//! From what a skill asks for to the exact input, and the effect that policy must judge.
+
+use std::sync::Arc;
+
+use thenar_android::Input;
+use thenar_core::text::quote;
+use thenar_core::{Action, Capability, Direction, Error, Key, Result, code};
+use thenar_policy::Request;
+use thenar_screen::{Point, Purpose, Reach, Role, Screen};
+
+use super::judge::control;
+use super::{Gate, Seat};
+
+/// A stroke shorter than this many pixels may be taken for a tap.
+const TOUCH_SLOP: i32 = 48;
+/// Slow enough that a list does not fling past rows unseen.
+const SCROLL: (u32, u32) = (60, 500);
+const SWIPE_MS: u32 = 300;
+
+pub(super) enum Send {
+    /// What was asked for is so already.
+    Nothing,
+    Input(Input),
+    /// `tap` gives the field the focus, if it does not have it.
+    Text {
+        tap: Option<Point>,
+        text: String,
+        secret: bool,
+    },
+    Launch {
+        entry: String,
+        from_start: bool,
+    },
+    Panel(usize),
+    /// The keyboard lies over the target.
+    Uncover,
+}
+
+pub(super) struct Plan {
+    pub send: Send,
+    pub request: Request,
+    /// The screen that it was made for, if it needs one.
+    pub screen: Option<Arc<Screen>>,
+    pub element: Option<usize>,
+}
+
+impl Plan {
+    pub fn point(&self) -> Option<Point> {
+        match self.send {
+            Send::Input(Input::Tap(point) | Input::LongPress(point) | Input::Swipe { from: point, .. }) => Some(point),
+            Send::Text { tap, .. } => tap,
+            _ => None,
+        }
+    }
+
+    pub fn element(&self) -> Option<&thenar_screen::Element> {
+        Some(&self.screen.as_ref()?.elements[self.element?])
+    }
+}
+
+impl Gate {
+    pub(super) fn resolve(&self, screen: &Screen, target: &str, purpose: Purpose) -> Result<usize> {
+        let line = |index| {
+            screen.line(index, self.refs_of(screen, &[index]).ok().and_then(|refs| refs.get(&index).copied()), false)
+        };
+        screen.resolve(&self.target(target)?, purpose, line).map_err(|error| match self.observes() {
+            true => error,
+            false => Error::new(&error.code, error.message),
+        })
+    }
+
+    /// A plan on this screen, for the app that owns `element`.
+    pub(super) fn plan_on(
+        &self,
+        seat: &Seat,
+        screen: &Arc<Screen>,
+        capability: Capability,
+        element: Option<usize>,
+        pressed: &[usize],
+        send: Send,
+    ) -> Plan {
+        let app = element.map_or(screen.app(), |index| &screen.elements[index].package);
+        let request = Request {
+            activity: screen.snapshot.activity().into(),
+            title: screen.title.clone().unwrap_or_default(),
+            pressed: pressed.iter().map(|index| control(screen, *index)).collect(),
+            locked: screen.snapshot.is_locked(),
+            borrowed_dialog: !self.covers(app),
+            task_approved: seat.task_approved,
+            ..self.request(capability, app)
+        };
+        Plan { send, request, screen: Some(screen.clone()), element }
+    }
+
+    /// Where to touch the element. `None` if the keyboard is in the way.
+    pub(super) fn aim(&self, screen: &Screen, index: usize) -> Result<Option<Point>> {
+        let element = &screen.elements[index];
+        let name = if self.observes() { quote(&element.describe()) } else { "the target".into() };
+        match screen.reach(index) {
+            _ if element.disabled => Err(Error::new(code::TARGET_DISABLED, format!("{name} is disabled"))),
+            Reach::At(point) => Ok(Some(point)),
+            Reach::UnderKeyboard => Ok(None),
+            Reach::Covered => Err(Error::new(code::TARGET_COVERED, format!("something else lies over {name}"))
+                .hint("Scroll it into the clear, or close what covers it.")),
+        }
+    }
+
+    fn plan_tap(&self, seat: &Seat, screen: &Arc<Screen>, target: &str, long: bool) -> Result<Plan> {
+        let index = self.resolve(screen, target, Purpose::Press)?;
+        let point = self.aim(screen, index)?;
+        let send = point
+            .map_or(Send::Uncover, |point| Send::Input(if long { Input::LongPress(point) } else { Input::Tap(point) }));
+        Ok(self.plan_on(seat, screen, Capability::Tap, Some(index), &screen.pressed_with(Some(index), point), send))
+    }
+
+    fn plan_stroke(
+        &self,
+        seat: &Seat,
+        screen: &Arc<Screen>,
+        within: Option<usize>,
+        finger: Direction,
+        (percent, ms): (u32, u32),
+    ) -> Result<Plan> {
+        let covered = || Error::new(code::TARGET_COVERED, "there is no room to swipe there");
+        let (from, to) = screen.stroke(within, finger, percent).ok_or_else(covered)?;
+        let tiny = (from.x - to.x).abs().max((from.y - to.y).abs()) < TOUCH_SLOP;
+        if tiny {
+            self.require(Capability::Tap)?;
+        }
+        // A finger that never leaves a control can press it, or slide it to confirm.
+        let under = screen.control_at(from).filter(|index| {
+            tiny || screen.elements[*index].role != Role::List && screen.elements[*index].bounds.contains(to)
+        });
+        let pressed =
+            if tiny || under.is_some() { screen.pressed_with(under.or(within), Some(from)) } else { Vec::new() };
+        let mut plan = self.plan_on(
+            seat,
+            screen,
+            Capability::Swipe,
+            under.or(within),
+            &pressed,
+            Send::Input(Input::Swipe { from, to, ms }),
+        );
+        plan.request.passing = !tiny && under.is_none() && !plan.request.locked;
+        Ok(plan)
+    }
+
+    fn plan_key(&self, seat: &Seat, screen: &Arc<Screen>, key: Key) -> Result<Plan> {
+        let field = screen.focused().filter(|index| screen.elements[*index].role == Role::Field);
+        let edited = field.filter(|_| matches!(key, Key::Space | Key::Delete | Key::Enter));
+        // Part of a secret would no longer be recognised, and so no longer hidden.
+        if key != Key::Enter
+            && edited.is_some_and(|index| screen.elements[index].masked || screen.elements[index].password)
+        {
+            return Err(Error::new(code::POLICY_DENIED, "keys may not edit a field that holds a secret or a password")
+                .hint("Replace its whole text instead."));
+        }
+        let presses = matches!(key, Key::Enter | Key::Center) || key == Key::Space && field.is_none();
+        let pressed = if presses { screen.pressed_by_enter() } else { Vec::new() };
+        // With no keyboard to close, that key would go back a page.
+        let idle = key == Key::HideKeyboard && screen.snapshot.windows.keyboard != Some(true);
+        let send = if idle { Send::Nothing } else { Send::Input(Input::Key(key)) };
+        let mut plan = self.plan_on(
+            seat,
+            screen,
+            Capability::Keys,
+            screen.focused().filter(|_| presses || edited.is_some()),
+            &pressed,
+            send,
+        );
+        plan.request.field = edited.filter(|_| !presses).map(|index| control(screen, index));
+        plan.request.passing =
+            matches!(key, Key::Back | Key::Home | Key::Recents | Key::HideKeyboard | Key::VolumeUp | Key::VolumeDown);
+        Ok(plan)
+    }
+
+    /// Home works from anywhere, and Back from a screen of the skill's that cannot be read.
+    async fn plan_escape(&self, seat: &mut Seat, key: Key, anew: bool) -> Result<Plan> {
+        let screen = match self.screen(seat, anew).await {
+            Ok(screen) if screen.in_scope => return self.plan_key(seat, &screen, key),
+            Ok(screen) if key != Key::Home => return Err(self.refusal(&screen.snapshot)?),
+            Ok(screen) => Some(screen),
+            Err(error) if !error.is(code::SCREEN_UNREADABLE) => return Err(error),
+            Err(_) => None,
+        };
+        let mut app = String::new();
+        if key != Key::Home {
+            let snapshot =
+                thenar_screen::Snapshot { windows: seat.lease.session.driver().windows().await?, ..Default::default() };
+            app = snapshot.app().into();
+            if !self.covers(&app) {
+                return Err(self.refusal(&snapshot)?);
+            }
+        }
+        let request =
+            Request { passing: true, task_approved: seat.task_approved, ..self.request(Capability::Keys, &app) };
+        Ok(Plan { send: Send::Input(Input::Key(key)), request, screen, element: None })
+    }
+
+    /// With `anew` it does not trust the last screen, however fresh.
+    pub(super) async fn plan(&self, seat: &mut Seat, action: &Action, anew: bool) -> Result<Plan> {
+        match action {
+            Action::OpenApp { app, from_start } => return self.plan_launch(seat, app, *from_start).await,
+            Action::OpenSettings { panel } => return self.plan_panel(seat, panel),
+            Action::Key(key @ (Key::Home | Key::Back)) => return self.plan_escape(seat, *key, anew).await,
+            Action::Swipe { percent: 0 | 101.., .. } => return Err(Error::invalid("percent must be from 1 to 100")),
+            Action::Tap { target, .. } | Action::Type { target, .. } | Action::TypeSecret { target, .. } => {
+                drop(thenar_screen::Target::parse(target)?)
+            }
+            _ => {}
+        }
+        let screen = self.own_screen(seat, anew).await?;
+        let focus = screen.snapshot.windows.focus.as_ref().map_or("", |focus| &focus.package);
+        if !focus.is_empty() && focus != screen.app() && !self.covers(focus) {
+            return Err(Error::new(code::SCREEN_CHANGED, "another app is coming to the front").hint("Look again."));
+        }
+        let area = |within: &Option<String>| {
+            within.as_deref().map(|target| self.resolve(&screen, target, Purpose::Scroll)).transpose()
+        };
+        match action {
+            Action::Tap { target, long } => self.plan_tap(seat, &screen, target, *long),
+            Action::Swipe { direction, within, percent } => {
+                self.plan_stroke(seat, &screen, area(within)?, *direction, (*percent, SWIPE_MS))
+            }
+            Action::Scroll { direction, within } => self.plan_stroke(
+                seat,
+                &screen,
+                area(within)?.or(screen.main_list(*direction)),
+                direction.opposite(),
+                SCROLL,
+            ),
+            Action::Key(key) => self.plan_key(seat, &screen, *key),
+            _ => self.plan_text(seat, &screen, action).await,
+        }
+    }
+}

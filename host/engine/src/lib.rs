@@ -1,0 +1,83 @@
+//! Runs tasks: one skill, with its input, on one device. Every call that reads or changes a phone passes the
+//! gate in `gate/`. Internal: it has no stable API. It knows nothing of wasmtime or HTTP.
+
+mod catalog;
+mod config;
+mod devices;
+mod doctor;
+mod follow;
+mod gate;
+mod lease;
+mod run;
+mod secrets;
+mod start;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use thenar_core::{Error, Result, Runtime, code};
+use thenar_policy::Policy;
+use thenar_store::Store;
+use tokio_util::task::TaskTracker;
+
+pub use catalog::{Entry, Loaded, Origin};
+pub use config::{Config, Setting};
+pub use devices::DeviceInfo;
+pub use doctor::{Finding, Health, Inspection, Readiness};
+pub use follow::Follower;
+pub use gate::explain;
+pub use start::{Approvals, Request};
+
+pub struct Engine {
+    pub store: Store,
+    pub config: Config,
+    runtime: Arc<dyn Runtime>,
+    catalog: catalog::Catalog,
+    devices: devices::Devices,
+    /// The bytes of `policy.toml` when it was last read, and what they say.
+    policy: Mutex<(Vec<u8>, Arc<Policy>)>,
+    /// The outermost tasks that this process runs.
+    live: Mutex<HashMap<String, Arc<run::Run>>>,
+    tasks: TaskTracker,
+}
+
+/// No state here is left half-changed by a panic, so one task's panic need not stop the others.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A file that the operator may not have written.
+fn read_optional(path: &Path) -> Result<Vec<u8>> {
+    match std::fs::read(path) {
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound && !path.is_symlink() => Ok(Vec::new()),
+        read => read
+            .map_err(|cause| Error::new(code::INVALID_CONFIG, format!("{} cannot be read: {cause}", path.display()))),
+    }
+}
+
+impl Engine {
+    /// `home` is the data folder. `built_in` are the packages that need no grant.
+    pub fn open(home: &Path, runtime: Arc<dyn Runtime>, built_in: &'static [&'static [u8]]) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            config: Config::load(home)?,
+            store: Store::open(home)?,
+            runtime,
+            catalog: catalog::Catalog::new(built_in),
+            devices: devices::Devices::default(),
+            policy: Mutex::default(),
+            live: Mutex::default(),
+            tasks: TaskTracker::new(),
+        }))
+    }
+
+    /// The policy in force. An edit of the file applies from the next action on.
+    pub fn policy(&self) -> Result<Arc<Policy>> {
+        let path = self.store.home().join("policy.toml");
+        let (bytes, mut known) = (read_optional(&path)?, locked(&self.policy));
+        if bytes != known.0 {
+            *known = (bytes.clone(), Arc::new(Policy::parse(&path.to_string_lossy(), &bytes)?));
+        }
+        Ok(known.1.clone())
+    }
+}

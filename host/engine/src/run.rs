@@ -1,0 +1,236 @@
+//! The life of an outermost task, and what it shares with the tasks that it calls.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use futures::FutureExt;
+use thenar_core::{Error, Outcome, Result, Status, Task, code};
+use thenar_screen::Mask;
+use tokio::sync::watch;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::devices::Device;
+use crate::follow::POLL;
+use crate::gate::{Conditions, Phone};
+use crate::lease::Lease;
+use crate::{Engine, Request, locked};
+
+pub(crate) struct Run {
+    pub engine: Arc<Engine>,
+    pub id: String,
+    pub device: Device,
+    pub request: Request,
+    pub mask: Mask,
+    pub started: Instant,
+    /// Cancelled once the task has its place in the phone's queue.
+    pub queued: CancellationToken,
+    pub news: watch::Sender<Option<Task>>,
+    /// Held from an action's intent to its result. A task is never cut short in between.
+    pub acting: tokio::sync::Mutex<()>,
+    record: Mutex<Task>,
+    /// Passwords that were typed as plain text.
+    passwords: Mutex<Vec<String>>,
+    /// The time spent waiting for approvals, and since when it waits now.
+    paused: Mutex<(Duration, Option<Instant>)>,
+    /// Why the task must end, whatever the guest would like.
+    fatal: OnceLock<Error>,
+    stopping: CancellationToken,
+}
+
+/// When a task runs out of time, by the run's clock, and the error that it then gets.
+pub(crate) type Deadline = (Duration, Error);
+
+pub(crate) fn timed_out(what: &str, limit: Duration) -> Error {
+    Error::new(code::TIMED_OUT, format!("the task did not end within {what} of {} s", limit.as_secs_f32()))
+}
+
+impl Run {
+    pub fn new(engine: Arc<Engine>, device: Device, request: Request, task: Task, mask: Mask) -> Self {
+        let (queued, acting, passwords, paused, fatal, stopping) = Default::default();
+        let (id, started, news) = (task.id.clone(), Instant::now(), watch::Sender::new(None));
+        Self {
+            engine,
+            id,
+            device,
+            request,
+            mask,
+            started,
+            queued,
+            news,
+            acting,
+            record: Mutex::new(task),
+            passwords,
+            paused,
+            fatal,
+            stopping,
+        }
+    }
+
+    /// The time since the start, without the waits for approval.
+    pub fn clock(&self) -> Duration {
+        let (paused, since) = *locked(&self.paused);
+        since.unwrap_or_else(Instant::now).duration_since(self.started).saturating_sub(paused)
+    }
+
+    pub fn status(&self) -> Status {
+        locked(&self.record).status
+    }
+
+    pub fn announce(&self) {
+        self.news.send_modify(|_| {});
+    }
+
+    /// Stores that the task waits for approval, or runs again. Its clock stands still while it waits.
+    pub fn set_waiting(&self, waiting: bool) -> Result<()> {
+        let mut paused = locked(&self.paused);
+        *paused = (paused.0 + paused.1.map(|since| since.elapsed()).unwrap_or_default(), waiting.then(Instant::now));
+        drop(paused);
+        self.set_status(if waiting { Status::Waiting } else { Status::Running }, None)
+    }
+
+    fn set_status(&self, status: Status, phone: Option<&str>) -> Result<()> {
+        let mut record = locked(&self.record);
+        record.status = status;
+        self.engine.store.save_task(&record, phone)?;
+        self.announce();
+        Ok(())
+    }
+
+    /// Keeps a password out of the journal.
+    pub fn forget(&self, password: &str) -> Result<()> {
+        locked(&self.passwords).push(password.into());
+        let mut record = locked(&self.record);
+        thenar_core::text::map_strings(&mut record.input, &|text| self.scrub(text));
+        self.engine.store.save_task(&record, None)
+    }
+
+    /// Text as it may be stored.
+    pub fn scrub(&self, text: &str) -> String {
+        let passwords = locked(&self.passwords);
+        // Replacing a very short one inside other words would only garble them.
+        let found =
+            passwords.iter().filter(|password| !password.is_empty() && (password.len() >= 4 || *password == text));
+        found.fold(self.mask.apply(text), |text, password| text.replace(password, Mask::SHOWN))
+    }
+
+    /// Ends the task at the next safe boundary. The first reason stands.
+    pub fn stop(&self, why: Error) {
+        let _ = self.fatal.set(why);
+        self.stopping.cancel();
+    }
+
+    pub fn check_not_stopped(&self) -> Result<()> {
+        self.fatal.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Does `work` unless the task is stopped or runs out of time first.
+    pub async fn supervise<T>(&self, deadline: Option<&Deadline>, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let ending = async {
+            let error = loop {
+                let left = deadline.map_or(POLL, |(at, _)| at.saturating_sub(self.clock()));
+                match (self.fatal.get(), deadline) {
+                    (Some(error), _) => break error,
+                    (_, Some((_, error))) if left.is_zero() => break error,
+                    _ => drop(tokio::time::timeout(left.min(POLL), self.stopping.cancelled()).await),
+                }
+                if self.engine.store.cancel_requested(&self.id).unwrap_or_default() {
+                    self.stop(Error::new(code::CANCELLED, "the task was cancelled"));
+                }
+            };
+            let _boundary = self.acting.lock().await;
+            error.clone()
+        };
+        tokio::select! {
+            biased;
+            error = ending => Err(error),
+            done = work => done,
+        }
+    }
+
+    fn caller_deadline(&self) -> Option<Deadline> {
+        self.request.deadline.map(|limit| (limit, timed_out("its deadline", limit)))
+    }
+
+    /// The first to come of the caller's deadline, the task's budget and the client's.
+    fn deadline(&self) -> Result<Option<Deadline>> {
+        let (budget, now) = (&self.engine.config.budget, self.clock());
+        let seconds = |seconds: u32| Duration::from_secs(seconds.into());
+        let spent = |whose: &str, limit: u32| {
+            Error::new(code::BUDGET_EXCEEDED, format!("{whose} has used its budget of {limit} s"))
+        };
+        let task = (
+            now + seconds(budget.task_seconds),
+            spent("the task", budget.task_seconds).hint("The operator can raise budget.task_seconds in config.toml."),
+        );
+        let mut deadlines: Vec<Deadline> = self.caller_deadline().into_iter().chain([task]).collect();
+        if let Some(limit) = budget.client_seconds {
+            let used = self.engine.store.usage(Some(&self.request.caller))?.pop().unwrap_or_default().milliseconds;
+            let error = spent(&format!("the client {}", self.request.caller), limit)
+                .hint("Only the operator can reset it: thenar budget reset");
+            deadlines.push((now + seconds(limit).saturating_sub(Duration::from_millis(used)), error));
+        }
+        Ok(deadlines.into_iter().min_by_key(|(at, _)| *at))
+    }
+
+    async fn acquire(&self, earlier: Option<CancellationToken>) -> Result<Lease> {
+        let Request { skill, caller, patient, .. } = &self.request;
+        if let Some(earlier) = earlier {
+            earlier.cancelled().await;
+        }
+        let mut lease = std::pin::pin!(self.engine.lease(&self.device, caller, !skill.skill.acts(), *patient));
+        let at_once = futures::poll!(&mut lease);
+        self.queued.cancel();
+        let lease = match at_once {
+            std::task::Poll::Ready(lease) => lease?,
+            std::task::Poll::Pending => lease.await?,
+        };
+        // Whoever held the phone last may have died with it.
+        self.engine.store.recover()?;
+        self.set_status(Status::Running, (!lease.borrowed).then(|| self.device.key()).as_deref())?;
+        Ok(lease)
+    }
+
+    /// Runs the task to its end. `earlier` is the `queued` of the task that was started before it.
+    pub async fn drive(self: Arc<Self>, conditions: Conditions, earlier: Option<CancellationToken>) {
+        let lease = self.supervise(self.caller_deadline().as_ref(), self.acquire(earlier)).await;
+        self.queued.cancel();
+        let (began, mut task) = (self.clock(), locked(&self.record).clone());
+        let fail = |task: &mut Task, error: Error| {
+            (task.status, task.verified, task.error) = (Status::after(&error), false, Some(error))
+        };
+        let phone = match lease.and_then(|lease| Ok((Arc::new(Phone::new(lease)), self.deadline()?))) {
+            Ok((phone, deadline)) => {
+                let ran =
+                    AssertUnwindSafe(phone.run_outermost(&self, &mut task, conditions, deadline)).catch_unwind().await;
+                if ran.is_err() {
+                    fail(
+                        &mut task,
+                        Error::new(code::INTERNAL, "thenar failed while running the task").outcome(Outcome::Unknown),
+                    );
+                }
+                Some(phone)
+            }
+            Err(error) => {
+                fail(&mut task, error);
+                None
+            }
+        };
+        task.duration_ms = Some(self.started.elapsed().as_millis() as u64);
+        // The task ends in the journal before the phone is free, so that no two tasks overlap there.
+        let store = &self.engine.store;
+        let stored = store.end_task(&task, self.clock().saturating_sub(began).as_millis() as u64);
+        let parts = store.task(&task.id).unwrap_or_default();
+        (task.steps, task.artifacts) = (parts.steps, parts.artifacts);
+        if let (Err(error), None) = (stored, &task.error) {
+            let outcome = if task.steps.is_empty() { Outcome::Rejected } else { Outcome::Failed };
+            fail(&mut task, error.outcome(outcome));
+        }
+        if let Some(lease) = phone.and_then(Arc::into_inner).map(Phone::into_lease) {
+            self.engine.give_up(lease).await;
+        }
+        locked(&self.engine.live).remove(&self.id);
+        self.news.send_replace(Some(task));
+    }
+}

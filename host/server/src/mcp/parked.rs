@@ -1,0 +1,44 @@
+//! Calls that were answered before their task ended. A model that makes the call again gets that task, even
+//! if it has ended meanwhile, and not a second one.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+const KEPT_FOR: Duration = Duration::from_secs(20 * 60);
+
+struct Call {
+    caller: String,
+    task: String,
+    since: Instant,
+}
+
+/// By the request's fingerprint.
+#[derive(Default)]
+pub(crate) struct Parked(Mutex<HashMap<String, Call>>);
+
+impl Parked {
+    fn calls(&self) -> MutexGuard<'_, HashMap<String, Call>> {
+        let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        calls.retain(|_, call| call.since.elapsed() < KEPT_FOR);
+        calls
+    }
+
+    pub(super) fn park(&self, fingerprint: String, caller: &str, task: &str) {
+        self.calls().insert(fingerprint, Call { caller: caller.into(), task: task.into(), since: Instant::now() });
+    }
+
+    pub(super) fn task_of(&self, fingerprint: &str) -> Option<String> {
+        self.calls().get(fingerprint).map(|call| call.task.clone())
+    }
+
+    /// The caller has been told how this task ended.
+    pub(super) fn delivered(&self, task: &str) {
+        self.calls().retain(|_, call| call.task != task);
+    }
+
+    /// The caller has gone on to other actions, so the same call would now mean a new one.
+    pub(super) fn moved_on(&self, caller: &str, has_ended: impl Fn(&str) -> bool) {
+        self.calls().retain(|_, call| call.caller != caller || !has_ended(&call.task));
+    }
+}

@@ -1,0 +1,47 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::http::StatusCode;
+use serde::Serialize;
+use thenar_store::Token;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::Id;
+use super::{Caller, Refusal, Reply, State};
+use crate::Shared;
+
+pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
+    OpenApiRouter::new().routes(routes!(list_tokens)).routes(routes!(revoke_token)).routes(routes!(reset_budget))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Tokens {
+    /// Each has `id`, `name`, `role`, `devices` and `created_at`.
+    #[schema(value_type = Vec<Object>)]
+    tokens: Vec<Token>,
+}
+
+/// The tokens, without their text (operator)
+#[utoipa::path(get, path = "/v1/tokens", responses((status = 200, body = Tokens), (status = "default", body = Refusal)))]
+async fn list_tokens(shared: State, client: Caller) -> Reply<Tokens> {
+    client.require_operator()?;
+    Ok(Json(Tokens { tokens: shared.engine.store.tokens()? }))
+}
+
+/// Make a token stop working (operator)
+#[utoipa::path(delete, path = "/v1/tokens/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
+async fn revoke_token(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
+    client.require_operator()?;
+    shared.engine.store.revoke_token(&id, &client.caller)?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Start counting a client's actions and seconds again (operator)
+#[utoipa::path(post, path = "/v1/budgets/{client}/reset", params(("client" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
+async fn reset_budget(shared: State, client: Caller, Id(whose): Id) -> Result<StatusCode, Refusal> {
+    client.require_operator()?;
+    shared.engine.store.reset_budget(Some(&whose), &client.caller)?;
+    Ok(StatusCode::NO_CONTENT)
+}

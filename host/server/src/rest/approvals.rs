@@ -1,0 +1,58 @@
+use std::sync::Arc;
+
+use axum::Json;
+use serde::Serialize;
+use thenar_core::Approval;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::{Id, Page, Query};
+use super::{Caller, Refusal, Reply, State};
+use crate::Shared;
+
+pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
+    OpenApiRouter::new()
+        .routes(routes!(list_approvals))
+        .routes(routes!(get_approval))
+        .routes(routes!(approve))
+        .routes(routes!(deny))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Approvals {
+    approvals: Vec<Approval>,
+    next: Option<String>,
+}
+
+/// What waits for an answer (operator)
+#[utoipa::path(get, path = "/v1/approvals", params(Page), responses((status = 200, body = Approvals), (status = "default", body = Refusal)))]
+async fn list_approvals(shared: State, client: Caller, Query(page): Query<Page>) -> Reply<Approvals> {
+    client.require_operator()?;
+    let (approvals, next) = page.cut(
+        |limit| shared.engine.store.approvals(true, page.after.as_deref(), limit),
+        |approval| approval.id.clone(),
+    )?;
+    Ok(Json(Approvals { approvals, next }))
+}
+
+/// One approval, answered or not (operator)
+#[utoipa::path(get, path = "/v1/approvals/{id}", params(("id" = String, Path)), responses((status = 200, body = Approval), (status = "default", body = Refusal)))]
+async fn get_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
+    client.require_operator()?;
+    Ok(Json(shared.engine.store.approval(&id)?))
+}
+
+/// Allow that one action (operator)
+#[utoipa::path(post, path = "/v1/approvals/{id}/approve", params(("id" = String, Path)), responses((status = 200, body = Approval), (status = "default", body = Refusal)))]
+async fn approve(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
+    client.require_operator()?;
+    Ok(Json(shared.engine.decide(&id, true, &client.caller)?))
+}
+
+/// Refuse it, which ends its task (operator)
+#[utoipa::path(post, path = "/v1/approvals/{id}/deny", params(("id" = String, Path)), responses((status = 200, body = Approval), (status = "default", body = Refusal)))]
+async fn deny(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
+    client.require_operator()?;
+    Ok(Json(shared.engine.decide(&id, false, &client.caller)?))
+}

@@ -1,0 +1,93 @@
+//! axum's extractors, with refusals in the form that every other has.
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use thenar_core::Error;
+use thenar_core::text::shorten;
+
+use super::Refusal;
+
+const MAX_PAGE: u32 = 200;
+
+fn invalid(what: &str, cause: impl std::fmt::Display) -> Refusal {
+    Error::invalid(format!("the request's {what} is wrong: {}", shorten(&cause.to_string(), 300))).into()
+}
+
+/// A JSON object. No body is an empty one.
+pub(super) struct Body<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
+        let bytes = Bytes::from_request(request, state).await.map_err(|cause| match cause.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => crate::guard::too_large().into(),
+            _ => invalid("body", cause),
+        })?;
+        let object = serde_json::from_slice::<serde_json::Map<_, _>>(if bytes.is_empty() { b"{}" } else { &bytes });
+        object
+            .and_then(|object| serde_json::from_value(object.into()))
+            .map(Self)
+            .map_err(|cause| invalid("body", cause))
+    }
+}
+
+pub(super) struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        axum::extract::Query::try_from_uri(&parts.uri)
+            .map(|query| Self(query.0))
+            .map_err(|cause| invalid("query", cause))
+    }
+}
+
+/// The one name or id in the path.
+pub(super) struct Id(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Id {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+        axum::extract::Path::from_request_parts(parts, state)
+            .await
+            .map(|path| Self(path.0))
+            .map_err(|cause| invalid("path", cause))
+    }
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Page {
+    /// 50 if not given.
+    #[param(minimum = 1, maximum = 200)]
+    limit: Option<u32>,
+    /// The `next` of the page before.
+    pub after: Option<String>,
+}
+
+impl Page {
+    /// One page of what `fetch` gives when it is asked for so many, and the id to go on from.
+    pub fn cut<T>(
+        &self,
+        fetch: impl FnOnce(u32) -> thenar_core::Result<Vec<T>>,
+        id: impl Fn(&T) -> String,
+    ) -> Result<(Vec<T>, Option<String>), Refusal> {
+        let limit = self.limit.unwrap_or(50);
+        if !(1..=MAX_PAGE).contains(&limit) {
+            return Err(invalid("query", format_args!("limit must be from 1 to {MAX_PAGE}")));
+        }
+        let mut items = fetch(limit + 1)?;
+        let more = items.len() > limit as usize;
+        items.truncate(limit as usize);
+        let next = items.last().filter(|_| more).map(id);
+        Ok((items, next))
+    }
+}

@@ -1,0 +1,169 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::sse::{self, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use thenar_core::{Error, Event, Task};
+use thenar_engine::Request;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::{Body, Id, Page, Query};
+use super::{Caller, Refusal, Reply, State};
+use crate::Shared;
+use crate::client::Client;
+
+const MAX_KEY: usize = 200;
+
+pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
+    OpenApiRouter::new()
+        .routes(routes!(start_task, list_tasks))
+        .routes(routes!(get_task))
+        .routes(routes!(task_events))
+        .routes(routes!(cancel_task))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Invocation {
+    /// Needed unless the path names the skill.
+    #[schema(example = "ui.observe")]
+    skill: Option<String>,
+    #[schema(example = "virtual")]
+    device: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    input: Option<Map<String, Value>>,
+    /// Conditions that must hold at the end.
+    #[serde(default)]
+    expect: Vec<String>,
+    /// From now. Time in the queue counts, and time waiting for approval does not.
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 4_294_967_295_u32)]
+    deadline_ms: Option<std::num::NonZeroU32>,
+    /// Keep a screenshot of each step.
+    #[serde(default)]
+    evidence: bool,
+}
+
+impl Invocation {
+    pub fn request(
+        self,
+        shared: &Shared,
+        client: &Client,
+        in_path: Option<String>,
+        headers: &HeaderMap,
+    ) -> thenar_core::Result<Request> {
+        let skill = in_path
+            .xor(self.skill)
+            .ok_or_else(|| Error::invalid("name the skill once: in the path, or as skill in the body"))?;
+        let key = headers
+            .get("idempotency-key")
+            .map(|key| key.to_str().ok().filter(|key| (1..=MAX_KEY).contains(&key.len())));
+        let key = key
+            .map(|key| {
+                key.ok_or_else(|| Error::invalid(format!("an Idempotency-Key is 1 to {MAX_KEY} ASCII characters")))
+            })
+            .transpose()?;
+        Ok(Request {
+            expect: self.expect,
+            deadline: self.deadline_ms.map(|ms| Duration::from_millis(ms.get().into())),
+            evidence: self.evidence,
+            idempotency_key: key.map(Into::into),
+            ..client.request(
+                shared,
+                shared.engine.skill(&skill)?,
+                self.input.unwrap_or_default().into(),
+                self.device,
+            )?
+        })
+    }
+}
+
+fn accepted(task: Task) -> Response {
+    (StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/tasks/{}", task.id))], Json(task)).into_response()
+}
+
+/// Answers once the task has ended or waits for approval.
+pub(super) async fn run_to_rest(shared: &Shared, request: Request) -> Result<Response, Refusal> {
+    let id = shared.engine.start(request).await?;
+    let task = shared.engine.follow(&id, 0).rest().await?;
+    Ok(if task.status.is_final() { Json(task).into_response() } else { accepted(task) })
+}
+
+/// Queue a task, and answer at once
+#[utoipa::path(
+    post, path = "/v1/tasks", request_body = Invocation,
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "The same key gives the same task; with another body, 409")),
+    responses((status = 202, body = Task), (status = "default", body = Refusal)),
+)]
+async fn start_task(
+    shared: State,
+    client: Caller,
+    headers: HeaderMap,
+    Body(invocation): Body<Invocation>,
+) -> Result<Response, Refusal> {
+    let id =
+        shared.engine.start(Request { patient: true, ..invocation.request(&shared, &client, None, &headers)? }).await?;
+    Ok(accepted(shared.engine.store.task(&id)?))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Tasks {
+    tasks: Vec<Task>,
+    next: Option<String>,
+}
+
+/// Tasks, the newest first
+#[utoipa::path(get, path = "/v1/tasks", params(Page), responses((status = 200, body = Tasks), (status = "default", body = Refusal)))]
+async fn list_tasks(shared: State, client: Caller, Query(page): Query<Page>) -> Reply<Tasks> {
+    let (tasks, next) = page
+        .cut(|limit| shared.engine.store.tasks(client.sees(), page.after.as_deref(), limit), |task| task.id.clone())?;
+    Ok(Json(Tasks { tasks, next }))
+}
+
+/// One task
+#[utoipa::path(get, path = "/v1/tasks/{id}", params(("id" = String, Path)), responses((status = 200, body = Task), (status = "default", body = Refusal)))]
+async fn get_task(shared: State, client: Caller, Id(id): Id) -> Reply<Task> {
+    Ok(Json(client.task(&shared, &id)?))
+}
+
+/// A task's events from its start, or from after Last-Event-ID, to its end. Each one's data is an Event
+#[utoipa::path(
+    get, path = "/v1/tasks/{id}/events", params(("id" = String, Path), ("Last-Event-ID" = Option<u32>, Header, nullable = false)),
+    responses((status = 200, content_type = "text/event-stream"), (status = "default", body = Refusal)),
+)]
+async fn task_events(shared: State, client: Caller, Id(id): Id, headers: HeaderMap) -> Result<Response, Refusal> {
+    let after = headers.get("last-event-id").map(|value| value.to_str().ok().and_then(|number| number.parse().ok()));
+    let after = after.unwrap_or(Some(0)).ok_or_else(|| Error::invalid("Last-Event-ID must be an event's number"))?;
+    let follower = shared.engine.follow(&client.task(&shared, &id)?.id, after);
+    let closing = shared.closing.clone();
+    let events = futures::stream::unfold((follower, closing), async |(mut follower, closing)| {
+        // The last events of a task that ended in the drain are still sent.
+        let next = tokio::select! {
+            biased;
+            next = follower.next() => next.ok()?,
+            () = closing.cancelled() => None,
+        };
+        Some((next?, (follower, closing)))
+    });
+    let framed = events.map(|(number, event)| {
+        let name = match event {
+            Event::Status { .. } => "status",
+            Event::Step { .. } => "step",
+            Event::Approval { .. } => "approval",
+        };
+        sse::Event::default().id(number.to_string()).event(name).json_data(event)
+    });
+    Ok(Sse::new(framed).keep_alive(KeepAlive::default()).into_response())
+}
+
+/// Stop a task before its next action
+#[utoipa::path(post, path = "/v1/tasks/{id}/cancel", params(("id" = String, Path)), responses((status = 200, body = Task), (status = "default", body = Refusal)))]
+async fn cancel_task(shared: State, client: Caller, Id(id): Id) -> Reply<Task> {
+    Ok(Json(shared.engine.cancel_and_wait(&client.task(&shared, &id)?.id).await?))
+}
