@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use console::style;
 use serde::Serialize;
-use thenar_core::text::{is_unprintable, one_line, printable};
+use thenar_core::text::{one_line, printable, printable_json};
 use thenar_core::{Error, Outcome, Result, code};
 
 pub const DONE: Result<ExitCode> = Ok(ExitCode::SUCCESS);
@@ -34,12 +34,8 @@ pub fn tell(text: impl AsRef<str>) {
     let _ = writeln!(std::io::stderr(), "{}", text.as_ref());
 }
 
-/// JSON leaves some characters bare that a terminal acts on.
 pub fn json(value: &impl Serialize) -> String {
-    let text = serde_json::to_string_pretty(value).unwrap_or_default();
-    text.chars()
-        .map(|c| if c != '\n' && is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
-        .collect()
+    printable_json(&serde_json::to_string_pretty(value).unwrap_or_default())
 }
 
 pub fn error_text(error: &Error) -> String {

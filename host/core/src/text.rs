@@ -44,6 +44,15 @@ pub fn printable(text: &str) -> String {
     text.split('\n').map(one_line).collect::<Vec<_>>().join("\n")
 }
 
+/// The same JSON, with escapes for the characters that JSON leaves bare and a terminal acts on.
+pub fn printable_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c != '\n' && is_unprintable(c) { safe.push_str(&format!("\\u{:04x}", u32::from(c))) } else { safe.push(c) }
+    }
+    safe
+}
+
 /// At most `limit` characters, ending in `…` if some were dropped.
 pub fn shorten(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {

@@ -52,6 +52,10 @@ pub struct DeviceInfo {
     pub problem: Option<Error>,
 }
 
+pub(crate) fn serial_variable() -> Option<String> {
+    std::env::var("ANDROID_SERIAL").ok().filter(|serial| !serial.is_empty())
+}
+
 async fn attached(prefix: String, server: Result<AdbServer>) -> Result<Vec<DeviceInfo>> {
     let phones = server?.devices().await?.into_iter();
     Ok(phones
@@ -94,7 +98,7 @@ impl Engine {
 
     /// `ANDROID_SERIAL`, else the only phone attached. Never the virtual phone unasked.
     pub async fn default_device(&self) -> Result<String> {
-        if let Some(serial) = std::env::var("ANDROID_SERIAL").ok().filter(|serial| !serial.is_empty()) {
+        if let Some(serial) = serial_variable() {
             return Ok(serial);
         }
         let (mut devices, problems) = self.devices().await;

@@ -137,7 +137,8 @@ impl Engine {
     }
 
     pub async fn readiness(&self, device: Option<&str>) -> Readiness {
-        let budget = &self.config.budget;
+        let (budget, serial) = (&self.config.budget, crate::devices::serial_variable());
+        let device = device.or(serial.as_deref());
         let mut findings = vec![match self.policy() {
             Ok(policy) => finding(
                 "policy",

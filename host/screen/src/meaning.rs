@@ -43,13 +43,15 @@ impl Screen {
                 let level = |index: &usize| {
                     self.elements[*index].bounds.top < own.bottom && own.top < self.elements[*index].bounds.bottom
                 };
+                // Rows beneath a search field are its results. A form can lie in a list too, but its buttons are buttons.
                 let is_row = |index: &usize| {
-                    self.snapshot.hierarchy.ancestors(self.elements[*index].node).any(|ancestor| {
-                        let class = &self.snapshot.hierarchy.nodes[ancestor].class;
-                        class.ends_with("RecyclerView") || class.ends_with("ListView")
-                    })
+                    !self.node(*index).class.ends_with("Button")
+                        && self.snapshot.hierarchy.ancestors(self.elements[*index].node).any(|ancestor| {
+                            let class = &self.snapshot.hierarchy.nodes[ancestor].class;
+                            class.ends_with("RecyclerView") || class.ends_with("ListView")
+                        })
                 };
-                controls(0).filter(level).chain(controls(field).take(2).filter(|index| !is_row(index))).collect()
+                controls(0).filter(level).chain(controls(field).filter(|index| !is_row(index)).take(3)).collect()
             }
             Some(control) => self.pressed_with(Some(control), None),
             // With nothing focused, Android picks a control itself.

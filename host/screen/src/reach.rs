@@ -83,7 +83,16 @@ impl Screen {
         }
         let (snapshot, own) = (&self.snapshot, self.elements[element].node);
         let (hierarchy, nodes) = (&snapshot.hierarchy, &snapshot.hierarchy.nodes);
-        let area = nodes[own].bounds.intersect(nodes[nodes[own].root].bounds).intersect(snapshot.display());
+        // Dumpers cut bounds to a display without its bars, yet leave a node whole that lies entirely past that cut.
+        let (window, display) = (nodes[nodes[own].root].bounds, snapshot.display());
+        let past_cut = window.top == 0
+            && nodes[own].bounds.top >= window.bottom
+            && (display.bottom - window.bottom) * 8 < display.bottom;
+        let uncut = |node: usize| match nodes[node].bounds {
+            bounds if past_cut && bounds.bottom == window.bottom => Rect { bottom: display.bottom, ..bounds },
+            bounds => bounds,
+        };
+        let area = nodes[own].bounds.intersect(uncut(nodes[own].root)).intersect(display);
         let order = snapshot.paint_order();
         let rivals: Vec<usize> = (0..nodes.len())
             .filter(|other| {
@@ -106,9 +115,9 @@ impl Screen {
                 .then(|| free.centre())
         };
         // Web pages do not list elements in the order they are painted, so a spot shared with nothing is safest.
-        let clipped = hierarchy.ancestors(own).fold(area, |area, ancestor| area.intersect(nodes[ancestor].bounds));
+        let clipped = hierarchy.ancestors(own).fold(area, |area, ancestor| area.intersect(uncut(ancestor)));
         let in_lists = hierarchy.ancestors(own).filter(|ancestor| nodes[*ancestor].scrollable);
-        let scrolled_in = in_lists.fold(area, |area, list| area.intersect(nodes[list].bounds));
+        let scrolled_in = in_lists.fold(area, |area, list| area.intersect(uncut(list)));
         match aim(clipped, true, true).or_else(|| aim(clipped, false, true)).or_else(|| aim(scrolled_in, false, true)) {
             Some(point) => Reach::At(point),
             None if aim(scrolled_in, false, false).is_some() => Reach::UnderKeyboard,

@@ -154,7 +154,8 @@ impl Db<'_> {
 }
 
 fn write_line(out: &mut impl Write, entry: &AuditEntry) -> Result<()> {
-    writeln!(out, "{}", json(entry)).map_err(|cause| Error::storage("the export", cause))
+    writeln!(out, "{}", thenar_core::text::printable_json(&json(entry)))
+        .map_err(|cause| Error::storage("the export", cause))
 }
 
 impl Store {

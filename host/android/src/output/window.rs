@@ -111,9 +111,9 @@ fn window(entry: &str) -> Option<Window<'_>> {
 /// The windows of the main display, the topmost first.
 fn list(text: &str) -> Vec<Window<'_>> {
     let entries = text.split("\n  Window #").skip(1).map(|entry| {
-        let own =
-            entry.split_inclusive('\n').enumerate().take_while(|(index, line)| *index == 0 || line.starts_with("   "));
-        &entry[..own.map(|(_, line)| line.len()).sum()]
+        // Indentation does not mark an entry's end: Android 12L prints some of its lines further left.
+        let own = entry.split_inclusive('\n').take_while(|line| !line.trim().is_empty());
+        &entry[..own.map(str::len).sum()]
     });
     entries.filter(|entry| word(entry, "mDisplayId=").is_none_or(|display| display == "0")).filter_map(window).collect()
 }

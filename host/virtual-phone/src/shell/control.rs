@@ -27,7 +27,7 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
         ["get", key] => return Output::lines(device.world.value(key)),
         ["set", key, value] => device.world.set_value(key, value),
         ["log"] => return Output::lines(&device.log),
-        ["log", "clear"] => device.log.clear(),
+        ["log", "clear"] => return Output::lines(std::mem::take(&mut device.log)),
         ["reconnect"] => device.drop_connections(),
         ["reset"] => {
             device.world.reset();

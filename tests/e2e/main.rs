@@ -1,0 +1,20 @@
+//! Real components, through the real engine and driver, on the virtual phone. `tests/run` runs these.
+#![cfg(unix)]
+
+mod approvals;
+mod captures;
+mod cli;
+mod clients;
+mod crashes;
+mod faults;
+mod hostile;
+mod http;
+mod leases;
+mod mcp;
+mod program;
+mod repository;
+mod rest;
+mod rig;
+mod scope;
+mod secrets;
+mod skills;

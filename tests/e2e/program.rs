@@ -1,0 +1,135 @@
+//! The `thenar` binary, with a data folder of its own.
+
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::rig::{Process, adb_environment, free_port};
+
+pub struct Program {
+    pub folder: TempDir,
+    pub environment: Vec<(&'static str, String)>,
+}
+
+pub struct Ran {
+    pub exit: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("{}{}", self.out, self.err))
+    }
+}
+
+/// Splits at spaces, except between single quotes.
+fn words(line: &str) -> Vec<String> {
+    let joined: String = line
+        .split('\'')
+        .enumerate()
+        .map(|(index, part)| if index % 2 == 1 { part.replace(' ', "\0") } else { part.into() })
+        .collect();
+    joined.split_whitespace().map(|word| word.replace('\0', " ")).collect()
+}
+
+impl Program {
+    /// It has no adb, and the virtual phone is its default.
+    pub fn new() -> Self {
+        let mut program = Self::with_adb(free_port());
+        program.environment.extend([("THENAR_ADB", "/nonexistent".into()), ("ANDROID_SERIAL", "virtual".into())]);
+        program
+    }
+
+    pub fn with_adb(port: u16) -> Self {
+        let (folder, mut environment) = (tempfile::tempdir().unwrap(), adb_environment(port));
+        environment.extend([
+            ("THENAR_HOME", folder.path().join("home").display().to_string()),
+            ("ANDROID_SERIAL", String::new()),
+            ("THENAR_DRIVER", String::new()),
+        ]);
+        Self { folder, environment }
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.folder.path().join("home")
+    }
+
+    /// Writes a file in the working folder, where `home/` is the data folder.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.home()).unwrap();
+        std::fs::write(self.folder.path().join(name), content).unwrap();
+    }
+
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.home().join("thenar.db")).unwrap()
+    }
+
+    /// Any program, in this one's environment.
+    pub fn other(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .envs(self.environment.clone())
+            .env("THENAR", env!("CARGO_BIN_EXE_thenar"))
+            .current_dir(&self.folder)
+            .stdin(Stdio::null());
+        command
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.other(env!("CARGO_BIN_EXE_thenar"));
+        command.args(words(line));
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Ran {
+        let output = self.command(line).output().unwrap();
+        let text = |bytes: Vec<u8>| String::from_utf8(bytes).unwrap();
+        Ran { exit: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn ok(&self, line: &str) -> String {
+        let ran = self.run(line);
+        assert_eq!(ran.exit, 0, "{line}\n{}{}", ran.out, ran.err);
+        ran.out
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        self.run(&format!("{line} --json")).json()
+    }
+
+    /// Starts a server, and gives the last word of its first line, which is its address.
+    pub fn listening(&self, line: &str) -> (Process, String) {
+        let mut process = Process(self.command(line).stdout(Stdio::piped()).spawn().unwrap());
+        let first = BufReader::new(process.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        (process, first.rsplit(' ').next().unwrap().into())
+    }
+
+    /// Leaves the shop's cart in front on the virtual phone.
+    pub fn open_cart(&self) {
+        self.ok("run app.open app=Shop from_start=true");
+        self.ok("run ui.tap target=Cart");
+    }
+
+    pub fn payments(&self) -> u32 {
+        let state: Value =
+            serde_json::from_slice(&std::fs::read(self.home().join("virtual-phone.json")).unwrap()).unwrap();
+        state["values"]["payments"].as_str().map_or(0, |count| count.parse().unwrap())
+    }
+}
+
+pub fn signal(process: &Process, name: &str) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", process.0.id())]).status().unwrap().success());
+}
+
+/// Waits, on this thread, until `found` gives something.
+pub fn eventually<T>(mut found: impl FnMut() -> Option<T>) -> T {
+    let pause = || std::thread::sleep(std::time::Duration::from_millis(20));
+    (0..3_000).find_map(|_| found().or_else(|| (pause(), None).1)).expect("it never happened")
+}

@@ -1,0 +1,349 @@
+//! An engine, a virtual phone, and what lies between them.
+
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use thenar_core::{Approval, Task};
+use thenar_engine::{Approvals, Engine, Entry, Loaded, Request};
+use thenar_package::Manifest;
+use thenar_sandbox::Sandbox;
+use thenar_virtual_phone::Phone;
+
+const BUILT_IN: &[&[u8]] = &[
+    include_bytes!("../../skills/dist/ui.wasm"),
+    include_bytes!("../../skills/dist/app.wasm"),
+    include_bytes!("../../skills/dist/settings.wasm"),
+];
+
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+}
+
+fn scratch(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    std::fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+/// A folder that an environment variable names. Without it, the test says that it was skipped.
+fn named(variable: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os(variable).map(|folder| root().join(folder));
+    if folder.is_none() {
+        // The harness swallows what the print macros write.
+        let notice =
+            format!("skipped in {}: {variable} is not set\n", std::thread::current().name().unwrap_or_default());
+        std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+    }
+    folder
+}
+
+pub fn captures() -> Option<PathBuf> {
+    named("THENAR_CAPTURES")
+}
+
+/// Where `tests/run` put the third-party clients and u2.jar.
+pub fn tools() -> Option<PathBuf> {
+    named("THENAR_TEST_TOOLS")
+}
+
+/// A component from `tests/guests`, built from its source.
+pub fn guest(name: &str) -> Vec<u8> {
+    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+        let built = Command::new(root().join("tests/guests/build")).output().unwrap();
+        assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+        String::from_utf8(built.stdout).unwrap().trim().into()
+    });
+    std::fs::read(BUILT.join(format!("{name}.wasm"))).unwrap()
+}
+
+/// The package `local/test`, whose skill `local.test` has these lines in its manifest.
+pub fn package(wasm: &[u8], lines: &str) -> Vec<u8> {
+    // An import must be declared by some skill. The gate must still hold `local.test` to its own.
+    let text = format!(
+        "[package]\nname = 'local/test'\nversion = '1.0.0'\n[[skill]]\nname = 'local.test'\ndescription = 'A test'\n{lines}\n\
+         [[skill]]\nname = 'local.all'\ndescription = 'Holds everything'\napps = ['*']\ncapabilities = {}",
+        serde_json::json!(thenar_core::Capability::ALL),
+    );
+    thenar_package::pack("test.wasm", wasm, &Manifest::parse("skill.toml", text.as_bytes()).unwrap()).unwrap()
+}
+
+pub fn skill(wasm: &[u8], lines: &str) -> Arc<Entry> {
+    Loaded::new("test.wasm", package(wasm, lines)).unwrap().skills.remove(0)
+}
+
+/// Lines of a manifest. `capabilities` has spaces between its words.
+pub fn manifest(capabilities: &str, apps: &str, more: &str) -> String {
+    format!("capabilities = {:?}\napps = ['{apps}']\n{more}", capabilities.split_whitespace().collect::<Vec<_>>())
+}
+
+/// A stranger's skill that does what its input says: see `tests/guests/src/bin/script.rs`.
+pub fn script(capabilities: &str, apps: &str, more: &str) -> Arc<Entry> {
+    skill(&guest("script"), &manifest(capabilities, apps, more))
+}
+
+/// Waits until `found` gives something.
+pub async fn until<T>(mut found: impl AsyncFnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(value) = found().await {
+            return value;
+        }
+        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+/// A process that ends with the test.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// Keeps adb, and whatever uses it, to a private server on this port that scans for nothing.
+pub fn adb_environment(port: u16) -> Vec<(&'static str, String)> {
+    let off = ["ADB_EMU", "ADB_MDNS", "ADB_USB"].map(|name| (name, "0".into()));
+    let own = [
+        ("ADB_SERVER_SOCKET", format!("tcp:{port}")),
+        ("ANDROID_ADB_SERVER_PORT", port.to_string()),
+        ("HOME", scratch("adb-home").display().to_string()),
+    ];
+    off.into_iter().chain(own).collect()
+}
+
+/// A real adb server.
+pub struct Adb {
+    pub port: u16,
+    _server: Process,
+}
+
+impl Adb {
+    pub async fn start() -> Self {
+        loop {
+            let port = free_port();
+            let mut command = Command::new("adb");
+            command
+                .envs(adb_environment(port))
+                .args(["server", "nodaemon"])
+                .stdout(Stdio::null())
+                .stderr(Stdio::null());
+            let mut server = Process(command.spawn().expect("adb is installed"));
+            // Another test may have taken the port meanwhile.
+            if until(async || {
+                server
+                    .0
+                    .try_wait()
+                    .unwrap()
+                    .map(|_| false)
+                    .or(TcpStream::connect(("127.0.0.1", port)).ok().map(|_| true))
+            })
+            .await
+            {
+                return Self { port, _server: server };
+            }
+        }
+    }
+
+    pub async fn run(&self, words: &[&str]) -> std::process::Output {
+        tokio::process::Command::new("adb")
+            .envs(adb_environment(self.port))
+            .args(words)
+            .stdin(Stdio::null())
+            .output()
+            .await
+            .unwrap()
+    }
+
+    /// Serves the phone as an adbd, connects to it, and gives its serial.
+    pub async fn connect(&self, phone: &Phone) -> String {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (serial, phone) = (listener.local_addr().unwrap().to_string(), phone.clone());
+        tokio::spawn(async move { phone.serve(listener).await });
+        self.run(&["connect", &serial]).await;
+        until(async || (self.run(&["-s", &serial, "get-state"]).await.stdout == b"device\n").then_some(())).await;
+        serial
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Way {
+    pub adb: bool,
+    pub resident: bool,
+}
+
+pub struct Rig {
+    pub engine: Arc<Engine>,
+    pub phone: Phone,
+    pub device: String,
+    pub way: Way,
+    pub adb: Option<Adb>,
+    pub home: TempDir,
+}
+
+/// Runs a test with the resident or the stock driver, in process and through a real adb server.
+pub async fn each_transport(resident: bool, test: impl AsyncFn(&Rig)) {
+    for adb in [false, true].into_iter().filter(|_| !resident || tools().is_some()) {
+        println!("{:?}", Way { adb, resident });
+        test(&Rig::with(Way { adb, resident }, "").await).await;
+    }
+}
+
+pub async fn each_way(test: impl AsyncFn(&Rig)) {
+    each_transport(false, &test).await;
+    each_transport(true, &test).await;
+}
+
+impl Rig {
+    pub async fn new() -> Self {
+        Self::with(Way::default(), "").await
+    }
+
+    pub async fn with(way: Way, config: &str) -> Self {
+        let (home, phone) = (tempfile::tempdir().unwrap(), Phone::built_in());
+        let (mut config, mut device, mut adb) = (config.to_owned(), "test".to_owned(), None);
+        if way.adb {
+            let server = adb.insert(Adb::start().await);
+            device = format!("lab/{}", server.connect(&phone).await);
+            config += &format!("\n[adb_servers]\nlab = 'tcp:127.0.0.1:{}'", server.port);
+        }
+        std::fs::write(home.path().join("config.toml"), config).unwrap();
+        let engine = Engine::open(home.path(), Arc::new(Sandbox::new(scratch("compiled"))), BUILT_IN).unwrap();
+        engine.attach("test", phone.clone());
+        if way.resident {
+            std::fs::copy(tools().unwrap().join("u2.jar"), engine.jar_path()).unwrap();
+        }
+        Self { engine, phone, device, way, adb, home }
+    }
+
+    pub fn policy(&self, text: &str) {
+        std::fs::write(self.home.path().join("policy.toml"), text).unwrap();
+    }
+
+    /// One that ends at once where policy asks.
+    pub fn request(&self, skill: Arc<Entry>, input: Value) -> Request {
+        Request {
+            device: Some(self.device.clone()),
+            approvals: Approvals::Refuse,
+            ..Request::new(skill, input, "test")
+        }
+    }
+
+    pub fn named(&self, skill: &str, input: Value) -> Request {
+        self.request(self.engine.skill(skill).unwrap(), input)
+    }
+
+    pub async fn submit(&self, request: Request) -> Task {
+        self.engine.run(request).await.unwrap()
+    }
+
+    pub async fn run(&self, skill: &str, input: Value) -> Task {
+        self.submit(self.named(skill, input)).await
+    }
+
+    pub async fn approved(&self, skill: &str, input: Value) -> Task {
+        self.submit(Request { approvals: Approvals::Yes, ..self.named(skill, input) }).await
+    }
+
+    pub async fn on(&self, device: &str, skill: &str, input: Value) -> Task {
+        self.submit(Request { device: Some(device.into()), ..self.named(skill, input) }).await
+    }
+
+    pub async fn tap(&self, target: &str) -> Task {
+        self.run("ui.tap", serde_json::json!({"target": target})).await
+    }
+
+    pub async fn view(&self) -> String {
+        self.run("ui.observe", Value::Null).await.text("view")
+    }
+
+    /// Opens an app on its first page and taps each label. The phone's log then starts afresh.
+    pub async fn go(&self, app: &str, labels: &[&str]) {
+        self.run("app.open", serde_json::json!({"app": app, "from_start": true})).await.ok();
+        for label in labels {
+            self.tap(label).await.ok();
+        }
+        self.control("log clear").await;
+    }
+
+    /// Starts a task, and gives the approval that it comes to wait for.
+    pub async fn waiting(&self, request: Request) -> Approval {
+        let id = self.engine.start(Request { approvals: Approvals::Wait, ..request }).await.unwrap();
+        let task = self.engine.follow(&id, 0).rest().await.unwrap();
+        task.approval.clone().unwrap_or_else(|| panic!("{task:#?}"))
+    }
+
+    pub async fn end(&self, id: &str) -> Task {
+        self.engine.follow(id, 0).end().await.unwrap()
+    }
+
+    /// The task's first artifact, which must be a picture under 1 MB.
+    pub fn picture(&self, task: &Task) -> image::RgbImage {
+        let bytes = self.engine.store.artifact_content(&task.artifacts[0]).unwrap();
+        assert!(bytes.len() < 1_000_000);
+        image::load_from_memory(&bytes).unwrap().into_rgb8()
+    }
+
+    /// Runs the phone's `virtual` command.
+    pub async fn control(&self, words: &str) -> String {
+        self.phone.shell(&format!("virtual {words}")).await.unwrap()
+    }
+
+    pub async fn fault(&self, name: &str) {
+        self.control(&format!("fault {name} on")).await;
+    }
+
+    /// The rest of each line of the phone's log that starts so.
+    pub async fn logged(&self, start: &str) -> Vec<String> {
+        self.control("log")
+            .await
+            .lines()
+            .filter_map(|line| line.strip_prefix(start))
+            .map(|rest| rest.trim().into())
+            .collect()
+    }
+
+    /// The input that has reached the phone.
+    pub async fn events(&self) -> Vec<String> {
+        self.logged("event ").await
+    }
+}
+
+pub trait Told {
+    fn ok(&self) -> &Value;
+    fn text(&self, key: &str) -> String;
+    /// The error's code and outcome.
+    fn failure(&self) -> String;
+}
+
+impl Told for Task {
+    #[track_caller]
+    fn ok(&self) -> &Value {
+        assert_eq!(self.status, thenar_core::Status::Succeeded, "{self:#?}");
+        &self.output
+    }
+
+    #[track_caller]
+    fn text(&self, key: &str) -> String {
+        self.ok()[key].as_str().unwrap().into()
+    }
+
+    #[track_caller]
+    fn failure(&self) -> String {
+        let error = self.error.as_ref().unwrap_or_else(|| panic!("{self:#?}"));
+        println!("{error}");
+        assert!(!self.verified);
+        format!("{} {}", error.code, thenar_core::text::word(error.outcome))
+    }
+}

@@ -1,0 +1,6 @@
+//! Logs for ever.
+#![no_main]
+
+guests::guest!(|_| loop {
+    guests::log("");
+});

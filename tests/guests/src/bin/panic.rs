@@ -1,0 +1,4 @@
+//! Panics.
+#![no_main]
+
+guests::guest!(|_| panic!("on purpose"));

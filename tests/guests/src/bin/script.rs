@@ -1,0 +1,42 @@
+//! Makes the calls that its input lists, each as `[FUNCTION, ARGUMENT…]`, and gives what each returned.
+//! After a name that ends in `?`, a failure is given instead of ending it.
+#![no_main]
+
+use std::time::Duration;
+
+use guests::*;
+
+fn step(name: &str, words: &Value) -> Result<Value> {
+    let word = |index: usize| words[index].as_str().unwrap_or_default();
+    let change = match name {
+        "look" => return Ok(json!(format!("{:?}", look()?))),
+        "find" => return Ok(find(word(1))?.iter().map(Element::to_json).collect()),
+        "wait" => {
+            return Ok(wait_until(word(1), Duration::from_millis(words[2].as_u64().unwrap_or_default()))?.title.into());
+        }
+        "verify" => return Ok(finish_verify(&[word(1)])?.into()),
+        "screenshot" => return Ok(screenshot(None, false)?.artifact.into()),
+        "call" => return call(word(1), words[2].clone()),
+        "log" => {
+            log(word(1));
+            return Ok(Value::Null);
+        }
+        "tap" => tap(word(1)),
+        "swipe" => swipe(word(1), Some(word(2)), words[3].as_u64().unwrap_or_default() as u32),
+        "type" => type_text(word(1), word(2)),
+        "secret" => type_secret(word(1), word(2)),
+        "key" => press_key(word(1)),
+        "open" => open_app(word(1), true),
+        _ => Err(Failure::new("INVALID_ARGUMENT", name)),
+    };
+    Ok(change?.to_json())
+}
+
+guest!(|input| {
+    let made = input["steps"].as_array().into_iter().flatten().map(|words| {
+        let name = words[0].as_str().unwrap_or_default();
+        step(name.trim_end_matches('?'), words)
+            .or_else(|failure| if name.ends_with('?') { Ok(failure.code.into()) } else { Err(failure) })
+    });
+    made.collect::<Result<Vec<Value>>>().map(Into::into)
+});
