@@ -16,7 +16,7 @@ async def main(script, serial):
         async def call(name, **arguments):
             result = await client.call_tool(f"mobile_{name}", {"device": serial, **arguments})
             assert not result.is_error, result
-            return result.content[0]
+            return result.content[-1]
 
         async def tap(label):
             listing = (await call("list_elements_on_screen")).text

@@ -310,7 +310,18 @@ async fn crawls_of_real_apps_can_be_driven() {
         ("a2dp_permissions_api29", "a2dp.Vol"),
         ("clock_api30", "com.google.android.deskclock"),
     ] {
-        let opened = rig.on(&device(crawl), "app.open", json!({"app": app})).await;
-        println!("{crawl}\n{:?}\n{}", opened.error, opened.output["diff"].as_str().unwrap_or_default());
+        assert!(rig.on(&device(crawl), "app.open", json!({"app": app})).await.verified, "{crawl}");
     }
+    let granting = rig.on(&device("a2dp_permissions_api29"), "ui.tap", json!({"target": "Allow"})).await;
+    assert_eq!(granting.failure(), "APPROVAL_REQUIRED rejected");
+    let steps = json!([
+        ["tap", "Next"],
+        ["type", "id=account_email", "a@example.org"],
+        ["tap", "id=foldableControl"],
+        ["verify", "Use client certificate"]
+    ]);
+    let request = rig.request(crate::rig::script("tap text verify", "com.fsck.k9", ""), json!({"steps": steps}));
+    let task =
+        rig.submit(thenar_engine::Request { device: Some(device("k9_to_settings_lock_api25")), ..request }).await;
+    assert!(task.verified, "{task:#?}");
 }

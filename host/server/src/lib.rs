@@ -85,7 +85,9 @@ pub async fn serve_stdio(
     let handler = mcp::Handler { shared: shared.clone(), client: Some(Client::on_stdio(caller)) };
     let serving = async {
         match handler.serve(rmcp::transport::stdio()).await {
-            Ok(running) => Ok(drop(running.waiting().await)),
+            Ok(running) => {
+                running.waiting().await.map(drop).map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))
+            }
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(Error::invalid(format!("the MCP client did not connect: {cause}"))),
         }

@@ -57,6 +57,13 @@ struct Input {
     intent: Option<String>,
 }
 
+impl Input {
+    fn stops_app(&self) -> bool {
+        self.event_type == "kill_app"
+            || self.intent.as_deref().is_some_and(|intent| intent.starts_with("am force-stop"))
+    }
+}
+
 #[derive(Deserialize)]
 struct Transition {
     start_state: String,
@@ -142,6 +149,15 @@ impl Crawl {
         let screens: HashMap<String, Window> =
             states.iter().filter_map(|state| Some((state.state_str.clone(), window(state)?))).collect();
         let mut transitions: Vec<Transition> = read_all(&folder.join("events"))?;
+        // A state with no file was caught on its way to the one from which the crawl went on.
+        for index in (1..transitions.len()).rev() {
+            let Transition { start_state, stop_state, .. } = &transitions[index];
+            let settled = if screens.contains_key(start_state) { start_state } else { stop_state }.clone();
+            let step = &mut transitions[index - 1];
+            if !screens.contains_key(&step.stop_state) && step.event.event_type != "key" && !step.event.stops_app() {
+                step.stop_state = settled;
+            }
+        }
         transitions.retain(|transition| screens.contains_key(&transition.stop_state));
         let first = states
             .into_iter()
@@ -181,7 +197,8 @@ impl Crawl {
             .enumerate()
             .filter(|(_, step)| (anywhere || step.start_state == self.now) && fits(&step.event));
         let uses = |index: usize| self.taken.iter().filter(|taken| **taken == index).count();
-        let Some((index, step)) = fitting.min_by_key(|(index, step)| (step.stop_state == self.now, uses(*index)))
+        let Some((index, step)) =
+            fitting.min_by_key(|(index, step)| (!anywhere && step.stop_state == self.now, uses(*index)))
         else {
             return false;
         };
@@ -249,7 +266,14 @@ impl World for Crawl {
     }
 
     fn windows(&self) -> Vec<Window> {
-        vec![self.screen()]
+        let front = self.screen();
+        // A crawl records only the window in front. A request for a permission stands over the app that made it.
+        let asker = self.entries().pop_first().filter(|_| front.activity.ends_with("GrantPermissionsActivity"));
+        let (width, height) = self.size();
+        let root = View::new("FrameLayout", [0, 0, width, height]);
+        let beneath =
+            asker.map(|(package, activity)| Window { id: 1, layer: Layer::Activity, package, activity, root });
+        beneath.into_iter().chain([front]).collect()
     }
 
     fn apps(&self) -> Vec<App> {

@@ -4,7 +4,12 @@ use super::wit::swipe::Collection;
 use super::wit::types::Change;
 use super::{Guest, Reply, wit};
 
-fn search(target: String, direction: Option<String>, within: Option<String>, max_scrolls: u32) -> Reply<Search> {
+fn search(
+    target: String,
+    direction: Option<String>,
+    within: Option<String>,
+    max_scrolls: u32,
+) -> thenar_core::Result<Search> {
     Ok(Search { target, direction: direction.as_deref().map(str::parse).transpose()?, within, max_scrolls })
 }
 
