@@ -140,3 +140,17 @@ async fn strict_asks_once_for_a_task_and_a_rule_can_lift_a_guard_or_ask_before_r
     assert_eq!(rig.run("ui.observe", json!({})).await.failure(), "APPROVAL_REQUIRED rejected");
     assert!(rig.approved("ui.observe", json!({})).await.text("view").contains("Thank you"));
 }
+
+#[tokio::test]
+async fn a_task_that_only_looks_gives_way_to_the_approved_action() {
+    let rig = Rig::new().await;
+    rig.go("Shop", &["Cart"]).await;
+    let approval = rig.waiting(pay(&rig)).await;
+    rig.control("log clear").await;
+    let looker =
+        rig.engine.start(rig.named("ui.wait", json!({"target": "Never", "timeout_ms": 240000}))).await.unwrap();
+    crate::rig::until(async || rig.logged("dump").await.pop()).await;
+    rig.engine.decide(&approval.id, true, "test").unwrap();
+    assert_eq!(rig.end(&looker).await.failure(), "DEVICE_BUSY rejected");
+    rig.end(&approval.task).await.ok();
+}

@@ -244,3 +244,16 @@ async fn a_locked_phone_is_named_and_acting_on_it_asks() {
             == "Shop"
     );
 }
+
+#[tokio::test]
+async fn dots_that_were_there_before_verify_nothing() {
+    let rig = Rig::new().await;
+    rig.go("Shop", &["Sign in"]).await;
+    assert!(rig.approved("ui.type", json!({"target": "Password", "text": "first"})).await.verified);
+    rig.fault("dead-touch").await;
+    assert!(!rig.approved("ui.type", json!({"target": "Password", "text": "other"})).await.verified);
+    // The focus is still in the password field, which must not get this.
+    rig.control("log clear").await;
+    assert_eq!(rig.run("ui.type", json!({"target": "Email", "text": "a"})).await.failure(), "SCREEN_CHANGED failed");
+    assert!(rig.logged("event text").await.is_empty());
+}

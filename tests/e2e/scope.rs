@@ -210,3 +210,32 @@ async fn budgets_hold_for_the_task_and_the_client_until_reset() {
         assert_eq!(rig.run("ui.wait", json!({"target": "Never"})).await.failure(), "BUDGET_EXCEEDED rejected");
     }
 }
+
+#[tokio::test]
+async fn an_icon_does_not_get_round_a_rule_against_launching() {
+    let rig = Rig::new().await;
+    rig.policy("[[rule]]\neffect = 'deny'\ncapability = 'launch'\napp = 'org.example.forecast'");
+    assert_eq!(rig.run("app.open", json!({"app": "Weather"})).await.failure(), "POLICY_DENIED failed");
+}
+
+#[tokio::test]
+async fn a_swipe_that_stays_on_a_button_needs_the_capability_to_tap() {
+    let rig = Rig::new().await;
+    rig.go("Notes", &[]).await;
+    let steps = json!([["swipe", "right", "New note", 60]]);
+    assert_eq!(run(&rig, "swipe", "*", steps.clone()).await.failure(), "CAPABILITY_DENIED rejected");
+    run(&rig, "swipe tap", "*", steps).await.ok();
+}
+
+#[tokio::test]
+async fn what_is_hidden_is_not_absent_and_the_status_bar_does_not_count() {
+    each_way(async |rig| {
+        let wait = async |target: &str| rig.run("ui.wait", json!({"target": target, "timeout_ms": 0})).await;
+        rig.go("Shop", &["Stores near you"]).await;
+        assert_eq!(wait("label=Cart absent=true").await.failure(), "WAIT_TIMED_OUT rejected");
+        assert_eq!(wait("86%").await.failure(), "WAIT_TIMED_OUT rejected");
+        rig.fault("locked").await;
+        assert_eq!(wait("label=Cart absent=true").await.failure(), "WAIT_TIMED_OUT rejected");
+    })
+    .await;
+}

@@ -96,3 +96,11 @@ fn passwords_and_personal_data_stay_out_of_the_journal() {
     program.write("home/config.toml", "redact = true");
     assert!(program.ok("run ui.observe").contains("IMEI | [number]"));
 }
+
+#[test]
+fn a_process_that_cannot_hide_a_secret_says_so() {
+    let mut program = with_secret(VALUE, "com.example.shop");
+    assert_eq!(program.json("run ui.observe")["notes"], json!([]));
+    program.environment.pop();
+    assert!(program.json("run ui.observe")["notes"][0].as_str().unwrap().contains("SHOP_PASSWORD, which is not set"));
+}

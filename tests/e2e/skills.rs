@@ -75,6 +75,10 @@ async fn toggle_sets_a_switch_once() {
             assert_eq!((&task.ok()["changed"], task.verified), (&json!(changed), true));
             assert_eq!(rig.control("get 'Dark theme'").await, state);
         }
+        assert!(rig.run("settings.toggle", json!({"target": "Wi-Fi", "on": false})).await.verified);
+        let page =
+            rig.run("settings.toggle", json!({"target": "Brightness level", "on": true, "path": "Display"})).await;
+        assert!(page.error.unwrap().hint.unwrap().contains("\"Dark theme\""));
     })
     .await;
 }
@@ -94,6 +98,8 @@ async fn apps_and_panels_open_by_id_or_name() {
     let missing = rig.run("app.open", json!({"app": "com.example.shopp"})).await;
     assert_eq!(missing.failure(), "APP_NOT_FOUND rejected");
     assert!(missing.error.unwrap().hint.unwrap().starts_with("Did you mean com.example.shop"));
+    let misspelt = rig.run("app.open", json!({"app": "Setings"})).await.error.unwrap();
+    assert_eq!(misspelt.details["choices"], json!(["com.android.settings"]));
     assert_eq!(rig.run("settings.open", json!({"panel": "Wi-Fi"})).await.text("title"), "Internet");
     assert_eq!(rig.run("settings.open", json!({"panel": "airplane"})).await.failure(), "LAUNCH_FAILED failed");
     assert_eq!(

@@ -41,6 +41,8 @@ pub enum Input {
     Text {
         text: String,
         old: usize,
+        /// The resident server touches the field's centre first. If something else lies there, keys are sent instead.
+        free_centre: bool,
     },
 }
 
@@ -260,7 +262,18 @@ impl Session {
 
     /// Sends the input once. An error's outcome says whether it may have arrived.
     pub async fn send(&mut self, input: &Input) -> Result<()> {
-        if self.ready().await.map_err(|error| error.outcome(Outcome::Rejected))? {
+        let resident = self.ready().await.map_err(|error| error.outcome(Outcome::Rejected))?;
+        if let (true, Input::Text { text, old, free_centre: false }) = (resident, input) {
+            stock::check_text(text).map_err(|_| {
+                Error::new(
+                    code::TARGET_COVERED,
+                    "something lies over the middle of the field, so only ASCII can be typed",
+                )
+                .hint("Scroll the field into the clear.")
+            })?;
+            return stock::replace_text(&self.driver.shell, text, *old).await;
+        }
+        if resident {
             match self.send_resident(input).await {
                 // Nothing listened, so nothing was sent.
                 Err(error) if error.is(FAULT) && error.outcome == Outcome::Rejected => self.running = false,
@@ -277,7 +290,7 @@ impl Session {
             Input::LongPress(point) => ("swipe", stroke(point, point, LONG_PRESS_MS)),
             Input::Swipe { from, to, ms } => ("swipe", stroke(from, to, *ms)),
             Input::Key(key) => ("keyevent", vec![key_code(*key) as i32]),
-            Input::Text { text, old } => return stock::replace_text(shell, text, *old).await,
+            Input::Text { text, old, .. } => return stock::replace_text(shell, text, *old).await,
         };
         let numbers: Vec<String> = numbers.iter().map(i32::to_string).collect();
         let arguments: Vec<&str> = std::iter::once(verb).chain(numbers.iter().map(String::as_str)).collect();

@@ -117,15 +117,15 @@ fn pieces(text: &str) -> Vec<&str> {
 /// Replaces the `old` characters of the focused field.
 pub(crate) async fn replace_text(shell: &Shell, text: &str, old: usize) -> Result<()> {
     check_text(text)?;
-    if old > 0 {
-        // End goes to the end of a line, so later lines lie ahead of the cursor.
-        let keys = [vec![KEY_MOVE_END], vec![KEY_DELETE; old], vec![KEY_FORWARD_DELETE; old]].concat();
-        for keys in keys.chunks(PER_COMMAND) {
-            input(shell, &[&["keyevent"], keys].concat()).await?;
-        }
-    }
-    for piece in pieces(text) {
-        input(shell, &["text", piece]).await?;
+    // End goes to the end of a line, so later lines lie ahead of the cursor.
+    let keys = [vec![KEY_MOVE_END; old.min(1)], vec![KEY_DELETE; old], vec![KEY_FORWARD_DELETE; old]].concat();
+    let clearing = keys.chunks(PER_COMMAND).map(|keys| [&["keyevent"], keys].concat());
+    let commands: Vec<Vec<&str>> = clearing.chain(pieces(text).into_iter().map(|piece| vec!["text", piece])).collect();
+    for (sent, command) in commands.iter().enumerate() {
+        input(shell, command).await.map_err(|error| match error.outcome {
+            Outcome::Rejected if sent > 0 => error.outcome(Outcome::Failed),
+            _ => error,
+        })?;
     }
     Ok(())
 }

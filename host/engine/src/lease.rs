@@ -107,16 +107,20 @@ impl Engine {
             if only_looks && waiting.is_some_and(|holder| holder.caller == caller) {
                 let lease = take(self.new_slot(device, "look"), true).await?;
                 // From here on the holder waits for this lease before it acts.
-                if self
-                    .store
-                    .holder(&device.key())?
-                    .is_some_and(|holder| holder.status == Status::Waiting && holder.caller == caller)
-                {
+                if self.check_lender_waits(device, caller).is_ok() {
                     return Ok(lease);
                 }
             } else if !patient && (waiting.is_some() || Instant::now() > give_up) {
                 return Err(busy(device, holder));
             }
+        }
+    }
+
+    /// A lease can be borrowed only while the caller's task that holds the phone waits for approval.
+    pub(crate) fn check_lender_waits(&self, device: &Device, caller: &str) -> Result<()> {
+        match self.store.holder(&device.key())? {
+            Some(holder) if holder.status == Status::Waiting && holder.caller == caller => Ok(()),
+            holder => Err(busy(device, holder)),
         }
     }
 

@@ -1,10 +1,12 @@
 //! The life of an outermost task, and what it shares with the tasks that it calls.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use futures::FutureExt;
+use thenar_core::text::map_strings;
 use thenar_core::{Error, Outcome, Result, Status, Task, code};
 use thenar_screen::Mask;
 use tokio::sync::watch;
@@ -29,6 +31,10 @@ pub(crate) struct Run {
     pub news: watch::Sender<Option<Task>>,
     /// Held from an action's intent to its result. A task is never cut short in between.
     pub acting: tokio::sync::Mutex<()>,
+    /// The error of an action that may or may not have taken effect.
+    pub in_doubt: OnceLock<Error>,
+    /// It only looks, while its caller's other task waits for approval.
+    borrowed: AtomicBool,
     record: Mutex<Task>,
     /// Passwords that were typed as plain text.
     passwords: Mutex<Vec<String>>,
@@ -60,6 +66,8 @@ impl Run {
             queued,
             news,
             acting,
+            in_doubt: OnceLock::new(),
+            borrowed: AtomicBool::new(false),
             record: Mutex::new(task),
             passwords,
             paused,
@@ -102,7 +110,7 @@ impl Run {
     pub fn forget(&self, password: &str) -> Result<()> {
         locked(&self.passwords).push(password.into());
         let mut record = locked(&self.record);
-        thenar_core::text::map_strings(&mut record.input, &|text| self.scrub(text));
+        map_strings(&mut record.input, &|text| self.scrub(text));
         self.engine.store.save_task(&record, None)
     }
 
@@ -115,8 +123,20 @@ impl Run {
         found.fold(self.mask.apply(text), |text, password| text.replace(password, Mask::SHOWN))
     }
 
+    pub fn scrub_task(&self, task: &mut Task) {
+        let scrub = |text: &str| self.scrub(text);
+        map_strings(&mut task.input, &scrub);
+        map_strings(&mut task.output, &scrub);
+        task.error = task.error.take().map(|error| error.map_text(scrub));
+        task.checks.iter_mut().for_each(|check| check.condition = scrub(&check.condition));
+        task.logs.iter_mut().for_each(|line| line.message = scrub(&line.message));
+    }
+
     /// Ends the task at the next safe boundary. The first reason stands.
     pub fn stop(&self, why: Error) {
+        if why.outcome == Outcome::Unknown {
+            let _ = self.in_doubt.set(why.clone());
+        }
         let _ = self.fatal.set(why);
         self.stopping.cancel();
     }
@@ -137,6 +157,11 @@ impl Run {
                 }
                 if self.engine.store.cancel_requested(&self.id).unwrap_or_default() {
                     self.stop(Error::new(code::CANCELLED, "the task was cancelled"));
+                }
+                if self.borrowed.load(Ordering::Relaxed)
+                    && let Err(error) = self.engine.check_lender_waits(&self.device, &self.request.caller)
+                {
+                    self.stop(error);
                 }
             };
             let _boundary = self.acting.lock().await;
@@ -186,6 +211,7 @@ impl Run {
             std::task::Poll::Ready(lease) => lease?,
             std::task::Poll::Pending => lease.await?,
         };
+        self.borrowed.store(lease.borrowed, Ordering::Relaxed);
         // Whoever held the phone last may have died with it.
         self.engine.store.recover()?;
         self.set_status(Status::Running, (!lease.borrowed).then(|| self.device.key()).as_deref())?;

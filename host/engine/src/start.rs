@@ -75,13 +75,18 @@ impl Request {
 }
 
 impl Engine {
-    /// Hides every secret whose value this process can get.
-    async fn mask(&self) -> Result<Mask> {
-        let mut mask = Mask::default();
+    /// Hides every secret whose value this process can get, with a note for each that it cannot.
+    async fn mask(&self) -> Result<(Mask, Vec<String>)> {
+        let (mut mask, mut notes) = (Mask::default(), Vec::new());
         for secret in self.store.secrets()? {
-            self.secret_value(&secret).await.iter().for_each(|value| mask.add(value));
+            match self.secret_value(&secret).await {
+                Ok(value) => mask.add(&value),
+                Err(error) => {
+                    notes.push(format!("A secret would not be hidden if the screen showed it: {}.", error.message))
+                }
+            }
         }
-        Ok(mask)
+        Ok((mask, notes))
     }
 
     /// Starts a task, and gives its id. An error means that there is no task.
@@ -99,7 +104,7 @@ impl Engine {
         {
             return Ok(twin.id);
         }
-        let (device, mask) = (self.device(request.device.as_deref()).await?, self.mask().await?);
+        let (device, (mask, notes)) = (self.device(request.device.as_deref()).await?, self.mask().await?);
         let mut task = Task {
             id: thenar_core::new_id("t"),
             skill: request.skill.skill.name.clone(),
@@ -108,6 +113,7 @@ impl Engine {
             digest: request.skill.digest().into(),
             caller: request.caller.clone(),
             created_at: thenar_core::now(),
+            notes,
             ..Task::default()
         };
         thenar_core::text::map_strings(&mut task.input, &|text| mask.apply(text));

@@ -29,7 +29,12 @@ fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<(Vec<&'a [u8]>, Vec<S
         return Err(invalid(name, format_args!("is larger than {} MiB", MAX_BYTES >> 20)));
     }
     if !Parser::is_component(bytes) {
-        return Err(invalid(name, "is not a WebAssembly component").hint("Make a package with: thenar skill pack"));
+        let what = if Parser::is_core_wasm(bytes) {
+            "is a bare module, not a package"
+        } else {
+            "is not a WebAssembly component"
+        };
+        return Err(invalid(name, what).hint("Make a package with thenar skill build, or thenar skill pack."));
     }
     let broken = |why: &dyn std::fmt::Display| invalid(name, format_args!("is damaged: {why}"));
     let (mut manifests, mut imports, mut parser) = (Vec::new(), Vec::new(), Parser::new(0));

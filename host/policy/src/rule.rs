@@ -57,6 +57,15 @@ fn compile(key: &str, patterns: &[String]) -> Result<GlobSet> {
             "guard" if !guards.contains(pattern) => {
                 return Err(Error::unknown(code::INVALID_CONFIG, "guard", pattern, guards));
             }
+            "app" | "skill" if !pattern.contains(['.', '*', '?', '@']) && pattern != "android" => {
+                let example =
+                    if key == "app" { "a package id, such as com.example.shop" } else { "a name such as ui.tap" };
+                return Err(Error::invalid(format!(
+                    "no {key} is called {}, so the rule could never apply",
+                    text::quote(pattern)
+                ))
+                .hint(format!("Give {example}.")));
+            }
             _ => {}
         }
         let members = if key == "app" { thenar_core::apps::expand(pattern)? } else { vec![pattern.as_str()] };

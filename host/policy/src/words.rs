@@ -19,7 +19,7 @@ pub(crate) const PAYMENT: Phrases = "payment|charge|charged|your order|pago|comp
 pub(crate) const SEND: Phrases = "send|resend|post|publish|tweet|enviar|envia|envie|reenviar|publicar|\
     发送|發送|傳送|发布|發佈|发表|envoyer|senden|отправить|送信|보내기|전송";
 pub(crate) const DELETE: Phrases = "delete|erase|remove|discard|uninstall|wipe|empty trash|empty bin|move to trash|\
-    move to bin|clear data|clear storage|clear all data|clear history|clear browsing data|\
+    move to bin|clear data|clear storage|clear all data|clear history|clear browsing data|clear conversation|clear chat|\
     eliminar|elimina|borrar|borra|suprimir|quitar|descartar|desinstalar|vaciar papelera|\
     删除|刪除|移除|清除|清空|卸载|抹掉|格式化|supprimer|loschen|удалить|削除|삭제";
 pub(crate) const PERMISSION: Phrases = "allow|grant|authorize|authorise|while using the app|only this time|give access|\
@@ -31,7 +31,8 @@ pub(crate) const SECURITY: Phrases = "change password|reset password|set passwor
     unknown apps|device admin|two factor|two step|2 step|2fa|add fingerprint|\
     cambiar contrasena|cambiar la contrasena|restablecer|bloqueo de pantalla|cerrar sesion|anadir cuenta|agregar cuenta|\
     depuracion usb|depuracion por usb|fuentes desconocidas|origenes desconocidos|dos pasos|\
-    修改密码|更改密码|重置密码|设置密码|锁屏密码|屏幕锁定|恢复出厂|退出登录|注销|添加账号|添加帐号|添加账户|usb 调试|未知来源|两步验证";
+    修改密码|更改密码|重置密码|设置密码|锁屏密码|屏幕锁定|恢复出厂|退出登录|注销|添加账号|添加帐号|添加账户|usb 调试|未知来源|两步验证|\
+    отладка по usb|беспроводная отладка|отладка по wi fi";
 pub(crate) const INSTALL: Phrases = "install|instalar|安装|安裝";
 pub(crate) const SECURITY_PAGE: Phrases = "security|screen lock|passwords|accounts|developer options|device admin|\
     seguridad|bloqueo de pantalla|contrasenas|cuentas|opciones para desarrolladores|opciones de desarrollador|\

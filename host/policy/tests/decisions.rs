@@ -126,6 +126,12 @@ fn a_mistake_is_named_with_its_line() {
         ),
         ("\n[[rule]]\napp = 'x'", "line 2: missing field `effect`", ""),
         ("[[rule]]\neffect = 'deny'\napp = []", "line 3: app is empty", ""),
+        (
+            "[[rule]]\neffect = 'deny'\napp = 'Shop'",
+            "line 3: no app is called \"Shop\"",
+            "Give a package id, such as com.example.shop.",
+        ),
+        ("[[rule]]\neffect = 'deny'\nskill = 'ui_tap'", "line 3: no skill is called", "Give a name such as ui.tap."),
     ];
     for (text, message, hint) in cases {
         let error = Policy::parse("policy.toml", text.as_bytes()).unwrap_err();

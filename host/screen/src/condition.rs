@@ -85,12 +85,18 @@ impl Condition {
         self.written.value_of("app")
     }
 
+    /// Whether it asks that nothing matches.
+    pub fn is_absence(&self) -> bool {
+        self.written.value_of("absent") == Some("true")
+    }
+
     /// Whether all but `app=` holds. `opened_by` are the labels of the element whose tap opened this page.
     pub fn holds(&self, screen: &Screen, opened_by: &[String]) -> bool {
         let term = |key| self.written.value_of(key);
         let titled = |wanted: &str| screen.title.as_deref().is_some_and(|title| fold(title) == fold(wanted));
         let activity = screen.snapshot.activity();
-        let absent = term("absent") == Some("true");
+        // A clock or a notification's icon says nothing of the app.
+        let present = || screen.matches(&self.target).exact.iter().any(|index| !screen.elements[*index].in_system_bar);
         screen.in_scope
             && term("activity").is_none_or(|wanted| {
                 activity == wanted || activity.ends_with(&format!(".{}", wanted.trim_start_matches('.')))
@@ -98,7 +104,7 @@ impl Condition {
             && term("title").is_none_or(titled)
             && term("page")
                 .is_none_or(|wanted| titled(wanted) || opened_by.iter().any(|label| fold(label) == fold(wanted)))
-            && (self.target.is_empty() || screen.matches(&self.target).exact.is_empty() == absent)
+            && (self.target.is_empty() || present() != self.is_absence())
     }
 }
 

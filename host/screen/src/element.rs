@@ -136,7 +136,7 @@ impl Element {
 
     /// Whether the view gives it a ref.
     pub fn is_actionable(&self) -> bool {
-        self.role.is_control() || self.role == Role::List
+        self.role != Role::Text
     }
 
     pub fn states(&self) -> Vec<&'static str> {
@@ -264,9 +264,11 @@ fn role_of(node: &Node, empty: bool, window: Rect) -> Option<Role> {
         _ if node.is_field() => Some(Role::Field),
         _ if node.is_slider() => Some(Role::Slider),
         _ if node.checkable => Some(Role::of_checkable(node)),
+        _ if canvas && empty && node.bounds.area() * 10 > window.area() => Some(Role::Opaque),
         _ if node.scrollable && !node.class.ends_with("Spinner") && !(canvas && empty) => Some(Role::List),
         _ if node.takes_touch() || node.scrollable && !canvas => Some(Role::Button),
-        _ if canvas && empty && node.bounds.area() * 10 > window.area() => Some(Role::Opaque),
+        // Older React Native gives its buttons the focus and a description, and does not call them clickable.
+        _ if node.focusable && node.class == "ViewGroup" && !node.description.is_empty() => Some(Role::Button),
         _ if says_something(node) && node.class.ends_with("Button") => Some(Role::Button),
         _ => says_something(node).then_some(Role::Text),
     }

@@ -52,11 +52,20 @@ fn label_fit(element: &Element, wanted: &str, takes: impl Fn(Source) -> bool) ->
     labels.fold(fit(&value, Source::Text), Fit::max)
 }
 
+/// Whether `wanted` is the element's line in the view: its labels with bars between them, or `#id` if it has none.
+fn is_view_line(element: &Element, wanted: &str) -> bool {
+    match wanted.strip_prefix('#') {
+        Some(id) if element.name().is_none() => !id.is_empty() && fold(&element.id) == id,
+        _ => wanted.contains(" | ") && fold(&element.own_labels().join(" | ")) == wanted,
+    }
+}
+
 impl Screen {
     fn fit(&self, index: usize, term: &Term, folded: &str) -> Fit {
         let element = &self.elements[index];
         let yes = term.value == "true";
         let holds = match term.key {
+            "label" if is_view_line(element, folded) => true,
             "label" => return label_fit(element, folded, |_| true),
             "text" => return label_fit(element, folded, |source| matches!(source, Source::Text | Source::Caption)),
             "desc" => return label_fit(element, folded, |source| source == Source::Description),
@@ -129,6 +138,10 @@ impl Screen {
         }
         let (mut exact, partial): (Vec<_>, Vec<_>) = found.into_iter().partition(|(_, fit)| *fit > Fit::Partial);
         let narrowed = !exact.is_empty();
+        // Only some drivers see the system bars, so an app's "Home" must not become ambiguous with theirs.
+        if exact.iter().any(|(index, _)| !self.elements[*index].in_system_bar) {
+            exact.retain(|(index, _)| !self.elements[*index].in_system_bar);
+        }
         if let Some(label) = target.value_of("near") {
             self.keep_nearest(&mut exact, label);
         }
@@ -151,6 +164,10 @@ impl Screen {
             }
         };
         prefer(&|index| match purpose {
+            // The heading above a field that has its own name is more likely the form's.
+            Purpose::Press if self.elements[index].role == Role::Field && by_caption.binary_search(&index).is_ok() => {
+                self.elements[index].own_labels().is_empty()
+            }
             Purpose::Press => self.elements[index].role.is_control(),
             Purpose::Type => self.elements[index].role == Role::Field,
             Purpose::Scroll => self.elements[index].scrollable,

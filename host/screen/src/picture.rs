@@ -74,7 +74,7 @@ impl Screen {
     /// Paints over passwords, secrets and whatever belongs to an app that `shows` rules out.
     fn hide(&self, image: &mut RgbImage, shows: &dyn Fn(&str) -> bool) {
         let (snapshot, nodes) = (&self.snapshot, &self.snapshot.hierarchy.nodes);
-        if !shows(snapshot.windows.beneath.as_deref().unwrap_or_default()) {
+        if self.has_secrets || !shows(snapshot.windows.beneath.as_deref().unwrap_or_default()) {
             let own: Vec<Rect> = self.roots.iter().map(|root| nodes[*root].bounds).collect();
             for (x, y, pixel) in image.enumerate_pixels_mut() {
                 if !own.iter().any(|window| window.contains(Point { x: x as i32, y: y as i32 })) {
@@ -94,6 +94,8 @@ impl Screen {
             .covers
             .iter()
             .filter(|cover| !shows(&cover.package) || cover.kind == CoverKind::Keyboard && !private.is_empty());
+        let covers =
+            covers.chain(snapshot.windows.toasts.iter().filter(|toast| self.has_secrets || !shows(&toast.package)));
         let foreign = snapshot.hierarchy.roots().filter(|(_, root)| !root.package.is_empty() && !shows(&root.package));
         let front = snapshot.front().map_or(0, |root| nodes[root].bounds.area());
         let above = foreign.map(|(_, root)| root.bounds).filter(|bounds| bounds.area() <= front);

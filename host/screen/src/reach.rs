@@ -125,6 +125,13 @@ impl Screen {
         }
     }
 
+    /// Whether a touch at the element's centre would reach it.
+    pub fn has_free_centre(&self, element: usize) -> bool {
+        let centre = self.elements[element].bounds.centre();
+        self.control_at(centre).is_none_or(|index| index == element)
+            && !self.snapshot.covers_of(self.node(element).root).iter().any(|(_, cover)| cover.contains(centre))
+    }
+
     /// The control that a touch at this point goes to.
     pub fn control_at(&self, point: Point) -> Option<usize> {
         let order = self.snapshot.paint_order();

@@ -44,23 +44,29 @@ impl Mask {
     /// What stands in for a value.
     pub const SHOWN: &str = "[secret]";
 
-    /// Fields change case and add spaces or hyphens, so those forms are hidden too.
+    /// Fields change case and put spaces, hyphens, brackets or slashes into numbers, so those forms are hidden too.
     pub fn add(&mut self, value: &str) {
+        let is_number = value.contains(char::is_numeric) && !value.contains(char::is_alphabetic);
         let letters: Vec<String> = value
             .chars()
-            .filter(|c| !c.is_whitespace() && *c != '-')
+            .filter(|c| !(c.is_whitespace() || *c == '-' || is_number && "()/".contains(*c)))
             .map(|c| match regex::escape(c.encode_utf8(&mut [0; 4])) {
                 // The resident server writes two dots for such a character.
                 letter if c.len_utf16() == 2 => format!(r"(?:{letter}|\.\.)"),
                 letter => letter,
             })
             .collect();
-        let pattern = RegexBuilder::new(&letters.join(r"[\s-]*")).case_insensitive(true).size_limit(1 << 30).build();
+        let between = if is_number { r"[\s()/-]*" } else { r"[\s-]*" };
+        let pattern = RegexBuilder::new(&letters.join(between)).case_insensitive(true).size_limit(1 << 30).build();
         if let (Ok(pattern), false) = (pattern, letters.is_empty()) {
             // Longest first, or hiding one value would break up another that contains it.
             let place = self.values.partition_point(|(length, _)| *length > letters.len());
             self.values.insert(place, (letters.len(), pattern));
         }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.values.is_empty()
     }
 
     pub fn finds(&self, text: &str) -> bool {

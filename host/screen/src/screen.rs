@@ -54,7 +54,7 @@ impl Snapshot {
     /// The packages that have a window here, and the empty name for what belongs to none.
     pub fn packages(&self) -> std::collections::BTreeSet<&str> {
         let roots = self.hierarchy.roots().map(|(_, root)| root.package.as_str());
-        let covers = self.windows.covers.iter().map(|cover| cover.package.as_str());
+        let covers = self.windows.covers.iter().chain(&self.windows.toasts).map(|cover| cover.package.as_str());
         roots.chain(covers).chain(self.windows.beneath.as_deref()).chain([""]).collect()
     }
 
@@ -93,6 +93,8 @@ pub struct Screen {
     pub(crate) identities: Vec<identity::Identity>,
     /// The top nodes of the windows that it shows.
     pub(crate) roots: Vec<usize>,
+    /// There are secrets, which a window that was not read might show.
+    pub(crate) has_secrets: bool,
 }
 
 impl Screen {
@@ -121,7 +123,7 @@ impl Screen {
         let title = title::find(&snapshot, &elements);
         let identities = identity::of_all(&snapshot.hierarchy, &elements, title.as_deref());
         let hash = if in_scope { hash(app, &elements) } else { String::new() };
-        Self { snapshot, in_scope, elements, title, hash, identities, roots }
+        Self { snapshot, in_scope, elements, title, hash, identities, roots, has_secrets: !sight.mask.is_empty() }
     }
 
     /// Everything in the snapshot, for the host's own use.

@@ -33,6 +33,8 @@ pub struct Cover {
 pub struct Windows {
     pub focus: Option<Focus>,
     pub covers: Vec<Cover>,
+    /// Small windows that are drawn on top and take no touch.
+    pub toasts: Vec<Cover>,
     /// The app whose window shows beneath the focused app's.
     pub beneath: Option<String>,
     pub keyboard: Option<bool>,

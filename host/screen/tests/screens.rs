@@ -247,3 +247,44 @@ proptest! {
         }
     }
 }
+
+fn pressed(screen: &Screen, target: &str) -> String {
+    let index = screen.resolve(&Target::parse(target).unwrap(), Purpose::Press, |_| String::new());
+    index.map_or_else(|error| error.code, |index| screen.line(index, None, false))
+}
+
+#[test]
+fn a_line_of_the_view_is_a_target() {
+    let two = node(0, r#"clickable="true""#, &(node(0, r#"text="Battery""#, "") + &node(0, r#"text="86%""#, "")));
+    let screen = screen(&(two + &node(100, r#"clickable="true" resource-id="a:id/menu""#, "")));
+    for line in ["Battery | 86%", "#menu"] {
+        assert_eq!(pressed(&screen, line), line);
+    }
+}
+
+#[test]
+fn a_forms_heading_is_not_its_first_field() {
+    let form = node(0, r#"text="Login""#, "") + &node(100, r#"class="EditText" content-desc="username""#, "");
+    assert_eq!(pressed(&screen(&form), "Login"), "Login");
+    let button = node(
+        300,
+        r#"class="android.view.ViewGroup" focusable="true" content-desc="go""#,
+        &node(300, r#"text="Login""#, ""),
+    );
+    assert_eq!(pressed(&screen(&(form + &button)), "Login"), "go | Login");
+}
+
+#[test]
+fn an_empty_web_view_is_opaque_even_if_it_takes_touches() {
+    let page = screen(r#"<node class="android.webkit.WebView" clickable="true" bounds="[0,0][1000,2000]"/>"#);
+    assert!(page.view(&Refs::new(), false).starts_with("[opaque]"));
+}
+
+#[test]
+fn a_number_is_masked_however_a_field_formats_it() {
+    for (value, shown) in [("1228", "12/28"), ("12/28", "1228"), ("5550100199", "555) 010-0199")] {
+        let mut mask = Mask::default();
+        mask.add(value);
+        assert_eq!(mask.apply(shown), Mask::SHOWN);
+    }
+}

@@ -114,12 +114,16 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
             .collect(),
         "setText" => {
             let window = phone.device().focused();
-            if params[0]["focused"] != true
-                || !window.is_some_and(|window| window.root.all().iter().any(|view| view.focused && view.is_field()))
-            {
+            let field = window.iter().flat_map(|window| window.root.all()).find(|view| view.focused && view.is_field());
+            let Some([left, top, right, bottom]) = field.filter(|_| params[0]["focused"] == true).map(|view| view.area)
+            else {
                 return Err(thrown("androidx.test.uiautomator.UiObjectNotFoundException", "UiSelector[FOCUSED=true]"));
-            }
-            vec![Event::Clear, Event::Text(text(1))]
+            };
+            vec![
+                Event::Touch { x: (left + right) / 2, y: (top + bottom) / 2, long: false },
+                Event::Clear,
+                Event::Text(text(1)),
+            ]
         }
         "clearInputText" => vec![Event::Clear],
         "pasteClipboard" => vec![Event::Text(phone.device().clipboard.clone())],

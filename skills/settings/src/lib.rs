@@ -121,12 +121,31 @@ fn toggle(input: Toggle) -> Result<Value> {
         None => search(&input.target)?,
     }
     let mut change = phone::scroll_to(&label(&input.target), Search::default())?;
-    if phone::exists(&set)? {
-        change.changed = false;
-    } else {
-        change = phone::tap(&unset)?;
-        // A radio can take seconds to come on. If it never does, the host's own check says so.
-        let _ = phone::wait_until(&set, if change.new_page { Duration::ZERO } else { PATIENCE });
+    let name = quote(&input.target);
+    match (phone::exists(&set)?, phone::exists(&unset)?) {
+        (true, true) => {
+            return Err(Failure::new("TARGET_AMBIGUOUS", format!("several switches are called {name}"))
+                .with_hint("Tap one with ui.tap."));
+        }
+        (true, false) => change.changed = false,
+        (false, true) => {
+            change = phone::tap(&unset)?;
+            // A radio can take seconds to come on. If it never does, the host's own check says so.
+            let _ = phone::wait_until(&set, if change.new_page { Duration::ZERO } else { PATIENCE });
+        }
+        (false, false) => {
+            let names: Vec<String> = phone::find("role=switch")?
+                .iter()
+                .filter_map(|switch| switch.labels.first())
+                .map(|name| quote(name))
+                .collect();
+            let failure = Failure::new("TARGET_NOT_FOUND", format!("{name} is not a switch"));
+            return Err(if names.is_empty() {
+                failure
+            } else {
+                failure.with_hint(format!("This page has: {}.", names.join(", ")))
+            });
+        }
     }
     let mut output = change.to_json();
     output["on"] = input.on.into();

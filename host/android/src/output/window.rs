@@ -10,6 +10,7 @@ const NOT_TOUCHABLE: u32 = 0x10;
 enum Kind {
     App,
     Cover(CoverKind),
+    Toast,
     Other,
 }
 
@@ -94,6 +95,7 @@ fn window(entry: &str) -> Option<Window<'_>> {
             Kind::Cover(CoverKind::Overlay)
         }
         "BASE_APPLICATION" | "APPLICATION" | "1" | "2" => Kind::App,
+        "TOAST" | "2005" => Kind::Toast,
         _ => Kind::Other,
     };
     let drawn = flag(entry, "mHasSurface=") == Some(true) && flag(entry, "isReadyForDisplay()=") != Some(false);
@@ -154,10 +156,17 @@ pub fn windows(text: &str) -> Windows {
         let kind = match window.kind {
             Kind::Cover(kind) => Some(kind),
             Kind::App => Some(CoverKind::Overlay),
-            Kind::Other => None,
+            Kind::Toast | Kind::Other => None,
         };
         let areas = window.touchable.iter().filter(|area| !area.is_empty());
         areas.filter_map(move |area| Some(Cover { kind: kind?, package: window.package.into(), bounds: *area }))
+    });
+    // A window that fills the display and takes no touch is a colour filter or a frame.
+    let whole = shown.get(front).and_then(|window| window.frame).map_or(i64::MAX, |frame| frame.area());
+    let toasts = shown[..front].iter().filter_map(|window| {
+        let floats = window.kind == Kind::Cover(CoverKind::Overlay) && window.touchable.is_empty();
+        let bounds = window.frame.filter(|frame| window.kind == Kind::Toast || floats && frame.area() < whole / 2)?;
+        Some(Cover { kind: CoverKind::Overlay, package: window.package.into(), bounds })
     });
     let own = shown.get(front).map(|window| window.package);
     let beneath = shown.iter().skip(front).find(|window| window.kind == Kind::App && Some(window.package) != own);
@@ -170,6 +179,7 @@ pub fn windows(text: &str) -> Windows {
         .next();
     Windows {
         covers: covers.collect(),
+        toasts: toasts.collect(),
         beneath: beneath.map(|window| window.package.into()),
         keyboard: (!list.is_empty()).then(|| shown.iter().any(is_keyboard)),
         locked: is_locked(text),

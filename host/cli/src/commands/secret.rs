@@ -52,7 +52,13 @@ impl Command {
                 let secret = Secret { name, app, skills: skill, variable: env };
                 engine.set_secret(&secret, value, CALLER).await?;
                 context.out.show(&secret, || {
-                    format!("{} may have {} typed into {}.", secret.skills.join(" and "), secret.name, secret.app)
+                    let limit = secret.variable.iter().map(|name| {
+                        format!(
+                            "\nOnly a thenar that has ${name} can type it or hide it, so give that to MCP clients too."
+                        )
+                    });
+                    let (skills, limit) = (secret.skills.join(" and "), limit.collect::<String>());
+                    format!("{skills} may have {} typed into {}.{limit}", secret.name, secret.app)
                 })
             }
             Self::List => {

@@ -3,7 +3,7 @@
 use serde_json::json;
 use thenar_android::Input;
 use thenar_core::text::{fold, shorten};
-use thenar_core::{Action, Change, Effect, Error, Key, Outcome, Result, Step, StepStatus, code};
+use thenar_core::{Action, Capability, Change, Effect, Error, Key, Outcome, Result, Step, StepStatus, code};
 use thenar_screen::{Refs, Screen, redact};
 use thenar_store::Actor;
 use tokio::time::Instant;
@@ -188,6 +188,13 @@ impl Gate {
         } else if seat.launcher.as_ref() == Some(&plan.request.app) && after.app() != plan.request.app && settled {
             let opened = seen.beneath.as_deref().filter(|app| *app != plan.request.app).unwrap_or(after.app());
             seat.names.extend(labels.iter().map(|label| (fold(label), opened.into())));
+            // Which app an icon opens is known only now.
+            let decision = self.decide(&*self.run.engine.policy()?, &self.request(Capability::Launch, opened));
+            if decision.effect == Effect::Deny {
+                let error = denial("opening the app behind that icon", &decision).outcome(Outcome::Failed);
+                self.run.stop(error.clone());
+                return Err(error);
+            }
         }
         seat.opened_by = if change.new_page { labels } else { opened_before };
         seat.history
@@ -227,8 +234,9 @@ impl Gate {
             }
             Ok(plan) => plan,
             Err(error) => {
-                let error = error.outcome(Outcome::Rejected).map_text(|text| self.run.scrub(text));
-                self.journal(&Step { status: StepStatus::Rejected, error: Some(error.clone()), ..step })?;
+                let error = error.outcome(Outcome::Rejected);
+                let stored = error.clone().map_text(|text| self.run.scrub(text));
+                self.journal(&Step { status: StepStatus::Rejected, error: Some(stored), ..step })?;
                 return Err(error);
             }
         };
@@ -237,6 +245,8 @@ impl Gate {
         self.journal(&step)?;
         seat.last.take_if(|_| !matches!(plan.send, Send::Nothing));
         let sent = self.give(self.send(seat, &plan).await.map_err(|error| {
+            // The phone's complaint may repeat what was typed.
+            let error = error.map_text(|text| self.run.scrub(text));
             match error.is(code::STORAGE_FAILED) || error.is(code::INVALID_CONFIG) {
                 true => error.outcome(Outcome::Failed),
                 false => error,

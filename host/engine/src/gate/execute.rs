@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
-use thenar_core::text::{map_strings, printable, shorten};
+use thenar_core::text::{printable, shorten};
 use thenar_core::{Capability, Error, GuestLimits, Outcome, Result, Status, Task, code};
 use thenar_store::NewTask;
 
@@ -14,11 +14,12 @@ use crate::run::{Deadline, Run, timed_out};
 
 const MAX_DEPTH: usize = 4;
 /// The host's codes that a guest may raise itself. The others state facts that only the host knows.
-const OPEN_CODES: [&str; 6] = [
+const OPEN_CODES: [&str; 7] = [
     code::INVALID_ARGUMENT,
     code::NOT_FOUND,
     code::NOT_VERIFIED,
     code::TARGET_NOT_FOUND,
+    code::TARGET_AMBIGUOUS,
     code::APP_NOT_FOUND,
     code::SKILL_FAILED,
 ];
@@ -41,7 +42,8 @@ impl Phone {
             own: Mutex::default(),
         };
         Arc::new(gate).execute(task, &run.request.input, deadline).await;
-        task.notes = self.0.lock().await.lease.session.end();
+        run.scrub_task(task);
+        task.notes.extend(self.0.lock().await.lease.session.end());
     }
 }
 
@@ -101,8 +103,7 @@ impl Gate {
         let ended = work.await;
         let acted = self.phone.0.lock().await.sent > sent_before;
         // The step in flight when the task was stopped may have ended in doubt, which outranks the stop.
-        let in_doubt = locked(&self.own).given.values().find(|error| error.outcome == Outcome::Unknown).cloned();
-        let error = in_doubt.or(ended.err());
+        let error = run.in_doubt.get().cloned().or(ended.err());
         task.status = error.as_ref().map_or(Status::Succeeded, Status::after);
         task.verified = error.is_none() && verify::is_verified(&task.checks);
         task.error = error.map(|error| {
@@ -111,14 +112,9 @@ impl Gate {
                 Outcome::Rejected if !nothing_ran => Outcome::Failed,
                 outcome => outcome,
             };
-            error.outcome(outcome).map_text(|text| run.scrub(text))
+            error.outcome(outcome)
         });
         task.logs = std::mem::take(&mut locked(&self.own).logs);
-        let scrub = |text: &str| run.scrub(text);
-        map_strings(&mut task.input, &scrub);
-        map_strings(&mut task.output, &scrub);
-        task.checks.iter_mut().for_each(|check| check.condition = scrub(&check.condition));
-        task.logs.iter_mut().for_each(|line| line.message = scrub(&line.message));
     }
 
     pub(super) async fn call(&self, name: &str, input: &str) -> Result<String> {
@@ -174,8 +170,9 @@ impl Gate {
         task.input = input.clone();
         Arc::new(gate).execute(&mut task, &input, None).await;
         task.duration_ms = Some(began.elapsed().as_millis() as u64);
-        run.engine.store.save_task(&task, None)?;
-        task.error.map_or_else(|| Ok(task.output.to_string()), Err)
+        let reply = task.error.clone().map_or_else(|| Ok(task.output.to_string()), Err);
+        run.scrub_task(&mut task);
+        run.engine.store.save_task(&task, None).and(reply)
     }
 }
 

@@ -1,7 +1,7 @@
 //! From an app's name to a launch.
 
 use thenar_android::PANELS;
-use thenar_core::text::{fold, quote, shorten};
+use thenar_core::text::{fold, nearest, quote, shorten};
 use thenar_core::{Capability, Error, Result, apps, code};
 use thenar_policy::Request;
 
@@ -68,7 +68,9 @@ impl Gate {
             }
             _ => {
                 self.check_covers("", name)?;
-                let choices = if by_word.is_empty() { known } else { by_word };
+                let alike = |app: &&str| !nearest(&word, own_word(app).as_slice()).is_empty();
+                let near: Vec<&str> = known.iter().copied().filter(alike).collect();
+                let choices = [by_word, near].into_iter().find(|apps| !apps.is_empty()).unwrap_or(known);
                 Err(Error::new(code::APP_NOT_FOUND, format!("no one app is known as {}", quote(&shorten(name, 80))))
                     .suggest(name, choices))
             }

@@ -125,7 +125,19 @@ impl Gate {
 
     pub(super) async fn own_screen(&self, seat: &mut Seat, anew: bool) -> Result<Arc<Screen>> {
         let screen = self.screen(seat, anew).await?;
-        if screen.in_scope { Ok(screen) } else { Err(self.refusal(&screen.snapshot)?) }
+        if !screen.in_scope {
+            return Err(self.refusal(&screen.snapshot)?);
+        }
+        self.check_focus(seat, &screen).map(|()| screen)
+    }
+
+    /// The hierarchy and the windows are read one after the other, and another app can come between the two.
+    pub(super) fn check_focus(&self, seat: &Seat, screen: &Screen) -> Result<()> {
+        let focus = screen.snapshot.windows.focus.as_ref().map_or("", |focus| &focus.package);
+        match focus.is_empty() || focus == screen.app() || self.shows(seat, &*self.run.engine.policy()?, None, focus) {
+            true => Ok(()),
+            false => Err(Error::new(code::SCREEN_CHANGED, "another app is coming to the front").hint("Look again.")),
+        }
     }
 
     pub(super) fn observes(&self) -> bool {

@@ -174,15 +174,14 @@ impl Gate {
         }
     }
 
-    /// Notes an error on its way to the guest.
+    /// Notes an error on its way to the guest. It is not scrubbed: it may repeat the guest's own words, and hiding
+    /// a secret among those would confirm a guess.
     fn give<T>(&self, result: Result<T>) -> Result<T> {
-        result.map_err(|error| {
-            let error = error.map_text(|text| self.run.scrub(text));
-            if is_fatal(&error) {
+        result.inspect_err(|error| {
+            if is_fatal(error) {
                 self.run.stop(error.clone());
             }
             locked(&self.own).given.insert(error.code.clone(), error.clone());
-            error
         })
     }
 

@@ -124,13 +124,21 @@ impl Gate {
         let covered = || Error::new(code::TARGET_COVERED, "there is no room to swipe there");
         let (from, to) = screen.stroke(within, finger, percent).ok_or_else(covered)?;
         let tiny = (from.x - to.x).abs().max((from.y - to.y).abs()) < TOUCH_SLOP;
-        if tiny {
-            self.require(Capability::Tap)?;
-        }
+
         // A finger that never leaves a control can press it, or slide it to confirm.
         let under = screen.control_at(from).filter(|index| {
             tiny || screen.elements[*index].role != Role::List && screen.elements[*index].bounds.contains(to)
         });
+        // A list takes the touch away from a button as soon as the finger moves.
+        let scrolls = screen.content().any(|(_, element)| element.scrollable && element.bounds.contains(from));
+        if tiny
+            || !scrolls
+                && under.is_some_and(|index| {
+                    !matches!(screen.elements[index].role, Role::Slider | Role::Field | Role::Opaque)
+                })
+        {
+            self.require(Capability::Tap)?;
+        }
         let pressed =
             if tiny || under.is_some() { screen.pressed_with(under.or(within), Some(from)) } else { Vec::new() };
         let mut plan = self.plan_on(
@@ -177,7 +185,12 @@ impl Gate {
     /// Home works from anywhere, and Back from a screen of the skill's that cannot be read.
     async fn plan_escape(&self, seat: &mut Seat, key: Key, anew: bool) -> Result<Plan> {
         let screen = match self.screen(seat, anew).await {
-            Ok(screen) if screen.in_scope => return self.plan_key(seat, &screen, key),
+            Ok(screen) if screen.in_scope => {
+                if key != Key::Home {
+                    self.check_focus(seat, &screen)?;
+                }
+                return self.plan_key(seat, &screen, key);
+            }
             Ok(screen) if key != Key::Home => return Err(self.refusal(&screen.snapshot)?),
             Ok(screen) => Some(screen),
             Err(error) if !error.is(code::SCREEN_UNREADABLE) => return Err(error),
@@ -210,10 +223,7 @@ impl Gate {
             _ => {}
         }
         let screen = self.own_screen(seat, anew).await?;
-        let focus = screen.snapshot.windows.focus.as_ref().map_or("", |focus| &focus.package);
-        if !focus.is_empty() && focus != screen.app() && !self.covers(focus) {
-            return Err(Error::new(code::SCREEN_CHANGED, "another app is coming to the front").hint("Look again."));
-        }
+
         let area = |within: &Option<String>| {
             within.as_deref().map(|target| self.resolve(&screen, target, Purpose::Scroll)).transpose()
         };

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use thenar_android::Input;
 use thenar_core::text::{quote, shorten};
-use thenar_core::{Action, Capability, Change, Check, CheckSource, Error, Outcome, Result, apps, code};
+use thenar_core::{Action, Capability, Change, Check, CheckSource, Effect, Error, Outcome, Result, apps, code};
+use thenar_policy::Request;
 use thenar_screen::{Purpose, Role, Screen};
 
 use super::judge::control;
@@ -26,6 +27,11 @@ fn holds(shown: &str, typed: &str, password: bool) -> bool {
         && !typed.starts_with('-')
         && !shown.starts_with('-');
     dots || shown == typed || shown == dumped || is_number && digits(shown) == digits(typed)
+}
+
+fn replacing(screen: &Screen, field: usize, text: &str) -> Input {
+    let old = screen.raw_text(field).chars().count().min(MAX_CHARS);
+    Input::Text { text: text.into(), old, free_centre: screen.has_free_centre(field) }
 }
 
 impl Gate {
@@ -96,46 +102,53 @@ impl Gate {
         Ok(plan)
     }
 
-    /// Makes sure that the tap gave the focus to the field that policy judged. Gives its length now.
+    /// Whether policy would let the plan's text go into this other field unasked.
+    fn may_take_instead(&self, plan: &Plan, screen: &Screen, field: usize) -> bool {
+        let request = Request { field: Some(control(screen, field)), ..plan.request.clone() };
+        !request.is_guarded()
+            && !screen.elements[field].masked
+            && self.run.engine.policy().is_ok_and(|policy| self.decide(&policy, &request).effect == Effect::Allow)
+    }
+
+    /// Makes sure that the tap gave the focus to the field that policy judged. Gives the screen and the field now.
     async fn confirm_focus(
         &self,
         seat: &mut Seat,
         plan: &Plan,
-        before: &Screen,
+        before: &Arc<Screen>,
         index: usize,
         secret: bool,
-    ) -> Result<usize> {
+    ) -> Result<(Arc<Screen>, usize)> {
         let session = &seat.lease.session;
         let careful = secret || plan.request.is_guarded();
         // A stock dump costs seconds. For ordinary text, the same window with a keyboard up is proof enough.
-        if !careful && !session.uses_resident() {
+        // If the tap did nothing, the text goes where the focus was, and the read-back fails.
+        let harmless = before.focused().is_none_or(|other| self.may_take_instead(plan, before, other));
+        if !careful && harmless && !session.uses_resident() {
             let windows = session.driver().windows().await?;
             if windows.focus == before.snapshot.windows.focus && windows.keyboard == Some(true) {
-                return Ok(before.raw_text(index).chars().count());
+                return Ok((before.clone(), index));
             }
         }
         let (seen, _) = seat.settle(Some(before)).await?;
         seat.last = None;
         let now = self.sight_of(seat, &seen)?;
         let acceptable = |focused: &usize| {
-            let (field, mut request) = (&now.elements[*focused], plan.request.clone());
-            request.field = Some(control(&now, *focused));
-            let allowed = self
-                .run
-                .engine
-                .policy()
-                .is_ok_and(|policy| self.decide(&policy, &request).effect == thenar_core::Effect::Allow);
+            let field = &now.elements[*focused];
             let same = now.find_identity(before.identity(index)) == Some(*focused)
                 || !field.id.is_empty() && field.id == before.elements[index].id;
             // A search bar hands over to another field when it is tapped.
             field.role == Role::Field
                 && field.package == plan.request.app
-                && (same || !careful && allowed && !request.is_guarded())
+                && (same
+                    || !careful
+                        && before.find_identity(now.identity(*focused)).is_none()
+                        && self.may_take_instead(plan, &now, *focused))
         };
         let lost = || {
             Error::new(code::SCREEN_CHANGED, "the field was tapped but did not take the focus, so nothing was typed")
         };
-        now.focused().filter(acceptable).map(|focused| now.raw_text(focused).chars().count()).ok_or_else(lost)
+        now.focused().filter(acceptable).map(|focused| (now.clone(), focused)).ok_or_else(lost)
     }
 
     pub(super) async fn send_text(&self, seat: &mut Seat, plan: &Plan) -> Result<Change> {
@@ -145,12 +158,12 @@ impl Gate {
         };
         let begun =
             |error: Error| if error.outcome == Outcome::Rejected { error.outcome(Outcome::Failed) } else { error };
-        let mut old = before.raw_text(index).chars().count();
+        let mut focused = (before.clone(), index);
         if let Some(point) = tap {
             seat.lease.session.send(&Input::Tap(*point)).await?;
-            old = self.confirm_focus(seat, plan, before, index, *secret).await.map_err(begun)?;
+            focused = self.confirm_focus(seat, plan, before, index, *secret).await.map_err(begun)?;
         }
-        let typed = seat.lease.session.send(&Input::Text { text: text.clone(), old: old.min(MAX_CHARS) }).await;
+        let typed = seat.lease.session.send(&replacing(&focused.0, focused.1, text)).await;
         typed.map_err(|error| if tap.is_some() { begun(error) } else { error })?;
         let (seen, settled) = seat.settle(Some(before)).await?;
         let after = self.sight_of(seat, &seen)?;
@@ -168,7 +181,9 @@ impl Gate {
                 quote(&before.elements[index].describe()),
                 if password { ", by its length" } else { "" }
             );
-            let check = Check { condition, source: CheckSource::Host, passed: true, counted: true };
+            // Dots that were there before do not show that anything was typed.
+            let counted = !password || shown != Some(before.raw_text(index));
+            let check = Check { condition, source: CheckSource::Host, passed: true, counted };
             locked(&self.own).read_back = Some((seat.sent + 1, check));
             return self.change(Some(before), &*self.reveal(seat, &seen)?, settled);
         }
@@ -184,12 +199,8 @@ impl Gate {
             // A changed secret is not recognised, and so not hidden. Nobody may look at it.
             seat.last = None;
             self.run.stop(error.clone());
-            if let Some(shown) = shown.filter(|_| field == after.focused()) {
-                seat.lease
-                    .session
-                    .send(&Input::Text { text: String::new(), old: shown.chars().count() })
-                    .await
-                    .map_err(begun)?;
+            if let Some(field) = field.filter(|_| field == after.focused()) {
+                seat.lease.session.send(&replacing(&after, field, "")).await.map_err(begun)?;
             }
         }
         Err(error)

@@ -36,7 +36,9 @@ impl Gate {
     async fn holds(&self, seat: &mut Seat, condition: &Condition, seen: &Seen) -> Result<bool> {
         let mut condition = condition.clone();
         self.bind(&mut condition.target)?;
-        if !condition.holds(&*self.sight_of(seat, seen)?, &seen.opened_by) {
+        // What the lock screen or a system dialog hides is not gone.
+        let hidden = seen.snapshot.is_locked() || seen.snapshot.windows.awake == Some(false) || seen.beneath.is_some();
+        if condition.is_absence() && hidden || !condition.holds(&*self.sight_of(seat, seen)?, &seen.opened_by) {
             return Ok(false);
         }
         let Some(name) = condition.app() else { return Ok(true) };

@@ -61,7 +61,9 @@ impl State {
     }
 
     fn search_results(&self, query: &str) -> Vec<Item> {
-        let query = query.trim().to_lowercase();
+        // Settings' index treats every hyphen alike.
+        let plain = |text: &str| text.trim().to_lowercase().replace(['-', '\u{2011}'], "");
+        let query = plain(query);
         let pages = PACKAGES
             .iter()
             .filter(|package| package.id == SETTINGS && !query.is_empty())
@@ -70,7 +72,7 @@ impl State {
             .filter(|(_, page)| !page.dialog)
             .flat_map(|(name, page)| page.items.iter().map(move |item| (name, page, item)));
         let found = entries.filter(|(.., item)| {
-            matches!(item.kind, Kind::Row(_) | Kind::Switch(_)) && item.label().to_lowercase().contains(&query)
+            matches!(item.kind, Kind::Row(_) | Kind::Switch(_)) && plain(item.label()).contains(&query)
         });
         let result = |(name, page, item): (&String, &Page, &Item)| Item {
             summary: Some(page.title.clone()),
