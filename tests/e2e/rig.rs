@@ -14,12 +14,6 @@ use thenar_package::Manifest;
 use thenar_sandbox::Sandbox;
 use thenar_virtual_phone::Phone;
 
-const BUILT_IN: &[&[u8]] = &[
-    include_bytes!("../../skills/dist/ui.wasm"),
-    include_bytes!("../../skills/dist/app.wasm"),
-    include_bytes!("../../skills/dist/settings.wasm"),
-];
-
 pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
 }
@@ -219,7 +213,7 @@ impl Rig {
             config += &format!("\n[adb_servers]\nlab = 'tcp:127.0.0.1:{}'", server.port);
         }
         std::fs::write(home.path().join("config.toml"), config).unwrap();
-        let engine = Engine::open(home.path(), Arc::new(Sandbox::new(scratch("compiled"))), BUILT_IN).unwrap();
+        let engine = Engine::open(home.path(), Arc::new(Sandbox::new(scratch("compiled")))).unwrap();
         engine.attach("test", phone.clone());
         if way.resident {
             std::fs::copy(tools().unwrap().join("u2.jar"), engine.jar_path()).unwrap();

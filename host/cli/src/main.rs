@@ -15,12 +15,6 @@ use thenar_sandbox::Sandbox;
 
 use crate::out::Out;
 
-const BUILT_IN: &[&[u8]] = &[
-    include_bytes!("../../../skills/dist/ui.wasm"),
-    include_bytes!("../../../skills/dist/app.wasm"),
-    include_bytes!("../../../skills/dist/settings.wasm"),
-];
-
 /// The caller of whatever is done at the command line.
 const CALLER: &str = "cli";
 
@@ -55,8 +49,11 @@ impl Context {
     }
 
     fn engine(&self) -> Result<Arc<Engine>> {
-        let home = self.home()?;
-        Engine::open(&home, Arc::new(Sandbox::new(home.join("cache"))), BUILT_IN)
+        Engine::open(&self.home()?, self.sandbox()?)
+    }
+
+    fn sandbox(&self) -> Result<Arc<Sandbox>> {
+        Ok(Arc::new(Sandbox::new(self.home()?.join("cache"))))
     }
 }
 

@@ -39,16 +39,14 @@ pub fn json(value: &impl Serialize) -> String {
 }
 
 pub fn error_text(error: &Error) -> String {
-    let candidates = error
-        .details
-        .get("candidates")
-        .and_then(|lines| lines.as_array())
-        .into_iter()
-        .flatten()
-        .filter_map(|line| line.as_str());
+    let lines = |key| {
+        error.details.get(key).and_then(|lines| lines.as_array()).into_iter().flatten().filter_map(|line| line.as_str())
+    };
     let unknown = (error.outcome == Outcome::Unknown)
         .then_some("It is not known whether the action took effect. It was not sent again.");
-    let more = candidates.chain(unknown).chain(error.hint.as_deref()).map(|line| format!("\n  {}", one_line(line)));
+    let more =
+        lines("candidates").chain(unknown).chain(error.hint.as_deref()).map(|line| format!("\n  {}", one_line(line)));
+    let more = more.chain(lines("stack").map(|frame| format!("\n    at {}", one_line(frame))));
     format!(
         "{}: {}{}",
         one_line(&error.code),

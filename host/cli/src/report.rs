@@ -93,10 +93,11 @@ pub fn result(task: &Task, path_of: impl Fn(&thenar_core::Artifact) -> std::path
         (status, _) => style(word(status)).yellow(),
     };
     let about = format!(
-        "{} on {}{}, task {}",
+        "{} on {}{}{}{}",
         task.skill,
         task.device,
         task.duration_ms.map(|ms| format!(", {}", duration(ms))).unwrap_or_default(),
+        if task.id.is_empty() { "" } else { ", task " },
         task.id
     );
     let ending =

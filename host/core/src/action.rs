@@ -126,7 +126,7 @@ words! {
 }
 
 /// A walk through a list, looking for `target`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Search {
     pub target: String,
     pub direction: Option<Direction>,
@@ -135,7 +135,8 @@ pub struct Search {
 }
 
 /// Something a skill asks to have done to the phone.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Action {
     Tap { target: String, long: bool },
     Swipe { direction: Direction, within: Option<String>, percent: u32 },

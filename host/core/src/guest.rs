@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 
-use crate::{Action, Result, Search};
+use crate::{Action, Ambient, Result, Search};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ScreenInfo {
     pub in_scope: bool,
     pub app: String,
@@ -16,7 +17,7 @@ pub struct ScreenInfo {
     pub view: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ElementInfo {
     pub target: String,
     pub role: String,
@@ -30,7 +31,7 @@ pub struct ElementInfo {
     pub bounds: [i32; 4],
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Change {
     pub changed: bool,
     pub new_page: bool,
@@ -39,14 +40,14 @@ pub struct Change {
     pub screen: ScreenInfo,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Collection {
     pub elements: Vec<ElementInfo>,
     pub complete: bool,
     pub change: Change,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Picture {
     pub artifact: String,
     pub media_type: String,
@@ -54,7 +55,7 @@ pub struct Picture {
     pub height: u32,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ViewOptions {
     pub since: Option<String>,
     pub bounds: bool,
@@ -106,5 +107,9 @@ pub trait Runtime: Send + Sync {
         input: &str,
         limits: GuestLimits,
         host: Arc<dyn Host>,
+        ambient: Arc<Ambient>,
     ) -> Result<Result<String>>;
+
+    /// Deletes the compiled code of components other than these and the latest few.
+    fn forget_all_but(&self, digests: &[&str]);
 }

@@ -1,16 +1,19 @@
 //! The words that thenar's crates share. Internal: it has no stable API. It does no I/O.
 
 mod action;
+mod ambient;
 pub mod apps;
 pub mod code;
 mod error;
 mod guest;
+pub mod junit;
 mod task;
 pub mod text;
 mod toml_file;
 mod transport;
 
 pub use action::{Action, Capability, Direction, Key, Search};
+pub use ambient::{Ambient, Clock};
 pub use error::{Error, Outcome, Result};
 pub use guest::{
     Change, Collection, Component, ElementInfo, GuestLimits, Host, Picture, Runtime, ScreenInfo, ViewOptions,

@@ -69,6 +69,14 @@ pub struct Task {
     pub duration_ms: Option<u64>,
 }
 
+impl Task {
+    /// Stands for a request that was refused before it became a task. It has no id.
+    pub fn unstarted(skill: &str, device: &str, caller: &str, error: Error) -> Self {
+        let (skill, device, caller) = (skill.into(), device.into(), caller.into());
+        Self { skill, device, caller, status: Status::Failed, error: Some(error), ..Self::default() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckSource {

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::de::DeserializeOwned;
@@ -29,11 +30,17 @@ impl TomlFile {
         }
         toml::from_str(&self.text).map_err(|cause| {
             let message = cause.message().trim();
-            let error = self.error(cause.span().unwrap_or_default(), message);
+            let span = cause.span().unwrap_or_default();
+            let (line, error) = (self.line(span.clone()), self.error(span, message));
             // serde writes "unknown field `x`, expected one of `a`, `b`".
             let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
             match quoted.split_first() {
                 Some((given, known)) if message.starts_with("unknown") => error.suggest(given, known),
+                Some((key, _)) if message.starts_with("missing field") => error.hint(format!("Add a line: {key} = …")),
+                _ if self.text.lines().nth(line - 1).is_some_and(|line| line.contains(['“', '”', '‘', '’'])) => {
+                    error.hint("If those curly quotes are around a value, make them straight: \"…\".")
+                }
+                _ if message.contains("expected a sequence") => error.hint("Put it in square brackets: [\"…\"]."),
                 _ => error,
             }
         })
@@ -42,6 +49,16 @@ impl TomlFile {
     /// The line, counted from 1, on which `span` starts.
     pub fn line(&self, span: Range<usize>) -> usize {
         self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1
+    }
+
+    /// For each table in the array `name`, the line of each of its keys.
+    pub fn key_lines(&self, name: &str) -> Vec<BTreeMap<String, usize>> {
+        let Ok(root) = toml::de::DeTable::parse(&self.text) else { return Vec::new() };
+        let tables = root.get_ref().get(name).and_then(|array| array.get_ref().as_array()).into_iter().flatten();
+        let lines = |table: &toml::de::DeTable<'_>| {
+            table.keys().map(|key| (key.get_ref().to_string(), self.line(key.span()))).collect()
+        };
+        tables.filter_map(|table| table.get_ref().as_table()).map(lines).collect()
     }
 
     pub fn error(&self, span: Range<usize>, message: impl AsRef<str>) -> Error {

@@ -4,16 +4,26 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 use thenar_core::{Component, Error, Result, code, sha256};
 use thenar_package::{About, BUILT_IN, Manifest, Package, Scope, Skill};
-use thenar_screen::Condition;
+
 use thenar_store::Grant;
 
 use crate::{Engine, locked};
+
+const PACKAGES: [&[u8]; 3] = [
+    include_bytes!("../../../skills/dist/ui.wasm"),
+    include_bytes!("../../../skills/dist/app.wasm"),
+    include_bytes!("../../../skills/dist/settings.wasm"),
+];
+
+/// Runs every flow, with that flow's authority.
+static INTERPRETER: LazyLock<Arc<dyn Component>> =
+    LazyLock::new(|| in_memory(include_bytes!("../../../skills/dist/flow.wasm").as_slice()));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +36,10 @@ pub enum Origin {
 struct InMemory {
     bytes: Cow<'static, [u8]>,
     digest: OnceLock<String>,
+}
+
+fn in_memory(bytes: impl Into<Cow<'static, [u8]>>) -> Arc<dyn Component> {
+    Arc::new(InMemory { bytes: bytes.into(), digest: OnceLock::new() })
 }
 
 impl Component for InMemory {
@@ -61,13 +75,30 @@ pub struct Entry {
     pub skill: Skill,
     pub package: About,
     pub origin: Origin,
-    pub(crate) component: Arc<dyn Component>,
+    component: Arc<dyn Component>,
+    manifest: Arc<Manifest>,
     scope: OnceLock<Result<Scope>>,
 }
 
 impl Entry {
     pub fn digest(&self) -> &str {
         self.component.digest()
+    }
+
+    /// The component that runs it.
+    pub(crate) fn code(&self) -> Arc<dyn Component> {
+        if self.skill.steps.is_some() { INTERPRETER.clone() } else { self.component.clone() }
+    }
+
+    /// What that component is given.
+    pub(crate) fn guest_input(&self, input: &Value) -> Result<Value> {
+        Ok(self.skill.program()?.map_or_else(|| input.clone(), |steps| json!({"steps": steps, "input": input})))
+    }
+
+    /// The skill of this name in the same package.
+    pub(crate) fn sibling(&self, name: &str) -> Option<Arc<Self>> {
+        let skill = self.manifest.skills.iter().find(|skill| skill.name == name)?;
+        Some(entry(skill, &self.manifest, self.origin, &self.component))
     }
 
     pub(crate) fn covers(&self, package: &str) -> bool {
@@ -94,15 +125,20 @@ impl Entry {
     }
 }
 
-fn entries(manifest: &Manifest, origin: Origin, component: &Arc<dyn Component>) -> Vec<Arc<Entry>> {
-    let entry = |skill: &Skill| Entry {
+fn entry(skill: &Skill, manifest: &Arc<Manifest>, origin: Origin, component: &Arc<dyn Component>) -> Arc<Entry> {
+    Arc::new(Entry {
         skill: skill.clone(),
         package: manifest.package.clone(),
         origin,
         component: component.clone(),
+        manifest: manifest.clone(),
         scope: OnceLock::new(),
-    };
-    manifest.skills.iter().map(entry).map(Arc::new).collect()
+    })
+}
+
+fn entries(manifest: &Manifest, origin: Origin, component: &Arc<dyn Component>) -> Vec<Arc<Entry>> {
+    let manifest = Arc::new(manifest.clone());
+    manifest.skills.iter().map(|skill| entry(skill, &manifest, origin, component)).collect()
 }
 
 /// A package from outside, checked and not yet run.
@@ -113,33 +149,21 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    /// Checks what [`Manifest::parse`] leaves. Errors call the file `name`.
-    pub fn check_manifest(name: &str, manifest: &Manifest) -> Result<()> {
-        manifest.check(name, |skill| {
-            for template in &skill.postconditions {
-                let declared = || skill.inputs().map(|(name, _)| name);
-                if let Some(input) = Condition::inputs_of(template)?
-                    .iter()
-                    .find(|input| skill.input.is_some() && !declared().any(|name| name == *input))
-                {
-                    return Err(Error::unknown(code::INVALID_PACKAGE, "input", input, declared()));
-                }
-            }
-            Ok(())
-        })
-    }
-
     /// Errors call the file `name`.
     pub fn new(name: &str, bytes: Vec<u8>) -> Result<Self> {
         let package = Package::read(name, &bytes)?;
         package.manifest.check_not_reserved()?;
-        Self::check_manifest("skill.toml", &package.manifest)?;
-        package.check_imports()?;
-        let component: Arc<dyn Component> = Arc::new(InMemory { bytes: bytes.into(), digest: OnceLock::new() });
+        package.manifest.check("skill.toml")?;
+        package.check_code()?;
+        let component = in_memory(bytes);
         Ok(Self { skills: entries(&package.manifest, Origin::File, &component), manifest: package.manifest, component })
     }
 
     pub fn read(path: &Path) -> Result<Self> {
+        if path.is_dir() {
+            return Err(Error::invalid(format!("{} is a folder, not a package", path.display()))
+                .hint("Build it first: thenar skill build DIR"));
+        }
         let mut bytes = Vec::new();
         let read = std::fs::File::open(path)
             .and_then(|file| file.take(thenar_package::MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
@@ -150,28 +174,36 @@ impl Loaded {
     pub fn digest(&self) -> &str {
         self.component.digest()
     }
+
+    /// The skill of that name, or with none the only skill.
+    pub fn skill(&self, name: Option<&str>) -> Result<Arc<Entry>> {
+        let names = self.skills.iter().map(|entry| &entry.skill.name);
+        match (self.skills.as_slice(), name) {
+            ([only], None) => Ok(only.clone()),
+            (_, None) => {
+                Err(Error::invalid(format!("{} holds several skills", self.manifest.package.name)).suggest("", names))
+            }
+            (_, Some(name)) => {
+                self.skills[0].sibling(name).ok_or_else(|| Error::unknown(code::SKILL_NOT_FOUND, "skill", name, names))
+            }
+        }
+    }
 }
 
+#[derive(Default)]
 pub(crate) struct Catalog {
-    packages: &'static [&'static [u8]],
     built_in: OnceLock<Result<Vec<Arc<Entry>>>>,
     /// By digest.
     installed: Mutex<HashMap<String, Vec<Arc<Entry>>>>,
 }
 
 impl Catalog {
-    pub fn new(packages: &'static [&'static [u8]]) -> Self {
-        Self { packages, built_in: OnceLock::new(), installed: Mutex::default() }
-    }
-
     fn built_in(&self) -> Result<&[Arc<Entry>]> {
         let read = |bytes: &&'static [u8]| {
-            let component: Arc<dyn Component> =
-                Arc::new(InMemory { bytes: Cow::Borrowed(*bytes), digest: OnceLock::new() });
-            Ok(entries(&Package::read("a built-in package", bytes)?.manifest, Origin::BuiltIn, &component))
+            Ok(entries(&Package::read("a built-in package", bytes)?.manifest, Origin::BuiltIn, &in_memory(*bytes)))
         };
         self.built_in
-            .get_or_init(|| Ok(self.packages.iter().map(read).collect::<Result<Vec<_>>>()?.concat()))
+            .get_or_init(|| Ok(PACKAGES.iter().map(read).collect::<Result<Vec<_>>>()?.concat()))
             .as_deref()
             .map_err(Clone::clone)
     }
@@ -207,6 +239,20 @@ impl Engine {
         })
     }
 
+    fn all_code(&self) -> Result<Vec<Arc<dyn Component>>> {
+        Ok(self.skills()?.iter().map(|entry| entry.code()).chain([INTERPRETER.clone()]).collect())
+    }
+
+    pub(crate) fn code_by_digest(&self, digest: &str) -> Result<Option<Arc<dyn Component>>> {
+        Ok(self.all_code()?.into_iter().find(|code| code.digest() == digest))
+    }
+
+    /// Deletes the compiled code of old builds and removed packages.
+    pub fn prune_compiled(&self) -> Result<()> {
+        self.all_code()
+            .map(|all| self.runtime.forget_all_but(&all.iter().map(|code| code.digest()).collect::<Vec<_>>()))
+    }
+
     /// Refuses a package that has a skill with the name of another package's.
     pub fn check_names(&self, package: &Loaded) -> Result<()> {
         for other in self.skills()?.iter().filter(|other| other.package.name != package.manifest.package.name) {
@@ -226,7 +272,9 @@ impl Engine {
     /// Compiles the package, and grants its manifest to its digest. Only the operator may call this.
     pub async fn install(&self, package: &Loaded, caller: &str) -> Result<()> {
         self.check_names(package)?;
-        self.runtime.prepare(package.component.clone()).await?;
+        for entry in &package.skills {
+            self.runtime.prepare(entry.code()).await?;
+        }
         let Manifest { package: about, skills, text } = &package.manifest;
         let permissions = skills.iter().map(|skill| {
             json!({"skill": skill.name, "capabilities": skill.capabilities, "apps": skill.apps, "calls": skill.calls, "secrets": skill.secrets})

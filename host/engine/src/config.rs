@@ -90,6 +90,8 @@ pub struct Config {
     /// How long a call waits for a phone that another task is using.
     pub busy_seconds: u32,
     pub approval_seconds: u32,
+    /// How long a task can be replayed. With 0 no tapes are kept.
+    pub tape_hours: u32,
     pub driver: Driver,
     pub budget: Budget,
     pub server: Server,
@@ -111,6 +113,7 @@ impl Default for Config {
             evidence: false,
             busy_seconds: 60,
             approval_seconds: MAX_APPROVAL_SECONDS,
+            tape_hours: 24,
             driver,
             budget,
             server,

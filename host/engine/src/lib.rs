@@ -8,9 +8,13 @@ mod doctor;
 mod follow;
 mod gate;
 mod lease;
+mod log;
+mod record;
+mod replay;
 mod run;
 mod secrets;
 mod start;
+mod tape;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -27,6 +31,8 @@ pub use devices::DeviceInfo;
 pub use doctor::{Finding, Health, Inspection, Readiness};
 pub use follow::Follower;
 pub use gate::explain;
+pub use record::Recording;
+pub use replay::{Difference, Replay};
 pub use start::{Approvals, Request};
 
 pub struct Engine {
@@ -40,6 +46,8 @@ pub struct Engine {
     /// The outermost tasks that this process runs.
     live: Mutex<HashMap<String, Arc<run::Run>>>,
     tasks: TaskTracker,
+    /// The values of secrets that live only in this process, by name.
+    lent: Mutex<HashMap<String, String>>,
 }
 
 /// No state here is left half-changed by a panic, so one task's panic need not stop the others.
@@ -57,17 +65,20 @@ fn read_optional(path: &Path) -> Result<Vec<u8>> {
 }
 
 impl Engine {
-    /// `home` is the data folder. `built_in` are the packages that need no grant.
-    pub fn open(home: &Path, runtime: Arc<dyn Runtime>, built_in: &'static [&'static [u8]]) -> Result<Arc<Self>> {
+    /// `home` is the data folder.
+    pub fn open(home: &Path, runtime: Arc<dyn Runtime>) -> Result<Arc<Self>> {
+        let (config, store) = (Config::load(home)?, Store::open(home)?);
+        store.expire_tapes(config.tape_hours);
         Ok(Arc::new(Self {
-            config: Config::load(home)?,
-            store: Store::open(home)?,
+            config,
+            store,
             runtime,
-            catalog: catalog::Catalog::new(built_in),
+            catalog: catalog::Catalog::default(),
             devices: devices::Devices::default(),
             policy: Mutex::default(),
             live: Mutex::default(),
             tasks: TaskTracker::new(),
+            lent: Mutex::default(),
         }))
     }
 

@@ -1,7 +1,7 @@
 //! The life of an outermost task, and what it shares with the tasks that it calls.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -17,6 +17,7 @@ use crate::devices::Device;
 use crate::follow::POLL;
 use crate::gate::{Conditions, Phone};
 use crate::lease::Lease;
+use crate::tape::Tape;
 use crate::{Engine, Request, locked};
 
 pub(crate) struct Run {
@@ -35,6 +36,9 @@ pub(crate) struct Run {
     pub in_doubt: OnceLock<Error>,
     /// It only looks, while its caller's other task waits for approval.
     borrowed: AtomicBool,
+    /// Its tape and those of the tasks that it called, and their size so far.
+    pub tapes: Mutex<Vec<Arc<Mutex<Tape>>>>,
+    pub tape_bytes: Arc<AtomicUsize>,
     record: Mutex<Task>,
     /// Passwords that were typed as plain text.
     passwords: Mutex<Vec<String>>,
@@ -68,6 +72,8 @@ impl Run {
             acting,
             in_doubt: OnceLock::new(),
             borrowed: AtomicBool::new(false),
+            tapes: Mutex::default(),
+            tape_bytes: Arc::default(),
             record: Mutex::new(task),
             passwords,
             paused,
@@ -108,7 +114,9 @@ impl Run {
 
     /// Keeps a password out of the journal.
     pub fn forget(&self, password: &str) -> Result<()> {
-        locked(&self.passwords).push(password.into());
+        // A called skill's output is JSON text, in which it may be escaped.
+        let escaped = serde_json::json!(password).to_string();
+        locked(&self.passwords).extend([escaped[1..escaped.len() - 1].into(), password.into()]);
         let mut record = locked(&self.record);
         map_strings(&mut record.input, &|text| self.scrub(text));
         self.engine.store.save_task(&record, None)
@@ -130,6 +138,17 @@ impl Run {
         task.error = task.error.take().map(|error| error.map_text(scrub));
         task.checks.iter_mut().for_each(|check| check.condition = scrub(&check.condition));
         task.logs.iter_mut().for_each(|line| line.message = scrub(&line.message));
+    }
+
+    /// Only at the end is every password known that must be taken out of them.
+    pub fn keep_tapes(&self) -> Result<()> {
+        let hours = self.engine.config.tape_hours;
+        for tape in std::mem::take(&mut *locked(&self.tapes)).iter().filter(|_| hours > 0) {
+            let mut tape = locked(tape);
+            tape.scrub(&|text| self.scrub(text));
+            self.engine.store.keep_tape(&tape.task, &serde_json::to_vec(&*tape).unwrap_or_default(), hours)?;
+        }
+        Ok(())
     }
 
     /// Ends the task at the next safe boundary. The first reason stands.
@@ -226,7 +245,7 @@ impl Run {
         let fail = |task: &mut Task, error: Error| {
             (task.status, task.verified, task.error) = (Status::after(&error), false, Some(error))
         };
-        let phone = match lease.and_then(|lease| Ok((Arc::new(Phone::new(lease)), self.deadline()?))) {
+        let phone = match lease.and_then(|lease| Ok((Arc::new(Phone::new(lease, &self)), self.deadline()?))) {
             Ok((phone, deadline)) => {
                 let ran =
                     AssertUnwindSafe(phone.run_outermost(&self, &mut task, conditions, deadline)).catch_unwind().await;

@@ -40,6 +40,9 @@ impl Engine {
     }
 
     pub(crate) async fn secret_value(&self, secret: &Secret) -> Result<String> {
+        if let Some(value) = crate::locked(&self.lent).get(&secret.name) {
+            return Ok(value.clone());
+        }
         let value = match &secret.variable {
             Some(variable) => std::env::var(variable).map_err(|_| {
                 unavailable(&secret.name, format_args!("is in the variable {variable}, which is not set"))
@@ -69,6 +72,12 @@ impl Engine {
             self.in_keyring(&secret.name, move |entry| entry.set_password(&value)).await?;
         }
         self.store.set_secret(secret, caller)
+    }
+
+    /// Sets a secret whose value only this process has, for a test.
+    pub async fn lend_secret(&self, secret: &Secret, value: String, caller: &str) -> Result<()> {
+        crate::locked(&self.lent).insert(secret.name.clone(), check_length(&secret.name, value)?);
+        self.set_secret(secret, None, caller).await
     }
 
     pub async fn remove_secret(&self, name: &str, caller: &str) -> Result<()> {

@@ -1,15 +1,13 @@
 //! The package file: a component with one custom section that holds the manifest.
 
-use std::borrow::Cow;
-
 use thenar_core::{Capability, Error, Result, code, text};
-use wasm_encoder::{ComponentSection, CustomSection};
+
 use wasmparser::{Chunk, Parser, Payload};
 
 use crate::Manifest;
 
 pub const MAX_BYTES: usize = 64 << 20;
-const SECTION: &str = "thenar-manifest";
+pub(crate) const SECTION: &str = "thenar-manifest";
 
 /// What a package file declares.
 #[derive(Debug)]
@@ -17,14 +15,22 @@ pub struct Package {
     pub manifest: Manifest,
     /// The names of the component's imports.
     pub imports: Vec<String>,
+    exports_run: bool,
 }
 
-fn invalid(name: &str, why: impl std::fmt::Display) -> Error {
+/// What the outermost component holds.
+#[derive(Default)]
+pub(crate) struct Sections<'a> {
+    pub manifests: Vec<&'a [u8]>,
+    imports: Vec<String>,
+    exports_run: bool,
+}
+
+pub(crate) fn invalid(name: &str, why: impl std::fmt::Display) -> Error {
     Error::new(code::INVALID_PACKAGE, format!("{name} {why}"))
 }
 
-/// The manifests and imports of the outermost component.
-fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<(Vec<&'a [u8]>, Vec<String>)> {
+pub(crate) fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<Sections<'a>> {
     if bytes.len() > MAX_BYTES {
         return Err(invalid(name, format_args!("is larger than {} MiB", MAX_BYTES >> 20)));
     }
@@ -37,26 +43,29 @@ fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<(Vec<&'a [u8]>, Vec<S
         return Err(invalid(name, what).hint("Make a package with thenar skill build, or thenar skill pack."));
     }
     let broken = |why: &dyn std::fmt::Display| invalid(name, format_args!("is damaged: {why}"));
-    let (mut manifests, mut imports, mut parser) = (Vec::new(), Vec::new(), Parser::new(0));
+    let (mut found, mut parser) = (Sections::default(), Parser::new(0));
     loop {
         let Chunk::Parsed { consumed, payload } = parser.parse(bytes, true).map_err(|cause| broken(&cause))? else {
             return Err(broken(&"it is cut short"));
         };
         bytes = &bytes[consumed..];
         match payload {
-            Payload::CustomSection(section) if section.name() == SECTION => manifests.push(section.data()),
+            Payload::CustomSection(section) if section.name() == SECTION => found.manifests.push(section.data()),
+            Payload::ComponentExportSection(section) => {
+                found.exports_run |= section.into_iter().flatten().any(|export| export.name.name == "run");
+            }
             Payload::ComponentImportSection(section) => {
                 for import in section {
                     let import = import.map_err(|cause| broken(&cause))?;
                     if !matches!(import.ty, wasmparser::ComponentTypeRef::Type(_)) {
-                        imports.push(import.name.name.to_owned());
+                        found.imports.push(import.name.name.to_owned());
                     }
                 }
             }
             Payload::ModuleSection { unchecked_range, .. } | Payload::ComponentSection { unchecked_range, .. } => {
                 bytes = bytes.get(unchecked_range.len()..).ok_or_else(|| broken(&"it is cut short"))?;
             }
-            Payload::End(_) => return Ok((manifests, imports)),
+            Payload::End(_) => return Ok(found),
             _ => {}
         }
     }
@@ -65,29 +74,38 @@ fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<(Vec<&'a [u8]>, Vec<S
 impl Package {
     /// Errors call the file `name`.
     pub fn read(name: &str, bytes: &[u8]) -> Result<Self> {
-        let (manifests, imports) = sections(name, bytes)?;
+        let Sections { manifests, imports, exports_run } = sections(name, bytes)?;
         match manifests.as_slice() {
-            [manifest] => Ok(Self { manifest: Manifest::parse("skill.toml", manifest)?, imports }),
+            [manifest] => Ok(Self { manifest: Manifest::parse("skill.toml", manifest)?, imports, exports_run }),
             [] => Err(invalid(name, "has no manifest").hint("Add one with: thenar skill pack")),
             _ => Err(invalid(name, "has more than one manifest")),
         }
     }
 
-    /// Refuses a component that imports what none of its skills declares.
-    pub fn check_imports(&self) -> Result<()> {
+    /// Refuses a component that imports what none of its skills declares, or lacks code that one needs.
+    pub fn check_code(&self) -> Result<()> {
+        let coded = self.manifest.skills.iter().find(|skill| skill.steps.is_none());
+        if let (Some(skill), false) = (coded, self.exports_run) {
+            return Err(invalid(&skill.name, "has no steps, and its component does not export run")
+                .hint("Give it steps, or build the component for the world thenar:skill/skill."));
+        }
         // WASI is linked with nothing behind it.
         for import in self.imports.iter().filter(|import| !import.starts_with("wasi:")) {
             let interface = import.strip_prefix("thenar:skill/").and_then(|rest| rest.split('@').next());
             let package = &self.manifest.package.name;
             match interface.map(|interface| (interface, interface.parse::<Capability>())) {
                 Some(("types" | "log", _)) => {}
-                Some((_, Ok(capability))) if self.manifest.skills.iter().any(|skill| skill.has(capability)) => {}
+                Some((_, Ok(capability))) if self.manifest.imports(capability) => {}
                 Some((_, Ok(capability))) => {
                     return Err(Error::new(
                         code::CAPABILITY_DENIED,
                         format!("{package} imports \"{capability}\", which its manifest does not declare"),
                     )
-                    .hint(format!("Its author can add \"{capability}\" to capabilities in skill.toml.")));
+                    .hint(
+                        coded
+                            .unwrap_or(&self.manifest.skills[0])
+                            .how_to_allow(&format!("\"{capability}\""), "capabilities"),
+                    ));
                 }
                 _ => {
                     let import = text::quote(&text::shorten(import, 100));
@@ -100,22 +118,4 @@ impl Package {
         }
         Ok(())
     }
-}
-
-/// Makes a package of a component, or of a core module that carries its WIT world. Errors call it `name`.
-pub fn pack(name: &str, wasm: &[u8], manifest: &Manifest) -> Result<Vec<u8>> {
-    let mut component = match Parser::is_core_wasm(wasm) {
-        true => wit_component::ComponentEncoder::default()
-            .module(wasm)
-            .and_then(|encoder| encoder.validate(true).encode())
-            .map_err(|cause| invalid(name, format_args!("cannot be made a component: {cause:#}")))?,
-        false => wasm.to_vec(),
-    };
-    if !sections(name, &component)?.0.is_empty() {
-        return Err(invalid(name, "has a manifest already").hint("Pack the file that the compiler wrote."));
-    }
-    CustomSection { name: Cow::Borrowed(SECTION), data: Cow::Borrowed(manifest.text.as_bytes()) }
-        .append_to_component(&mut component);
-    Package::read(name, &component)?.check_imports()?;
-    Ok(component)
 }

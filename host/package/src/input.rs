@@ -28,7 +28,7 @@ fn first_fault(validator: &Validator, value: &Value) -> Option<String> {
 }
 
 impl Skill {
-    fn validator(&self, which: usize) -> Result<Option<&Validator>> {
+    pub(crate) fn validator(&self, which: usize) -> Result<Option<&Validator>> {
         let (name, schema) = [("input", &self.input), ("output", &self.output)][which];
         let Some(schema) = schema else { return Ok(None) };
         let compile = || {
@@ -44,7 +44,7 @@ impl Skill {
         self.validators[which].get_or_init(compile).as_ref().map(Some).map_err(Clone::clone)
     }
 
-    pub(crate) fn check_schemas(&self) -> Result<()> {
+    pub(crate) fn check_input_schema(&self) -> Result<()> {
         if self
             .input
             .as_ref()
@@ -55,7 +55,7 @@ impl Skill {
         if self.inputs().any(|(name, _)| name == "device") {
             return Err(Error::invalid("an input cannot be called device: that argument picks the phone"));
         }
-        self.validator(0).and(self.validator(1)).map(drop)
+        self.validator(0).map(drop)
     }
 
     /// The name and schema of each input.

@@ -2,12 +2,16 @@
 //! Internal: it has no stable API.
 
 mod file;
+mod flow;
 mod input;
 mod manifest;
+mod pack;
 mod scope;
+pub mod wit;
 
-pub use file::{MAX_BYTES, Package, pack};
+pub use file::{MAX_BYTES, Package};
 pub use manifest::{About, Limits, Manifest, Skill};
+pub use pack::{pack, pack_flows};
 pub use scope::Scope;
 
 /// The publisher of the built-in skills.

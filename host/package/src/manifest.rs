@@ -1,14 +1,16 @@
 //! `skill.toml`.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use thenar_core::text::quote;
-use thenar_core::{Capability, Error, Result, TomlFile, code};
+use thenar_core::{Capability, Error, GuestLimits, Result, TomlFile, code};
+use thenar_screen::Condition;
 use toml::Spanned;
 
-use crate::{BUILT_IN, Scope};
+use crate::{BUILT_IN, Scope, flow};
 
 const MAX_SKILLS: usize = 64;
 const MAX_DESCRIPTION: usize = 1_000;
@@ -42,6 +44,25 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    pub fn for_guest(self) -> GuestLimits {
+        GuestLimits { memory_bytes: (self.memory_mb as usize) << 20, output_bytes: (self.output_kb as usize) << 10 }
+    }
+
+    fn check(self) -> Result<()> {
+        let bounds = [
+            ("actions", self.actions, 0, 10_000),
+            ("seconds", self.seconds, 1, 3_600),
+            ("memory_mb", self.memory_mb, 1, 512),
+            ("output_kb", self.output_kb, 1, 4_096),
+        ];
+        match bounds.iter().find(|(_, value, least, most)| !(least..=most).contains(&value)) {
+            Some((key, _, least, most)) => Err(Error::invalid(format!("limits.{key} must be from {least} to {most}"))),
+            None => Ok(()),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Skill {
@@ -64,9 +85,12 @@ pub struct Skill {
     pub output: Option<Value>,
     #[serde(default)]
     pub limits: Limits,
-    /// Where it starts in the manifest.
+    /// With these it is a flow, and needs no code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Vec<Spanned<flow::Step>>>,
+    /// The line of each of its keys in the manifest, and under the empty key its first.
     #[serde(skip)]
-    pub line: usize,
+    lines: BTreeMap<String, usize>,
     #[serde(skip)]
     pub(crate) validators: [OnceLock<Result<jsonschema::Validator>>; 2],
 }
@@ -139,7 +163,44 @@ impl Skill {
         self.name.replace('.', "_")
     }
 
-    fn check(&self, publisher: &str) -> Result<()> {
+    /// Where the key is in the manifest, or where it would go.
+    pub fn line_of(&self, key: &str) -> usize {
+        self.lines.get(key).or(self.lines.get("")).copied().unwrap_or_default()
+    }
+
+    /// The hint of a denial: which line of the manifest would have to list `what`.
+    pub fn how_to_allow(&self, what: &str, key: &str) -> String {
+        let place = if self.lines.contains_key(key) { "on" } else { "in the [[skill]] on" };
+        format!("Its author can add {what} to {key}, {place} line {} of skill.toml.", self.line_of(key))
+    }
+
+    pub fn lacks(&self, capability: Capability) -> Error {
+        Error::new(code::CAPABILITY_DENIED, format!("{} does not have the capability \"{capability}\"", self.name))
+            .hint(self.how_to_allow(&format!("\"{capability}\""), "capabilities"))
+    }
+
+    /// Places an error at the line that it names, else at that of `key`. Errors call the manifest `file`.
+    fn locate(&self, file: &str, key: &str, cause: Error) -> Error {
+        let line = cause.details.get("line").and_then(Value::as_u64).unwrap_or(self.line_of(key) as u64);
+        let code = if cause.is(code::CAPABILITY_DENIED) { code::CAPABILITY_DENIED } else { code::INVALID_PACKAGE };
+        let error = Error::new(code, format!("{file}, line {line}: {}", cause.message));
+        Error { hint: cause.hint, ..error }.detail("file", file).detail("line", line)
+    }
+
+    fn check_postconditions(&self) -> Result<()> {
+        let declared = || self.inputs().map(|(name, _)| name);
+        for template in &self.postconditions {
+            let named = Condition::inputs_of(template)?;
+            if let Some(input) =
+                named.iter().find(|input| self.input.is_some() && !declared().any(|name| name == *input))
+            {
+                return Err(Error::unknown(code::INVALID_PACKAGE, "input", input, declared()));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_name(&self, publisher: &str) -> Result<()> {
         let name = quote(&self.name);
         if self.name.len() > 60 || !self.name.contains('.') || !self.name.split('.').all(|part| is_word(part, '_')) {
             return Err(Error::invalid(format!("the skill's name {name} is not like {publisher}.my_skill"))
@@ -150,33 +211,34 @@ impl Skill {
                 "the skill's name {name} must start with its publisher, \"{publisher}.\""
             )));
         }
+        Ok(())
+    }
+
+    fn check(&self, file: &str, publisher: &str) -> Result<()> {
+        let (name, at) = (quote(&self.name), |key: &str, cause: Error| self.locate(file, key, cause));
+        self.check_name(publisher).map_err(|cause| at("name", cause))?;
         if self.description.trim().is_empty() || self.description.chars().count() > MAX_DESCRIPTION {
-            return Err(Error::invalid(format!("{name} needs a description of 1 to {MAX_DESCRIPTION} characters")));
+            return Err(at(
+                "description",
+                Error::invalid(format!("{name} needs a description of 1 to {MAX_DESCRIPTION} characters")),
+            ));
         }
         if self.apps.is_empty() && !self.capabilities.is_empty() {
-            return Err(Error::invalid(format!("{name} has capabilities but no apps"))
-                .hint("Add apps = [\"com.example.app\"]."));
+            return Err(at(
+                "apps",
+                Error::invalid(format!("{name} has capabilities but no apps"))
+                    .hint("Add apps = [\"com.example.app\"]."),
+            ));
         }
         for (list, key, capability) in
             [(&self.calls, "calls", Capability::Call), (&self.secrets, "secrets", Capability::Text)]
         {
             if !list.is_empty() && !self.has(capability) {
-                return Err(Error::invalid(format!("{name} has {key} but not the capability \"{capability}\"")));
+                let error = Error::invalid(format!("{name} has {key} but not the capability \"{capability}\""));
+                return Err(at(key, Error { hint: self.lacks(capability).hint, ..error }));
             }
         }
-        let Limits { actions, seconds, memory_mb, output_kb } = self.limits;
-        let bounds = [
-            ("actions", actions, 0, 10_000),
-            ("seconds", seconds, 1, 3_600),
-            ("memory_mb", memory_mb, 1, 512),
-            ("output_kb", output_kb, 1, 4_096),
-        ];
-        match bounds.iter().find(|(_, value, least, most)| !(least..=most).contains(&value)) {
-            Some((key, _, least, most)) => {
-                Err(Error::invalid(format!("limits.{key} of {name} must be from {least} to {most}")))
-            }
-            None => Ok(()),
-        }
+        self.limits.check().map_err(|cause| at("limits", cause))
     }
 }
 
@@ -197,10 +259,13 @@ impl Manifest {
             return Err(file.error(package.span(), format!("a package holds 1 to {MAX_SKILLS} [[skill]] tables")));
         }
         let mut skills: Vec<Skill> = Vec::new();
-        for skill in written {
+        for (skill, lines) in written.into_iter().zip(file.key_lines("skill")) {
             let (span, mut skill) = (skill.span(), skill.into_inner());
-            skill.line = file.line(span.clone());
-            skill.check(package.get_ref().publisher()).map_err(|cause| file.locate(span.clone(), cause))?;
+            skill.lines = lines;
+            skill.lines.insert(String::new(), file.line(span.clone()));
+            flow::set_lines(&file, skill.steps.as_deref_mut().unwrap_or_default());
+            skill.postconditions.extend(flow::closing(&skill));
+            skill.check(name, package.get_ref().publisher())?;
             if let Some(twin) = skills.iter().find(|earlier| earlier.tool_name() == skill.tool_name()) {
                 return Err(file.error(span, format!("{} and {} would be the same tool", twin.name, skill.name)));
             }
@@ -209,18 +274,27 @@ impl Manifest {
         Ok(Self { package: package.into_inner(), skills, text: file.text().into() })
     }
 
-    /// Checks scopes, schemas, and whatever `more` adds. Errors call the file `name`.
-    pub fn check(&self, name: &str, more: impl Fn(&Skill) -> Result<()>) -> Result<()> {
+    /// Checks scopes, schemas, steps and conditions. Errors call the file `name`.
+    pub fn check(&self, name: &str) -> Result<()> {
         for skill in &self.skills {
-            skill.scope().and_then(|_| skill.check_schemas()).and_then(|()| more(skill)).map_err(|cause| {
-                let error = Error::new(
-                    code::INVALID_PACKAGE,
-                    format!("{name}, line {}: {}: {}", skill.line, skill.name, cause.message),
-                );
-                Error { hint: cause.hint, ..error }.detail("line", skill.line)
-            })?;
+            let at = |key| move |cause| skill.locate(name, key, cause);
+            skill.scope().map_err(at("apps"))?;
+            skill.check_input_schema().map_err(at("input"))?;
+            skill.validator(1).map_err(at("output"))?;
+            skill.program().map_err(at("steps"))?;
+            skill.check_postconditions().map_err(at("postconditions"))?;
         }
         Ok(())
+    }
+
+    /// Whether the package's code may import this capability.
+    pub fn imports(&self, capability: Capability) -> bool {
+        self.skills.iter().any(|skill| skill.steps.is_none() && skill.has(capability))
+    }
+
+    /// Whether some skill is not a flow.
+    pub fn needs_code(&self) -> bool {
+        self.skills.iter().any(|skill| skill.steps.is_none())
     }
 
     /// Refuses a package from outside that takes a name kept for the host.

@@ -15,8 +15,7 @@ input.properties = { to = { type = "string" }, times = { type = "integer", defau
 "#;
 
 fn read(text: &str) -> thenar_core::Result<Manifest> {
-    Manifest::parse("skill.toml", text.as_bytes())
-        .and_then(|manifest| manifest.check("skill.toml", |_| Ok(())).map(|()| manifest))
+    Manifest::parse("skill.toml", text.as_bytes()).and_then(|manifest| manifest.check("skill.toml").map(|()| manifest))
 }
 
 #[test]
@@ -26,20 +25,20 @@ fn each_mistake_has_its_line_and_its_cause() {
         ("\"tap\"", "\"shell\"", "line 8: unknown variant `shell`"),
         ("acme/display", "display", "line 1: the package's name \"display\" is not publisher/name"),
         ("1.0.0", "one", "line 1: the version \"one\" is not like 1.0.0"),
-        ("acme.go", "ui.tap", "line 5: the skill's name \"ui.tap\" must start with its publisher"),
+        ("acme.go", "ui.tap", "line 6: the skill's name \"ui.tap\" must start with its publisher"),
         ("apps = [\"com.example.*\"]", "", "line 5: \"acme.go\" has capabilities but no apps"),
-        ("com.example.*", "@games", "line 5: acme.go: there is no app group \"@games\""),
+        ("com.example.*", "@games", "line 9: there is no app group \"@games\""),
         (
             "input.required",
             "limits.seconds = 0\ninput.required",
-            "line 5: limits.seconds of \"acme.go\" must be from 1 to 3600",
+            "line 10: limits.seconds must be from 1 to 3600",
         ),
         (
             "input.required",
             "calls = ['ui.tap']\ninput.required",
-            "line 5: \"acme.go\" has calls but not the capability \"call\"",
+            "line 10: \"acme.go\" has calls but not the capability \"call\"",
         ),
-        ("type = \"string\"", "'$ref' = 'file:///schema.json'", "line 5: acme.go: the input schema uses $ref"),
+        ("type = \"string\"", "'$ref' = 'file:///schema.json'", "line 10: the input schema uses $ref"),
         ("[package]", "format = 2\nnovel = 1\n[package]", "line 1: this thenar reads manifests of format 1, not 2"),
     ];
     read(GOOD).unwrap();
@@ -67,7 +66,7 @@ fn settings_implies_its_group_and_nothing_else() {
 
 #[test]
 fn a_package_has_one_manifest_and_imports_only_what_it_declares() {
-    let component = |import: &str| wat::parse_str(format!(r#"(component (import "{import}" (instance)))"#)).unwrap();
+    let component = |import: &str| wat::parse_str(format!(r#"(component (import "{import}" (instance $i)) (export "run" (instance $i)))"#)).unwrap();
     let packed = |wasm: &[u8]| pack("a.wasm", wasm, &read(GOOD).unwrap());
     let good = packed(&component("thenar:skill/tap@1.0.0")).unwrap();
     assert_eq!(Package::read("a.wasm", &good).unwrap().manifest.text, GOOD);

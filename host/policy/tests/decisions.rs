@@ -124,7 +124,7 @@ fn a_mistake_is_named_with_its_line() {
             "line 3: there is no capability \"taps\"",
             "Did you mean tap?",
         ),
-        ("\n[[rule]]\napp = 'x'", "line 2: missing field `effect`", ""),
+        ("\n[[rule]]\napp = 'x'", "line 2: missing field `effect`", "Add a line: effect = …"),
         ("[[rule]]\neffect = 'deny'\napp = []", "line 3: app is empty", ""),
         (
             "[[rule]]\neffect = 'deny'\napp = 'Shop'",

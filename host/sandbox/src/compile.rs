@@ -11,6 +11,19 @@ use wasmtime::{Config, Engine};
 use crate::guest::Guest;
 use crate::{Ready, bindings};
 
+/// Each build of a Python or JavaScript skill leaves tens of megabytes.
+const KEPT_STRAYS: usize = 8;
+
+pub(crate) fn prune(cache: &Path, wanted: &[&str]) {
+    let is_stray = |name: &str| name.ends_with(".cwasm") && !wanted.iter().any(|digest| name.starts_with(digest));
+    let files = cache.read_dir().into_iter().flatten().flatten();
+    let mut strays: Vec<_> = files.filter(|file| is_stray(&file.file_name().to_string_lossy())).collect();
+    strays.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|about| about.modified()).ok()));
+    for file in strays.iter().skip(KEPT_STRAYS) {
+        let _ = std::fs::remove_file(file.path());
+    }
+}
+
 pub(crate) struct Compiler {
     linker: Linker<Guest>,
     cache: PathBuf,

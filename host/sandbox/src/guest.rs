@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use thenar_core::text::shorten;
-use thenar_core::{Error, GuestLimits, Host, code};
+use thenar_core::{Ambient, Error, GuestLimits, Host, code};
 use wasmtime::component::ResourceTable;
 use wasmtime::{Engine, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
@@ -31,11 +31,12 @@ pub(crate) struct Guest {
 
 impl Guest {
     /// WASI has clocks and random bytes, and no files, network, environment or input.
-    pub fn store(engine: &Engine, host: Arc<dyn Host>, limits: GuestLimits) -> Store<Self> {
+    pub fn store(engine: &Engine, host: Arc<dyn Host>, limits: GuestLimits, ambient: Arc<Ambient>) -> Store<Self> {
         let printed = MemoryOutputPipe::new(MAX_PRINTED);
         let mut wasi = WasiCtx::builder();
         wasi.stdout(printed.clone()).stderr(printed.clone()).max_random_size(1 << 20);
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        crate::ambient::provide(&mut wasi, ambient);
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(MAX_HANDLES);
         let memory = Memory { limit: limits.memory_bytes, used: 0 };

@@ -1,6 +1,7 @@
 //! Runs each skill in a fresh WebAssembly instance. The only user of wasmtime.
 //! Internal: it has no stable API.
 
+mod ambient;
 mod compile;
 mod guest;
 mod interface;
@@ -11,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use thenar_core::{Component, Error, GuestLimits, Host, Result, Runtime, code};
+use thenar_core::{Ambient, Component, Error, GuestLimits, Host, Result, Runtime, code};
 use tokio::sync::OnceCell;
 
 use crate::compile::Compiler;
@@ -75,10 +76,11 @@ impl Runtime for Sandbox {
         input: &str,
         limits: GuestLimits,
         host: Arc<dyn Host>,
+        ambient: Arc<Ambient>,
     ) -> Result<Result<String>> {
         let ready = self.ready(component).await?;
         let _ticking = self.ticker.start(ready.engine());
-        let mut store = Guest::store(ready.engine(), host, limits);
+        let mut store = Guest::store(ready.engine(), host, limits, ambient);
         let ran = async { ready.instantiate_async(&mut store).await?.call_run(&mut store, skill, input).await };
         match ran.await {
             Ok(Ok(output)) if output.len() > limits.output_bytes => {
@@ -87,5 +89,9 @@ impl Runtime for Sandbox {
             Ok(returned) => Ok(returned.map_err(Into::into)),
             Err(trap) => Err(guest::explain(&trap)),
         }
+    }
+
+    fn forget_all_but(&self, digests: &[&str]) {
+        compile::prune(&self.cache, digests);
     }
 }

@@ -35,6 +35,21 @@ fn fill(text: &str, value_of: &mut impl FnMut(&str) -> Result<String>) -> Result
     Ok(filled)
 }
 
+/// Each `name` that `text` has as `{name}`.
+pub fn names_in(text: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    let _ = fill(text, &mut |name: &str| {
+        names.push(name.to_owned());
+        Ok(String::new())
+    });
+    names
+}
+
+/// Checks all that does not depend on what is filled in.
+fn check_template(written: &Target) -> Result<()> {
+    written.terms.iter().filter(|term| names_in(&term.value).is_empty()).try_for_each(Term::check)
+}
+
 impl Condition {
     pub fn parse(text: &str) -> Result<Self> {
         Self::new(read(text)?)
@@ -52,17 +67,20 @@ impl Condition {
 
     /// The inputs that a template refers to, or what is wrong with its syntax.
     pub fn inputs_of(template: &str) -> Result<Vec<String>> {
-        let mut names = Vec::new();
-        for term in read(template)?.terms {
-            let mut note = |name: &str| {
-                names.push(name.to_owned());
-                Ok(String::new())
-            };
-            if fill(&term.value, &mut note)? == term.value {
-                term.check()?;
-            }
+        check_template(&read(template)?).map(|()| names_in(template))
+    }
+
+    /// The same template with every value in quotes. With `as_target`, terms about the whole screen are errors.
+    pub fn quote_template(template: &str, as_target: bool) -> Result<String> {
+        let written = if as_target { Target::read(template, &TERMS) } else { read(template) }?;
+        check_template(&written)?;
+        if written.ref_number().is_some() {
+            return Err(
+                Error::invalid("a ref means nothing on another phone").hint("Use a label, or terms such as id=.")
+            );
         }
-        Ok(names)
+        let terms = written.terms.iter().map(|term| format!("{}={}", term.key, thenar_core::text::quote(&term.value)));
+        Ok(terms.collect::<Vec<_>>().join(" "))
     }
 
     fn new(written: Target) -> Result<Self> {

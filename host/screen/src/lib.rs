@@ -3,6 +3,7 @@
 
 mod condition;
 mod element;
+mod export;
 mod geometry;
 mod hierarchy;
 mod identity;
@@ -18,7 +19,7 @@ mod title;
 mod view;
 mod windows;
 
-pub use condition::Condition;
+pub use condition::{Condition, names_in};
 pub use element::{Element, Role};
 pub use geometry::{Point, Rect};
 pub use hierarchy::{Hierarchy, MAX_BYTES, MAX_DEPTH, MAX_NODES};

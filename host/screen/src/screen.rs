@@ -21,7 +21,7 @@ impl Snapshot {
         !in_front && !root.package.is_empty() && (named || root.package.contains(".inputmethod"))
     }
 
-    fn is_system_bar(&self, root: &Node) -> bool {
+    pub(crate) fn is_system_bar(&self, root: &Node) -> bool {
         let (long, short) =
             (root.bounds.width().max(root.bounds.height()), root.bounds.width().min(root.bounds.height()));
         root.package == SYSTEM_UI && short * 5 < long

@@ -9,6 +9,7 @@ mod owners;
 mod packages;
 mod screens;
 mod secrets;
+mod tapes;
 mod tasks;
 mod tokens;
 
@@ -38,6 +39,14 @@ pub struct Store {
     home: PathBuf,
     connection: Mutex<Connection>,
     owner: OnceLock<owners::Owner>,
+}
+
+/// Makes a folder that only this user can enter, and those above it.
+pub fn private_folder(path: &Path) -> std::io::Result<()> {
+    let mut folders = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+    folders.recursive(true).create(path)
 }
 
 /// Opens or makes a file that only this user can read.
@@ -77,11 +86,8 @@ fn connect(file: &Path) -> Result<Connection, rusqlite_migration::Error> {
 
 impl Store {
     pub fn open(home: &Path) -> Result<Self> {
-        let mut folders = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
         for name in FOLDERS {
-            folders.recursive(true).create(home.join(name)).map_err(|cause| Error::storage(home.display(), cause))?;
+            private_folder(&home.join(name)).map_err(|cause| Error::storage(home.display(), cause))?;
         }
         // Two processes must not both find the database new.
         let turn = private_file(&home.join("locks/open"))?;

@@ -150,6 +150,7 @@ impl Device {
 
     pub fn dump(&mut self, dumper: Dumper) -> Vec<u8> {
         self.note("dump".into());
+        self.world.before_dump();
         let mut windows = self.windows();
         if let (Some(recorded), false) =
             (self.world.recorded_dump(), windows.iter().any(|window| window.layer == Layer::Keyguard))

@@ -7,7 +7,9 @@ mod crawl;
 mod device;
 mod draw;
 mod fault;
+mod recording;
 mod resident;
+mod saved;
 mod services;
 mod shell;
 mod still;
@@ -45,15 +47,18 @@ impl Phone {
         Self::of(device)
     }
 
-    /// A phone that shows a hierarchy file, or replays a DroidBot folder.
+    /// A phone that shows a hierarchy file, or replays a recording or a DroidBot folder.
     pub fn from_path(path: &Path) -> Result<Self> {
         let world = match path.is_dir() {
-            true => crawl::Crawl::load(path).map(|crawl| Box::new(crawl) as Box<dyn world::World>),
+            true if path.join(recording::MOVES).exists() => {
+                recording::Recording::load(path).map(|recording| Box::new(recording) as Box<dyn world::World>)
+            }
+            true => crawl::Crawl::load(path).map(|crawl| Box::new(crawl) as _),
             false => still::Still::load(path).map(|still| Box::new(still) as _),
         };
         world.map(|world| Self::of(Device::new(world))).map_err(|why| {
             Error::new(code::DEVICE_NOT_FOUND, format!("{} is not a phone: {why}", path.display()))
-                .hint("virtual:PATH takes a hierarchy file from uiautomator, or a DroidBot folder.")
+                .hint("virtual:PATH takes a hierarchy file from uiautomator, a recording, or a DroidBot folder.")
         })
     }
 

@@ -21,10 +21,14 @@ pub(crate) struct View {
     pub long_clickable: bool,
     pub checked: Option<bool>,
     pub scrollable: bool,
+    /// Besides those that are clickable.
+    pub focusable: bool,
     pub focused: bool,
     pub selected: bool,
     pub password: bool,
     pub disabled: bool,
+    /// Its place in the order of painting, if that is not its place among its siblings.
+    pub order: Option<usize>,
     /// What its world knows it by.
     pub tag: Option<usize>,
     pub children: Vec<View>,
@@ -152,7 +156,7 @@ fn write_view(xml: &mut String, view: &View, index: usize, package: &str, dumper
     let _ = write!(
         xml,
         "<node index=\"{index}\" text=\"{}\" resource-id=\"{}\" class=\"{}\" package=\"{}\" content-desc=\"{}\" \
-         checkable=\"{}\" checked=\"{}\" clickable=\"{clickable}\" enabled=\"{}\" focusable=\"{clickable}\" \
+         checkable=\"{}\" checked=\"{}\" clickable=\"{clickable}\" enabled=\"{}\" focusable=\"{}\" \
          focused=\"{focused}\" scrollable=\"{scrollable}\" long-clickable=\"{long_clickable}\" password=\"{password}\" \
          selected=\"{selected}\" {}bounds=\"[{left},{top}][{right},{bottom}]\"",
         clean(&view.text),
@@ -163,9 +167,10 @@ fn write_view(xml: &mut String, view: &View, index: usize, package: &str, dumper
         view.checked.is_some(),
         view.checked == Some(true),
         !view.disabled,
+        view.clickable || view.focusable,
         if dumper == Dumper::Resident { "visible-to-user=\"true\" " } else { "" },
     );
-    let _ = write!(xml, " drawing-order=\"{}\" hint=\"{}\"", index + 1, clean(&view.hint));
+    let _ = write!(xml, " drawing-order=\"{}\" hint=\"{}\"", view.order.unwrap_or(index + 1), clean(&view.hint));
     if view.children.is_empty() {
         return xml.push_str(" />");
     }

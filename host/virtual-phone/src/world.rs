@@ -53,6 +53,8 @@ pub(crate) trait World: Send {
         false
     }
 
+    fn before_dump(&mut self) {}
+
     /// The dump to give word for word, instead of one written from the windows.
     fn recorded_dump(&self) -> Option<&[u8]> {
         None

@@ -34,46 +34,62 @@ pub use values::{label, quote, terms};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
+/// Notes on a failure which line of the skill made the call.
+#[track_caller]
+fn traced<T>(result: Result<T>) -> Result<T> {
+    let place = std::panic::Location::caller();
+    result.map_err(|failure| failure.at(place))
+}
+
 /// The screen now.
+#[track_caller]
 pub fn look() -> Result<Screen> {
-    host::observe::look()
+    traced(host::observe::look())
 }
 
 /// The screen now, with a view of only what changed `since` a hash, with bounds, or after `skip` lines.
+#[track_caller]
 pub fn look_with(since: Option<&str>, bounds: bool, skip: u32) -> Result<Screen> {
-    host::observe::look_with(since, bounds, skip)
+    traced(host::observe::look_with(since, bounds, skip))
 }
 
 /// The exact matches, else the partial ones, else none.
+#[track_caller]
 pub fn find(target: &str) -> Result<Vec<Element>> {
-    host::observe::find(target)
+    traced(host::observe::find(target))
 }
 
 /// Whether an element matches exactly.
+#[track_caller]
 pub fn exists(target: &str) -> Result<bool> {
     Ok(find(target)?.iter().any(|element| !element.is_partial()))
 }
 
+#[track_caller]
 pub fn wait_until(condition: &str, timeout: Duration) -> Result<Screen> {
-    host::observe::wait_until(condition, timeout.as_millis().try_into().unwrap_or(u32::MAX))
+    traced(host::observe::wait_until(condition, timeout.as_millis().try_into().unwrap_or(u32::MAX)))
 }
 
+#[track_caller]
 pub fn tap(target: &str) -> Result<Change> {
-    host::tap::tap_element(target)
+    traced(host::tap::tap_element(target))
 }
 
+#[track_caller]
 pub fn long_press(target: &str) -> Result<Change> {
-    host::tap::long_press(target)
+    traced(host::tap::long_press(target))
 }
 
 /// Moves a finger in `direction`, across `percent` of the screen or of the element `within`.
+#[track_caller]
 pub fn swipe(direction: &str, within: Option<&str>, percent: u32) -> Result<Change> {
-    host::swipe::swipe(direction, within, percent)
+    traced(host::swipe::swipe(direction, within, percent))
 }
 
 /// Shows more of what lies in `direction`.
+#[track_caller]
 pub fn scroll(direction: &str, within: Option<&str>) -> Result<Change> {
-    host::swipe::scroll(direction, within)
+    traced(host::swipe::scroll(direction, within))
 }
 
 /// Where and how far to look for a target.
@@ -91,50 +107,60 @@ impl Default for Search<'_> {
 }
 
 /// Scrolls until `target` can be pressed.
+#[track_caller]
 pub fn scroll_to(target: &str, search: Search<'_>) -> Result<Change> {
-    host::swipe::scroll_to(target, search.direction, search.within, search.max_scrolls)
+    traced(host::swipe::scroll_to(target, search.direction, search.within, search.max_scrolls))
 }
 
 /// Scrolls to the end of a list, gathering what matches `target`.
+#[track_caller]
 pub fn collect(target: &str, search: Search<'_>) -> Result<Collection> {
-    host::swipe::collect(target, search.direction, search.within, search.max_scrolls)
+    traced(host::swipe::collect(target, search.direction, search.within, search.max_scrolls))
 }
 
 /// Replaces what a field holds.
+#[track_caller]
 pub fn type_text(target: &str, text: &str) -> Result<Change> {
-    host::text::type_text(target, text)
+    traced(host::text::type_text(target, text))
 }
 
 /// Has the host type a secret that the manifest names.
+#[track_caller]
 pub fn type_secret(target: &str, name: &str) -> Result<Change> {
-    host::text::type_secret(target, name)
+    traced(host::text::type_secret(target, name))
 }
 
+#[track_caller]
 pub fn press_key(key: &str) -> Result<Change> {
-    host::keys::press_key(key)
+    traced(host::keys::press_key(key))
 }
 
 /// With `from_start` the app opens on its first page, not where it was left.
+#[track_caller]
 pub fn open_app(app: &str, from_start: bool) -> Result<Change> {
-    host::launch::open_app(app, from_start)
+    traced(host::launch::open_app(app, from_start))
 }
 
+#[track_caller]
 pub fn open_settings(panel: &str) -> Result<Change> {
-    host::launch::open_settings(panel)
+    traced(host::launch::open_settings(panel))
 }
 
 /// Has the host check `conditions` on a fresh screen. Gives whether the task is verified.
+#[track_caller]
 pub fn finish_verify(conditions: &[&str]) -> Result<bool> {
-    host::verify::finish_verify(&conditions.iter().map(ToString::to_string).collect::<Vec<_>>())
+    traced(host::verify::finish_verify(&conditions.iter().map(ToString::to_string).collect::<Vec<_>>()))
 }
 
+#[track_caller]
 pub fn screenshot(max_side: Option<u32>, marks: bool) -> Result<Picture> {
-    host::screenshot::capture(max_side, marks)
+    traced(host::screenshot::capture(max_side, marks))
 }
 
 /// Runs a skill that the manifest names in `calls`, and gives its output.
+#[track_caller]
 pub fn call(skill: &str, input: Value) -> Result<Value> {
-    let output = host::call::call_skill(skill, &input.to_string())?;
+    let output = traced(host::call::call_skill(skill, &input.to_string()))?;
     serde_json::from_str(&output).map_err(|cause| Failure::new("SKILL_FAILED", cause.to_string()))
 }
 

@@ -24,9 +24,18 @@ pub fn terms(target: &str) -> String {
 }
 
 impl Failure {
+    #[track_caller]
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         let (hint, outcome, details) = Default::default();
         Self { code: code.into(), message: message.into(), hint, outcome, details, extra: Vec::new() }
+            .at(std::panic::Location::caller())
+    }
+
+    /// Says where it failed, for `details.stack`.
+    pub fn at(mut self, place: impl std::fmt::Display) -> Self {
+        self.extra.retain(|(key, _)| key != "stack");
+        self.extra.push(("stack".into(), place.to_string()));
+        self
     }
 
     pub fn with_hint(self, hint: impl Into<String>) -> Self {

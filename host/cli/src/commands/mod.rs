@@ -2,6 +2,7 @@
 
 mod approval;
 mod audit;
+mod author;
 mod budget;
 mod config;
 mod demo;
@@ -34,10 +35,10 @@ pub enum Command {
     Devices,
     /// Run a skill
     Run(run::Args),
-    /// List, show or cancel tasks
+    /// List, show, cancel or replay tasks
     #[command(subcommand)]
     Task(task::Command),
-    /// List, show, install or pack skills
+    /// Find, install, write and test skills
     #[command(subcommand)]
     Skill(skill::Command),
     /// Answer the tasks that wait for you
@@ -65,7 +66,7 @@ pub enum Command {
     /// Install or remove the resident driver
     #[command(subcommand)]
     Driver(driver::Command),
-    /// Serve or reset the virtual phone
+    /// Serve or reset the virtual phone, or record a phone for it to replay
     #[command(subcommand)]
     Virtual(virtual_phone::Command),
     /// Show the settings in force
@@ -99,6 +100,11 @@ impl Command {
 
 fn read_file(path: &std::path::Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|cause| Error::invalid(format!("{} cannot be read: {cause}", path.display())))
+}
+
+fn write_file(path: &std::path::Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, content));
+    written.map_err(|cause| Error::invalid(format!("{} cannot be written: {cause}", path.display())))
 }
 
 async fn listen(host: std::net::IpAddr, port: u16) -> Result<(tokio::net::TcpListener, std::net::SocketAddr)> {

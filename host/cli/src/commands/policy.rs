@@ -54,7 +54,7 @@ pub struct Question {
 impl Question {
     fn answer(self, context: &Context) -> Result<Decision> {
         let engine = context.engine()?;
-        let entry = find_skill(&engine, &self.skill)?;
+        let entry = find_skill(&engine, &self.skill, thenar_engine::Loaded::read)?;
         let skill = &entry.skill;
         let likeliest = skill.capabilities.iter().find(|capability| capability.acts()).or(skill.capabilities.first());
         let capability = self

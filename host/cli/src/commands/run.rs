@@ -6,15 +6,15 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use serde_json::{Map, Value};
 use thenar_core::text::{quote, shorten};
-use thenar_core::{Approval, ApprovalStatus, Error, Event, Result, Status, StepStatus, Task, code};
-use thenar_engine::{Approvals, Engine, Entry, Follower, Loaded, Request};
+use thenar_core::{Approval, ApprovalStatus, Error, Event, Result, Status, StepStatus, Task};
+use thenar_engine::{Approvals, Engine, Entry, Follower, Loaded, Origin, Request};
 
 use crate::out::{self, Out, say, tell};
 use crate::{CALLER, Context, report, stop_signal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A skill's name, or a package's file: FILE, or FILE#SKILL if it holds several
+    /// A skill's name, a package's file, or a folder to build: PATH, or PATH#SKILL if it holds several
     skill: String,
     /// The skill's input
     #[arg(value_name = "KEY=VALUE")]
@@ -39,28 +39,22 @@ pub struct Args {
     timeout: Option<u32>,
 }
 
-/// The skill that a name or a path means.
-pub fn find_skill(engine: &Engine, named: &str) -> Result<Arc<Entry>> {
+/// The skill that a name or a path means. `load` reads a path.
+pub fn find_skill(engine: &Engine, named: &str, load: fn(&Path) -> Result<Loaded>) -> Result<Arc<Entry>> {
     let (path, wanted) = named.rsplit_once('#').filter(|_| !Path::new(named).exists()).unwrap_or((named, ""));
     // A file in the working folder must not stand in for a skill of the same name.
     let by_name = engine.skill(named);
-    if by_name.is_ok()
-        || !(path.contains(std::path::is_separator) || path.ends_with(".wasm") || Path::new(path).is_file())
-    {
-        return by_name;
+    // Building runs the folder's code outside the sandbox, so a folder must be written as a path.
+    let is_path = path.contains(std::path::is_separator) || [".", ".."].contains(&path) || path.ends_with(".wasm");
+    if by_name.is_ok() || !(is_path || Path::new(path).is_file()) {
+        let is_folder = Path::new(path).join("skill.toml").exists();
+        return by_name
+            .map_err(|error| if is_folder { error.hint(format!("For the folder, write ./{path}")) } else { error });
     }
-    let skills = Loaded::read(Path::new(path))?.skills;
-    let names = || skills.iter().map(|entry| entry.skill.name.as_str());
-    match (skills.as_slice(), wanted) {
-        ([only], "") => Ok(only.clone()),
-        (_, "") => Err(Error::invalid(format!("{path} holds several skills"))
-            .hint(format!("Add #NAME, with one of: {}.", names().collect::<Vec<_>>().join(", ")))),
-        _ => skills
-            .iter()
-            .find(|entry| entry.skill.name == wanted)
-            .cloned()
-            .ok_or_else(|| Error::unknown(code::SKILL_NOT_FOUND, "skill", wanted, names())),
-    }
+    load(Path::new(path))?.skill(Some(wanted).filter(|wanted| !wanted.is_empty())).map_err(|error| match wanted {
+        "" => Error { message: format!("{}: add #NAME to its path", error.message), ..error },
+        _ => error,
+    })
 }
 
 impl Args {
@@ -87,7 +81,7 @@ impl Args {
 
     async fn task(&self, context: &Context) -> Result<(Arc<Engine>, Task)> {
         let engine = context.engine()?;
-        let skill = find_skill(&engine, &self.skill)?;
+        let skill = find_skill(&engine, &self.skill, super::author::load)?;
         let request = Request {
             device: context.device.clone(),
             expect: self.expect.clone(),
@@ -102,6 +96,9 @@ impl Args {
         };
         let task = watch(&engine, context.out, request).await;
         engine.shut_down(Duration::ZERO).await;
+        if skill.origin == Origin::File {
+            let _ = engine.prune_compiled();
+        }
         Ok((engine, task?))
     }
 
@@ -113,15 +110,7 @@ impl Args {
             }
             // A program that reads the task finds the error where it always is.
             Err(error) if context.out.json => {
-                let (skill, device) = (self.skill, context.device.clone().unwrap_or_default());
-                let task = Task {
-                    skill,
-                    device,
-                    status: Status::Failed,
-                    error: Some(error),
-                    caller: CALLER.into(),
-                    ..Task::default()
-                };
+                let task = Task::unstarted(&self.skill, context.device.as_deref().unwrap_or_default(), CALLER, error);
                 say(out::json(&task));
                 task
             }

@@ -2,12 +2,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
-use thenar_core::text::{one_line, shorten, word};
+use thenar_core::text::{shorten, word};
 use thenar_core::{Error, Result, code};
 use thenar_engine::{Entry, Loaded};
-use thenar_package::Manifest;
 
-use super::read_file;
 use super::run::find_skill;
 use crate::out::{self, table, tell};
 use crate::{CALLER, Context, report};
@@ -33,14 +31,8 @@ pub enum Command {
         /// The package's name, or one of its skills'
         name: String,
     },
-    /// Make a package of a compiled module or component, and a manifest
-    Pack {
-        wasm: PathBuf,
-        #[arg(long, default_value = "skill.toml")]
-        manifest: PathBuf,
-        #[arg(long, short, value_name = "FILE")]
-        output: PathBuf,
-    },
+    #[command(flatten)]
+    Author(super::author::Command),
 }
 
 fn describe(entry: &Entry) -> String {
@@ -99,19 +91,6 @@ async fn install(context: &Context, file: &Path, yes: bool) -> Result<ExitCode> 
     context.out.show(&installed, || format!("Installed {}.", skills.join(", ")))
 }
 
-fn pack(context: &Context, wasm: &Path, manifest: &Path, output: &Path) -> Result<ExitCode> {
-    let name = manifest.to_string_lossy();
-    let manifest = Manifest::parse(&name, &read_file(manifest)?)?;
-    Loaded::check_manifest(&name, &manifest)?;
-    let package = thenar_package::pack(&wasm.to_string_lossy(), &read_file(wasm)?, &manifest)?;
-    std::fs::write(output, &package)
-        .map_err(|cause| Error::invalid(format!("{} cannot be written: {cause}", output.display())))?;
-    let packed = json!({"package": manifest.package.name, "file": output.to_string_lossy(), "digest": thenar_core::sha256(&package)});
-    context.out.show(&packed, || {
-        one_line(&format!("Packed {} into {} ({} KiB).", manifest.package.name, output.display(), package.len() / 1024))
-    })
-}
-
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
@@ -124,7 +103,7 @@ impl Command {
                 context.out.show(&json!({"skills": listed}), || table(["SKILL", "PACKAGE", ""], rows, ""))
             }
             Self::Show { skill } => {
-                let entry = find_skill(&*context.engine()?, &skill)?;
+                let entry = find_skill(&*context.engine()?, &skill, Loaded::read)?;
                 context.out.show(&entry.to_json(), || describe(&entry))
             }
             Self::Install { file, yes } => install(context, &file, yes).await,
@@ -132,7 +111,7 @@ impl Command {
                 let package = context.engine()?.remove(&name, CALLER)?;
                 context.out.show(&json!({"removed": package}), || format!("Removed {package}."))
             }
-            Self::Pack { wasm, manifest, output } => pack(context, &wasm, &manifest, &output),
+            Self::Author(command) => command.run(context).await,
         }
     }
 }

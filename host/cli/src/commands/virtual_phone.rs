@@ -1,19 +1,22 @@
 use std::net::Ipv4Addr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use serde_json::json;
+use thenar_core::text::one_line;
 use thenar_core::{Error, Result, code};
+use thenar_engine::Request;
 use thenar_virtual_phone::{FAULTS, Latency, Phone};
 
-use crate::{Context, out, stop_signal};
+use crate::{CALLER, Context, out, stop_signal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Answer as a phone on loopback, for `adb connect`
     Serve {
-        /// A hierarchy file or a DroidBot folder [default: the built-in phone, as new]
+        /// A hierarchy file, a recording or a DroidBot folder [default: the built-in phone, as new]
         phone: Option<String>,
         /// 0 picks a free one
         #[arg(long, default_value_t = 5600)]
@@ -27,13 +30,54 @@ pub enum Command {
     },
     /// Make the phone behind --device virtual as new
     Reset,
+    /// Save the screens and moves of the tasks that run on a phone, for virtual:PATH to replay
+    Record {
+        /// A new folder, or a recording to add to
+        folder: PathBuf,
+        /// Record while this runs [default: until Ctrl+C]
+        #[arg(last = true)]
+        command: Vec<String>,
+    },
+}
+
+async fn record(context: &Context, folder: &Path, command: &[String]) -> Result<ExitCode> {
+    let (engine, stop) = (context.engine()?, stop_signal());
+    let recording = engine.record(context.device.as_deref(), folder).await?;
+    let first = Request {
+        device: Some(recording.device.clone()),
+        ..Request::new(engine.skill("ui.observe")?, json!({}), CALLER)
+    };
+    engine.run(first).await?;
+    engine.shut_down(Duration::ZERO).await;
+    let mut succeeded = true;
+    if let [program, words @ ..] = command {
+        let mut child = tokio::process::Command::new(program);
+        child.args(words).env("ANDROID_SERIAL", &recording.device).stdout(std::io::stderr());
+        succeeded = child
+            .status()
+            .await
+            .map_err(|cause| Error::invalid(format!("{program} cannot be run: {cause}")))?
+            .success();
+    } else {
+        out::tell(one_line(&format!("Recording {}. Run skills on it from anywhere; Ctrl+C stops.", recording.device)));
+        stop.await;
+    }
+    let ((screens, moves), folder) = (recording.count(), one_line(&folder.to_string_lossy()));
+    context.out.show(&json!({"folder": folder, "screens": screens, "moves": moves}), || {
+        format!("Saved {screens} screens and {moves} moves. They hold the phone's text: read them before you share them.\nReplay them with: --device virtual:{folder}")
+    })?;
+    Ok(ExitCode::from(u8::from(!succeeded)))
 }
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let Self::Serve { phone, port, fault, latency } = self else {
-            context.engine()?.virtual_phone().shell("virtual reset").await?;
-            return context.out.show(&json!({"reset": true}), || "The virtual phone is as new.".into());
+        let (phone, port, fault, latency) = match self {
+            Self::Serve { phone, port, fault, latency } => (phone, port, fault, latency),
+            Self::Record { folder, command } => return record(context, &folder, &command).await,
+            Self::Reset => {
+                context.engine()?.virtual_phone().shell("virtual reset").await?;
+                return context.out.show(&json!({"reset": true}), || "The virtual phone is as new.".into());
+            }
         };
         let phone = match phone.as_deref() {
             None | Some("virtual") => Phone::built_in(),

@@ -1,10 +1,10 @@
 //! One step: judged, journalled, sent once, and journalled again.
 
 use serde_json::json;
-use thenar_android::Input;
+use thenar_android::{Input, PANELS};
 use thenar_core::text::{fold, shorten};
 use thenar_core::{Action, Capability, Change, Effect, Error, Key, Outcome, Result, Step, StepStatus, code};
-use thenar_screen::{Refs, Screen, redact};
+use thenar_screen::{Element, Refs, Screen, redact};
 use thenar_store::Actor;
 use tokio::time::Instant;
 
@@ -18,6 +18,13 @@ const EVIDENCE_SIDE: u32 = 1_000;
 const MAX_ASKS: usize = 3;
 
 impl Seat {
+    /// `on` is the element that the input is aimed at.
+    pub(super) async fn send(&mut self, input: &Input, on: Option<&Element>) -> Result<()> {
+        self.lease.session.send(input).await?;
+        self.recorder.iter_mut().for_each(|recorder| recorder.sent(input, on.map(|on| on.bounds).unwrap_or_default()));
+        Ok(())
+    }
+
     /// Reads the screen after input. `before` is the screen that the input was aimed at.
     pub(super) async fn settle(&mut self, before: Option<&Screen>) -> Result<(Seen, bool)> {
         let settled = self.lease.session.settle(before.map(|screen| &*screen.snapshot)).await;
@@ -162,8 +169,11 @@ impl Gate {
                 return before.map_or(Ok(Change::default()), |screen| self.change(before, screen, true));
             }
             Send::Text { .. } => return self.send_text(seat, plan).await,
-            Send::Input(input) => session.send(input).await?,
-            Send::Panel(panel) => session.open_panel(*panel).await?,
+            Send::Input(input) => seat.send(input, plan.element()).await?,
+            Send::Panel(panel) => {
+                session.open_panel(*panel).await?;
+                seat.recorder.iter_mut().for_each(|recorder| recorder.launched("panel", PANELS[*panel].1));
+            }
             Send::Launch { entry, from_start } => {
                 let focus = session.driver().windows().await?.focus;
                 if seat.history.is_empty() {
@@ -171,6 +181,8 @@ impl Gate {
                 }
                 focus_before = focus.filter(|_| !from_start);
                 session.launch(entry, *from_start).await?;
+                let how = if *from_start { "open" } else { "resume" };
+                seat.recorder.iter_mut().for_each(|recorder| recorder.launched(how, entry));
             }
         }
         let opened_before = std::mem::take(&mut seat.opened_by);

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 use thenar_core::text::{printable, shorten};
-use thenar_core::{Capability, Error, GuestLimits, Outcome, Result, Status, Task, code};
+use thenar_core::{Ambient, Capability, Error, Outcome, Result, Status, Task, code};
 use thenar_store::NewTask;
 
 use super::{Conditions, Gate, Own, Phone, conditions, verify};
-use crate::locked;
 use crate::run::{Deadline, Run, timed_out};
+use crate::tape::{Deck, Tape, value_of};
+use crate::{Origin, locked};
 
 const MAX_DEPTH: usize = 4;
 /// The host's codes that a guest may raise itself. The others state facts that only the host knows.
@@ -43,13 +44,24 @@ impl Phone {
         };
         Arc::new(gate).execute(task, &run.request.input, deadline).await;
         run.scrub_task(task);
-        task.notes.extend(self.0.lock().await.lease.session.end());
+        let mut seat = self.0.lock().await;
+        task.notes.extend(seat.lease.session.end());
+        let unrecorded = seat.recorder.take().and_then(|recorder| recorder.problem);
+        task.notes.extend(unrecorded.map(|error| format!("The recording is not whole: {}.", error.message)));
+        task.notes.extend(run.keep_tapes().err().map(|error| format!("It cannot be replayed: {}.", error.message)));
     }
 }
 
 impl Gate {
     /// What a guest says went wrong, without any claim that is not its to make.
     fn vet(&self, claimed: Error) -> Error {
+        // An SDK raises this itself when its component was built without the capability's import.
+        let lacking = claimed.details.get("capability").and_then(|name| name.as_str()?.parse().ok());
+        if let Some(Err(denied)) =
+            lacking.filter(|_| claimed.is(code::CAPABILITY_DENIED)).map(|lacking| self.require(lacking))
+        {
+            return denied;
+        }
         let is_hosts = code::ALL.contains(&claimed.code.as_str()) && !OPEN_CODES.contains(&claimed.code.as_str());
         if let Some(given) =
             locked(&self.own).given.get(&claimed.code).filter(|given| is_hosts || given.message == claimed.message)
@@ -64,15 +76,32 @@ impl Gate {
 
     async fn guest_output(self: &Arc<Self>, input: &Value) -> Result<Value> {
         let (entry, runtime) = (self.entry(), &self.run.engine.runtime);
-        let limits = entry.skill.limits;
-        let limits = GuestLimits {
-            memory_bytes: (limits.memory_mb as usize) << 20,
-            output_bytes: (limits.output_kb as usize) << 10,
-        };
-        let returned =
-            runtime.run(entry.component.clone(), &entry.skill.name, &input.to_string(), limits, self.clone()).await;
+        let (code, input, limits) = (entry.code(), entry.guest_input(input)?, entry.skill.limits);
+        let (json, ambient) = (input.to_string(), Arc::<Ambient>::default());
+        let tape = Arc::new(Mutex::new(Tape {
+            task: self.task.clone(),
+            code: code.digest().into(),
+            input,
+            limits,
+            ambient: ambient.clone(),
+            calls: Vec::new(),
+            ending: None,
+            full: false,
+        }));
+        locked(&self.run.tapes).push(tape.clone());
+        let deck =
+            Arc::new(Deck::Recording { host: self.clone(), tape: tape.clone(), bytes: self.run.tape_bytes.clone() });
+        let returned = runtime.run(code, &entry.skill.name, &json, limits.for_guest(), deck, ambient).await;
+        locked(&tape).end(returned.clone().flatten().map(|json| value_of(&json)), &self.run.tape_bytes);
         self.run.check_not_stopped()?;
-        entry.skill.read_output(&returned?.map_err(|claimed| self.vet(claimed))?)
+        let output = returned?.map_err(|mut claimed| {
+            // Where a built-in skill failed is of no use to its caller.
+            let stack = claimed.details.remove("stack").filter(|_| entry.origin != Origin::BuiltIn);
+            let mut error = self.vet(claimed);
+            error.details.extend(stack.map(|stack| ("stack".into(), stack)));
+            error
+        });
+        entry.skill.read_output(&output?)
     }
 
     /// Fills in how the task ended.
@@ -81,7 +110,7 @@ impl Gate {
         let sent_before = self.phone.0.lock().await.sent;
         let work = async {
             // Compiling is not the skill's time.
-            run.supervise(outer.as_ref(), run.engine.runtime.prepare(self.entry().component.clone())).await?;
+            run.supervise(outer.as_ref(), run.engine.runtime.prepare(self.entry().code())).await?;
             let limit = Duration::from_secs(self.entry().skill.limits.seconds.into());
             let own = (run.clock() + limit, timed_out("the skill's limit", limit));
             // When the skill's limit is the task's budget, it is the skill that ran out.
@@ -114,7 +143,7 @@ impl Gate {
             };
             error.outcome(outcome)
         });
-        task.logs = std::mem::take(&mut locked(&self.own).logs);
+        task.logs = std::mem::take(&mut locked(&self.own).log.lines);
     }
 
     pub(super) async fn call(&self, name: &str, input: &str) -> Result<String> {
@@ -127,18 +156,12 @@ impl Gate {
                 code::CAPABILITY_DENIED,
                 format!("{} may not call {}", caller.name, shorten(name, 80)),
             )
-            .hint(format!(
-                "Its author can add that to calls, in the [[skill]] on line {} of skill.toml.",
-                caller.line
-            )));
+            .hint(caller.how_to_allow("it", "calls")));
         }
         if self.chain.len() > MAX_DEPTH {
             return Err(Error::new(code::LIMIT_EXCEEDED, format!("skills may call skills {MAX_DEPTH} deep at most")));
         }
-        let entry = match self.entries().find(|entry| entry.skill.name == name) {
-            Some(running) => running.clone(),
-            None => run.engine.skill(name)?,
-        };
+        let entry = self.entry().sibling(name).map_or_else(|| run.engine.skill(name), Ok)?;
         let input = serde_json::from_str(if input.is_empty() { "{}" } else { input });
         let input = entry
             .skill

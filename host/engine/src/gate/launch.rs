@@ -31,9 +31,9 @@ impl Gate {
                 format!("{} is outside the apps of {}", shorten(named, 80), entry.skill.name),
             )
             .hint(format!(
-                "It may use only: {}. Its author can add to apps, in the [[skill]] on line {} of skill.toml.",
+                "It may use only: {}. {}",
                 entry.skill.apps.join(", "),
-                entry.skill.line
+                entry.skill.how_to_allow("others", "apps")
             ))),
             None => Ok(()),
         }

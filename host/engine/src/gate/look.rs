@@ -23,6 +23,7 @@ impl Seat {
         let beneath = snapshot.windows.beneath.clone().or(before).filter(|_| is_system_dialog(snapshot.app()));
         let seen =
             Seen { snapshot: Arc::new(snapshot), opened_by: self.opened_by.clone(), beneath, at: Instant::now() };
+        self.recorder.iter_mut().for_each(|recorder| recorder.saw(&seen.snapshot));
         if self.history.len() == KEPT_SCREENS {
             // The first screens are the likeliest to show a condition false.
             self.history.remove(KEPT_SCREENS / 4);
@@ -119,7 +120,11 @@ impl Gate {
         let error = Error::new(code::OUT_OF_SCOPE, format!("the screen is outside the apps of {}", entry.skill.name));
         Ok(match snapshot.is_locked() {
             true => error.hint("The phone is locked or its screen is off. Unlock it."),
-            false => error.hint(format!("It may use only: {}. Open one of those first.", entry.skill.apps.join(", "))),
+            false => error.hint(format!(
+                "It may use only: {}. Open one of those first. {}",
+                entry.skill.apps.join(", "),
+                entry.skill.how_to_allow("others", "apps")
+            )),
         })
     }
 

@@ -17,24 +17,22 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use thenar_core::text::{one_line, shorten};
+
 use thenar_core::{
-    Action, Capability, Change, Check, Collection, ElementInfo, Error, Host, LogLine, Outcome, Picture, Result,
-    ScreenInfo, Search, ViewOptions, code,
+    Action, Capability, Change, Check, Collection, ElementInfo, Error, Host, Outcome, Picture, Result, ScreenInfo,
+    Search, ViewOptions, code,
 };
-use thenar_screen::{Screen, Snapshot, redact};
+use thenar_screen::{Screen, Snapshot};
 use tokio::time::Instant;
 
 pub use judge::explain;
 pub(crate) use verify::{Conditions, conditions};
 
 use crate::lease::Lease;
+use crate::log::Log;
+use crate::record::Recorder;
 use crate::run::Run;
 use crate::{Entry, Origin, locked};
-
-const MAX_LOG_LINES: usize = 1_000;
-const MAX_LOG_BYTES: usize = 128 * 1024;
-const MAX_LINE_CHARS: usize = 2_000;
 
 /// A screen that the host has read.
 #[derive(Clone)]
@@ -50,6 +48,7 @@ struct Seen {
 /// A leased phone, and what the task and those it calls have done with it.
 struct Seat {
     lease: Lease,
+    recorder: Option<Recorder>,
     /// The screen now, if no input has been sent since it was read.
     last: Option<Seen>,
     history: Vec<Seen>,
@@ -74,9 +73,10 @@ struct Seat {
 pub(crate) struct Phone(tokio::sync::Mutex<Seat>);
 
 impl Phone {
-    pub fn new(lease: Lease) -> Self {
+    pub fn new(lease: Lease, run: &Arc<Run>) -> Self {
         let (history, opened_by, apps_read, reads_approved, names) = Default::default();
         let seat = Seat {
+            recorder: Recorder::of(run).filter(|_| !lease.borrowed),
             lease,
             last: None,
             history,
@@ -112,8 +112,7 @@ struct Own {
     read_back: Option<(u32, Check)>,
     /// The last error of each code that the host gave it.
     given: HashMap<String, Error>,
-    logs: Vec<LogLine>,
-    log_bytes: usize,
+    log: Log,
 }
 
 /// One skill's way to the phone.
@@ -162,14 +161,7 @@ impl Gate {
         let skipped =
             if matches!(capability, Capability::Verify | Capability::Call) { self.chain.len() - 1 } else { 0 };
         match self.entries().skip(skipped).find(|entry| !entry.skill.has(capability)) {
-            Some(entry) => Err(Error::new(
-                code::CAPABILITY_DENIED,
-                format!("{} does not have the capability \"{capability}\"", entry.skill.name),
-            )
-            .hint(format!(
-                "Its author can add it to capabilities, in the [[skill]] on line {} of skill.toml.",
-                entry.skill.line
-            ))),
+            Some(entry) => Err(entry.skill.lacks(capability)),
             None => Ok(()),
         }
     }
@@ -239,19 +231,6 @@ impl Host for Gate {
     }
 
     fn log(&self, level: &str, message: &str) -> Result<()> {
-        let mut own = locked(&self.own);
-        own.log_bytes = own.log_bytes.saturating_add(message.len());
-        if own.logs.len() >= MAX_LOG_LINES || own.log_bytes > MAX_LOG_BYTES {
-            return Err(Error::new(
-                code::LIMIT_EXCEEDED,
-                format!("the skill logged more than {MAX_LOG_LINES} lines or {} KiB", MAX_LOG_BYTES >> 10),
-            ));
-        }
-        let level = ["debug", "warn", "error"].into_iter().find(|known| *known == level).unwrap_or("info");
-        own.logs.push(LogLine {
-            level: level.into(),
-            message: one_line(&shorten(&redact(&self.run.scrub(message)), MAX_LINE_CHARS)),
-        });
-        Ok(())
+        locked(&self.own).log.write(level, message, |text| self.run.scrub(text))
     }
 }

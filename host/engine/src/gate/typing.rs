@@ -45,10 +45,7 @@ impl Gate {
                 code::CAPABILITY_DENIED,
                 format!("{} does not name the secret {shown}", entry.skill.name),
             )
-            .hint(format!(
-                "Its author can add it to secrets, in the [[skill]] on line {} of skill.toml.",
-                entry.skill.line
-            )));
+            .hint(entry.skill.how_to_allow(&shown, "secrets")));
         }
         let (engine, skill) = (&self.run.engine, &self.chain[0].0.skill.name);
         let how = || format!("The operator can run: thenar secret set NAME --app {app} --skill {skill}");
@@ -160,10 +157,10 @@ impl Gate {
             |error: Error| if error.outcome == Outcome::Rejected { error.outcome(Outcome::Failed) } else { error };
         let mut focused = (before.clone(), index);
         if let Some(point) = tap {
-            seat.lease.session.send(&Input::Tap(*point)).await?;
+            seat.send(&Input::Tap(*point), plan.element()).await?;
             focused = self.confirm_focus(seat, plan, before, index, *secret).await.map_err(begun)?;
         }
-        let typed = seat.lease.session.send(&replacing(&focused.0, focused.1, text)).await;
+        let typed = seat.send(&replacing(&focused.0, focused.1, text), focused.0.elements.get(focused.1)).await;
         typed.map_err(|error| if tap.is_some() { begun(error) } else { error })?;
         let (seen, settled) = seat.settle(Some(before)).await?;
         let after = self.sight_of(seat, &seen)?;

@@ -27,10 +27,16 @@ impl From<wit::Failure> for Error {
         let details = Some(failure.details)
             .filter(|json| json.len() <= MAX_DETAILS)
             .and_then(|json| serde_json::from_str(&json).ok());
-        Self {
+        let error = Self {
             hint: Some(shorten(&failure.hint, 1_000)).filter(|hint| !hint.is_empty()),
             details: details.unwrap_or_default(),
             ..Self::new(&shorten(&failure.code, 64), shorten(&failure.message, 2_000))
+        };
+        match failure.extra.iter().find(|(key, _)| key == "stack") {
+            Some((_, stack)) => {
+                error.detail("stack", stack.lines().take(12).map(|frame| shorten(frame, 160)).collect::<Vec<_>>())
+            }
+            None => error,
         }
     }
 }

@@ -1,0 +1,94 @@
+//! A folder with `skill.toml` in it, and how it becomes a package.
+
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+use thenar_core::{Error, Result, sha256};
+use thenar_package::{Manifest, pack, pack_flows, wit};
+use walkdir::WalkDir;
+
+use crate::{Language, files, toolchain};
+
+static SDKS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../sdk");
+const SOURCES: [&str; 10] = ["py", "so", "js", "mjs", "cjs", "ts", "mts", "json", "c", "h"];
+
+pub struct Project {
+    pub folder: PathBuf,
+    pub manifest: Manifest,
+}
+
+impl Project {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let path = folder.join("skill.toml");
+        if !path.exists() {
+            return Err(Error::invalid(format!("there is no skill.toml in {}", folder.display()))
+                .hint("Start a skill with: thenar skill new DIR"));
+        }
+        let name = path.strip_prefix(".").unwrap_or(&path).to_string_lossy();
+        let manifest = Manifest::parse(&name, &files::read(&path)?)?;
+        manifest.check_not_reserved()?;
+        manifest.check(&name)?;
+        Ok(Self { folder: folder.into(), manifest })
+    }
+
+    /// Where `skill build` puts the package.
+    pub fn default_output(&self) -> PathBuf {
+        let name = self.manifest.package.name.rsplit('/').next().unwrap_or_default();
+        self.folder.join(format!("{name}.wasm"))
+    }
+
+    /// Writes the SDK and the WIT into `.thenar`, and gives their digest.
+    pub(crate) fn write_sdk(&self, language: Language) -> Result<String> {
+        // These two import all of their world, used or not. The others' linkers drop what is not used.
+        let narrow = matches!(language, Language::Python | Language::Js).then_some(&self.manifest);
+        let wit = wit::files(narrow).into_iter().map(|(name, text)| (Path::new("wit").join(name), text));
+        let sdk = files::embedded(&SDKS, language.name()).into_iter().map(|(path, text)| {
+            (Path::new("sdk").join(language.name()).join(path), text.replace("workspace = \"../../skills\"\n", ""))
+        });
+        let all: Vec<(PathBuf, String)> = wit.chain(sdk).collect();
+        all.iter().try_for_each(|(path, text)| files::write(&self.folder.join(".thenar").join(path), text))?;
+        Ok(sha256(format!("{all:?}")))
+    }
+
+    /// Changes when a source file or a library in the folder does.
+    fn sources(&self) -> String {
+        let walk = WalkDir::new(&self.folder).follow_links(true).sort_by_file_name().into_iter();
+        let entries =
+            walk.filter_entry(|entry| entry.file_name() != ".thenar" && entry.file_name() != ".git").flatten();
+        let sources =
+            entries.filter(|entry| SOURCES.iter().any(|kind| entry.path().extension().is_some_and(|own| own == *kind)));
+        let facts = sources.map(|entry| {
+            let about = entry.metadata().ok().map(|about| (about.len(), about.modified().ok()));
+            format!("{:?}\n", (entry.path().strip_prefix(&self.folder), about))
+        });
+        sha256(facts.collect::<String>())
+    }
+
+    /// The package. The toolchain's messages go to standard error.
+    pub fn build(&self) -> Result<Vec<u8>> {
+        if !self.manifest.needs_code() {
+            return pack_flows(&self.manifest);
+        }
+        let (main, language) = Language::of(&self.folder)?;
+        let sdk = self.write_sdk(language)?;
+        let built = match language {
+            Language::Rust => toolchain::rust(&self.folder)?,
+            _ => {
+                // These toolchains are slow, and each run gives other bytes, which the host would compile anew.
+                let (stamp, wanted) = (self.folder.join(".thenar/stamp"), sdk + &self.sources());
+                let built = self.folder.join(toolchain::OUTPUT);
+                if !built.exists() || files::read(&stamp).ok().as_deref() != Some(wanted.as_bytes()) {
+                    files::write(&stamp, "")?;
+                    match language {
+                        Language::Python => toolchain::python(self)?,
+                        Language::Js => toolchain::js(self, main)?,
+                        _ => toolchain::c(&self.folder)?,
+                    }
+                    files::write(&stamp, wanted)?;
+                }
+                built
+            }
+        };
+        pack(&self.manifest.package.name, &files::read(&built)?, &self.manifest)
+    }
+}

@@ -1,0 +1,48 @@
+//! A new folder with a working skill.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+use thenar_core::{Error, Result};
+
+use crate::{Language, Project, files};
+
+static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
+
+/// The last words of the package's name and the skill's, made of the folder's. The folder must be new or empty.
+pub fn names_for(folder: &Path) -> Result<(String, String)> {
+    let in_the_way = |entry: std::fs::DirEntry| {
+        ![".git", ".venv", ".DS_Store", "node_modules"].iter().any(|harmless| entry.file_name() == *harmless)
+    };
+    if folder.is_file() || folder.read_dir().is_ok_and(|entries| entries.flatten().any(in_the_way)) {
+        return Err(Error::invalid(format!("{} is not an empty folder", folder.display())).hint("Name a new one."));
+    }
+    let whole = std::path::absolute(folder).unwrap_or_default();
+    let name = whole.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let name = match words.join("-") {
+        name if name.starts_with(|c: char| c.is_ascii_lowercase()) => name,
+        name => format!("skill-{name}"),
+    };
+    let name = name[..name.len().min(50)].trim_end_matches('-');
+    Ok((name.into(), name.replace('-', "_")))
+}
+
+pub fn scaffold(folder: &Path, language: Language) -> Result<Project> {
+    let (package, skill) = names_for(folder)?;
+    let layers = ["all", if language == Language::Flow { "" } else { "code" }, language.name()];
+    // A file in a later layer goes on where the earlier one ends.
+    let mut texts: BTreeMap<PathBuf, String> = BTreeMap::new();
+    for (path, text) in layers.iter().flat_map(|layer| files::embedded(&TEMPLATES, layer)) {
+        // Under their real names, git and cargo would act on these two inside thenar's own source.
+        let name = path.to_string_lossy().replace("gitignore", ".gitignore").replace("Cargo.toml.in", "Cargo.toml");
+        *texts.entry(folder.join(name)).or_default() += &text.replace("my-skill", &package).replace("my_skill", &skill);
+    }
+    texts.iter().try_for_each(|(path, text)| files::write(path, text))?;
+    let project = Project::open(folder)?;
+    if language != Language::Flow {
+        project.write_sdk(language)?;
+    }
+    Ok(project)
+}

@@ -1,0 +1,144 @@
+//! Runs one case, in a data folder of its own.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use thenar_core::{Error, Result, Runtime, Task, code};
+use thenar_engine::{Approvals, Engine, Entry, Loaded, Request};
+use thenar_store::Secret;
+use toml::Spanned;
+
+use crate::{Case, Project, Suite};
+
+const CALLER: &str = "test";
+
+/// What all cases of a package share.
+pub struct Bench {
+    pub package: Loaded,
+    pub runtime: Arc<dyn Runtime>,
+    /// The phone of cases that name none, if not the built-in one.
+    pub phone: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct Trial {
+    pub file: String,
+    pub line: usize,
+    pub name: String,
+    pub passed: bool,
+    /// How the result differs from the case.
+    pub problems: Vec<String>,
+    pub task: Task,
+    /// The view of the last screen, if the case failed.
+    pub screen: Option<String>,
+    pub duration_ms: u64,
+}
+
+/// Notes where `got` differs. It may have fields that `wanted` does not mention.
+fn compare(place: &str, wanted: &Value, got: &Value, problems: &mut Vec<String>) {
+    match (wanted, got) {
+        (Value::Object(fields), Value::Object(_)) => {
+            fields.iter().for_each(|(key, field)| compare(&format!("{place}.{key}"), field, &got[key], problems));
+        }
+        (Value::Array(wanted), Value::Array(got)) if wanted.len() == got.len() => {
+            for (index, (wanted, got)) in wanted.iter().zip(got).enumerate() {
+                compare(&format!("{place}[{index}]"), wanted, got, problems);
+            }
+        }
+        _ if wanted == got || wanted.is_number() && wanted.as_f64() == got.as_f64() => {}
+        _ => problems.push(format!("{place} is {got}, not {wanted}")),
+    }
+}
+
+fn problems(case: &Case, task: &Task) -> Vec<String> {
+    let mut problems = Vec::new();
+    match (&case.error, task.error.as_ref().map(|error| &error.code)) {
+        (None, Some(got)) => return vec![format!("it failed with {got}")],
+        (Some(wanted), None) => problems.push(format!("it succeeded, and should fail with {wanted}")),
+        (Some(wanted), Some(got)) if wanted != got => problems.push(format!("it failed with {got}, not {wanted}")),
+        _ => {}
+    }
+    case.output.iter().for_each(|output| compare("output", output, &task.output, &mut problems));
+    case.verified
+        .iter()
+        .for_each(|verified| compare("verified", &json!(verified), &json!(task.verified), &mut problems));
+    problems
+}
+
+fn request(skill: Arc<Entry>, input: Value, approvals: Approvals) -> Request {
+    Request { device: Some(CALLER.into()), approvals, ..Request::new(skill, input, CALLER) }
+}
+
+impl Bench {
+    async fn prepare(&self, engine: &Arc<Engine>, suite: &Suite, case: &Case) -> Result<()> {
+        let phone = suite.phone(case, self.phone.as_deref())?;
+        engine.attach(CALLER, phone.clone());
+        for named in &suite.packages {
+            let path = suite.beside(named.get_ref());
+            let package = match path.is_dir() {
+                true => Project::open(&path).and_then(|project| Loaded::new(named.get_ref(), project.build()?)),
+                false => Loaded::read(&path),
+            };
+            engine.install(&package.map_err(|cause| suite.file.locate(named.span(), cause))?, CALLER).await?;
+        }
+        for (name, lent) in &case.secrets {
+            let skills = self.package.skills.iter().map(|entry| entry.skill.name.clone()).collect();
+            let secret = Secret { name: name.clone(), app: lent.app.clone(), skills, variable: None };
+            engine.lend_secret(&secret, lent.value.clone(), CALLER).await?;
+        }
+        for before in &case.before {
+            let (name, input) = (&before.get_ref().skill, before.get_ref().input.clone().into());
+            let ran = async {
+                let skill = self.package.skill(Some(name)).or_else(|_| engine.skill(name))?;
+                engine.run(request(skill, input, Approvals::Yes)).await?.error.map_or(Ok(()), Err)
+            };
+            ran.await.map_err(|cause| suite.file.locate(before.span(), cause))?;
+        }
+        for fault in &case.faults {
+            phone.shell(&format!("virtual fault {} on", fault.get_ref())).await?;
+        }
+        Ok(())
+    }
+
+    /// An error is a mistake in the suite, not a failed case.
+    pub async fn run(&self, suite: &Suite, case: &Spanned<Case>) -> Result<Trial> {
+        let (place, case, began) = (case.span(), case.get_ref(), Instant::now());
+        let skill = self
+            .package
+            .skill(case.skill.as_ref().map(|name| name.get_ref().as_str()))
+            .map_err(|cause| suite.file.locate(case.skill.as_ref().map_or(place.clone(), Spanned::span), cause))?;
+        let home = tempfile::tempdir().map_err(|cause| Error::storage("a temporary folder", cause))?;
+        let engine = Engine::open(home.path(), self.runtime.clone())?;
+        self.prepare(&engine, suite, case).await?;
+        let approvals = if case.approve { Approvals::Yes } else { Approvals::Refuse };
+        let task = match engine.run(request(skill.clone(), case.input.clone().into(), approvals)).await {
+            Err(error) if error.is(code::INVALID_ARGUMENT) => Task::unstarted(&skill.skill.name, CALLER, CALLER, error),
+            other => other?,
+        };
+        let look = async |skill: &str, input| engine.run(request(engine.skill(skill)?, input, Approvals::Refuse)).await;
+        let mut problems = problems(case, &task);
+        for condition in case.screen() {
+            if look("ui.wait", json!({"target": condition, "timeout_ms": 0})).await?.error.is_some() {
+                problems.push(format!("this does not hold on the last screen: {condition}"));
+            }
+        }
+        let screen = match problems.is_empty() {
+            true => None,
+            false => look("ui.observe", json!({})).await?.output["view"].as_str().map(Into::into),
+        };
+        engine.shut_down(Duration::ZERO).await;
+        Ok(Trial {
+            file: suite.path.to_string_lossy().into(),
+            line: suite.file.line(place),
+            name: case.name.clone(),
+            passed: problems.is_empty(),
+            problems,
+            task,
+            screen,
+            duration_ms: began.elapsed().as_millis() as u64,
+        })
+    }
+}

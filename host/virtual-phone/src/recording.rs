@@ -1,0 +1,261 @@
+//! A phone that replays what `thenar virtual record` saved. A move that was not recorded does nothing.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::saved::Saved;
+use crate::view::{Area, Layer, View, Window, holds};
+use crate::world::{App, Event, KEY_DELETE, World};
+
+pub(crate) const MOVES: &str = "moves.jsonl";
+const KEYS: [(&str, u32); 17] = [
+    ("home", 3),
+    ("back", 4),
+    ("hide_keyboard", 4),
+    ("up", 19),
+    ("down", 20),
+    ("left", 21),
+    ("right", 22),
+    ("center", 23),
+    ("volume_up", 24),
+    ("volume_down", 25),
+    ("tab", 61),
+    ("space", 62),
+    ("enter", 66),
+    ("delete", 67),
+    ("menu", 82),
+    ("escape", 111),
+    ("recents", 187),
+];
+
+#[derive(Deserialize)]
+struct Move {
+    #[serde(rename = "do")]
+    kind: String,
+    #[serde(default)]
+    with: String,
+    #[serde(default)]
+    area: Area,
+    from: Option<String>,
+    to: String,
+}
+
+#[derive(Default)]
+struct State {
+    now: String,
+    /// The move after the last one taken. Of several that fit, the next from here is taken.
+    cursor: usize,
+    /// The screen has been read since the last move.
+    seen: bool,
+    focus: Option<Area>,
+    /// The text of the field that is being typed in, until the screen is next read.
+    draft: Option<(Area, String)>,
+    /// What stands in for a field's recorded text, by its id and that text.
+    typed: HashMap<(String, String), String>,
+}
+
+pub(crate) struct Recording {
+    screens: HashMap<String, Vec<Window>>,
+    size: (i32, i32),
+    moves: Vec<Move>,
+    state: State,
+}
+
+fn size_of([left, top, right, bottom]: Area) -> i64 {
+    i64::from(right - left) * i64::from(bottom - top)
+}
+
+fn key_of(window: &Window, field: &View) -> (String, String) {
+    let name = if field.id.is_empty() { format!("{}{}", field.hint, field.area[0]) } else { field.id.clone() };
+    (format!("{}{name}", window.activity), field.text.clone())
+}
+
+/// From the lowest to the topmost.
+fn windows_of(saved: Saved) -> Vec<Window> {
+    let whole = View::new("FrameLayout", saved.display);
+    let window = |layer, package: &str, root: View| {
+        let activity = if package == saved.package { saved.activity.clone() } else { String::new() };
+        let id = u32::from_str_radix(&thenar_core::sha256(format!("{package}{activity}{:?}", root.area))[..7], 16);
+        Window { id: id.unwrap_or_default(), layer, package: package.into(), activity, root }
+    };
+    let beneath = (!saved.beneath.is_empty()).then(|| window(Layer::Activity, &saved.beneath, whole.clone()));
+    // An app that policy hides is recorded with no views.
+    let front = saved.windows.last().map_or(whole, |(root, _)| root.clone());
+    let keyboard = saved
+        .keyboard
+        .map(|area| window(Layer::Keyboard, "com.android.inputmethod.latin", View::new("FrameLayout", area)));
+    beneath.into_iter().chain([window(Layer::Activity, &saved.package, front)]).chain(keyboard).collect()
+}
+
+impl Recording {
+    pub fn load(folder: &Path) -> Result<Self, String> {
+        let bytes = std::fs::read(folder.join(MOVES)).map_err(|cause| format!("{MOVES}: {cause}"))?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let moves: Vec<Move> = serde_json::Deserializer::from_str(&text)
+            .into_iter()
+            .collect::<Result<_, _>>()
+            .map_err(|cause| format!("{MOVES}: {cause}"))?;
+        let (mut screens, mut size) = (HashMap::new(), (1, 1));
+        for name in moves.iter().map(|step| &step.to) {
+            if !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
+                return Err(format!("{MOVES}: {name} is not a screen's name"));
+            }
+            if !screens.contains_key(name) {
+                let file = format!("screens/{name}.xml");
+                let saved = Saved::load(&folder.join(&file)).map_err(|why| format!("{file}: {why}"))?;
+                size = (size.0.max(saved.display[2]), size.1.max(saved.display[3]));
+                screens.insert(name.clone(), windows_of(saved));
+            }
+        }
+        let now = moves.first().ok_or("nothing has been recorded in it")?.to.clone();
+        Ok(Self { screens, size, moves, state: State { now, ..State::default() } })
+    }
+
+    fn front(&self, screen: &str) -> &Window {
+        self.screens[screen].iter().rfind(|window| window.takes_focus()).expect("every screen has an app's window")
+    }
+
+    fn next(&self, fits: impl Fn(&Move) -> bool) -> Option<usize> {
+        (self.state.cursor..self.moves.len()).chain(0..self.state.cursor).find(|index| fits(&self.moves[*index]))
+    }
+
+    fn next_from_here(&self, fits: impl Fn(&Move) -> bool) -> Option<usize> {
+        self.next(|step| step.from.as_ref() == Some(&self.state.now) && fits(step))
+    }
+
+    fn take(&mut self, index: Option<usize>) -> bool {
+        let Some(index) = index else { return false };
+        let state = &mut self.state;
+        (state.now, state.cursor, state.seen, state.focus) = (self.moves[index].to.clone(), index + 1, false, None);
+        true
+    }
+
+    fn focused_field(&self) -> Option<View> {
+        let front = self.windows().into_iter().rfind(Window::takes_focus)?;
+        front.root.all().into_iter().find(|view| view.is_field() && view.focused).cloned()
+    }
+
+    fn edit(&mut self, change: impl FnOnce(&mut String)) {
+        let Some(field) = self.focused_field() else { return };
+        let old = if field.text == field.hint { String::new() } else { field.text };
+        change(&mut self.state.draft.get_or_insert((field.area, old)).1);
+    }
+
+    /// Goes where typing in that field led, best of all typing the same text, and shows the new text there.
+    fn commit(&mut self) {
+        let Some((area, text)) = self.state.draft.take() else { return };
+        let typing = |step: &Move| step.kind == "type" && step.area == area;
+        let shows = |step: &Move| self.front(&step.to).root.all().iter().any(|view| view.focused && view.text == text);
+        let moved = self.take(self.next_from_here(|step| typing(step) && shows(step)).or(self.next_from_here(typing)));
+        let front = self.front(&self.state.now);
+        let field = front
+            .root
+            .all()
+            .into_iter()
+            .find(|view| view.is_field() && if moved { view.focused } else { view.area == area });
+        if let Some(key) = field.map(|field| key_of(front, field)) {
+            self.state.typed.insert(key, text);
+        }
+    }
+
+    fn touch(&mut self, x: i32, y: i32, kind: &str) {
+        let views = self.front(&self.state.now).root.all();
+        let under = views.into_iter().filter(|view| holds(view.area, x, y) && (view.clickable || view.is_field()));
+        let (area, is_field) =
+            under.min_by_key(|view| size_of(view.area)).map(|view| (view.area, view.is_field())).unzip();
+        let fits = |step: &Move| {
+            step.kind == kind && holds(step.area, x, y) && area.is_none_or(|area| size_of(step.area) <= size_of(area))
+        };
+        if !self.take(self.next_from_here(fits)) && is_field == Some(true) {
+            self.state.focus = area;
+        }
+    }
+
+    /// A move that leads to the same place from any screen.
+    fn jump(&mut self, fits: impl Fn(&Move) -> bool) -> bool {
+        self.take(self.next_from_here(&fits).or(self.next(&fits)))
+    }
+}
+
+impl World for Recording {
+    fn size(&self) -> (i32, i32) {
+        self.size
+    }
+
+    fn windows(&self) -> Vec<Window> {
+        let mut windows = self.screens[&self.state.now].clone();
+        let front = self.front(&self.state.now);
+        for window in &mut windows {
+            window.root.visit(&mut |view| {
+                if !view.is_field() {
+                    return;
+                }
+                view.focused = self.state.focus.map_or(view.focused, |area| area == view.area);
+                if let Some(text) = self.state.typed.get(&key_of(front, view)) {
+                    view.text = if view.password { "•".repeat(text.encode_utf16().count()) } else { text.clone() };
+                }
+            });
+        }
+        windows
+    }
+
+    fn apps(&self) -> Vec<App> {
+        let opened = self.moves.iter().filter(|step| ["open", "resume"].contains(&step.kind.as_str()));
+        let entries = opened.filter_map(|step| step.with.split_once('/')).map(|(package, class)| {
+            (package, Some(if class.starts_with('.') { format!("{package}{class}") } else { class.into() }))
+        });
+        let shown = self.screens.keys().map(|screen| (self.front(screen).package.as_str(), None));
+        let apps: BTreeMap<&str, Option<String>> = shown.chain(entries).collect();
+        apps.into_iter().map(|(package, entry)| App { package: package.into(), entry, system: false }).collect()
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Text(added) => return self.edit(|text| text.push_str(&added)),
+            Event::Clear => return self.edit(String::clear),
+            Event::Key(KEY_DELETE) if self.focused_field().is_some() => return self.edit(|text| _ = text.pop()),
+            Event::Key(code) if !KEYS.iter().any(|(_, known)| *known == code) => return,
+            _ => self.commit(),
+        }
+        match event {
+            Event::Touch { x, y, long } => self.touch(x, y, if long { "long_press" } else { "tap" }),
+            Event::Drag { from, to } => {
+                let (across, down) = (to.0 - from.0, to.1 - from.1);
+                let way = if down.abs() > across.abs() {
+                    ["up", "down"][usize::from(down > 0)]
+                } else {
+                    ["left", "right"][usize::from(across > 0)]
+                };
+                self.take(self.next_from_here(|step| step.kind == "swipe" && step.with == way));
+            }
+            Event::Key(code) => {
+                let pressed = |step: &Move| step.kind == "key" && KEYS.contains(&(&step.with, code));
+                _ = self.take(self.next_from_here(pressed)) || self.jump(|step| pressed(step) && step.with == "home");
+            }
+            Event::Launch { package, from_start } if from_start || self.front(&self.state.now).package != package => {
+                let opens = |step: &Move, how: &str| step.kind == how && step.with.split('/').next() == Some(&package);
+                let [first, second] = if from_start { ["open", "resume"] } else { ["resume", "open"] };
+                _ = self.jump(|step| opens(step, first)) || self.jump(|step| opens(step, second));
+            }
+            _ => {}
+        }
+    }
+
+    fn start_action(&mut self, action: &str) -> bool {
+        self.jump(|step| step.kind == "panel" && step.with == action)
+    }
+
+    /// A screen that changed by itself does so when it is read a second time.
+    fn before_dump(&mut self) {
+        self.commit();
+        let next = self.next_from_here(|_| true).filter(|index| self.state.seen && self.moves[*index].kind == "wait");
+        self.take(next);
+        self.state.seen = true;
+    }
+
+    fn reset(&mut self) {
+        self.state = State { now: self.moves[0].to.clone(), ..State::default() };
+    }
+}

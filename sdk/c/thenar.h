@@ -1,0 +1,109 @@
+/* Write thenar skills in C. Each function is one call to the host; wit/ documents them in full.
+ *
+ * A call gives NULL, or why it failed. Its last argument receives the result, and may be NULL. So may `within`,
+ * `direction` and `since`. Nothing needs freeing: each run has a fresh instance.
+ */
+#ifndef THENAR_H
+#define THENAR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* These have the layout of the records in wit/types.wit. `text` ends in a zero byte. */
+typedef struct { const char *text; size_t length; } thenar_string;
+typedef struct { const thenar_string *items; size_t count; } thenar_strings;
+typedef struct { thenar_string key, value; } thenar_fact;
+typedef struct { const thenar_fact *items; size_t count; } thenar_extra;
+typedef struct { thenar_string code, message, hint, outcome, details; thenar_extra extra; } thenar_failure;
+typedef struct { int32_t left, top, right, bottom; thenar_extra extra; } thenar_bounds;
+typedef struct {
+    thenar_string target, role;
+    thenar_strings labels;
+    thenar_string text, id;
+    thenar_strings states;
+    thenar_bounds bounds;
+    thenar_extra extra;
+} thenar_element;
+typedef struct { const thenar_element *items; size_t count; } thenar_elements;
+typedef struct { bool in_scope; thenar_string app, activity, title, hash, view; thenar_extra extra; } thenar_screen;
+typedef struct { bool changed, new_page, settled; thenar_string diff; thenar_screen screen; thenar_extra extra; } thenar_change;
+typedef struct { thenar_elements elements; bool complete; thenar_change change; thenar_extra extra; } thenar_collection;
+typedef struct { thenar_string artifact, media_type; uint32_t width, height; thenar_extra extra; } thenar_picture;
+
+/* NULL if all went well. */
+typedef const thenar_failure *thenar_result;
+
+/* You define this. It runs the skill called `skill`. */
+thenar_result thenar_run(const char *skill);
+
+/* Returns from the function if `call` fails, adding this line to the stack trace. */
+#define THENAR_TRY(call)                                                          \
+    do {                                                                          \
+        thenar_result thenar_failed = (call);                                     \
+        if (thenar_failed) return thenar_at(thenar_failed, __FILE__, __LINE__, __func__); \
+    } while (0)
+
+thenar_result thenar_at(thenar_result failure, const char *file, int line, const char *function);
+/* A failure with a code of your own. */
+thenar_result thenar_fail(const char *code, const char *message);
+
+/* A field of a JSON object: a string's text, any other value's JSON, or NULL if there is none. */
+const char *thenar_field(const char *json, const char *name);
+/* That of the skill's input. */
+const char *thenar_input(const char *name);
+/* `text` as a JSON string. */
+const char *thenar_json(const char *text);
+/* Add a field to the skill's output. */
+void thenar_output(const char *name, const char *text);
+void thenar_output_json(const char *name, const char *json);
+
+/* Like sprintf, into a new string. */
+__attribute__((format(printf, 1, 2))) const char *thenar_format(const char *format, ...);
+/* A literal for a target or condition. Whatever `text` holds, it stays one value. */
+const char *thenar_quote(const char *text);
+/* A target for this label, even if it looks like a ref or a term. */
+const char *thenar_label(const char *text);
+/* Whether the element is in a state such as "checked". */
+bool thenar_is(const thenar_element *element, const char *state);
+/* Whether its label only contains the one that was asked for. */
+bool thenar_is_partial(const thenar_element *element);
+
+thenar_result thenar_look(thenar_screen *screen);
+/* With a view of only what changed `since` a hash, with bounds, or after `skip` lines. */
+thenar_result thenar_look_with(const char *since, bool bounds, uint32_t skip, thenar_screen *screen);
+/* The exact matches, else the partial ones, else none. */
+thenar_result thenar_find(const char *target, thenar_elements *found);
+/* Whether an element matches exactly. */
+thenar_result thenar_exists(const char *target, bool *exists);
+thenar_result thenar_wait_until(const char *condition, uint32_t timeout_ms, thenar_screen *screen);
+thenar_result thenar_tap(const char *target, thenar_change *change);
+thenar_result thenar_long_press(const char *target, thenar_change *change);
+/* Moves a finger in `direction`, across `percent` of the screen or of the element `within`. */
+thenar_result thenar_swipe(const char *direction, const char *within, uint32_t percent, thenar_change *change);
+/* Shows more of what lies in `direction`. */
+thenar_result thenar_scroll(const char *direction, const char *within, thenar_change *change);
+/* Scrolls until `target` can be pressed. */
+thenar_result thenar_scroll_to(const char *target, const char *direction, const char *within, uint32_t max_scrolls,
+                               thenar_change *change);
+/* Scrolls to the end of a list, gathering what matches `target`. */
+thenar_result thenar_collect(const char *target, const char *direction, const char *within, uint32_t max_scrolls,
+                             thenar_collection *collection);
+/* Replaces what a field holds. */
+thenar_result thenar_type_text(const char *target, const char *text, thenar_change *change);
+/* Has the host type a secret that the manifest names. */
+thenar_result thenar_type_secret(const char *target, const char *name, thenar_change *change);
+thenar_result thenar_press_key(const char *key, thenar_change *change);
+/* With `from_start` the app opens on its first page, not where it was left. */
+thenar_result thenar_open_app(const char *app, bool from_start, thenar_change *change);
+thenar_result thenar_open_settings(const char *panel, thenar_change *change);
+/* Has the host check `count` conditions on a fresh screen. */
+thenar_result thenar_finish_verify(const char *const *conditions, size_t count, bool *verified);
+/* A `max_side` of 0 leaves the size to the host. */
+thenar_result thenar_screenshot(uint32_t max_side, bool marks, thenar_picture *picture);
+/* Runs a skill that the manifest names in `calls`. It takes and gives JSON. */
+thenar_result thenar_call(const char *skill, const char *input, thenar_string *output);
+/* Adds a line to the task's log. */
+void thenar_log(const char *message);
+
+#endif

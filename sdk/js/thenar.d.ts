@@ -1,0 +1,103 @@
+// Write thenar skills in JavaScript or TypeScript. Each function is one call to the host, which throws a `Failure`
+// if it fails; `wit/` documents them in full.
+
+export type Direction = "up" | "down" | "left" | "right";
+
+export interface Element {
+  /** A ref for exactly this element. */
+  target: string;
+  role: string;
+  labels: string[];
+  text: string;
+  id: string;
+  states: string[];
+  bounds: { left: number; top: number; right: number; bottom: number };
+  /** Its label only contains the one that was asked for. */
+  partial: boolean;
+}
+
+export interface Screen {
+  inScope: boolean;
+  app: string;
+  activity: string;
+  title: string;
+  hash: string;
+  view: string;
+}
+
+export interface Change {
+  changed: boolean;
+  newPage: boolean;
+  settled: boolean;
+  diff: string;
+  screen: Screen;
+}
+
+export interface Collection {
+  elements: Element[];
+  complete: boolean;
+  change: Change;
+}
+
+export interface Picture {
+  artifact: string;
+  mediaType: string;
+  width: number;
+  height: number;
+}
+
+/** Where and how far to look for a target. */
+export interface Search {
+  direction?: Direction;
+  within?: string;
+  maxScrolls?: number;
+}
+
+/** Why a call or a skill failed. Throw one to fail with a code of your own. */
+export class Failure extends Error {
+  constructor(code: string, message: string, hint?: string, details?: Record<string, unknown>);
+  code: string;
+  hint: string;
+  details: Record<string, unknown>;
+  outcome: string;
+}
+
+/** Makes `run` the skill called `name`. It takes the input, and gives the output or a promise of it. */
+export function skill<Input = Record<string, any>>(name: string, run: (input: Input) => unknown): void;
+
+/** The screen now. Its view can hold only what changed `since` a hash, have bounds, or `skip` lines. */
+export function look(options?: { since?: string; bounds?: boolean; skip?: number }): Screen;
+/** The exact matches, else the partial ones, else none. */
+export function find(target: string): Element[];
+/** Whether an element matches exactly. */
+export function exists(target: string): boolean;
+export function waitUntil(condition: string, seconds?: number): Screen;
+export function tap(target: string): Change;
+export function longPress(target: string): Change;
+/** Moves a finger in `direction`, across `percent` of the screen or of the element `within`. */
+export function swipe(direction: Direction, options?: { within?: string; percent?: number }): Change;
+/** Shows more of what lies in `direction`. */
+export function scroll(direction: Direction, options?: { within?: string }): Change;
+/** Scrolls until `target` can be pressed. */
+export function scrollTo(target: string, search?: Search): Change;
+/** Scrolls to the end of a list, gathering what matches `target`. */
+export function collect(target: string, search?: Search): Collection;
+/** Replaces what a field holds. */
+export function typeText(target: string, text: string): Change;
+/** Has the host type a secret that the manifest names. */
+export function typeSecret(target: string, name: string): Change;
+export function pressKey(key: string): Change;
+/** With `fromStart` the app opens on its first page, not where it was left. */
+export function openApp(app: string, options?: { fromStart?: boolean }): Change;
+export function openSettings(panel: string): Change;
+/** Has the host check `conditions` on a fresh screen. Gives whether the task is verified. */
+export function finishVerify(...conditions: string[]): boolean;
+export function screenshot(options?: { maxSide?: number; marks?: boolean }): Picture;
+/** Runs a skill that the manifest names in `calls`, and gives its output. */
+export function call<Output = any>(skill: string, input?: object): Output;
+/** Adds a line to the task's log. */
+export function log(message: string): void;
+/** A literal for a target or condition. Whatever `text` holds, it stays one value. */
+export function quote(text: string): string;
+/** A target for this label, even if it looks like a ref or a term. */
+export function label(text: string): string;

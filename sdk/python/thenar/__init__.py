@@ -1,0 +1,143 @@
+"""Write thenar skills in Python. Each function is one call to the host; `wit/` documents them in full.
+
+import thenar as phone
+
+@phone.skill("local.battery")
+def battery() -> dict[str, str]:
+    phone.open_app("settings", from_start=True)
+    page = phone.tap("Battery")
+    phone.finish_verify("title=Battery")
+    return {"view": page.screen.view}
+"""
+
+import json
+from typing import Any
+
+from . import _host
+from ._host import skill
+from .values import Bounds, Change, Collection, Element, Failure, Picture, Screen, label, quote
+
+__all__ = [
+    "Bounds",
+    "Change",
+    "Collection",
+    "Element",
+    "Failure",
+    "Picture",
+    "Screen",
+    "call",
+    "collect",
+    "exists",
+    "find",
+    "finish_verify",
+    "label",
+    "log",
+    "long_press",
+    "look",
+    "open_app",
+    "open_settings",
+    "press_key",
+    "quote",
+    "screenshot",
+    "scroll",
+    "scroll_to",
+    "skill",
+    "swipe",
+    "tap",
+    "type_secret",
+    "type_text",
+    "wait_until",
+]
+
+
+def look(*, since: str | None = None, bounds: bool = False, skip: int = 0) -> Screen:
+    """The screen now. Its view can hold only what changed `since` a hash, have bounds, or `skip` lines."""
+    return Screen.of(_host.ask("observe", "look_with", since, bounds, skip))
+
+
+def find(target: str) -> list[Element]:
+    """The exact matches, else the partial ones, else none."""
+    return [Element.of(element) for element in _host.ask("observe", "find", target)]
+
+
+def exists(target: str) -> bool:
+    """Whether an element matches exactly."""
+    return any(not element.partial for element in find(target))
+
+
+def wait_until(condition: str, seconds: float = 10) -> Screen:
+    return Screen.of(_host.ask("observe", "wait_until", condition, round(seconds * 1000)))
+
+
+def tap(target: str) -> Change:
+    return Change.of(_host.ask("tap", "tap_element", target))
+
+
+def long_press(target: str) -> Change:
+    return Change.of(_host.ask("tap", "long_press", target))
+
+
+def swipe(direction: str, *, within: str | None = None, percent: int = 60) -> Change:
+    """Moves a finger in `direction`, across `percent` of the screen or of the element `within`."""
+    return Change.of(_host.ask("swipe", "swipe", direction, within, percent))
+
+
+def scroll(direction: str, *, within: str | None = None) -> Change:
+    """Shows more of what lies in `direction`."""
+    return Change.of(_host.ask("swipe", "scroll", direction, within))
+
+
+def scroll_to(target: str, *, direction: str | None = None, within: str | None = None, max_scrolls: int = 20) -> Change:
+    """Scrolls until `target` can be pressed."""
+    return Change.of(_host.ask("swipe", "scroll_to", target, direction, within, max_scrolls))
+
+
+def collect(
+    target: str, *, direction: str | None = None, within: str | None = None, max_scrolls: int = 20
+) -> Collection:
+    """Scrolls to the end of a list, gathering what matches `target`."""
+    found = _host.ask("swipe", "collect", target, direction, within, max_scrolls)
+    return Collection([Element.of(element) for element in found.elements], found.complete, Change.of(found.change))
+
+
+def type_text(target: str, text: str) -> Change:
+    """Replaces what a field holds."""
+    return Change.of(_host.ask("text", "type_text", target, text))
+
+
+def type_secret(target: str, name: str) -> Change:
+    """Has the host type a secret that the manifest names."""
+    return Change.of(_host.ask("text", "type_secret", target, name))
+
+
+def press_key(key: str) -> Change:
+    return Change.of(_host.ask("keys", "press_key", key))
+
+
+def open_app(app: str, *, from_start: bool = False) -> Change:
+    """With `from_start` the app opens on its first page, not where it was left."""
+    return Change.of(_host.ask("launch", "open_app", app, from_start))
+
+
+def open_settings(panel: str) -> Change:
+    return Change.of(_host.ask("launch", "open_settings", panel))
+
+
+def finish_verify(*conditions: str) -> bool:
+    """Has the host check `conditions` on a fresh screen. Gives whether the task is verified."""
+    return bool(_host.ask("verify", "finish_verify", list(conditions)))
+
+
+def screenshot(*, max_side: int | None = None, marks: bool = False) -> Picture:
+    picture = _host.ask("screenshot", "capture", max_side, marks)
+    return Picture(picture.artifact, picture.media_type, picture.width, picture.height)
+
+
+def call(skill: str, /, **inputs: object) -> Any:
+    """Runs a skill that the manifest names in `calls`, and gives its output."""
+    return json.loads(_host.ask("call", "call_skill", skill, json.dumps(inputs)))
+
+
+def log(message: str) -> None:
+    """Adds a line to the task's log."""
+    _host.ask("log", "write", "info", message)

@@ -1,0 +1,79 @@
+//! What `{name}` stands for: an input, or something that an earlier step read.
+
+use serde_json::Map;
+use thenar_sdk::{Failure, Result, Value, quote};
+
+/// A step needs a value that was not given. It never leaves the interpreter.
+pub const MISSING: &str = "MISSING";
+
+pub struct Values {
+    input: Map<String, Value>,
+    read: Map<String, Value>,
+}
+
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+impl Values {
+    pub fn new(input: Map<String, Value>) -> Self {
+        Self { input, read: Map::new() }
+    }
+
+    pub fn keep(&mut self, name: Option<&str>, value: Value) {
+        self.read.extend(name.map(|name| (name.to_owned(), value)));
+    }
+
+    pub fn into_output(self) -> Value {
+        self.read.into()
+    }
+
+    fn get(&self, name: &str) -> Result<&Value> {
+        let found = self.read.get(name).or(self.input.get(name));
+        found.ok_or_else(|| Failure::new(MISSING, format!("there is no value for {{{name}}}")))
+    }
+
+    fn fill(&self, template: &str, spell: impl Fn(String) -> String) -> Result<String> {
+        let mut pieces = template.split('{');
+        let mut filled = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            match piece.split_once('}').filter(|(name, _)| is_name(name)) {
+                Some((name, after)) => {
+                    let value = self.get(name)?;
+                    filled += &(spell(value.as_str().map_or_else(|| value.to_string(), Into::into)) + after);
+                }
+                None => filled.extend(["{", piece]),
+            }
+        }
+        Ok(filled)
+    }
+
+    pub fn text(&self, template: &str) -> Result<String> {
+        self.fill(template, |text| text)
+    }
+
+    /// Every `{name}` in a compiled target stands between quotes.
+    pub fn target(&self, template: &str) -> Result<String> {
+        self.fill(template, |text| {
+            let quoted = quote(&text);
+            quoted[1..quoted.len() - 1].into()
+        })
+    }
+
+    /// A string that is only `{name}` becomes that value, of whatever type. If there is none, its key is left out.
+    pub fn json(&self, template: &Value) -> Result<Value> {
+        let whole = |value: &Value| {
+            let name = value.as_str()?.strip_prefix('{')?.strip_suffix('}')?;
+            is_name(name).then(|| self.get(name).cloned())
+        };
+        match template {
+            Value::String(text) => whole(template).unwrap_or_else(|| self.text(text).map(Value::from)),
+            Value::Array(items) => items.iter().map(|item| self.json(item)).collect(),
+            Value::Object(fields) => {
+                let given = fields.iter().filter(|(_, field)| !matches!(whole(field), Some(Err(_))));
+                given.map(|(key, field)| Ok((key.clone(), self.json(field)?))).collect()
+            }
+            other => Ok(other.clone()),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Each language's real toolchain, from an empty folder outside the checkout.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::program::Program;
+use crate::rig::{captures, root, tools};
+
+/// A program that has every toolchain on its PATH.
+fn author() -> Option<Program> {
+    let (tools, mut program) = (tools()?, Program::new());
+    let own = ["bin", "venv/bin", "node_modules/.bin", "../guest-toolchain/bin"].map(|inner| tools.join(inner));
+    let path = own.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH")?)).collect::<Vec<_>>();
+    program.environment.retain(|(name, _)| *name != "HOME");
+    program.environment.extend([
+        ("PATH", std::env::join_paths(path).ok()?.into_string().ok()?),
+        ("CARGO_TARGET_DIR", format!("{}/authors", env!("CARGO_TARGET_TMPDIR"))),
+    ]);
+    Some(program)
+}
+
+pub fn copy(from: &Path, to: &Path) {
+    let files = walkdir::WalkDir::new(from).into_iter().filter_entry(|entry| entry.file_name() != ".thenar");
+    for file in files.flatten().filter(|entry| entry.file_type().is_file()) {
+        let to = to.join(file.path().strip_prefix(from).unwrap());
+        std::fs::create_dir_all(to.parent().unwrap()).unwrap();
+        std::fs::copy(file.path(), to).unwrap();
+    }
+}
+
+fn compiled(program: &Program) -> Vec<(std::ffi::OsString, std::time::SystemTime)> {
+    let files = program.home().join("cache").read_dir().unwrap().flatten();
+    let mut files: Vec<_> = files.map(|file| (file.file_name(), file.metadata().unwrap().modified().unwrap())).collect();
+    files.sort();
+    files
+}
+
+/// The guide's steps, and then the example.
+fn from_nothing(language: &str) {
+    let Some(program) = author() else { return };
+    program.ok(&format!("skill new 'My Skill' --lang {language}"));
+    assert!(program.ok("skill test 'My Skill'").ends_with("2 passed, 0 failed\n"));
+    let once = compiled(&program);
+    assert_eq!(program.json("run './My Skill' page=Display")["verified"], true);
+    program.ok("skill build 'My Skill' -o mine.wasm");
+    program.ok("skill install mine.wasm --yes");
+    let task = program.json("run local.my_skill");
+    assert_eq!(task["verified"], true, "{task}");
+    program.ok(&format!("task replay {}", task["id"].as_str().unwrap()));
+    assert_eq!(compiled(&program), once, "something was compiled twice");
+    // A WASI 0.1 module for C, and WASI 0.2 components for the other two.
+    if ["c", "python", "js"].contains(&language) {
+        program.ok("skill pack 'My Skill/.thenar/component.wasm' --manifest 'My Skill/skill.toml' -o packed.wasm");
+        assert_eq!(program.json("run packed.wasm")["verified"], true);
+    }
+
+    copy(&root().join("examples/about-phone"), program.folder.path());
+    assert!(program.ok(&format!("skill test {language} --suite tests.toml")).ends_with("4 passed, 0 failed\n"));
+}
+
+#[test]
+fn rust() {
+    from_nothing("rust");
+}
+
+#[test]
+fn python() {
+    from_nothing("python");
+}
+
+#[test]
+fn js() {
+    from_nothing("js");
+}
+
+#[test]
+fn c() {
+    from_nothing("c");
+}
+
+#[test]
+fn flow() {
+    from_nothing("flow");
+}
+
+/// The built-in skills do the same for the Rust SDK.
+#[test]
+fn each_sdk_has_every_function_and_names_the_line_that_failed() {
+    for source in ["skill.c", "skill.ts", "skill.py"] {
+        let Some(program) = author() else { return };
+        for file in [source, "skill.toml", "tests.toml"] {
+            program.write(file, std::fs::read(root().join("tests/sdks").join(file)).unwrap());
+        }
+        program.ok("skill test");
+        let text = std::fs::read_to_string(root().join("tests/sdks").join(source)).unwrap();
+        let line = text.lines().position(|line| line.contains("tap(\"Settings\"")).unwrap() + 1;
+        let task = program.json("run .#local.stumble");
+        let error = &task["error"];
+        assert!(error["details"]["stack"][0].as_str().unwrap().contains(&format!("{source}:{line}")), "{task}");
+        assert!(error["hint"].as_str().unwrap().contains("line 17 of skill.toml"), "{task}");
+        assert_eq!((&error["code"], &task["logs"][0]["message"]), (&json!("CAPABILITY_DENIED"), &json!("about to stumble")));
+
+        let (task, next) = (program.json("run .#local.dice"), program.json("run .#local.dice"));
+        assert!(["random", "time"].iter().all(|key| task["output"][key] != next["output"][key]), "{task}");
+        assert_eq!(program.json(&format!("task replay {}", task["id"].as_str().unwrap()))["output"], task["output"]);
+    }
+}
+
+#[test]
+fn a_missing_toolchain_names_the_command_that_installs_it() {
+    let mut program = Program::new();
+    program.environment.push(("PATH", String::new()));
+    for (language, command) in [("rust", "rustup"), ("python", "pip install"), ("js", "npm install"), ("c", "ziglang")] {
+        program.ok(&format!("skill new {language} --lang {language}"));
+        let ran = program.run(&format!("skill build {language}"));
+        assert!(ran.exit == 2 && ran.err.contains("TOOLCHAIN_MISSING") && ran.err.contains(command), "{}", ran.err);
+    }
+    assert!(program.run("skill new rust").err.contains("not an empty folder"));
+    program.ok("skill new flow");
+    program.ok("skill test flow");
+}
+
+#[test]
+fn the_k9_example_drives_a_real_crawl() {
+    let Some(captures) = captures() else { return };
+    let (example, crawl) = (root().join("examples/k9-setup"), captures.join("graphs/k9_to_settings_lock_api25"));
+    Program::new().ok(&format!("skill test '{}' --device 'virtual:{}'", example.display(), crawl.display()));
+}

@@ -1,0 +1,65 @@
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "thenar.h"
+
+static void flag(const char *name, bool value) { thenar_output_json(name, value ? "true" : "false"); }
+
+static thenar_result tour(const char *words) {
+    thenar_change change, back;
+    thenar_elements found;
+    thenar_collection rows;
+    thenar_screen screen;
+    thenar_picture picture;
+    thenar_string called;
+    bool exists, verified;
+    const char *conditions[] = {"Cancel"};
+    THENAR_TRY(thenar_open_settings("display", &change));
+    thenar_output("title", change.screen.title.text);
+    THENAR_TRY(thenar_find("Dark the", &found));
+    flag("partial", thenar_is_partial(found.items) && thenar_is(found.items, "unchecked"));
+    thenar_output("missing", thenar_tap("Teleport", NULL)->code.text);
+    THENAR_TRY(thenar_open_app("settings", true, NULL));
+    THENAR_TRY(thenar_scroll("down", NULL, &change));
+    THENAR_TRY(thenar_swipe("down", NULL, 60, &back));
+    flag("scrolled", change.changed && back.changed);
+    THENAR_TRY(thenar_collect("role=button", NULL, NULL, 20, &rows));
+    flag("complete", rows.complete);
+    THENAR_TRY(thenar_scroll_to("Battery", "up", NULL, 20, NULL));
+    THENAR_TRY(thenar_open_app("com.example.shop", false, NULL));
+    THENAR_TRY(thenar_tap("Sign in", NULL));
+    THENAR_TRY(thenar_type_text("Email", words, NULL));
+    THENAR_TRY(thenar_type_secret("Password", "shop", NULL));
+    THENAR_TRY(thenar_find(thenar_format("value=%s", thenar_quote(words)), &found));
+    thenar_output("typed", found.items[0].text.text);
+    THENAR_TRY(thenar_press_key("hide_keyboard", NULL));
+    THENAR_TRY(thenar_call("ui.find", thenar_format("{\"target\": %s}", thenar_json("Email")), &called));
+    THENAR_TRY(thenar_exists(thenar_label("Email"), &exists));
+    flag("found", exists && !strcmp(thenar_field(called.text, "found"), "true"));
+    THENAR_TRY(thenar_screenshot(200, false, &picture));
+    thenar_output_json("picture", thenar_format("%u", picture.height));
+    THENAR_TRY(thenar_look(&screen));
+    THENAR_TRY(thenar_look_with(screen.hash.text, false, 0, &screen));
+    thenar_output("quiet", screen.view.text);
+    THENAR_TRY(thenar_open_app("com.example.notes", false, NULL));
+    THENAR_TRY(thenar_wait_until("Shopping list", 1000, NULL));
+    THENAR_TRY(thenar_long_press("Shopping list", NULL));
+    THENAR_TRY(thenar_finish_verify(conditions, 1, &verified));
+    flag("verified", verified);
+    return NULL;
+}
+
+thenar_result thenar_run(const char *skill) {
+    if (!strcmp(skill, "local.tour")) return tour(thenar_input("words"));
+    if (!strcmp(skill, "local.dice")) {
+        struct timespec now;
+        timespec_get(&now, TIME_UTC);
+        thenar_output("random", thenar_format("%u", arc4random()));
+        thenar_output("time", thenar_format("%ld", now.tv_nsec));
+        return NULL;
+    }
+    thenar_log("about to stumble");
+    THENAR_TRY(thenar_tap("Settings", NULL));
+    return NULL;
+}

@@ -1,0 +1,42 @@
+import random
+import time
+
+import thenar as phone
+
+
+@phone.skill("local.tour")
+def tour(words):
+    output = {"title": phone.open_settings("display").screen.title, "partial": phone.find("Dark the")[0].partial}
+    try:
+        phone.tap("Teleport")
+    except phone.Failure as failure:
+        output["missing"] = failure.code
+    phone.open_app("settings", from_start=True)
+    output["scrolled"] = phone.scroll("down").changed and phone.swipe("down").changed
+    output["complete"] = phone.collect("role=button").complete
+    phone.scroll_to("Battery", direction="up")
+    phone.open_app("com.example.shop")
+    phone.tap("Sign in")
+    phone.type_text("Email", words)
+    phone.type_secret("Password", "shop")
+    output["typed"] = phone.find("value=" + phone.quote(words))[0].text
+    phone.press_key("hide_keyboard")
+    output["found"] = phone.call("ui.find", target="Email")["found"] and phone.exists(phone.label("Email"))
+    output["picture"] = phone.screenshot(max_side=200).height
+    output["quiet"] = phone.look(since=phone.look().hash).view
+    phone.open_app("com.example.notes")
+    phone.wait_until("Shopping list", 1)
+    phone.long_press("Shopping list")
+    output["verified"] = phone.finish_verify("Cancel")
+    return output
+
+
+@phone.skill("local.stumble")
+def stumble():
+    phone.log("about to stumble")
+    phone.tap("Settings")
+
+
+@phone.skill("local.dice")
+def dice():
+    return {"random": random.random(), "time": time.time()}

@@ -1,0 +1,36 @@
+import * as phone from "thenar";
+
+phone.skill("local.tour", async ({ words }: { words: string }) => {
+  const output: Record<string, unknown> = { title: phone.openSettings("display").screen.title };
+  output.partial = phone.find("Dark the")[0].partial;
+  try {
+    phone.tap("Teleport");
+  } catch (failure) {
+    output.missing = failure instanceof phone.Failure && failure.code;
+  }
+  phone.openApp("settings", { fromStart: true });
+  output.scrolled = phone.scroll("down").changed && phone.swipe("down").changed;
+  output.complete = phone.collect("role=button").complete;
+  phone.scrollTo("Battery", { direction: "up" });
+  phone.openApp("com.example.shop");
+  phone.tap("Sign in");
+  phone.typeText("Email", words);
+  phone.typeSecret("Password", "shop");
+  output.typed = phone.find(`value=${phone.quote(words)}`)[0].text;
+  phone.pressKey("hide_keyboard");
+  output.found = phone.call("ui.find", { target: "Email" }).found && phone.exists(phone.label("Email"));
+  output.picture = phone.screenshot({ maxSide: 200 }).height;
+  output.quiet = phone.look({ since: phone.look().hash }).view;
+  phone.openApp("com.example.notes");
+  phone.waitUntil("Shopping list", 1);
+  phone.longPress("Shopping list");
+  output.verified = phone.finishVerify("Cancel");
+  return output;
+});
+
+phone.skill("local.stumble", () => {
+  phone.log("about to stumble");
+  phone.tap("Settings");
+});
+
+phone.skill("local.dice", () => ({ random: Math.random(), time: Date.now() }));
