@@ -81,10 +81,15 @@ fn every_kind_of_step_runs() {
 fn a_flow_has_only_its_manifests_authority() {
     let program = with(r#"{ open = "org.example.forecast", optional = true }"#);
     let ran = program.run("run .");
-    assert!(ran.exit == 3 && ran.out.contains("OUT_OF_SCOPE") && ran.out.contains("line 8 of skill.toml"), "{}", ran.out);
+    assert!(
+        ran.exit == 3 && ran.out.contains("OUT_OF_SCOPE") && ran.out.contains("line 8 of skill.toml"),
+        "{}",
+        ran.out
+    );
     let task = with(r#"{ open = "com.example.shop" }, { tap = "{word}" }"#).json("run . 'word=role=button nth=1'");
     assert_eq!(task["error"]["code"], "TARGET_NOT_FOUND");
-    let task = with(r#"{ open = "settings" }, { repeat = 2, until = "Never", steps = [{ scroll = "down" }] }"#).json("run .");
+    let task =
+        with(r#"{ open = "settings" }, { repeat = 2, until = "Never", steps = [{ scroll = "down" }] }"#).json("run .");
     assert_eq!((&task["error"]["code"], task["steps"].as_array().unwrap().len()), (&json!("NOT_VERIFIED"), 3));
 }
 
@@ -148,7 +153,9 @@ fn a_failed_case_tells_its_story_in_text_and_junit() {
     assert!(xml.contains(r#"tests="3""#) && xml.contains(r#"failures="2""#) && xml.contains("&lt;fails&gt; &amp;"));
     program.ok("skill test --case passes");
 
-    for (line, fix) in [("faults = ['dead-tuch']", "dead-touch"), ("sceren = 'A'", "screen"), ("skill = 'local.min'", "local.mine")] {
+    for (line, fix) in
+        [("faults = ['dead-tuch']", "dead-touch"), ("sceren = 'A'", "screen"), ("skill = 'local.min'", "local.mine")]
+    {
         program.write("tests.toml", format!("[[case]]\nname = 'a'\n{line}"));
         let ran = program.run("skill test");
         assert!(ran.exit == 2 && ran.err.contains("tests.toml, line 3") && ran.err.contains(fix), "{}", ran.err);
@@ -173,7 +180,10 @@ fn a_recording_replays_what_was_done_and_nothing_else() {
     let case = "[[case]]\nname = 'a'\nphone = 'phone'\ninput.word = 'ana'\napprove = true\nverified = true\n";
     program.write("tests.toml", format!("{case}secrets.shop = {{ app = 'com.example.shop', value = 'other value' }}"));
     program.ok("skill test");
-    program.write("skill.toml", flow(r#"{ open = "com.example.shop" }, { tap = "Cart" }, { expect = "Pay now", seconds = 0 }"#));
+    program.write(
+        "skill.toml",
+        flow(r#"{ open = "com.example.shop" }, { tap = "Cart" }, { expect = "Pay now", seconds = 0 }"#),
+    );
     assert_eq!(program.json("run . --device virtual:phone")["error"]["code"], "NOT_VERIFIED");
     assert!(program.run("virtual record home").err.contains("neither empty nor a recording"));
 }

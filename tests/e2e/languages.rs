@@ -31,7 +31,8 @@ pub fn copy(from: &Path, to: &Path) {
 
 fn compiled(program: &Program) -> Vec<(std::ffi::OsString, std::time::SystemTime)> {
     let files = program.home().join("cache").read_dir().unwrap().flatten();
-    let mut files: Vec<_> = files.map(|file| (file.file_name(), file.metadata().unwrap().modified().unwrap())).collect();
+    let mut files: Vec<_> =
+        files.map(|file| (file.file_name(), file.metadata().unwrap().modified().unwrap())).collect();
     files.sort();
     files
 }
@@ -99,7 +100,10 @@ fn each_sdk_has_every_function_and_names_the_line_that_failed() {
         let error = &task["error"];
         assert!(error["details"]["stack"][0].as_str().unwrap().contains(&format!("{source}:{line}")), "{task}");
         assert!(error["hint"].as_str().unwrap().contains("line 17 of skill.toml"), "{task}");
-        assert_eq!((&error["code"], &task["logs"][0]["message"]), (&json!("CAPABILITY_DENIED"), &json!("about to stumble")));
+        assert_eq!(
+            (&error["code"], &task["logs"][0]["message"]),
+            (&json!("CAPABILITY_DENIED"), &json!("about to stumble"))
+        );
 
         let (task, next) = (program.json("run .#local.dice"), program.json("run .#local.dice"));
         assert!(["random", "time"].iter().all(|key| task["output"][key] != next["output"][key]), "{task}");
@@ -111,7 +115,8 @@ fn each_sdk_has_every_function_and_names_the_line_that_failed() {
 fn a_missing_toolchain_names_the_command_that_installs_it() {
     let mut program = Program::new();
     program.environment.push(("PATH", String::new()));
-    for (language, command) in [("rust", "rustup"), ("python", "pip install"), ("js", "npm install"), ("c", "ziglang")] {
+    for (language, command) in [("rust", "rustup"), ("python", "pip install"), ("js", "npm install"), ("c", "ziglang")]
+    {
         program.ok(&format!("skill new {language} --lang {language}"));
         let ran = program.run(&format!("skill build {language}"));
         assert!(ran.exit == 2 && ran.err.contains("TOOLCHAIN_MISSING") && ran.err.contains(command), "{}", ran.err);

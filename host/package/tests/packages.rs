@@ -28,11 +28,7 @@ fn each_mistake_has_its_line_and_its_cause() {
         ("acme.go", "ui.tap", "line 6: the skill's name \"ui.tap\" must start with its publisher"),
         ("apps = [\"com.example.*\"]", "", "line 5: \"acme.go\" has capabilities but no apps"),
         ("com.example.*", "@games", "line 9: there is no app group \"@games\""),
-        (
-            "input.required",
-            "limits.seconds = 0\ninput.required",
-            "line 10: limits.seconds must be from 1 to 3600",
-        ),
+        ("input.required", "limits.seconds = 0\ninput.required", "line 10: limits.seconds must be from 1 to 3600"),
         (
             "input.required",
             "calls = ['ui.tap']\ninput.required",
@@ -66,7 +62,10 @@ fn settings_implies_its_group_and_nothing_else() {
 
 #[test]
 fn a_package_has_one_manifest_and_imports_only_what_it_declares() {
-    let component = |import: &str| wat::parse_str(format!(r#"(component (import "{import}" (instance $i)) (export "run" (instance $i)))"#)).unwrap();
+    let component = |import: &str| {
+        wat::parse_str(format!(r#"(component (import "{import}" (instance $i)) (export "run" (instance $i)))"#))
+            .unwrap()
+    };
     let packed = |wasm: &[u8]| pack("a.wasm", wasm, &read(GOOD).unwrap());
     let good = packed(&component("thenar:skill/tap@1.0.0")).unwrap();
     assert_eq!(Package::read("a.wasm", &good).unwrap().manifest.text, GOOD);
