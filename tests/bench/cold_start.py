@@ -13,7 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
-MANIFEST = '[package]\nname = "local/idle"\nversion = "1.0.0"\n[[skill]]\nname = "local.idle"\ndescription = "Returns"\n'
+MANIFEST = (
+    '[package]\nname = "local/idle"\nversion = "1.0.0"\n[[skill]]\nname = "local.idle"\ndescription = "Returns"\n'
+)
 SOURCES = {
     "skill.py": 'import thenar\nthenar.skill("local.idle")(lambda: {})\n',
     "skill.js": 'import { skill } from "thenar";\nskill("local.idle", () => ({}));\n',

@@ -59,8 +59,10 @@ class Entry:
                 raise Failure("SKILL_FAILED", f"{name} is in skill.toml, but no function has @skill({name!r})")
             output = _skills[name](**json.loads(input))
             return json.dumps({} if output is None else output, default=_plain)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - whatever the skill raises is its result
             known = error if isinstance(error, Failure) else Failure("SKILL_FAILED", f"{type(error).__name__}: {error}")
             details, extra = json.dumps(known.details, default=str), [("stack", _stack(error))]
-            raw = sys.modules["wit_world.imports.types"].Failure(known.code, known.message, known.hint, "", details, extra)
+            raw = sys.modules["wit_world.imports.types"].Failure(
+                known.code, known.message, known.hint, "", details, extra
+            )
         raise sys.modules["componentize_py_types"].Err(raw)
