@@ -43,7 +43,8 @@ class Bench(contextlib.ExitStack):
         return subprocess.run(words, env=self.environment, check=True, capture_output=True, text=True).stdout
 
     def start(self, *words: str) -> subprocess.Popen[str]:
-        process = subprocess.Popen(words, env=self.environment, stdout=subprocess.PIPE, text=True)
+        chatter = subprocess.DEVNULL if words[0] == "adb" else None
+        process = subprocess.Popen(words, env=self.environment, stdout=subprocess.PIPE, stderr=chatter, text=True)
         self.callback(process.wait)
         self.callback(process.terminate)
         return process

@@ -105,6 +105,7 @@ fn a_mistake_in_a_flow_has_its_line_and_a_fix() {
         ("{ repeat = 101, steps = [] }", "from 1 to 100", ""),
         ("{ tap = 'rol=button' }", "rol", "role"),
         ("{ tap = “A” }", "", "curly quotes"),
+        ("{ tap\u{a0}= \"A\" }", "", "no-break"),
         ("'tap A'", "a step such as", ""),
     ];
     for (step, message, hint) in cases {

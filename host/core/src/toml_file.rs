@@ -32,13 +32,17 @@ impl TomlFile {
             let message = cause.message().trim();
             let span = cause.span().unwrap_or_default();
             let (line, error) = (self.line(span.clone()), self.error(span, message));
+            let written = self.text.lines().nth(line - 1).unwrap_or_default();
             // serde writes "unknown field `x`, expected one of `a`, `b`".
             let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
             match quoted.split_first() {
                 Some((given, known)) if message.starts_with("unknown") => error.suggest(given, known),
                 Some((key, _)) if message.starts_with("missing field") => error.hint(format!("Add a line: {key} = …")),
-                _ if self.text.lines().nth(line - 1).is_some_and(|line| line.contains(['“', '”', '‘', '’'])) => {
+                _ if written.contains(['“', '”', '‘', '’']) => {
                     error.hint("If those curly quotes are around a value, make them straight: \"…\".")
+                }
+                _ if written.contains(|c: char| c.is_whitespace() && !c.is_ascii()) => {
+                    error.hint("That line has a no-break or wide space, as pasted text can. Type a plain one.")
                 }
                 _ if message.contains("expected a sequence") => error.hint("Put it in square brackets: [\"…\"]."),
                 _ => error,
