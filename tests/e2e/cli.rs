@@ -147,9 +147,9 @@ fn installing_shows_the_permissions_asks_and_grants_to_that_digest() {
     assert_eq!(program.json("run local.test")["digest"], digest);
     assert!(program.ok("audit export").lines().any(|entry| entry.contains("\"grant\"") && entry.contains(&digest)));
     program.write(&format!("home/packages/{digest}.wasm"), package(&guest("claim_success"), ""));
+    assert_eq!(program.json("run local.test")["error"]["code"], "TAMPERED");
+    program.ok("skill install a.wasm");
     assert_eq!(program.json("run local.test")["output"], json!([]));
-    std::fs::remove_dir_all(program.home().join("cache")).unwrap();
-    assert_eq!(program.json("run local.test")["error"]["code"], "INVALID_PACKAGE");
     program.ok("skill remove local/test");
     assert_eq!(program.run("run local.test").exit, 2);
     program.write("b.wasm", include_bytes!("../../skills/dist/ui.wasm"));

@@ -8,7 +8,7 @@ use crate::program::Program;
 use crate::rig::{captures, root, tools};
 
 /// A program that has every toolchain on its PATH.
-fn author() -> Option<Program> {
+pub fn author() -> Option<Program> {
     let (tools, mut program) = (tools()?, Program::new());
     let own = ["bin", "venv/bin", "node_modules/.bin", "../guest-toolchain/bin"].map(|inner| tools.join(inner));
     let path = own.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH")?)).collect::<Vec<_>>();

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod approvals;
+mod audit;
 mod captures;
 mod cli;
 mod clients;
@@ -12,8 +13,10 @@ mod hostile;
 mod http;
 mod languages;
 mod leases;
+mod market;
 mod mcp;
 mod program;
+mod registry;
 mod repository;
 mod rest;
 mod rig;

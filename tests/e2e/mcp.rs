@@ -11,7 +11,7 @@ use crate::rig::{Process, guest, manifest, package};
 const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
 const STATELESS: &str = REVISIONS[4];
 
-struct Client {
+pub struct Client {
     process: Process,
     lines: std::io::Lines<BufReader<ChildStdout>>,
     /// What each request carries in the revision that has no `initialize`.
@@ -23,7 +23,7 @@ struct Client {
 }
 
 impl Client {
-    fn start(program: &Program, revision: &str, elicits: bool) -> Self {
+    pub fn start(program: &Program, revision: &str, elicits: bool) -> Self {
         let mut process = Process(program.command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
         let lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
         let (capabilities, about) =
@@ -84,11 +84,11 @@ impl Client {
         }
     }
 
-    fn call(&mut self, name: &str, arguments: Value) -> Value {
+    pub fn call(&mut self, name: &str, arguments: Value) -> Value {
         self.request("tools/call", json!({"name": name, "arguments": arguments}))
     }
 
-    fn tools(&mut self) -> Vec<Value> {
+    pub fn tools(&mut self) -> Vec<Value> {
         self.request("tools/list", json!({}))["tools"].as_array().unwrap().clone()
     }
 

@@ -82,7 +82,7 @@ impl Bench {
                 true => Project::open(&path).and_then(|project| Loaded::new(named.get_ref(), project.build()?)),
                 false => Loaded::read(&path),
             };
-            engine.install(&package.map_err(|cause| suite.file.locate(named.span(), cause))?, CALLER).await?;
+            engine.install(&[&package.map_err(|cause| suite.file.locate(named.span(), cause))?], CALLER).await?;
         }
         for (name, lent) in &case.secrets {
             let skills = self.package.skills.iter().map(|entry| entry.skill.name.clone()).collect();

@@ -3,6 +3,7 @@
 mod commands;
 mod out;
 mod report;
+mod review;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

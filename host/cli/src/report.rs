@@ -2,9 +2,12 @@
 
 use console::style;
 use serde_json::Value;
-use thenar_core::text::{one_line, printable, word};
+use thenar_core::text::{one_line, word};
 use thenar_core::{Approval, Status, Step, StepStatus, Task};
+use thenar_market::Permissions;
 use thenar_package::Skill;
+
+use crate::review;
 
 use crate::out::error_text;
 
@@ -116,22 +119,5 @@ pub fn approval(approval: &Approval) -> String {
 
 /// What the skill may do.
 pub fn permissions(skill: &Skill) -> String {
-    let list = |heading: &str, items: Vec<&str>| {
-        (!items.is_empty()).then(|| format!("\n  {heading:<9}{}", one_line(&items.join(", "))))
-    };
-    let apps = skill.apps.iter().map(|app| if app.chars().all(|c| "*.".contains(c)) { "EVERY APP" } else { app });
-    let lines = [
-        list("may", skill.capabilities.iter().map(|capability| capability.meaning()).collect()),
-        list("in", apps.collect()),
-        list("calls", skill.calls.iter().map(String::as_str).collect()),
-        list("secrets", skill.secrets.iter().map(String::as_str).collect()),
-        list("checked", skill.postconditions.iter().map(String::as_str).collect()),
-    ];
-    // The description is its author's: it must not pass for one of these lines.
-    format!(
-        "{}  {}{}",
-        style(&skill.name).bold(),
-        style(printable(&thenar_core::text::quote(&one_line(&skill.description)))).dim(),
-        lines.into_iter().flatten().collect::<String>()
-    )
+    review::permissions(&Permissions::of(skill)) + &review::row("checked", &skill.postconditions.join(", "))
 }

@@ -9,9 +9,9 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use serde::Serialize;
 use serde_json::{Value, json};
 use thenar_core::{Component, Error, Result, code, sha256};
-use thenar_package::{About, BUILT_IN, Manifest, Package, Scope, Skill};
+use thenar_package::{About, Manifest, Package, Scope, Skill};
 
-use thenar_store::Grant;
+use thenar_store::{Grant, Provenance};
 
 use crate::{Engine, locked};
 
@@ -64,7 +64,7 @@ impl Component for OnDisk {
 
     fn bytes(&self) -> Result<Vec<u8>> {
         std::fs::read(&self.path).ok().filter(|bytes| sha256(bytes) == self.digest).ok_or_else(|| {
-            Error::new(code::INVALID_PACKAGE, format!("{} is not the file that was installed", self.path.display()))
+            Error::new(code::TAMPERED, format!("{} is not the file that was installed", self.path.display()))
                 .hint("Install the package again.")
         })
     }
@@ -75,6 +75,8 @@ pub struct Entry {
     pub skill: Skill,
     pub package: About,
     pub origin: Origin,
+    /// The key that signed it, checked when it was installed.
+    pub key: Option<String>,
     component: Arc<dyn Component>,
     manifest: Arc<Manifest>,
     scope: OnceLock<Result<Scope>>,
@@ -83,6 +85,10 @@ pub struct Entry {
 impl Entry {
     pub fn digest(&self) -> &str {
         self.component.digest()
+    }
+
+    pub(crate) fn bytes(&self) -> Result<Vec<u8>> {
+        self.component.bytes()
     }
 
     /// The component that runs it.
@@ -98,7 +104,7 @@ impl Entry {
     /// The skill of this name in the same package.
     pub(crate) fn sibling(&self, name: &str) -> Option<Arc<Self>> {
         let skill = self.manifest.skills.iter().find(|skill| skill.name == name)?;
-        Some(entry(skill, &self.manifest, self.origin, &self.component))
+        Some(entry(skill, &self.manifest, self.origin, self.key.as_deref(), &self.component))
     }
 
     pub(crate) fn covers(&self, package: &str) -> bool {
@@ -107,7 +113,7 @@ impl Entry {
 
     /// Empty unless it is proven.
     pub(crate) fn proven_publisher(&self) -> &str {
-        if self.origin == Origin::BuiltIn { BUILT_IN } else { "" }
+        if self.origin == Origin::BuiltIn || self.key.is_some() { self.package.publisher() } else { "" }
     }
 
     /// As the CLI and REST show it.
@@ -118,6 +124,7 @@ impl Entry {
             ("version", json!(self.package.version)),
             ("origin", json!(self.origin)),
             ("digest", json!(self.digest())),
+            ("key", json!(self.key)),
         ] {
             value[key] = more;
         }
@@ -125,26 +132,35 @@ impl Entry {
     }
 }
 
-fn entry(skill: &Skill, manifest: &Arc<Manifest>, origin: Origin, component: &Arc<dyn Component>) -> Arc<Entry> {
+fn entry(
+    skill: &Skill,
+    manifest: &Arc<Manifest>,
+    origin: Origin,
+    key: Option<&str>,
+    component: &Arc<dyn Component>,
+) -> Arc<Entry> {
     Arc::new(Entry {
         skill: skill.clone(),
         package: manifest.package.clone(),
         origin,
+        key: key.map(Into::into),
         component: component.clone(),
         manifest: manifest.clone(),
         scope: OnceLock::new(),
     })
 }
 
-fn entries(manifest: &Manifest, origin: Origin, component: &Arc<dyn Component>) -> Vec<Arc<Entry>> {
+fn entries(manifest: &Manifest, origin: Origin, key: Option<&str>, component: &Arc<dyn Component>) -> Vec<Arc<Entry>> {
     let manifest = Arc::new(manifest.clone());
-    manifest.skills.iter().map(|skill| entry(skill, &manifest, origin, component)).collect()
+    manifest.skills.iter().map(|skill| entry(skill, &manifest, origin, key, component)).collect()
 }
 
 /// A package from outside, checked and not yet run.
 pub struct Loaded {
     pub manifest: Manifest,
     pub skills: Vec<Arc<Entry>>,
+    /// Set by whoever has checked it.
+    pub provenance: Provenance,
     component: Arc<dyn Component>,
 }
 
@@ -156,7 +172,12 @@ impl Loaded {
         package.manifest.check("skill.toml")?;
         package.check_code()?;
         let component = in_memory(bytes);
-        Ok(Self { skills: entries(&package.manifest, Origin::File, &component), manifest: package.manifest, component })
+        Ok(Self {
+            skills: entries(&package.manifest, Origin::File, None, &component),
+            manifest: package.manifest,
+            provenance: Provenance::default(),
+            component,
+        })
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -173,6 +194,10 @@ impl Loaded {
 
     pub fn digest(&self) -> &str {
         self.component.digest()
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        self.component.bytes()
     }
 
     /// The skill of that name, or with none the only skill.
@@ -200,7 +225,12 @@ pub(crate) struct Catalog {
 impl Catalog {
     fn built_in(&self) -> Result<&[Arc<Entry>]> {
         let read = |bytes: &&'static [u8]| {
-            Ok(entries(&Package::read("a built-in package", bytes)?.manifest, Origin::BuiltIn, &in_memory(*bytes)))
+            Ok(entries(
+                &Package::read("a built-in package", bytes)?.manifest,
+                Origin::BuiltIn,
+                None,
+                &in_memory(*bytes),
+            ))
         };
         self.built_in
             .get_or_init(|| Ok(PACKAGES.iter().map(read).collect::<Result<Vec<_>>>()?.concat()))
@@ -214,13 +244,14 @@ impl Engine {
     pub fn skills(&self) -> Result<Vec<Arc<Entry>>> {
         let (grants, mut all) = (self.store.grants()?, self.catalog.built_in()?.to_vec());
         let mut known = locked(&self.catalog.installed);
-        for Grant { name, digest, manifest } in grants {
+        for Grant { name, digest, manifest, provenance } in grants {
+            let key = Some(provenance.key.as_str()).filter(|key| !key.is_empty());
             if !known.contains_key(&digest) {
                 let component: Arc<dyn Component> =
                     Arc::new(OnDisk { path: self.store.package_path(&digest), digest: digest.clone() });
                 known.insert(
                     digest.clone(),
-                    entries(&Manifest::parse(&name, manifest.as_bytes())?, Origin::Installed, &component),
+                    entries(&Manifest::parse(&name, manifest.as_bytes())?, Origin::Installed, key, &component),
                 );
             }
             all.extend_from_slice(&known[&digest]);
@@ -251,51 +282,5 @@ impl Engine {
     pub fn prune_compiled(&self) -> Result<()> {
         self.all_code()
             .map(|all| self.runtime.forget_all_but(&all.iter().map(|code| code.digest()).collect::<Vec<_>>()))
-    }
-
-    /// Refuses a package that has a skill with the name of another package's.
-    pub fn check_names(&self, package: &Loaded) -> Result<()> {
-        for other in self.skills()?.iter().filter(|other| other.package.name != package.manifest.package.name) {
-            if let Some(skill) =
-                package.manifest.skills.iter().find(|skill| skill.tool_name() == other.skill.tool_name())
-            {
-                return Err(Error::new(
-                    code::CONFLICT,
-                    format!("{} clashes with {} of {}", skill.name, other.skill.name, other.package.name),
-                )
-                .hint(format!("Remove that first: thenar skill remove {}", other.package.name)));
-            }
-        }
-        Ok(())
-    }
-
-    /// Compiles the package, and grants its manifest to its digest. Only the operator may call this.
-    pub async fn install(&self, package: &Loaded, caller: &str) -> Result<()> {
-        self.check_names(package)?;
-        for entry in &package.skills {
-            self.runtime.prepare(entry.code()).await?;
-        }
-        let Manifest { package: about, skills, text } = &package.manifest;
-        let permissions = skills.iter().map(|skill| {
-            json!({"skill": skill.name, "capabilities": skill.capabilities, "apps": skill.apps, "calls": skill.calls, "secrets": skill.secrets})
-        });
-        let grant = Grant { name: about.name.clone(), digest: package.digest().into(), manifest: text.clone() };
-        self.store.install(&grant, &package.component.bytes()?, permissions.collect(), caller)
-    }
-
-    /// `name` is a package's, or that of one of its skills. Gives the package's.
-    pub fn remove(&self, name: &str, caller: &str) -> Result<String> {
-        let package = match self.skill(name) {
-            Ok(entry) if entry.origin == Origin::BuiltIn => {
-                return Err(Error::invalid(format!("{name} is built in")).hint("A rule in policy.toml can deny it."));
-            }
-            Ok(entry) => entry.package.name.clone(),
-            Err(_) => name.into(),
-        };
-        let grants = self.store.grants()?;
-        let unknown =
-            || Error::unknown(code::SKILL_NOT_FOUND, "installed package", name, grants.iter().map(|grant| &grant.name));
-        self.store.remove(grants.iter().find(|grant| grant.name == package).ok_or_else(unknown)?, caller)?;
-        Ok(package)
     }
 }

@@ -7,6 +7,7 @@ mod devices;
 mod doctor;
 mod follow;
 mod gate;
+mod grants;
 mod lease;
 mod log;
 mod record;

@@ -92,6 +92,7 @@ impl Engine {
     /// Starts a task, and gives its id. An error means that there is no task.
     pub async fn start(self: &Arc<Self>, mut request: Request) -> Result<String> {
         self.policy()?;
+        self.check_grant(&request.skill)?;
         let fingerprint = request.fingerprint();
         request.input = request.skill.skill.accept(request.input)?;
         if request.expect.len() > MAX_EXPECTED {

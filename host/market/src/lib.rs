@@ -1,1 +1,25 @@
+//! Audits, signatures, installs and markets. Internal: it has no stable API.
 
+pub mod audit;
+mod change;
+mod client;
+mod files;
+mod index;
+mod keeper;
+mod lock;
+mod offer;
+mod registry;
+pub mod signature;
+mod site;
+mod source;
+
+pub use change::Change;
+pub use client::{Client, Wanted};
+pub use files::{read_package, signature_path};
+pub use index::{Listing, Permissions, newest};
+pub use keeper::Keeper;
+pub use lock::Lock;
+pub use offer::Offer;
+
+/// The publisher of packages that need no signature, and that no market lists.
+pub const LOCAL: &str = "local";

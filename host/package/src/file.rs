@@ -7,7 +7,7 @@ use wasmparser::{Chunk, Parser, Payload};
 use crate::Manifest;
 
 pub const MAX_BYTES: usize = 64 << 20;
-pub(crate) const SECTION: &str = "thenar-manifest";
+pub const SECTION: &str = "thenar-manifest";
 
 /// What a package file declares.
 #[derive(Debug)]
@@ -71,6 +71,12 @@ pub(crate) fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<Sections<'
     }
 }
 
+/// These are linked, with nothing behind them but clocks and random bytes.
+fn is_wasi(import: &str) -> bool {
+    let package = import.strip_prefix("wasi:").and_then(|rest| rest.split('/').next());
+    import.contains("@0.2.") && matches!(package, Some("cli" | "clocks" | "filesystem" | "io" | "random" | "sockets"))
+}
+
 impl Package {
     /// Errors call the file `name`.
     pub fn read(name: &str, bytes: &[u8]) -> Result<Self> {
@@ -89,9 +95,8 @@ impl Package {
             return Err(invalid(&skill.name, "has no steps, and its component does not export run")
                 .hint("Give it steps, or build the component for the world thenar:skill/skill."));
         }
-        // WASI is linked with nothing behind it.
-        for import in self.imports.iter().filter(|import| !import.starts_with("wasi:")) {
-            let interface = import.strip_prefix("thenar:skill/").and_then(|rest| rest.split('@').next());
+        for import in self.imports.iter().filter(|import| !is_wasi(import)) {
+            let interface = import.strip_prefix("thenar:skill/").and_then(|rest| Some(rest.split_once("@1.")?.0));
             let package = &self.manifest.package.name;
             match interface.map(|interface| (interface, interface.parse::<Capability>())) {
                 Some(("types" | "log", _)) => {}

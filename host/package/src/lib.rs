@@ -9,8 +9,8 @@ mod pack;
 mod scope;
 pub mod wit;
 
-pub use file::{MAX_BYTES, Package};
-pub use manifest::{About, Limits, Manifest, Skill};
+pub use file::{MAX_BYTES, Package, SECTION};
+pub use manifest::{About, Limits, Manifest, Skill, check_publisher};
 pub use pack::{pack, pack_flows};
 pub use scope::Scope;
 

@@ -123,12 +123,19 @@ fn is_word(text: &str, extra: char) -> bool {
         && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == extra)
 }
 
+pub fn check_publisher(name: &str) -> Result<()> {
+    if is_word(name, '-') && name != "local" && !RESERVED.contains(&name) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{} cannot be a publisher's name", quote(name))).hint("It is the acme of acme/display."))
+}
+
 impl About {
     pub fn publisher(&self) -> &str {
         self.name.split('/').next().unwrap_or_default()
     }
 
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         if self.name.len() > 64
             || !self.name.split_once('/').is_some_and(|(publisher, name)| is_word(publisher, '-') && is_word(name, '_'))
         {

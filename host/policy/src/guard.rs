@@ -38,6 +38,23 @@ impl Guard {
         Self::Task,
     ];
 
+    /// What a skill would be doing.
+    pub fn deed(self) -> &'static str {
+        match self {
+            Self::Pay => "pay",
+            Self::Send => "send",
+            Self::Delete => "delete",
+            Self::Permission => "grant permissions",
+            Self::Security => "change security settings",
+            Self::Install => "install apps",
+            Self::LockScreen => "use the lock screen",
+            Self::SystemDialog => "answer system dialogs",
+            Self::SensitiveField => "type passwords and codes",
+            Self::CrossApp => "type after reading another app",
+            Self::Task => "begin to act",
+        }
+    }
+
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Pay => "it may pay or buy",

@@ -55,6 +55,11 @@ impl Policy {
     }
 
     pub fn decide(&self, request: &Request) -> Decision {
+        self.decide_with(request, guard::tripped(request))
+    }
+
+    /// The decision if these were the guards that it sets off.
+    pub fn decide_with(&self, request: &Request, mut guards: Vec<Guard>) -> Decision {
         let profile = text::word(self.profile);
         let decision = |effect, rule: &str, reason: String, guards: &[Guard]| Decision {
             effect,
@@ -62,7 +67,6 @@ impl Policy {
             reason,
             guards: guards.iter().map(text::word).collect(),
         };
-        let mut guards = guard::tripped(request);
         if self.profile == Profile::Strict && request.capability.acts() && !request.task_approved {
             guards.push(Guard::Task);
         }

@@ -82,7 +82,45 @@ CREATE TABLE packages (
   name TEXT PRIMARY KEY,
   digest TEXT NOT NULL,
   manifest TEXT NOT NULL,
+  signature TEXT NOT NULL,
+  key TEXT NOT NULL,
+  market TEXT NOT NULL,
   installed_at TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE publishers (
+  name TEXT NOT NULL,
+  key TEXT NOT NULL,
+  PRIMARY KEY (name, key)
+) STRICT;
+
+CREATE TABLE markets (
+  name TEXT PRIMARY KEY,
+  record TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE market_keys (
+  publisher TEXT NOT NULL,
+  market TEXT NOT NULL,
+  key TEXT NOT NULL,
+  PRIMARY KEY (publisher, market, key)
+) STRICT;
+
+CREATE TABLE listings (
+  name TEXT NOT NULL,
+  market TEXT NOT NULL,
+  version TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  words TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (name, market, version)
+) STRICT;
+
+CREATE TABLE revoked (
+  digest TEXT NOT NULL,
+  market TEXT NOT NULL,
+  reason TEXT NOT NULL,
+  PRIMARY KEY (digest, market)
 ) STRICT;
 
 -- Where each value is kept, never the value.

@@ -5,6 +5,7 @@ mod approvals;
 mod artifacts;
 mod audit;
 mod budgets;
+mod markets;
 mod owners;
 mod packages;
 mod screens;
@@ -27,7 +28,8 @@ use thenar_core::{Error, Result, code};
 
 pub use audit::{Actor, AuditEntry, AuditMark};
 pub use budgets::Usage;
-pub use packages::Grant;
+pub use markets::{Market, Shelved};
+pub use packages::{Grant, Provenance};
 pub use secrets::Secret;
 pub use tasks::{Admission, NewTask};
 pub use tokens::{Role, Token};

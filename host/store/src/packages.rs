@@ -13,6 +13,17 @@ pub struct Grant {
     pub name: String,
     pub digest: String,
     pub manifest: String,
+    pub provenance: Provenance,
+}
+
+/// Each part is empty if there is none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Provenance {
+    pub signature: String,
+    /// The publisher's key, which made the signature.
+    pub key: String,
+    /// Where updates come from.
+    pub market: String,
 }
 
 impl Grant {
@@ -29,24 +40,38 @@ impl Store {
     pub fn grants(&self) -> Result<Vec<Grant>> {
         self.read(|db| {
             db.rows("SELECT * FROM packages ORDER BY name", [], |row| {
-                Ok(Grant { name: row.get(0)?, digest: row.get(1)?, manifest: row.get(2)? })
+                let provenance = Provenance { signature: row.get(3)?, key: row.get(4)?, market: row.get(5)? };
+                Ok(Grant { name: row.get(0)?, digest: row.get(1)?, manifest: row.get(2)?, provenance })
             })
         })
     }
 
-    /// Replaces any earlier version. `permissions` goes to the audit log.
-    pub fn install(&self, grant: &Grant, bytes: &[u8], permissions: Value, caller: &str) -> Result<()> {
-        write_private(&self.package_path(&grant.digest), bytes)?;
+    /// Installs all or none, in place of earlier versions, and pins the keys that signed them. Each comes with its
+    /// file, and its permissions for the audit log.
+    pub fn install(&self, packages: &[(Grant, Vec<u8>, Value)], caller: &str) -> Result<()> {
+        packages.iter().try_for_each(|(grant, bytes, _)| write_private(&self.package_path(&grant.digest), bytes))?;
         let replaced = self.write(|db| {
-            let replaced: Option<String> = db.value("SELECT digest FROM packages WHERE name = ?", [&grant.name])?;
-            db.run(
-                "INSERT OR REPLACE INTO packages VALUES (?, ?, ?, ?)",
-                params![grant.name, grant.digest, grant.manifest, thenar_core::now()],
-            )?;
-            db.audit(&grant.actor(caller), "install", json!({"replaces": replaced}))?;
-            db.audit(&grant.actor(caller), "grant", permissions).map(|()| replaced)
+            let mut replaced = Vec::new();
+            for (grant, _, permissions) in packages {
+                let Provenance { signature, key, market } = &grant.provenance;
+                let old: Option<String> = db.value("SELECT digest FROM packages WHERE name = ?", [&grant.name])?;
+                db.run(
+                    "INSERT OR REPLACE INTO packages VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    params![grant.name, grant.digest, grant.manifest, signature, key, market, thenar_core::now()],
+                )?;
+                if !key.is_empty() {
+                    db.run(
+                        "INSERT OR IGNORE INTO publishers VALUES (?, ?)",
+                        params![grant.name.split('/').next(), key],
+                    )?;
+                }
+                db.audit(&grant.actor(caller), "install", json!({"replaces": old, "key": key, "market": market}))?;
+                db.audit(&grant.actor(caller), "grant", permissions.clone())?;
+                replaced.extend(old.filter(|old| *old != grant.digest));
+            }
+            Ok(replaced)
         })?;
-        replaced.iter().filter(|old| **old != grant.digest).for_each(|old| self.delete_files(old));
+        replaced.iter().for_each(|old| self.delete_files(old));
         Ok(())
     }
 

@@ -9,8 +9,12 @@ mod demo;
 mod devices;
 mod doctor;
 mod driver;
+mod install;
+mod keep;
+mod market;
 mod mcp;
 mod policy;
+mod publisher;
 mod run;
 mod secret;
 mod serve;
@@ -41,6 +45,12 @@ pub enum Command {
     /// Find, install, write and test skills
     #[command(subcommand)]
     Skill(skill::Command),
+    /// Find skills in markets, or run a market
+    #[command(subcommand)]
+    Market(market::Command),
+    /// The keys that publishers' names are bound to
+    #[command(subcommand)]
+    Publisher(publisher::Command),
     /// Answer the tasks that wait for you
     #[command(subcommand)]
     Approval(approval::Command),
@@ -83,6 +93,8 @@ impl Command {
             Self::Run(args) => args.run(context).await,
             Self::Task(command) => command.run(context).await,
             Self::Skill(command) => command.run(context).await,
+            Self::Market(command) => command.run(context).await,
+            Self::Publisher(command) => command.run(context),
             Self::Approval(command) => command.run(context),
             Self::Policy(command) => command.run(context),
             Self::Secret(command) => command.run(context).await,

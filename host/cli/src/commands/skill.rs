@@ -1,13 +1,12 @@
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
+use thenar_core::Result;
 use thenar_core::text::{shorten, word};
-use thenar_core::{Error, Result, code};
 use thenar_engine::{Entry, Loaded};
 
 use super::run::find_skill;
-use crate::out::{self, table, tell};
+use crate::out::table;
 use crate::{CALLER, Context, report};
 
 #[derive(clap::Subcommand)]
@@ -19,13 +18,8 @@ pub enum Command {
         /// A skill's name, or a package's file
         skill: String,
     },
-    /// Show a package's permissions, ask, and grant them to that file. It also upgrades
-    Install {
-        file: PathBuf,
-        /// Grant without asking
-        #[arg(long, short)]
-        yes: bool,
-    },
+    #[command(flatten)]
+    Install(super::install::Command),
     /// Remove an installed package
     Remove {
         /// The package's name, or one of its skills'
@@ -61,43 +55,16 @@ fn describe(entry: &Entry) -> String {
     )
 }
 
-async fn install(context: &Context, file: &Path, yes: bool) -> Result<ExitCode> {
-    let (engine, loaded) = (context.engine()?, Loaded::read(file)?);
-    engine.check_names(&loaded)?;
-    let (about, all) = (&loaded.manifest.package, engine.skills()?);
-    let replaces = all
-        .iter()
-        .find(|entry| entry.package.name == about.name)
-        .map(|old| format!(", replacing {}", old.package.version))
-        .unwrap_or_default();
-    tell(format!(
-        "{} {}{replaces}\nUnsigned: nothing proves who made it. sha256 {}\n",
-        about.name,
-        about.version,
-        loaded.digest()
-    ));
-    loaded.manifest.skills.iter().for_each(|skill| tell(report::permissions(skill) + "\n"));
-    if !yes && !out::is_interactive() {
-        return Err(Error::new(code::APPROVAL_REQUIRED, format!("installing {} needs approval", about.name))
-            .hint("Run this in a terminal, or add --yes."));
-    }
-    if !yes && !out::confirm("Grant this and install?").await {
-        return Err(Error::new(code::APPROVAL_DENIED, "nothing was installed"));
-    }
-    engine.install(&loaded, CALLER).await?;
-    let skills: Vec<&str> = loaded.manifest.skills.iter().map(|skill| skill.name.as_str()).collect();
-    let installed =
-        json!({"package": about.name, "version": about.version, "digest": loaded.digest(), "skills": skills});
-    context.out.show(&installed, || format!("Installed {}.", skills.join(", ")))
-}
-
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::List => {
-                let skills = context.engine()?.skills()?;
+                let engine = context.engine()?;
+                let (skills, is_revoked) = (engine.skills()?, |entry: &Entry| engine.check_not_revoked(entry).is_err());
                 let rows = skills.iter().map(|entry| {
-                    [entry.skill.name.clone(), entry.package.name.clone(), shorten(&entry.skill.description, 100)]
+                    let about =
+                        if is_revoked(entry) { "REVOKED".into() } else { shorten(&entry.skill.description, 100) };
+                    [entry.skill.name.clone(), entry.package.name.clone(), about]
                 });
                 let listed: Vec<Value> = skills.iter().map(|entry| entry.to_json()).collect();
                 context.out.show(&json!({"skills": listed}), || table(["SKILL", "PACKAGE", ""], rows, ""))
@@ -106,9 +73,12 @@ impl Command {
                 let entry = find_skill(&*context.engine()?, &skill, Loaded::read)?;
                 context.out.show(&entry.to_json(), || describe(&entry))
             }
-            Self::Install { file, yes } => install(context, &file, yes).await,
+            Self::Install(command) => command.run(context).await,
             Self::Remove { name } => {
-                let package = context.engine()?.remove(&name, CALLER)?;
+                let engine = context.engine()?;
+                let grant = engine.grant(&name)?;
+                engine.store.remove(&grant, CALLER)?;
+                let package = grant.name;
                 context.out.show(&json!({"removed": package}), || format!("Removed {package}."))
             }
             Self::Author(command) => command.run(context).await,

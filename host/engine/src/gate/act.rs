@@ -234,6 +234,7 @@ impl Gate {
         let allowed = self
             .check_budget(seat)
             .and_then(|()| self.check_not_finished())
+            .and_then(|()| self.entries().try_for_each(|entry| self.run.engine.check_not_revoked(entry)))
             .and_then(|()| if implied { Ok(()) } else { self.require(action.capability()) });
         let planned = match allowed {
             Ok(()) => self.authorise(seat, action, &mut step).await,

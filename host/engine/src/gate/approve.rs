@@ -27,6 +27,7 @@ impl Gate {
         let entry = self.entries().find(|entry| entry.origin != Origin::BuiltIn).unwrap_or(&self.chain[0].0);
         let publisher = match entry.origin {
             Origin::BuiltIn => "built in".into(),
+            _ if entry.key.is_some() => format!("{}, signed", entry.package.publisher()),
             _ => format!("{}, unsigned", entry.package.publisher()),
         };
         let (skill, device, place) = (

@@ -161,7 +161,10 @@ impl Gate {
         if self.chain.len() > MAX_DEPTH {
             return Err(Error::new(code::LIMIT_EXCEEDED, format!("skills may call skills {MAX_DEPTH} deep at most")));
         }
-        let entry = self.entry().sibling(name).map_or_else(|| run.engine.skill(name), Ok)?;
+        let entry = match self.entry().sibling(name) {
+            Some(sibling) => sibling,
+            None => run.engine.skill(name).and_then(|entry| run.engine.check_grant(&entry).map(|()| entry))?,
+        };
         let input = serde_json::from_str(if input.is_empty() { "{}" } else { input });
         let input = entry
             .skill

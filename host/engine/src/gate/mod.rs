@@ -136,6 +136,7 @@ fn is_fatal(error: &Error) -> bool {
         APPROVAL_EXPIRED,
         BUDGET_EXCEEDED,
         DEVICE_DISCONNECTED,
+        REVOKED,
         STORAGE_FAILED,
         INVALID_CONFIG,
     ];

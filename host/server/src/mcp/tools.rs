@@ -36,6 +36,7 @@ pub(super) fn offered(engine: &Engine) -> Result<Vec<Arc<Entry>>> {
     let (mut skills, strict) = (engine.skills()?, is_strict(engine));
     skills.retain(|entry| {
         !(is_hidden(engine, &entry.skill.tool_name())
+            || engine.check_not_revoked(entry).is_err()
             || strict && entry.skill.name.starts_with("ui.") && entry.skill.acts())
     });
     Ok(skills)
@@ -43,7 +44,8 @@ pub(super) fn offered(engine: &Engine) -> Result<Vec<Arc<Entry>>> {
 
 /// Changes whenever the list does.
 pub(super) fn version(engine: &Engine) -> String {
-    let digests: String = engine.store.grants().into_iter().flatten().map(|grant| grant.digest).collect();
+    let digests = engine.store.grants().into_iter().flatten().map(|grant| grant.digest);
+    let digests: String = digests.filter(|digest| matches!(engine.store.revocation(digest), Ok(None))).collect();
     format!("{digests}{}", is_strict(engine))
 }
 

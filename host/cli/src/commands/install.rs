@@ -1,0 +1,249 @@
+//! Auditing, signing, installing, updating and locking packages.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+use thenar_core::{Error, Result, code};
+use thenar_engine::{Engine, Loaded};
+use thenar_market::audit::Auditor;
+use thenar_market::signature::{self, SKILL, fingerprint};
+use thenar_market::{Client, Lock, Offer, Wanted, read_package, signature_path};
+use thenar_store::Grant;
+
+use super::write_file;
+use crate::out::{self, tell};
+use crate::{CALLER, Context, review};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Say what a package may do and what is wrong with it, without running it
+    Audit { file: PathBuf },
+    /// Sign a package with your SSH key, as FILE.sig
+    Sign {
+        file: PathBuf,
+        #[command(flatten)]
+        key: SigningKey,
+    },
+    /// Verify and audit a package, show its permissions, ask, and grant them to that file
+    Install {
+        /// A file, or PUBLISHER/NAME[@VERSION] from a market
+        #[arg(required_unless_present = "lock")]
+        package: Option<String>,
+        /// The market, if several list it
+        #[arg(long)]
+        market: Option<String>,
+        /// Install all that a lock file lists
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["package", "market"])]
+        lock: Option<PathBuf>,
+        /// Grant without asking
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Install newer versions. It asks only if one wants more authority
+    Update {
+        /// An installed package, or a newer file [default: all that came from markets]
+        package: Option<String>,
+        /// Grant without asking
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Write a file from which another machine can install the same packages
+    Lock {
+        #[arg(default_value = "skills.lock")]
+        file: PathBuf,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct SigningKey {
+    /// The SSH key to sign with [default: ~/.ssh/id_ed25519, id_ecdsa or id_rsa]
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+}
+
+impl SigningKey {
+    pub fn path(self) -> Result<PathBuf> {
+        self.key.map_or_else(signature::default_key, Ok)
+    }
+}
+
+fn is_file(given: &str) -> bool {
+    Path::new(given).is_file()
+        || given.ends_with(".wasm")
+        || given.starts_with(['.', '/'])
+        || Path::new(given).join("skill.toml").exists()
+}
+
+/// Shows the offers and, if any needs it, asks once. `always` asks in any case.
+async fn grant(engine: &Engine, offers: &[Offer], always: bool, yes: bool) -> Result<()> {
+    offers.iter().filter(|offer| !offer.is_installed).for_each(|offer| tell(review::offer(offer)));
+    let asking = offers.iter().find(|offer| offer.needs_consent);
+    if (always || asking.is_some()) && !yes {
+        if !out::is_interactive() {
+            let message = asking.map_or_else(|| "adding a market needs approval".into(), review::why_it_asks);
+            return Err(Error::new(code::APPROVAL_REQUIRED, message)
+                .hint("Run this in a terminal, or add --yes.")
+                .detail("changes", json!(asking.map(|offer| &offer.changes))));
+        }
+        if !out::confirm("Grant this and install?").await {
+            return Err(Error::new(code::APPROVAL_DENIED, "nothing was installed"));
+        }
+    }
+    engine.install(&offers.iter().map(|offer| &offer.package).collect::<Vec<_>>(), CALLER).await
+}
+
+fn skills(offer: &Offer) -> Vec<&str> {
+    offer.package.manifest.skills.iter().map(|skill| skill.name.as_str()).collect()
+}
+
+fn to_json(offer: &Offer) -> Value {
+    let (package, about) = (&offer.package, &offer.package.manifest.package);
+    let key = Some(&package.provenance.key).filter(|key| !key.is_empty());
+    json!({
+        "package": about.name, "version": about.version, "digest": package.digest(), "skills": skills(offer),
+        "key": key, "replaces": offer.replaces, "changes": offer.changes, "warnings": offer.audit.findings,
+    })
+}
+
+async fn install(context: &Context, offer: Offer, yes: bool) -> Result<ExitCode> {
+    grant(&*context.engine()?, std::slice::from_ref(&offer), false, yes).await?;
+    context.out.show(&to_json(&offer), || format!("Installed {}.", skills(&offer).join(", ")))
+}
+
+/// Gives what was installed, if there was something newer.
+async fn update_one(client: &Client<'_>, old: &Grant, yes: bool) -> Result<Option<Offer>> {
+    let wanted = Wanted { name: old.name.clone(), version: None };
+    let (market, listing) = client.find(&wanted, Some(&old.provenance.market))?;
+    let installed = thenar_package::Manifest::parse(&old.name, old.manifest.as_bytes())?.package.version;
+    if format!("{}@{installed}", old.name).parse::<Wanted>()?.version.as_ref() >= Some(&listing.version) {
+        let entries = client.engine.skills()?;
+        let entry = entries.iter().find(|entry| entry.digest() == old.digest);
+        let usable = entry.map_or(Ok(()), |entry| client.engine.check_not_revoked(entry));
+        return usable
+            .map(|()| None)
+            .map_err(|error| error.hint("There is no newer version. Remove it, or wait for one."));
+    }
+    let offer = client.offer(&market, &listing).await?;
+    grant(client.engine, std::slice::from_ref(&offer), false, yes).await.map(|()| Some(offer))
+}
+
+/// One that is refused does not hold back the others.
+async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, yes: bool) -> Result<ExitCode> {
+    let mut grants = name.map_or_else(|| client.engine.store.grants(), |name| Ok(vec![client.engine.grant(name)?]))?;
+    grants.retain(|grant| !grant.provenance.market.is_empty());
+    if let (Some(name), true) = (name, grants.is_empty()) {
+        return Err(Error::invalid(format!("{name} did not come from a market")).hint("Give the newer file instead."));
+    }
+    let (mut updated, mut failures) = (Vec::new(), Vec::new());
+    for market in client.markets(None)? {
+        let own: Vec<Grant> = grants.extract_if(.., |grant| grant.provenance.market == market.name).collect();
+        if own.is_empty() {
+            continue;
+        }
+        if let Err(error) = client.refresh(&market).await {
+            failures.push(error);
+            continue;
+        }
+        for old in &own {
+            match update_one(client, old, yes).await {
+                Ok(offer) => updated.extend(offer.as_ref().map(to_json)),
+                Err(error) => failures.push(error),
+            }
+        }
+    }
+    grants.iter().for_each(|grant| tell(format!("{} is not updated: its market has been removed.", grant.name)));
+    let lines = updated.iter().map(|one| format!("Updated {} to {}.", one["package"], one["version"]).replace('"', ""));
+    let text = lines.collect::<Vec<_>>().join("\n");
+    if let Some(last) = failures.pop() {
+        failures.iter().map(out::error_text).chain((!text.is_empty()).then_some(text)).for_each(tell);
+        return Err(last.detail("updated", updated));
+    }
+    context
+        .out
+        .show(&json!({"updated": updated}), || if text.is_empty() { "There is nothing newer.".into() } else { text })
+}
+
+fn audit(context: &Context, file: &Path) -> Result<ExitCode> {
+    let (name, (bytes, signed)) = (file.to_string_lossy(), read_package(file)?);
+    let mut report = Auditor::local(&*context.engine()?)?.audit(&name, &bytes);
+    let signer = signed.map(|signed| signature::signer(&name, SKILL, &bytes, &signed));
+    let signed = match &signer {
+        Some(Ok(key)) => format!("Signed by {}. Installing checks whose key that is.", fingerprint(key)),
+        Some(Err(error)) => {
+            report.note_bad_signature(error);
+            "Its signature does not fit it.".into()
+        }
+        None => "Unsigned: nothing proves who made it.".into(),
+    };
+    let mut value = json!(report);
+    value["signature"] = json!(signer.map(|signer| json!({"valid": signer.is_ok(), "key": signer.ok()})));
+    context.out.show(&value, || review::audit(&report, &signed))?;
+    Ok(if report.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn sign(context: &Context, file: &Path, key: &Path) -> Result<ExitCode> {
+    let (loaded, path) = (Loaded::read(file)?, signature_path(file));
+    let (about, bytes) = (&loaded.manifest.package, loaded.bytes()?);
+    let signed = signature::sign(key, SKILL, &bytes)?;
+    let key = signature::signer(&about.name, SKILL, &bytes, &signed)?;
+    write_file(&path, signed.as_bytes())?;
+    let value = json!({"package": about.name, "signature": path, "key": key, "fingerprint": fingerprint(&key)});
+    context.out.show(&value, || {
+        format!("Signed {} with {}. Keep {} beside it.", about.name, fingerprint(&key), path.display())
+    })
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let engine = context.engine()?;
+        let client = Client { engine: &engine, caller: CALLER };
+        match self {
+            Self::Audit { file } => audit(context, &file),
+            Self::Sign { file, key } => sign(context, &file, &key.path()?),
+            Self::Install { package: Some(file), yes, .. } | Self::Update { package: Some(file), yes }
+                if is_file(&file) =>
+            {
+                install(context, Offer::of_file(&engine, Path::new(&file))?, yes).await
+            }
+            Self::Install { package: Some(name), market, yes, .. } => {
+                let (market, listing) = client.find_fresh(&name.parse()?, market.as_deref()).await?;
+                install(context, client.offer(&market, &listing).await?, yes).await
+            }
+            Self::Install { lock, yes, .. } => {
+                let lock = Lock::read(&client, &lock.unwrap_or_default()).await?;
+                for market in lock.new_markets() {
+                    tell(format!(
+                        "Adds the market {} at {}, with the key {}.\n",
+                        market.name,
+                        market.source,
+                        fingerprint(&market.key)
+                    ));
+                }
+                grant(&engine, &lock.offers, lock.new_markets().next().is_some(), yes).await?;
+                lock.add_markets(&client)?;
+                let installed: Vec<Value> = lock.offers.iter().map(to_json).collect();
+                let names: Vec<&str> = lock.offers.iter().flat_map(skills).collect();
+                let text = if names.is_empty() {
+                    "The lock file lists nothing.".into()
+                } else {
+                    format!("Installed {}.", names.join(", "))
+                };
+                context.out.show(&json!({"installed": installed}), || text)
+            }
+            Self::Update { package, yes } => update(context, &client, package.as_deref(), yes).await,
+            Self::Lock { file } => {
+                let (packages, copied) = Lock::write(&client, &file)?;
+                context.out.show(&json!({"file": file, "packages": packages, "copied": copied}), || {
+                    let file = file.display();
+                    let copies = if copied == 0 {
+                        String::new()
+                    } else {
+                        format!(" Take {file}.d with it: no remote market has {copied} of them.")
+                    };
+                    format!("Packages locked in {file}: {packages}.{copies}")
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Running a market.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::json;
+use thenar_core::Result;
+use thenar_market::Keeper;
+use thenar_market::signature::{fingerprint, public_key};
+
+use super::install::SigningKey;
+use crate::{Context, review};
+
+#[derive(clap::Args)]
+pub struct Own {
+    /// The market's folder
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    market: PathBuf,
+    #[command(flatten)]
+    signing: SigningKey,
+}
+
+impl Own {
+    fn open(self) -> Result<(Keeper, PathBuf)> {
+        Ok((Keeper::open(&self.market)?, self.signing.path()?))
+    }
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Make a market of your own in a folder
+    Init {
+        folder: PathBuf,
+        /// [default: the folder's name]
+        #[arg(long)]
+        name: Option<String>,
+        /// Keep packages in an OCI registry, under this HOST/PATH
+        #[arg(long)]
+        registry: Option<String>,
+        #[command(flatten)]
+        signing: SigningKey,
+    },
+    /// Audit a signed package and list it in your market
+    Publish {
+        file: PathBuf,
+        #[command(flatten)]
+        own: Own,
+    },
+    /// Stop a version from running for all who refresh your market
+    Revoke {
+        /// PUBLISHER/NAME@VERSION, or PUBLISHER/NAME for every version
+        package: String,
+        /// What its users are told
+        #[arg(long, default_value = "no reason was given")]
+        reason: String,
+        #[command(flatten)]
+        own: Own,
+    },
+    /// Sign your index again, before it expires
+    Renew(Own),
+    /// Bind a publisher's name in your market to a key
+    Trust {
+        publisher: String,
+        /// A public key, or its file
+        public_key: String,
+        /// Unbind that key instead
+        #[arg(long)]
+        remove: bool,
+        #[command(flatten)]
+        own: Own,
+    },
+    /// Write a searchable catalogue of your market as static pages
+    Site {
+        /// The market's folder
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        market: PathBuf,
+        /// [default: the market's folder]
+        #[arg(long, short, value_name = "DIR")]
+        output: Option<PathBuf>,
+    },
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Self::Init { folder, name, registry, signing } => {
+                let own = std::path::absolute(&folder).unwrap_or_default();
+                let name = name.unwrap_or_else(|| {
+                    own.file_name().unwrap_or_default().to_string_lossy().to_lowercase().replace([' ', '_', '.'], "-")
+                });
+                let made = Keeper::init(&folder, &name, registry.as_deref(), &signing.path()?)?.summary();
+                let key = made["fingerprint"].as_str().unwrap_or_default();
+                context.out.show(&made, || {
+                    format!("Made the market {name}. Its users run: thenar market add SOURCE --key {key}")
+                })
+            }
+            Self::Publish { file, own } => {
+                let (mut keeper, key) = own.open()?;
+                let listing = keeper.publish(&file, &key).await?;
+                let warnings = review::findings(&listing.warnings);
+                context.out.show(&listing, || format!("{warnings}Published {} {}.", listing.name, listing.version))
+            }
+            Self::Revoke { package, reason, own } => {
+                let ((mut keeper, key), wanted) = (own.open()?, package.parse()?);
+                let versions = keeper.revoke(&wanted, &reason, &key)?;
+                let revoked = json!({"package": wanted.name, "revoked": versions});
+                context.out.show(&revoked, || format!("Revoked {} {}.", wanted.name, versions.join(", ")))
+            }
+            Self::Renew(own) => {
+                let (mut keeper, key) = own.open()?;
+                let renewed = keeper.renew(&key).map(|()| keeper.summary())?;
+                context
+                    .out
+                    .show(&renewed, || format!("Valid until {}.", renewed["expires_at"].as_str().unwrap_or_default()))
+            }
+            Self::Trust { publisher, public_key: given, remove, own } => {
+                let ((mut keeper, key), given) = (own.open()?, public_key(&given)?);
+                keeper.trust(&publisher, &given, remove, &key)?;
+                let is = if remove { "is no longer" } else { "is" };
+                context.out.show(&keeper.summary(), || format!("{} {is} a key of {publisher}.", fingerprint(&given)))
+            }
+            Self::Site { market, output } => {
+                let page = Keeper::open(&market)?.site(output.as_deref())?;
+                context.out.show(&json!({"page": page}), || format!("Wrote {}.", page.display()))
+            }
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Using markets.
+
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+use thenar_core::Result;
+use thenar_core::text::{quote, shorten};
+use thenar_market::signature::fingerprint;
+use thenar_market::{Client, Listing, Wanted};
+use thenar_store::Market;
+
+use crate::out::{self, table, tell};
+use crate::review::{self, plain, row};
+use crate::{CALLER, Context};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Follow a market, and pin its key
+    Add {
+        /// A folder, an https:// address, or a git repository (ADDRESS.git or git+ADDRESS)
+        source: String,
+        /// What to call it [default: its own name]
+        #[arg(long)]
+        name: Option<String>,
+        /// Its public key, that key's file, or its SHA256: fingerprint [default: the key that it has now]
+        #[arg(long)]
+        key: Option<String>,
+    },
+    /// List the markets that you follow
+    List,
+    /// Stop following a market. Its packages stay installed
+    Remove { name: String },
+    /// Fetch the newest index, with its revocations
+    Refresh {
+        /// [default: all]
+        name: Option<String>,
+    },
+    /// Find packages by name, purpose or app
+    Search {
+        words: Vec<String>,
+        #[arg(long, default_value_t = 25)]
+        limit: u32,
+    },
+    /// Show a package's permissions, audit and versions, as its market lists them
+    Show {
+        /// PUBLISHER/NAME[@VERSION]
+        package: String,
+        /// The market, if several list it
+        #[arg(long)]
+        market: Option<String>,
+    },
+    #[command(flatten)]
+    Keep(super::keep::Command),
+}
+
+fn list(context: &Context, markets: &[Market]) -> Result<ExitCode> {
+    let rows = markets.iter().map(|one| {
+        [one.name.clone(), one.packages.to_string(), one.expires_at.clone(), fingerprint(&one.key), one.source.clone()]
+    });
+    context.out.show(&json!({"markets": markets}), || {
+        table(
+            ["MARKET", "PACKAGES", "EXPIRES", "KEY", "SOURCE"],
+            rows,
+            "There is no market. Add one with: thenar market add SOURCE",
+        )
+    })
+}
+
+fn warn_of_expiry(client: &Client<'_>) -> Result<()> {
+    for market in client.markets(None)?.iter().filter(|market| market.expires_at < thenar_core::now()) {
+        tell(format!("The index of {} has expired. Run: thenar market refresh", market.name));
+    }
+    Ok(())
+}
+
+fn to_json(market: &str, listing: &Listing) -> Value {
+    let mut value = json!(listing);
+    value["market"] = market.into();
+    value
+}
+
+async fn refresh(context: &Context, client: &Client<'_>, name: Option<&str>) -> Result<ExitCode> {
+    let (mut fresh, mut failures) = (Vec::new(), Vec::new());
+    for market in client.markets(name)? {
+        match client.refresh(&market).await {
+            Ok(market) => fresh.push(market),
+            Err(error) => failures.push(error),
+        }
+    }
+    for entry in client.engine.skills()? {
+        if let Err(error) = client.engine.check_not_revoked(&entry) {
+            tell(format!("{} no longer runs: {}", entry.skill.name, error.message));
+        }
+    }
+    let last = failures.pop();
+    failures.iter().map(out::error_text).for_each(tell);
+    last.map_or_else(|| list(context, &fresh), Err)
+}
+
+fn show(context: &Context, client: &Client<'_>, wanted: &Wanted, market: Option<&str>) -> Result<ExitCode> {
+    let ((_, versions), (market, listing)) = (client.versions(&wanted.name, market)?, client.find(wanted, market)?);
+    let mut value = to_json(&market.name, &listing);
+    value["versions"] = versions.iter().map(|one| json!({"version": one.version, "revoked": one.revoked})).collect();
+    let versions =
+        versions.iter().map(|one| format!("{}{}", one.version, if one.revoked.is_some() { " (revoked)" } else { "" }));
+    let keys = client.engine.store.market_keys(listing.publisher())?;
+    let rows = [
+        row("REVOKED", &listing.revoked.as_deref().map(quote).unwrap_or_default()),
+        row("market", &market.name),
+        row("keys", &keys.iter().map(|key| fingerprint(key)).collect::<Vec<_>>().join(", ")),
+        row("sha256", &listing.digest),
+        row("licence", listing.license.as_deref().unwrap_or_default()),
+        row("source", listing.repository.as_deref().unwrap_or_default()),
+        row("versions", &versions.collect::<Vec<_>>().join(", ")),
+    ];
+    let skills: String = listing.skills.iter().map(|skill| review::permissions(skill) + "\n\n").collect();
+    let (name, version, summary) = (&listing.name, &listing.version, quote(&plain(listing.summary())));
+    let text =
+        format!("{name} {version}  {summary}{}\n\n{skills}{}", rows.concat(), review::findings(&listing.warnings));
+    context.out.show(&value, || text.trim_end().into())
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let engine = context.engine()?;
+        let client = Client { engine: &engine, caller: CALLER };
+        match self {
+            Self::Add { source, name, key } => {
+                let market = client.add(&source, name.as_deref(), key.as_deref()).await?;
+                let check = if key.is_some() { "" } else { " Check that with its keeper." };
+                context
+                    .out
+                    .show(&market, || format!("Added {}. Its key is {}.{check}", market.name, fingerprint(&market.key)))
+            }
+            Self::List => list(context, &client.markets(None)?),
+            Self::Remove { name } => {
+                client.markets(Some(&name))?;
+                engine.store.remove_market(&name, CALLER)?;
+                context.out.show(&json!({"removed": name}), || format!("Removed {name}."))
+            }
+            Self::Refresh { name } => refresh(context, &client, name.as_deref()).await,
+            Self::Search { words, limit } => {
+                warn_of_expiry(&client)?;
+                let found = client.search(&words.join(" "), limit)?;
+                let rows = found.iter().map(|(market, one)| {
+                    [one.name.clone(), one.version.to_string(), market.clone(), shorten(&plain(one.summary()), 80)]
+                });
+                let packages: Vec<Value> = found.iter().map(|(market, one)| to_json(market, one)).collect();
+                let none = if client.markets(None)?.is_empty() {
+                    "There is no market. Add one with: thenar market add SOURCE"
+                } else {
+                    "No package has those words."
+                };
+                context
+                    .out
+                    .show(&json!({"packages": packages}), || table(["PACKAGE", "VERSION", "MARKET", ""], rows, none))
+            }
+            Self::Show { package, market } => {
+                warn_of_expiry(&client)?;
+                show(context, &client, &package.parse()?, market.as_deref())
+            }
+            Self::Keep(command) => command.run(context).await,
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Bounded reads, and writes that others may read.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use thenar_core::{Error, Result, code};
+
+pub(crate) const MAX_SIGNATURE: usize = 16 << 10;
+
+/// Reads one byte more than `limit` at most, so that the caller can tell a file that is too large.
+pub(crate) fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Error::new(code::NOT_FOUND, format!("{} cannot be read: {cause}", path.display())))?;
+    Ok(bytes)
+}
+
+pub fn signature_path(file: &Path) -> PathBuf {
+    file.with_added_extension("sig")
+}
+
+/// A package's bytes, and the signature beside it if there is one.
+pub fn read_package(path: &Path) -> Result<(Vec<u8>, Option<String>)> {
+    if path.is_dir() {
+        return Err(Error::invalid(format!("{} is a folder, not a package", path.display()))
+            .hint("Build it first: thenar skill build DIR"));
+    }
+    let (bytes, beside) = (read(path, thenar_package::MAX_BYTES)?, signature_path(path));
+    let signature = beside.exists().then(|| read(&beside, MAX_SIGNATURE)).transpose()?;
+    Ok((bytes, signature.map(|signature| String::from_utf8_lossy(&signature).into_owned())))
+}
+
+/// Writes every file in full before it replaces any.
+pub(crate) fn write(files: &[(&Path, &[u8])]) -> Result<()> {
+    let failed = |path: &Path, cause| Error::storage(format!("{} cannot be written", path.display()), cause);
+    for (path, bytes) in files {
+        std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
+            .and_then(|()| std::fs::write(path.with_added_extension("partial"), bytes))
+            .map_err(|cause| failed(path, cause))?;
+    }
+    files.iter().try_for_each(|(path, _)| {
+        std::fs::rename(path.with_added_extension("partial"), path).map_err(|cause| failed(path, cause))
+    })
+}

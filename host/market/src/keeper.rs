@@ -1,0 +1,271 @@
+//! A market, to whoever runs it: a folder that holds its settings and its signed index.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use thenar_core::{Error, Result, TomlFile, code};
+use thenar_policy::Policy;
+use toml::Spanned;
+
+use crate::audit::{Auditor, Basis, Finding, Level, Report, WARNINGS};
+use crate::files::{self, MAX_SIGNATURE, signature_path};
+use crate::index::{self, FORMAT, Index, MAX_INDEX};
+use crate::signature::{self, MARKET, SKILL, fingerprint};
+use crate::{LOCAL, Listing, Permissions, Wanted, registry};
+
+const SETTINGS: &str = "market.toml";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    days: Option<std::num::NonZeroU16>,
+    registry: Option<String>,
+    #[serde(default)]
+    refuse: Vec<Spanned<String>>,
+}
+
+pub struct Keeper {
+    folder: PathBuf,
+    settings: Settings,
+    index: Index,
+    /// The key that signed the index. Empty until there is one.
+    key: String,
+    /// Held so that two keepers cannot lose each other's changes.
+    _lock: File,
+}
+
+/// An index and its signature.
+struct Signed(Vec<u8>, String);
+
+fn read_settings(folder: &Path) -> Result<(Settings, File)> {
+    let path = folder.join(SETTINGS);
+    let bytes = files::read(&path, 1 << 20)
+        .map_err(|error| error.hint("Name the market's folder with --market, or make one: thenar market init DIR"))?;
+    let file = TomlFile::new(path.to_string_lossy(), code::INVALID_CONFIG, &bytes);
+    let settings: Settings = file.parse()?;
+    if let Some(check) = settings.refuse.iter().find(|check| !WARNINGS.contains(&check.get_ref().as_str())) {
+        return Err(
+            file.locate(check.span(), Error::unknown(code::INVALID_CONFIG, "warning", check.get_ref(), WARNINGS))
+        );
+    }
+    let lock = File::open(&path).and_then(|lock| lock.lock().map(|()| lock));
+    Ok((settings, lock.map_err(|cause| Error::storage("the market cannot be locked", cause))?))
+}
+
+impl Keeper {
+    pub fn init(folder: &Path, name: &str, registry: Option<&str>, key: &Path) -> Result<Self> {
+        index::check_name(name)?;
+        if folder.join(index::FILE).exists() {
+            return Err(Error::new(code::CONFLICT, format!("{} is a market already", folder.display())));
+        }
+        // A key that cannot sign should leave no half-made market.
+        signature::sign(key, MARKET, &[])?;
+        let registry = registry.map_or_else(
+            || "# registry = \"registry.example.com/skills\"".into(),
+            |registry| format!("registry = {}", toml::Value::from(registry)),
+        );
+        let text = format!(
+            "# Clients refuse an index that has not been signed again within this time.\ndays = 30\n\n\
+             # Without an OCI registry, packages are kept in this folder.\n{registry}\n\n\
+             # Warnings that stop a package being published: {}.\nrefuse = []\n",
+            WARNINGS.join(", ")
+        );
+        if !folder.join(SETTINGS).exists() {
+            files::write(&[(&folder.join(SETTINGS), text.as_bytes()), (&folder.join(".gitattributes"), b"* -text\n")])?;
+        }
+        let (settings, lock) = read_settings(folder)?;
+        let index = Index {
+            format: FORMAT,
+            name: name.into(),
+            serial: 0,
+            expires_at: Timestamp::now(),
+            publishers: Default::default(),
+            packages: Vec::new(),
+        };
+        let mut keeper = Self { folder: folder.into(), settings, index, key: String::new(), _lock: lock };
+        keeper.renew(key).map(|()| keeper)
+    }
+
+    /// Checks the index's signature, so that nobody's edit of it is signed by mistake.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let ((settings, lock), path) = (read_settings(folder)?, folder.join(index::FILE));
+        let (bytes, signature) = (files::read(&path, MAX_INDEX)?, files::read(&signature_path(&path), MAX_SIGNATURE)?);
+        let (index, key) = Index::read(&folder.to_string_lossy(), &bytes, &signature)
+            .map_err(|error| error.hint("Put back the index.json and index.json.sig that thenar last wrote."))?;
+        Ok(Self { folder: folder.into(), settings, index, key, _lock: lock })
+    }
+
+    pub fn summary(&self) -> serde_json::Value {
+        let (index, fingerprint) = (&self.index, fingerprint(&self.key));
+        serde_json::json!({"market": index.name, "serial": index.serial, "expires_at": index.expires_at, "key": self.key, "fingerprint": fingerprint})
+    }
+
+    fn sign(&mut self, key: &Path) -> Result<Signed> {
+        let days = self.settings.days.map_or(30, |days| days.get());
+        self.index.serial = self.index.serial.saturating_add(1);
+        self.index.expires_at = now() + SignedDuration::from_hours(24 * i64::from(days));
+        let bytes = pretty(&self.index)?;
+        let signed = signature::sign(key, MARKET, &bytes)?;
+        let (_, signer) = Index::read(&self.index.name, &bytes, signed.as_bytes())?;
+        if !self.key.is_empty() && signer != self.key {
+            let message =
+                format!("the index is signed by {}, and {} is another key", fingerprint(&self.key), key.display());
+            return Err(Error::new(code::WRONG_KEY, message).hint("Name the market's key with --key."));
+        }
+        self.key = signer;
+        Ok(Signed(bytes, signed))
+    }
+
+    fn save(&self, Signed(bytes, signature): &Signed) -> Result<()> {
+        let path = self.folder.join(index::FILE);
+        files::write(&[(&path, bytes), (&signature_path(&path), signature.as_bytes())])
+    }
+
+    pub fn renew(&mut self, key: &Path) -> Result<()> {
+        let signed = self.sign(key)?;
+        self.save(&signed)
+    }
+
+    fn audit(&self, name: &str, bytes: &[u8]) -> Result<Report> {
+        let path = self.folder.join("policy.toml");
+        let policy =
+            path.exists().then(|| Policy::parse(&path.to_string_lossy(), &files::read(&path, 1 << 20)?)).transpose()?;
+        let listed = self.index.packages.iter().filter(|one| one.revoked.is_none());
+        let auditor = Auditor {
+            policy: Arc::new(policy.unwrap_or_default()),
+            skills: listed
+                .flat_map(|one| one.skills.iter().map(|skill| (skill.name.clone(), one.name.clone())))
+                .collect(),
+            publishers: self.index.publishers.keys().cloned().collect(),
+        };
+        let mut report = auditor.audit(name, bytes);
+        for finding in &mut report.findings {
+            if self.settings.refuse.iter().any(|check| *check.get_ref() == finding.check) {
+                finding.level = Level::Fail;
+                finding.message += ", which this market refuses";
+            }
+        }
+        for skill in &report.skills {
+            report.findings.extend(skill.policy.iter().filter(|outlook| !outlook.deny.is_empty()).map(|outlook| {
+                let (name, what, apps) = (&skill.permissions.name, outlook.deny.join(", "), outlook.apps.join(", "));
+                Finding::fail(
+                    "policy",
+                    Basis::Exact,
+                    format!("the market's policy does not let {name} {what} in {apps}"),
+                )
+            }));
+        }
+        report.conclude();
+        Ok(report)
+    }
+
+    /// The first package of a publisher binds its name to the key that signed it.
+    pub async fn publish(&mut self, file: &Path, key: &Path) -> Result<Listing> {
+        let (name, (bytes, signed)) = (file.to_string_lossy(), files::read_package(file)?);
+        let author = signed.as_ref().map(|signed| signature::signer(&name, SKILL, &bytes, signed)).transpose()?;
+        let report = self.audit(&name, &bytes)?;
+        let manifest = report.check()?;
+        let (about, publisher) = (manifest.package.clone(), manifest.package.publisher());
+        if publisher == LOCAL {
+            return Err(Error::invalid(format!("{} is local, and cannot be published", about.name))
+                .hint("In skill.toml, put your own name where the package and its skills say local."));
+        }
+        let (signature, author) = signed.zip(author).ok_or_else(|| signature::unsigned(&about.name))?;
+        if !self.index.publishers.entry(publisher.into()).or_insert_with(|| vec![author.clone()]).contains(&author) {
+            let message = format!("the name {publisher} belongs to another key than {}", fingerprint(&author));
+            return Err(Error::new(code::NAME_TAKEN, message)
+                .hint("If its owner has a new key, add it with: thenar market trust"));
+        }
+        let version = index::version(&about.version)?;
+        let twin = self
+            .index
+            .packages
+            .iter()
+            .find(|one| one.name == about.name && one.version.cmp_precedence(&version).is_eq());
+        match twin {
+            Some(twin) if twin.digest == report.digest && twin.revoked.is_none() => return Ok(twin.clone()),
+            Some(_) => {
+                return Err(Error::new(
+                    code::CONFLICT,
+                    format!("{} {version} is published already, and never changes", about.name),
+                )
+                .hint("Give it a new version."));
+            }
+            None => {}
+        }
+        let tagged = |registry: &String| {
+            format!("{}/{}:{}", registry.trim_end_matches('/'), about.name, about.version.replace('+', "_"))
+        };
+        let listing = Listing {
+            reference: self.settings.registry.as_ref().map(tagged),
+            name: about.name,
+            version,
+            description: about.description,
+            license: about.license,
+            repository: about.repository,
+            digest: report.digest.clone(),
+            size: bytes.len(),
+            signature,
+            published_at: now(),
+            skills: manifest.skills.iter().map(Permissions::of).collect(),
+            warnings: report.findings.clone(),
+            revoked: None,
+        };
+        self.index.packages.push(listing.clone());
+        // The index is signed first, to prove the key, and saved last, so that it never lists what is not there.
+        let (signed, path) = (self.sign(key)?, self.folder.join(listing.path()));
+        match &listing.reference {
+            Some(reference) => registry::push(reference, &listing, &bytes).await?,
+            None => files::write(&[(&path, &bytes), (&signature_path(&path), listing.signature.as_bytes())])?,
+        }
+        files::write(&[(&self.folder.join(listing.report_path()), &pretty(&report)?)])?;
+        self.save(&signed).map(|()| listing)
+    }
+
+    /// Revokes that version, or with none every version. Gives them.
+    pub fn revoke(&mut self, wanted: &Wanted, reason: &str, key: &Path) -> Result<Vec<String>> {
+        let is_wanted = |one: &&mut Listing| {
+            one.name == wanted.name && wanted.version.as_ref().is_none_or(|version| *version == one.version)
+        };
+        let mut versions = Vec::new();
+        for listing in self.index.packages.iter_mut().filter(is_wanted) {
+            listing.revoked = Some(reason.into());
+            versions.push(listing.version.to_string());
+        }
+        if versions.is_empty() {
+            return Err(Error::new(
+                code::NOT_FOUND,
+                format!("{} lists no such version of {}", self.index.name, wanted.name),
+            ));
+        }
+        self.renew(key).map(|()| versions)
+    }
+
+    /// Binds a publisher's name to one more key, or to one fewer.
+    pub fn trust(&mut self, publisher: &str, public_key: &str, remove: bool, key: &Path) -> Result<()> {
+        thenar_package::check_publisher(publisher)?;
+        let keys = self.index.publishers.entry(publisher.into()).or_default();
+        if remove && (keys.len() < 2 || keys.iter().all(|other| other != public_key)) {
+            return Err(Error::invalid(format!("that is not a key of {publisher}, or is its only one")));
+        }
+        keys.retain(|other| other != public_key);
+        keys.extend((!remove).then(|| public_key.into()));
+        self.renew(key)
+    }
+
+    /// Writes the catalogue, and gives its first page.
+    pub fn site(&self, folder: Option<&Path>) -> Result<PathBuf> {
+        crate::site::write(&self.index, &self.key, &self.folder, folder.unwrap_or(&self.folder))
+    }
+}
+
+fn now() -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
+}
+
+fn pretty(value: &impl serde::Serialize) -> Result<Vec<u8>> {
+    serde_json::to_vec_pretty(value).map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))
+}

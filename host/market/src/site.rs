@@ -1,0 +1,126 @@
+//! The static catalogue. `maud` escapes all that authors wrote, and the pages allow no inline script.
+
+use std::path::{Path, PathBuf};
+
+use maud::{DOCTYPE, Markup, html};
+use thenar_core::Result;
+use thenar_core::text::word;
+
+use crate::index::Index;
+use crate::signature::fingerprint;
+use crate::{Listing, files, newest};
+
+fn page(title: &str, root: &str, market: &str, main: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'self'; style-src 'self'; base-uri 'none'";
+                title { (title) }
+                link rel="stylesheet" href={ (root) "site.css" };
+            }
+            body {
+                header { a href={ (root) "index.html" } { (market) } " · a market of thenar skills" }
+                main { (main) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn badges(listing: &Listing) -> Markup {
+    let checks: std::collections::BTreeSet<&String> = listing.warnings.iter().map(|finding| &finding.check).collect();
+    html! {
+        @if listing.revoked.is_some() { span.badge.bad { "revoked" } }
+        @for check in checks { " " span.badge { (check) } }
+    }
+}
+
+fn front(index: &Index, key: &str, offered: &[&Listing]) -> Markup {
+    html! {
+        h1 { "Skills for Android phones" }
+        p { "Each is signed by its publisher, and can do only what its page says. To use them, add this market by its address:" }
+        pre { "thenar market add " span #address { "ADDRESS" } " --key " (fingerprint(key)) }
+        input #search type="search" aria-label="Search" placeholder="Search by name, purpose or app" autofocus;
+        p #count role="status" { "Packages: " (offered.len()) }
+        ul #packages {
+            @for listing in offered {
+                li data-words=(listing.words()) {
+                    a href={ "packages/" (listing.name) "/index.html" } { (listing.name) }
+                    " " small { (listing.version) } " " (badges(listing))
+                    p dir="auto" { (listing.summary()) }
+                }
+            }
+        }
+        small { "Index " (index.serial) ", valid until " (index.expires_at.strftime("%F")) }
+        script src="site.js" {}
+    }
+}
+
+fn package(index: &Index, listing: &Listing, versions: &[&Listing]) -> Markup {
+    let keys = index.publishers.get(listing.publisher()).into_iter().flatten();
+    html! {
+        h1 { (listing.name) " " small { (listing.version) } }
+        p dir="auto" { (listing.description) }
+        @match &listing.revoked {
+            Some(reason) => p.bad { "Revoked: " bdi { (reason) } },
+            None => pre { "thenar skill install " (listing.name) },
+        }
+        h2 { "Permissions" }
+        @for skill in &listing.skills {
+            section {
+                h3 { (skill.name) }
+                p dir="auto" { (skill.description) }
+                dl { @for (heading, items) in skill.lines() { dt { (heading) } dd { (items) } } }
+            }
+        }
+        h2 { "Audit" }
+        p {
+            "Passed when published. An audit reads the package and never runs it; a heuristic finding is a guess. "
+            a href={ "../../../" (listing.report_path()) } { "Full report" }
+        }
+        ul { @for finding in &listing.warnings {
+            li { span.badge { (finding.check) } " " (finding.message) " " small { (word(finding.basis)) } }
+        } }
+        h2 { "Origin" }
+        dl {
+            dt { "publisher" } dd { (listing.publisher()) @for key in keys { br; code { (fingerprint(key)) } } }
+            dt { "sha256" } dd { code { (listing.digest) } }
+            @if let Some(license) = &listing.license { dt { "licence" } dd { (license) } }
+            @if let Some(address) = &listing.repository {
+                dt { "source" }
+                dd { @if address.starts_with("https://") { a href=(address) rel="nofollow ugc noreferrer" { (address) } } @else { (address) } }
+            }
+        }
+        h2 { "Versions" }
+        dl { @for one in versions {
+            dt { (one.version) }
+            dd {
+                (one.published_at.strftime("%F")) ", " (one.size.div_ceil(1024)) " KiB, "
+                a href={ "../../../" (one.report_path()) } { "report" }
+                @if let Some(reason) = &one.revoked { " " span.badge.bad { "revoked" } " " bdi { (reason) } }
+            }
+        } }
+    }
+}
+
+pub(crate) fn write(index: &Index, key: &str, market: &Path, folder: &Path) -> Result<PathBuf> {
+    let write = |path: &str, bytes: &[u8]| files::write(&[(&folder.join(path), bytes)]);
+    let mut offered = Vec::new();
+    for (name, mut versions) in index.by_name() {
+        versions.sort_by(|one, other| other.version.cmp(&one.version));
+        let Some(listing) = newest(versions.iter().copied()) else { continue };
+        let html = page(name, "../../../", &index.name, package(index, listing, &versions));
+        write(&format!("packages/{name}/index.html"), html.as_bytes())?;
+        offered.push(listing);
+    }
+    for report in index.packages.iter().filter(|_| market != folder).map(Listing::report_path) {
+        write(&report, &files::read(&market.join(&report), thenar_package::MAX_BYTES)?)?;
+    }
+    write("site.css", include_bytes!("../site/site.css"))?;
+    write("site.js", include_bytes!("../site/site.js"))?;
+    write("index.html", page(&index.name, "", &index.name, front(index, key, &offered)).as_bytes())?;
+    Ok(folder.join("index.html"))
+}

@@ -1,0 +1,139 @@
+//! Where a market's files are: a folder, a git repository or a web site.
+
+use std::path::{Path, PathBuf};
+use std::pin::pin;
+use std::process::Stdio;
+use std::time::Duration;
+
+use futures::{Stream, StreamExt};
+use tempfile::TempDir;
+use thenar_core::text::{one_line, shorten};
+use thenar_core::{Error, Result, code};
+use tokio::io::AsyncReadExt;
+use tokio::process::Command;
+
+/// How long a server may say nothing.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+/// How long any one transfer may take.
+const DEADLINE: Duration = Duration::from_secs(900);
+
+pub(crate) enum Source {
+    Folder(PathBuf),
+    /// A bare clone: nothing is checked out, so no link, hook or filter of the repository has any effect.
+    Git(TempDir),
+    Web(reqwest::Client, String),
+}
+
+pub(crate) fn failed(what: &str, cause: &dyn std::error::Error) -> Error {
+    let cause = std::iter::successors(Some(cause), |cause| cause.source()).last().unwrap_or(cause);
+    Error::new(code::DOWNLOAD_FAILED, format!("{what} failed: {}", shorten(&one_line(&cause.to_string()), 300)))
+}
+
+/// Stops once it has more than `limit`.
+pub(crate) async fn collect<B: AsRef<[u8]>, E: std::error::Error>(
+    what: &str,
+    stream: impl Stream<Item = Result<B, E>>,
+    limit: usize,
+) -> Result<Vec<u8>> {
+    let (mut stream, mut bytes) = (pin!(stream), Vec::new());
+    let deadline = tokio::time::Instant::now() + DEADLINE;
+    while bytes.len() <= limit {
+        let next = tokio::time::timeout_at(deadline, stream.next()).await.map_err(|cause| failed(what, &cause))?;
+        // A complaint that follows the last byte is about the digest, which the caller checks and can explain.
+        let Some(chunk) = next.filter(|chunk| chunk.is_ok() || bytes.len() < limit) else { break };
+        bytes.extend_from_slice(chunk.map_err(|cause| failed(what, &cause))?.as_ref());
+    }
+    Ok(bytes)
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is a much smaller build than aws-lc")]
+pub(crate) fn use_tls() {
+    // It fails only if it has been done already.
+    drop(rustls::crypto::ring::default_provider().install_default());
+}
+
+fn git_address(source: &str) -> Option<&str> {
+    let is_git = source.ends_with(".git") || ["git@", "git://", "ssh://"].iter().any(|start| source.starts_with(start));
+    source.strip_prefix("git+").or(is_git.then_some(source))
+}
+
+fn is_web(source: &str) -> bool {
+    source.starts_with("https://") || source.starts_with("http://")
+}
+
+/// Whether it names the same place on any machine.
+pub(crate) fn is_remote(source: &str) -> bool {
+    !Path::new(git_address(source).unwrap_or(source)).is_absolute()
+}
+
+/// The form to keep, which does not depend on the current folder.
+pub(crate) fn settled(source: &str) -> String {
+    let (kind, place) = git_address(source).map_or(("", source), |address| ("git+", address));
+    let place = place.strip_suffix("/index.json").unwrap_or(place);
+    match Path::new(place).canonicalize() {
+        Ok(path) => format!("{kind}{}", path.display()),
+        Err(_) => format!("{kind}{}", place.trim_end_matches('/')),
+    }
+}
+
+async fn git(what: &str, folder: &Path, words: &[&str], limit: usize) -> Result<Vec<u8>> {
+    let run = async {
+        let mut command = Command::new("git");
+        command.current_dir(folder).args(["-c", "protocol.ext.allow=never"]).args(words).env_remove("GIT_DIR");
+        let (mut child, mut bytes) = (command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?, Vec::new());
+        if let Some(output) = child.stdout.take() {
+            output.take(limit as u64 + 1).read_to_end(&mut bytes).await?;
+        }
+        if bytes.len() > limit || child.wait().await?.success() {
+            return Ok(bytes);
+        }
+        Err(std::io::Error::other("see git's message above"))
+    };
+    tokio::time::timeout(DEADLINE, run)
+        .await
+        .map_err(|cause| failed(what, &cause))?
+        .map_err(|cause| failed(what, &cause))
+}
+
+impl Source {
+    pub async fn open(source: &str) -> Result<Self> {
+        let what = format!("reaching {source}");
+        if let Some(address) = git_address(source) {
+            let folder = tempfile::tempdir().map_err(|cause| failed(&what, &cause))?;
+            let mut words = vec!["clone", "--quiet", "--bare"];
+            words.extend(is_remote(source).then_some("--depth=1"));
+            words.extend(["--", address, "."]);
+            return git(&format!("running git for {address}"), folder.path(), &words, 1 << 20)
+                .await
+                .map(|_| Self::Git(folder));
+        }
+        if !is_web(source) && !Path::new(source).is_dir() {
+            return Err(Error::new(code::NOT_FOUND, format!("there is no folder {source}"))
+                .hint("A web address starts with https://, and a git address ends in .git or starts with git+."));
+        }
+        if !is_web(source) {
+            return Ok(Self::Folder(source.into()));
+        }
+        use_tls();
+        let client = reqwest::Client::builder().connect_timeout(PATIENCE).read_timeout(PATIENCE).user_agent("thenar");
+        Ok(Self::Web(client.build().map_err(|cause| failed(&what, &cause))?, source.into()))
+    }
+
+    /// Gives a little more than `limit` at most, in memory: an interrupted read leaves nothing behind.
+    pub async fn read(&self, path: &str, limit: usize) -> Result<Vec<u8>> {
+        match self {
+            Self::Folder(folder) => crate::files::read(&folder.join(path), limit),
+            Self::Git(clone) => {
+                let words = ["--git-dir=.", "cat-file", "blob", &format!("HEAD:{path}")];
+                git(&format!("reading {path} from git"), clone.path(), &words, limit).await
+            }
+            Self::Web(client, base) => {
+                let what = format!("downloading {path}");
+                let request =
+                    client.get(format!("{base}/{}", path.replace('+', "%2B"))).header("cache-control", "no-cache");
+                let response = request.send().await.and_then(reqwest::Response::error_for_status);
+                collect(&what, response.map_err(|cause| failed(&what, &cause))?.bytes_stream(), limit).await
+            }
+        }
+    }
+}
