@@ -145,7 +145,10 @@ fn a_name_is_bound_to_its_keys() {
     let (shop, user) = (Shop::new(), Program::new());
     let install = format!("skill install {} --yes", shop.build(&source("acme/a", "1.0.0", ""), "acme"));
     assert!(user.run(&install).err.contains("a new key"));
+    shop.keep("trust acme thief.pub");
+    shop.keep("trust acme thief.pub --remove");
     shop.keep("publish a.wasm");
+    refused(&shop.0, "market trust acme acme.pub --remove --market shop --key keeper", "INVALID_ARGUMENT", "only key");
     user.write("home/policy.toml", "[[rule]]\neffect = 'deny'\npublisher = 'acme'");
     assert_eq!(user.json("run acme.a")["error"]["code"], "POLICY_DENIED");
     shell(&shop.0, "sed -i s/Opens/Opins/ a.wasm");
@@ -212,8 +215,15 @@ fn a_revoked_version_stops_running_and_a_replayed_index_cannot_bring_it_back() {
     user.ok("run .");
     shell(&shop.0, "cp -r shop before");
     shop.keep("revoke acme/a@1.0.0 --reason 'It leaks'");
-    assert!(user.run("market refresh").err.contains("acme.a no longer runs"));
-    for line in ["run acme.a", "skill install acme/a --yes", "skill update", &format!("run {}", shop.path("a.wasm"))] {
+    assert_eq!(user.json("market refresh")["revoked"], json!(["acme.a"]));
+    assert_eq!(user.json(&format!("skill audit {}", shop.path("a.wasm")))["findings"][0]["check"], "revoked");
+    for line in [
+        "run acme.a",
+        "skill install acme/a --yes",
+        "skill update",
+        "skill lock",
+        &format!("run {}", shop.path("a.wasm")),
+    ] {
         assert_eq!(refused(&user, line, "REVOKED", "has revoked acme/a 1.0.0: \"It leaks\""), 3);
     }
     assert_eq!(user.json("run .")["error"]["code"], "REVOKED");
@@ -334,7 +344,7 @@ fn a_lock_file_reproduces_the_skills_or_installs_none() {
     assert_eq!(refused(&second, &install, "APPROVAL_REQUIRED", "Adds the market shop"), 3);
     shell(&first, "sed -i s/Opens/Opins/ skills.lock.d/*.wasm");
     refused(&second, &format!("{install} --yes"), "TAMPERED", "not the file that was locked");
-    assert_eq!((second.run("run acme.a").exit, second.json("market list")), (2, json!({"markets": []})));
+    assert_eq!((second.run("run acme.a").exit, &second.json("market list")["markets"]), (2, &json!([])));
     first.ok("skill lock");
     second.ok(&format!("{install} --yes"));
     assert_eq!(second.json("skill list"), first.json("skill list"));

@@ -47,7 +47,7 @@ impl Fetched {
             let message =
                 format!("the index of {called} is signed by {}, not by the market's key", fingerprint(&signer));
             return Err(Error::new(code::WRONG_KEY, message)
-                .hint("If its keeper confirms a new key to you, remove the market and add it again with that key."));
+                .hint("Ask its keeper which key is right. To change a market's key, remove it and add it again."));
         }
         let expires_at = index.expires_at.to_string();
         if index.expires_at < Timestamp::now() {
@@ -151,7 +151,7 @@ impl Client<'_> {
     }
 
     pub async fn refresh(&self, known: &Market) -> Result<Market> {
-        Ok(self.fetch_again(known).await?.market)
+        Ok(self.fetch_again(known).await.map_err(|error| error.detail("market", known.name.as_str()))?.market)
     }
 
     pub fn search(&self, query: &str, limit: u32) -> Result<Vec<(String, Listing)>> {

@@ -248,11 +248,18 @@ impl Keeper {
     pub fn trust(&mut self, publisher: &str, public_key: &str, remove: bool, key: &Path) -> Result<()> {
         thenar_package::check_publisher(publisher)?;
         let keys = self.index.publishers.entry(publisher.into()).or_default();
-        if remove && (keys.len() < 2 || keys.iter().all(|other| other != public_key)) {
-            return Err(Error::invalid(format!("that is not a key of {publisher}, or is its only one")));
+        if remove && keys.iter().all(|other| other != public_key) {
+            return Err(Error::invalid(format!("{} is not a key of {publisher}", fingerprint(public_key))));
         }
         keys.retain(|other| other != public_key);
         keys.extend((!remove).then(|| public_key.into()));
+        if keys.is_empty() {
+            if self.index.packages.iter().any(|one| one.publisher() == publisher) {
+                return Err(Error::invalid(format!("that is the only key of {publisher}, which has packages here"))
+                    .hint("Trust its new key first."));
+            }
+            self.index.publishers.remove(publisher);
+        }
         self.renew(key)
     }
 

@@ -58,6 +58,9 @@ impl Lock {
     /// Gives how many packages it holds, and how many of them no other machine could fetch, and so were copied.
     pub fn write(client: &Client<'_>, path: &Path) -> Result<(usize, usize)> {
         let (store, mut markets) = (&client.engine.store, client.markets(None)?);
+        // A copy would run on a machine that has not heard of the revocation.
+        let usable = client.engine.skills()?.iter().try_for_each(|entry| client.engine.check_not_revoked(entry));
+        usable.map_err(|error| error.hint("Update it or remove it, then lock again."))?;
         let mut package = Vec::new();
         for grant in store.grants()? {
             let (from, listed) = (&grant.provenance, store.listings::<Listing>(&grant.name)?);

@@ -18,8 +18,11 @@ fn written(key: &PublicKey) -> Result<String> {
 
 /// `given` is a public key, or the file that holds one.
 pub fn public_key(given: &str) -> Result<String> {
-    let bytes =
-        if Path::new(given).is_file() { files::read(Path::new(given), files::MAX_SIGNATURE)? } else { given.into() };
+    let bytes = if Path::new(given).is_file() || !given.contains(' ') {
+        files::read(Path::new(given), files::MAX_SIGNATURE)?
+    } else {
+        given.into()
+    };
     let key = PublicKey::from_openssh(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim());
     written(&key.map_err(|_| {
         Error::invalid("that is not an SSH public key").hint("Give a .pub file, or the line in it: ssh-ed25519 AAAA…")
@@ -45,6 +48,7 @@ pub fn default_key() -> Result<PathBuf> {
 
 /// `ssh-keygen` does it, so passphrases, agents and hardware keys work, and thenar never holds a private key.
 pub fn sign(key: &Path, purpose: &str, bytes: &[u8]) -> Result<String> {
+    files::read(key, 0)?;
     let folder = tempfile::tempdir().map_err(|cause| Error::storage("a temporary folder cannot be made", cause))?;
     let file = folder.path().join("signed");
     files::write(&[(&file, bytes)])?;
@@ -58,7 +62,7 @@ pub fn sign(key: &Path, purpose: &str, bytes: &[u8]) -> Result<String> {
             .hint("Install OpenSSH's client.")
     })?;
     std::fs::read_to_string(files::signature_path(&file)).ok().filter(|_| ran.status.success()).ok_or_else(|| {
-        let said = thenar_core::text::one_line(&String::from_utf8_lossy(&ran.stderr));
+        let said = thenar_core::text::one_line(String::from_utf8_lossy(&ran.stderr).trim());
         Error::invalid(format!("ssh-keygen cannot sign with {}: {said}", key.display()))
     })
 }
@@ -66,7 +70,7 @@ pub fn sign(key: &Path, purpose: &str, bytes: &[u8]) -> Result<String> {
 /// Gives the key that signed these bytes. Errors call them `name`.
 pub fn signer(name: &str, purpose: &str, bytes: &[u8], signature: &str) -> Result<String> {
     let signature = SshSig::from_pem(signature.trim_start_matches('\u{feff}').trim())
-        .map_err(|cause| Error::new(code::TAMPERED, format!("the signature of {name} cannot be read: {cause}")))?;
+        .map_err(|_| Error::new(code::TAMPERED, format!("the signature of {name} is not an SSH signature")))?;
     if signature.namespace() != purpose {
         return Err(Error::new(code::TAMPERED, format!("the signature of {name} was not made for {purpose}")));
     }

@@ -57,6 +57,10 @@ fn git_address(source: &str) -> Option<&str> {
     source.strip_prefix("git+").or(is_git.then_some(source))
 }
 
+fn without_login(address: &str) -> &str {
+    address.rsplit('@').next().unwrap_or(address)
+}
+
 fn is_web(source: &str) -> bool {
     source.starts_with("https://") || source.starts_with("http://")
 }
@@ -128,7 +132,7 @@ impl Source {
                 git(&format!("reading {path} from git"), clone.path(), &words, limit).await
             }
             Self::Web(client, base) => {
-                let what = format!("downloading {path}");
+                let what = format!("downloading {path} from {}", without_login(base));
                 let request =
                     client.get(format!("{base}/{}", path.replace('+', "%2B"))).header("cache-control", "no-cache");
                 let response = request.send().await.and_then(reqwest::Response::error_for_status);

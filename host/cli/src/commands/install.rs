@@ -120,9 +120,9 @@ async fn update_one(client: &Client<'_>, old: &Grant, yes: bool) -> Result<Optio
         let entries = client.engine.skills()?;
         let entry = entries.iter().find(|entry| entry.digest() == old.digest);
         let usable = entry.map_or(Ok(()), |entry| client.engine.check_not_revoked(entry));
-        return usable
-            .map(|()| None)
-            .map_err(|error| error.hint("There is no newer version. Remove it, or wait for one."));
+        let older = listing.revoked.is_none().then(|| format!(" You can then install {}.", listing.version));
+        let hint = format!("There is no newer version. Wait for one, or remove it.{}", older.unwrap_or_default());
+        return usable.map(|()| None).map_err(|error| error.hint(hint));
     }
     let offer = client.offer(&market, &listing).await?;
     grant(client.engine, std::slice::from_ref(&offer), false, yes).await.map(|()| Some(offer))
@@ -166,7 +166,11 @@ async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, yes:
 
 fn audit(context: &Context, file: &Path) -> Result<ExitCode> {
     let (name, (bytes, signed)) = (file.to_string_lossy(), read_package(file)?);
-    let mut report = Auditor::local(&*context.engine()?)?.audit(&name, &bytes);
+    let engine = context.engine()?;
+    let mut report = Auditor::local(&engine)?.audit(&name, &bytes);
+    if let Some((market, reason)) = engine.store.revocation(&report.digest)? {
+        report.fail("revoked", format!("the market {market} has revoked it: {}", thenar_core::text::quote(&reason)));
+    }
     let signer = signed.map(|signed| signature::signer(&name, SKILL, &bytes, &signed));
     let signed = match &signer {
         Some(Ok(key)) => format!("Signed by {}. Installing checks whose key that is.", fingerprint(key)),

@@ -117,7 +117,8 @@ impl Command {
                 let ((mut keeper, key), given) = (own.open()?, public_key(&given)?);
                 keeper.trust(&publisher, &given, remove, &key)?;
                 let is = if remove { "is no longer" } else { "is" };
-                context.out.show(&keeper.summary(), || format!("{} {is} a key of {publisher}.", fingerprint(&given)))
+                let bound = json!({"publisher": publisher, "key": given, "fingerprint": fingerprint(&given), "trusted": !remove});
+                context.out.show(&bound, || format!("{} {is} a key of {publisher}.", fingerprint(&given)))
             }
             Self::Site { market, output } => {
                 let page = Keeper::open(&market)?.site(output.as_deref())?;

@@ -53,17 +53,29 @@ pub enum Command {
     Keep(super::keep::Command),
 }
 
-fn list(context: &Context, markets: &[Market]) -> Result<ExitCode> {
+fn list(context: &Context, markets: &[Market], revoked: &[String]) -> Result<ExitCode> {
     let rows = markets.iter().map(|one| {
         [one.name.clone(), one.packages.to_string(), one.expires_at.clone(), fingerprint(&one.key), one.source.clone()]
     });
-    context.out.show(&json!({"markets": markets}), || {
+    context.out.show(&json!({"markets": markets, "revoked": revoked}), || {
         table(
             ["MARKET", "PACKAGES", "EXPIRES", "KEY", "SOURCE"],
             rows,
             "There is no market. Add one with: thenar market add SOURCE",
         )
     })
+}
+
+/// Says which installed skills no longer run, and gives their names.
+fn revoked(client: &Client<'_>) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in client.engine.skills()? {
+        if let Err(error) = client.engine.check_not_revoked(&entry) {
+            tell(format!("{} no longer runs: {}", entry.skill.name, error.message));
+            names.push(entry.skill.name.clone());
+        }
+    }
+    Ok(names)
 }
 
 fn warn_of_expiry(client: &Client<'_>) -> Result<()> {
@@ -87,14 +99,10 @@ async fn refresh(context: &Context, client: &Client<'_>, name: Option<&str>) -> 
             Err(error) => failures.push(error),
         }
     }
-    for entry in client.engine.skills()? {
-        if let Err(error) = client.engine.check_not_revoked(&entry) {
-            tell(format!("{} no longer runs: {}", entry.skill.name, error.message));
-        }
-    }
+    let revoked = revoked(client)?;
     let last = failures.pop();
     failures.iter().map(out::error_text).for_each(tell);
-    last.map_or_else(|| list(context, &fresh), Err)
+    last.map_or_else(|| list(context, &fresh, &revoked), |error| Err(error.detail("revoked", revoked.clone())))
 }
 
 fn show(context: &Context, client: &Client<'_>, wanted: &Wanted, market: Option<&str>) -> Result<ExitCode> {
@@ -132,7 +140,7 @@ impl Command {
                     .out
                     .show(&market, || format!("Added {}. Its key is {}.{check}", market.name, fingerprint(&market.key)))
             }
-            Self::List => list(context, &client.markets(None)?),
+            Self::List => list(context, &client.markets(None)?, &revoked(&client)?),
             Self::Remove { name } => {
                 client.markets(Some(&name))?;
                 engine.store.remove_market(&name, CALLER)?;

@@ -75,9 +75,13 @@ impl Report {
     /// Fails it for a signature that does not fit. That of a local package is never looked at.
     pub fn note_bad_signature(&mut self, error: &Error) {
         if self.manifest.as_ref().is_none_or(|manifest| manifest.package.publisher() != crate::LOCAL) {
-            self.findings.push(Finding::fail("signature", Basis::Exact, error.message.clone()));
-            self.conclude();
+            self.fail("signature", format!("{}; if it is yours, sign it again", error.message));
         }
+    }
+
+    pub fn fail(&mut self, check: &str, message: String) {
+        self.findings.push(Finding::fail(check, Basis::Exact, message));
+        self.conclude();
     }
 
     pub(crate) fn conclude(&mut self) {
