@@ -181,6 +181,11 @@ impl Loaded {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
+        Self::new(&path.to_string_lossy(), Self::read_unchecked(path)?)
+    }
+
+    /// The file's bytes, up to one more than a package may have.
+    pub fn read_unchecked(path: &Path) -> Result<Vec<u8>> {
         if path.is_dir() {
             return Err(Error::invalid(format!("{} is a folder, not a package", path.display()))
                 .hint("Build it first: thenar skill build DIR"));
@@ -189,7 +194,7 @@ impl Loaded {
         let read = std::fs::File::open(path)
             .and_then(|file| file.take(thenar_package::MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
         read.map_err(|cause| Error::new(code::SKILL_NOT_FOUND, format!("{} cannot be read: {cause}", path.display())))?;
-        Self::new(&path.to_string_lossy(), bytes)
+        Ok(bytes)
     }
 
     pub fn digest(&self) -> &str {

@@ -8,6 +8,12 @@ use thenar_store::Grant;
 
 use crate::{Engine, Entry, Loaded, Origin};
 
+/// `package` is a name with its version.
+pub fn revoked(market: &str, package: &str, reason: &str) -> Error {
+    let reason = quote(&shorten(&one_line(reason), 300));
+    Error::new(code::REVOKED, format!("the market {market} has revoked {package}: {reason}"))
+}
+
 impl Engine {
     /// Refuses a skill with the tool name of one that will be there beside it.
     fn check_names(&self, packages: &[&Loaded]) -> Result<()> {
@@ -66,13 +72,9 @@ impl Engine {
             return Ok(());
         }
         self.store.revocation(entry.digest())?.map_or(Ok(()), |(market, reason)| {
-            let (name, version, reason) =
-                (&entry.package.name, &entry.package.version, shorten(&one_line(&reason), 300));
-            Err(Error::new(
-                code::REVOKED,
-                format!("the market {market} has revoked {name} {version}: {}", quote(&reason)),
-            )
-            .hint(format!("Look for a newer version with: thenar skill update {name}")))
+            let (name, version) = (&entry.package.name, &entry.package.version);
+            Err(revoked(&market, &format!("{name} {version}"), &reason)
+                .hint(format!("Look for a newer version with: thenar skill update {name}")))
         })
     }
 

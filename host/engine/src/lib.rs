@@ -32,6 +32,7 @@ pub use devices::DeviceInfo;
 pub use doctor::{Finding, Health, Inspection, Readiness};
 pub use follow::Follower;
 pub use gate::explain;
+pub use grants::revoked;
 pub use record::Recording;
 pub use replay::{Difference, Replay};
 pub use start::{Approvals, Request};

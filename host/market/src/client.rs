@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use semver::Version;
-use thenar_core::text::{fold, one_line, quote, shorten};
+use thenar_core::text::fold;
 use thenar_core::{Error, Result, code, sha256};
 use thenar_engine::Engine;
 use thenar_store::{Market, Shelved};
@@ -231,8 +231,7 @@ impl Offer {
 pub(crate) async fn download(market: &Market, listing: &Listing) -> Result<Vec<u8>> {
     let name = format!("{} {}", listing.name, listing.version);
     if let Some(reason) = &listing.revoked {
-        let reason = quote(&shorten(&one_line(reason), 300));
-        return Err(Error::new(code::REVOKED, format!("the market {} has revoked {name}: {reason}", market.name)));
+        return Err(thenar_engine::revoked(&market.name, &name, reason));
     }
     let bytes = match &listing.reference {
         Some(reference) => registry::pull(reference, listing).await?,

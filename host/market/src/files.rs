@@ -23,11 +23,7 @@ pub fn signature_path(file: &Path) -> PathBuf {
 
 /// A package's bytes, and the signature beside it if there is one.
 pub fn read_package(path: &Path) -> Result<(Vec<u8>, Option<String>)> {
-    if path.is_dir() {
-        return Err(Error::invalid(format!("{} is a folder, not a package", path.display()))
-            .hint("Build it first: thenar skill build DIR"));
-    }
-    let (bytes, beside) = (read(path, thenar_package::MAX_BYTES)?, signature_path(path));
+    let (bytes, beside) = (thenar_engine::Loaded::read_unchecked(path)?, signature_path(path));
     let signature = beside.exists().then(|| read(&beside, MAX_SIGNATURE)).transpose()?;
     Ok((bytes, signature.map(|signature| String::from_utf8_lossy(&signature).into_owned())))
 }

@@ -88,7 +88,7 @@ pub struct Listing {
     pub revoked: Option<String>,
 }
 
-pub(crate) fn version(text: &str) -> Result<Version> {
+pub fn version(text: &str) -> Result<Version> {
     text.parse().map_err(|cause| Error::invalid(format!("{} is not a version like 1.0.0: {cause}", quote(text))))
 }
 

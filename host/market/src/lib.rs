@@ -16,7 +16,7 @@ mod source;
 pub use change::Change;
 pub use client::{Client, Wanted};
 pub use files::{read_package, signature_path};
-pub use index::{Listing, Permissions, newest};
+pub use index::{Listing, Permissions, newest, version};
 pub use keeper::Keeper;
 pub use lock::Lock;
 pub use offer::Offer;

@@ -76,7 +76,11 @@ impl Offer {
                     "If {publisher} confirms that key to you, run: thenar publisher trust {publisher} '{key}'"
                 )));
             }
-            _ => index::version(if is_local { "0.0.0" } else { &about.version }).map(drop)?,
+            _ => {}
+        }
+        if !is_local {
+            // A later update must be able to compare itself with this one.
+            index::version(&about.version)?;
         }
 
         let mut package = Loaded::new(name, bytes)?;

@@ -106,8 +106,8 @@ fn to_json(offer: &Offer) -> Value {
     })
 }
 
-async fn install(context: &Context, offer: Offer, yes: bool) -> Result<ExitCode> {
-    grant(&*context.engine()?, std::slice::from_ref(&offer), false, yes).await?;
+async fn install(context: &Context, engine: &Engine, offer: Offer, yes: bool) -> Result<ExitCode> {
+    grant(engine, std::slice::from_ref(&offer), false, yes).await?;
     context.out.show(&to_json(&offer), || format!("Installed {}.", skills(&offer).join(", ")))
 }
 
@@ -116,7 +116,7 @@ async fn update_one(client: &Client<'_>, old: &Grant, yes: bool) -> Result<Optio
     let wanted = Wanted { name: old.name.clone(), version: None };
     let (market, listing) = client.find(&wanted, Some(&old.provenance.market))?;
     let installed = thenar_package::Manifest::parse(&old.name, old.manifest.as_bytes())?.package.version;
-    if format!("{}@{installed}", old.name).parse::<Wanted>()?.version.as_ref() >= Some(&listing.version) {
+    if thenar_market::version(&installed)? >= listing.version {
         let entries = client.engine.skills()?;
         let entry = entries.iter().find(|entry| entry.digest() == old.digest);
         let usable = entry.map_or(Ok(()), |entry| client.engine.check_not_revoked(entry));
@@ -164,12 +164,11 @@ async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, yes:
         .show(&json!({"updated": updated}), || if text.is_empty() { "There is nothing newer.".into() } else { text })
 }
 
-fn audit(context: &Context, file: &Path) -> Result<ExitCode> {
+fn audit(context: &Context, engine: &Engine, file: &Path) -> Result<ExitCode> {
     let (name, (bytes, signed)) = (file.to_string_lossy(), read_package(file)?);
-    let engine = context.engine()?;
-    let mut report = Auditor::local(&engine)?.audit(&name, &bytes);
+    let mut report = Auditor::local(engine)?.audit(&name, &bytes);
     if let Some((market, reason)) = engine.store.revocation(&report.digest)? {
-        report.fail("revoked", format!("the market {market} has revoked it: {}", thenar_core::text::quote(&reason)));
+        report.fail("revoked", thenar_engine::revoked(&market, "it", &reason).message);
     }
     let signer = signed.map(|signed| signature::signer(&name, SKILL, &bytes, &signed));
     let signed = match &signer {
@@ -203,16 +202,16 @@ impl Command {
         let engine = context.engine()?;
         let client = Client { engine: &engine, caller: CALLER };
         match self {
-            Self::Audit { file } => audit(context, &file),
+            Self::Audit { file } => audit(context, &engine, &file),
             Self::Sign { file, key } => sign(context, &file, &key.path()?),
             Self::Install { package: Some(file), yes, .. } | Self::Update { package: Some(file), yes }
                 if is_file(&file) =>
             {
-                install(context, Offer::of_file(&engine, Path::new(&file))?, yes).await
+                install(context, &engine, Offer::of_file(&engine, Path::new(&file))?, yes).await
             }
             Self::Install { package: Some(name), market, yes, .. } => {
                 let (market, listing) = client.find_fresh(&name.parse()?, market.as_deref()).await?;
-                install(context, client.offer(&market, &listing).await?, yes).await
+                install(context, &engine, client.offer(&market, &listing).await?, yes).await
             }
             Self::Install { lock, yes, .. } => {
                 let lock = Lock::read(&client, &lock.unwrap_or_default()).await?;
