@@ -50,8 +50,9 @@ impl Program {
         environment.extend([
             ("THENAR_HOME", folder.path().join("home").display().to_string()),
             ("ANDROID_SERIAL", String::new()),
-            ("THENAR_DRIVER", String::new()),
         ]);
+        let unset = ["THENAR_DRIVER", "THENAR_MODEL", "THENAR_MODEL_BASE_URL", "THENAR_MODEL_API_KEY"];
+        environment.extend(unset.map(|name| (name, String::new())));
         Self { folder, environment }
     }
 

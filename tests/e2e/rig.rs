@@ -24,6 +24,10 @@ fn scratch(name: &str) -> PathBuf {
     folder
 }
 
+pub fn sandbox() -> Arc<Sandbox> {
+    Arc::new(Sandbox::new(scratch("compiled")))
+}
+
 /// A folder that an environment variable names. Without it, the test says that it was skipped.
 fn named(variable: &str) -> Option<PathBuf> {
     let folder = std::env::var_os(variable).map(|folder| root().join(folder));
@@ -213,7 +217,7 @@ impl Rig {
             config += &format!("\n[adb_servers]\nlab = 'tcp:127.0.0.1:{}'", server.port);
         }
         std::fs::write(home.path().join("config.toml"), config).unwrap();
-        let engine = Engine::open(home.path(), Arc::new(Sandbox::new(scratch("compiled")))).unwrap();
+        let engine = Engine::open(home.path(), sandbox()).unwrap();
         engine.attach("test", phone.clone());
         if way.resident {
             std::fs::copy(tools().unwrap().join("u2.jar"), engine.jar_path()).unwrap();

@@ -1,7 +1,8 @@
-//! For those who write skills: scaffolding, building and testing. Internal: it has no stable API.
+//! For those who write skills: scaffolding, learning, building and testing. Internal: it has no stable API.
 
 mod files;
 mod language;
+mod learn;
 mod project;
 mod scaffold;
 mod suite;
@@ -9,6 +10,7 @@ mod toolchain;
 mod trial;
 
 pub use language::Language;
+pub use learn::{Learned, learn};
 pub use project::Project;
 pub use scaffold::{names_for, scaffold};
 pub use suite::{Case, Suite};

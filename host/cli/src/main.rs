@@ -50,7 +50,7 @@ impl Context {
     }
 
     fn engine(&self) -> Result<Arc<Engine>> {
-        Engine::open(&self.home()?, self.sandbox()?)
+        Ok(Engine::open(&self.home()?, self.sandbox()?)?.with_planner(Arc::new(thenar_planner::Agent)))
     }
 
     fn sandbox(&self) -> Result<Arc<Sandbox>> {
@@ -77,7 +77,15 @@ fn stop_signal() -> impl Future<Output = ()> + use<> {
     }
 }
 
+/// For every HTTP client in the process.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is a much smaller build than aws-lc")]
+fn use_tls() {
+    // It fails only if it has been done already.
+    drop(rustls::crypto::ring::default_provider().install_default());
+}
+
 fn main() -> ExitCode {
+    use_tls();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() && std::env::args_os().any(|word| word == "--json") => {

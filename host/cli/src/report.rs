@@ -2,8 +2,8 @@
 
 use console::style;
 use serde_json::Value;
-use thenar_core::text::{one_line, word};
-use thenar_core::{Approval, Status, Step, StepStatus, Task};
+use thenar_core::text::{one_line, quote, shorten, word};
+use thenar_core::{Approval, Round, RoundCall, Status, Step, StepStatus, Task};
 use thenar_market::Permissions;
 use thenar_package::Skill;
 
@@ -41,6 +41,16 @@ pub fn step(step: &Step) -> String {
     format!("  {mark} {}  {}", action(step), style(remarks.into_iter().flatten().collect::<Vec<_>>().join(", ")).dim())
 }
 
+pub fn round(round: &Round) -> String {
+    let call = |call: &RoundCall| format!("{} {}", call.skill, shorten(&call.input.to_string(), 100));
+    let said = Some(shorten(&round.text, 160)).filter(|text| !text.is_empty()).map(|text| quote(&text));
+    let calls = round.calls.iter().filter(|_| round.model.is_some()).map(call);
+    let error = round.error.iter().filter(|_| round.model.is_some()).map(|error| error.code.clone());
+    let parts: Vec<String> = said.into_iter().chain(calls).chain(error).collect();
+    let what = if parts.is_empty() { format!("{} calls", round.calls.len()) } else { parts.join(", ") };
+    style(one_line(&format!("round {}: {what}", round.number))).dim().to_string()
+}
+
 /// Short values first, each on a line, then the screen's text.
 fn output(output: &Value) -> Vec<String> {
     let Value::Object(fields) = output else {
@@ -49,6 +59,7 @@ fn output(output: &Value) -> Vec<String> {
     let (mut facts, mut blocks) = (Vec::new(), Vec::new());
     for (key, value) in fields {
         match value {
+            Value::Null => {}
             Value::String(text) if text.is_empty() => {}
             Value::Array(items) if items.is_empty() => {}
             Value::String(text) if text.contains('\n') || key == "view" || key == "diff" => {

@@ -135,7 +135,7 @@ pub struct Search {
 }
 
 /// Something a skill asks to have done to the phone.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Tap { target: String, long: bool },

@@ -7,8 +7,10 @@ pub mod code;
 mod error;
 mod guest;
 pub mod junit;
+mod round;
 mod task;
 pub mod text;
+pub mod told;
 mod toml_file;
 mod transport;
 
@@ -18,6 +20,7 @@ pub use error::{Error, Outcome, Result};
 pub use guest::{
     Change, Collection, Component, ElementInfo, GuestLimits, Host, Picture, Runtime, ScreenInfo, ViewOptions,
 };
+pub use round::{Round, RoundCall, RoundStatus};
 pub use task::{
     Approval, ApprovalRequest, ApprovalStatus, Artifact, Check, CheckSource, Decision, Effect, Event, LogLine, Status,
     Step, StepStatus, Task,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{Error, code};
+use crate::{Error, Round, RoundStatus, code};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -52,6 +52,8 @@ pub struct Task {
     pub error: Option<Error>,
     /// Its actions and those of the skills it called, in order.
     pub steps: Vec<Step>,
+    /// The planner's, if it is a planner's task.
+    pub rounds: Vec<Round>,
     #[schema(value_type = Value)]
     pub input: Value,
     /// SHA-256 of the skill's package.
@@ -84,7 +86,9 @@ pub enum CheckSource {
     Manifest,
     /// Offered by the guest through `finish-verify`.
     Skill,
-    /// The host's own, such as reading a field back.
+    /// Offered by the planner's model through `finish`.
+    Model,
+    /// The host's own, such as reading a field back, or what the rule planner reads from a goal.
     Host,
 }
 
@@ -93,7 +97,7 @@ pub struct Check {
     pub condition: String,
     pub source: CheckSource,
     pub passed: bool,
-    /// False for a skill's own condition that the host never saw false.
+    /// False for a skill's or a model's own condition that the host never saw false.
     pub counted: bool,
 }
 
@@ -218,4 +222,5 @@ pub enum Event {
     Status { status: Status },
     Step { step: Box<Step> },
     Approval { approval: Box<Approval> },
+    Round { number: u32, status: RoundStatus },
 }

@@ -30,6 +30,21 @@ pub fn fold(label: &str) -> String {
     plain.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// The form in which "wifi" is "Wi‑Fi", and "bluetooth" is "Use Bluetooth": letters and digits, without filler words.
+pub fn gist(label: &str) -> String {
+    let folded = fold(label);
+    let mut words: Vec<&str> = folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    if words.len() > 1 && ["use", "the", "my"].contains(&words[0]) {
+        words.remove(0);
+    }
+    words.into_iter().filter(|word| *word != "and").collect()
+}
+
+/// Whether the two labels have the same [`gist`].
+pub fn alike(one: &str, other: &str) -> bool {
+    fold(one) == fold(other) || Some(gist(one)).is_some_and(|one| !one.is_empty() && one == gist(other))
+}
+
 /// Spells out what a terminal would act on, line breaks included.
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());

@@ -13,7 +13,7 @@ use thenar_package::{About, Manifest, Package, Scope, Skill};
 
 use thenar_store::{Grant, Provenance};
 
-use crate::{Engine, locked};
+use crate::{Engine, Planner, locked};
 
 const PACKAGES: [&[u8]; 3] = [
     include_bytes!("../../../skills/dist/ui.wasm"),
@@ -77,6 +77,8 @@ pub struct Entry {
     pub origin: Origin,
     /// The key that signed it, checked when it was installed.
     pub key: Option<String>,
+    /// Runs it, in place of a component.
+    pub(crate) planner: Option<Arc<dyn Planner>>,
     component: Arc<dyn Component>,
     manifest: Arc<Manifest>,
     scope: OnceLock<Result<Scope>>,
@@ -89,6 +91,10 @@ impl Entry {
 
     pub(crate) fn bytes(&self) -> Result<Vec<u8>> {
         self.component.bytes()
+    }
+
+    pub fn plans(&self) -> bool {
+        self.planner.is_some()
     }
 
     /// The component that runs it.
@@ -144,6 +150,7 @@ fn entry(
         package: manifest.package.clone(),
         origin,
         key: key.map(Into::into),
+        planner: None,
         component: component.clone(),
         manifest: manifest.clone(),
         scope: OnceLock::new(),
@@ -223,6 +230,7 @@ impl Loaded {
 #[derive(Default)]
 pub(crate) struct Catalog {
     built_in: OnceLock<Result<Vec<Arc<Entry>>>>,
+    pub planner: OnceLock<Arc<dyn Planner>>,
     /// By digest.
     installed: Mutex<HashMap<String, Vec<Arc<Entry>>>>,
 }
@@ -237,14 +245,24 @@ impl Catalog {
                 &in_memory(*bytes),
             ))
         };
-        self.built_in
-            .get_or_init(|| Ok(PACKAGES.iter().map(read).collect::<Result<Vec<_>>>()?.concat()))
-            .as_deref()
-            .map_err(Clone::clone)
+        let planning = |planner: &Arc<dyn Planner>| {
+            let text = planner.manifest().as_bytes();
+            let mut entries = entries(&Manifest::parse("the planner", text)?, Origin::BuiltIn, None, &in_memory(text));
+            entries.iter_mut().filter_map(Arc::get_mut).for_each(|entry| entry.planner = Some(planner.clone()));
+            Ok(entries)
+        };
+        let all = || PACKAGES.iter().map(read).chain(self.planner.get().map(planning)).collect::<Result<Vec<_>>>();
+        self.built_in.get_or_init(|| Ok(all()?.concat())).as_deref().map_err(Clone::clone)
     }
 }
 
 impl Engine {
+    /// Adds the planner's skill to the built-in ones. Call it before any skill is looked up.
+    pub fn with_planner(self: Arc<Self>, planner: Arc<dyn Planner>) -> Arc<Self> {
+        self.catalog.planner.get_or_init(|| planner);
+        self
+    }
+
     /// The built-in skills, then the installed ones.
     pub fn skills(&self) -> Result<Vec<Arc<Entry>>> {
         let (grants, mut all) = (self.store.grants()?, self.catalog.built_in()?.to_vec());

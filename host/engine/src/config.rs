@@ -40,11 +40,20 @@ pub struct Budget {
     pub task_seconds: u32,
     pub client_actions: Option<u32>,
     pub client_seconds: Option<u32>,
+    pub agent_rounds: u32,
+    pub agent_tokens: u32,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { task_actions: 200, task_seconds: 300, client_actions: None, client_seconds: None }
+        Self {
+            task_actions: 200,
+            task_seconds: 300,
+            client_actions: None,
+            client_seconds: None,
+            agent_rounds: 30,
+            agent_tokens: 300_000,
+        }
     }
 }
 
@@ -80,6 +89,58 @@ impl Default for Mcp {
     }
 }
 
+/// A model behind an OpenAI-compatible server.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Endpoint {
+    #[serde(serialize_with = "without_secrets")]
+    pub base_url: Option<String>,
+    pub name: Option<String>,
+    /// The environment variable that holds the key.
+    pub api_key_env: Option<String>,
+    pub timeout_seconds: u32,
+}
+
+impl Default for Endpoint {
+    fn default() -> Self {
+        Self { base_url: None, name: None, api_key_env: None, timeout_seconds: 60 }
+    }
+}
+
+fn without_secrets<S: serde::Serializer>(address: &Option<String>, to: S) -> Result<S::Ok, S::Error> {
+    address.as_deref().map(Endpoint::shown).serialize(to)
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+impl Endpoint {
+    /// The address without a login or a query, either of which may hold a key.
+    pub fn shown(address: &str) -> String {
+        let address = address.split(['?', '#']).next().unwrap_or_default();
+        match (address.split_once("://"), address.rsplit_once('@')) {
+            (Some((scheme, _)), Some((_, place))) => format!("{scheme}://{place}"),
+            (_, place) => place.map_or(address, |(_, place)| place).into(),
+        }
+    }
+
+    /// `prefix` names the model, and with `_BASE_URL` and `_API_KEY` the rest.
+    fn take_environment(&mut self, prefix: &str) {
+        if let Some(address) = variable(&format!("{prefix}_BASE_URL")) {
+            // One server's key must not go to another.
+            self.api_key_env.take_if(|_| self.base_url.as_ref().is_some_and(|written| *written != address));
+            self.base_url = Some(address);
+        }
+        let key = Some(format!("{prefix}_API_KEY")).filter(|key| variable(key).is_some());
+        (self.name, self.api_key_env) = (variable(prefix).or(self.name.take()), key.or(self.api_key_env.take()));
+    }
+
+    pub fn key(&self) -> Option<String> {
+        variable(self.api_key_env.as_deref()?)
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Config {
@@ -96,6 +157,8 @@ pub struct Config {
     pub budget: Budget,
     pub server: Server,
     pub mcp: Mcp,
+    /// The planner's.
+    pub model: Endpoint,
     /// Further adb servers, by name.
     pub adb_servers: BTreeMap<String, String>,
     #[serde(skip)]
@@ -104,6 +167,13 @@ pub struct Config {
 
 const MAX_APPROVAL_SECONDS: u32 = 600;
 const DRIVER_VARIABLE: &str = "THENAR_DRIVER";
+/// The settings that an environment variable overrides.
+const VARIABLES: [(&str, &str); 4] = [
+    ("driver.mode", DRIVER_VARIABLE),
+    ("model.base_url", "THENAR_MODEL_BASE_URL"),
+    ("model.name", "THENAR_MODEL"),
+    ("model.api_key_env", "THENAR_MODEL_API_KEY"),
+];
 
 impl Default for Config {
     fn default() -> Self {
@@ -118,6 +188,7 @@ impl Default for Config {
             budget,
             server,
             mcp,
+            model: Endpoint::default(),
             adb_servers,
             written,
         }
@@ -131,10 +202,6 @@ pub struct Setting {
     pub value: Value,
     /// `default`, `config.toml` or an environment variable's name.
     pub source: String,
-}
-
-fn driver_variable() -> Option<String> {
-    std::env::var(DRIVER_VARIABLE).ok().filter(|mode| !mode.is_empty())
 }
 
 impl Config {
@@ -152,7 +219,14 @@ impl Config {
         for address in config.adb_servers.values() {
             AdbServer::at(address).map_err(|cause| file.locate(place(address), cause))?;
         }
-        if let Some(mode) = driver_variable() {
+        let is_variable =
+            |name: &String| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+        if !config.model.api_key_env.iter().all(is_variable) {
+            let message = "api_key_env takes the name of an environment variable, in capitals, and never the key";
+            return Err(file.error(place("api_key_env"), message));
+        }
+        config.model.take_environment("THENAR_MODEL");
+        if let Some(mode) = variable(DRIVER_VARIABLE) {
             let unknown =
                 |_| Error::unknown(code::INVALID_CONFIG, "THENAR_DRIVER mode", &mode, ["auto", "stock", "resident"]);
             config.driver.mode = serde_json::from_value(mode.as_str().into()).map_err(unknown)?;
@@ -170,8 +244,8 @@ impl Config {
             value => vec![(self.written[&key].is_null(), key, value)],
         });
         let setting = |(unwritten, key, value): (bool, String, Value)| {
-            let source = match key.as_str() {
-                "driver.mode" if driver_variable().is_some() => DRIVER_VARIABLE,
+            let source = match VARIABLES.iter().find(|(set, name)| *set == key && variable(name).is_some()) {
+                Some((_, name)) => name,
                 _ if unwritten => "default",
                 _ => "config.toml",
             };

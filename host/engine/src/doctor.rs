@@ -162,6 +162,9 @@ impl Engine {
             ),
             Err(error) => problem("skills", Health::Problem, error),
         });
+        if let Some(planner) = self.catalog.planner.get() {
+            findings.push(planner.examine(&self.config).await);
+        }
         // A virtual phone needs no adb, and no server is started for its sake.
         if device.is_some_and(|name| name == "virtual" || name.starts_with("virtual:")) {
             findings.push(thenar_android::find_adb().map_or_else(

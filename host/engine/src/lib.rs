@@ -16,6 +16,8 @@ mod run;
 mod secrets;
 mod start;
 mod tape;
+mod tools;
+mod trail;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -27,15 +29,16 @@ use thenar_store::Store;
 use tokio_util::task::TaskTracker;
 
 pub use catalog::{Entry, Loaded, Origin};
-pub use config::{Config, Setting};
+pub use config::{Config, Endpoint, Setting};
 pub use devices::DeviceInfo;
 pub use doctor::{Finding, Health, Inspection, Readiness};
 pub use follow::Follower;
-pub use gate::explain;
+pub use gate::{Pilot, Planner, explain};
 pub use grants::revoked;
-pub use record::Recording;
+pub use record::{Recording, Still};
 pub use replay::{Difference, Replay};
 pub use start::{Approvals, Request};
+pub use trail::{Deed, Trail};
 
 pub struct Engine {
     pub store: Store,

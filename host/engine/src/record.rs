@@ -7,10 +7,11 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use thenar_android::Input;
 use thenar_core::{Capability, Effect, Error, Result, code};
-use thenar_policy::Request;
+use thenar_policy::{Policy, Request};
 use thenar_screen::{Rect, Screen, Sight, Snapshot, redact};
 use thenar_store::{private_file, private_folder, write_private};
 
@@ -60,6 +61,33 @@ impl Engine {
     }
 }
 
+/// A screen as it is kept.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Still {
+    pub app: String,
+    pub activity: String,
+    pub(crate) display: [i32; 4],
+    /// The app in front alone, with secrets hidden.
+    pub xml: String,
+}
+
+impl Still {
+    /// With its name, which equal screens share. It has no views unless it is `wanted` and policy lets the task look.
+    pub(crate) fn of(run: &Run, policy: &Policy, snapshot: &Arc<Snapshot>, wanted: bool) -> (String, Self) {
+        let (app, activity, redacts) = (snapshot.app(), snapshot.activity(), run.engine.config.redact);
+        let request = Request { device: run.device.name.clone(), ..Request::new("", Capability::Observe, app) };
+        let allowed = wanted && crate::explain(policy, &run.request.skill, &request).effect == Effect::Allow;
+        let shows = |owner: &str| allowed && owner == app;
+        let screen = Screen::new(snapshot.clone(), &Sight { shows: &shows, mask: &run.mask, redact: redacts });
+        let name = thenar_core::sha256(format!("{:?}", (app, activity, &screen.hash, snapshot.windows.keyboard)));
+        let xml = screen.to_xml(|text| if redacts { redact(&run.scrub(text)) } else { run.scrub(text) });
+        (
+            name[..12].into(),
+            Self { app: app.into(), activity: activity.into(), display: snapshot.display().sides(), xml },
+        )
+    }
+}
+
 /// One task's part of a recording.
 pub(crate) struct Recorder {
     run: Arc<Run>,
@@ -87,7 +115,7 @@ impl Recorder {
 
     /// `on` is the element that the input is aimed at. What is typed is not kept: the next screen shows it.
     pub fn sent(&mut self, input: &Input, on: Rect) {
-        let area = [on.left, on.top, on.right, on.bottom];
+        let area = on.sides();
         self.sent = Some(match input {
             Input::Tap(_) => json!({"do": "tap", "area": area}),
             Input::LongPress(_) => json!({"do": "long_press", "area": area}),
@@ -112,19 +140,10 @@ impl Recorder {
     }
 
     fn write(&mut self, snapshot: &Arc<Snapshot>) -> Result<()> {
-        let (run, policy) = (&self.run, self.run.engine.policy()?);
-        let shows = |app: &str| {
-            let request = Request { device: run.device.name.clone(), ..Request::new("", Capability::Observe, app) };
-            app == snapshot.app() && crate::explain(&policy, &run.request.skill, &request).effect == Effect::Allow
-        };
-        let screen =
-            Screen::new(snapshot.clone(), &Sight { shows: &shows, mask: &run.mask, redact: run.engine.config.redact });
-        let identity = format!("{:?}", (snapshot.app(), snapshot.activity(), &screen.hash, snapshot.windows.keyboard));
-        let name = thenar_core::sha256(identity)[..12].to_owned();
+        let (name, still) = Still::of(&self.run, &*self.run.engine.policy()?, snapshot, true);
         let file = self.folder.join(format!("screens/{name}.xml"));
         if !file.exists() {
-            let clean = |text: &str| if run.engine.config.redact { redact(&run.scrub(text)) } else { run.scrub(text) };
-            write_private(&file, screen.to_xml(clean).as_bytes())?;
+            write_private(&file, still.xml.as_bytes())?;
         }
         let from = self.last.replace(name.clone());
         let mut line = match (self.sent.take(), &from) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use thenar_core::text::map_strings;
-use thenar_core::{Error, Outcome, Result, Status, Task, code};
+use thenar_core::{Error, Outcome, Result, Round, Status, Task, code};
 use thenar_screen::Mask;
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -119,7 +119,18 @@ impl Run {
         locked(&self.passwords).extend([escaped[1..escaped.len() - 1].into(), password.into()]);
         let mut record = locked(&self.record);
         map_strings(&mut record.input, &|text| self.scrub(text));
-        self.engine.store.save_task(&record, None)
+        self.engine.store.save_task(&record, None)?;
+        self.engine.store.task(&self.id)?.rounds.into_iter().try_for_each(|round| self.keep_round(round))
+    }
+
+    pub fn keep_round(&self, mut round: Round) -> Result<()> {
+        let scrub = |text: &str| self.scrub(text);
+        (round.text, round.error) = (scrub(&round.text), round.error.map(|error| error.map_text(scrub)));
+        for call in &mut round.calls {
+            map_strings(&mut call.input, &scrub);
+            call.error = call.error.take().map(|error| error.map_text(scrub));
+        }
+        self.engine.store.save_round(&self.id, &round).map(|()| self.announce())
     }
 
     /// Text as it may be stored.
@@ -267,7 +278,7 @@ impl Run {
         let store = &self.engine.store;
         let stored = store.end_task(&task, self.clock().saturating_sub(began).as_millis() as u64);
         let parts = store.task(&task.id).unwrap_or_default();
-        (task.steps, task.artifacts) = (parts.steps, parts.artifacts);
+        (task.steps, task.rounds, task.artifacts) = (parts.steps, parts.rounds, parts.artifacts);
         if let (Err(error), None) = (stored, &task.error) {
             let outcome = if task.steps.is_empty() { Outcome::Rejected } else { Outcome::Failed };
             fail(&mut task, error.outcome(outcome));

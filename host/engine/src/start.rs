@@ -20,7 +20,7 @@ pub enum Approvals {
     Refuse,
     /// The task waits for a person.
     Wait,
-    /// The operator has said yes to all of them.
+    /// The operator has said yes to all of them. For a planner it means `Refuse`: nobody knows what it will do.
     Yes,
 }
 
@@ -76,7 +76,7 @@ impl Request {
 
 impl Engine {
     /// Hides every secret whose value this process can get, with a note for each that it cannot.
-    async fn mask(&self) -> Result<(Mask, Vec<String>)> {
+    pub async fn mask(&self) -> Result<(Mask, Vec<String>)> {
         let (mut mask, mut notes) = (Mask::default(), Vec::new());
         for secret in self.store.secrets()? {
             match self.secret_value(&secret).await {
@@ -95,6 +95,12 @@ impl Engine {
         self.check_grant(&request.skill)?;
         let fingerprint = request.fingerprint();
         request.input = request.skill.skill.accept(request.input)?;
+        if let Some(planner) = &request.skill.planner {
+            request.expect.extend(planner.acceptance(&request.input));
+            if request.approvals == Approvals::Yes {
+                request.approvals = Approvals::Refuse;
+            }
+        }
         if request.expect.len() > MAX_EXPECTED {
             return Err(Error::invalid(format!("a task takes at most {MAX_EXPECTED} conditions")));
         }

@@ -12,7 +12,7 @@ use thenar_core::{Error, Result};
 use thenar_package::Package;
 
 use crate::Listing;
-use crate::source::{PATIENCE, collect, failed, use_tls};
+use crate::source::{PATIENCE, collect, failed};
 
 async fn connect(reference: &str) -> Result<(Client, Reference, RegistryAuth)> {
     let parsed: Reference =
@@ -22,7 +22,6 @@ async fn connect(reference: &str) -> Result<(Client, Reference, RegistryAuth)> {
         Some(url::Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(url::Host::Domain("localhost")),
     });
-    use_tls();
     let client = Client::new(ClientConfig {
         protocol: ClientProtocol::HttpsExcept(is_loopback.then(|| parsed.registry().into()).into_iter().collect()),
         connect_timeout: Some(PATIENCE),

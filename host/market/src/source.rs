@@ -46,12 +46,6 @@ pub(crate) async fn collect<B: AsRef<[u8]>, E: std::error::Error>(
     Ok(bytes)
 }
 
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is a much smaller build than aws-lc")]
-pub(crate) fn use_tls() {
-    // It fails only if it has been done already.
-    drop(rustls::crypto::ring::default_provider().install_default());
-}
-
 fn git_address(source: &str) -> Option<&str> {
     let is_git = source.ends_with(".git") || ["git@", "git://", "ssh://"].iter().any(|start| source.starts_with(start));
     source.strip_prefix("git+").or(is_git.then_some(source))
@@ -118,7 +112,6 @@ impl Source {
         if !is_web(source) {
             return Ok(Self::Folder(source.into()));
         }
-        use_tls();
         let client = reqwest::Client::builder().connect_timeout(PATIENCE).read_timeout(PATIENCE).user_agent("thenar");
         Ok(Self::Web(client.build().map_err(|cause| failed(&what, &cause))?, source.into()))
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use thenar_core::text::alike;
 use thenar_core::{Error, Result};
 
 use crate::target::{TERMS, Term};
@@ -120,8 +121,7 @@ impl Condition {
                 activity == wanted || activity.ends_with(&format!(".{}", wanted.trim_start_matches('.')))
             })
             && term("title").is_none_or(titled)
-            && term("page")
-                .is_none_or(|wanted| titled(wanted) || opened_by.iter().any(|label| fold(label) == fold(wanted)))
+            && term("page").is_none_or(|wanted| screen.title.iter().chain(opened_by).any(|label| alike(label, wanted)))
             && (self.target.is_empty() || present() != self.is_absence())
     }
 }

@@ -153,7 +153,6 @@ impl Element {
     }
 
     pub fn info(&self, number: u64) -> ElementInfo {
-        let Rect { left, top, right, bottom } = self.bounds;
         ElementInfo {
             target: format!("@e{number}"),
             role: self.role.as_str().into(),
@@ -162,7 +161,7 @@ impl Element {
             id: self.id.clone(),
             states: self.states().into_iter().map(Into::into).collect(),
             partial: false,
-            bounds: [left, top, right, bottom],
+            bounds: self.bounds.sides(),
         }
     }
 

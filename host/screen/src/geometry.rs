@@ -19,6 +19,11 @@ pub struct Rect {
 const FAR: i64 = 1_000_000;
 
 impl Rect {
+    /// Left, top, right, bottom.
+    pub fn sides(self) -> [i32; 4] {
+        [self.left, self.top, self.right, self.bottom]
+    }
+
     pub const fn new(left: i32, top: i32, right: i32, bottom: i32) -> Self {
         Self { left, top, right, bottom }
     }

@@ -1,6 +1,6 @@
 //! Which elements a target names.
 
-use thenar_core::text::{nearest, quote, shorten};
+use thenar_core::text::{alike, nearest, quote, shorten};
 use thenar_core::{Error, Result, code};
 
 use crate::element::Source;
@@ -70,6 +70,7 @@ impl Screen {
             "text" => return label_fit(element, folded, |source| matches!(source, Source::Text | Source::Caption)),
             "desc" => return label_fit(element, folded, |source| source == Source::Description),
             "hint" => return label_fit(element, folded, |source| source == Source::Hint),
+            "like" => element.name().is_some_and(|name| alike(name, &term.value)),
             "contains" => label_fit(element, folded, |source| source != Source::Caption) != Fit::No,
             "value" => element.role == Role::Field && !element.password && element.value == term.value,
             "id" => std::iter::once(&element.node).chain(&element.parts).any(|node| self.has_id(*node, &term.value)),
@@ -200,6 +201,32 @@ impl Screen {
                 .hint("Use a candidate's ref, or add role=, near=, in= or nth=.")
                 .detail("candidates", lines(several))),
         }
+    }
+
+    /// A target for this element alone that should find it on another day: no ref, and no place if it can be helped.
+    /// Labels that `avoids` finds are not used.
+    pub fn best_target(&self, index: usize, purpose: Purpose, avoids: impl Fn(&str) -> bool) -> Option<String> {
+        let element = &self.elements[index];
+        let usable = |label: &&str| !avoids(label) && label.chars().count() <= 80;
+        let label = element.name().filter(usable).map(|name| format!("label={}", quote(name)));
+        let id = Some(element.id.as_str()).filter(|id| !id.is_empty()).map(|id| format!("id={}", quote(id)));
+        let role = format!("role={}", element.role.as_str());
+        // A field's label is often a placeholder, which goes once it holds text.
+        let names = if element.role == Role::Field { [&id, &label] } else { [&label, &id] };
+        let mut plain: Vec<String> = names.into_iter().flatten().cloned().collect();
+        plain.extend(label.iter().flat_map(|label| {
+            [Some(&role), id.as_ref()].into_iter().flatten().map(move |more| format!("{label} {more}"))
+        }));
+        let base = plain.first().map_or(role.clone(), |name| format!("{name} {role}"));
+        let beside =
+            self.elements[index.saturating_sub(3)..index].iter().rev().filter_map(Element::name).filter(usable);
+        let near = beside.map(|name| format!("{base} near={}", quote(name)));
+        let all = Target::parse(&base).map(|target| self.matches(&target).exact).unwrap_or_default();
+        let nth = all.iter().position(|found| *found == index).map(|place| format!("{base} nth={}", place + 1));
+        let finds = |target: &Target| self.resolve(target, purpose, |_| String::new()) == Ok(index);
+        let targets =
+            plain.into_iter().chain(near).chain([role]).chain(nth).filter_map(|text| Target::parse(&text).ok());
+        targets.into_iter().find(finds).map(|target| target.to_string())
     }
 
     fn look_alikes(&self, target: &Target) -> Vec<usize> {

@@ -10,9 +10,9 @@ use crate::Role;
 const MAX_CHARS: usize = 2_000;
 const MAX_TERMS: usize = 12;
 
-pub(crate) const TERMS: [&str; 15] = [
-    "label", "text", "desc", "hint", "contains", "value", "id", "role", "checked", "enabled", "focused", "selected",
-    "in", "near", "nth",
+pub(crate) const TERMS: [&str; 16] = [
+    "label", "like", "text", "desc", "hint", "contains", "value", "id", "role", "checked", "enabled", "focused",
+    "selected", "in", "near", "nth",
 ];
 
 /// A `key=value` pair, its value unquoted.

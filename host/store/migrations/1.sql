@@ -27,6 +27,13 @@ CREATE TABLE steps (
   PRIMARY KEY (root, number)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE rounds (
+    task TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (task, number)
+) STRICT;
+
 CREATE TABLE events (
   root TEXT NOT NULL,
   number INTEGER NOT NULL,

@@ -8,6 +8,7 @@ mod budgets;
 mod markets;
 mod owners;
 mod packages;
+mod rounds;
 mod screens;
 mod secrets;
 mod tapes;

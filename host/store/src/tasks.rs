@@ -42,7 +42,8 @@ impl Db<'_> {
     }
 
     fn save_task(self, task: &Task) -> rusqlite::Result<()> {
-        let bare = Task { steps: Vec::new(), artifacts: Vec::new(), approval: None, ..task.clone() };
+        let bare =
+            Task { steps: Vec::new(), rounds: Vec::new(), artifacts: Vec::new(), approval: None, ..task.clone() };
         let before: Option<String> = self.value("SELECT status FROM tasks WHERE id = ?", [&task.id])?;
         let sql = "UPDATE tasks SET status = ?, ended = ?, record = ? WHERE id = ?";
         self.run(sql, params![word(task.status), task.status.is_final(), json(&bare), task.id])?;
@@ -57,7 +58,7 @@ impl Db<'_> {
             Ok((record::<Task>(row, 0)?, row.get::<_, String>(1)?))
         })?;
         let Some((mut task, root)) = found.into_iter().next() else { return Ok(None) };
-        task.steps = self.steps(&root)?;
+        (task.steps, task.rounds) = (self.steps(&root)?, self.rounds(id)?);
         task.artifacts = self.records("SELECT record FROM artifacts WHERE root = ? ORDER BY rowid", [&root])?;
         if root != id {
             task.steps.retain(|step| step.task == id);
@@ -79,6 +80,7 @@ impl Db<'_> {
             self.audit(&Actor::of(root), "result", json!({"step": step.number, "status": step.status}))?;
         }
         self.interrupt_approvals(root)?;
+        self.close_rounds(&root.id, error)?;
         let sql = "SELECT record FROM tasks INDEXED BY tasks_open WHERE NOT ended AND root = ?1 AND id != ?1";
         let children: Vec<Task> = self.records(sql, [&root.id])?;
         children.into_iter().try_for_each(|child| {

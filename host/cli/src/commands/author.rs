@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use console::{strip_ansi_codes, style};
 use serde_json::json;
-use thenar_author::{Bench, Language, Project, Suite, Trial, scaffold};
-use thenar_core::text::one_line;
+use thenar_author::{Bench, Language, Learned, Project, Suite, Trial, scaffold};
+use thenar_core::text::{one_line, printable};
 use thenar_core::{Error, Result, junit};
 use thenar_engine::Loaded;
 use thenar_package::Manifest;
@@ -24,6 +24,15 @@ pub enum Command {
         /// A flow is steps in the manifest, and needs no toolchain
         #[arg(long, default_value = "flow", value_parser = PossibleValuesParser::new(Language::NAMES).try_map(|name| name.parse::<Language>()))]
         lang: Language,
+    },
+    /// Make a flow, with its test, of tasks that succeeded
+    Learn {
+        /// The planner's task, or a client's several. They are taken in the order they ran
+        #[arg(required = true, value_name = "TASK_ID")]
+        tasks: Vec<String>,
+        /// A new folder
+        #[arg(long, short, value_name = "DIR")]
+        output: PathBuf,
     },
     /// Build a folder into a package
     Build {
@@ -140,6 +149,27 @@ impl Test {
     }
 }
 
+async fn learn(context: &Context, tasks: &[String], folder: &Path) -> Result<ExitCode> {
+    let Learned { project, actions, steps, notes } = thenar_author::learn(&*context.engine()?, tasks, folder)?;
+    let (suite, name) = (Suite::read(&folder.join("tests.toml"))?, &project.manifest.skills[0].name);
+    let bench = Bench { package: load(folder)?, runtime: context.sandbox()?, phone: None };
+    let trial = bench.run(&suite, &suite.cases[0]).await?;
+    let made = json!({
+        "folder": folder.to_string_lossy(), "package": project.manifest.package.name, "skill": name, "actions": actions,
+        "steps": steps, "notes": notes, "passed": trial.passed, "problems": trial.problems,
+    });
+    context.out.show(&made, || {
+        let test = match trial.passed {
+            true => "Its test passes, with no model.".into(),
+            false => format!("Its test fails, so it needs your hand:\n{}", story(&trial)),
+        };
+        let notes: String = notes.iter().map(|note| format!("\nnote: {}", one_line(note))).collect();
+        let made = one_line(&format!("Made {name} in {}: {steps} steps from {actions} actions.", folder.display()));
+        format!("{}\n{made} {test}{notes}", printable(&project.manifest.text))
+    })?;
+    Ok(ExitCode::from(u8::from(!trial.passed)))
+}
+
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
@@ -156,6 +186,7 @@ impl Command {
                 let project = Project::open(&folder)?;
                 save(context, &project.manifest, &project.build()?, &output.unwrap_or_else(|| project.default_output()))
             }
+            Self::Learn { tasks, output } => learn(context, &tasks, &output).await,
             Self::Test(test) => test.run(context).await,
             Self::Pack { wasm, manifest, output } => {
                 let name = manifest.to_string_lossy();

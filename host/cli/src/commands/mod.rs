@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod agent;
 mod approval;
 mod audit;
 mod author;
@@ -9,6 +10,7 @@ mod demo;
 mod devices;
 mod doctor;
 mod driver;
+mod eval;
 mod install;
 mod keep;
 mod market;
@@ -39,6 +41,13 @@ pub enum Command {
     Devices,
     /// Run a skill
     Run(run::Args),
+    /// Reach a goal given in plain words, with a model or by rules
+    Agent(agent::Args),
+    /// Draft a goal before it runs
+    #[command(subcommand)]
+    Goal(agent::Command),
+    /// Score the planner on a suite of scenarios
+    Eval(eval::Args),
     /// List, show, cancel or replay tasks
     #[command(subcommand)]
     Task(task::Command),
@@ -91,6 +100,9 @@ impl Command {
             Self::Doctor(args) => args.run(context).await,
             Self::Devices => devices::run(context).await,
             Self::Run(args) => args.run(context).await,
+            Self::Agent(args) => args.run(context).await,
+            Self::Goal(command) => command.run(context).await,
+            Self::Eval(args) => args.run(context).await,
             Self::Task(command) => command.run(context).await,
             Self::Skill(command) => command.run(context).await,
             Self::Market(command) => command.run(context).await,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use serde_json::{Map, Value};
 use thenar_core::text::{quote, shorten};
-use thenar_core::{Approval, ApprovalStatus, Error, Event, Result, Status, StepStatus, Task};
+use thenar_core::{Approval, ApprovalStatus, Error, Event, Result, RoundStatus, Status, StepStatus, Task};
 use thenar_engine::{Approvals, Engine, Entry, Follower, Loaded, Origin, Request};
 
 use crate::out::{self, Out, say, tell};
@@ -22,10 +22,17 @@ pub struct Args {
     /// The skill's input as a JSON object
     #[arg(long, value_name = "JSON")]
     input: Option<String>,
+    #[command(flatten)]
+    manner: Manner,
+}
+
+/// How a task is run, whatever its skill.
+#[derive(Default, clap::Args)]
+pub struct Manner {
     /// A condition that must hold at the end
     #[arg(long, value_name = "TARGET")]
     expect: Vec<String>,
-    /// Approve whatever policy asks about
+    /// Approve whatever policy asks about. It never covers a planner
     #[arg(long, short)]
     yes: bool,
     /// With no terminal, wait for `thenar approval approve` instead of failing
@@ -79,20 +86,31 @@ impl Args {
         Ok(input.into())
     }
 
-    async fn task(&self, context: &Context) -> Result<(Arc<Engine>, Task)> {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        self.manner.run(context, &self.skill, |entry| self.input(entry)).await
+    }
+}
+
+impl Manner {
+    async fn task(
+        &self,
+        context: &Context,
+        skill: &str,
+        input: impl Fn(&Entry) -> Result<Value>,
+    ) -> Result<(Arc<Engine>, Task)> {
         let engine = context.engine()?;
-        let skill = find_skill(&engine, &self.skill, super::author::load)?;
+        let skill = find_skill(&engine, skill, super::author::load)?;
         let request = Request {
             device: context.device.clone(),
             expect: self.expect.clone(),
-            approvals: match (self.yes, self.wait || out::is_interactive()) {
+            approvals: match (self.yes && !skill.plans(), self.wait || out::is_interactive()) {
                 (true, _) => Approvals::Yes,
                 (_, true) => Approvals::Wait,
                 _ => Approvals::Refuse,
             },
             evidence: self.evidence,
             deadline: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
-            ..Request::new(skill.clone(), self.input(&skill)?, CALLER)
+            ..Request::new(skill.clone(), input(&skill)?, CALLER)
         };
         let task = watch(&engine, context.out, request).await;
         engine.shut_down(Duration::ZERO).await;
@@ -102,15 +120,20 @@ impl Args {
         Ok((engine, task?))
     }
 
-    pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let task = match self.task(context).await {
+    pub async fn run(
+        &self,
+        context: &Context,
+        skill: &str,
+        input: impl Fn(&Entry) -> Result<Value>,
+    ) -> Result<ExitCode> {
+        let task = match self.task(context, skill, input).await {
             Ok((engine, task)) => {
                 context.out.show(&task, || report::result(&task, |artifact| engine.store.artifact_path(artifact)))?;
                 task
             }
             // A program that reads the task finds the error where it always is.
             Err(error) if context.out.json => {
-                let task = Task::unstarted(&self.skill, context.device.as_deref().unwrap_or_default(), CALLER, error);
+                let task = Task::unstarted(skill, context.device.as_deref().unwrap_or_default(), CALLER, error);
                 say(out::json(&task));
                 task
             }
@@ -138,13 +161,24 @@ async fn prompt(engine: &Engine, approval: &Approval) {
     }
 }
 
-async fn show_progress(engine: &Engine, out: Out, follower: &mut Follower, spinner: &ProgressBar) -> Result<()> {
+async fn show_progress(
+    engine: &Engine,
+    out: Out,
+    id: &str,
+    follower: &mut Follower,
+    spinner: &ProgressBar,
+) -> Result<()> {
     while let Some((_, event)) = follower.next().await? {
         match event {
             Event::Status { status: Status::Queued } => spinner.set_message("waiting for the phone"),
             Event::Status { .. } => spinner.set_message("running"),
             Event::Step { step } if step.status == StepStatus::Pending => spinner.set_message(report::action(&step)),
             Event::Step { step } if !out.json => spinner.suspend(|| say(report::step(&step))),
+            Event::Round { number, status: RoundStatus::Running } => spinner.set_message(format!("round {number}")),
+            Event::Round { number, .. } if !out.json => {
+                let rounds = engine.store.task(id)?.rounds;
+                rounds.get(number as usize - 1).iter().for_each(|round| spinner.suspend(|| say(report::round(round))));
+            }
             Event::Approval { approval } if approval.status == ApprovalStatus::Pending => {
                 spinner.disable_steady_tick();
                 spinner.finish_and_clear();
@@ -166,7 +200,7 @@ pub async fn watch(engine: &Arc<Engine>, out: Out, request: Request) -> Result<T
     }
     tokio::select! {
         // If the journal cannot be read, the task's own error says why.
-        _ = show_progress(engine, out, &mut follower, &spinner) => {}
+        _ = show_progress(engine, out, &id, &mut follower, &spinner) => {}
         () = stop_signal() => engine.cancel(&id)?,
     }
     spinner.finish_and_clear();

@@ -74,8 +74,9 @@ impl Command {
             Self::Cancel { id } => engine.cancel_and_wait(&id).await?,
         };
         context.out.show(&task, || {
-            let steps: String = task.steps.iter().map(|step| report::step(step) + "\n").collect();
-            steps + &report::result(&task, |artifact| engine.store.artifact_path(artifact))
+            let lines = task.steps.iter().map(report::step).chain(task.rounds.iter().map(report::round));
+            lines.map(|line| line + "\n").collect::<String>()
+                + &report::result(&task, |artifact| engine.store.artifact_path(artifact))
         })
     }
 }

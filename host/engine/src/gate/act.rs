@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::judge::denial;
 use super::plan::{Plan, Send};
 use super::{Gate, Seat, Seen};
-use crate::locked;
+use crate::{Deed, locked};
 
 const EVIDENCE_SIDE: u32 = 1_000;
 /// How often a person is asked again because the screen changed while they decided.
@@ -23,6 +23,24 @@ impl Seat {
         self.lease.session.send(input).await?;
         self.recorder.iter_mut().for_each(|recorder| recorder.sent(input, on.map(|on| on.bounds).unwrap_or_default()));
         Ok(())
+    }
+
+    fn note_deed(&mut self, action: &Action, plan: &Plan, asked: bool, changed: bool) {
+        let Some(now) = self.history.last() else { return };
+        self.deeds.add(Deed {
+            action: action.clone(),
+            app: plan.request.app.clone(),
+            element: plan.element().map(|element| (element.bounds.sides(), element.role.as_str().into())),
+            started: match &plan.send {
+                Send::Launch { entry, .. } => Some(entry.clone()),
+                Send::Panel(panel) => Some(PANELS[*panel].1.into()),
+                _ => None,
+            },
+            guarded: asked || plan.request.is_guarded(),
+            changed,
+            from: plan.screen.as_ref().map(|screen| screen.snapshot.clone()),
+            to: now.snapshot.clone(),
+        });
     }
 
     /// Reads the screen after input. `before` is the screen that the input was aimed at.
@@ -274,6 +292,10 @@ impl Gate {
         seat.sent += u32::from(step.status != StepStatus::Rejected);
         (step.changed, step.error) = (sent.as_ref().ok().map(|change| change.changed), sent.as_ref().err().cloned());
         step.duration_ms = Some(began.elapsed().as_millis() as u64);
+        if let Some(changed) = step.changed {
+            let asked = step.decision.as_ref().is_some_and(|decision| decision.effect == Effect::Ask);
+            seat.note_deed(action, &plan, asked, changed);
+        }
         step.evidence = self.evidence(seat).await;
         self.journal(&step).map_err(|error| error.outcome(Outcome::Unknown))?;
         sent.map(Some)

@@ -107,7 +107,11 @@ impl Gate {
             }
             Approvals::Wait if !seat.lease.borrowed => {}
             _ => {
-                let hint = "Run it in a terminal, or with --wait and then thenar approval approve, or with --yes to approve in advance.";
+                let yes = match run.request.skill.plans() {
+                    true => ". --yes never covers a planner",
+                    false => ", or with --yes to approve in advance",
+                };
+                let hint = format!("Run it in a terminal, or with --wait and then thenar approval approve{yes}.");
                 return Err(refused(code::APPROVAL_REQUIRED, "this needs approval").hint(hint));
             }
         }

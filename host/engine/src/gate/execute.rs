@@ -8,7 +8,7 @@ use thenar_core::text::{printable, shorten};
 use thenar_core::{Ambient, Capability, Error, Outcome, Result, Status, Task, code};
 use thenar_store::NewTask;
 
-use super::{Conditions, Gate, Own, Phone, conditions, verify};
+use super::{Conditions, Gate, Own, Phone, Pilot, conditions, verify};
 use crate::run::{Deadline, Run, timed_out};
 use crate::tape::{Deck, Tape, value_of};
 use crate::{Origin, locked};
@@ -48,7 +48,10 @@ impl Phone {
         task.notes.extend(seat.lease.session.end());
         let unrecorded = seat.recorder.take().and_then(|recorder| recorder.problem);
         task.notes.extend(unrecorded.map(|error| format!("The recording is not whole: {}.", error.message)));
-        task.notes.extend(run.keep_tapes().err().map(|error| format!("It cannot be replayed: {}.", error.message)));
+        let deeds = std::mem::take(&mut seat.deeds);
+        let last = seat.history.last().filter(|_| task.error.is_none());
+        let kept = run.keep_tapes().and(last.map_or(Ok(()), |last| deeds.keep(run, &last.snapshot, &last.opened_by)));
+        task.notes.extend(kept.err().map(|error| format!("It cannot be replayed: {}.", error.message)));
     }
 }
 
@@ -76,6 +79,9 @@ impl Gate {
 
     async fn guest_output(self: &Arc<Self>, input: &Value) -> Result<Value> {
         let (entry, runtime) = (self.entry(), &self.run.engine.runtime);
+        if let Some(planner) = &entry.planner {
+            return planner.pursue(Pilot(self.clone()), input).await;
+        }
         let (code, input, limits) = (entry.code(), entry.guest_input(input)?, entry.skill.limits);
         let (json, ambient) = (input.to_string(), Arc::<Ambient>::default());
         let tape = Arc::new(Mutex::new(Tape {
@@ -110,7 +116,9 @@ impl Gate {
         let sent_before = self.phone.0.lock().await.sent;
         let work = async {
             // Compiling is not the skill's time.
-            run.supervise(outer.as_ref(), run.engine.runtime.prepare(self.entry().code())).await?;
+            if !self.entry().plans() {
+                run.supervise(outer.as_ref(), run.engine.runtime.prepare(self.entry().code())).await?;
+            }
             let limit = Duration::from_secs(self.entry().skill.limits.seconds.into());
             let own = (run.clock() + limit, timed_out("the skill's limit", limit));
             // When the skill's limit is the task's budget, it is the skill that ran out.
@@ -147,11 +155,17 @@ impl Gate {
     }
 
     pub(super) async fn call(&self, name: &str, input: &str) -> Result<String> {
+        let task = self.start_child(name, input).await?;
+        task.error.map_or_else(|| Ok(task.output.to_string()), Err)
+    }
+
+    /// Runs a skill to its end. The task is as its guest left it, not as it is stored.
+    pub(super) async fn start_child(&self, name: &str, input: &str) -> Result<Task> {
         let (run, caller) = (&self.run, &self.entry().skill);
         run.check_not_stopped()?;
         self.require(Capability::Call)?;
         self.check_not_finished()?;
-        if !caller.calls.iter().any(|named| named == name) {
+        if !self.entry().plans() && !caller.calls.iter().any(|named| named == name) {
             return Err(Error::new(
                 code::CAPABILITY_DENIED,
                 format!("{} may not call {}", caller.name, shorten(name, 80)),
@@ -165,6 +179,9 @@ impl Gate {
             Some(sibling) => sibling,
             None => run.engine.skill(name).and_then(|entry| run.engine.check_grant(&entry).map(|()| entry))?,
         };
+        if entry.plans() {
+            return Err(Error::new(code::CAPABILITY_DENIED, "no skill may call the planner"));
+        }
         let input = serde_json::from_str(if input.is_empty() { "{}" } else { input });
         let input = entry
             .skill
@@ -196,9 +213,9 @@ impl Gate {
         task.input = input.clone();
         Arc::new(gate).execute(&mut task, &input, None).await;
         task.duration_ms = Some(began.elapsed().as_millis() as u64);
-        let reply = task.error.clone().map_or_else(|| Ok(task.output.to_string()), Err);
-        run.scrub_task(&mut task);
-        run.engine.store.save_task(&task, None).and(reply)
+        let mut stored = task.clone();
+        run.scrub_task(&mut stored);
+        run.engine.store.save_task(&stored, None).map(|()| task)
     }
 }
 

@@ -8,6 +8,7 @@ mod execute;
 mod judge;
 mod launch;
 mod look;
+mod pilot;
 mod plan;
 mod scroll;
 mod typing;
@@ -19,19 +20,21 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 
 use thenar_core::{
-    Action, Capability, Change, Check, Collection, ElementInfo, Error, Host, Outcome, Picture, Result, ScreenInfo,
-    Search, ViewOptions, code,
+    Action, Capability, Change, Check, CheckSource, Collection, ElementInfo, Error, Host, Outcome, Picture, Result,
+    ScreenInfo, Search, ViewOptions, code,
 };
 use thenar_screen::{Screen, Snapshot};
 use tokio::time::Instant;
 
 pub use judge::explain;
+pub use pilot::{Pilot, Planner};
 pub(crate) use verify::{Conditions, conditions};
 
 use crate::lease::Lease;
 use crate::log::Log;
 use crate::record::Recorder;
 use crate::run::Run;
+use crate::trail::Deeds;
 use crate::{Entry, Origin, locked};
 
 /// A screen that the host has read.
@@ -49,6 +52,7 @@ struct Seen {
 struct Seat {
     lease: Lease,
     recorder: Option<Recorder>,
+    deeds: Deeds,
     /// The screen now, if no input has been sent since it was read.
     last: Option<Seen>,
     history: Vec<Seen>,
@@ -78,6 +82,7 @@ impl Phone {
         let seat = Seat {
             recorder: Recorder::of(run).filter(|_| !lease.borrowed),
             lease,
+            deeds: Deeds::default(),
             last: None,
             history,
             opened_by,
@@ -152,6 +157,11 @@ impl Gate {
         &self.chain[self.chain.len() - 1].0
     }
 
+    /// The outermost skill that is not a planner, which only chooses skills as any client does.
+    fn principal(&self) -> &Arc<Entry> {
+        self.entries().find(|entry| !entry.plans()).unwrap_or(self.entry())
+    }
+
     fn is_third_party(&self) -> bool {
         self.entries().any(|entry| entry.origin != Origin::BuiltIn)
     }
@@ -220,7 +230,10 @@ impl Host for Gate {
     }
 
     async fn finish_verify(&self, conditions: Vec<String>) -> Result<bool> {
-        self.serve(Capability::Verify, async move |seat: &mut Seat| self.finish(seat, conditions).await).await
+        self.serve(Capability::Verify, async move |seat: &mut Seat| {
+            self.finish(seat, conditions, CheckSource::Skill).await
+        })
+        .await
     }
 
     async fn screenshot(&self, max_side: Option<u32>, marks: bool) -> Result<Picture> {

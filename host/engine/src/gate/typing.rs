@@ -47,7 +47,7 @@ impl Gate {
             )
             .hint(entry.skill.how_to_allow(&shown, "secrets")));
         }
-        let (engine, skill) = (&self.run.engine, &self.chain[0].0.skill.name);
+        let (engine, skill) = (&self.run.engine, &self.principal().skill.name);
         let how = || format!("The operator can run: thenar secret set NAME --app {app} --skill {skill}");
         let Some(secret) = engine.store.secrets()?.into_iter().find(|secret| secret.name == name) else {
             return Err(Error::new(code::SECRET_UNAVAILABLE, format!("there is no secret {shown}")).hint(how()));

@@ -85,7 +85,9 @@ impl Gate {
         let seen = if anew { seat.read().await? } else { seat.current().await? };
         for (condition, source) in self.conditions.iter().chain(&offered) {
             let passed = self.holds(seat, condition, &seen).await?;
-            let counted = *source != CheckSource::Skill || !passed || self.was_false(seat, condition).await?;
+            let counted = !matches!(source, CheckSource::Skill | CheckSource::Model)
+                || !passed
+                || self.was_false(seat, condition).await?;
             checks.push(Check { condition: condition.to_string(), source: *source, passed, counted });
         }
         let failed: Vec<&str> =
@@ -101,15 +103,13 @@ impl Gate {
         Ok((checks, error))
     }
 
-    pub(super) async fn finish(&self, seat: &mut Seat, offered: Vec<String>) -> Result<bool> {
+    pub(super) async fn finish(&self, seat: &mut Seat, offered: Vec<String>, source: CheckSource) -> Result<bool> {
         self.check_not_finished()?;
         if offered.len() > MAX_OFFERED {
             return Err(Error::invalid(format!("finish-verify takes at most {MAX_OFFERED} conditions")));
         }
-        let offered = offered
-            .iter()
-            .map(|text| Ok((Condition::parse(text)?, CheckSource::Skill)))
-            .collect::<Result<Conditions>>()?;
+        let offered =
+            offered.iter().map(|text| Ok((Condition::parse(text)?, source))).collect::<Result<Conditions>>()?;
         locked(&self.own).offered = offered;
         let (checks, error) = self.check(seat, true).await?;
         locked(&self.own).finished = error.is_none();

@@ -140,7 +140,7 @@ impl Call<'_> {
 
     async fn run_skill(&self, request: CallToolRequestParams) -> Result<CallToolResponse> {
         let (engine, parked) = (&self.shared.engine, &self.shared.parked);
-        let offered = tools::offered(engine)?;
+        let offered = engine.offered()?;
         let unknown = || {
             Error::unknown(
                 code::SKILL_NOT_FOUND,

@@ -5,6 +5,7 @@ mod approvals;
 mod artifacts;
 mod devices;
 mod extract;
+mod planner;
 mod skills;
 mod tasks;
 
@@ -51,6 +52,8 @@ impl IntoResponse for Refusal {
             code::SHUTTING_DOWN | code::STORAGE_FAILED | code::INVALID_CONFIG => {
                 (StatusCode::SERVICE_UNAVAILABLE, None)
             }
+            code::MODEL_UNAVAILABLE | code::MODEL_FAILED => (StatusCode::BAD_GATEWAY, None),
+            code::GOAL_UNSUPPORTED => (StatusCode::UNPROCESSABLE_ENTITY, None),
             code::INTERNAL => (StatusCode::INTERNAL_SERVER_ERROR, None),
             // The phone, adb or a record is not in the state that the request needs.
             _ => (StatusCode::CONFLICT, None),
@@ -88,6 +91,7 @@ pub(crate) fn routes(shared: Arc<Shared>) -> Router {
         approvals::routes(),
         artifacts::routes(),
         admin::routes(),
+        planner::routes(),
     ];
     let (router, mut document) = groups.into_iter().fold(documented, OpenApiRouter::merge).split_for_parts();
     document

@@ -156,6 +156,7 @@ async fn task_events(shared: State, client: Caller, Id(id): Id, headers: HeaderM
             Event::Status { .. } => "status",
             Event::Step { .. } => "step",
             Event::Approval { .. } => "approval",
+            Event::Round { .. } => "round",
         };
         sse::Event::default().id(number.to_string()).event(name).json_data(event)
     });

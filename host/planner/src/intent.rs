@@ -1,0 +1,96 @@
+//! The goals that need no model.
+
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexBuilder};
+use thenar_core::text::{one_line, quote, shorten};
+use thenar_core::{Error, Result, code};
+
+const MAX_WORDS: usize = 6;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Intent {
+    App(String),
+    Page(String),
+    Switch { name: String, on: bool },
+}
+
+fn pattern(text: &str) -> Regex {
+    RegexBuilder::new(text).case_insensitive(true).build().expect("the pattern is valid")
+}
+
+impl Intent {
+    pub fn of(goal: &str) -> Result<Self> {
+        static FORMS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+            let (open, the) = ("(?:open|launch|start|go to)", "(?:(?:the|my) )?");
+            [
+                format!("^{open} {the}settings(?: app)?$"),
+                format!("^{open} {the}(?<page>.+?) (?:page )?(?:in |of )?settings(?: page)?$"),
+                format!("^{open} {the}(?<app>.+?)(?: app)?$"),
+                format!("^(?:turn|switch) (?<state>on|off) {the}(?<switch>.+?)(?: in settings)?$"),
+                format!("^(?:turn|switch) {the}(?<switch>.+) (?<state>on|off)$"),
+                format!("^(?<state>enable|disable) {the}(?<switch>.+?)(?: in settings)?$"),
+            ]
+            .map(|form| pattern(&form))
+        });
+        // Doing the first half of a goal must not pass for doing it.
+        static MORE: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r"[,;] | (then|if|unless|when|after|before|until|but) | and (open|go|turn|switch|enable|disable|set|tap|type) ",
+            )
+        });
+        let plain = goal.split_whitespace().collect::<Vec<_>>().join(" ");
+        let plain = pattern("^please,? |,? please[.!]*$|[.!]+$").replace_all(&plain, "");
+        let read = |parts: regex::Captures<'_>| {
+            let part = |name| Some(parts.name(name)?.as_str().trim_matches(['"', '\'', '“', '”']).to_owned());
+            let fits = |name: &String| !name.trim().is_empty() && name.split(' ').count() <= MAX_WORDS;
+            let single = |name: &String| fits(name) && !name.to_lowercase().contains(" and ");
+            match (part("page"), part("app"), part("switch")) {
+                (Some(page), ..) => Some(page).filter(fits).map(Self::Page),
+                (_, Some(app), _) => Some(app).filter(single).map(Self::App),
+                (.., Some(name)) => {
+                    let on = ["on", "enable"].contains(&part("state")?.to_lowercase().as_str());
+                    Some(name).filter(single).map(|name| Self::Switch { name, on })
+                }
+                _ => Some(Self::App("Settings".into())),
+            }
+        };
+        let found = FORMS.iter().find_map(|form| form.captures(&plain)).filter(|_| !MORE.is_match(&plain));
+        found.and_then(read).ok_or_else(|| {
+            let goal = quote(&shorten(&one_line(goal), 100));
+            Error::new(code::GOAL_UNSUPPORTED, format!("{goal} is beyond the rule planner, and no model is configured"))
+                .hint(
+                    "It takes \"open APP\", \"open PAGE settings\" and \"turn SWITCH on\" or off. For other goals set \
+                 THENAR_MODEL_BASE_URL and THENAR_MODEL.",
+                )
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn goals_are_read_whole_or_not_at_all() {
+        let switch = |name: &str, on| Some(Intent::Switch { name: name.into(), on });
+        for (goal, wanted) in [
+            ("Open the Notes app.", Some(Intent::App("Notes".into()))),
+            ("open settings", Some(Intent::App("Settings".into()))),
+            ("please go to date and time settings", Some(Intent::Page("date and time".into()))),
+            ("open Battery in Settings", Some(Intent::Page("Battery".into()))),
+            ("TURN ON  “Dark theme”", switch("Dark theme", true)),
+            ("turn notification dot on app icon off", switch("notification dot on app icon", false)),
+            ("disable Wi-Fi, please", switch("Wi-Fi", false)),
+            ("don't turn on wifi", None),
+            ("turn on wifi and bluetooth", None),
+            ("turn off wifi if it is on", None),
+            ("open notes and write hello", None),
+            ("open shop then open battery settings", None),
+            ("buy a lamp", None),
+            ("open \"\"", None),
+        ] {
+            assert_eq!(Intent::of(goal).ok(), wanted, "{goal}");
+        }
+    }
+}
