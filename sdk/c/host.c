@@ -13,7 +13,7 @@
 
 typedef struct {
     bool failed;
-    union { thenar_failure failure; thenar_collection largest; } value;
+    union { thenar_failure failure; thenar_collection collection; thenar_element element; } value;
 } reply;
 
 static thenar_result unpack(const reply *got, void *result, size_t size) {
@@ -44,6 +44,22 @@ IMPORT("launch", "open-settings") void host_open_settings(STRING, reply *);
 IMPORT("verify", "finish-verify") void host_finish_verify(const thenar_string *, size_t, reply *);
 IMPORT("screenshot", "capture") void host_capture(int, uint32_t, int, reply *);
 IMPORT("call", "call-skill") void host_call(STRING, STRING, reply *);
+IMPORT("inspect", "list-apps") void host_list_apps(STRING, STRING, uint32_t, reply *);
+IMPORT("inspect", "inspect-app") void host_inspect_app(STRING, reply *);
+IMPORT("install", "install-app") void host_install_app(STRING, reply *);
+IMPORT("lifecycle", "stop-app") void host_stop_app(STRING, reply *);
+IMPORT("lifecycle", "clear-data") void host_clear_data(STRING, reply *);
+IMPORT("lifecycle", "uninstall-app") void host_uninstall_app(STRING, reply *);
+IMPORT("setup", "cold-launch") void host_cold_launch(STRING, reply *);
+IMPORT("setup", "open-link") void host_open_link(STRING, STRING, reply *);
+IMPORT("setup", "set-permission") void host_set_permission(STRING, STRING, int, reply *);
+IMPORT("setup", "rotate") void host_rotate(STRING, reply *);
+IMPORT("logs", "capture-logs") void host_capture_logs(OPTION, STRING, uint32_t, reply *);
+IMPORT("metrics", "measure") void host_measure(reply *);
+IMPORT("bundle", "capture-bundle") void host_capture_bundle(OPTION, reply *);
+IMPORT("vision", "read-text") void host_read_text(int, reply *);
+IMPORT("vision", "locate") void host_locate(STRING, reply *);
+IMPORT("point", "tap-point") void host_tap_point(uint32_t, uint32_t, OPTION, reply *);
 IMPORT("log", "write") void host_log(STRING, STRING);
 
 thenar_result thenar_look(thenar_screen *screen) {
@@ -127,6 +143,72 @@ thenar_result thenar_screenshot(uint32_t max_side, bool marks, thenar_picture *p
 
 thenar_result thenar_call(const char *skill, const char *input, thenar_string *output) {
     ASK(output, host_call, TEXT(skill), TEXT(input));
+}
+
+thenar_result thenar_list_apps(const char *filter, const char *kind, uint32_t limit, thenar_string *report) {
+    ASK(report, host_list_apps, TEXT(filter), TEXT(kind), limit);
+}
+
+thenar_result thenar_inspect_app(const char *app, thenar_string *report) {
+    ASK(report, host_inspect_app, TEXT(app));
+}
+
+thenar_result thenar_install_app(const char *apk, thenar_string *report) {
+    ASK(report, host_install_app, TEXT(apk));
+}
+
+thenar_result thenar_stop_app(const char *app, thenar_string *report) {
+    ASK(report, host_stop_app, TEXT(app));
+}
+
+thenar_result thenar_clear_data(const char *app, thenar_string *report) {
+    ASK(report, host_clear_data, TEXT(app));
+}
+
+thenar_result thenar_uninstall_app(const char *app, thenar_string *report) {
+    ASK(report, host_uninstall_app, TEXT(app));
+}
+
+thenar_result thenar_cold_launch(const char *app, thenar_string *report) {
+    ASK(report, host_cold_launch, TEXT(app));
+}
+
+thenar_result thenar_open_link(const char *app, const char *url, thenar_string *report) {
+    ASK(report, host_open_link, TEXT(app), TEXT(url));
+}
+
+thenar_result thenar_set_permission(const char *app, const char *permission, bool granted, thenar_string *report) {
+    ASK(report, host_set_permission, TEXT(app), TEXT(permission), granted);
+}
+
+thenar_result thenar_rotate(const char *orientation, thenar_string *report) {
+    ASK(report, host_rotate, TEXT(orientation));
+}
+
+thenar_result thenar_capture_logs(const char *app, const char *level, uint32_t lines, thenar_string *report) {
+    ASK(report, host_capture_logs, MAYBE(app), TEXT(level), lines);
+}
+
+thenar_result thenar_measure(thenar_string *report) {
+    reply got;
+    host_measure(&got);
+    return unpack(&got, report, sizeof *report);
+}
+
+thenar_result thenar_capture_bundle(const char *app, thenar_string *report) {
+    ASK(report, host_capture_bundle, MAYBE(app));
+}
+
+thenar_result thenar_read_text(bool bounds, thenar_screen *screen) {
+    ASK(screen, host_read_text, bounds);
+}
+
+thenar_result thenar_locate(const char *description, thenar_element *element) {
+    ASK(element, host_locate, TEXT(description));
+}
+
+thenar_result thenar_tap_point(uint32_t x, uint32_t y, const char *picture, thenar_change *change) {
+    ASK(change, host_tap_point, x, y, MAYBE(picture));
 }
 
 void thenar_log(const char *message) {

@@ -101,9 +101,34 @@ thenar_result thenar_open_settings(const char *panel, thenar_change *change);
 thenar_result thenar_finish_verify(const char *const *conditions, size_t count, bool *verified);
 /* A `max_side` of 0 leaves the size to the host. */
 thenar_result thenar_screenshot(uint32_t max_side, bool marks, thenar_picture *picture);
+/* The screen now, with the text that OCR finds. */
+thenar_result thenar_read_text(bool bounds, thenar_screen *screen);
+/* Where the operator's vision model sees what is described. */
+thenar_result thenar_locate(const char *description, thenar_element *element);
+/* In the pixels of that picture, or with NULL of the caller's last one. */
+thenar_result thenar_tap_point(uint32_t x, uint32_t y, const char *picture, thenar_change *change);
 /* Runs a skill that the manifest names in `calls`. It takes and gives JSON. */
 thenar_result thenar_call(const char *skill, const char *input, thenar_string *output);
 /* Adds a line to the task's log. */
 void thenar_log(const char *message);
+
+/* Apps and diagnostics. Each gives JSON, whose fields wit/ lists. For logs and bundles `app` may be NULL. */
+/* `filter` is part of an id. `kind` is all, user or system. */
+thenar_result thenar_list_apps(const char *filter, const char *kind, uint32_t limit, thenar_string *report);
+thenar_result thenar_inspect_app(const char *app, thenar_string *report);
+/* `apk` names a file in the operator's folders. */
+thenar_result thenar_install_app(const char *apk, thenar_string *report);
+thenar_result thenar_stop_app(const char *app, thenar_string *report);
+thenar_result thenar_clear_data(const char *app, thenar_string *report);
+thenar_result thenar_uninstall_app(const char *app, thenar_string *report);
+/* Stops the app and opens its first page. */
+thenar_result thenar_cold_launch(const char *app, thenar_string *report);
+thenar_result thenar_open_link(const char *app, const char *url, thenar_string *report);
+thenar_result thenar_set_permission(const char *app, const char *permission, bool granted, thenar_string *report);
+/* To portrait or landscape, until the outermost task ends. */
+thenar_result thenar_rotate(const char *orientation, thenar_string *report);
+thenar_result thenar_capture_logs(const char *app, const char *level, uint32_t lines, thenar_string *report);
+thenar_result thenar_measure(thenar_string *report);
+thenar_result thenar_capture_bundle(const char *app, thenar_string *report);
 
 #endif

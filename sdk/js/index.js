@@ -66,6 +66,54 @@ export const finishVerify = (...conditions) => ask("verify", "finishVerify", con
 /** @type {typeof api.screenshot} */
 export const screenshot = ({ maxSide, marks = false } = {}) => ask("screenshot", "capture", maxSide, marks);
 
+/** @type {typeof api.listApps} */
+export const listApps = ({ filter = "", kind = "all", limit = 100 } = {}) => JSON.parse(ask("inspect", "listApps", filter, kind, limit));
+
+/** @type {typeof api.inspectApp} */
+export const inspectApp = (app) => JSON.parse(ask("inspect", "inspectApp", app));
+
+/** @type {typeof api.installApp} */
+export const installApp = (apk) => JSON.parse(ask("install", "installApp", apk));
+
+/** @type {typeof api.stopApp} */
+export const stopApp = (app) => JSON.parse(ask("lifecycle", "stopApp", app));
+
+/** @type {typeof api.clearData} */
+export const clearData = (app) => JSON.parse(ask("lifecycle", "clearData", app));
+
+/** @type {typeof api.uninstallApp} */
+export const uninstallApp = (app) => JSON.parse(ask("lifecycle", "uninstallApp", app));
+
+/** @type {typeof api.coldLaunch} */
+export const coldLaunch = (app) => JSON.parse(ask("setup", "coldLaunch", app));
+
+/** @type {typeof api.openLink} */
+export const openLink = (app, url) => JSON.parse(ask("setup", "openLink", app, url));
+
+/** @type {typeof api.setPermission} */
+export const setPermission = (app, permission, granted) => JSON.parse(ask("setup", "setPermission", app, permission, granted));
+
+/** @type {typeof api.rotate} */
+export const rotate = (orientation) => JSON.parse(ask("setup", "rotate", orientation));
+
+/** @type {typeof api.captureLogs} */
+export const captureLogs = (app, { level = "info", lines = 500 } = {}) => JSON.parse(ask("logs", "captureLogs", app, level, lines));
+
+/** @type {typeof api.measure} */
+export const measure = () => JSON.parse(ask("metrics", "measure"));
+
+/** @type {typeof api.captureBundle} */
+export const captureBundle = (app) => JSON.parse(ask("bundle", "captureBundle", app));
+
+/** @type {typeof api.readText} */
+export const readText = ({ bounds = false } = {}) => ask("vision", "readText", bounds);
+
+/** @type {typeof api.locate} */
+export const locate = (description) => element(ask("vision", "locate", description));
+
+/** @type {typeof api.tapPoint} */
+export const tapPoint = (x, y, { picture } = {}) => ask("point", "tapPoint", x, y, picture);
+
 /** @type {typeof api.call} */
 export const call = (name, input = {}) => JSON.parse(ask("call", "callSkill", name, JSON.stringify(input)));
 

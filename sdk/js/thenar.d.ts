@@ -93,6 +93,12 @@ export function openSettings(panel: string): Change;
 /** Has the host check `conditions` on a fresh screen. Gives whether the task is verified. */
 export function finishVerify(...conditions: string[]): boolean;
 export function screenshot(options?: { maxSide?: number; marks?: boolean }): Picture;
+/** The screen now, with the text that OCR finds. */
+export function readText(options?: { bounds?: boolean }): Screen;
+/** Where the operator's vision model sees what is described. */
+export function locate(description: string): Element;
+/** In the pixels of that picture, or else of the caller's last one. */
+export function tapPoint(x: number, y: number, options?: { picture?: string }): Change;
 /** Runs a skill that the manifest names in `calls`, and gives its output. */
 export function call<Output = any>(skill: string, input?: object): Output;
 /** Adds a line to the task's log. */
@@ -101,3 +107,24 @@ export function log(message: string): void;
 export function quote(text: string): string;
 /** A target for this label, even if it looks like a ref or a term. */
 export function label(text: string): string;
+
+/** What the functions for apps and diagnostics give. `wit/` lists its fields. */
+export type Report = Record<string, any>;
+
+/** `filter` is part of an id. `kind` is all, user or system. */
+export function listApps(options?: { filter?: string; kind?: "all" | "user" | "system"; limit?: number }): Report;
+export function inspectApp(app: string): Report;
+/** `apk` names a file in the operator's folders. */
+export function installApp(apk: string): Report;
+export function stopApp(app: string): Report;
+export function clearData(app: string): Report;
+export function uninstallApp(app: string): Report;
+/** Stops the app and opens its first page. */
+export function coldLaunch(app: string): Report;
+export function openLink(app: string, url: string): Report;
+export function setPermission(app: string, permission: string, granted: boolean): Report;
+/** To portrait or landscape, until the outermost task ends. */
+export function rotate(orientation: "portrait" | "landscape"): Report;
+export function captureLogs(app?: string, options?: { level?: string; lines?: number }): Report;
+export function measure(): Report;
+export function captureBundle(app?: string): Report;

@@ -287,7 +287,7 @@ fn other_dumps_give_the_right_values() {
     ];
     for (name, id, version, code, system, stopped) in packages {
         let text = printed(&format!("dumpsys_package_{name}")).unwrap();
-        let expected = json!({"version_name": version, "version_code": code, "system": system, "enabled": true, "stopped": stopped});
+        let expected = json!({"version_name": version, "version_code": code, "system": system, "enabled": true, "stopped": stopped, "installer": null});
         assert_eq!(json!(output::installed(&text, id)), expected);
         assert_eq!(output::installed(&text, "com.example.absent"), None);
     }

@@ -1,12 +1,14 @@
 //! Real components, through the real engine and driver, on the virtual phone. `tests/run` runs these.
 #![cfg(unix)]
 
+mod apks;
 mod approvals;
 mod audit;
 mod captures;
 mod cli;
 mod clients;
 mod crashes;
+mod diagnostics;
 mod faults;
 mod flows;
 mod goals;
@@ -15,6 +17,7 @@ mod http;
 mod languages;
 mod learning;
 mod leases;
+mod lifecycle;
 mod market;
 mod mcp;
 mod model;

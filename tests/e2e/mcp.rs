@@ -18,7 +18,7 @@ pub struct Client {
     meta: Value,
     sent: u32,
     /// What the person says when asked.
-    answer: Value,
+    pub answer: Value,
     notifications: Vec<Value>,
 }
 

@@ -6,6 +6,37 @@
 
 static void flag(const char *name, bool value) { thenar_output_json(name, value ? "true" : "false"); }
 
+static bool says(thenar_string report, const char *name, const char *value) {
+    return !strcmp(thenar_field(report.text, name), value);
+}
+
+static thenar_result privileged(const char *shop) {
+    thenar_string granted, state, listed, kept;
+    thenar_screen screen;
+    thenar_change change;
+    THENAR_TRY(thenar_read_text(false, &screen));
+    THENAR_TRY(thenar_screenshot(0, false, NULL));
+    THENAR_TRY(thenar_tap_point(45, 130, NULL, &change));
+    flag("pixels", strstr(screen.view.text, "Email") && change.new_page);
+    const char *uninstalled = thenar_install_app("a.apk", NULL)->code.text;
+    thenar_output("refused", thenar_format("%s %s", uninstalled, thenar_locate("a lamp", NULL)->code.text));
+    THENAR_TRY(thenar_capture_logs(shop, "info", 10, NULL));
+    THENAR_TRY(thenar_capture_bundle(shop, NULL));
+    THENAR_TRY(thenar_measure(&kept));
+    flag("evidence", thenar_field(kept.text, "artifact"));
+    THENAR_TRY(thenar_set_permission(shop, "ACCESS_FINE_LOCATION", true, &granted));
+    THENAR_TRY(thenar_cold_launch(shop, NULL));
+    THENAR_TRY(thenar_rotate("portrait", NULL));
+    THENAR_TRY(thenar_open_link(shop, "https://shop.example.com/lamp", NULL));
+    THENAR_TRY(thenar_stop_app(shop, NULL));
+    THENAR_TRY(thenar_clear_data(shop, NULL));
+    THENAR_TRY(thenar_inspect_app(shop, &state));
+    THENAR_TRY(thenar_uninstall_app(shop, NULL));
+    THENAR_TRY(thenar_list_apps("", "user", 10, &listed));
+    flag("apps", says(granted, "granted", "true") && says(state, "stopped", "true") && says(listed, "total", "1"));
+    return NULL;
+}
+
 static thenar_result tour(const char *words) {
     thenar_change change, back;
     thenar_elements found;
@@ -42,6 +73,7 @@ static thenar_result tour(const char *words) {
     THENAR_TRY(thenar_look(&screen));
     THENAR_TRY(thenar_look_with(screen.hash.text, false, 0, &screen));
     thenar_output("quiet", screen.view.text);
+    THENAR_TRY(privileged("com.example.shop"));
     THENAR_TRY(thenar_open_app("com.example.notes", false, NULL));
     THENAR_TRY(thenar_wait_until("Shopping list", 1000, NULL));
     THENAR_TRY(thenar_long_press("Shopping list", NULL));

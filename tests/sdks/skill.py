@@ -4,6 +4,13 @@ import time
 import thenar as phone
 
 
+def code_of(function, argument):
+    try:
+        return function(argument)
+    except phone.Failure as failure:
+        return failure.code
+
+
 @phone.skill("local.tour")
 def tour(words):
     output = {"title": phone.open_settings("display").screen.title, "partial": phone.find("Dark the")[0].partial}
@@ -24,6 +31,14 @@ def tour(words):
     output["found"] = phone.call("ui.find", target="Email")["found"] and phone.exists(phone.label("Email"))
     output["picture"] = phone.screenshot(max_side=200).height
     output["quiet"] = phone.look(since=phone.look().hash).view
+    shop = "com.example.shop"
+    output["pixels"] = "Email" in phone.read_text().view and phone.screenshot() and phone.tap_point(45, 130).new_page
+    output["refused"] = f"{code_of(phone.install_app, 'a.apk')} {code_of(phone.locate, 'a lamp')}"
+    output["evidence"] = all("artifact" in kept for kept in [phone.capture_logs(shop), phone.measure(), phone.capture_bundle(shop)])
+    done = [phone.set_permission(shop, "ACCESS_FINE_LOCATION", True), phone.cold_launch(shop), phone.rotate("portrait")]
+    done += [phone.open_link(shop, "https://shop.example.com/lamp"), phone.stop_app(shop), phone.clear_data(shop)]
+    done += [phone.inspect_app(shop), phone.uninstall_app(shop)]
+    output["apps"] = done[0]["granted"] and done[6]["stopped"] and phone.list_apps(kind="user")["total"] == 1
     phone.open_app("com.example.notes")
     phone.wait_until("Shopping list", 1)
     phone.long_press("Shopping list")

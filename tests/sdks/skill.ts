@@ -1,5 +1,13 @@
 import * as phone from "thenar";
 
+function codeOf(attempt: () => unknown) {
+  try {
+    return attempt();
+  } catch (failure) {
+    return failure instanceof phone.Failure && failure.code;
+  }
+}
+
 phone.skill("local.tour", async ({ words }: { words: string }) => {
   const output: Record<string, unknown> = { title: phone.openSettings("display").screen.title };
   output.partial = phone.find("Dark the")[0].partial;
@@ -21,6 +29,15 @@ phone.skill("local.tour", async ({ words }: { words: string }) => {
   output.found = phone.call("ui.find", { target: "Email" }).found && phone.exists(phone.label("Email"));
   output.picture = phone.screenshot({ maxSide: 200 }).height;
   output.quiet = phone.look({ since: phone.look().hash }).view;
+  const shop = "com.example.shop";
+  phone.screenshot();
+  output.pixels = phone.readText().view.includes("Email") && phone.tapPoint(45, 130).newPage;
+  output.refused = `${codeOf(() => phone.installApp("a.apk"))} ${codeOf(() => phone.locate("a lamp"))}`;
+  output.evidence = [phone.captureLogs(shop), phone.measure(), phone.captureBundle(shop)].every((kept) => kept.artifact);
+  const done = [phone.setPermission(shop, "ACCESS_FINE_LOCATION", true), phone.coldLaunch(shop), phone.rotate("portrait")];
+  done.push(phone.openLink(shop, "https://shop.example.com/lamp"), phone.stopApp(shop), phone.clearData(shop));
+  done.push(phone.inspectApp(shop), phone.uninstallApp(shop));
+  output.apps = done[0].granted && done[6].stopped && phone.listApps({ kind: "user" }).total === 1;
   phone.openApp("com.example.notes");
   phone.waitUntil("Shopping list", 1);
   phone.longPress("Shopping list");

@@ -1,4 +1,4 @@
-//! Finding and starting apps. No caller can pass an intent or a URL.
+//! Finding and starting apps. No caller can pass an intent.
 
 use thenar_core::text::shorten;
 use thenar_core::{Error, Outcome, Result, code};
@@ -62,27 +62,31 @@ impl Driver {
 }
 
 impl Session {
-    async fn start(&mut self, intent: &[&str]) -> Result<()> {
+    /// Gives the milliseconds until the first frame, if Android tells them.
+    pub(crate) async fn start(&mut self, intent: &[&str]) -> Result<Option<u64>> {
         self.check_connection()?;
         let said = self.driver.shell.run(&[&["am", "start", "-W"], intent].concat(), SLOW).await?.text;
-        let refusals =
-            || said.lines().map(str::trim).filter(|line| line.starts_with("Error") || line.contains("Exception"));
+        // It repeats the intent and the activity, whose names may hold any word.
+        let own_words = || {
+            said.lines().map(str::trim).filter(|line| !line.starts_with("Starting:") && !line.starts_with("Activity:"))
+        };
+        let refusals = || own_words().filter(|line| line.starts_with("Error") || line.contains("Exception"));
         match refusals().next_back() {
             Some(why) => {
                 Err(Error::new(code::LAUNCH_FAILED, format!("Android did not open it: {}", shorten(why, 240)))
                     .outcome(Outcome::Failed))
             }
-            None => Ok(()),
+            None => Ok(own_words().find_map(|line| line.strip_prefix("TotalTime: ")?.parse().ok())),
         }
     }
 
     /// `entry` is from [`Driver::entry_of`].
-    pub async fn launch(&mut self, entry: &str, from_start: bool) -> Result<()> {
+    pub async fn launch(&mut self, entry: &str, from_start: bool) -> Result<Option<u64>> {
         self.start(&[&MAIN[..], &["-f", if from_start { FROM_START } else { RESUME }, "-n", entry]].concat()).await
     }
 
     /// `panel` is an index into [`PANELS`].
     pub async fn open_panel(&mut self, panel: usize) -> Result<()> {
-        self.start(&["-a", PANELS[panel].1, "-f", FROM_START]).await
+        self.start(&["-a", PANELS[panel].1, "-f", FROM_START]).await.map(drop)
     }
 }

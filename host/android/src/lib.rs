@@ -2,9 +2,12 @@
 //! print. Internal: it has no stable API. It knows nothing of skills or policy.
 
 mod adb;
+pub mod apk;
 mod apps;
+mod diagnose;
 mod driver;
 pub mod jar;
+mod manage;
 pub mod output;
 mod resident;
 mod settle;

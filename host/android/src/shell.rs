@@ -61,7 +61,7 @@ impl Shell {
         self.0.open(service).await?.ok_or_else(|| disconnected("it refused the request"))
     }
 
-    async fn start(&self, words: &[&str]) -> Result<Box<dyn Stream>> {
+    pub async fn start(&self, words: &[&str]) -> Result<Box<dyn Stream>> {
         self.service(&format!("exec:{}", line(words))).await
     }
 

@@ -92,7 +92,10 @@ pub fn result(task: &Task, path_of: impl Fn(&thenar_core::Artifact) -> std::path
         .iter()
         .map(|line| format!("{} {}", style(format!("log {}:", line.level)).dim(), one_line(&line.message)));
     let notes = task.notes.iter().map(|note| format!("note: {}", one_line(note)));
-    let artifacts = task.artifacts.iter().map(|artifact| format!("saved {}", path_of(artifact).display()));
+    let artifacts = task.artifacts.iter().map(|artifact| match artifact.deleted_at {
+        Some(_) => format!("{} has been deleted", artifact.id),
+        None => format!("saved {}", path_of(artifact).display()),
+    });
     let body: String = checks
         .chain(logs)
         .chain(output(&task.output))

@@ -53,13 +53,33 @@ words! {
         Verify = "verify",
         Screenshot = "screenshot",
         Call = "call",
+        Inspect = "inspect",
+        Install = "install",
+        Lifecycle = "lifecycle",
+        Setup = "setup",
+        Logs = "logs",
+        Metrics = "metrics",
+        Bundle = "bundle",
+        Vision = "vision",
+        Point = "point",
     }
 }
 
 impl Capability {
-    /// Whether it sends input to the phone.
+    /// Whether it changes anything on the phone.
     pub fn acts(self) -> bool {
-        matches!(self, Self::Tap | Self::Swipe | Self::Text | Self::Keys | Self::Launch)
+        self.presses() || matches!(self, Self::Launch | Self::Install | Self::Lifecycle | Self::Setup)
+    }
+
+    /// Whether it sends input to the screen.
+    pub fn presses(self) -> bool {
+        matches!(self, Self::Tap | Self::Swipe | Self::Text | Self::Keys | Self::Point)
+    }
+
+    /// Whether a person should look twice before granting it.
+    pub fn is_privileged(self) -> bool {
+        use Capability::*;
+        matches!(self, Screenshot | Install | Lifecycle | Setup | Logs | Bundle | Point)
     }
 
     /// What it lets a skill do, for a person who decides whether to install one.
@@ -74,6 +94,15 @@ impl Capability {
             Self::Verify => "have its result checked",
             Self::Screenshot => "take screenshots",
             Self::Call => "call other skills",
+            Self::Inspect => "list its apps",
+            Self::Install => "install its apps",
+            Self::Lifecycle => "stop, clear and uninstall its apps",
+            Self::Setup => "restart its apps, open their links and set their permissions",
+            Self::Logs => "keep its apps' logs",
+            Self::Metrics => "measure the phone",
+            Self::Bundle => "keep bug reports",
+            Self::Vision => "ask for OCR and the vision model",
+            Self::Point => "tap any point",
         }
     }
 }
@@ -138,20 +167,48 @@ pub struct Search {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
-    Tap { target: String, long: bool },
-    Swipe { direction: Direction, within: Option<String>, percent: u32 },
-    Scroll { direction: Direction, within: Option<String> },
-    Type { target: String, text: String },
-    TypeSecret { target: String, name: String },
+    Tap {
+        target: String,
+        long: bool,
+    },
+    /// In the pixels of a picture, or with none of the caller's last.
+    TapPoint {
+        x: u32,
+        y: u32,
+        picture: Option<String>,
+    },
+    Swipe {
+        direction: Direction,
+        within: Option<String>,
+        percent: u32,
+    },
+    Scroll {
+        direction: Direction,
+        within: Option<String>,
+    },
+    Type {
+        target: String,
+        text: String,
+    },
+    TypeSecret {
+        target: String,
+        name: String,
+    },
     Key(Key),
-    OpenApp { app: String, from_start: bool },
-    OpenSettings { panel: String },
+    OpenApp {
+        app: String,
+        from_start: bool,
+    },
+    OpenSettings {
+        panel: String,
+    },
 }
 
 impl Action {
     pub fn capability(&self) -> Capability {
         match self {
             Self::Tap { .. } => Capability::Tap,
+            Self::TapPoint { .. } => Capability::Point,
             Self::Swipe { .. } | Self::Scroll { .. } => Capability::Swipe,
             Self::Type { .. } | Self::TypeSecret { .. } => Capability::Text,
             Self::Key(_) => Capability::Keys,
@@ -163,6 +220,7 @@ impl Action {
     pub fn describe(&self) -> (&'static str, &str) {
         match self {
             Self::Tap { target, long } => (if *long { "long_press" } else { "tap" }, target),
+            Self::TapPoint { picture, .. } => ("tap_point", picture.as_deref().unwrap_or_default()),
             Self::Swipe { direction, .. } => ("swipe", direction.as_str()),
             Self::Scroll { direction, .. } => ("scroll", direction.as_str()),
             Self::Type { target, .. } => ("type", target),

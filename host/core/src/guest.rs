@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use crate::{Action, Ambient, Result, Search};
+use crate::{Action, Ambient, Chore, Result, Search};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ScreenInfo {
@@ -38,6 +39,14 @@ pub struct Change {
     pub settled: bool,
     pub diff: String,
     pub screen: ScreenInfo,
+}
+
+impl Change {
+    /// In the form that every built-in action gives.
+    pub fn to_json(&self) -> Value {
+        let Self { changed, new_page, settled, diff, screen: ScreenInfo { app, title, hash, .. } } = self;
+        json!({"changed": changed, "new_page": new_page, "settled": settled, "app": app, "title": title, "hash": hash, "diff": diff})
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,6 +82,9 @@ pub trait Host: Send + Sync {
     async fn collect(&self, search: Search) -> Result<Collection>;
     async fn finish_verify(&self, conditions: Vec<String>) -> Result<bool>;
     async fn screenshot(&self, max_side: Option<u32>, marks: bool) -> Result<Picture>;
+    async fn attend(&self, chore: Chore) -> Result<Value>;
+    async fn read_text(&self, bounds: bool) -> Result<ScreenInfo>;
+    async fn locate(&self, description: &str) -> Result<ElementInfo>;
     async fn call_skill(&self, name: &str, input: &str) -> Result<String>;
     /// An error here ends the guest.
     fn log(&self, level: &str, message: &str) -> Result<()>;

@@ -3,6 +3,7 @@
 mod action;
 mod ambient;
 pub mod apps;
+mod chore;
 pub mod code;
 mod error;
 mod guest;
@@ -16,14 +17,15 @@ mod transport;
 
 pub use action::{Action, Capability, Direction, Key, Search};
 pub use ambient::{Ambient, Clock};
+pub use chore::Chore;
 pub use error::{Error, Outcome, Result};
 pub use guest::{
     Change, Collection, Component, ElementInfo, GuestLimits, Host, Picture, Runtime, ScreenInfo, ViewOptions,
 };
 pub use round::{Round, RoundCall, RoundStatus};
 pub use task::{
-    Approval, ApprovalRequest, ApprovalStatus, Artifact, Check, CheckSource, Decision, Effect, Event, LogLine, Status,
-    Step, StepStatus, Task,
+    Approval, ApprovalRequest, ApprovalStatus, Artifact, Check, CheckSource, Crash, Decision, Effect, Event, LogLine,
+    Status, Step, StepStatus, Task,
 };
 pub use toml_file::TomlFile;
 pub use transport::{Stream, Transport};
@@ -48,6 +50,11 @@ pub fn new_token() -> String {
 /// The time `ahead` from now in RFC 3339, at a fixed width so that times sort as text.
 pub fn time_in(ahead: std::time::Duration) -> String {
     format!("{:.3}", jiff::Timestamp::now() + ahead)
+}
+
+/// In the form of [`time_in`].
+pub fn days_ago(days: u32) -> String {
+    format!("{:.3}", jiff::Timestamp::now() - jiff::SignedDuration::from_hours(i64::from(days.min(36_500)) * 24))
 }
 
 pub fn now() -> String {

@@ -64,6 +64,8 @@ pub struct Task {
     /// What it is waiting for.
     pub approval: Option<Approval>,
     pub artifacts: Vec<Artifact>,
+    /// Those of the apps that it acted in.
+    pub crashes: Vec<Crash>,
     /// What the host wants known, such as a change of driver.
     pub notes: Vec<String>,
     pub logs: Vec<LogLine>,
@@ -184,6 +186,9 @@ pub struct ApprovalRequest {
     pub rule: String,
     /// Text on the screen, such as an amount.
     pub screen_text: Vec<String>,
+    /// For a step that is not on the screen, such as an APK's size, digest and version.
+    #[schema(value_type = Value)]
+    pub impact: Value,
     /// All of that in a sentence.
     pub summary: String,
 }
@@ -207,6 +212,25 @@ pub struct Artifact {
     pub bytes: u64,
     pub sha256: String,
     pub created_at: String,
+    /// When a cleanup deleted its content.
+    pub deleted_at: Option<String>,
+}
+
+impl Artifact {
+    pub fn file_name(&self) -> String {
+        format!("{}.{}", self.id, self.media_type.rsplit('/').next().unwrap_or_default().replace("plain", "txt"))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Crash {
+    pub app: String,
+    /// `crash`, `native_crash` or `anr`.
+    pub kind: String,
+    /// By the phone's clock, as its log has it.
+    pub at: String,
+    /// The exception or the reason, redacted. Only logs and bundles give it.
+    pub summary: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -15,10 +15,11 @@ use thenar_store::{Grant, Provenance};
 
 use crate::{Engine, Planner, locked};
 
-const PACKAGES: [&[u8]; 3] = [
+const PACKAGES: [&[u8]; 4] = [
     include_bytes!("../../../skills/dist/ui.wasm"),
     include_bytes!("../../../skills/dist/app.wasm"),
     include_bytes!("../../../skills/dist/settings.wasm"),
+    include_bytes!("../../../skills/dist/device.wasm"),
 ];
 
 /// Runs every flow, with that flow's authority.

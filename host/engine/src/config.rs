@@ -1,7 +1,7 @@
 //! `config.toml`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -89,6 +89,13 @@ impl Default for Mcp {
     }
 }
 
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Apps {
+    /// Skills and agents may name the APKs in these, beside those in `apks/`.
+    pub build_folders: Vec<PathBuf>,
+}
+
 /// A model behind an OpenAI-compatible server.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -153,6 +160,9 @@ pub struct Config {
     pub approval_seconds: u32,
     /// How long a task can be replayed. With 0 no tapes are kept.
     pub tape_hours: u32,
+    /// After this long an artifact is offered for cleanup.
+    pub retention_days: u32,
+    pub apps: Apps,
     pub driver: Driver,
     pub budget: Budget,
     pub server: Server,
@@ -184,6 +194,8 @@ impl Default for Config {
             busy_seconds: 60,
             approval_seconds: MAX_APPROVAL_SECONDS,
             tape_hours: 24,
+            retention_days: 7,
+            apps: Apps::default(),
             driver,
             budget,
             server,
@@ -215,6 +227,9 @@ impl Config {
                 place("approval_seconds"),
                 format!("approval_seconds must be from 1 to {MAX_APPROVAL_SECONDS}"),
             ));
+        }
+        if !config.apps.build_folders.iter().all(|folder| folder.is_absolute()) {
+            return Err(file.error(place("build_folders"), "build_folders takes whole paths, with no ~"));
         }
         for address in config.adb_servers.values() {
             AdbServer::at(address).map_err(|cause| file.locate(place(address), cause))?;

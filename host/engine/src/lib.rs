@@ -1,6 +1,7 @@
 //! Runs tasks: one skill, with its input, on one device. Every call that reads or changes a phone passes the
 //! gate in `gate/`. Internal: it has no stable API. It knows nothing of wasmtime or HTTP.
 
+mod apks;
 mod catalog;
 mod config;
 mod devices;
@@ -10,6 +11,7 @@ mod gate;
 mod grants;
 mod lease;
 mod log;
+mod performance;
 mod record;
 mod replay;
 mod run;
@@ -35,6 +37,7 @@ pub use doctor::{Finding, Health, Inspection, Readiness};
 pub use follow::Follower;
 pub use gate::{Pilot, Planner, explain};
 pub use grants::revoked;
+pub use performance::Comparison;
 pub use record::{Recording, Still};
 pub use replay::{Difference, Replay};
 pub use start::{Approvals, Request};

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use thenar_core::text::map_strings;
 use thenar_core::{
-    Action, Ambient, Change, Collection, ElementInfo, Error, Host, Picture, Result, ScreenInfo, Search, ViewOptions,
-    code,
+    Action, Ambient, Change, Chore, Collection, ElementInfo, Error, Host, Picture, Result, ScreenInfo, Search,
+    ViewOptions, code,
 };
 use thenar_package::Limits;
 
@@ -135,6 +135,18 @@ impl Host for Deck {
     async fn screenshot(&self, max_side: Option<u32>, marks: bool) -> Result<Picture> {
         let ask = json!({"screenshot": {"max_side": max_side, "marks": marks}});
         self.pass(ask, |host| host.screenshot(max_side, marks)).await
+    }
+
+    async fn attend(&self, chore: Chore) -> Result<Value> {
+        self.pass(json!(chore), |host| host.attend(chore)).await
+    }
+
+    async fn read_text(&self, bounds: bool) -> Result<ScreenInfo> {
+        self.pass(json!({"read_text": {"bounds": bounds}}), |host| host.read_text(bounds)).await
+    }
+
+    async fn locate(&self, description: &str) -> Result<ElementInfo> {
+        self.pass(json!({"locate": description}), |host| host.locate(description)).await
     }
 
     async fn call_skill(&self, name: &str, input: &str) -> Result<String> {

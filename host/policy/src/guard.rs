@@ -19,12 +19,17 @@ pub enum Guard {
     SystemDialog,
     SensitiveField,
     CrossApp,
+    Stop,
+    ClearData,
+    Uninstall,
+    Logs,
+    Bundle,
     /// The strict profile's one question per task.
     Task,
 }
 
 impl Guard {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 16] = [
         Self::Pay,
         Self::Send,
         Self::Delete,
@@ -35,8 +40,27 @@ impl Guard {
         Self::SystemDialog,
         Self::SensitiveField,
         Self::CrossApp,
+        Self::Stop,
+        Self::ClearData,
+        Self::Uninstall,
+        Self::Logs,
+        Self::Bundle,
         Self::Task,
     ];
+
+    /// The capabilities that can set it off.
+    pub fn means(self) -> &'static [Capability] {
+        use Capability::*;
+        match self {
+            Self::SensitiveField | Self::CrossApp => &[Text],
+            Self::Stop | Self::ClearData | Self::Uninstall => &[Lifecycle],
+            Self::Logs => &[Logs],
+            Self::Bundle => &[Bundle],
+            Self::Install => &[Install, Tap, Point, Keys, Text, Swipe],
+            Self::Permission => &[Setup, Tap, Point, Keys, Text, Swipe],
+            _ => &[Tap, Point, Keys, Text, Swipe],
+        }
+    }
 
     /// What a skill would be doing.
     pub fn deed(self) -> &'static str {
@@ -51,6 +75,11 @@ impl Guard {
             Self::SystemDialog => "answer system dialogs",
             Self::SensitiveField => "type passwords and codes",
             Self::CrossApp => "type after reading another app",
+            Self::Stop => "force apps to stop",
+            Self::ClearData => "clear apps' data",
+            Self::Uninstall => "uninstall apps",
+            Self::Logs => "read the log",
+            Self::Bundle => "make bug reports",
             Self::Task => "begin to act",
         }
     }
@@ -67,6 +96,9 @@ impl Guard {
             Self::SystemDialog => "it acts in a system dialog",
             Self::SensitiveField => "it types into a password, code or card field",
             Self::CrossApp => "it types after reading another app",
+            Self::Stop => "what the app has not saved is lost",
+            Self::ClearData | Self::Uninstall => "the app's data is lost for good",
+            Self::Logs | Self::Bundle => "logs can hold personal data that redaction misses",
             Self::Task => "the strict profile asks before a task first acts",
         }
     }
@@ -140,8 +172,8 @@ fn is_sensitive(field: &Control) -> bool {
 
 /// The guards that this request sets off, in a fixed order.
 pub(crate) fn tripped(request: &Request) -> Vec<Guard> {
-    if !request.capability.acts() || request.capability == Capability::Launch || request.passing {
-        return Vec::new();
+    if !request.capability.presses() || request.passing {
+        return request.guard.into_iter().collect();
     }
     let (app, activity) = (request.app.as_str(), request.activity.as_str());
     let grants = app.ends_with(".permissioncontroller")

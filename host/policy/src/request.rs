@@ -1,5 +1,7 @@
 use thenar_core::Capability;
 
+use crate::Guard;
+
 /// An element as policy sees it.
 #[derive(Clone, Debug, Default)]
 pub struct Control {
@@ -36,6 +38,8 @@ pub struct Request {
     pub borrowed_dialog: bool,
     /// Another app that a third-party skill has read in this task.
     pub read_elsewhere: Option<String>,
+    /// The guard that it sets off by its very kind, as installing does.
+    pub guard: Option<Guard>,
     /// A person has already let this task act.
     pub task_approved: bool,
 }
@@ -61,6 +65,7 @@ impl Request {
             locked: false,
             borrowed_dialog: false,
             read_elsewhere: None,
+            guard: None,
             task_approved: false,
         }
     }

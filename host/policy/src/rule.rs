@@ -123,7 +123,9 @@ impl Rule {
                 // A key or a swipe that presses a control has the effect of a tap.
                 _ => {
                     is(request.capability.as_str())
-                        || self.effect != Effect::Allow && !request.pressed.is_empty() && is("tap")
+                        || self.effect != Effect::Allow
+                            && (!request.pressed.is_empty() || request.capability == Capability::Point)
+                            && is("tap")
                 }
             }
         })

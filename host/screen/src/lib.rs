@@ -25,7 +25,7 @@ pub use geometry::{Point, Rect};
 pub use hierarchy::{Hierarchy, MAX_BYTES, MAX_DEPTH, MAX_NODES};
 pub use label::without_clocks;
 pub use matching::{Matches, Purpose};
-pub use picture::{Encoded, MAX_SIDE};
+pub use picture::{Encoded, Image, MAX_SIDE};
 pub use reach::Reach;
 pub use redact::{Mask, redact};
 pub use screen::{Screen, Sight, Snapshot};

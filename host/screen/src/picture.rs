@@ -23,6 +23,21 @@ pub struct Encoded {
     pub height: u32,
 }
 
+/// The display, with what a skill may not see painted over.
+pub struct Image(pub(crate) RgbImage);
+
+fn failed(cause: image::ImageError) -> Error {
+    Error::new(code::SCREEN_UNREADABLE, format!("the phone's screenshot cannot be read: {cause}"))
+}
+
+impl Image {
+    /// At its whole size.
+    pub fn png(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.0.write_to(&mut Cursor::new(&mut bytes), ImageFormat::Png).map_err(failed).map(|()| bytes)
+    }
+}
+
 fn fill(image: &mut RgbImage, area: Rect, colour: Rgb<u8>) {
     let area = area.intersect(Rect::new(0, 0, image.width() as i32, image.height() as i32));
     for y in area.top..area.bottom {
@@ -104,16 +119,20 @@ impl Screen {
         }
     }
 
-    /// Makes the phone's screenshot of this screen fit to hand out.
-    pub fn picture(&self, png: &[u8], shows: &dyn Fn(&str) -> bool, max_side: u32, marks: &Refs) -> Result<Encoded> {
-        let failed =
-            |cause| Error::new(code::SCREEN_UNREADABLE, format!("the phone's screenshot cannot be read: {cause}"));
+    /// `png` is the phone's screenshot of this screen.
+    pub fn masked(&self, png: &[u8], shows: &dyn Fn(&str) -> bool) -> Result<Image> {
         let mut image = image::load_from_memory(png).map_err(failed)?.into_rgb8();
         self.hide(&mut image, shows);
+        Ok(Image(image))
+    }
+
+    /// Makes it fit to hand out.
+    pub fn picture(&self, Image(image): &Image, max_side: u32, marks: &Refs) -> Result<Encoded> {
         let scale = (f64::from(max_side.min(MAX_SIDE)) / f64::from(image.width().max(image.height()))).min(1.0);
         let side = |pixels: u32| ((f64::from(pixels) * scale).round() as u32).max(1);
         let (width, height) = (side(image.width()), side(image.height()));
-        let mut image = image::DynamicImage::from(image).resize_exact(width, height, imageops::Triangle).into_rgb8();
+        let mut image =
+            image::DynamicImage::from(image.clone()).resize_exact(width, height, imageops::Triangle).into_rgb8();
         for (index, number) in marks.iter().filter(|(index, _)| self.elements[**index].role.is_control()) {
             let (area, scaled) = (self.elements[*index].bounds, |pixels: i32| (f64::from(pixels) * scale) as i32);
             mark(

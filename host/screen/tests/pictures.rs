@@ -17,7 +17,7 @@ fn seen(behind: &str, toast: &str, secrets: &[&str]) -> [bool; 3] {
 
     let (white, mut png) = (image::Rgb([255; 3]), Vec::new());
     image::RgbImage::from_pixel(100, 200, white).write_to(&mut Cursor::new(&mut png), image::ImageFormat::Png).unwrap();
-    let picture = screen.picture(&png, &shows, 200, &Refs::new()).unwrap();
+    let picture = screen.picture(&screen.masked(&png, &shows).unwrap(), 200, &Refs::new()).unwrap();
     let picture = image::load_from_memory(&picture.bytes).unwrap().into_rgb8();
     [60, 150, 88].map(|y| *picture.get_pixel(50, y) == white)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use thenar_core::text::{quote, shorten};
-use thenar_core::{Error, Result, Task, code};
+use thenar_core::{Artifact, Error, Result, Task, code};
 use thenar_engine::{DeviceInfo, Entry, Readiness, Request};
 use thenar_store::{Role, Token};
 
@@ -84,6 +84,15 @@ impl Client {
             Err(error) if error.is(code::NOT_FOUND) => Err(missing()),
             found => found,
         }
+    }
+
+    /// Another caller's artifact reads as one that does not exist.
+    pub fn artifact(&self, shared: &Shared, id: &str) -> Result<Artifact> {
+        let found =
+            shared.engine.store.artifact(id).and_then(|artifact| self.task(shared, &artifact.task).map(|_| artifact));
+        found.map_err(|error| {
+            if error.is(code::NOT_FOUND) { Error::new(code::NOT_FOUND, "there is no such artifact") } else { error }
+        })
     }
 
     pub async fn devices(&self, shared: &Shared) -> (Vec<DeviceInfo>, Vec<Error>) {

@@ -1,14 +1,13 @@
 //! Files that tasks make. They are found by id, never by path.
 
 use rusqlite::params;
-use thenar_core::{Artifact, Error, Result};
+use thenar_core::{Artifact, Error, Result, code};
 
 use crate::{Store, json, not_found, write_private};
 
 impl Store {
     pub fn artifact_path(&self, artifact: &Artifact) -> std::path::PathBuf {
-        let ending = artifact.media_type.rsplit('/').next().unwrap_or_default();
-        self.home.join("artifacts").join(format!("{}.{ending}", artifact.id))
+        self.home.join("artifacts").join(artifact.file_name())
     }
 
     pub fn add_artifact(&self, root: &str, task: &str, media_type: &str, content: &[u8]) -> Result<Artifact> {
@@ -19,6 +18,7 @@ impl Store {
             bytes: content.len() as u64,
             sha256: thenar_core::sha256(content),
             created_at: thenar_core::now(),
+            deleted_at: None,
         };
         write_private(&self.artifact_path(&artifact), content)?;
         self.write(|db| db.run("INSERT INTO artifacts VALUES (?, ?, ?)", params![artifact.id, root, json(&artifact)]))?;
@@ -32,9 +32,13 @@ impl Store {
     }
 
     pub fn artifact_content(&self, artifact: &Artifact) -> Result<Vec<u8>> {
-        std::fs::read(self.artifact_path(artifact)).map_err(|cause| match cause.kind() {
+        let content = std::fs::read(self.artifact_path(artifact)).map_err(|cause| match cause.kind() {
             std::io::ErrorKind::NotFound => not_found("artifact", &artifact.id).hint("Its file has been deleted."),
             _ => Error::storage(&artifact.id, cause),
-        })
+        })?;
+        match thenar_core::sha256(&content) == artifact.sha256 {
+            true => Ok(content),
+            false => Err(Error::new(code::TAMPERED, format!("the file of {} has been changed", artifact.id))),
+        }
     }
 }

@@ -11,6 +11,7 @@ mod packages;
 mod rounds;
 mod screens;
 mod secrets;
+mod storage;
 mod tapes;
 mod tasks;
 mod tokens;
@@ -32,11 +33,12 @@ pub use budgets::Usage;
 pub use markets::{Market, Shelved};
 pub use packages::{Grant, Provenance};
 pub use secrets::Secret;
+pub use storage::{Cleanup, Doomed, Storage};
 pub use tasks::{Admission, NewTask};
 pub use tokens::{Role, Token};
 
 const MIGRATIONS: [M<'static>; 1] = [M::up(include_str!("../migrations/1.sql"))];
-const FOLDERS: [&str; 6] = ["artifacts", "cache", "driver", "locks", "owners", "packages"];
+const FOLDERS: [&str; 7] = ["apks", "artifacts", "cache", "driver", "locks", "owners", "packages"];
 
 pub struct Store {
     home: PathBuf,

@@ -282,7 +282,12 @@ impl World for Crawl {
             self.screens.values().map(|window| &window.package).collect();
         packages
             .into_iter()
-            .map(|package| App { package: package.clone(), entry: entries.remove(package), system: false })
+            .map(|package| App {
+                package: package.clone(),
+                entry: entries.remove(package),
+                system: false,
+                ..App::default()
+            })
             .collect()
     }
 
@@ -290,6 +295,7 @@ impl World for Crawl {
         let command =
             |input: &Input, start: String| input.intent.as_deref().is_some_and(|intent| intent.starts_with(&start));
         match event {
+            Event::Link(_) => {}
             Event::Touch { x, y, long } => self.touch(x, y, long),
             Event::Drag { from, to } => {
                 let (across, down) = (to.0 - from.0, to.1 - from.1);

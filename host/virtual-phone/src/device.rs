@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
 use crate::Latency;
+use crate::system::System;
 use crate::view::{self, Dumper, Layer, View, Window, holds};
-use crate::world::{App, Event, World};
+use crate::world::{Event, World};
 
 pub(crate) const STATUS_BAR: i32 = 110;
 pub(crate) const NAVIGATION_BAR: i32 = 64;
@@ -20,9 +21,8 @@ pub(crate) struct Device {
     pub faults: BTreeSet<&'static str>,
     pub latency: Latency,
     pub files: BTreeMap<String, Vec<u8>>,
-    pub settings: BTreeMap<String, String>,
-    /// Apps from `adb install`, with their version. They have no screens.
-    pub installed: BTreeMap<String, (String, String)>,
+    /// For a world that keeps no values.
+    pub own_system: System,
     pub clipboard: String,
     /// Commands, requests and input, the oldest first.
     pub log: VecDeque<String>,
@@ -48,8 +48,7 @@ impl Device {
             faults: BTreeSet::new(),
             latency: Latency::default(),
             files: BTreeMap::new(),
-            settings: BTreeMap::new(),
-            installed: BTreeMap::new(),
+            own_system: System::default(),
             clipboard: String::new(),
             log: VecDeque::new(),
             resident: None,
@@ -82,12 +81,6 @@ impl Device {
 
     pub fn drop_connections(&mut self) {
         std::mem::take(&mut self.connection).cancel();
-    }
-
-    pub fn apps(&self) -> Vec<App> {
-        let installed =
-            self.installed.keys().map(|package| App { package: package.clone(), entry: None, system: false });
-        self.world.apps().into_iter().chain(installed).collect()
     }
 
     pub fn rotation(&self) -> u8 {
@@ -186,7 +179,7 @@ impl Device {
         let before = self.windows();
         let (is_input, point) = match &event {
             Event::Touch { x, y, .. } | Event::Drag { from: (x, y), .. } => (true, Some((*x, *y))),
-            Event::Launch { .. } | Event::Stop(_) => (false, None),
+            Event::Launch { .. } | Event::Stop(_) | Event::Link(_) => (false, None),
             _ => (true, None),
         };
         let above = point
@@ -206,6 +199,7 @@ impl Device {
             Event::Text(text) => format!("event text {text}"),
             Event::Clear => "event clear".into(),
             Event::Launch { package, .. } => format!("event launch {package}"),
+            Event::Link(url) => format!("event link {url}"),
             Event::Stop(package) => format!("event stop {package}"),
         });
         if is_input && (self.has("locked") || self.has("screen-off")) {
@@ -216,6 +210,7 @@ impl Device {
             }
         } else if above.is_none() && !(is_input && self.has("dead-touch")) {
             self.world.handle(event);
+            self.log_incidents();
             self.start_transition(before.iter().rfind(|window| window.takes_focus()).map(|window| window.id));
         }
     }

@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 /// Each fault's name, and what it does. One that says "once" switches itself off.
-pub const FAULTS: [(&str, &str); 21] = [
+pub const FAULTS: [(&str, &str); 25] = [
     ("animation", "the screen never stops moving"),
     ("blank-web-view", "once, a web view is dumped without its page"),
     ("clash", "another tool holds the UiAutomation connection"),
     ("dead-touch", "input is accepted and nothing reacts"),
     ("drop-after-input", "once, the connection drops after input arrives and before the reply"),
+    ("false-success", "the package manager says that it worked, and does nothing"),
+    ("full-disk", "there is no room to install an app"),
+    ("no-flags", "dumpsys does not say whether an app is a system app"),
+    ("no-proc", "the shell may not read the files in /proc"),
     ("hang-after-input", "input arrives and the reply never comes"),
     ("locked", "the lock screen is in front"),
     ("no-injection", "input is refused, as on Xiaomi phones"),

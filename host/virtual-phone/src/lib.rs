@@ -13,6 +13,7 @@ mod saved;
 mod services;
 mod shell;
 mod still;
+mod system;
 mod view;
 mod world;
 

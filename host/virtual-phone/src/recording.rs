@@ -208,7 +208,9 @@ impl World for Recording {
         });
         let shown = self.screens.keys().map(|screen| (self.front(screen).package.as_str(), None));
         let apps: BTreeMap<&str, Option<String>> = shown.chain(entries).collect();
-        apps.into_iter().map(|(package, entry)| App { package: package.into(), entry, system: false }).collect()
+        apps.into_iter()
+            .map(|(package, entry)| App { package: package.into(), entry, system: false, ..App::default() })
+            .collect()
     }
 
     fn handle(&mut self, event: Event) {

@@ -43,6 +43,7 @@ impl World for Still {
             package: window.package.clone(),
             entry: Some(format!("{}.Main", window.package)),
             system: false,
+            permissions: Vec::new(),
         };
         self.windows.iter().take(1).filter(|window| !window.package.is_empty()).map(app).collect()
     }

@@ -6,12 +6,22 @@ pub(crate) const KEY_HOME: u32 = 3;
 pub(crate) const KEY_BACK: u32 = 4;
 pub(crate) const KEY_DELETE: u32 = 67;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct App {
     pub package: String,
     /// The class that a launcher starts.
     pub entry: Option<String>,
     pub system: bool,
+    /// The runtime permissions that it asks for.
+    pub permissions: Vec<String>,
+}
+
+/// What an app does that Android logs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Incident {
+    Start,
+    Crash,
+    Freeze,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +45,7 @@ pub(crate) enum Event {
         from_start: bool,
     },
     Stop(String),
+    Link(String),
 }
 
 pub(crate) trait World: Send {
@@ -51,6 +62,25 @@ pub(crate) trait World: Send {
     /// Starts the activity for an intent's action. False if there is none.
     fn start_action(&mut self, _action: &str) -> bool {
         false
+    }
+
+    /// The package and class that handle a link.
+    fn link_entry(&self, _url: &str) -> Option<(String, String)> {
+        None
+    }
+
+    /// Whether the app has a process.
+    fn runs(&self, package: &str) -> bool {
+        self.windows().iter().any(|window| window.package == package)
+    }
+
+    fn set_installed(&mut self, _package: &str, _installed: bool) {}
+
+    fn clear_data(&mut self, _package: &str) {}
+
+    /// Those since the last call, each with its app.
+    fn incidents(&mut self) -> Vec<(Incident, String)> {
+        Vec::new()
     }
 
     fn before_dump(&mut self) {}

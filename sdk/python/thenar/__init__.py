@@ -15,6 +15,21 @@ from typing import Any
 
 from . import _host
 from ._host import skill
+from .apps import (
+    capture_bundle,
+    capture_logs,
+    clear_data,
+    cold_launch,
+    inspect_app,
+    install_app,
+    list_apps,
+    measure,
+    open_link,
+    rotate,
+    set_permission,
+    stop_app,
+    uninstall_app,
+)
 from .values import Bounds, Change, Collection, Element, Failure, Picture, Screen, label, quote
 
 __all__ = [
@@ -26,26 +41,42 @@ __all__ = [
     "Picture",
     "Screen",
     "call",
+    "capture_bundle",
+    "capture_logs",
+    "clear_data",
+    "cold_launch",
     "collect",
     "exists",
     "find",
     "finish_verify",
+    "inspect_app",
+    "install_app",
     "label",
+    "list_apps",
+    "locate",
     "log",
     "long_press",
     "look",
+    "measure",
     "open_app",
+    "open_link",
     "open_settings",
     "press_key",
     "quote",
+    "read_text",
+    "rotate",
     "screenshot",
     "scroll",
     "scroll_to",
+    "set_permission",
     "skill",
+    "stop_app",
     "swipe",
     "tap",
+    "tap_point",
     "type_secret",
     "type_text",
+    "uninstall_app",
     "wait_until",
 ]
 
@@ -131,6 +162,21 @@ def finish_verify(*conditions: str) -> bool:
 def screenshot(*, max_side: int | None = None, marks: bool = False) -> Picture:
     picture = _host.ask("screenshot", "capture", max_side, marks)
     return Picture(picture.artifact, picture.media_type, picture.width, picture.height)
+
+
+def read_text(*, bounds: bool = False) -> Screen:
+    """The screen now, with the text that OCR finds."""
+    return Screen.of(_host.ask("vision", "read_text", bounds))
+
+
+def locate(description: str) -> Element:
+    """Where the operator's vision model sees what is described."""
+    return Element.of(_host.ask("vision", "locate", description))
+
+
+def tap_point(x: int, y: int, *, picture: str | None = None) -> Change:
+    """In the pixels of that picture, or else of the caller's last one."""
+    return Change.of(_host.ask("point", "tap_point", x, y, picture))
 
 
 def call(skill: str, /, **inputs: object) -> Any:

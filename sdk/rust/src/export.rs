@@ -10,7 +10,7 @@ use crate::{Failure, Result};
 /// A function takes anything that deserializes from the input, and gives a `Result` of anything that serializes.
 #[macro_export]
 macro_rules! skills {
-    ($($name:literal => $function:path),+ $(,)?) => {
+    ($($name:literal => $function:expr),+ $(,)?) => {
         struct Skills;
 
         impl $crate::bindings::Guest for Skills {

@@ -13,6 +13,7 @@
 //! }
 //! ```
 
+mod apps;
 mod export;
 mod values;
 
@@ -23,6 +24,7 @@ pub mod bindings {
 
 use std::time::Duration;
 
+pub use apps::*;
 use bindings::thenar::skill as host;
 #[doc(hidden)]
 pub use export::run;
@@ -155,6 +157,24 @@ pub fn finish_verify(conditions: &[&str]) -> Result<bool> {
 #[track_caller]
 pub fn screenshot(max_side: Option<u32>, marks: bool) -> Result<Picture> {
     traced(host::screenshot::capture(max_side, marks))
+}
+
+/// The screen now, with the text that OCR finds.
+#[track_caller]
+pub fn read_text(bounds: bool) -> Result<Screen> {
+    traced(host::vision::read_text(bounds))
+}
+
+/// Where the operator's vision model sees what is described.
+#[track_caller]
+pub fn locate(description: &str) -> Result<Element> {
+    traced(host::vision::locate(description))
+}
+
+/// In the pixels of that picture, or else of the caller's last one.
+#[track_caller]
+pub fn tap_point(x: u32, y: u32, picture: Option<&str>) -> Result<Change> {
+    traced(host::point::tap_point(x, y, picture))
 }
 
 /// Runs a skill that the manifest names in `calls`, and gives its output.

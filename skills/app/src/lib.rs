@@ -1,9 +1,40 @@
-//! Opening apps.
+//! Opening, installing and setting up apps.
 
 use serde::Deserialize;
 use thenar_sdk::{self as phone, Change, Result, Search, Value};
 
-phone::skills! { "app.open" => open }
+phone::skills! {
+    "app.open" => open,
+    "app.list" => |input: List| phone::list_apps(&input.filter, &input.kind, input.limit),
+    "app.inspect" => |input: Input| phone::inspect_app(&input.app),
+    "app.install" => |input: Input| phone::install_app(&input.apk),
+    "app.uninstall" => |input: Input| phone::uninstall_app(&input.app),
+    "app.clear_data" => |input: Input| phone::clear_data(&input.app),
+    "app.stop" => |input: Input| phone::stop_app(&input.app),
+    "app.restart" => |input: Input| phone::cold_launch(&input.app),
+    "app.open_link" => |input: Input| phone::open_link(&input.app, &input.url),
+    "app.permission" => |input: Input| phone::set_permission(&input.app, &input.permission, input.granted),
+    "app.rotate" => |input: Input| phone::rotate(&input.orientation),
+}
+
+#[derive(Deserialize)]
+struct List {
+    filter: String,
+    kind: String,
+    limit: u32,
+}
+
+/// The host has checked that a skill has those that it requires.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Input {
+    app: String,
+    apk: String,
+    url: String,
+    permission: String,
+    granted: bool,
+    orientation: String,
+}
 
 #[derive(Deserialize)]
 struct Open {

@@ -15,6 +15,8 @@ phone::skills! {
     "ui.scroll" => scroll,
     "ui.key" => key,
     "ui.screenshot" => screenshot,
+    "ui.locate" => |input: Locate| Ok(phone::locate(&input.description)?.to_json()),
+    "ui.tap_point" => |input: Point| Ok(phone::tap_point(input.x, input.y, input.picture.as_deref())?.to_json()),
 }
 
 #[derive(Deserialize)]
@@ -24,9 +26,15 @@ struct Observe {
     bounds: bool,
     #[serde(default)]
     skip: u32,
+    #[serde(default)]
+    ocr: bool,
 }
 
 fn observe(input: Observe) -> Result<Value> {
+    if input.ocr {
+        // From here on, this task's looks have what OCR finds.
+        phone::read_text(false)?;
+    }
     let screen = phone::look_with(input.since.as_deref(), input.bounds, input.skip)?;
     if !screen.in_scope {
         // Asking for an element makes the host say why.
@@ -154,4 +162,16 @@ fn screenshot(input: Screenshot) -> Result<Value> {
     Ok(
         json!({"artifact": picture.artifact, "media_type": picture.media_type, "width": picture.width, "height": picture.height}),
     )
+}
+
+#[derive(Deserialize)]
+struct Locate {
+    description: String,
+}
+
+#[derive(Deserialize)]
+struct Point {
+    x: u32,
+    y: u32,
+    picture: Option<String>,
 }

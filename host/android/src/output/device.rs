@@ -91,6 +91,9 @@ pub fn battery(text: &str) -> Option<Battery> {
     let number = |key: &str| {
         text.lines().find_map(|line| line.trim().strip_prefix(key)?.strip_prefix(':')?.trim().parse::<i32>().ok())
     };
+    if super::flag(text, "present: ") == Some(false) {
+        return None;
+    }
     let percent = (i64::from(number("level")?) * 100).checked_div(number("scale").unwrap_or(100).into())?;
     Some(Battery {
         percent: percent.try_into().ok()?,

@@ -1,11 +1,15 @@
 //! Parsers for what phones print. Each gives `None` for what is not in the output.
 
 mod device;
+mod log;
 mod package;
+mod usage;
 mod window;
 
 pub use device::{Battery, Display, Size, active_display, battery, devices, property, size};
-pub use package::{Installed, components, installed};
+pub use log::{Line, Log, app_of, log_time};
+pub use package::{Installed, components, installed, packages};
+pub use usage::{cpu_between, cpu_total, load, mebibytes, processes};
 pub use window::{resumed_activity, windows};
 
 /// What follows each `key` that starts a word.

@@ -13,6 +13,12 @@ pub fn components(text: &str) -> Vec<String> {
     text.lines().map(str::trim).filter(is_component).map(Into::into).collect()
 }
 
+/// Reads `pm list packages`.
+pub fn packages(text: &str) -> Vec<String> {
+    let ids = text.lines().filter_map(|line| line.trim().strip_prefix("package:"));
+    ids.filter(|id| *id == "android" || thenar_core::apps::is_id(id)).map(Into::into).collect()
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Installed {
     pub version_name: Option<String>,
@@ -20,6 +26,12 @@ pub struct Installed {
     pub system: Option<bool>,
     pub enabled: Option<bool>,
     pub stopped: Option<bool>,
+    pub installer: Option<String>,
+    /// The permissions that it asks for, and those that the main user has granted.
+    #[serde(skip)]
+    pub requested: Vec<String>,
+    #[serde(skip)]
+    pub granted: Vec<String>,
 }
 
 /// Reads `dumpsys package PACKAGE`. `None` if the phone's main user does not have it.
@@ -34,6 +46,13 @@ pub fn installed(text: &str, package: &str) -> Option<Installed> {
         .collect();
     let line = |start: &str| lines.iter().find_map(|line| line.strip_prefix(start));
     let user = line("User 0:").unwrap_or_default();
+    let name = |line: &&str| line.split(':').next().unwrap_or_default().to_owned();
+    let requested = lines.iter().skip_while(|line| **line != "requested permissions:").skip(1);
+    let other_user = |line: &&str| line.starts_with("User ") && !line.starts_with("User 0:");
+    // Apps that share a user id have their grants listed with that.
+    let shared: Vec<&str> = after(text, "Shared users:").take(1).flat_map(str::lines).map(str::trim).collect();
+    let grants = [&lines, &shared].into_iter().flat_map(|lines| lines.iter().take_while(|line| !other_user(line)));
+    let granted = grants.filter(|line| line.contains(": granted=true"));
     (flag(user, "installed=") != Some(false)).then(|| Installed {
         version_name: line("versionName=").filter(|name| *name != "null").map(Into::into),
         version_code: line("versionCode=").and_then(|rest| rest.split(' ').next()?.parse().ok()),
@@ -42,5 +61,8 @@ pub fn installed(text: &str, package: &str) -> Option<Installed> {
             .map(|flags| flags.split(' ').any(|flag| flag == "SYSTEM")),
         enabled: word(user, "enabled=").map(|state| ["0", "1"].contains(&state)),
         stopped: flag(user, "stopped="),
+        installer: line("installerPackageName=").filter(|name| *name != "null").map(Into::into),
+        requested: requested.map(name).take_while(|name| name.contains('.') && !name.contains(' ')).collect(),
+        granted: granted.map(name).collect(),
     })
 }

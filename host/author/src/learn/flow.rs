@@ -116,6 +116,7 @@ impl Flow {
     fn add_move(&mut self, hop: &Hop, from: Option<&String>, area: Option<[i32; 4]>, to: &str) {
         let (kind, with) = match &hop.deed.action {
             Action::Tap { long, .. } => (if *long { "long_press" } else { "tap" }, ""),
+            Action::TapPoint { .. } => ("tap", ""),
             Action::Type { .. } | Action::TypeSecret { .. } => ("type", ""),
             Action::Swipe { direction, .. } => ("swipe", direction.as_str()),
             Action::Scroll { direction, .. } => ("swipe", direction.opposite().as_str()),

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use thenar_core::text::{one_line, shorten, word};
-use thenar_core::{Error, Result, Status, Task};
+use thenar_core::{Error, Result, Status, Step, Task};
 use thenar_engine::{Engine, Trail};
 
 use self::flow::Flow;
@@ -22,6 +22,16 @@ pub struct Learned {
     pub notes: Vec<String>,
 }
 
+/// Whether a flow has a step for it. Installing, setting up and diagnosing are for `call`.
+fn is_learnable(step: &Step) -> bool {
+    ["tap", "long_press", "swipe", "scroll", "type", "type_secret", "key", "open", "open_settings"]
+        .contains(&step.action.as_str())
+}
+
+fn is_on_screen(task: &Task) -> bool {
+    task.steps.iter().any(is_learnable)
+}
+
 /// The tasks' trails, one after the other.
 fn joined(engine: &Engine, tasks: &[Task]) -> Result<Trail> {
     let mut all = Trail::default();
@@ -33,7 +43,7 @@ fn joined(engine: &Engine, tasks: &[Task]) -> Result<Trail> {
         if task.device != tasks[0].device {
             return Err(Error::invalid(format!("the tasks {} and {} ran on different devices", tasks[0].id, task.id)));
         }
-        if !task.steps.is_empty() {
+        if is_on_screen(task) {
             let trail = engine.trail(task)?;
             all.screens.extend(trail.screens);
             all.deeds.extend(trail.deeds);
@@ -89,7 +99,7 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
             "there is nothing to learn: these tasks took no action, or came back to where they began",
         ));
     };
-    let checks = tasks.iter().rev().take_while(|task| task.steps.is_empty()).count() + 1;
+    let checks = tasks.iter().rev().take_while(|task| !is_on_screen(task)).count() + 1;
     let checks: Vec<_> = tasks[tasks.len() - checks..].iter().flat_map(|task| task.checks.clone()).collect();
     let last = screens.get(&trail.last)?;
     let flow = Flow::new(&route, &checks, (&trail.last, &last), &trail.opened_by)?;
@@ -122,6 +132,9 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
         .iter()
         .map(|(name, app)| format!("It needs: thenar secret set {name} --app {app} --skill local.{skill}"));
     let private = "The folder holds what was typed and the screens' text. Read it before you share it.".to_owned();
-    let notes = start.into_iter().chain(secrets).chain([private]).collect();
+    let others = tasks.iter().flat_map(|task| &task.steps).filter(|step| !is_learnable(step));
+    let others =
+        others.map(|step| format!("It leaves out {} of {}. Add a call step if it is needed.", step.action, step.skill));
+    let notes = start.into_iter().chain(others.collect::<BTreeSet<_>>()).chain(secrets).chain([private]).collect();
     Ok(Learned { project: Project::open(folder)?, actions: trail.deeds.len(), steps: flow.steps.len(), notes })
 }

@@ -42,6 +42,16 @@ impl Hop {
         self.kind == Kind::Toggle
     }
 
+    /// How it changes the back stack's height.
+    fn climb(&self) -> i32 {
+        match (&self.deed.action, self.aimed_at()) {
+            (Action::Key(Key::Back), _) => -1,
+            (Action::Tap { .. }, Some(element)) if element.is_named("Navigate up") => -1,
+            (Action::Tap { .. }, _) => i32::from(self.kind == Kind::Move),
+            _ => 0,
+        }
+    }
+
     fn resumes(&self, app: &str) -> bool {
         matches!(self.deed.action, Action::OpenApp { from_start: false, .. }) && apps::same(&self.deed.app, app)
     }
@@ -129,6 +139,11 @@ fn hops(screens: &mut Screens<'_>) -> Result<Vec<Hop>> {
     Ok(hops)
 }
 
+/// The same screen can lie on another back stack, from which Back leads elsewhere.
+fn keeps_back_stack(hops: &[Hop]) -> bool {
+    hops.iter().try_fold(0, |height, hop| Some(height + hop.climb()).filter(|height| *height >= 0)) == Some(0)
+}
+
 pub(super) fn route(screens: &mut Screens<'_>) -> Result<Vec<Hop>> {
     let (mut kept, mut ahead) = (Vec::<Hop>::new(), hops(screens)?.into_iter());
     while let Some(mut hop) = ahead.next() {
@@ -149,8 +164,8 @@ pub(super) fn route(screens: &mut Screens<'_>) -> Result<Vec<Hop>> {
             .rev()
             .take_while(|earlier| earlier.kind == kind && matches!(kind, Kind::Move | Kind::Toggle))
             .count();
-        if let Some(start) =
-            (kept.len() - same_kind..kept.len()).find(|place| kept[*place].deed.from.as_ref() == Some(&arrival))
+        if let Some(start) = (kept.len() - same_kind..kept.len())
+            .find(|place| kept[*place].deed.from.as_ref() == Some(&arrival) && keeps_back_stack(&kept[*place..]))
         {
             kept.truncate(start);
         }

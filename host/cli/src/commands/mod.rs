@@ -1,7 +1,9 @@
 //! One file for each command.
 
 mod agent;
+mod apk;
 mod approval;
+mod artifact;
 mod audit;
 mod author;
 mod budget;
@@ -21,6 +23,7 @@ mod run;
 mod secret;
 mod serve;
 mod skill;
+mod storage;
 mod task;
 mod token;
 mod virtual_phone;
@@ -60,6 +63,14 @@ pub enum Command {
     /// The keys that publishers' names are bound to
     #[command(subcommand)]
     Publisher(publisher::Command),
+    /// The APKs that skills and agents may install
+    #[command(subcommand)]
+    Apk(apk::Command),
+    /// Save what a task kept, or compare two performance snapshots
+    #[command(subcommand)]
+    Artifact(artifact::Command),
+    /// Show the space used, or delete old artifacts
+    Storage(storage::Args),
     /// Answer the tasks that wait for you
     #[command(subcommand)]
     Approval(approval::Command),
@@ -107,6 +118,9 @@ impl Command {
             Self::Skill(command) => command.run(context).await,
             Self::Market(command) => command.run(context).await,
             Self::Publisher(command) => command.run(context),
+            Self::Apk(command) => command.run(context),
+            Self::Artifact(command) => command.run(context),
+            Self::Storage(args) => args.run(context).await,
             Self::Approval(command) => command.run(context),
             Self::Policy(command) => command.run(context),
             Self::Secret(command) => command.run(context).await,

@@ -56,6 +56,14 @@ impl Question {
         let engine = context.engine()?;
         let entry = find_skill(&engine, &self.skill, thenar_engine::Loaded::read)?;
         let skill = &entry.skill;
+        let guard = match skill.name.as_str() {
+            "app.install" => Some(Guard::Install),
+            "app.stop" => Some(Guard::Stop),
+            "app.clear_data" => Some(Guard::ClearData),
+            "app.uninstall" => Some(Guard::Uninstall),
+            "app.permission" => Some(Guard::Permission),
+            _ => None,
+        };
         let likeliest = skill.capabilities.iter().find(|capability| capability.acts()).or(skill.capabilities.first());
         let capability = self
             .capability
@@ -82,7 +90,7 @@ impl Question {
         };
         let (field, pressed) = match capability {
             Capability::Text => (Some(control), Vec::new()),
-            Capability::Tap | Capability::Swipe | Capability::Keys => (None, vec![control]),
+            _ if capability.presses() => (None, vec![control]),
             _ => (None, Vec::new()),
         };
         let (device, title) = (context.device.clone().unwrap_or_default(), self.context);
@@ -93,6 +101,9 @@ impl Question {
             pressed,
             locked: self.locked,
             borrowed_dialog: !covered,
+            guard: guard.or(Guard::ALL
+                .into_iter()
+                .find(|guard| guard.means()[0] == capability && capability != Capability::Setup)),
             ..Request::new("", capability, &self.app)
         };
         Ok(thenar_engine::explain(&*engine.policy()?, &entry, &request))

@@ -25,6 +25,13 @@ impl Seat {
         Ok(())
     }
 
+    /// The last screen is no longer the screen now.
+    pub(super) fn begin_acting(&mut self, app: &str) {
+        self.last = None;
+        self.acted_at.get_or_insert_with(Instant::now);
+        self.acted_in.insert(app.into());
+    }
+
     fn note_deed(&mut self, action: &Action, plan: &Plan, asked: bool, changed: bool) {
         let Some(now) = self.history.last() else { return };
         self.deeds.add(Deed {
@@ -97,7 +104,7 @@ impl Gate {
         }
     }
 
-    fn journal(&self, step: &Step) -> Result<()> {
+    pub(super) fn journal(&self, step: &Step) -> Result<()> {
         let (run, entry) = (&self.run, self.entry());
         let actor = Actor {
             caller: run.request.caller.clone(),
@@ -235,13 +242,16 @@ impl Gate {
         Ok(change)
     }
 
-    /// `None` if the keyboard must be closed first. With `implied`, the host chose the action and the skill
-    /// needs no capability for it.
-    async fn step(&self, seat: &mut Seat, action: &Action, implied: bool) -> Result<Option<Change>> {
+    /// A new step, and whether the skill may take one that needs this capability.
+    pub(super) fn begin_step(
+        &self,
+        seat: &mut Seat,
+        (word, target): (&str, &str),
+        needs: Option<Capability>,
+    ) -> Result<(Step, Result<()>)> {
         self.run.check_not_stopped()?;
-        let ((word, target), began) = (action.describe(), Instant::now());
         seat.steps += 1;
-        let mut step = Step {
+        let step = Step {
             number: seat.steps,
             task: self.task.clone(),
             skill: self.entry().skill.name.clone(),
@@ -253,7 +263,32 @@ impl Gate {
             .check_budget(seat)
             .and_then(|()| self.check_not_finished())
             .and_then(|()| self.entries().try_for_each(|entry| self.run.engine.check_not_revoked(entry)))
-            .and_then(|()| if implied { Ok(()) } else { self.require(action.capability()) });
+            .and_then(|()| needs.map_or(Ok(()), |capability| self.require(capability)));
+        Ok((step, allowed))
+    }
+
+    pub(super) fn reject<T>(&self, step: &Step, error: Error) -> Result<T> {
+        let error = error.outcome(Outcome::Rejected);
+        let stored = error.clone().map_text(|text| self.run.scrub(text));
+        self.journal(&Step { status: StepStatus::Rejected, error: Some(stored), ..step.clone() }).and(Err(error))
+    }
+
+    pub(super) fn end_step<T>(&self, mut step: Step, began: Instant, done: Result<T>) -> Result<T> {
+        step.status = match done.as_ref().map_err(|error| error.outcome) {
+            Ok(_) => StepStatus::Done,
+            Err(Outcome::Rejected) => StepStatus::Rejected,
+            Err(Outcome::Failed) => StepStatus::Failed,
+            Err(Outcome::Unknown) => StepStatus::Unknown,
+        };
+        (step.error, step.duration_ms) = (done.as_ref().err().cloned(), Some(began.elapsed().as_millis() as u64));
+        self.journal(&step).map_err(|error| error.outcome(Outcome::Unknown)).and(done)
+    }
+
+    /// `None` if the keyboard must be closed first. With `implied`, the host chose the action and the skill
+    /// needs no capability for it.
+    async fn step(&self, seat: &mut Seat, action: &Action, implied: bool) -> Result<Option<Change>> {
+        let began = Instant::now();
+        let (mut step, allowed) = self.begin_step(seat, action.describe(), (!implied).then(|| action.capability()))?;
         let planned = match allowed {
             Ok(()) => self.authorise(seat, action, &mut step).await,
             Err(error) => Err(error),
@@ -264,17 +299,14 @@ impl Gate {
                 return Ok(None);
             }
             Ok(plan) => plan,
-            Err(error) => {
-                let error = error.outcome(Outcome::Rejected);
-                let stored = error.clone().map_text(|text| self.run.scrub(text));
-                self.journal(&Step { status: StepStatus::Rejected, error: Some(stored), ..step })?;
-                return Err(error);
-            }
+            Err(error) => return self.reject(&step, error),
         };
         let _acting = self.run.acting.lock().await;
         self.run.check_not_stopped()?;
         self.journal(&step)?;
-        seat.last.take_if(|_| !matches!(plan.send, Send::Nothing));
+        if !matches!(plan.send, Send::Nothing) {
+            seat.begin_acting(&plan.request.app);
+        }
         let sent = self.give(self.send(seat, &plan).await.map_err(|error| {
             // The phone's complaint may repeat what was typed.
             let error = error.map_text(|text| self.run.scrub(text));
@@ -283,26 +315,18 @@ impl Gate {
                 false => error,
             }
         }));
-        step.status = match sent.as_ref().map_err(|error| error.outcome) {
-            Ok(_) => StepStatus::Done,
-            Err(Outcome::Rejected) => StepStatus::Rejected,
-            Err(Outcome::Failed) => StepStatus::Failed,
-            Err(Outcome::Unknown) => StepStatus::Unknown,
-        };
-        seat.sent += u32::from(step.status != StepStatus::Rejected);
-        (step.changed, step.error) = (sent.as_ref().ok().map(|change| change.changed), sent.as_ref().err().cloned());
-        step.duration_ms = Some(began.elapsed().as_millis() as u64);
+        seat.sent += u32::from(!sent.as_ref().is_err_and(|error| error.outcome == Outcome::Rejected));
+        step.changed = sent.as_ref().ok().map(|change| change.changed);
         if let Some(changed) = step.changed {
             let asked = step.decision.as_ref().is_some_and(|decision| decision.effect == Effect::Ask);
             seat.note_deed(action, &plan, asked, changed);
         }
         step.evidence = self.evidence(seat).await;
-        self.journal(&step).map_err(|error| error.outcome(Outcome::Unknown))?;
-        sent.map(Some)
+        self.end_step(step, began, sent).map(Some)
     }
 
     /// A step is done whether or not its picture can be taken.
-    async fn evidence(&self, seat: &mut Seat) -> Option<String> {
+    pub(super) async fn evidence(&self, seat: &mut Seat) -> Option<String> {
         let seen = seat.last.clone().filter(|_| self.run.request.evidence || self.run.engine.config.evidence)?;
         let screen = self.sight_of(seat, &seen).ok().filter(|screen| screen.in_scope)?;
         Some(self.picture(seat, screen, EVIDENCE_SIDE, Refs::new()).await.ok()?.artifact)

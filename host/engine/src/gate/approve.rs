@@ -22,7 +22,7 @@ impl Gate {
         ))
     }
 
-    fn request_for(&self, app: &str, action: &str, doing: &str, decision: &Decision) -> ApprovalRequest {
+    pub(super) fn request_for(&self, app: &str, action: &str, doing: &str, decision: &Decision) -> ApprovalRequest {
         // The person must hear of the stranger, not of the built-in skill that it calls.
         let entry = self.entries().find(|entry| entry.origin != Origin::BuiltIn).unwrap_or(&self.chain[0].0);
         let publisher = match entry.origin {
@@ -50,6 +50,7 @@ impl Gate {
             effect: decision.reason.clone(),
             rule: decision.rule.clone(),
             screen_text: Vec::new(),
+            impact: serde_json::Value::Null,
         }
     }
 

@@ -24,7 +24,7 @@ const ALIASES: [(&str, &[&str]); 11] = [
 ];
 
 impl Gate {
-    fn check_covers(&self, app: &str, named: &str) -> Result<()> {
+    pub(super) fn check_covers(&self, app: &str, named: &str) -> Result<()> {
         match self.entries().find(|entry| !entry.covers(app)) {
             Some(entry) => Err(Error::new(
                 code::OUT_OF_SCOPE,

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use thenar_core::{Capability, Change, Effect, ElementInfo, Error, Picture, Result, ScreenInfo, ViewOptions, code};
+use thenar_core::{Capability, Change, Effect, ElementInfo, Error, Result, ScreenInfo, ViewOptions, code};
 use thenar_policy::{Policy, is_system_dialog};
-use thenar_screen::{MAX_SIDE, Refs, Screen, Sight, Snapshot, Target};
+use thenar_screen::{Refs, Screen, Sight, Snapshot, Target};
 use tokio::time::Instant;
 
 use super::{Gate, Seat, Seen};
@@ -15,7 +15,6 @@ use crate::locked;
 const FRESH_FOR: Duration = Duration::from_secs(1);
 const KEPT_SCREENS: usize = 64;
 const MAX_FOUND: usize = 200;
-const MAX_PICTURES: u32 = 100;
 
 impl Seat {
     pub(super) fn remember(&mut self, snapshot: Snapshot) -> Seen {
@@ -155,7 +154,7 @@ impl Gate {
         Ok(elements.iter().copied().zip(numbers.into_iter().map(u64::from)).collect())
     }
 
-    fn refs(&self, screen: &Screen) -> Result<Refs> {
+    pub(super) fn refs(&self, screen: &Screen) -> Result<Refs> {
         self.refs_of(
             screen,
             &(0..screen.elements.len()).filter(|index| screen.elements[*index].is_actionable()).collect::<Vec<_>>(),
@@ -241,60 +240,5 @@ impl Gate {
         let matches = screen.matches(&target);
         let found = if matches.exact.is_empty() { &matches.partial } else { &matches.exact };
         self.infos(&screen, &found[..found.len().min(MAX_FOUND)], matches.exact.is_empty())
-    }
-
-    /// Stores a masked screenshot of `screen`, which the phone must still show.
-    pub(super) async fn picture(
-        &self,
-        seat: &mut Seat,
-        screen: Arc<Screen>,
-        max_side: u32,
-        marks: Refs,
-    ) -> Result<Picture> {
-        let png = seat.lease.session.screenshot().await?;
-        // The masks come from the hierarchy, and fit no other windows.
-        if seat.lease.session.driver().windows().await? != screen.snapshot.windows {
-            return Err(
-                Error::new(code::SCREEN_CHANGED, "the screen changed while its picture was taken").hint("Try again.")
-            );
-        }
-        let (policy, beneath) =
-            (self.run.engine.policy()?, seat.last.as_ref().and_then(|seen| seen.beneath.as_deref()));
-        let pictured = |app: &str| {
-            self.shows(seat, &policy, beneath, app)
-                && self.decide(&policy, &self.request(Capability::Screenshot, app)).effect != Effect::Deny
-        };
-        let shown: Vec<String> =
-            screen.snapshot.packages().into_iter().filter(|app| pictured(app)).map(Into::into).collect();
-        let draw = move || screen.picture(&png, &|app| shown.iter().any(|own| own == app), max_side, &marks);
-        let image = tokio::task::spawn_blocking(draw)
-            .await
-            .map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))??;
-        let artifact = self.run.engine.store.add_artifact(&self.run.id, &self.task, image.media_type, &image.bytes)?;
-        Ok(Picture { artifact: artifact.id, media_type: artifact.media_type, width: image.width, height: image.height })
-    }
-
-    pub(super) async fn capture(&self, seat: &mut Seat, max_side: Option<u32>, marks: bool) -> Result<Picture> {
-        seat.pictures += 1;
-        if seat.pictures > MAX_PICTURES {
-            return Err(Error::new(
-                code::BUDGET_EXCEEDED,
-                format!("a task may take {MAX_PICTURES} screenshots at most"),
-            ));
-        }
-        let mut screen = self.own_screen(seat, false).await?;
-        let decision = self.decide(&*self.run.engine.policy()?, &self.request(Capability::Screenshot, screen.app()));
-        if decision.effect == Effect::Deny {
-            return Err(super::judge::denial("a screenshot", &decision));
-        }
-        let app = screen.app().to_owned();
-        if self.ask_to_read(seat, Capability::Screenshot, &app).await? {
-            screen = self.own_screen(seat, false).await?;
-            if screen.app() != app {
-                return Err(Error::new(code::SCREEN_CHANGED, "another app came to the front during the approval"));
-            }
-        }
-        let marks = if marks { self.refs(&screen)? } else { Refs::new() };
-        self.picture(seat, screen, max_side.unwrap_or(MAX_SIDE).max(16), marks).await
     }
 }

@@ -4,12 +4,17 @@
 
 mod act;
 mod approve;
+mod chore;
+mod diagnose;
 mod execute;
 mod judge;
 mod launch;
+mod lifecycle;
 mod look;
+mod picture;
 mod pilot;
 mod plan;
+mod rotation;
 mod scroll;
 mod typing;
 mod verify;
@@ -20,8 +25,8 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 
 use thenar_core::{
-    Action, Capability, Change, Check, CheckSource, Collection, ElementInfo, Error, Host, Outcome, Picture, Result,
-    ScreenInfo, Search, ViewOptions, code,
+    Action, Capability, Change, Check, CheckSource, Chore, Collection, ElementInfo, Error, Host, Outcome, Picture,
+    Result, ScreenInfo, Search, ViewOptions, code,
 };
 use thenar_screen::{Screen, Snapshot};
 use tokio::time::Instant;
@@ -62,6 +67,11 @@ struct Seat {
     sent: u32,
     calls: u32,
     pictures: u32,
+    /// How many logs and bundles it has kept.
+    diagnoses: u32,
+    /// When it first acted, and the apps that it has acted in.
+    acted_at: Option<Instant>,
+    acted_in: BTreeSet<String>,
     apps_read: BTreeSet<String>,
     /// The apps that a person has let this task read, where a rule asks.
     reads_approved: BTreeSet<String>,
@@ -90,6 +100,9 @@ impl Phone {
             sent: 0,
             calls: 0,
             pictures: 0,
+            diagnoses: 0,
+            acted_at: None,
+            acted_in: BTreeSet::new(),
             apps_read,
             reads_approved,
             task_approved: false,
@@ -238,6 +251,18 @@ impl Host for Gate {
 
     async fn screenshot(&self, max_side: Option<u32>, marks: bool) -> Result<Picture> {
         self.serve(Capability::Screenshot, async move |seat: &mut Seat| self.capture(seat, max_side, marks).await).await
+    }
+
+    async fn attend(&self, chore: Chore) -> Result<serde_json::Value> {
+        self.serve(chore.capability(), async move |seat: &mut Seat| self.do_chore(seat, &chore).await).await
+    }
+
+    async fn read_text(&self, bounds: bool) -> Result<ScreenInfo> {
+        self.look(ViewOptions { bounds, ..ViewOptions::default() }).await
+    }
+
+    async fn locate(&self, description: &str) -> Result<ElementInfo> {
+        Err(Error::invalid(description))
     }
 
     async fn call_skill(&self, name: &str, input: &str) -> Result<String> {

@@ -28,7 +28,10 @@ fn in_app(policy: &Policy, publisher: &str, skill: &Skill, app: &str) -> [Vec<St
     let request = |capability| Request { publisher: publisher.into(), ..Request::new(&skill.name, capability, app) };
     let effect = |request: &Request, guards: &[Guard]| policy.decide_with(request, guards.into()).effect;
     let mut decided = Vec::new();
-    for &capability in skill.capabilities.iter().filter(|capability| **capability != Capability::Call) {
+    // All that the last four can do sets off a guard, and is listed under that.
+    let told_otherwise =
+        [Capability::Call, Capability::Install, Capability::Lifecycle, Capability::Logs, Capability::Bundle];
+    for &capability in skill.capabilities.iter().filter(|capability| !told_otherwise.contains(capability)) {
         let (plain, meaning) = (request(capability), capability.meaning());
         let usual = effect(&plain, &[]);
         let mut cases: Vec<(Effect, String)> = Vec::new();
@@ -46,14 +49,10 @@ fn in_app(policy: &Policy, publisher: &str, skill: &Skill, app: &str) -> [Vec<St
         decided.extend(cases.into_iter().filter(|(effect, _)| *effect != usual));
     }
     for guard in Guard::ALL.into_iter().filter(|guard| *guard != Guard::Task) {
-        let means: &[Capability] = match guard {
-            Guard::SensitiveField | Guard::CrossApp => &[Capability::Text],
-            _ => &[Capability::Tap, Capability::Keys, Capability::Text, Capability::Swipe],
-        };
-        let Some(plain) = means.iter().find(|capability| skill.has(**capability)).copied().map(request) else {
+        let Some(plain) = guard.means().iter().find(|capability| skill.has(**capability)).copied().map(request) else {
             continue;
         };
-        if effect(&plain, &[]) != Effect::Deny {
+        if effect(&plain, &[]) != Effect::Deny || told_otherwise.contains(&plain.capability) {
             decided.push((effect(&plain, &[guard]), guard.deed().into()));
         }
     }

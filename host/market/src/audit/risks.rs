@@ -60,6 +60,8 @@ fn of_skill(skill: &Skill) -> impl Iterator<Item = Finding> {
     sensitive.sort_unstable();
     sensitive.dedup();
     let secrets: Vec<&str> = skill.secrets.iter().map(String::as_str).collect();
+    let privileged: Vec<&str> =
+        skill.capabilities.iter().filter(|own| own.is_privileged()).map(|own| own.meaning()).collect();
     let carries = skill.has(Capability::Text) && (skill.apps.len() > 1 || !wild.is_empty());
     [
         (
@@ -74,7 +76,7 @@ fn of_skill(skill: &Skill) -> impl Iterator<Item = Finding> {
             Basis::Heuristic,
             format!("works in sensitive apps: {}", list(&sensitive)),
         ),
-        (skill.has(Capability::Screenshot), "privileged", Basis::Exact, "takes pictures of the screen".into()),
+        (!privileged.is_empty(), "privileged", Basis::Exact, format!("can {}", privileged.join("; "))),
         (!secrets.is_empty(), "privileged", Basis::Exact, format!("types your secrets: {}", list(&secrets))),
         (carries, "cross-app", Basis::Exact, "can type into one app what it saw in another".into()),
     ]

@@ -1,18 +1,27 @@
 //! One file for each file in `wit/`. They convert types; the engine's gate decides everything.
 
+mod bundle;
 mod call;
+mod inspect;
+mod install;
 mod keys;
 mod launch;
+mod lifecycle;
 mod log;
+mod logs;
+mod metrics;
 mod observe;
+mod point;
 mod screenshot;
+mod setup;
 mod swipe;
 mod tap;
 mod text;
 mod types;
 mod verify;
+mod vision;
 
-use thenar_core::Action;
+use thenar_core::{Action, Chore};
 
 use crate::bindings::thenar::skill as wit;
 use crate::guest::Guest;
@@ -20,6 +29,10 @@ use crate::guest::Guest;
 type Reply<T> = Result<T, wit::types::Failure>;
 
 impl Guest {
+    async fn attend(&mut self, chore: Chore) -> Reply<String> {
+        Ok(self.host().attend(chore).await?.to_string())
+    }
+
     async fn act(&mut self, action: Action) -> Reply<wit::types::Change> {
         Ok(self.host().act(action).await?.into())
     }

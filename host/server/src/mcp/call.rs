@@ -39,30 +39,55 @@ struct Arguments {
     after: Option<String>,
 }
 
-fn read<T: DeserializeOwned>(value: Value) -> Result<T> {
+pub(super) fn read<T: DeserializeOwned>(value: Value) -> Result<T> {
     serde_json::from_value(value).map_err(|cause| Error::invalid(format!("the arguments are wrong: {cause}")))
 }
 
-fn question(approval: &Approval) -> Result<ElicitRequestParams> {
+fn wording(approval: &Approval) -> String {
     let screen: String = approval.request.screen_text.iter().map(|line| format!("\n> {}", one_line(line))).collect();
+    format!("{}{screen}", approval.request.summary)
+}
+
+pub(super) fn is_yes(answer: &ElicitResult) -> bool {
+    answer.action == ElicitationAction::Accept && answer.content.as_ref().is_some_and(|content| content[ANSWER] == true)
+}
+
+pub(super) fn question(message: &str) -> Result<ElicitRequestParams> {
     let schema = json!({"type": "object", "properties": {ANSWER: {"type": "boolean", "title": "Allow this once"}}, "required": [ANSWER]});
     Ok(ElicitRequestParams::FormElicitationParams {
         meta: None,
-        message: format!("{}{screen}", approval.request.summary),
+        message: message.into(),
         requested_schema: read::<ElicitationSchema>(schema)?,
     })
 }
 
 impl Call<'_> {
-    fn can_elicit(&self) -> bool {
+    /// Whether the client must be given a question and call again, instead of being asked in the middle of its call.
+    pub(super) fn is_stateless(&self) -> bool {
+        self.context
+            .protocol_version()
+            .is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
+    }
+
+    pub(super) fn ask_back(&self, message: &str, state: String) -> Result<InputRequiredResult> {
+        let request = InputRequest::Elicitation(ElicitRequest::new(question(message)?));
+        Ok(InputRequiredResult::new(Some([(ANSWER.into(), request)].into()), Some(state)))
+    }
+
+    /// The person's answer, if the client is back with one and may give it.
+    pub(super) fn answer_in(&self, request: &CallToolRequestParams) -> Result<Option<ElicitResult>> {
+        let answer = request.input_responses.as_ref().and_then(|answers| answers.get(ANSWER));
+        answer.filter(|_| self.can_elicit()).cloned().map(read).transpose()
+    }
+
+    pub(super) fn can_elicit(&self) -> bool {
         let elicitation = self.context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
         self.client.approves && elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
     }
 
     /// Gives whether the person decided. A dismissed question leaves the approval open.
     fn take_answer(&self, approval: &str, answer: &ElicitResult) -> bool {
-        let yes = answer.action == ElicitationAction::Accept
-            && answer.content.as_ref().is_some_and(|content| content[ANSWER] == true);
+        let yes = is_yes(answer);
         let decided = answer.action != ElicitationAction::Cancel;
         // If it has expired or been answered elsewhere, the task says so.
         decided.then(|| self.shared.engine.decide(approval, yes, &format!("{} (elicitation)", self.client.caller)));
@@ -83,7 +108,7 @@ impl Call<'_> {
             }
         };
         tokio::select! {
-            answer = self.context.peer.create_elicitation(question(approval)?) => Ok(answer.is_ok_and(|answer| self.take_answer(&approval.id, &answer))),
+            answer = self.context.peer.create_elicitation(question(&wording(approval))?) => Ok(answer.is_ok_and(|answer| self.take_answer(&approval.id, &answer))),
             () = settled_elsewhere => Ok(true),
         }
     }
@@ -107,17 +132,8 @@ impl Call<'_> {
                 }
                 (Some((_, Event::Status { status: Status::Waiting })), _) if stop_at_approval => {
                     let Some(approval) = follower.task()?.approval else { continue };
-                    if self.can_elicit()
-                        && self
-                            .context
-                            .protocol_version()
-                            .is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
-                    {
-                        let request = InputRequest::Elicitation(ElicitRequest::new(question(&approval)?));
-                        return Ok(Some(InputRequiredResult::new(
-                            Some([(ANSWER.into(), request)].into()),
-                            Some(approval.id),
-                        )));
+                    if self.can_elicit() && self.is_stateless() {
+                        return self.ask_back(&wording(&approval), approval.id).map(Some);
                     }
                     if !self.can_elicit() || !self.elicit(&approval).await? {
                         break;
@@ -150,7 +166,7 @@ impl Call<'_> {
             )
         };
         let entry = offered.iter().find(|entry| entry.skill.tool_name() == request.name).ok_or_else(unknown)?;
-        let mut input: Map<String, Value> = request.arguments.unwrap_or_default();
+        let mut input: Map<String, Value> = request.arguments.clone().unwrap_or_default();
         let device = read(input.shift_remove("device").unwrap_or_default())?;
         let new = self.client.request(self.shared, entry.clone(), input.into(), device)?;
         let (fingerprint, mut may_ask) = (new.fingerprint(), true);
@@ -159,14 +175,7 @@ impl Call<'_> {
             // The client is back with the person's answer.
             (Some(approval), _) => {
                 let id = self.client.task(self.shared, &engine.store.approval(approval)?.task)?.id;
-                let answer = request
-                    .input_responses
-                    .and_then(|mut answers| answers.remove(ANSWER))
-                    .filter(|_| self.can_elicit());
-                may_ask = answer
-                    .map(read::<ElicitResult>)
-                    .transpose()?
-                    .is_none_or(|answer| self.take_answer(approval, &answer));
+                may_ask = self.answer_in(&request)?.is_none_or(|answer| self.take_answer(approval, &answer));
                 id
             }
             (None, Some(id)) => id.clone(),
@@ -207,6 +216,8 @@ impl Call<'_> {
                 let (devices, problems) = client.devices(shared).await;
                 Ok(result::data(json!({"devices": devices, "problems": problems, "default": shared.device})).into())
             }
+            tools::ARTIFACT => self.artifact(request).map(Into::into),
+            tools::STORAGE => self.storage(request).await,
             tools::TASK_LIST => {
                 let Arguments { limit, after, .. } = arguments()?;
                 let tasks = engine.store.tasks(client.sees(), after.as_deref(), limit.unwrap_or(10).min(100))?;

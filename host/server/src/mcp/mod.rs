@@ -1,6 +1,7 @@
 //! The MCP server, for every revision that rmcp speaks.
 
 mod call;
+mod files;
 mod parked;
 mod result;
 mod tools;

@@ -35,6 +35,7 @@ pub(super) fn brief(task: &Task) -> Value {
     json!({
         "id": task.id, "skill": task.skill, "device": task.device, "status": task.status, "verified": task.verified,
         "checks": task.checks, "output": task.output, "error": task.error, "steps": steps.collect::<Vec<_>>(),
+        "crashes": task.crashes,
     })
 }
 
@@ -76,7 +77,8 @@ pub(super) fn of_task(store: &Store, mut task: Task, earlier: bool) -> CallToolR
     let text = trusted.iter().cloned().chain(marked).collect::<Vec<_>>().join("\n");
     let mut result = result(text, brief(&task), task.error.is_some());
     let is_evidence = |id: &String| task.steps.iter().any(|step| step.evidence.as_ref() == Some(id));
-    if let Some(picture) = task.artifacts.iter().rfind(|artifact| !is_evidence(&artifact.id))
+    if let Some(picture) =
+        task.artifacts.iter().rfind(|artifact| artifact.media_type.starts_with("image/") && !is_evidence(&artifact.id))
         && let Ok(bytes) = store.artifact_content(picture)
     {
         result

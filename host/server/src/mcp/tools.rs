@@ -9,6 +9,8 @@ use thenar_engine::{Engine, Entry};
 
 pub(super) const READINESS: &str = "thenar_readiness";
 pub(super) const DEVICES: &str = "thenar_devices";
+pub(super) const ARTIFACT: &str = "thenar_artifact";
+pub(super) const STORAGE: &str = "thenar_storage";
 pub(super) const TASK_GET: &str = "task_get";
 pub(super) const TASK_LIST: &str = "task_list";
 pub(super) const TASK_CANCEL: &str = "task_cancel";
@@ -29,20 +31,28 @@ fn skill_tool(entry: &Entry) -> Tool {
     let (description, mut schema) = entry.as_tool();
     schema["properties"]["device"] = json!({"type": "string"});
     let only_looks = !skill.acts();
-    let presses = [Capability::Tap, Capability::Text, Capability::Keys, Capability::Swipe]
-        .into_iter()
-        .any(|capability| skill.has(capability));
+    let destroys = skill.capabilities.iter().any(|capability| capability.acts() && *capability != Capability::Launch);
     let annotations = ToolAnnotations::new().read_only(only_looks);
     Tool::new(skill.tool_name(), description, object(schema))
-        .with_annotations(if only_looks { annotations } else { annotations.destructive(presses) })
+        .with_annotations(if only_looks { annotations } else { annotations.destructive(destroys) })
         .with_raw_output_schema(object(json!({"type": "object", "required": ["status", "verified"]})))
 }
 
-fn host_tools() -> [Tool; 5] {
+fn host_tools() -> [Tool; 7] {
     let text = json!({"type": "string"});
     let tools = [
         (READINESS, "Check adb, the phone and the policy, with fixes.", json!({"device": text})),
         (DEVICES, "List the phones. Any tool takes one's id as device.", json!({})),
+        (
+            ARTIFACT,
+            "Read an artifact, or compare a performance snapshot with the one in since.",
+            json!({"id": text, "since": text}),
+        ),
+        (
+            STORAGE,
+            "Give the space used. With cleanup, ask the user to delete old artifacts.",
+            json!({"cleanup": {"type": "boolean"}}),
+        ),
         (
             TASK_GET,
             "Get a task, optionally waiting for its end.",
@@ -57,7 +67,7 @@ fn host_tools() -> [Tool; 5] {
             schema["required"] = json!(["id"]);
         }
         Tool::new(name, description, object(schema))
-            .with_annotations(ToolAnnotations::new().read_only(name != TASK_CANCEL))
+            .with_annotations(ToolAnnotations::new().read_only(name != TASK_CANCEL && name != STORAGE))
     })
 }
 

@@ -7,6 +7,7 @@ mod devices;
 mod extract;
 mod planner;
 mod skills;
+mod storage;
 mod tasks;
 
 use std::sync::Arc;
@@ -92,6 +93,7 @@ pub(crate) fn routes(shared: Arc<Shared>) -> Router {
         artifacts::routes(),
         admin::routes(),
         planner::routes(),
+        storage::routes(),
     ];
     let (router, mut document) = groups.into_iter().fold(documented, OpenApiRouter::merge).split_for_parts();
     document

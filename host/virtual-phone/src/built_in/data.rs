@@ -1,7 +1,7 @@
 //! The built-in phone's apps, as written in `apps/*.toml`.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use serde::Deserialize;
 
@@ -99,6 +99,8 @@ pub(super) struct Page {
     pub activity: Option<String>,
     /// The intent's action that opens it.
     pub intent: Option<String>,
+    /// How the links that open it start.
+    pub link: Option<String>,
     #[serde(default)]
     pub dialog: bool,
     /// The key of the field that has the keyboard when it opens.
@@ -117,6 +119,8 @@ pub(super) struct Package {
     pub system: bool,
     /// The activity of pages that name none.
     pub activity: String,
+    #[serde(default)]
+    pub permissions: Vec<String>,
     /// Values on a new phone.
     #[serde(default)]
     pub values: BTreeMap<String, String>,
@@ -141,10 +145,23 @@ pub(super) static PACKAGES: LazyLock<Vec<Package>> = LazyLock::new(|| {
         .collect()
 });
 
+/// One that the phone comes with, or else the stand-in for an app from an APK.
+pub(super) fn package(id: &str) -> Option<&'static Package> {
+    static MADE: Mutex<Vec<&'static Package>> = Mutex::new(Vec::new());
+    let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = PACKAGES.iter().chain(made.iter().copied()).find(|package| package.id == id);
+    known.or_else(|| {
+        let text =
+            thenar_core::apps::is_id(id).then(|| include_str!("../../apps/installed.toml").replace("APP", id))?;
+        made.push(Box::leak(Box::new(toml::from_str::<File>(&text).ok()?.package.pop()?)));
+        made.last().copied()
+    })
+}
+
 /// The page at `PACKAGE/PAGE`.
 pub(super) fn page(address: &str) -> Option<(&'static Package, &'static Page)> {
     let (id, name) = address.split_once('/')?;
-    let package = PACKAGES.iter().find(|package| package.id == id)?;
+    let package = package(id)?;
     Some((package, package.page.get(name)?))
 }
 

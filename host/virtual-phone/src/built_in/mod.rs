@@ -11,7 +11,7 @@ use layout::{Layout, UP};
 use state::{Frame, State};
 
 use crate::view::{Layer, Window, holds};
-use crate::world::{App, Event, KEY_BACK, KEY_DELETE, KEY_HOME, World};
+use crate::world::{App, Event, Incident, KEY_BACK, KEY_DELETE, KEY_HOME, World};
 
 const KEY_TAB: u32 = 61;
 const KEY_SPACE: u32 = 62;
@@ -38,6 +38,13 @@ impl BuiltIn {
         let stack = self.state.stack();
         let layout = self.layout(&stack[stack.len() - 1]);
         (layout.package.id.clone(), layout.items)
+    }
+
+    /// The package and the name of the page that a link opens.
+    fn linked(&self, url: &str) -> Option<(&'static data::Package, &'static String)> {
+        let mut pages = self.state.packages().flat_map(|package| package.page.iter().map(move |page| (package, page)));
+        let found = pages.find(|(_, (_, page))| page.link.as_ref().is_some_and(|start| url.starts_with(start)));
+        found.map(|(package, (name, _))| (package, name))
     }
 
     fn save(&self) {
@@ -138,12 +145,40 @@ impl World for BuiltIn {
     }
 
     fn apps(&self) -> Vec<App> {
-        let entry =
-            |package: &data::Package| package.label.as_ref().map(|_| package.activity_of(&package.page["home"]));
-        PACKAGES
-            .iter()
-            .map(|package| App { package: package.id.clone(), entry: entry(package), system: package.system })
-            .collect()
+        let app = |package: &data::Package| App {
+            package: package.id.clone(),
+            entry: (package.label.is_some() || !package.system).then(|| package.activity_of(&package.page["home"])),
+            system: package.system,
+            permissions: package.permissions.clone(),
+        };
+        self.state.packages().map(app).collect()
+    }
+
+    fn link_entry(&self, url: &str) -> Option<(String, String)> {
+        self.linked(url).map(|(package, name)| (package.id.clone(), package.activity_of(&package.page[name])))
+    }
+
+    fn runs(&self, package: &str) -> bool {
+        self.state.stacks.contains_key(package) || package == data::LAUNCHER
+    }
+
+    fn set_installed(&mut self, package: &str, installed: bool) {
+        self.state.installed.insert(package.into(), installed);
+        self.save();
+    }
+
+    fn clear_data(&mut self, package: &str) {
+        let Some(package) = data::package(package) else { return };
+        let items = || package.page.values().flat_map(|page| &page.items);
+        let written = items()
+            .flat_map(|item| item.effects.iter().chain(&item.hold))
+            .filter_map(|effect| effect.split(' ').nth(1));
+        written.chain(items().map(Item::key)).for_each(|key| drop(self.state.values.remove(key)));
+        self.save();
+    }
+
+    fn incidents(&mut self) -> Vec<(Incident, String)> {
+        std::mem::take(&mut self.state.incidents)
     }
 
     fn handle(&mut self, event: Event) {
@@ -154,11 +189,11 @@ impl World for BuiltIn {
             Event::Text(added) => self.edit(|text| text.push_str(&added)),
             Event::Clear => self.edit(String::clear),
             Event::Launch { package, from_start } => self.state.launch(&package, from_start),
-            Event::Stop(package) => {
-                self.state.stacks.remove(&package);
-                if self.state.front == package {
-                    self.state.switch_to("");
-                }
+            Event::Stop(package) => self.state.stop(&package),
+            Event::Link(url) => {
+                let Some((package, name)) = self.linked(&url) else { return };
+                self.state.launch(&package.id, false);
+                self.state.open(format!("{}/{name}", package.id));
             }
         }
         self.save();

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::data::{self, Item, Kind, LAUNCHER, PACKAGES, Page, SETTINGS};
+use super::data::{self, Item, Kind, LAUNCHER, PACKAGES, Package, Page, SETTINGS};
+use crate::world::Incident;
 
 /// A page on an app's back stack.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,14 +27,30 @@ pub(super) struct State {
     /// The key of the field that takes text.
     pub focus: Option<String>,
     pub keyboard: bool,
+    /// Apps that have been installed, or uninstalled.
+    pub installed: BTreeMap<String, bool>,
+    #[serde(skip)]
+    pub incidents: Vec<(Incident, String)>,
     windows_made: u32,
 }
 
 impl State {
+    pub fn packages(&self) -> impl Iterator<Item = &'static Package> {
+        let own = PACKAGES.iter().filter(|package| !self.installed.contains_key(&package.id));
+        own.chain(self.installed.iter().filter(|(_, is)| **is).filter_map(|(id, _)| data::package(id)))
+    }
+
+    pub fn stop(&mut self, app: &str) {
+        self.stacks.remove(app);
+        if self.front == app {
+            self.switch_to("");
+        }
+    }
+
     pub fn value(&self, key: &str) -> &str {
         self.values
             .get(key)
-            .or_else(|| PACKAGES.iter().find_map(|package| package.values.get(key)))
+            .or_else(|| self.packages().find_map(|package| package.values.get(key)))
             .map_or("", String::as_str)
     }
 
@@ -84,7 +101,7 @@ impl State {
 
     /// The page's items as they are now.
     pub fn items(&self, package: &str, page: &Page) -> Vec<Item> {
-        let icons = PACKAGES.iter().filter(|_| package == LAUNCHER).filter_map(|app| {
+        let icons = self.packages().filter(|_| package == LAUNCHER).filter_map(|app| {
             Some(Item { effects: vec![format!("launch {}", app.id)], ..Item::of(Kind::Icon(app.label.clone()?)) })
         });
         let shown = page.items.iter().filter(|item| item.when.iter().all(|condition| self.meets(condition)));
@@ -142,6 +159,9 @@ impl State {
         if self.front != app {
             self.switch_to(app);
         }
+        if !self.stacks.contains_key(app) {
+            self.incidents.push((Incident::Start, app.into()));
+        }
         if from_start || self.stacks.get(app).is_none_or(Vec::is_empty) {
             self.stacks.remove(app);
             self.open(format!("{app}/home"));
@@ -159,6 +179,15 @@ impl State {
         let lines = || self.value(key).lines().map(str::to_owned);
         match verb {
             "back" => self.back(),
+            "crash" => {
+                self.incidents.push((Incident::Crash, package.into()));
+                self.stop(package);
+            }
+            // Android ends an app that does not respond, if it is told not to show the dialog.
+            "freeze" => {
+                self.incidents.push((Incident::Freeze, package.into()));
+                self.stop(package);
+            }
             "launch" => self.launch(key, false),
             "open" => self.open(if key.contains('/') { key.into() } else { format!("{package}/{key}") }),
             "set" => self.set(key, value),

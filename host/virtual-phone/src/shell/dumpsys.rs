@@ -79,11 +79,28 @@ fn package(device: &Device, id: &str) -> Output {
     let Some(app) = device.apps().into_iter().find(|app| app.package == id) else {
         return Output::lines([format!("Unable to find package: {id}")]);
     };
-    let (code, name) = device.installed.get(id).cloned().unwrap_or(("34".into(), "14".into()));
+    let system = device.system();
+    let (code, name) = system.installed.get(id).cloned().unwrap_or(("34".into(), "14".into()));
+    let installer = if app.system || system.installed.contains_key(id) { "null" } else { "com.android.vending" };
+    let flags = format!("\n    pkgFlags=[ {}HAS_CODE ALLOW_CLEAR_USER_DATA ]", if app.system { "SYSTEM " } else { "" });
+    let (flags, stopped) = (if device.has("no-flags") { "" } else { &flags }, system.stopped.contains(id));
+    let listed = |line: &dyn Fn(&String) -> String| app.permissions.iter().map(line).collect::<String>();
+    let requested = listed(&|name| format!("\n      {name}"));
+    let runtime = listed(&|name| {
+        format!("\n        {name}: granted={}, flags=[ USER_SET ]", system.granted.contains(&format!("{id} {name}")))
+    });
     Output::lines([
-        format!("Packages:\n  Package [{id}] (5c1d2e7):\n    versionCode={code} minSdk=24 targetSdk=34\n    versionName={name}"),
-        format!("    pkgFlags=[ {}HAS_CODE ALLOW_CLEAR_USER_DATA ]", if app.system { "SYSTEM " } else { "" }),
-        "    User 0: ceDataInode=4242 installed=true hidden=false suspended=false stopped=false notLaunched=false enabled=0".into(),
+        format!(
+            "Packages:\n  Package [{id}] (5c1d2e7):\n    versionCode={code} minSdk=24 targetSdk=34\n    versionName={name}"
+        ),
+        format!(
+            "    installerPackageName={installer}{flags}\n    requested permissions:\n      android.permission.INTERNET{requested}"
+        ),
+        "    install permissions:\n      android.permission.INTERNET: granted=true".into(),
+        format!(
+            "    User 0: ceDataInode=4242 installed=true hidden=false suspended=false stopped={stopped} notLaunched=false enabled=0"
+        ),
+        format!("      runtime permissions:{runtime}"),
     ])
 }
 

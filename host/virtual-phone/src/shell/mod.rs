@@ -1,6 +1,7 @@
 //! The phone's shell, and the small commands.
 
 mod control;
+mod diagnostics;
 mod dumpsys;
 mod input;
 mod packages;
@@ -157,6 +158,15 @@ fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
             Output { exit: u8::from(found.out.is_empty()), ..found }
         }
         ["cat", "/proc/sys/kernel/random/boot_id"] => Output::lines([&device.boot_id]),
+        ["cat", path @ ("/proc/stat" | "/proc/loadavg" | "/proc/meminfo")] => {
+            diagnostics::proc_file(device, &path[6..])
+        }
+        ["logcat", rest @ ..] => diagnostics::logcat(device, rest),
+        ["ps", ..] => diagnostics::ps(device),
+        ["date", format] => {
+            let written = jiff::fmt::strtime::format(format.trim_start_matches('+'), jiff::Timestamp::now());
+            written.map_or_else(|_| Output::failed(1, "date: bad format"), |text| Output::lines([text]))
+        }
         [program @ ("cat" | "md5sum" | "sha256sum" | "ls"), path] => match (device.files.get(*path), *program) {
             (None, _) => Output::failed(1, format!("{program}: {path}: No such file or directory")),
             (Some(content), "cat") => Output { out: content.clone(), ..Output::default() },
@@ -179,18 +189,22 @@ fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
             Output::lines(["com.google.android.inputmethod.latin/com.android.inputmethod.latin.LatinIME"])
         }
         ["settings", "get", _, "user_rotation"] => Output::lines([device.rotation().to_string()]),
+        ["settings", "delete", space, key] => {
+            device.change_system(|system| drop(system.settings.remove(&format!("{space} {key}"))));
+            Output::lines(["Deleted 1 rows"])
+        }
         ["settings", "get", space, key] => {
-            Output::lines([device.settings.get(&format!("{space} {key}")).map_or("null", String::as_str)])
+            Output::lines([device.system().settings.get(&format!("{space} {key}")).map_or("null", String::as_str)])
         }
         ["settings", "put", space, key, value] => {
             if *key == "user_rotation" {
                 device.world.set_value("rotation", value);
             }
-            device.settings.insert(format!("{space} {key}"), (*value).into());
+            device.change_system(|system| drop(system.settings.insert(format!("{space} {key}"), (*value).into())));
             Output::default()
         }
         ["dumpsys", rest @ ..] => dumpsys::run(device, rest),
-        ["pm" | "am" | "monkey" | "ps", ..] | ["cmd", "package", ..] => packages::run(device, words),
+        ["pm" | "am" | "monkey", ..] | ["cmd", "package", ..] => packages::run(device, words),
         [program, ..] => Output::failed(127, format!("/system/bin/sh: {program}: inaccessible or not found")),
     }
 }

@@ -26,7 +26,13 @@ fn short((package, class): &(String, String)) -> String {
 pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
     let starting = format!("Starting: Intent {{ act={} }}", option(words, "-a").unwrap_or_default());
     let failed = |why: String| Output { exit: 1, ..Output::lines([&starting, &why]) };
-    if let Some(component) = option(words, "-n") {
+    if let Some(url) = option(words, "-d") {
+        let wanted = |entry: &(String, String)| option(words, "-n").is_none_or(|component| component == short(entry));
+        if device.world.link_entry(url).filter(wanted).is_none() {
+            return failed(format!("Error: Activity not started, unable to resolve Intent {{ dat={url} }}"));
+        }
+        device.deliver(Event::Link(url.into()));
+    } else if let Some(component) = option(words, "-n") {
         let named =
             |entry: &(String, String)| [short(entry), format!("{}/{}", entry.0, entry.1)].contains(&component.into());
         let Some((package, _)) = entries(device).into_iter().find(named) else {
@@ -67,19 +73,91 @@ pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Termin
     {
         let _ = input.take(size.min(MAX_FILE) as u64).read_to_end(&mut bytes).await;
     }
-    match read_apk(&bytes) {
-        Some((package, version)) => {
-            phone.device().installed.insert(package, version);
-            Output::lines(["Success"])
+    let (mut device, failure) =
+        (phone.device(), |why: &str| Output { exit: 1, ..Output::lines([format!("Failure [{why}]")]) });
+    let Some((package, version)) = read_apk(&bytes) else {
+        return failure("INSTALL_PARSE_FAILED_NOT_APK: Failed to parse /data/app/vmdl1.tmp/base.apk");
+    };
+    let (old, number) =
+        (device.system().installed.remove(&package), |code: &str| code.parse::<u64>().unwrap_or_default());
+    match old {
+        _ if device.has("full-disk") => return failure("INSTALL_FAILED_INSUFFICIENT_STORAGE"),
+        Some((code, _)) if number(&code) > number(&version.0) => {
+            return failure("INSTALL_FAILED_VERSION_DOWNGRADE: Downgrade detected");
         }
-        None => {
-            Output { exit: 1, ..Output::lines(["Failure [INSTALL_PARSE_FAILED_NOT_APK: Failed to parse base.apk]"]) }
+        None if device.apps().iter().any(|app| app.package == package) => {
+            return failure(&format!(
+                "INSTALL_FAILED_UPDATE_INCOMPATIBLE: Existing package {package} signatures do not match"
+            ));
         }
+        _ => {}
     }
+    if !device.has("false-success") {
+        device.note(format!("event install {package}"));
+        device.world.handle(Event::Stop(package.clone()));
+        device.world.set_installed(&package, true);
+        device.change_system(|system| drop(system.installed.insert(package, version)));
+    }
+    if device.spend("drop-after-input") {
+        device.drop_connections();
+        return Output::default();
+    }
+    Output::lines(["Success"])
+}
+
+fn stop(device: &mut Device, package: &str) {
+    device.deliver(Event::Stop(package.into()));
+    device.change_system(|system| _ = system.stopped.insert(package.into()));
+}
+
+/// Clears an app's data, and with `uninstall` removes it too.
+fn wipe(device: &mut Device, package: &str, uninstall: bool) -> Output {
+    match device.apps().iter().find(|app| app.package == package) {
+        Some(_) if device.has("false-success") => return Output::lines(["Success"]),
+        Some(app) if !(uninstall && app.system) => {}
+        _ if uninstall => return Output { exit: 1, ..Output::lines(["Failure [DELETE_FAILED_INTERNAL_ERROR]"]) },
+        _ => return Output::failed(1, "Failed"),
+    }
+    stop(device, package);
+    device.note(format!("event {} {package}", if uninstall { "uninstall" } else { "clear" }));
+    device.world.clear_data(package);
+    device.change_system(|system| system.granted.retain(|grant| grant.split(' ').next() != Some(package)));
+    if uninstall {
+        device.world.set_installed(package, false);
+        device.change_system(|system| drop(system.installed.remove(package)));
+    }
+    Output::lines(["Success"])
+}
+
+fn permit(device: &mut Device, verb: &str, package: &str, permission: &str) -> Output {
+    if !device.apps().iter().any(|app| app.package == package && app.permissions.iter().any(|own| own == permission)) {
+        let why = format!(
+            "java.lang.SecurityException: Permission {permission} requested by {package} is not a changeable permission type"
+        );
+        return Output::failed(255, format!("\nException occurred while executing '{verb}':\n{why}"));
+    }
+    let (grant, mut taken) = (format!("{package} {permission}"), false);
+    if !device.has("false-success") {
+        device.change_system(|system| {
+            if verb == "grant" { _ = system.granted.insert(grant) } else { taken = system.granted.remove(&grant) }
+        });
+    }
+    if taken {
+        device.deliver(Event::Stop(package.into()));
+    }
+    Output::default()
 }
 
 pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
-    let entries = entries(device);
+    let entries = match option(words, "-d") {
+        Some(url) => device
+            .world
+            .link_entry(url)
+            .into_iter()
+            .filter(|(own, _)| option(words, "-p").is_none_or(|wanted| wanted == own))
+            .collect(),
+        None => entries(device),
+    };
     let entry_of = |package: &str| entries.iter().find(|(own, _)| own == package);
     let heading = "priority=0 preferredOrder=0 match=0x108000 specificIndex=-1 isDefault=true";
     match words.strip_prefix(&["cmd", "package"]).or(words.strip_prefix(&["pm"])).unwrap_or(words) {
@@ -87,7 +165,8 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
             Output::lines(["feature:android.hardware.touchscreen", "feature:android.hardware.wifi"])
         }
         ["list", "packages", options @ ..] => {
-            let listed = device.apps().into_iter().filter(|app| !(app.system && options.contains(&"-3")));
+            let listed =
+                device.apps().into_iter().filter(|app| !options.contains(if app.system { &"-3" } else { &"-s" }));
             Output::lines(listed.map(|app| format!("package:{}", app.package)))
         }
         ["resolve-activity", .., package] => Output::lines([
@@ -103,27 +182,26 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
             });
             Output::lines(std::iter::once(format!("{} activities found:", entries.len())).chain(described))
         }
-        ["uninstall", .., package] => match device.installed.remove(*package) {
-            Some(_) => Output::lines(["Success"]),
-            None => Output { exit: 1, ..Output::lines(["Failure [DELETE_FAILED_INTERNAL_ERROR]"]) },
-        },
+        ["uninstall", .., package] => wipe(device, package, true),
+        ["clear", .., package] => wipe(device, package, false),
+        [verb @ ("grant" | "revoke"), package, permission] => permit(device, verb, package, permission),
         ["am", "force-stop", package] => {
-            device.deliver(Event::Stop((*package).into()));
+            if !device.has("false-success") {
+                stop(device, package);
+            }
             Output::default()
         }
         ["monkey", options @ ..] => match option(options, "-p").and_then(entry_of) {
             Some((package, _)) => {
                 // The real monkey turns auto-rotate on as it ends.
-                device.settings.insert("system accelerometer_rotation".into(), "1".into());
+                device.change_system(|system| {
+                    drop(system.settings.insert("system accelerometer_rotation".into(), "1".into()))
+                });
                 device.deliver(Event::Launch { package: package.clone(), from_start: false });
                 Output::lines(["Events injected: 1"])
             }
             None => Output { exit: 252, ..Output::lines(["** No activities found to run, monkey aborted."]) },
         },
-        ["ps", ..] => {
-            let running = device.focused().map(|window| format!("u0_a169 4242 1 0 0 0 0 S {}", window.package));
-            Output::lines(std::iter::once("USER PID PPID VSZ RSS WCHAN ADDR S NAME".into()).chain(running))
-        }
         _ => Output::failed(255, format!("Unknown command: {}", words.join(" "))),
     }
 }

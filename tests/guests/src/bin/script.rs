@@ -16,6 +16,19 @@ fn step(name: &str, words: &Value) -> Result<Value> {
         }
         "verify" => return Ok(finish_verify(&[word(1)])?.into()),
         "screenshot" => return Ok(screenshot(None, false)?.artifact.into()),
+        "list" => return list_apps("", "all", 100),
+        "inspect" => return inspect_app(word(1)),
+        "install" => return install_app(word(1)),
+        "stop" => return stop_app(word(1)),
+        "restart" => return cold_launch(word(1)),
+        "rotate" => return rotate(word(1)),
+        "logs" => return capture_logs(words[1].as_str(), "info", 100),
+        "bundle" => return capture_bundle(words[1].as_str()),
+        "ocr" => return Ok(read_text(false)?.view.into()),
+        "locate" => return Ok(locate(word(1))?.to_json()),
+        "point" => {
+            tap_point(words[1].as_u64().unwrap_or_default() as u32, words[2].as_u64().unwrap_or_default() as u32, None)
+        }
         "call" => return call(word(1), words[2].clone()),
         "log" => {
             log(word(1));

@@ -1,0 +1,62 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::json;
+use thenar_core::text::one_line;
+use thenar_core::{Error, Result, code};
+
+use crate::Context;
+use crate::out::table;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Save a screenshot, a log, a snapshot or a bundle
+    Get {
+        id: String,
+        /// A file that does not exist yet, or a folder [default: ID.TYPE here]
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Compare two snapshots that device.performance took of one device
+    Compare { before: String, after: String },
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let engine = context.engine()?;
+        match self {
+            Self::Get { id, output } => {
+                let artifact = engine.store.artifact(&id)?;
+                let (content, output) = (engine.store.artifact_content(&artifact)?, output.unwrap_or(".".into()));
+                let file = if output.is_dir() { output.join(artifact.file_name()) } else { output };
+                if file.metadata().is_ok_and(|old| old.is_file() && old.len() > 0)
+                    && super::read_file(&file)? != content
+                {
+                    return Err(Error::new(code::CONFLICT, format!("{} exists already", file.display()))
+                        .hint("Name another file with -o."));
+                }
+                super::write_file(&file, content)?;
+                context.out.show(&json!({"artifact": artifact, "file": file.to_string_lossy()}), || {
+                    one_line(&format!("Saved {}", file.display()))
+                })
+            }
+            Self::Compare { before, after } => {
+                let comparison = engine.compare(&engine.store.artifact(&before)?, &engine.store.artifact(&after)?)?;
+                let number = |value: Option<f64>| value.map_or("-".into(), |value| value.to_string());
+                let rows = comparison.metrics.iter().map(|row| {
+                    [
+                        row.metric.clone(),
+                        number(row.before),
+                        number(row.after),
+                        row.direction.clone(),
+                        format!("±{}", row.threshold),
+                    ]
+                });
+                let heading = ["METRIC", "BEFORE", "AFTER", "DIRECTION", "STABLE WITHIN"];
+                context.out.show(&comparison, || {
+                    format!("{}\n{}", table(heading, rows, "The phone gave no metrics."), comparison.caveat)
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+use std::process::ExitCode;
+
+use indicatif::HumanBytes;
+use thenar_core::text::one_line;
+use thenar_core::{Error, Result, code};
+use thenar_store::Storage;
+
+use crate::out::{self, table, tell};
+use crate::{CALLER, Context};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the artifacts that are past retention, ask, and delete those
+    Cleanup {
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+}
+
+fn past_retention(storage: &Storage) -> String {
+    let (count, size) = (storage.expired.len(), HumanBytes(storage.expired_bytes));
+    let more = if storage.more { ", and more after those" } else { "" };
+    format!("Artifacts older than {} days: {count}, {size}{more}.", storage.retention_days)
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let engine = context.engine()?;
+        let storage = engine.store.storage(engine.config.retention_days, None)?;
+        let Some(Command::Cleanup { yes }) = self.command else {
+            let parts = storage
+                .bytes
+                .iter()
+                .map(|(part, bytes)| (part.as_str(), bytes))
+                .chain([("total", &storage.total_bytes)]);
+            let rows = parts.map(|(part, bytes)| [part.into(), HumanBytes(*bytes).to_string()]);
+            let advice = if storage.expired.is_empty() { "" } else { " Delete them with: thenar storage cleanup" };
+            return context.out.show(&storage, || {
+                format!("{}\n{}{advice}", table(["PART", "SIZE"], rows, ""), past_retention(&storage))
+            });
+        };
+        let rows = storage.expired.iter().map(|artifact| {
+            [
+                artifact.id.clone(),
+                artifact.created_at[..10].into(),
+                artifact.media_type.clone(),
+                HumanBytes(artifact.bytes).to_string(),
+            ]
+        });
+        tell(
+            format!("{}\n{}", table(["ARTIFACT", "MADE", "TYPE", "SIZE"], rows, ""), past_retention(&storage))
+                .trim_start(),
+        );
+        if !yes && !storage.expired.is_empty() {
+            if !out::is_interactive() {
+                let error = Error::new(code::APPROVAL_REQUIRED, "nothing was deleted")
+                    .hint("Run it in a terminal, or with --yes.");
+                return Err(error.detail("expired", serde_json::json!(storage.expired)));
+            }
+            if !out::confirm("Delete them?").await {
+                return Err(Error::new(code::APPROVAL_DENIED, "nothing was deleted"));
+            }
+        }
+        let cleanup = engine.store.clean_up(&storage.doomed(), storage.retention_days, CALLER)?;
+        context.out.show(&cleanup, || {
+            let kept: String = cleanup.kept.iter().map(|(id, why)| format!("\nKept {id}: {}", one_line(why))).collect();
+            format!("Deleted {}, which freed {}.{kept}", cleanup.deleted.len(), HumanBytes(cleanup.freed_bytes))
+        })?;
+        Ok(ExitCode::from(u8::from(!cleanup.kept.is_empty())))
+    }
+}

@@ -1,0 +1,84 @@
+//! Screenshots. No pixel leaves this file before what the skill may not see is painted over.
+
+use std::sync::Arc;
+
+use thenar_core::{Capability, Effect, Error, Picture, Result, code};
+use thenar_screen::{Image, MAX_SIDE, Refs, Screen};
+
+use super::{Gate, Seat};
+
+const MAX_PICTURES: u32 = 100;
+
+pub(super) async fn in_background<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))?
+}
+
+impl Gate {
+    /// A screenshot of `screen`, which the phone must still show.
+    pub(super) async fn masked(&self, seat: &mut Seat, screen: &Arc<Screen>) -> Result<Image> {
+        let png = seat.lease.session.screenshot().await?;
+        // The masks come from the hierarchy, and fit no other windows.
+        if seat.lease.session.driver().windows().await? != screen.snapshot.windows {
+            return Err(
+                Error::new(code::SCREEN_CHANGED, "the screen changed while its picture was taken").hint("Try again.")
+            );
+        }
+        let (policy, beneath) =
+            (self.run.engine.policy()?, seat.last.as_ref().and_then(|seen| seen.beneath.as_deref()));
+        let pictured = |app: &str| {
+            self.shows(seat, &policy, beneath, app)
+                && self.decide(&policy, &self.request(Capability::Screenshot, app)).effect != Effect::Deny
+        };
+        let shown: Vec<String> =
+            screen.snapshot.packages().into_iter().filter(|app| pictured(app)).map(Into::into).collect();
+        let screen = screen.clone();
+        in_background(move || screen.masked(&png, &|app| shown.iter().any(|own| own == app))).await
+    }
+
+    /// Stores a screenshot of `screen`.
+    pub(super) async fn picture(
+        &self,
+        seat: &mut Seat,
+        screen: Arc<Screen>,
+        max_side: u32,
+        marks: Refs,
+    ) -> Result<Picture> {
+        let masked = self.masked(seat, &screen).await?;
+        let image = in_background(move || screen.picture(&masked, max_side, &marks)).await?;
+        let artifact = self.run.engine.store.add_artifact(&self.run.id, &self.task, image.media_type, &image.bytes)?;
+        Ok(Picture { artifact: artifact.id, media_type: artifact.media_type, width: image.width, height: image.height })
+    }
+
+    /// Ends well if policy, and a person if need be, lets the app be pictured. Gives whether a person was asked.
+    pub(super) async fn may_picture(&self, seat: &mut Seat, app: &str) -> Result<bool> {
+        let decision = self.decide(&*self.run.engine.policy()?, &self.request(Capability::Screenshot, app));
+        if decision.effect == Effect::Deny {
+            return Err(super::judge::denial("a screenshot", &decision));
+        }
+        self.ask_to_read(seat, Capability::Screenshot, app).await
+    }
+
+    /// The screen now, once it may be pictured.
+    pub(super) async fn screen_to_picture(&self, seat: &mut Seat) -> Result<Arc<Screen>> {
+        seat.pictures += 1;
+        if seat.pictures > MAX_PICTURES {
+            return Err(Error::new(
+                code::BUDGET_EXCEEDED,
+                format!("a task may take {MAX_PICTURES} screenshots at most"),
+            ));
+        }
+        let screen = self.own_screen(seat, false).await?;
+        if !self.may_picture(seat, screen.app()).await? {
+            return Ok(screen);
+        }
+        Some(self.own_screen(seat, false).await?)
+            .filter(|now| now.app() == screen.app())
+            .ok_or_else(|| Error::new(code::SCREEN_CHANGED, "another app came to the front during the approval"))
+    }
+
+    pub(super) async fn capture(&self, seat: &mut Seat, max_side: Option<u32>, marks: bool) -> Result<Picture> {
+        let screen = self.screen_to_picture(seat).await?;
+        let marks = if marks { self.refs(&screen)? } else { Refs::new() };
+        self.picture(seat, screen, max_side.unwrap_or(MAX_SIDE).max(16), marks).await
+    }
+}

@@ -1,0 +1,36 @@
+use std::sync::Arc;
+
+use axum::Json;
+use serde::Deserialize;
+use thenar_store::{Cleanup, Doomed, Storage};
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::Body;
+use super::{Caller, Refusal, Reply, State};
+use crate::Shared;
+
+pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
+    OpenApiRouter::new().routes(routes!(get_storage)).routes(routes!(clean_up))
+}
+
+/// The space used, and the artifacts that are past retention
+#[utoipa::path(get, path = "/v1/storage", responses((status = 200, body = Storage), (status = "default", body = Refusal)))]
+async fn get_storage(shared: State, client: Caller) -> Reply<Storage> {
+    Ok(Json(shared.engine.store.storage(shared.engine.config.retention_days, client.sees())?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Approved {
+    /// From `expired` in /v1/storage.
+    artifacts: Vec<Doomed>,
+}
+
+/// Delete exactly these artifacts, if they are past retention and have these digests (operator)
+#[utoipa::path(post, path = "/v1/storage/cleanup", request_body = Approved, responses((status = 200, body = Cleanup), (status = "default", body = Refusal)))]
+async fn clean_up(shared: State, client: Caller, Body(approved): Body<Approved>) -> Reply<Cleanup> {
+    client.require_operator()?;
+    Ok(Json(shared.engine.store.clean_up(&approved.artifacts, shared.engine.config.retention_days, &client.caller)?))
+}

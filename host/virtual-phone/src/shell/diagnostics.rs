@@ -1,0 +1,58 @@
+//! `logcat`, `ps` and the files in `/proc`.
+
+use super::Output;
+use crate::device::Device;
+use crate::system::{SYSTEM_SERVER, pid_of};
+
+const LEVELS: &str = "VDIWEFS";
+
+pub(super) fn logcat(device: &mut Device, words: &[&str]) -> Output {
+    if words.contains(&"-c") {
+        device.change_system(|system| system.log.clear());
+        return Output::default();
+    }
+    let values = |flag: &'static str| words.windows(2).filter(move |pair| pair[0] == flag).map(|pair| pair[1]);
+    let mut buffers: Vec<&str> = values("-b").flat_map(|names| names.split(',')).collect();
+    if buffers.is_empty() {
+        buffers = vec!["main", "system", "crash"];
+    }
+    let least = |tag: &str| words.iter().find_map(|word| LEVELS.find(word.strip_prefix(tag)?.strip_prefix(':')?));
+    let passes = |line: &String| {
+        let tag = line[33..].split(": ").next().unwrap_or_default().trim();
+        LEVELS.find(&line[31..32]) >= least(tag).or(least("*"))
+    };
+    let log = device
+        .system()
+        .log
+        .into_iter()
+        .filter(|(buffer, _)| buffers.contains(&buffer.as_str()) || buffers.contains(&"all"));
+    let lines: Vec<String> = log.map(|(_, line)| line).filter(passes).collect();
+    let count = values("-t").find_map(|count| count.parse().ok()).unwrap_or(usize::MAX);
+    let heading = format!("--------- beginning of {}", buffers[0]);
+    Output::lines(lines.first().map(|_| &heading).into_iter().chain(&lines[lines.len().saturating_sub(count)..]))
+}
+
+pub(super) fn ps(device: &Device) -> Output {
+    let apps = device.apps().into_iter().filter(|app| device.world.runs(&app.package));
+    let rows = apps.map(|app| format!("u0_a169 {} 1 0 0 0 0 S {}", pid_of(&app.package), app.package));
+    let first =
+        ["USER PID PPID VSZ RSS WCHAN ADDR S NAME".into(), format!("system {SYSTEM_SERVER} 1 0 0 0 0 S system_server")];
+    Output::lines(first.into_iter().chain(rows))
+}
+
+/// The figures are a model: each app that runs takes a fixed share.
+pub(super) fn proc_file(device: &Device, name: &str) -> Output {
+    let apps = device.apps().iter().filter(|app| !app.system && device.world.runs(&app.package)).count() as u128;
+    let (ticks, busy) = (device.booted.elapsed().as_millis() * 4 / 10, (4 + 6 * apps).min(100));
+    match name {
+        _ if device.has("no-proc") => Output::failed(1, format!("cat: /proc/{name}: Permission denied")),
+        "stat" => {
+            Output::lines([format!("cpu  {} 0 0 {} 0 0 0 0 0 0", ticks * busy / 100, ticks - ticks * busy / 100)])
+        }
+        "loadavg" => Output::lines([format!("{:.2} 0.35 0.30 1/1402 9021", 0.4 + 0.3 * apps as f64)]),
+        _ => Output::lines([format!(
+            "MemTotal:        8000000 kB\nMemFree:          900000 kB\nMemAvailable:    {} kB",
+            5_000_000u128.saturating_sub(200_000 * apps)
+        )]),
+    }
+}

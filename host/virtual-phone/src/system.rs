@@ -1,0 +1,113 @@
+//! What Android itself keeps: installed apps, their permissions, settings and the log.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::device::Device;
+use crate::world::{App, Incident};
+
+const KEY: &str = "system";
+const LOG_LINES: usize = 200;
+pub(crate) const SYSTEM_SERVER: u32 = 612;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct System {
+    /// Apps from an APK, with their version's code and name.
+    pub installed: BTreeMap<String, (String, String)>,
+    /// Forced to stop, and not opened since.
+    pub stopped: BTreeSet<String>,
+    /// `PACKAGE PERMISSION`.
+    pub granted: BTreeSet<String>,
+    pub settings: BTreeMap<String, String>,
+    /// Each line's buffer, and the line as `threadtime` has it.
+    pub log: Vec<(String, String)>,
+}
+
+pub(crate) fn pid_of(package: &str) -> u32 {
+    2_000 + u32::from_str_radix(&thenar_core::sha256(package)[..4], 16).unwrap_or_default() % 28_000
+}
+
+impl System {
+    pub fn write(&mut self, buffer: &str, pid: u32, level: char, tag: &str, message: &str) {
+        let at = jiff::Timestamp::now().strftime("%m-%d %H:%M:%S.%3f");
+        let lines =
+            message.lines().map(|line| (buffer.into(), format!("{at} {pid:5} {pid:5} {level} {tag:<8}: {line}")));
+        self.log.extend(lines);
+        self.log.drain(..self.log.len().saturating_sub(LOG_LINES));
+    }
+
+    fn record(&mut self, incident: Incident, app: &str) {
+        let pid = pid_of(app);
+        match incident {
+            Incident::Start => {
+                self.stopped.remove(app);
+                self.write(
+                    "system",
+                    SYSTEM_SERVER,
+                    'I',
+                    "ActivityManager",
+                    &format!("Start proc {pid}:{app}/u0a169 for top-activity"),
+                );
+                self.write(
+                    "main",
+                    pid,
+                    'D',
+                    "Session",
+                    &format!("{app} restored the session of ana@example.org, token=9f8e7d6c5b4a"),
+                );
+            }
+            Incident::Crash => {
+                let trace = format!(
+                    "FATAL EXCEPTION: main\nProcess: {app}, PID: {pid}\njava.lang.IllegalStateException: no order for ana@example.org\n\
+                     \tat {app}.MainActivity.onClick(MainActivity.java:42)"
+                );
+                self.write("crash", pid, 'E', "AndroidRuntime", &trace);
+            }
+            Incident::Freeze => {
+                let reason = "Input dispatching timed out";
+                self.write("events", SYSTEM_SERVER, 'I', "am_anr", &format!("[0,{pid},{app},952745542,{reason}]"));
+                self.write(
+                    "system",
+                    SYSTEM_SERVER,
+                    'E',
+                    "ActivityManager",
+                    &format!("ANR in {app} ({app}/.MainActivity)\nPID: {pid}\nReason: {reason}"),
+                );
+            }
+        }
+    }
+}
+
+impl Device {
+    /// A world that lasts keeps it, so that every process sees the same.
+    pub fn system(&self) -> System {
+        self.world
+            .value(KEY)
+            .map_or_else(|| self.own_system.clone(), |json| serde_json::from_str(&json).unwrap_or_default())
+    }
+
+    pub fn change_system(&mut self, change: impl FnOnce(&mut System)) {
+        let mut system = self.system();
+        change(&mut system);
+        self.world.set_value(KEY, &serde_json::to_string(&system).unwrap_or_default());
+        self.own_system = system;
+    }
+
+    pub fn log_incidents(&mut self) {
+        for (incident, app) in self.world.incidents() {
+            self.change_system(|system| system.record(incident, &app));
+        }
+    }
+
+    pub fn apps(&self) -> Vec<App> {
+        let mut apps = self.world.apps();
+        for package in self.system().installed.into_keys() {
+            if !apps.iter().any(|app| app.package == package) {
+                apps.push(App { package, ..App::default() });
+            }
+        }
+        apps
+    }
+}

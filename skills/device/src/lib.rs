@@ -1,0 +1,26 @@
+//! Evidence for a bug report.
+
+use serde::Deserialize;
+use thenar_sdk::{self as phone, Result, Value};
+
+phone::skills! {
+    "device.logs" => logs,
+    "device.performance" => |_: Value| phone::measure(),
+    "device.bundle" => |input: Bundle| phone::capture_bundle(input.app.as_deref()),
+}
+
+#[derive(Deserialize)]
+struct Logs {
+    app: Option<String>,
+    level: String,
+    lines: u32,
+}
+
+fn logs(input: Logs) -> Result<Value> {
+    phone::capture_logs(input.app.as_deref(), &input.level, input.lines)
+}
+
+#[derive(Deserialize)]
+struct Bundle {
+    app: Option<String>,
+}
