@@ -13,7 +13,7 @@ use thenar_screen::{CoverKind, Hierarchy, Point, Reach, Rect, Screen, Snapshot};
 
 use crate::rig::{Rig, Told, captures};
 
-fn screens() -> Vec<(PathBuf, Screen)> {
+pub fn screens() -> Vec<(PathBuf, Screen)> {
     let Some(folder) = captures() else { return Vec::new() };
     let mut files: Vec<PathBuf> =
         folder.join("screens").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -28,14 +28,14 @@ fn screens() -> Vec<(PathBuf, Screen)> {
 }
 
 /// A node as the file has it, read without thenar's parser.
-struct Raw {
+pub struct Raw {
     attributes: std::collections::HashMap<String, String>,
-    bounds: Rect,
-    children: Vec<Raw>,
+    pub bounds: Rect,
+    pub children: Vec<Raw>,
 }
 
 impl Raw {
-    fn windows(file: &PathBuf) -> Vec<Self> {
+    pub fn windows(file: &PathBuf) -> Vec<Self> {
         let text = encoding_rs::UTF_8.decode(&std::fs::read(file).unwrap()).0.into_owned();
         let mut reader = quick_xml::Reader::from_str(&text[text.find("<hierarchy").unwrap()..]);
         reader.config_mut().expand_empty_elements = true;
@@ -71,7 +71,7 @@ impl Raw {
         }
     }
 
-    fn get(&self, name: &str) -> &str {
+    pub fn get(&self, name: &str) -> &str {
         self.attributes.get(name).map_or("", String::as_str)
     }
 

@@ -21,6 +21,8 @@ mod lifecycle;
 mod market;
 mod mcp;
 mod model;
+mod ocr;
+mod pixels;
 mod planner;
 mod program;
 mod registry;

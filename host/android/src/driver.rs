@@ -239,7 +239,7 @@ impl Session {
             windows = self.driver.windows().await?;
         }
         self.check_connection()?;
-        Ok(Snapshot { hierarchy, windows })
+        Ok(Snapshot { hierarchy, windows, pixels: None })
     }
 
     pub async fn read(&mut self) -> Result<Snapshot> {

@@ -36,7 +36,8 @@ impl Session {
             }
             return Ok((self.complete(hierarchy).await?, !screen.is_loading()));
         }
-        let before = before.map(|before| bare(&before.hierarchy).hash);
+        // Where the pixels are watched, the tree is not expected to change.
+        let before = before.filter(|before| before.pixels.is_none()).map(|before| bare(&before.hierarchy).hash);
         let (mut since, mut pace, mut doubted) = (Instant::now(), interval(PACE), false);
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let settled = loop {

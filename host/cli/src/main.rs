@@ -50,7 +50,8 @@ impl Context {
     }
 
     fn engine(&self) -> Result<Arc<Engine>> {
-        Ok(Engine::open(&self.home()?, self.sandbox()?)?.with_planner(Arc::new(thenar_planner::Agent)))
+        let agent = Arc::new(thenar_planner::Agent);
+        Ok(Engine::open(&self.home()?, self.sandbox()?)?.with_planner(agent.clone()).with_locator(agent))
     }
 
     fn sandbox(&self) -> Result<Arc<Sandbox>> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use thenar_android::AdbServer;
 use thenar_core::{Error, Result, TomlFile, code};
+use thenar_ocr::Tesseract;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -96,6 +97,46 @@ pub struct Apps {
     pub build_folders: Vec<PathBuf>,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Ocr {
+    pub enabled: bool,
+    pub languages: Vec<String>,
+    pub program: PathBuf,
+}
+
+impl Default for Ocr {
+    fn default() -> Self {
+        Self { enabled: true, languages: vec!["eng".into()], program: "tesseract".into() }
+    }
+}
+
+/// How a vision model counts.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Coordinates {
+    /// Pixels, unless the answer's form says otherwise.
+    Auto,
+    Pixels,
+    Fractions,
+    Thousandths,
+    ThousandthsYx,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Locate {
+    pub coordinates: Coordinates,
+    /// Ask the vision model for a label that the tree and OCR both miss.
+    pub fallback: bool,
+}
+
+impl Default for Locate {
+    fn default() -> Self {
+        Self { coordinates: Coordinates::Auto, fallback: true }
+    }
+}
+
 /// A model behind an OpenAI-compatible server.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -169,6 +210,10 @@ pub struct Config {
     pub mcp: Mcp,
     /// The planner's.
     pub model: Endpoint,
+    pub ocr: Ocr,
+    /// It is never the planner's model unless the operator says so: it is sent screenshots.
+    pub vision: Endpoint,
+    pub locate: Locate,
     /// Further adb servers, by name.
     pub adb_servers: BTreeMap<String, String>,
     #[serde(skip)]
@@ -201,6 +246,9 @@ impl Default for Config {
             server,
             mcp,
             model: Endpoint::default(),
+            ocr: Ocr::default(),
+            vision: Endpoint::default(),
+            locate: Locate::default(),
             adb_servers,
             written,
         }
@@ -236,9 +284,16 @@ impl Config {
         }
         let is_variable =
             |name: &String| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-        if !config.model.api_key_env.iter().all(is_variable) {
+        if !config.model.api_key_env.iter().chain(&config.vision.api_key_env).all(is_variable) {
             let message = "api_key_env takes the name of an environment variable, in capitals, and never the key";
             return Err(file.error(place("api_key_env"), message));
+        }
+        let is_language =
+            |name: &String| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if config.ocr.languages.is_empty() || !config.ocr.languages.iter().all(is_language) {
+            return Err(
+                file.error(place("languages"), "languages takes tesseract's names, such as [\"eng\", \"chi_sim\"]")
+            );
         }
         config.model.take_environment("THENAR_MODEL");
         if let Some(mode) = variable(DRIVER_VARIABLE) {
@@ -247,6 +302,14 @@ impl Config {
             config.driver.mode = serde_json::from_value(mode.as_str().into()).map_err(unknown)?;
         }
         Ok(config)
+    }
+
+    pub(crate) fn tesseract(&self) -> Result<Tesseract> {
+        let off = || Error::new(code::OCR_UNAVAILABLE, "OCR is turned off").hint("Set ocr.enabled in config.toml.");
+        self.ocr
+            .enabled
+            .then(|| Tesseract { program: self.ocr.program.clone(), languages: self.ocr.languages.clone() })
+            .ok_or_else(off)
     }
 
     pub fn settings(&self) -> Vec<Setting> {

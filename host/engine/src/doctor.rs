@@ -165,6 +165,20 @@ impl Engine {
         if let Some(planner) = self.catalog.planner.get() {
             findings.push(planner.examine(&self.config).await);
         }
+        findings.push(match async { self.config.tesseract()?.check().await }.await {
+            Ok(()) => {
+                finding("ocr", Health::Ok, format!("tesseract, with {}", self.config.ocr.languages.join(", ")), None)
+            }
+            Err(error) => problem("ocr", Health::Warning, error),
+        });
+        findings.extend(self.config.vision.base_url.iter().map(|address| {
+            finding(
+                "vision",
+                Health::Ok,
+                format!("masked screenshots go to {} when a skill needs it", crate::Endpoint::shown(address)),
+                None,
+            )
+        }));
         // A virtual phone needs no adb, and no server is started for its sake.
         if device.is_some_and(|name| name == "virtual" || name.starts_with("virtual:")) {
             findings.push(thenar_android::find_adb().map_or_else(

@@ -23,7 +23,7 @@ mod trail;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use thenar_core::{Error, Result, Runtime, code};
 use thenar_policy::Policy;
@@ -31,11 +31,11 @@ use thenar_store::Store;
 use tokio_util::task::TaskTracker;
 
 pub use catalog::{Entry, Loaded, Origin};
-pub use config::{Config, Endpoint, Setting};
+pub use config::{Config, Coordinates, Endpoint, Setting};
 pub use devices::DeviceInfo;
 pub use doctor::{Finding, Health, Inspection, Readiness};
 pub use follow::Follower;
-pub use gate::{Pilot, Planner, explain};
+pub use gate::{Locator, Pilot, Planner, explain};
 pub use grants::revoked;
 pub use performance::Comparison;
 pub use record::{Recording, Still};
@@ -54,6 +54,9 @@ pub struct Engine {
     /// The outermost tasks that this process runs.
     live: Mutex<HashMap<String, Arc<run::Run>>>,
     tasks: TaskTracker,
+    locator: OnceLock<Arc<dyn Locator>>,
+    /// The digest of the last picture that OCR read, and what it found.
+    last_ocr: Mutex<Option<(String, Vec<thenar_screen::Phrase>)>>,
     /// The values of secrets that live only in this process, by name.
     lent: Mutex<HashMap<String, String>>,
 }
@@ -86,8 +89,16 @@ impl Engine {
             policy: Mutex::default(),
             live: Mutex::default(),
             tasks: TaskTracker::new(),
+            locator: OnceLock::new(),
+            last_ocr: Mutex::default(),
             lent: Mutex::default(),
         }))
+    }
+
+    /// It is asked only if the operator has configured a vision model.
+    pub fn with_locator(self: Arc<Self>, locator: Arc<dyn Locator>) -> Arc<Self> {
+        self.locator.get_or_init(|| locator);
+        self
     }
 
     /// The policy in force. An edit of the file applies from the next action on.

@@ -28,6 +28,7 @@ impl Engine {
         let (mut skills, strict) = (self.skills()?, self.is_strict());
         skills.retain(|entry| {
             !(self.hides(&entry.skill.tool_name())
+                || entry.skill.name == "ui.locate" && self.config.vision.base_url.is_none()
                 || self.check_not_revoked(entry).is_err()
                 || strict && entry.skill.name.starts_with("ui.") && entry.skill.acts())
         });

@@ -58,7 +58,7 @@ impl Trail {
         let in_scope = still.xml.contains("<node");
         let hierarchy = if in_scope { Hierarchy::parse(still.xml.as_bytes())? } else { Hierarchy::default() };
         let sight = Sight { shows: &|_| in_scope, mask: &Mask::default(), redact: false };
-        Ok(Screen::new(Arc::new(Snapshot { hierarchy, windows }), &sight))
+        Ok(Screen::new(Arc::new(Snapshot { hierarchy, windows, pixels: None }), &sight))
     }
 }
 
@@ -91,6 +91,7 @@ impl Deeds {
             action: match &deed.action {
                 Action::Type { text, .. } => Action::Type { target: String::new(), text: run.scrub(text) },
                 Action::Tap { long, .. } => Action::Tap { target: String::new(), long: *long },
+                Action::TapPoint { .. } => Action::Tap { target: String::new(), long: false },
                 other => other.clone(),
             },
             app: deed.app.clone(),

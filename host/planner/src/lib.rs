@@ -13,6 +13,7 @@ mod rules;
 mod suite;
 mod tally;
 mod turns;
+mod vision;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};

@@ -50,6 +50,11 @@ impl Request {
         !crate::guard::tripped(self).is_empty()
     }
 
+    /// Whether it types into a password, code or card field.
+    pub fn is_sensitive(&self) -> bool {
+        crate::guard::tripped(self).contains(&Guard::SensitiveField)
+    }
+
     pub fn new(skill: &str, capability: Capability, app: &str) -> Self {
         Self {
             skill: skill.into(),

@@ -2,6 +2,7 @@
 
 use thenar_core::ElementInfo;
 
+use crate::drawn::DRAWN;
 use crate::hierarchy::{Hierarchy, Node};
 use crate::{Rect, Sight, fold, label};
 
@@ -94,6 +95,10 @@ pub struct Element {
     pub selected: bool,
     pub password: bool,
     pub scrollable: bool,
+    /// OCR read it from the pixels.
+    pub ocr: bool,
+    /// For such an element, its text run on into the phrases after it.
+    pub(crate) passages: Vec<String>,
     /// A secret was hidden in its text.
     pub masked: bool,
     /// It is in the status or navigation bar, which changes by itself.
@@ -136,7 +141,7 @@ impl Element {
 
     /// Whether the view gives it a ref.
     pub fn is_actionable(&self) -> bool {
-        self.role != Role::Text
+        self.role != Role::Text || self.ocr
     }
 
     pub fn states(&self) -> Vec<&'static str> {
@@ -148,6 +153,7 @@ impl Element {
             (self.selected, "selected"),
             (self.password, "password"),
             (self.scrollable, "scrollable"),
+            (self.ocr, "ocr"),
         ];
         states.into_iter().filter_map(|(holds, name)| holds.then_some(name)).collect()
     }
@@ -181,6 +187,8 @@ impl Element {
             selected: node.selected,
             password: node.password,
             scrollable: node.scrollable,
+            ocr: node.class == DRAWN,
+            passages: Vec::new(),
             masked: false,
             in_system_bar: false,
         };
@@ -193,7 +201,10 @@ impl Element {
         if !(node.password && node.description == node.text) {
             element.add_label(Source::Description, &node.description, sight);
         }
-        element.add_label(Source::Hint, &node.hint, sight);
+        match element.ocr {
+            true => element.passages = element.clean(&node.hint, sight),
+            false => element.add_label(Source::Hint, &node.hint, sight),
+        }
         element
     }
 
@@ -290,7 +301,9 @@ pub(crate) fn elements<'a>(
         let Some(package) = package_of(node).filter(|_| node.is_visible()) else { continue };
         let window = nodes[node.root].bounds;
         let Some(role) = role_of(node, content[node.end] == content[index + 1], window) else { continue };
-        if let Some(owner) = owner.map(|owner| &mut elements[owner]).filter(|owner| owner.package == package) {
+        if let Some(owner) =
+            owner.map(|owner| &mut elements[owner]).filter(|owner| owner.package == package && node.class != DRAWN)
+        {
             let only_switch = owner.role == Role::Button && inside[owner.node].passive_switches == 1;
             if !node.takes_touch() && !node.scrollable && (!node.checkable || only_switch) {
                 owner.absorb(index, node, sight);

@@ -68,6 +68,20 @@ impl Rect {
         )
     }
 
+    pub fn union(self, other: Self) -> Self {
+        Self::new(
+            self.left.min(other.left),
+            self.top.min(other.top),
+            self.right.max(other.right),
+            self.bottom.max(other.bottom),
+        )
+    }
+
+    /// With this much more on each side, and above and below.
+    pub fn grown(self, across: i32, down: i32) -> Self {
+        Self::new(self.left - across, self.top - down, self.right + across, self.bottom + down)
+    }
+
     pub fn overlaps(self, other: Self) -> bool {
         !self.intersect(other).is_empty()
     }

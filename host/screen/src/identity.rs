@@ -12,6 +12,8 @@ pub(crate) struct Identity {
     unique: usize,
 }
 
+pub(crate) const OCR: &str = "ocr:";
+
 fn digest(text: String) -> String {
     thenar_core::sha256(text)[..20].into()
 }
@@ -31,7 +33,9 @@ fn row_label<'a>(hierarchy: &Hierarchy, first_named: &[Option<&'a Element>], ele
 
 pub(crate) fn of_all(hierarchy: &Hierarchy, elements: &[Element], title: Option<&str>) -> Vec<Identity> {
     let mut first_named: Vec<Option<&Element>> = vec![None; hierarchy.nodes.len()];
-    for element in elements.iter().filter(|element| element.role != Role::Field && element.name().is_some()) {
+    for element in
+        elements.iter().filter(|element| element.role != Role::Field && !element.ocr && element.name().is_some())
+    {
         first_named[element.node] = Some(element);
     }
     for (index, node) in hierarchy.nodes.iter().enumerate().rev() {
@@ -46,7 +50,9 @@ pub(crate) fn of_all(hierarchy: &Hierarchy, elements: &[Element], title: Option<
     let mut counts: HashMap<String, usize> = HashMap::new();
     let mut identities = Vec::with_capacity(elements.len());
     for element in elements {
-        let row = row_label(hierarchy, &first_named, element);
+        // A mark in its keys tells a later task that this ref needs OCR.
+        let digest = |text: String| if element.ocr { format!("{OCR}{}", digest(text)) } else { digest(text) };
+        let row = if element.ocr { "" } else { row_label(hierarchy, &first_named, element) };
         // A field's placeholder goes away once it is typed in, and a slider's text is its value.
         let changeable = matches!(element.role, Role::Field | Role::Slider) && !element.id.is_empty();
         let name = element.name().filter(|_| !changeable).unwrap_or_default();

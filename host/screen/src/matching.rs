@@ -5,7 +5,7 @@ use thenar_core::{Error, Result, code};
 
 use crate::element::Source;
 use crate::target::Term;
-use crate::{Element, Role, Screen, Target, fold};
+use crate::{Element, Role, Screen, Target, fold, ocr_key};
 
 const MAX_CANDIDATES: usize = 10;
 
@@ -37,6 +37,21 @@ enum Fit {
 
 /// `wanted` is folded.
 fn label_fit(element: &Element, wanted: &str, takes: impl Fn(Source) -> bool) -> Fit {
+    if element.ocr && takes(Source::Text) {
+        let (own, wanted) = (ocr_key(element.name().unwrap_or_default()), ocr_key(wanted));
+        return match () {
+            () if wanted.is_empty() => Fit::No,
+            () if own == wanted => Fit::Exact,
+            () if element.passages.iter().any(|passage| ocr_key(passage) == wanted) => Fit::Caption,
+            () => {
+                if own.contains(&wanted) {
+                    Fit::Partial
+                } else {
+                    Fit::No
+                }
+            }
+        };
+    }
     let fit = |lines: &[String], source: Source| {
         let whole = fold(&lines.join(" "));
         match whole.contains(wanted) {
@@ -74,6 +89,9 @@ impl Screen {
             "contains" => label_fit(element, folded, |source| source != Source::Caption) != Fit::No,
             "value" => element.role == Role::Field && !element.password && element.value == term.value,
             "id" => std::iter::once(&element.node).chain(&element.parts).any(|node| self.has_id(*node, &term.value)),
+            "ocr" => element.ocr == yes,
+            // OCR cannot tell a button or a field from plain text.
+            "role" if element.ocr => ["text", "button"].contains(&term.value.as_str()),
             "role" => element.role.as_str() == term.value,
             "checked" => element.checked == Some(yes),
             "enabled" => element.disabled != yes,

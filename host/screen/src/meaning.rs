@@ -30,7 +30,18 @@ impl Screen {
                 Vec::new()
             }));
         }
+        if let Some(point) = point.filter(|_| pressed.iter().all(|index| self.is_mute(*index))) {
+            let near: Vec<usize> =
+                self.drawn_near(point).into_iter().filter(|index| !pressed.contains(index)).collect();
+            pressed.extend(near);
+        }
         pressed
+    }
+
+    /// Whether the tree gives it no name that says what a touch there does.
+    fn is_mute(&self, index: usize) -> bool {
+        let element = &self.elements[index];
+        element.ocr || element.name().is_none() || element.bounds.area() * 4 >= self.snapshot.front_area().area()
     }
 
     /// The buttons that Enter may press. In a field it submits, like the buttons that follow the field.
@@ -55,7 +66,10 @@ impl Screen {
             }
             Some(control) => self.pressed_with(Some(control), None),
             // With nothing focused, Android picks a control itself.
-            None => controls(0).take(200).collect(),
+            None => controls(0)
+                .chain((0..self.elements.len()).filter(|index| self.elements[*index].ocr))
+                .take(200)
+                .collect(),
         }
     }
 

@@ -24,13 +24,21 @@ pub struct Encoded {
 }
 
 /// The display, with what a skill may not see painted over.
-pub struct Image(pub(crate) RgbImage);
+pub struct Image(RgbImage);
 
 fn failed(cause: image::ImageError) -> Error {
     Error::new(code::SCREEN_UNREADABLE, format!("the phone's screenshot cannot be read: {cause}"))
 }
 
 impl Image {
+    pub fn rgb(&self) -> &RgbImage {
+        &self.0
+    }
+
+    pub fn area(&self) -> Rect {
+        Rect::new(0, 0, self.0.width() as i32, self.0.height() as i32)
+    }
+
     /// At its whole size.
     pub fn png(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
@@ -46,6 +54,7 @@ fn fill(image: &mut RgbImage, area: Rect, colour: Rgb<u8>) {
 }
 
 fn mark(image: &mut RgbImage, area: Rect, number: u64) {
+    let area = Rect { left: area.left.max(0), top: area.top.max(0), ..area };
     let Rect { left, top, right, bottom } = area;
     for edge in [
         Rect { bottom: top + 1, ..area },
@@ -133,8 +142,16 @@ impl Screen {
         let (width, height) = (side(image.width()), side(image.height()));
         let mut image =
             image::DynamicImage::from(image.clone()).resize_exact(width, height, imageops::Triangle).into_rgb8();
-        for (index, number) in marks.iter().filter(|(index, _)| self.elements[**index].role.is_control()) {
-            let (area, scaled) = (self.elements[*index].bounds, |pixels: i32| (f64::from(pixels) * scale) as i32);
+        for (index, number) in
+            marks.iter().filter(|(index, _)| self.elements[**index].role.is_control() || self.elements[**index].ocr)
+        {
+            let (element, scaled) = (&self.elements[*index], |pixels: i32| (f64::from(pixels) * scale) as i32);
+            // A phrase's box is tight, and the number must not cover its first letters.
+            let area = if element.ocr {
+                Rect { top: element.bounds.top - (20.0 / scale) as i32, ..element.bounds.grown(4, 4) }
+            } else {
+                element.bounds
+            };
             mark(
                 &mut image,
                 Rect::new(scaled(area.left), scaled(area.top), scaled(area.right), scaled(area.bottom)),

@@ -140,6 +140,19 @@ impl Screen {
         under.max_by_key(|index| order[self.elements[*index].node])
     }
 
+    /// The smallest element at this point.
+    pub fn element_at(&self, point: Point) -> Option<usize> {
+        let under = self.content().filter(|(_, element)| element.role != Role::List && element.bounds.contains(point));
+        under.min_by_key(|(_, element)| element.bounds.area()).map(|(index, _)| index)
+    }
+
+    /// Whether a touch at this point goes to the window in front.
+    pub fn is_free_at(&self, point: Point) -> bool {
+        let covers = self.snapshot.front().map(|root| self.snapshot.covers_of(root));
+        self.snapshot.front_area().contains(point)
+            && covers.is_some_and(|covers| !covers.iter().any(|(_, cover)| cover.contains(point)))
+    }
+
     /// The list that scrolling in `direction` most likely means.
     pub fn main_list(&self, direction: Direction) -> Option<usize> {
         let front = self.snapshot.front();

@@ -2,7 +2,9 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use crate::hierarchy::Node;
-use crate::{CoverKind, Element, Hierarchy, Mask, Rect, Role, Windows, element, identity, title, without_clocks};
+use crate::{
+    CoverKind, Element, Hierarchy, Mask, Pixels, Rect, Role, Windows, element, identity, title, without_clocks,
+};
 
 const SYSTEM_UI: &str = "com.android.systemui";
 
@@ -11,6 +13,8 @@ const SYSTEM_UI: &str = "com.android.systemui";
 pub struct Snapshot {
     pub hierarchy: Hierarchy,
     pub windows: Windows,
+    /// `None` unless its pixels were looked at.
+    pub pixels: Option<Pixels>,
 }
 
 impl Snapshot {
@@ -122,7 +126,11 @@ impl Screen {
         let roots = snapshot.hierarchy.roots().filter(|(_, root)| is_shown(root)).map(|(index, _)| index).collect();
         let title = title::find(&snapshot, &elements);
         let identities = identity::of_all(&snapshot.hierarchy, &elements, title.as_deref());
-        let hash = if in_scope { hash(app, &elements) } else { String::new() };
+        let hash = if in_scope {
+            hash(app, &elements, snapshot.pixels.as_ref().filter(|pixels| pixels.print.is_some()))
+        } else {
+            String::new()
+        };
         Self { snapshot, in_scope, elements, title, hash, identities, roots, has_secrets: !sight.mask.is_empty() }
     }
 
@@ -183,8 +191,8 @@ impl Screen {
 }
 
 /// System bars, and clocks in plain text, are left out: they change with nobody acting.
-fn hash(app: &str, elements: &[Element]) -> String {
-    let mut text = app.to_owned();
+fn hash(app: &str, elements: &[Element], pixels: Option<&Pixels>) -> String {
+    let mut text = app.to_owned() + pixels.map_or("", |pixels| &pixels.digest);
     for element in elements.iter().filter(|element| !element.in_system_bar) {
         let labels = element.labels().join("\u{1}");
         let steady = without_clocks(&labels);

@@ -10,8 +10,8 @@ use crate::Role;
 const MAX_CHARS: usize = 2_000;
 const MAX_TERMS: usize = 12;
 
-pub(crate) const TERMS: [&str; 16] = [
-    "label", "like", "text", "desc", "hint", "contains", "value", "id", "role", "checked", "enabled", "focused",
+pub(crate) const TERMS: [&str; 17] = [
+    "ocr", "label", "like", "text", "desc", "hint", "contains", "value", "id", "role", "checked", "enabled", "focused",
     "selected", "in", "near", "nth",
 ];
 
@@ -58,7 +58,9 @@ impl Term {
             "role" if !Role::ALL.iter().any(|role| role.as_str() == value) => {
                 Err(Error::unknown(code::INVALID_ARGUMENT, "role", value, Role::ALL.map(Role::as_str)))
             }
-            "checked" | "enabled" | "focused" | "selected" | "absent" if value != "true" && value != "false" => {
+            "checked" | "enabled" | "focused" | "selected" | "absent" | "ocr"
+                if value != "true" && value != "false" =>
+            {
                 Err(Error::invalid(format!("{key}= takes true or false, not {}", quote(value))))
             }
             "nth" if !value.parse::<usize>().is_ok_and(|nth| nth > 0) => {
@@ -133,6 +135,22 @@ impl Target {
     /// Says what its ref stands for. Until then a ref matches nothing.
     pub fn bind(&mut self, identity: Option<String>) {
         self.identity = identity;
+    }
+
+    /// What its ref stands for.
+    pub fn identity(&self) -> Option<&str> {
+        self.identity.as_deref()
+    }
+
+    /// Whether it names text that only OCR finds.
+    pub fn wants_ocr(&self) -> bool {
+        self.value_of("ocr") == Some("true")
+            || self.identity().is_some_and(|identity| identity.starts_with(crate::identity::OCR))
+    }
+
+    /// Its label, if it asks for nothing else.
+    pub fn only_label(&self) -> Option<&str> {
+        self.label().filter(|_| self.number.is_none() && self.terms.len() == 1)
     }
 
     /// The label that it asks for, if any.

@@ -19,7 +19,9 @@ pub(crate) fn find(snapshot: &Snapshot, elements: &[Element]) -> Option<String> 
     let (hierarchy, root) = (&snapshot.hierarchy, snapshot.front()?);
     let nodes = &hierarchy.nodes;
     let window = nodes[root].bounds;
-    let named = || elements.iter().filter(|element| nodes[element.node].root == root && element.name().is_some());
+    let named = || {
+        elements.iter().filter(|element| nodes[element.node].root == root && element.name().is_some() && !element.ocr)
+    };
     let has_title_id = |element: &&Element| {
         let ids = std::iter::once(&element.node).chain(&element.parts).map(|node| nodes[*node].id().to_lowercase());
         ids.into_iter().any(|id| TITLE_IDS.iter().any(|known| id.ends_with(known)))

@@ -20,6 +20,7 @@ impl Screen {
         let element = &self.elements[index];
         let tags = [
             (!matches!(element.role, Role::Button | Role::Text), element.role.as_str()),
+            (element.ocr, "ocr"),
             (element.checked == Some(true), "on"),
             (element.checked == Some(false), "off"),
             (element.password, "password"),
@@ -42,6 +43,7 @@ impl Screen {
             // Plain text must not pass for a control or a note.
             text if words.is_empty() && text.starts_with(['@', '[']) => words.push(format!("'{text}'")),
             text if !text.is_empty() => words.push(text),
+            _ if element.role == Role::Opaque && self.elements.iter().any(|other| other.ocr) => {}
             _ if element.role == Role::Opaque => words.push("no text is readable here; take a screenshot".into()),
             _ if !element.role.is_control() => {}
             _ if !element.id.is_empty() => words.push(format!("#{}", shorten(&element.id, 40))),
@@ -68,6 +70,8 @@ impl Screen {
             (self.snapshot.is_locked(), "[locked]"),
         ];
         lines.extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()));
+        let lack = self.snapshot.pixels.iter().filter(|_| self.in_scope).filter_map(|pixels| pixels.lack.as_ref());
+        lines.extend(lack.map(|lack| format!("[{lack}]")));
         lines.join("\n")
     }
 }

@@ -6,7 +6,7 @@ use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
 
 use crate::device::Device;
-use crate::view::{Area, Layer, View};
+use crate::view::{Area, DRAWN, Layer, View};
 
 type Colour = [u8; 3];
 
@@ -83,6 +83,8 @@ impl Canvas {
             self.fill([left, middle - 28, right, middle + 28], if on { ACCENT } else { GREY });
             let knob = if on { right - 52 } else { left + 8 };
             self.fill([knob, middle - 20, knob + 44, middle + 20], WHITE);
+        } else if view.class.ends_with(DRAWN) {
+            self.write(&view.text, [left, top - 30, self.width, bottom + 30], 44.0, ink, false);
         } else if view.is_field() {
             self.fill([left, bottom - 5, right, bottom], if view.focused { ACCENT } else { GREY });
             self.write(&view.text, view.area, size, if view.text == view.hint { GREY } else { ink }, false);
@@ -112,7 +114,7 @@ impl Canvas {
                 if view.id.ends_with("summary") { GREY } else { ink },
                 view.clickable,
             );
-        } else if view.children.is_empty() {
+        } else if view.children.is_empty() && !view.class.ends_with("SurfaceView") {
             self.write(&view.description, view.area, size.min(30.0), GREY, true);
         }
     }

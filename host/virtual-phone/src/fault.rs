@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// Each fault's name, and what it does. One that says "once" switches itself off.
-pub const FAULTS: [(&str, &str); 25] = [
+pub const FAULTS: [(&str, &str); 26] = [
     ("animation", "the screen never stops moving"),
     ("blank-web-view", "once, a web view is dumped without its page"),
     ("clash", "another tool holds the UiAutomation connection"),
@@ -21,6 +21,7 @@ pub const FAULTS: [(&str, &str); 25] = [
     ("old-shell", "there is no shell v2, as before Android 7"),
     ("overlay", "another app's window floats over the top of the screen"),
     ("physical", "the phone says that it is no emulator"),
+    ("redraw-after-screenshot", "once, the game goes to its next page right after a screenshot"),
     ("resident-broken", "the resident server fails to start"),
     ("resident-dies", "once, the resident server ends at its next request"),
     ("screen-off", "the display is off"),

@@ -5,6 +5,11 @@ use std::fmt::Write;
 /// Left, top, right, bottom.
 pub(crate) type Area = [i32; 4];
 
+/// What is inside a view of this class is drawn and takes touches, and no dump tells of it.
+pub(crate) const SURFACE: &str = "android.view.SurfaceView";
+/// Text that is drawn and is in no dump either. A recording gives this class to what OCR read.
+pub(crate) const DRAWN: &str = "OcrText";
+
 pub(crate) fn holds([left, top, right, bottom]: Area, x: i32, y: i32) -> bool {
     (left..right).contains(&x) && (top..bottom).contains(&y)
 }
@@ -171,11 +176,12 @@ fn write_view(xml: &mut String, view: &View, index: usize, package: &str, dumper
         if dumper == Dumper::Resident { "visible-to-user=\"true\" " } else { "" },
     );
     let _ = write!(xml, " drawing-order=\"{}\" hint=\"{}\"", view.order.unwrap_or(index + 1), clean(&view.hint));
-    if view.children.is_empty() {
+    if view.children.is_empty() || view.class == SURFACE {
         return xml.push_str(" />");
     }
     xml.push('>');
-    view.children.iter().enumerate().for_each(|(index, child)| write_view(xml, child, index, package, dumper));
+    let told = view.children.iter().filter(|child| !child.class.ends_with(DRAWN));
+    told.enumerate().for_each(|(index, child)| write_view(xml, child, index, package, dumper));
     xml.push_str("</node>");
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use thenar_core::text::{fold, quote};
 use thenar_core::{Action, Capability, Check, Error, Key, Result, apps};
 use thenar_policy::is_system_dialog;
-use thenar_screen::{Condition, Element, Mask, Purpose, Reach, Screen, Target, names_in, without_clocks};
+use thenar_screen::{Condition, Element, Mask, Purpose, Reach, Role, Screen, Target, names_in, without_clocks};
 
 use super::route::Hop;
 
@@ -44,8 +44,15 @@ fn name_for(field: &Element) -> String {
 }
 
 fn target_of(hop: &Hop, purpose: Purpose) -> Result<String> {
-    let target =
-        hop.from.as_ref().zip(hop.element).and_then(|(screen, index)| screen.best_target(index, purpose, is_unsteady));
+    // A tap on a whole surface was meant for some point of it.
+    let is_thing =
+        |_: &_| purpose == Purpose::Scroll || hop.aimed_at().is_some_and(|element| element.role != Role::Opaque);
+    let target = hop
+        .from
+        .as_ref()
+        .zip(hop.element)
+        .filter(is_thing)
+        .and_then(|(screen, index)| screen.best_target(index, purpose, is_unsteady));
     target.ok_or_else(|| {
         Error::invalid(format!(
             "no target names what was used for a {} in {}",
@@ -131,7 +138,10 @@ impl Flow {
     /// `lead` are the scrolls before it, which one `scroll_to` replaces. That may stop on any of their screens.
     fn aimed(&mut self, hop: &Hop, lead: &[&Hop], to: &str) -> Result<()> {
         let purpose = if matches!(hop.deed.action, Action::Tap { .. }) { Purpose::Press } else { Purpose::Type };
-        let (target, Some(element)) = (target_of(hop, purpose)?, hop.aimed_at()) else { return Ok(()) };
+        let (mut target, Some(element)) = (target_of(hop, purpose)?, hop.aimed_at()) else { return Ok(()) };
+        if element.ocr && hop.from.as_ref().is_some_and(|screen| !screen.is_blind()) {
+            target = as_terms(&target) + " ocr=true";
+        }
         let parsed = Target::parse(&target)?;
         for (earlier, screen) in lead.iter().filter_map(|earlier| Some((earlier, earlier.from.as_ref()?))) {
             if let Some(index) = screen

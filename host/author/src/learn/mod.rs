@@ -24,7 +24,7 @@ pub struct Learned {
 
 /// Whether a flow has a step for it. Installing, setting up and diagnosing are for `call`.
 fn is_learnable(step: &Step) -> bool {
-    ["tap", "long_press", "swipe", "scroll", "type", "type_secret", "key", "open", "open_settings"]
+    ["tap", "tap_point", "long_press", "swipe", "scroll", "type", "type_secret", "key", "open", "open_settings"]
         .contains(&step.action.as_str())
 }
 

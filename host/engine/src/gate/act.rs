@@ -1,5 +1,7 @@
 //! One step: judged, journalled, sent once, and journalled again.
 
+use std::sync::Arc;
+
 use serde_json::json;
 use thenar_android::{Input, PANELS};
 use thenar_core::text::{fold, shorten};
@@ -52,7 +54,16 @@ impl Seat {
 
     /// Reads the screen after input. `before` is the screen that the input was aimed at.
     pub(super) async fn settle(&mut self, before: Option<&Screen>) -> Result<(Seen, bool)> {
-        let settled = self.lease.session.settle(before.map(|screen| &*screen.snapshot)).await;
+        let (before, resident) = (before.map(|screen| &*screen.snapshot), self.lease.session.uses_resident());
+        let settled = async {
+            let (snapshot, tree_rests) = self.lease.session.settle(before).await?;
+            let (mut snapshot, digest) = (Arc::new(snapshot), before.and_then(|before| before.pixels.as_ref()));
+            let pixels_rest = self.add_pixels(&mut snapshot, Some(digest.map(|pixels| pixels.digest.as_str()))).await?;
+            // An empty tree looks like one that is still loading.
+            let rests = pixels_rest && (tree_rests || !resident && snapshot.pixels.is_some());
+            Ok::<_, Error>((snapshot, rests))
+        };
+        let settled = settled.await;
         let (snapshot, settled) = settled.map_err(|error| {
             Error { message: format!("the input was sent, but then {}", error.message), ..error }
                 .outcome(Outcome::Failed)
@@ -104,15 +115,19 @@ impl Gate {
         }
     }
 
-    pub(super) fn journal(&self, step: &Step) -> Result<()> {
+    pub(super) fn actor(&self) -> Actor {
         let (run, entry) = (&self.run, self.entry());
-        let actor = Actor {
+        Actor {
             caller: run.request.caller.clone(),
             skill: entry.skill.name.clone(),
             digest: entry.digest().into(),
             device: run.device.name.clone(),
             task: run.id.clone(),
-        };
+        }
+    }
+
+    pub(super) fn journal(&self, step: &Step) -> Result<()> {
+        let (run, actor) = (&self.run, self.actor());
         let failure = step.error.as_ref().map(|error| &error.code);
         let (kind, detail) = match step.status {
             StepStatus::Pending | StepStatus::Rejected => (
@@ -184,6 +199,17 @@ impl Gate {
         }
     }
 
+    async fn authorise_and_confirm(&self, seat: &mut Seat, action: &Action, step: &mut Step) -> Result<Plan> {
+        let plan = self.authorise(seat, action, step).await?;
+        let touches = matches!(plan.send, Send::Input(Input::Tap(_) | Input::LongPress(_)) | Send::DrawnText { .. });
+        if let Some((screen, index)) =
+            plan.screen.as_ref().zip(plan.element).filter(|(screen, index)| touches && screen.elements[*index].ocr)
+        {
+            seat.confirm_drawn(screen, index).await?;
+        }
+        Ok(plan)
+    }
+
     /// Sends the plan's input, and reads the screen that follows.
     async fn send(&self, seat: &mut Seat, plan: &Plan) -> Result<Change> {
         let before = plan.screen.as_deref();
@@ -194,6 +220,7 @@ impl Gate {
                 return before.map_or(Ok(Change::default()), |screen| self.change(before, screen, true));
             }
             Send::Text { .. } => return self.send_text(seat, plan).await,
+            Send::DrawnText { point, text } => return self.send_drawn_text(seat, plan, *point, text).await,
             Send::Input(input) => seat.send(input, plan.element()).await?,
             Send::Panel(panel) => {
                 session.open_panel(*panel).await?;
@@ -290,7 +317,7 @@ impl Gate {
         let began = Instant::now();
         let (mut step, allowed) = self.begin_step(seat, action.describe(), (!implied).then(|| action.capability()))?;
         let planned = match allowed {
-            Ok(()) => self.authorise(seat, action, &mut step).await,
+            Ok(()) => self.authorise_and_confirm(seat, action, &mut step).await,
             Err(error) => Err(error),
         };
         let plan = match planned {
@@ -329,7 +356,7 @@ impl Gate {
     pub(super) async fn evidence(&self, seat: &mut Seat) -> Option<String> {
         let seen = seat.last.clone().filter(|_| self.run.request.evidence || self.run.engine.config.evidence)?;
         let screen = self.sight_of(seat, &seen).ok().filter(|screen| screen.in_scope)?;
-        Some(self.picture(seat, screen, EVIDENCE_SIDE, Refs::new()).await.ok()?.artifact)
+        Some(self.picture(seat, screen, EVIDENCE_SIDE, Refs::new()).await.ok()?.0.artifact)
     }
 
     pub(super) async fn perform(&self, seat: &mut Seat, action: &Action) -> Result<Change> {

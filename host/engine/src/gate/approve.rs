@@ -60,6 +60,7 @@ impl Gate {
         // The skill's own words for its target are left out: it could write anything there.
         let doing = match (action, &plan.send) {
             (Action::Tap { long: false, .. }, _) => format!("tap {name}"),
+            (Action::TapPoint { .. }, _) => format!("tap a point on or by {name}"),
             (Action::Tap { .. }, _) => format!("press and hold {name}"),
             (Action::Swipe { direction, .. } | Action::Scroll { direction, .. }, _) => {
                 format!("{} {direction} on {name}", action.describe().0)

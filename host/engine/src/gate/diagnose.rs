@@ -15,7 +15,6 @@ use zip::write::SimpleFileOptions;
 use super::chore::Order;
 use super::{Gate, Seat};
 use crate::performance::Snapshot;
-use crate::run::Run;
 
 const LEVELS: [&str; 6] = ["verbose", "debug", "info", "warn", "error", "fatal"];
 const MAX_LINES: u32 = 10_000;
@@ -51,11 +50,11 @@ fn pretty(value: &impl serde::Serialize) -> Vec<u8> {
 impl Seat {
     /// The crashes, since the first action, of the apps that the task acted in. They are looked for only if the
     /// window changed or the task failed. What the app said is left out, since reading its log needs approval.
-    pub(super) async fn crashes(&self, run: &Run, failed: bool) -> Vec<Crash> {
+    pub(super) async fn crashes(&self, failed: bool) -> Vec<Crash> {
         let first = self.history.first().map(|seen| &seen.snapshot.windows.focus);
         let moved =
             self.history.len() < 2 || self.history.iter().any(|seen| Some(&seen.snapshot.windows.focus) != first);
-        let Some(since) = self.acted_at.filter(|_| (moved || failed) && run.in_doubt.get().is_none()) else {
+        let Some(since) = self.acted_at.filter(|_| (moved || failed) && self.run.in_doubt.get().is_none()) else {
             return Vec::new();
         };
         let mut crashes = self.lease.session.driver().crashes_since(since.into_std()).await.unwrap_or_default();

@@ -43,16 +43,16 @@ impl Phone {
             own: Mutex::default(),
         };
         // A process that died may have left the display turned.
-        self.0.lock().await.restore_rotation(run).await;
+        self.0.lock().await.restore_rotation().await;
         Arc::new(gate).execute(task, &run.request.input, deadline).await;
         run.scrub_task(task);
         let mut seat = self.0.lock().await;
-        task.crashes = seat.crashes(run, task.error.is_some()).await;
+        task.crashes = seat.crashes(task.error.is_some()).await;
         task.notes.extend(task.crashes.iter().map(|crash| {
             let what = if crash.kind == "anr" { "stopped responding" } else { "crashed" };
             format!("{} {what} during this task. device.logs has more.", crash.app)
         }));
-        task.notes.extend(seat.restore_rotation(run).await);
+        task.notes.extend(seat.restore_rotation().await);
         task.notes.extend(seat.lease.session.end());
         let unrecorded = seat.recorder.take().and_then(|recorder| recorder.problem);
         task.notes.extend(unrecorded.map(|error| format!("The recording is not whole: {}.", error.message)));

@@ -17,11 +17,10 @@ const KEPT_SCREENS: usize = 64;
 const MAX_FOUND: usize = 200;
 
 impl Seat {
-    pub(super) fn remember(&mut self, snapshot: Snapshot) -> Seen {
+    pub(super) fn remember(&mut self, snapshot: Arc<Snapshot>) -> Seen {
         let before = self.history.last().map(|seen| seen.beneath.clone().unwrap_or_else(|| seen.snapshot.app().into()));
         let beneath = snapshot.windows.beneath.clone().or(before).filter(|_| is_system_dialog(snapshot.app()));
-        let seen =
-            Seen { snapshot: Arc::new(snapshot), opened_by: self.opened_by.clone(), beneath, at: Instant::now() };
+        let seen = Seen { snapshot, opened_by: self.opened_by.clone(), beneath, at: Instant::now() };
         self.recorder.iter_mut().for_each(|recorder| recorder.saw(&seen.snapshot));
         if self.history.len() == KEPT_SCREENS {
             // The first screens are the likeliest to show a condition false.
@@ -33,7 +32,8 @@ impl Seat {
 
     /// Reads the screen anew.
     pub(super) async fn read(&mut self) -> Result<Seen> {
-        let snapshot = self.lease.session.read().await?;
+        let mut snapshot = Arc::new(self.lease.session.read().await?);
+        self.add_pixels(&mut snapshot, None).await?;
         // A page that came by itself was opened by no tap.
         if self.history.last().is_some_and(|seen| seen.snapshot.windows.focus != snapshot.windows.focus) {
             self.opened_by.clear();
@@ -103,7 +103,7 @@ impl Gate {
         if !self.sight_of(seat, &seen)?.in_scope
             && self.ask_to_read(seat, Capability::Observe, seen.snapshot.app()).await?
         {
-            locked(&self.own).screen = None;
+            (locked(&self.own).screen, seat.last) = (None, None);
             seen = seat.current().await?;
         }
         self.reveal(seat, &seen)
@@ -174,7 +174,7 @@ impl Gate {
     }
 
     /// A view is only ever compared with one that the same scope gave.
-    fn view_key(&self, hash: &str) -> String {
+    pub(super) fn view_key(&self, hash: &str) -> String {
         let scopes: Vec<&Vec<String>> = self.entries().map(|entry| &entry.skill.apps).collect();
         thenar_core::sha256(format!("{:?}", (&self.run.device.name, &self.run.request.caller, scopes, hash)))
     }
@@ -236,6 +236,7 @@ impl Gate {
 
     pub(super) async fn find_elements(&self, seat: &mut Seat, target: &str) -> Result<Vec<ElementInfo>> {
         let target = self.target(target)?;
+        self.heed(seat, &target)?;
         let screen = self.own_screen(seat, false).await?;
         let matches = screen.matches(&target);
         let found = if matches.exact.is_empty() { &matches.partial } else { &matches.exact };

@@ -6,6 +6,7 @@ mod act;
 mod approve;
 mod chore;
 mod diagnose;
+mod drawn_field;
 mod execute;
 mod judge;
 mod launch;
@@ -13,9 +14,11 @@ mod lifecycle;
 mod look;
 mod picture;
 mod pilot;
+mod pixels;
 mod plan;
 mod rotation;
 mod scroll;
+mod spot;
 mod typing;
 mod verify;
 
@@ -33,6 +36,7 @@ use tokio::time::Instant;
 
 pub use judge::explain;
 pub use pilot::{Pilot, Planner};
+pub use spot::Locator;
 pub(crate) use verify::{Conditions, conditions};
 
 use crate::lease::Lease;
@@ -55,6 +59,7 @@ struct Seen {
 
 /// A leased phone, and what the task and those it calls have done with it.
 struct Seat {
+    run: Arc<Run>,
     lease: Lease,
     recorder: Option<Recorder>,
     deeds: Deeds,
@@ -67,6 +72,10 @@ struct Seat {
     sent: u32,
     calls: u32,
     pictures: u32,
+    /// A skill has asked for OCR, whatever the tree says.
+    wants_ocr: bool,
+    /// What the vision model found for the step with this number.
+    found: Option<(u32, spot::Frame)>,
     /// How many logs and bundles it has kept.
     diagnoses: u32,
     /// When it first acted, and the apps that it has acted in.
@@ -100,6 +109,9 @@ impl Phone {
             sent: 0,
             calls: 0,
             pictures: 0,
+            run: run.clone(),
+            wants_ocr: false,
+            found: None,
             diagnoses: 0,
             acted_at: None,
             acted_in: BTreeSet::new(),
@@ -258,11 +270,11 @@ impl Host for Gate {
     }
 
     async fn read_text(&self, bounds: bool) -> Result<ScreenInfo> {
-        self.look(ViewOptions { bounds, ..ViewOptions::default() }).await
+        self.serve(Capability::Vision, async move |seat: &mut Seat| self.read_drawn(seat, bounds).await).await
     }
 
     async fn locate(&self, description: &str) -> Result<ElementInfo> {
-        Err(Error::invalid(description))
+        self.serve(Capability::Vision, async move |seat: &mut Seat| self.locate_element(seat, description).await).await
     }
 
     async fn call_skill(&self, name: &str, input: &str) -> Result<String> {

@@ -27,6 +27,11 @@ pub(super) enum Send {
         text: String,
         secret: bool,
     },
+    /// Taps text that OCR read, and types if that brings the keyboard up.
+    DrawnText {
+        point: Point,
+        text: String,
+    },
     Launch {
         entry: String,
         from_start: bool,
@@ -49,6 +54,7 @@ impl Plan {
         match self.send {
             Send::Input(Input::Tap(point) | Input::LongPress(point) | Input::Swipe { from: point, .. }) => Some(point),
             Send::Text { tap, .. } => tap,
+            Send::DrawnText { point, .. } => Some(point),
             _ => None,
         }
     }
@@ -125,8 +131,10 @@ impl Gate {
         let (from, to) = screen.stroke(within, finger, percent).ok_or_else(covered)?;
         let tiny = (from.x - to.x).abs().max((from.y - to.y).abs()) < TOUCH_SLOP;
 
+        // On a surface, a stroke up or down scrolls, and one across may slide to confirm.
+        let (blind, sideways) = (screen.is_blind(), !finger.is_vertical());
         // A finger that never leaves a control can press it, or slide it to confirm.
-        let under = screen.control_at(from).filter(|index| {
+        let under = screen.control_at(from).filter(|_| tiny || !blind).filter(|index| {
             tiny || screen.elements[*index].role != Role::List && screen.elements[*index].bounds.contains(to)
         });
         // A list takes the touch away from a button as soon as the finger moves.
@@ -139,8 +147,11 @@ impl Gate {
         {
             self.require(Capability::Tap)?;
         }
-        let pressed =
-            if tiny || under.is_some() { screen.pressed_with(under.or(within), Some(from)) } else { Vec::new() };
+        let pressed = if tiny || under.is_some() || blind && sideways {
+            screen.pressed_with(under.or(within), Some(from))
+        } else {
+            Vec::new()
+        };
         let mut plan = self.plan_on(
             seat,
             screen,
@@ -149,7 +160,7 @@ impl Gate {
             &pressed,
             Send::Input(Input::Swipe { from, to, ms }),
         );
-        plan.request.passing = !tiny && under.is_none() && !plan.request.locked;
+        plan.request.passing = !tiny && pressed.is_empty() && under.is_none() && !plan.request.locked;
         Ok(plan)
     }
 
@@ -217,18 +228,29 @@ impl Gate {
             Action::OpenSettings { panel } => return self.plan_panel(seat, panel),
             Action::Key(key @ (Key::Home | Key::Back)) => return self.plan_escape(seat, *key, anew).await,
             Action::Swipe { percent: 0 | 101.., .. } => return Err(Error::invalid("percent must be from 1 to 100")),
+            Action::TapPoint { x, y, picture } => {
+                return self.plan_point(seat, action, (*x, *y), picture.as_deref()).await;
+            }
+            Action::Tap { target, .. } if let Some(plan) = self.plan_located(seat, action, target).await? => {
+                return Ok(plan);
+            }
             Action::Tap { target, .. } | Action::Type { target, .. } | Action::TypeSecret { target, .. } => {
-                drop(thenar_screen::Target::parse(target)?)
+                self.heed(seat, &thenar_screen::Target::parse(target)?)?
             }
             _ => {}
         }
+        let asked = tokio::time::Instant::now();
         let screen = self.own_screen(seat, anew).await?;
+        let is_new = seat.last.as_ref().is_some_and(|seen| seen.at >= asked);
 
         let area = |within: &Option<String>| {
             within.as_deref().map(|target| self.resolve(&screen, target, Purpose::Scroll)).transpose()
         };
         match action {
-            Action::Tap { target, long } => self.plan_tap(seat, &screen, target, *long),
+            Action::Tap { target, long } => match self.plan_tap(seat, &screen, target, *long) {
+                Err(miss) if is_new => self.plan_by_sight(seat, action, &screen, miss).await,
+                planned => planned,
+            },
             Action::Swipe { direction, within, percent } => {
                 self.plan_stroke(seat, &screen, area(within)?, *direction, (*percent, SWIPE_MS))
             }

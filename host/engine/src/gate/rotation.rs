@@ -17,7 +17,8 @@ fn note_of(run: &Run) -> PathBuf {
 
 impl Seat {
     /// Gives a note for the task if it could not.
-    pub(super) async fn restore_rotation(&mut self, run: &Run) -> Option<String> {
+    pub(super) async fn restore_rotation(&mut self) -> Option<String> {
+        let run = &self.run.clone();
         let values =
             serde_json::from_slice(&std::fs::read(note_of(run)).ok().filter(|_| !self.lease.borrowed)?).ok()?;
         self.last = None;

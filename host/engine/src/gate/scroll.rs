@@ -20,12 +20,15 @@ impl Gate {
         search: &Search,
         direction: Direction,
     ) -> Result<Option<Arc<Screen>>> {
-        if search.within.is_none() && screen.main_list(direction).is_none() {
+        if search.within.is_none() && screen.main_list(direction).is_none() && !screen.is_blind() {
             return Ok(None);
         }
         let change = self.perform(seat, &Action::Scroll { direction, within: search.within.clone() }).await?;
         let next = match seat.history.last().cloned() {
-            Some(seen) if change.changed => self.reveal(seat, &seen)?,
+            // Pixels can go on moving at the end of a list.
+            Some(seen) if change.changed && !(screen.is_blind() && change.diff.is_empty() && !change.settled) => {
+                self.reveal(seat, &seen)?
+            }
             _ => return Ok(None),
         };
         if next.in_scope { Ok(Some(next)) } else { Err(self.refusal(&next.snapshot)?) }
@@ -33,6 +36,7 @@ impl Gate {
 
     pub(super) async fn scroll_until(&self, seat: &mut Seat, search: Search) -> Result<Change> {
         let target = self.target(&search.target)?;
+        self.heed(seat, &target)?;
         let first = self.own_screen(seat, false).await?;
         let shows = |screen: &Screen| {
             screen.matches(&target).exact.iter().take(20).any(|index| screen.reach(*index) != Reach::Covered)
@@ -70,6 +74,7 @@ impl Gate {
 
     pub(super) async fn scroll_through(&self, seat: &mut Seat, search: Search) -> Result<Collection> {
         let target = self.target(&search.target)?;
+        self.heed(seat, &target)?;
         let first = self.own_screen(seat, false).await?;
         let (mut screen, mut scrolls) = (first.clone(), 0);
         let mut found: Vec<thenar_core::ElementInfo> = Vec::new();

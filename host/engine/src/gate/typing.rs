@@ -70,6 +70,9 @@ impl Gate {
     pub(super) async fn plan_text(&self, seat: &mut Seat, screen: &Arc<Screen>, action: &Action) -> Result<Plan> {
         let index = self.resolve(screen, action.describe().1, Purpose::Type)?;
         let field = &screen.elements[index];
+        if field.ocr {
+            return self.plan_drawn_text(seat, screen, index, action);
+        }
         if field.role != Role::Field {
             return Err(Error::invalid(format!("the target is a {}, not a field", field.role.as_str()))
                 .hint("If it opens a field, tap it first."));
@@ -94,13 +97,17 @@ impl Gate {
         };
         let mut plan = self.plan_on(seat, screen, Capability::Text, Some(index), &[], send);
         plan.request.field = Some(control(screen, index));
-        let mut others = seat.apps_read.iter().filter(|app| self.is_third_party() && !apps::same(app, &field.package));
-        plan.request.read_elsewhere = others.next().cloned();
+        plan.request.read_elsewhere = self.read_elsewhere(seat, &field.package);
         Ok(plan)
     }
 
+    /// Another app than this one that a third party's skill has read.
+    pub(super) fn read_elsewhere(&self, seat: &Seat, app: &str) -> Option<String> {
+        seat.apps_read.iter().find(|other| self.is_third_party() && !apps::same(other, app)).cloned()
+    }
+
     /// Whether policy would let the plan's text go into this other field unasked.
-    fn may_take_instead(&self, plan: &Plan, screen: &Screen, field: usize) -> bool {
+    pub(super) fn may_take_instead(&self, plan: &Plan, screen: &Screen, field: usize) -> bool {
         let request = Request { field: Some(control(screen, field)), ..plan.request.clone() };
         !request.is_guarded()
             && !screen.elements[field].masked

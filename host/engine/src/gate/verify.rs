@@ -38,6 +38,12 @@ impl Gate {
         self.bind(&mut condition.target)?;
         // What the lock screen or a system dialog hides is not gone.
         let hidden = seen.snapshot.is_locked() || seen.snapshot.windows.awake == Some(false) || seen.beneath.is_some();
+        // Nor is what could not be read.
+        let unread = seen.snapshot.pixels.as_ref().is_some_and(|pixels| pixels.lack.is_some());
+        let hidden = hidden
+            || unread
+                && (condition.target.wants_ocr()
+                    || self.sight_of(seat, seen)?.content().all(|(_, element)| !element.role.is_control()));
         if condition.is_absence() && hidden || !condition.holds(&*self.sight_of(seat, seen)?, &seen.opened_by) {
             return Ok(false);
         }
@@ -82,6 +88,7 @@ impl Gate {
         if self.conditions.is_empty() && offered.is_empty() {
             return Ok((checks, None));
         }
+        self.conditions.iter().chain(&offered).try_for_each(|(condition, _)| self.heed(seat, &condition.target))?;
         let seen = if anew { seat.read().await? } else { seat.current().await? };
         for (condition, source) in self.conditions.iter().chain(&offered) {
             let passed = self.holds(seat, condition, &seen).await?;
@@ -125,6 +132,7 @@ impl Gate {
 
     pub(super) async fn wait(&self, seat: &mut Seat, condition: &str, timeout_ms: u32) -> Result<ScreenInfo> {
         let condition = Condition::parse(condition)?;
+        self.heed(seat, &condition.target)?;
         let (deadline, mut pace) = (Instant::now() + Duration::from_millis(timeout_ms.into()), interval(WAIT_PACE));
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut anew = false;

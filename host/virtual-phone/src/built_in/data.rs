@@ -26,6 +26,8 @@ pub(super) enum Kind {
     Action(String),
     /// A web view with this text.
     Web(String),
+    /// An image with this text in it.
+    Picture(String),
     /// A launcher icon.
     Icon(String),
     /// A row for each line of this value.
@@ -82,7 +84,8 @@ impl Item {
     pub fn label(&self) -> &str {
         use Kind::*;
         let (Row(label) | Switch(label) | Slider(label) | Field(label) | Button(label) | Text(label) | Dock(label)
-        | Fab(label) | Action(label) | Web(label) | Icon(label) | Each(label) | Results(label)) = &self.kind;
+        | Fab(label) | Action(label) | Web(label) | Picture(label) | Icon(label) | Each(label) | Results(label)) =
+            &self.kind;
         label
     }
 
@@ -117,6 +120,9 @@ pub(super) struct Package {
     pub label: Option<String>,
     #[serde(default)]
     pub system: bool,
+    /// It draws its pages itself, as a game does.
+    #[serde(default)]
+    pub canvas: bool,
     /// The activity of pages that name none.
     pub activity: String,
     #[serde(default)]
@@ -138,6 +144,7 @@ pub(super) static PACKAGES: LazyLock<Vec<Package>> = LazyLock::new(|| {
         include_str!("../../apps/notes.toml"),
         include_str!("../../apps/shop.toml"),
         include_str!("../../apps/system.toml"),
+        include_str!("../../apps/arcade.toml"),
     ];
     files
         .into_iter()

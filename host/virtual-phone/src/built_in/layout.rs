@@ -3,7 +3,7 @@
 use super::data::{Item, Kind, Package, Page};
 use super::{Frame, State};
 use crate::device::{NAVIGATION_BAR, STATUS_BAR};
-use crate::view::{Area, Layer, View, Window};
+use crate::view::{Area, DRAWN, Layer, SURFACE, View, Window};
 
 /// The tag of the toolbar's back arrow. Other tags are indexes of items.
 pub(super) const UP: usize = usize::MAX;
@@ -22,7 +22,7 @@ fn height_of(item: &Item) -> i32 {
     match &item.kind {
         Kind::Row(_) | Kind::Switch(_) if item.summary.is_some() => 210,
         Kind::Row(_) | Kind::Switch(_) | Kind::Button(_) => 170,
-        Kind::Slider(_) => 230,
+        Kind::Slider(_) | Kind::Picture(_) => 230,
         Kind::Field(_) => 190,
         Kind::Text(text) => 110 + 50 * (text.chars().count() / 38) as i32,
         Kind::Web(_) => 900,
@@ -95,6 +95,7 @@ impl Layout<'_> {
         let inside = match &item.kind {
             Kind::Row(_) | Kind::Switch(_) => return self.row(tag, area),
             Kind::Field(_) => vec![self.field(tag, inner)],
+            Kind::Picture(text) => vec![View { text: text.clone(), ..View::new(DRAWN, inner) }],
             Kind::Button(_) => vec![self.button(tag, inner)],
             Kind::Slider(label) => {
                 let bar = View::new("SeekBar", [inner[0], top + 110, inner[2], inner[3]])
@@ -212,9 +213,14 @@ impl Layout<'_> {
         } else {
             ([0, 0, self.size.0, self.size.1], self.activity(frame, nested))
         };
+        let content = match self.package.canvas {
+            true => vec![View { description: "Game view".into(), ..View::new(SURFACE, area).with(content) }],
+            false => content,
+        };
         let content = View::new("FrameLayout", area).id("android:id/content").with(content);
         Window {
-            id: frame.window,
+            // A game has one window for all its pages.
+            id: if self.package.canvas { 0xca } else { frame.window },
             layer: if self.page.dialog { Layer::Dialog } else { Layer::Activity },
             package: self.package.id.clone(),
             activity: self.package.activity_of(self.page),

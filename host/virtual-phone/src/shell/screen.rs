@@ -4,6 +4,7 @@ use super::{Output, pause};
 use crate::Phone;
 use crate::draw::Canvas;
 use crate::view::Dumper;
+use crate::world::Event;
 
 pub(super) const DISPLAY: &str = "4619827259835644672";
 pub(super) const FOLDED_DISPLAY: &str = "4619827259835644673";
@@ -46,6 +47,9 @@ pub(super) async fn capture(phone: &Phone, words: &[&str]) -> Output {
     let guessed = device.has("two-displays") && !words.contains(&DISPLAY);
     let was_on = guessed && device.faults.insert("screen-off");
     let png = Canvas::of(&device).png();
+    if device.spend("redraw-after-screenshot") {
+        device.world.handle(Event::Link("arcade://worlds".into()));
+    }
     if was_on {
         device.faults.remove("screen-off");
     }
