@@ -133,7 +133,7 @@ async fn views_keep_every_label_and_control_in_a_third_of_the_peers_bytes() {
             screen.elements.iter().filter(|element| holds(element)).count()
         };
         assert_eq!(
-            view.lines().filter(|line| line.starts_with("@e")).count(),
+            view.lines().filter(|line| line.starts_with("@e") && !line.contains("[ocr")).count(),
             count(|element| element.is_actionable()),
             "{file:?}"
         );

@@ -29,6 +29,19 @@ pub fn copy(from: &Path, to: &Path) {
     }
 }
 
+/// A copy of `from` whose build and compiled code outlast the run, so that they are made again only after a change.
+fn kept(program: &Program, name: &str, from: &Path) -> String {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("kept").join(name);
+    let (project, cache, link) = (folder.join("project"), folder.join("cache"), program.home().join("cache"));
+    copy(from, &project);
+    std::fs::create_dir_all(&cache).unwrap();
+    std::fs::create_dir_all(program.home()).unwrap();
+    let old = |file: &std::fs::DirEntry| file.metadata().unwrap().modified().unwrap().elapsed().unwrap().as_secs() > 7 * 86_400;
+    cache.read_dir().unwrap().flatten().filter(old).for_each(|file| std::fs::remove_file(file.path()).unwrap());
+    std::os::unix::fs::symlink(cache, link).unwrap();
+    project.display().to_string()
+}
+
 fn compiled(program: &Program) -> Vec<(std::ffi::OsString, std::time::SystemTime)> {
     let files = program.home().join("cache").read_dir().unwrap().flatten();
     let mut files: Vec<_> =
@@ -56,8 +69,10 @@ fn from_nothing(language: &str) {
         assert_eq!(program.json("run packed.wasm")["verified"], true);
     }
 
-    copy(&root().join("examples/about-phone"), program.folder.path());
-    assert!(program.ok(&format!("skill test {language} --suite tests.toml")).ends_with("4 passed, 0 failed\n"));
+    let program = author().unwrap();
+    let example = kept(&program, language, &root().join("examples/about-phone"));
+    let tested = program.ok(&format!("skill test '{example}/{language}' --suite '{example}/tests.toml'"));
+    assert!(tested.ends_with("4 passed, 0 failed\n"));
 }
 
 #[test]
@@ -91,12 +106,14 @@ fn each_sdk_has_every_function_and_names_the_line_that_failed() {
     for source in ["skill.c", "skill.ts", "skill.py"] {
         let Some(program) = author() else { return };
         for file in [source, "skill.toml", "tests.toml"] {
-            program.write(file, std::fs::read(root().join("tests/sdks").join(file)).unwrap());
+            program.write(&format!("tour/{file}"), std::fs::read(root().join("tests/sdks").join(file)).unwrap());
         }
-        program.ok("skill test");
+        let tour = kept(&program, source, &program.folder.path().join("tour"));
+        let run = |skill: &str| program.json(&format!("run '{tour}#local.{skill}'"));
+        program.ok(&format!("skill test '{tour}'"));
         let text = std::fs::read_to_string(root().join("tests/sdks").join(source)).unwrap();
         let line = text.lines().position(|line| line.contains("tap(\"Settings\"")).unwrap() + 1;
-        let task = program.json("run .#local.stumble");
+        let task = run("stumble");
         let error = &task["error"];
         assert!(error["details"]["stack"][0].as_str().unwrap().contains(&format!("{source}:{line}")), "{task}");
         assert!(error["hint"].as_str().unwrap().contains("line 17 of skill.toml"), "{task}");
@@ -105,7 +122,7 @@ fn each_sdk_has_every_function_and_names_the_line_that_failed() {
             (&json!("CAPABILITY_DENIED"), &json!("about to stumble"))
         );
 
-        let (task, next) = (program.json("run .#local.dice"), program.json("run .#local.dice"));
+        let (task, next) = (run("dice"), run("dice"));
         assert!(["random", "time"].iter().all(|key| task["output"][key] != next["output"][key]), "{task}");
         assert_eq!(program.json(&format!("task replay {}", task["id"].as_str().unwrap()))["output"], task["output"]);
     }

@@ -131,6 +131,33 @@ fn what_the_rule_planner_found_is_learned_however_it_searched() {
     }
 }
 
+#[test]
+fn a_switch_that_was_set_already_is_still_set_by_the_flow() {
+    let program = Program::new();
+    program.ok("agent 'turn on dark theme'");
+    learn(&program, &[program.json("agent 'turn on dark theme'")["id"].take()], "dark");
+    program.ok("virtual reset");
+    assert_eq!(program.json("run ./dark")["verified"], true);
+}
+
+#[test]
+fn a_task_that_was_left_out_is_pointed_at() {
+    let program = Program::new();
+    let lines = ["app.open app=Notes", "ui.tap 'target=New note'", "ui.type target=Title text=Eggs", "ui.tap target=Done"];
+    let ids = lines.map(|line| program.json(&format!("run {line}"))["id"].as_str().unwrap().to_owned());
+    assert!(!program.ok(&format!("skill learn {} -o whole", ids.join(" "))).contains("The screen changed"));
+    let learned = program.run(&format!("skill learn {} {} {} -o part", ids[0], ids[1], ids[3])).out;
+    assert!(learned.contains(&format!("The screen changed before {}", ids[3])), "{learned}");
+}
+
+#[test]
+fn typing_into_a_drawn_field_is_learned() {
+    let program = Program::new();
+    let lines = ["app.open app=Arcade", "ui.type 'target=Player name' text=Ana", "ui.tap target=Play"];
+    let skill = learn(&program, &lines.map(|line| program.json(&format!("run {line}"))["id"].take()), "game");
+    assert_eq!(skill["steps"][1]["type"], "{player_name}");
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn seeded_walks_give_skills_that_pass_their_tests_and_end_on_the_same_screen() {
     let walks = std::env::var("THENAR_TEST_WALKS").map_or(6, |count| count.parse().unwrap());

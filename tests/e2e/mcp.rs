@@ -129,7 +129,7 @@ fn the_tool_list_is_small_flat_and_follows_the_policy() {
     assert_eq!(shown, ["ui_observe", "ui_find", "ui_wait", "ui_screenshot"]);
     assert!(text(&client.pay()).starts_with("SKILL_NOT_FOUND"));
     program.write("home/config.toml", "[mcp]\nhide = ['ui', 'task_list']");
-    assert_eq!(Client::start(&program, STATELESS, false).tools().len(), tools.len() - 10);
+    assert_eq!(Client::start(&program, STATELESS, false).tools().len(), tools.len() - 11);
 }
 
 #[test]

@@ -111,6 +111,20 @@ fn a_models_own_conditions_count_only_once_seen_false() {
     }
     model.will(&[call("finish", json!({"conditions": ["title=Battery"]}))]);
     assert_eq!(agent(&program, "moon --expect title=Moon")["error"]["code"], "NOT_VERIFIED");
+
+    // A condition that failed is not undone by an easier one, or by silence. It is by coming true.
+    let claim = |condition: &str| call("finish", json!({"conditions": [condition]}));
+    let dark = claim("label=\"Dark theme\" checked=true");
+    model.will(&[open("Display"), dark.clone(), finish()]);
+    assert_eq!(agent(&program, "dark")["error"]["code"], "NOT_VERIFIED");
+    for (last, verified) in [(tap("Appearance"), false), (tap("Dark theme"), true)] {
+        program.ok("virtual reset");
+        model.will(&[open("Display"), dark.clone(), last, claim("title=Display")]);
+        let task = agent(&program, "dark");
+        assert_eq!((&task["status"], &task["verified"]), (&json!("succeeded"), &json!(verified)));
+        let learned = program.ok(&format!("skill learn {} -o {verified}", task["id"].as_str().unwrap()));
+        assert_eq!(learned.contains("did not verify"), !verified, "{learned}");
+    }
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use console::style;
 use serde_json::Value;
-use thenar_core::text::{one_line, quote, shorten, word};
-use thenar_core::{Approval, Round, RoundCall, Status, Step, StepStatus, Task};
+use thenar_core::text::{counted, one_line, quote, shorten, word};
+use thenar_core::{Approval, CheckSource, Round, RoundCall, Status, Step, StepStatus, Task};
 use thenar_market::Permissions;
 use thenar_package::Skill;
 
@@ -47,7 +47,7 @@ pub fn round(round: &Round) -> String {
     let calls = round.calls.iter().filter(|_| round.model.is_some()).map(call);
     let error = round.error.iter().filter(|_| round.model.is_some()).map(|error| error.code.clone());
     let parts: Vec<String> = said.into_iter().chain(calls).chain(error).collect();
-    let what = if parts.is_empty() { format!("{} calls", round.calls.len()) } else { parts.join(", ") };
+    let what = if parts.is_empty() { counted(round.calls.len(), "call") } else { parts.join(", ") };
     style(one_line(&format!("round {}: {what}", round.number))).dim().to_string()
 }
 
@@ -80,7 +80,7 @@ fn output(output: &Value) -> Vec<String> {
 pub fn result(task: &Task, path_of: impl Fn(&thenar_core::Artifact) -> std::path::PathBuf) -> String {
     let checks = task.checks.iter().map(|check| {
         let mark = if check.passed { style("✓").green() } else { style("✗").red() };
-        let uncounted = if check.counted { "" } else { "; not counted, as it was never seen false" };
+        let uncounted = if check.counted { "" } else { "; not counted, as it was never seen false or replaces one that fails" };
         format!(
             "{mark} check {}  {}",
             one_line(&check.condition),
@@ -104,6 +104,9 @@ pub fn result(task: &Task, path_of: impl Fn(&thenar_core::Artifact) -> std::path
         .map(|line| format!("  {line}\n"))
         .collect();
     let verdict = match (task.status, task.verified) {
+        (Status::Succeeded, true) if task.checks.iter().all(|check| check.source == CheckSource::Model) => {
+            style("succeeded, verified only against the model's own conditions".into()).green()
+        }
         (Status::Succeeded, true) => style("succeeded, verified by the host".into()).green(),
         (Status::Succeeded, false) => style("succeeded, not verified".into()).green(),
         (status, _) if status.is_final() => style(word(status).replace('_', " ")).red(),

@@ -99,7 +99,7 @@ pub struct Check {
     pub condition: String,
     pub source: CheckSource,
     pub passed: bool,
-    /// False for a skill's or a model's own condition that the host never saw false.
+    /// False for a skill's or a model's own condition that the host never saw false, or that replaces one that fails.
     pub counted: bool,
 }
 

@@ -110,6 +110,10 @@ pub fn map_strings(value: &mut Value, rewrite: &impl Fn(&str) -> String) {
     }
 }
 
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// The word that a unit enum variant has in JSON.
 pub fn word(variant: impl Serialize) -> String {
     match serde_json::to_value(variant) {

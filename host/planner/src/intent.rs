@@ -40,10 +40,11 @@ impl Intent {
             )
         });
         let plain = goal.split_whitespace().collect::<Vec<_>>().join(" ");
-        let plain = pattern("^please,? |,? please[.!]*$|[.!]+$").replace_all(&plain, "");
+        let plain = pattern("^please,? |(,? (please|for me|now))+[.!]*$|[.!]+$").replace_all(&plain, "");
         let read = |parts: regex::Captures<'_>| {
             let part = |name| Some(parts.name(name)?.as_str().trim_matches(['"', '\'', '“', '”']).to_owned());
-            let fits = |name: &String| !name.trim().is_empty() && name.split(' ').count() <= MAX_WORDS;
+            let names_nothing = |name: &str| ["", "it", "this", "that", "them"].contains(&name.to_lowercase().trim());
+            let fits = |name: &String| !names_nothing(name) && name.split(' ').count() <= MAX_WORDS;
             let single = |name: &String| fits(name) && !name.to_lowercase().contains(" and ");
             match (part("page"), part("app"), part("switch")) {
                 (Some(page), ..) => Some(page).filter(fits).map(Self::Page),
@@ -82,6 +83,8 @@ mod tests {
             ("TURN ON  “Dark theme”", switch("Dark theme", true)),
             ("turn notification dot on app icon off", switch("notification dot on app icon", false)),
             ("disable Wi-Fi, please", switch("Wi-Fi", false)),
+            ("turn off wifi for me, please", switch("wifi", false)),
+            ("turn it on", None),
             ("don't turn on wifi", None),
             ("turn on wifi and bluetooth", None),
             ("turn off wifi if it is on", None),

@@ -97,8 +97,9 @@ impl Suite {
     pub fn scenario_of(&self, task: &Task) -> Result<&Scenario> {
         let goal = fold(task.input["goal"].as_str().unwrap_or_default());
         let only = self.scenarios.first().filter(|_| self.scenarios.len() == 1);
-        self.scenarios.iter().find(|scenario| fold(&scenario.goal) == goal).or(only).ok_or_else(|| {
-            Error::invalid(format!("no scenario has the goal of the task {}", task.id))
+        let mut same = self.scenarios.iter().filter(|scenario| fold(&scenario.goal) == goal);
+        same.next().filter(|_| same.next().is_none()).or(only).ok_or_else(|| {
+            Error::invalid(format!("no single scenario has the goal of the task {}", task.id))
                 .hint("Name one with --scenario.")
         })
     }
@@ -125,7 +126,8 @@ impl Scenario {
         };
         let before = self.before.iter().map(|before| (before.skill.as_str(), before.input.clone().into()));
         for (skill, input) in before.chain([("ui.key", json!({"key": "home"}))]) {
-            if let Task { id, error: Some(error), .. } = run(skill, input).await? {
+            let named = |error: Error| Error { message: format!("the scenario {}: {}", quote(&self.id), error.message), ..error };
+            if let Task { id, error: Some(error), .. } = run(skill, input).await.map_err(named)? {
                 let problems = vec![format!("its set-up failed in {skill}: {error}")];
                 return Ok(Score { task: id, problems, failure: Some("setup".into()), ..Score::default() });
             }

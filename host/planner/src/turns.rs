@@ -65,6 +65,8 @@ struct Turns<'a> {
     /// The screens on which the model has been told not to repeat itself.
     warned: HashSet<String>,
     false_finishes: HashMap<String, u32>,
+    /// The conditions of the last finish that failed.
+    claimed: Vec<String>,
     /// The last reply held an invalid call, so this one is its repair.
     repairing: bool,
     invalid: bool,
@@ -126,7 +128,9 @@ impl Turns<'_> {
         if finish.gave_up == Some(true) {
             return Err(Error::new(code::NOT_VERIFIED, format!("the model gave up: {}", quote(&one_line(&summary)))));
         }
-        let own = finish.conditions.unwrap_or_default();
+        // Saying nothing does not take back what it has claimed.
+        let own = finish.conditions.filter(|own| !own.is_empty()).unwrap_or_else(|| self.claimed.clone());
+        let claimed = own.clone();
         let checked = match own.is_empty() && !self.has_acted && self.pursuit.pilot.acceptance().is_empty() {
             true => {
                 Err(Error::new(code::NOT_VERIFIED, "nothing was done, and no condition shows that the goal is reached"))
@@ -137,7 +141,7 @@ impl Turns<'_> {
             Ok(checked_by) => Ok(Next::Done((checked_by, summary))),
             Err(error) if error.is(code::INVALID_ARGUMENT) => self.repair(call, error),
             Err(error) => {
-                self.now = self.pursuit.look().await?;
+                (self.now, self.claimed) = (self.pursuit.look().await?, claimed);
                 let count = self.false_finishes.entry(self.now.state()).or_default();
                 *count += 1;
                 if *count == MAX_FALSE_FINISHES {
@@ -237,8 +241,11 @@ impl Turns<'_> {
         // Some models write a skill's name with its dots.
         let (id, name) = (Some(call.id.as_str()), call.name.replace('.', "_"));
         let known = self.pursuit.pilot.skills()?.into_iter().find(|entry| entry.skill.tool_name() == name);
-        self.pursuit
-            .note(known.map_or(call.name.clone(), |entry| entry.skill.name.clone()).as_str(), &call.arguments)?;
+        let skill = known.map_or(call.name.clone(), |entry| entry.skill.name.clone());
+        self.pursuit.note(&skill, &call.arguments)?;
+        if name != FINISH && names(&self.pursuit.goal.forbid, &skill) {
+            return self.repair(id, Error::invalid(format!("the caller has forbidden {}", shorten(&skill, 80))));
+        }
         if !call.arguments.is_object() {
             return self.repair(id, Error::invalid("the arguments are not a JSON object"));
         }
@@ -288,7 +295,7 @@ pub(crate) async fn pursue(pursuit: &mut Pursuit, provider: &Provider) -> Result
     let acceptance: String =
         pilot.acceptance().iter().map(|condition| format!("\nAt the end the host checks: {condition}")).collect();
     conversation.tell(None, pilot.mask(&format!("Goal: {}{acceptance}", pursuit.goal.goal)), &[], Some(&now), true);
-    let (skills, idle, warned, false_finishes) = Default::default();
+    let (skills, idle, warned, false_finishes, claimed) = Default::default();
     let mut turns = Turns {
         pursuit,
         conversation,
@@ -297,6 +304,7 @@ pub(crate) async fn pursue(pursuit: &mut Pursuit, provider: &Provider) -> Result
         idle,
         warned,
         false_finishes,
+        claimed,
         repairing: false,
         invalid: false,
         has_acted: false,

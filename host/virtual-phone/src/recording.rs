@@ -168,8 +168,11 @@ impl Recording {
         let fits = |step: &Move| {
             step.kind == kind && holds(step.area, x, y) && area.is_none_or(|area| size_of(step.area) <= size_of(area))
         };
-        if !self.take(self.next_from_here(fits)) && is_field == Some(true) {
-            self.state.focus = area;
+        match self.take(self.next_from_here(fits)) {
+            true => {}
+            false if is_field == Some(true) => self.state.focus = area,
+            // A field that the app draws has no view to edit, so it shows what was typed then.
+            false => _ = self.take(self.next_from_here(|step| step.kind == "type" && holds(step.area, x, y))),
         }
     }
 

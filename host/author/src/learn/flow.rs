@@ -215,6 +215,14 @@ impl Flow {
         };
         let counted = checks.iter().filter(|check| check.passed && check.counted).map(|check| check.condition.clone());
         let mut conditions: Vec<String> = counted.filter(holds).collect();
+        // The task found its switch set already. Another day it may not be.
+        for condition in conditions.iter().filter(|_| !route.iter().any(Hop::toggles)) {
+            let flip = |(is, was): (&str, &str)| Some(format!("{} checked={was}", condition.strip_suffix(is)?));
+            let states = [(" checked=true", "false"), (" checked=\"true\"", "false"), (" checked=false", "true"), (" checked=\"false\"", "true")];
+            if let Some(unset) = states.into_iter().find_map(flip) {
+                self.push(&[Capability::Tap], [("tap", self.with_inputs(&unset)), ("optional", Some(true.into()))]);
+            }
+        }
         if conditions.is_empty() && !self.steps.last().is_some_and(|step| step.contains_key("expect")) {
             let typed = self.inputs.iter().rev().map(|(_, text, _)| format!("label={}", quote(text)));
             let before = route.last().and_then(|hop| hop.from.as_deref());

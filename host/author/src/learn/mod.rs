@@ -32,9 +32,9 @@ fn is_on_screen(task: &Task) -> bool {
     task.steps.iter().any(is_learnable)
 }
 
-/// The tasks' trails, one after the other.
-fn joined(engine: &Engine, tasks: &[Task]) -> Result<Trail> {
-    let mut all = Trail::default();
+/// The tasks' trails, one after the other, and what is doubtful about them.
+fn joined(engine: &Engine, tasks: &[Task]) -> Result<(Trail, Vec<String>)> {
+    let (mut all, mut doubts) = (Trail::default(), Vec::new());
     for task in tasks {
         if task.status != Status::Succeeded {
             return Err(Error::invalid(format!("the task {} did not succeed: it is {}", task.id, word(task.status)))
@@ -43,14 +43,21 @@ fn joined(engine: &Engine, tasks: &[Task]) -> Result<Trail> {
         if task.device != tasks[0].device {
             return Err(Error::invalid(format!("the tasks {} and {} ran on different devices", tasks[0].id, task.id)));
         }
+        if !task.rounds.is_empty() && !task.verified {
+            doubts.push(format!("The host did not verify {}. The flow repeats it, and may not reach its goal.", task.id));
+        }
         if is_on_screen(task) {
             let trail = engine.trail(task)?;
+            let start = trail.deeds.first().filter(|deed| deed.started.is_none()).and_then(|deed| deed.from.as_ref());
+            if !all.deeds.is_empty() && start.is_some_and(|start| *start != all.last) {
+                doubts.push(format!("The screen changed before {}. If a task did that, name it too.", task.id));
+            }
             all.screens.extend(trail.screens);
             all.deeds.extend(trail.deeds);
             (all.last, all.opened_by) = (trail.last, trail.opened_by);
         }
     }
-    Ok(all)
+    Ok((all, doubts))
 }
 
 fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> toml::Value {
@@ -91,7 +98,7 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
     let ids: BTreeSet<&String> = ids.iter().collect();
     let mut tasks = ids.into_iter().map(|id| engine.store.task(id)).collect::<Result<Vec<_>>>()?;
     tasks.sort_by(|one, other| one.created_at.cmp(&other.created_at));
-    let trail = joined(engine, &tasks)?;
+    let (trail, doubts) = joined(engine, &tasks)?;
     let mut screens = route::Screens::of(&trail);
     let route = route::route(&mut screens)?;
     let Some(first) = route.first() else {
@@ -104,9 +111,11 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
     let last = screens.get(&trail.last)?;
     let flow = Flow::new(&route, &checks, (&trail.last, &last), &trail.opened_by)?;
 
-    let goals: Vec<&str> =
-        tasks.iter().filter(|task| !task.rounds.is_empty()).filter_map(|task| task.input["goal"].as_str()).collect();
+    let reached = tasks.iter().filter(|task| !task.rounds.is_empty() && task.verified);
+    let goals: Vec<&str> = reached.filter_map(|task| task.input["goal"].as_str()).collect();
+    let fields: Vec<&str> = flow.inputs.iter().map(|(name, ..)| name.as_str()).collect();
     let description = match goals.as_slice() {
+        [] if !fields.is_empty() => format!("Enters {} in {}", fields.join(", "), last.app()),
         [] => format!("Goes to {} in {}", last.title.as_deref().unwrap_or("a page"), last.app()),
         goals => goals.join(", then "),
     };
@@ -135,6 +144,6 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
     let others = tasks.iter().flat_map(|task| &task.steps).filter(|step| !is_learnable(step));
     let others =
         others.map(|step| format!("It leaves out {} of {}. Add a call step if it is needed.", step.action, step.skill));
-    let notes = start.into_iter().chain(others.collect::<BTreeSet<_>>()).chain(secrets).chain([private]).collect();
+    let notes = doubts.into_iter().chain(start).chain(others.collect::<BTreeSet<_>>()).chain(secrets).chain([private]).collect();
     Ok(Learned { project: Project::open(folder)?, actions: trail.deeds.len(), steps: flow.steps.len(), notes })
 }

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use console::{strip_ansi_codes, style};
 use serde_json::json;
 use thenar_author::{Bench, Language, Learned, Project, Suite, Trial, scaffold};
-use thenar_core::text::{one_line, printable};
+use thenar_core::text::{counted, one_line, printable};
 use thenar_core::{Error, Result, junit};
 use thenar_engine::Loaded;
 use thenar_package::Manifest;
@@ -164,7 +164,8 @@ async fn learn(context: &Context, tasks: &[String], folder: &Path) -> Result<Exi
             false => format!("Its test fails, so it needs your hand:\n{}", story(&trial)),
         };
         let notes: String = notes.iter().map(|note| format!("\nnote: {}", one_line(note))).collect();
-        let made = one_line(&format!("Made {name} in {}: {steps} steps from {actions} actions.", folder.display()));
+        let (steps, actions) = (counted(steps, "step"), counted(actions, "action"));
+        let made = one_line(&format!("Made {name} in {}: {steps} from {actions}.", folder.display()));
         format!("{}\n{made} {test}{notes}", printable(&project.manifest.text))
     })?;
     Ok(ExitCode::from(u8::from(!trial.passed)))

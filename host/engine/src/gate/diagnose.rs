@@ -122,6 +122,10 @@ impl Gate {
         } else {
             log.lines.retain(|line| owners.get(&line.pid) == Some(&app) || line.is_about(app));
             crashes.retain(|crash| crash.app == app);
+            // A misspelt id must not read as "no crashes".
+            if log.lines.is_empty() && !driver.packages(&[]).await?.iter().any(|installed| installed == app) {
+                return Err(Error::new(code::APP_NOT_FOUND, format!("{app} is not installed, and is not in the log")));
+            }
         }
         log.lines.retain(|line| line.level >= level);
         let (text, kept) = log.tail(lines as usize, MAX_LOG_BYTES, |text| self.clean(text));

@@ -137,6 +137,8 @@ struct Own {
     screen: Option<(Arc<Screen>, Arc<thenar_policy::Policy>)>,
     /// The conditions that it last offered to `finish-verify`.
     offered: Conditions,
+    /// A model's conditions that have failed.
+    unmet: Vec<thenar_screen::Condition>,
     finished: bool,
     /// A field's read-back, with the count of steps sent at that time.
     read_back: Option<(u32, Check)>,

@@ -113,7 +113,7 @@ impl Gate {
         picture: Option<&str>,
     ) -> Result<Plan> {
         let unknown = || {
-            Error::new(code::NOT_FOUND, "there is no such recent screenshot of this device")
+            Error::new(code::NOT_FOUND, format!("this device has no recent screenshot{}", if picture.is_some() { " with that id" } else { "" }))
                 .hint("Take one with ui.screenshot.")
         };
         let frame = self.frame(picture.unwrap_or("last"))?.filter(|frame| frame.found.is_none()).ok_or_else(unknown)?;

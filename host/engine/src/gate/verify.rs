@@ -90,11 +90,19 @@ impl Gate {
         }
         self.conditions.iter().chain(&offered).try_for_each(|(condition, _)| self.heed(seat, &condition.target))?;
         let seen = if anew { seat.read().await? } else { seat.current().await? };
+        // A model that has swapped a failed condition for an easier one proves nothing by it.
+        let (unmet, mut retracted) = (locked(&self.own).unmet.clone(), false);
+        for condition in &unmet {
+            retracted |= !self.holds(seat, condition, &seen).await?;
+        }
         for (condition, source) in self.conditions.iter().chain(&offered) {
             let passed = self.holds(seat, condition, &seen).await?;
             let counted = !matches!(source, CheckSource::Skill | CheckSource::Model)
                 || !passed
-                || self.was_false(seat, condition).await?;
+                || !retracted && self.was_false(seat, condition).await?;
+            if !passed && *source == CheckSource::Model {
+                locked(&self.own).unmet.push(condition.clone());
+            }
             checks.push(Check { condition: condition.to_string(), source: *source, passed, counted });
         }
         let failed: Vec<&str> =
