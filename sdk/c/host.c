@@ -57,6 +57,9 @@ IMPORT("setup", "rotate") void host_rotate(STRING, reply *);
 IMPORT("logs", "capture-logs") void host_capture_logs(OPTION, STRING, uint32_t, reply *);
 IMPORT("metrics", "measure") void host_measure(reply *);
 IMPORT("bundle", "capture-bundle") void host_capture_bundle(OPTION, reply *);
+IMPORT("recording", "start-recording") void host_start_recording(int, int, uint32_t, reply *);
+IMPORT("recording", "stop-recording") void host_stop_recording(OPTION, reply *);
+IMPORT("recording", "list-recordings") void host_list_recordings(reply *);
 IMPORT("vision", "read-text") void host_read_text(int, reply *);
 IMPORT("vision", "locate") void host_locate(STRING, reply *);
 IMPORT("point", "tap-point") void host_tap_point(uint32_t, uint32_t, OPTION, reply *);
@@ -197,6 +200,20 @@ thenar_result thenar_measure(thenar_string *report) {
 
 thenar_result thenar_capture_bundle(const char *app, thenar_string *report) {
     ASK(report, host_capture_bundle, MAYBE(app));
+}
+
+thenar_result thenar_start_recording(bool video, bool audio, uint32_t seconds, thenar_string *report) {
+    ASK(report, host_start_recording, video, audio, seconds);
+}
+
+thenar_result thenar_stop_recording(const char *id, thenar_string *report) {
+    ASK(report, host_stop_recording, MAYBE(id));
+}
+
+thenar_result thenar_list_recordings(thenar_string *report) {
+    reply got;
+    host_list_recordings(&got);
+    return unpack(&got, report, sizeof *report);
 }
 
 thenar_result thenar_read_text(bool bounds, thenar_screen *screen) {

@@ -105,6 +105,16 @@ export const measure = () => JSON.parse(ask("metrics", "measure"));
 /** @type {typeof api.captureBundle} */
 export const captureBundle = (app) => JSON.parse(ask("bundle", "captureBundle", app));
 
+/** @type {typeof api.startRecording} */
+export const startRecording = ({ video = true, audio = false, seconds = 60 } = {}) =>
+  JSON.parse(ask("recording", "startRecording", video, audio, seconds));
+
+/** @type {typeof api.stopRecording} */
+export const stopRecording = (id) => JSON.parse(ask("recording", "stopRecording", id));
+
+/** @type {typeof api.listRecordings} */
+export const listRecordings = () => JSON.parse(ask("recording", "listRecordings"));
+
 /** @type {typeof api.readText} */
 export const readText = ({ bounds = false } = {}) => ask("vision", "readText", bounds);
 

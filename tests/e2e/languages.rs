@@ -36,7 +36,9 @@ fn kept(program: &Program, name: &str, from: &Path) -> String {
     copy(from, &project);
     std::fs::create_dir_all(&cache).unwrap();
     std::fs::create_dir_all(program.home()).unwrap();
-    let old = |file: &std::fs::DirEntry| file.metadata().unwrap().modified().unwrap().elapsed().unwrap().as_secs() > 7 * 86_400;
+    let old = |file: &std::fs::DirEntry| {
+        file.metadata().unwrap().modified().unwrap().elapsed().unwrap().as_secs() > 7 * 86_400
+    };
     cache.read_dir().unwrap().flatten().filter(old).for_each(|file| std::fs::remove_file(file.path()).unwrap());
     std::os::unix::fs::symlink(cache, link).unwrap();
     project.display().to_string()
@@ -121,6 +123,9 @@ fn each_sdk_has_every_function_and_names_the_line_that_failed() {
             (&error["code"], &task["logs"][0]["message"]),
             (&json!("CAPABILITY_DENIED"), &json!("about to stumble"))
         );
+
+        let task = program.json(&format!("run '{tour}#local.film' --yes"));
+        assert_eq!(task["output"]["kept"], true, "{task}");
 
         let (task, next) = (run("dice"), run("dice"));
         assert!(["random", "time"].iter().all(|key| task["output"][key] != next["output"][key]), "{task}");

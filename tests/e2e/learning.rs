@@ -143,7 +143,8 @@ fn a_switch_that_was_set_already_is_still_set_by_the_flow() {
 #[test]
 fn a_task_that_was_left_out_is_pointed_at() {
     let program = Program::new();
-    let lines = ["app.open app=Notes", "ui.tap 'target=New note'", "ui.type target=Title text=Eggs", "ui.tap target=Done"];
+    let lines =
+        ["app.open app=Notes", "ui.tap 'target=New note'", "ui.type target=Title text=Eggs", "ui.tap target=Done"];
     let ids = lines.map(|line| program.json(&format!("run {line}"))["id"].as_str().unwrap().to_owned());
     assert!(!program.ok(&format!("skill learn {} -o whole", ids.join(" "))).contains("The screen changed"));
     let learned = program.run(&format!("skill learn {} {} {} -o part", ids[0], ids[1], ids[3])).out;

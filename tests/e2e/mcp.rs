@@ -12,7 +12,7 @@ const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11
 const STATELESS: &str = REVISIONS[4];
 
 pub struct Client {
-    process: Process,
+    pub process: Process,
     lines: std::io::Lines<BufReader<ChildStdout>>,
     /// What each request carries in the revision that has no `initialize`.
     meta: Value,
@@ -24,7 +24,11 @@ pub struct Client {
 
 impl Client {
     pub fn start(program: &Program, revision: &str, elicits: bool) -> Self {
-        let mut process = Process(program.command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+        Self::of(program, "mcp", revision, elicits)
+    }
+
+    pub fn of(program: &Program, line: &str, revision: &str, elicits: bool) -> Self {
+        let mut process = Process(program.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
         let lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
         let (capabilities, about) =
             (if elicits { json!({"elicitation": {}}) } else { json!({}) }, json!({"name": "test", "version": "1"}));
@@ -60,7 +64,7 @@ impl Client {
         message
     }
 
-    fn send(&mut self, method: &str, mut params: Value) {
+    pub fn send(&mut self, method: &str, mut params: Value) {
         self.sent += 1;
         params["_meta"] = self.meta.clone();
         params["_meta"]["progressToken"] = self.sent.into();
@@ -88,6 +92,12 @@ impl Client {
         self.request("tools/call", json!({"name": name, "arguments": arguments}))
     }
 
+    /// Closes its input, as a client that quits does.
+    pub fn close(mut self) {
+        self.process.0.stdin.take();
+        assert!(self.process.0.wait().unwrap().success());
+    }
+
     pub fn tools(&mut self) -> Vec<Value> {
         self.request("tools/list", json!({}))["tools"].as_array().unwrap().clone()
     }
@@ -97,7 +107,7 @@ impl Client {
     }
 }
 
-fn text(result: &Value) -> &str {
+pub fn text(result: &Value) -> &str {
     result["content"][0]["text"].as_str().unwrap()
 }
 

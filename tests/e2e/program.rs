@@ -51,7 +51,14 @@ impl Program {
             ("THENAR_HOME", folder.path().join("home").display().to_string()),
             ("ANDROID_SERIAL", String::new()),
         ]);
-        let unset = ["THENAR_DRIVER", "THENAR_MODEL", "THENAR_MODEL_BASE_URL", "THENAR_MODEL_API_KEY"];
+        let unset = [
+            "THENAR_DRIVER",
+            "THENAR_MODEL",
+            "THENAR_MODEL_BASE_URL",
+            "THENAR_MODEL_API_KEY",
+            "ANDROID_HOME",
+            "ANDROID_SDK_ROOT",
+        ];
         environment.extend(unset.map(|name| (name, String::new())));
         Self { folder, environment }
     }

@@ -29,7 +29,7 @@ pub fn sandbox() -> Arc<Sandbox> {
 }
 
 /// A folder that an environment variable names. Without it, the test says that it was skipped.
-fn named(variable: &str) -> Option<PathBuf> {
+pub fn named(variable: &str) -> Option<PathBuf> {
     let folder = std::env::var_os(variable).map(|folder| root().join(folder));
     if folder.is_none() {
         // The harness swallows what the print macros write.

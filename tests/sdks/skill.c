@@ -84,6 +84,14 @@ static thenar_result tour(const char *words) {
 
 thenar_result thenar_run(const char *skill) {
     if (!strcmp(skill, "local.tour")) return tour(thenar_input("words"));
+    if (!strcmp(skill, "local.film")) {
+        thenar_string stopped, listed;
+        THENAR_TRY(thenar_start_recording(true, false, 20, NULL));
+        THENAR_TRY(thenar_stop_recording(NULL, &stopped));
+        THENAR_TRY(thenar_list_recordings(&listed));
+        flag("kept", strstr(listed.text, thenar_field(stopped.text, "artifact")));
+        return NULL;
+    }
     if (!strcmp(skill, "local.dice")) {
         struct timespec now;
         timespec_get(&now, TIME_UTC);

@@ -34,7 +34,9 @@ def tour(words):
     shop = "com.example.shop"
     output["pixels"] = "Email" in phone.read_text().view and phone.screenshot() and phone.tap_point(45, 130).new_page
     output["refused"] = f"{code_of(phone.install_app, 'a.apk')} {code_of(phone.locate, 'a lamp')}"
-    output["evidence"] = all("artifact" in kept for kept in [phone.capture_logs(shop), phone.measure(), phone.capture_bundle(shop)])
+    output["evidence"] = all(
+        "artifact" in kept for kept in [phone.capture_logs(shop), phone.measure(), phone.capture_bundle(shop)]
+    )
     done = [phone.set_permission(shop, "ACCESS_FINE_LOCATION", True), phone.cold_launch(shop), phone.rotate("portrait")]
     done += [phone.open_link(shop, "https://shop.example.com/lamp"), phone.stop_app(shop), phone.clear_data(shop)]
     done += [phone.inspect_app(shop), phone.uninstall_app(shop)]
@@ -50,6 +52,12 @@ def tour(words):
 def stumble():
     phone.log("about to stumble")
     phone.tap("Settings")
+
+
+@phone.skill("local.film")
+def film():
+    stopped = phone.stop_recording(phone.start_recording(seconds=20)["id"])
+    return {"kept": stopped["status"] == "complete" and phone.list_recordings()["recordings"] == [stopped]}
 
 
 @phone.skill("local.dice")

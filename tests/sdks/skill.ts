@@ -50,4 +50,9 @@ phone.skill("local.stumble", () => {
   phone.tap("Settings");
 });
 
+phone.skill("local.film", () => {
+  const stopped = phone.stopRecording(String(phone.startRecording({ seconds: 20 }).id));
+  return { kept: JSON.stringify(phone.listRecordings()).includes(`"artifact":"${stopped.artifact}"`) };
+});
+
 phone.skill("local.dice", () => ({ random: Math.random(), time: Date.now() }));

@@ -24,6 +24,8 @@ pub struct Identity {
     pub android: String,
     pub api_level: Option<u32>,
     pub emulator: bool,
+    /// Android has finished starting.
+    pub booted: bool,
 }
 
 /// What can be sent to the screen.
@@ -71,7 +73,13 @@ impl Driver {
             android: property("ro.build.version.release").into(),
             api_level: property("ro.build.version.sdk").parse().ok(),
             emulator: property("ro.kernel.qemu") == "1" || property("ro.boot.qemu") == "1",
+            booted: property("sys.boot_completed") == "1" && ["", "stopped"].contains(&property("init.svc.bootanim")),
         })
+    }
+
+    /// The display as bare H.264, for this long or until the stream is dropped.
+    pub async fn screenrecord(&self, seconds: u32) -> Result<Box<dyn thenar_core::Stream>> {
+        self.shell.service(&format!("exec:screenrecord --output-format=h264 --time-limit {seconds} -")).await
     }
 
     /// The cheap probe: focus, keyboard, lock and the windows on top.

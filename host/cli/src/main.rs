@@ -11,13 +11,10 @@ use std::sync::Arc;
 
 use clap::Parser;
 use thenar_core::{Error, Result, code};
-use thenar_engine::Engine;
+use thenar_engine::{Engine, OPERATOR as CALLER};
 use thenar_sandbox::Sandbox;
 
 use crate::out::Out;
-
-/// The caller of whatever is done at the command line.
-const CALLER: &str = "cli";
 
 /// Lets AI agents use Android phones through sandboxed WebAssembly skills.
 #[derive(Parser)]
@@ -51,7 +48,8 @@ impl Context {
 
     fn engine(&self) -> Result<Arc<Engine>> {
         let agent = Arc::new(thenar_planner::Agent);
-        Ok(Engine::open(&self.home()?, self.sandbox()?)?.with_planner(agent.clone()).with_locator(agent))
+        let engine = Engine::open(&self.home()?, self.sandbox()?)?.with_planner(agent.clone()).with_locator(agent);
+        Ok(engine.with_recorder(std::env::current_exe().unwrap_or("thenar".into())))
     }
 
     fn sandbox(&self) -> Result<Arc<Sandbox>> {

@@ -80,7 +80,8 @@ fn output(output: &Value) -> Vec<String> {
 pub fn result(task: &Task, path_of: impl Fn(&thenar_core::Artifact) -> std::path::PathBuf) -> String {
     let checks = task.checks.iter().map(|check| {
         let mark = if check.passed { style("✓").green() } else { style("✗").red() };
-        let uncounted = if check.counted { "" } else { "; not counted, as it was never seen false or replaces one that fails" };
+        let uncounted =
+            if check.counted { "" } else { "; not counted, as it was never seen false or replaces one that fails" };
         format!(
             "{mark} check {}  {}",
             one_line(&check.condition),

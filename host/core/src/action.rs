@@ -62,6 +62,7 @@ words! {
         Bundle = "bundle",
         Vision = "vision",
         Point = "point",
+        Recording = "recording",
     }
 }
 
@@ -79,7 +80,7 @@ impl Capability {
     /// Whether a person should look twice before granting it.
     pub fn is_privileged(self) -> bool {
         use Capability::*;
-        matches!(self, Screenshot | Install | Lifecycle | Setup | Logs | Bundle | Point)
+        matches!(self, Screenshot | Install | Lifecycle | Setup | Logs | Bundle | Point | Recording)
     }
 
     /// What it lets a skill do, for a person who decides whether to install one.
@@ -103,6 +104,7 @@ impl Capability {
             Self::Bundle => "keep bug reports",
             Self::Vision => "ask for OCR and the vision model",
             Self::Point => "tap any point",
+            Self::Recording => "record the whole screen and its sound",
         }
     }
 }

@@ -19,6 +19,9 @@ pub enum Chore {
     Logs { app: Option<String>, level: String, lines: u32 },
     Measure,
     Bundle { app: Option<String> },
+    StartRecording { video: bool, audio: bool, seconds: u32 },
+    StopRecording { id: Option<String> },
+    ListRecordings,
 }
 
 impl Chore {
@@ -33,6 +36,7 @@ impl Chore {
             Self::Logs { .. } => Capability::Logs,
             Self::Measure => Capability::Metrics,
             Self::Bundle { .. } => Capability::Bundle,
+            Self::StartRecording { .. } | Self::StopRecording { .. } | Self::ListRecordings => Capability::Recording,
         }
     }
 
@@ -52,6 +56,9 @@ impl Chore {
             Self::Logs { app, .. } => ("logs", app.as_deref().unwrap_or_default()),
             Self::Measure => ("measure", ""),
             Self::Bundle { app } => ("bundle", app.as_deref().unwrap_or_default()),
+            Self::StartRecording { .. } => ("start_recording", ""),
+            Self::StopRecording { id } => ("stop_recording", id.as_deref().unwrap_or_default()),
+            Self::ListRecordings => ("list_recordings", ""),
         }
     }
 }

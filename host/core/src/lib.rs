@@ -53,8 +53,12 @@ pub fn time_in(ahead: std::time::Duration) -> String {
 }
 
 /// In the form of [`time_in`].
+pub fn time_ago(past: std::time::Duration) -> String {
+    format!("{:.3}", jiff::Timestamp::now() - past)
+}
+
 pub fn days_ago(days: u32) -> String {
-    format!("{:.3}", jiff::Timestamp::now() - jiff::SignedDuration::from_hours(i64::from(days.min(36_500)) * 24))
+    time_ago(std::time::Duration::from_secs(u64::from(days.min(36_500)) * 86_400))
 }
 
 pub fn now() -> String {

@@ -68,10 +68,12 @@ impl Engine {
             [] => Err(Error::invalid(format!(
                 "{shown} is not an .apk file in apks/ or in a build folder, or it is a link"
             ))
-            .hint(match self.apk_names().into_iter().find(|known| path.file_name() == Some(known.as_ref())) {
-                Some(known) => format!("For the one in the operator's folders, say {}.", quote(&one_line(&known))),
-                None => HOW.into(),
-            })),
+            .hint(
+                match self.apk_names().into_iter().find(|known| path.file_name() == Some(known.as_ref())) {
+                    Some(known) => format!("For the one in the operator's folders, say {}.", quote(&one_line(&known))),
+                    None => HOW.into(),
+                },
+            )),
             _ => Err(Error::invalid(format!("{shown} is in more than one of the operator's folders"))
                 .hint("Give its whole path.")),
         }

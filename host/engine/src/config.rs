@@ -90,6 +90,37 @@ impl Default for Mcp {
     }
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Emulators {
+    /// Stopped ones count too.
+    pub capacity: usize,
+    pub template: String,
+    /// How long an agent's phone outlasts its connection.
+    pub keep_seconds: u32,
+    pub boot_seconds: u32,
+}
+
+impl Default for Emulators {
+    fn default() -> Self {
+        Self { capacity: 2, template: "thenar".into(), keep_seconds: 300, boot_seconds: 300 }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Recordings {
+    pub max_seconds: u32,
+    pub max_mib: u32,
+    pub total_mib: u32,
+}
+
+impl Default for Recordings {
+    fn default() -> Self {
+        Self { max_seconds: 180, max_mib: 256, total_mib: 1_024 }
+    }
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Apps {
@@ -214,6 +245,8 @@ pub struct Config {
     /// It is never the planner's model unless the operator says so: it is sent screenshots.
     pub vision: Endpoint,
     pub locate: Locate,
+    pub emulators: Emulators,
+    pub recordings: Recordings,
     /// Further adb servers, by name.
     pub adb_servers: BTreeMap<String, String>,
     #[serde(skip)]
@@ -249,6 +282,8 @@ impl Default for Config {
             ocr: Ocr::default(),
             vision: Endpoint::default(),
             locate: Locate::default(),
+            emulators: Emulators::default(),
+            recordings: Recordings::default(),
             adb_servers,
             written,
         }

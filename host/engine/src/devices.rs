@@ -11,6 +11,7 @@ use thenar_virtual_phone::Phone;
 use utoipa::ToSchema;
 
 use crate::config::DriverMode;
+use crate::fleet::{is_emulator, ports_of};
 use crate::lease::Slot;
 use crate::{Engine, locked};
 
@@ -115,28 +116,47 @@ impl Engine {
         }
     }
 
+    /// With what its phones' names start with.
+    fn server_of(&self, name: &str) -> Result<(String, AdbServer)> {
+        match name.split_once('/').and_then(|(server, _)| self.config.adb_servers.get_key_value(server)) {
+            Some((server, address)) => Ok((format!("{server}/"), AdbServer::at(address)?)),
+            None => Ok((String::new(), AdbServer::from_environment()?)),
+        }
+    }
+
+    /// The adb server and the serial by which another program reaches the device. `None` for a virtual phone.
+    pub(crate) fn adb_route(&self, name: &str) -> Result<Option<(AdbServer, String)>> {
+        match name {
+            _ if is_emulator(name) => {
+                ports_of(&self.emulator(name)?).map(|ports| Ok((ports.server()?, ports.serial()))).transpose()
+            }
+            _ if name == VIRTUAL || name.starts_with("virtual:") => Ok(None),
+            _ => self.server_of(name).map(|(prefix, server)| Some((server, name[prefix.len()..].into()))),
+        }
+    }
+
     async fn driver(&self, name: &str) -> Result<Driver> {
         if let Some(driver) = locked(&self.devices.attached).get(name) {
             return Ok(driver.clone());
         }
-        let known = |make: &dyn Fn() -> Result<Driver>| {
+        let keep = |key: &str, make: &dyn Fn() -> Result<Driver>| {
             let mut drivers = locked(&self.devices.drivers);
-            if !drivers.contains_key(name) {
-                drivers.insert(name.into(), make()?);
+            if !drivers.contains_key(key) {
+                drivers.insert(key.into(), make()?);
             }
-            Ok(drivers[name].clone())
+            Ok(drivers[key].clone())
         };
+        if is_emulator(name) {
+            return self.emulator_driver(name, keep).await;
+        }
+        let known = |make: &dyn Fn() -> Result<Driver>| keep(name, make);
         if name == VIRTUAL {
             return known(&|| Ok(Driver::new(Arc::new(self.virtual_phone()))));
         }
         if let Some(path) = name.strip_prefix("virtual:") {
             return known(&|| Ok(Driver::new(Arc::new(Phone::from_path(Path::new(path))?))));
         }
-        let (prefix, server) =
-            match name.split_once('/').and_then(|(server, _)| self.config.adb_servers.get_key_value(server)) {
-                Some((server, address)) => (format!("{server}/"), AdbServer::at(address)?),
-                None => (String::new(), AdbServer::from_environment()?),
-            };
+        let (prefix, server) = self.server_of(name)?;
         let unknown = |phones: &[DeviceInfo]| {
             Error::unknown(
                 code::DEVICE_NOT_FOUND,

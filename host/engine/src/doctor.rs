@@ -179,8 +179,12 @@ impl Engine {
                 None,
             )
         }));
-        // A virtual phone needs no adb, and no server is started for its sake.
-        if device.is_some_and(|name| name == "virtual" || name.starts_with("virtual:")) {
+        findings.push(match async { crate::Sdk::find()?.acceleration().await }.await {
+            Ok(words) => finding("emulator", Health::Ok, words, None),
+            Err(error) => problem("emulator", Health::Warning, error),
+        });
+        // These need no adb server of the user's, and none is started for their sake.
+        if device.is_some_and(|name| crate::is_emulator(name) || name == "virtual" || name.starts_with("virtual:")) {
             findings.push(thenar_android::find_adb().map_or_else(
                 |error| problem("adb", Health::Warning, error),
                 |_| finding("adb", Health::Ok, "installed", None),

@@ -33,9 +33,11 @@ pub(crate) struct Lease {
     slot: Arc<Slot>,
     /// It only looks, on behalf of the caller whose task holds the phone and waits for approval.
     pub borrowed: bool,
+    /// It is borrowed from nobody and waits for nobody, since its task neither reads the screen nor sends input.
+    pub aside: bool,
 }
 
-async fn lock_file(path: &Path) -> Result<File> {
+pub(crate) async fn lock_file(path: &Path) -> Result<File> {
     let file = private_file(path)?;
     loop {
         match file.try_lock() {
@@ -84,6 +86,12 @@ impl Engine {
         Arc::new(Slot { session, lock: file(ending), leases_given: AtomicU64::new(0) })
     }
 
+    pub(crate) async fn lease_aside(&self, device: &Device) -> Result<Lease> {
+        let slot = self.new_slot(device, "aside");
+        let (file, session) = (private_file(&slot.lock)?, slot.session.clone().lock_owned().await);
+        Ok(Lease { _file: file, session, slot, borrowed: true, aside: true })
+    }
+
     /// Waits for the phone. A `patient` task waits without limit, even behind an approval.
     pub(crate) async fn lease(&self, device: &Device, caller: &str, only_looks: bool, patient: bool) -> Result<Lease> {
         let take = async |slot: Arc<Slot>, borrowed: bool| {
@@ -92,7 +100,7 @@ impl Engine {
             let file = lock_file(&slot.lock).await?;
             slot.leases_given.fetch_add(1, Ordering::Relaxed);
             session.begin(&device.driver, self.resident_for(device).ok()).await?;
-            Ok(Lease { _file: file, session, slot, borrowed })
+            Ok(Lease { _file: file, session, slot, borrowed, aside: false })
         };
         let slot =
             locked(&self.devices.slots).entry(device.key()).or_insert_with(|| self.new_slot(device, "lease")).clone();
@@ -131,9 +139,9 @@ impl Engine {
 
     /// Gives the phone up. The resident server stays until it has been idle for a while.
     pub(crate) async fn give_up(&self, mut lease: Lease) {
-        if lease.borrowed {
+        if lease.borrowed && !lease.aside {
             lease.session.release().await;
-        } else if lease.session.holds_resident() {
+        } else if !lease.aside && lease.session.holds_resident() {
             let (slot, idle) = (lease.slot.clone(), Duration::from_secs(self.config.driver.idle_seconds.into()));
             let given = slot.leases_given.load(Ordering::Relaxed);
             drop(lease);

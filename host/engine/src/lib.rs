@@ -3,9 +3,12 @@
 
 mod apks;
 mod catalog;
+mod clips;
 mod config;
+mod connection;
 mod devices;
 mod doctor;
+mod fleet;
 mod follow;
 mod gate;
 mod grants;
@@ -21,8 +24,8 @@ mod tape;
 mod tools;
 mod trail;
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use thenar_core::{Error, Result, Runtime, code};
@@ -32,8 +35,10 @@ use tokio_util::task::TaskTracker;
 
 pub use catalog::{Entry, Loaded, Origin};
 pub use config::{Config, Coordinates, Endpoint, Setting};
+pub use connection::Connection;
 pub use devices::DeviceInfo;
 pub use doctor::{Finding, Health, Inspection, Readiness};
+pub use fleet::{check_key, is_emulator};
 pub use follow::Follower;
 pub use gate::{Locator, Pilot, Planner, explain};
 pub use grants::revoked;
@@ -41,7 +46,11 @@ pub use performance::Comparison;
 pub use record::{Recording, Still};
 pub use replay::{Difference, Replay};
 pub use start::{Approvals, Request};
+pub use thenar_emulator::Sdk;
 pub use trail::{Deed, Trail};
+
+/// The caller of whatever is done at the command line.
+pub const OPERATOR: &str = "cli";
 
 pub struct Engine {
     pub store: Store,
@@ -59,6 +68,9 @@ pub struct Engine {
     last_ocr: Mutex<Option<(String, Vec<thenar_screen::Phrase>)>>,
     /// The values of secrets that live only in this process, by name.
     lent: Mutex<HashMap<String, String>>,
+    /// The emulators that this process has started.
+    started: Mutex<HashSet<String>>,
+    recorder: OnceLock<PathBuf>,
 }
 
 /// No state here is left half-changed by a panic, so one task's panic need not stop the others.
@@ -92,6 +104,8 @@ impl Engine {
             locator: OnceLock::new(),
             last_ocr: Mutex::default(),
             lent: Mutex::default(),
+            started: Mutex::default(),
+            recorder: OnceLock::new(),
         }))
     }
 

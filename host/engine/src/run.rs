@@ -229,19 +229,25 @@ impl Run {
         Ok(deadlines.into_iter().min_by_key(|(at, _)| *at))
     }
 
-    async fn acquire(&self, earlier: Option<CancellationToken>) -> Result<Lease> {
+    async fn acquire(&self, earlier: Option<CancellationToken>, has_checks: bool) -> Result<Lease> {
         let Request { skill, caller, patient, .. } = &self.request;
         if let Some(earlier) = earlier {
             earlier.cancelled().await;
         }
-        let mut lease = std::pin::pin!(self.engine.lease(&self.device, caller, !skill.skill.acts(), *patient));
+        let only_records = !has_checks && skill.skill.capabilities.iter().eq([&thenar_core::Capability::Recording]);
+        let mut lease = std::pin::pin!(async {
+            match only_records {
+                true => self.engine.lease_aside(&self.device).await,
+                false => self.engine.lease(&self.device, caller, !skill.skill.acts(), *patient).await,
+            }
+        });
         let at_once = futures::poll!(&mut lease);
         self.queued.cancel();
         let lease = match at_once {
             std::task::Poll::Ready(lease) => lease?,
             std::task::Poll::Pending => lease.await?,
         };
-        self.borrowed.store(lease.borrowed, Ordering::Relaxed);
+        self.borrowed.store(lease.borrowed && !lease.aside, Ordering::Relaxed);
         // Whoever held the phone last may have died with it.
         self.engine.store.recover()?;
         self.set_status(Status::Running, (!lease.borrowed).then(|| self.device.key()).as_deref())?;
@@ -250,7 +256,8 @@ impl Run {
 
     /// Runs the task to its end. `earlier` is the `queued` of the task that was started before it.
     pub async fn drive(self: Arc<Self>, conditions: Conditions, earlier: Option<CancellationToken>) {
-        let lease = self.supervise(self.caller_deadline().as_ref(), self.acquire(earlier)).await;
+        let lease =
+            self.supervise(self.caller_deadline().as_ref(), self.acquire(earlier, !conditions.is_empty())).await;
         self.queued.cancel();
         let (began, mut task) = (self.clock(), locked(&self.record).clone());
         let fail = |task: &mut Task, error: Error| {

@@ -53,7 +53,10 @@ impl Pursuit {
         self.end_round(Ok(()))?;
         let limit = self.pilot.config().budget.agent_rounds.min(self.goal.max_rounds.unwrap_or(u32::MAX));
         if self.round.number >= limit {
-            let error = Error::new(code::BUDGET_EXCEEDED, format!("the goal was not reached in {}", counted(limit as usize, "round")));
+            let error = Error::new(
+                code::BUDGET_EXCEEDED,
+                format!("the goal was not reached in {}", counted(limit as usize, "round")),
+            );
             return Err(error
                 .hint("Raise max_rounds, or budget.agent_rounds in config.toml.")
                 .detail("limit", "rounds"));

@@ -221,7 +221,8 @@ pub(crate) async fn pursue(pursuit: &mut Pursuit) -> Result<Reached> {
             pursuit.begin_round()?;
             call(pursuit, "app.open", json!({"app": app})).await.map_err(|error| match &error.hint {
                 Some(hint) if error.is(code::APP_NOT_FOUND) => {
-                    let hint = format!("{hint} For a page of Settings, say {}.", quote(&format!("open {app} settings")));
+                    let hint =
+                        format!("{hint} For a page of Settings, say {}.", quote(&format!("open {app} settings")));
                     error.hint(hint)
                 }
                 _ => error,

@@ -126,7 +126,10 @@ impl Scenario {
         };
         let before = self.before.iter().map(|before| (before.skill.as_str(), before.input.clone().into()));
         for (skill, input) in before.chain([("ui.key", json!({"key": "home"}))]) {
-            let named = |error: Error| Error { message: format!("the scenario {}: {}", quote(&self.id), error.message), ..error };
+            let named = |error: Error| Error {
+                message: format!("the scenario {}: {}", quote(&self.id), error.message),
+                ..error
+            };
             if let Task { id, error: Some(error), .. } = run(skill, input).await.map_err(named)? {
                 let problems = vec![format!("its set-up failed in {skill}: {error}")];
                 return Ok(Score { task: id, problems, failure: Some("setup".into()), ..Score::default() });

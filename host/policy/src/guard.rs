@@ -24,12 +24,13 @@ pub enum Guard {
     Uninstall,
     Logs,
     Bundle,
+    Record,
     /// The strict profile's one question per task.
     Task,
 }
 
 impl Guard {
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 17] = [
         Self::Pay,
         Self::Send,
         Self::Delete,
@@ -45,6 +46,7 @@ impl Guard {
         Self::Uninstall,
         Self::Logs,
         Self::Bundle,
+        Self::Record,
         Self::Task,
     ];
 
@@ -56,6 +58,7 @@ impl Guard {
             Self::Stop | Self::ClearData | Self::Uninstall => &[Lifecycle],
             Self::Logs => &[Logs],
             Self::Bundle => &[Bundle],
+            Self::Record => &[Recording],
             Self::Install => &[Install, Tap, Point, Keys, Text, Swipe],
             Self::Permission => &[Setup, Tap, Point, Keys, Text, Swipe],
             _ => &[Tap, Point, Keys, Text, Swipe],
@@ -80,6 +83,7 @@ impl Guard {
             Self::Uninstall => "uninstall apps",
             Self::Logs => "read the log",
             Self::Bundle => "make bug reports",
+            Self::Record => "record the screen and its sound",
             Self::Task => "begin to act",
         }
     }
@@ -99,6 +103,7 @@ impl Guard {
             Self::Stop => "what the app has not saved is lost",
             Self::ClearData | Self::Uninstall => "the app's data is lost for good",
             Self::Logs | Self::Bundle => "logs can hold personal data that redaction misses",
+            Self::Record => "a recording shows every app, and nothing in it is masked",
             Self::Task => "the strict profile asks before a task first acts",
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use thenar_core::text::{quote, shorten};
 use thenar_core::{Artifact, Error, Result, Task, code};
-use thenar_engine::{DeviceInfo, Entry, Readiness, Request};
+use thenar_engine::{DeviceInfo, Entry, Readiness, Request, is_emulator};
 use thenar_store::{Role, Token};
 
 use crate::Shared;
@@ -30,6 +30,19 @@ impl Client {
         Self { caller: caller.into(), operator: false, approves: true, devices: Vec::new() }
     }
 
+    /// The client of a private phone, which can name no other.
+    pub fn confined_to(device: String, caller: &str) -> Self {
+        Self { devices: vec![device], ..Self::on_stdio(caller) }
+    }
+
+    /// An emulator is for the operator, and for those whom the operator has given it.
+    fn may_use(&self, shared: &Shared, device: &String) -> bool {
+        match self.devices.is_empty() {
+            true => self.operator || !is_emulator(device) || Some(device) == shared.device.as_ref(),
+            false => self.devices.contains(device),
+        }
+    }
+
     pub fn require_operator(&self) -> Result<()> {
         if self.operator { Ok(()) } else { Err(Error::new(code::FORBIDDEN, "this needs an operator's token")) }
     }
@@ -42,7 +55,7 @@ impl Client {
     /// The device that a request means, if this client may use it. `None` leaves the choice to the engine.
     pub fn device(&self, shared: &Shared, named: Option<String>) -> Result<Option<String>> {
         let forbidden = |why: String| Err(Error::new(code::FORBIDDEN, why));
-        let listed = |device: &String| self.devices.is_empty() || self.devices.contains(device);
+        let listed = |device: &String| self.may_use(shared, device);
         let only = self.devices.first().filter(|_| self.devices.len() == 1);
         match named
             .filter(|name| !name.is_empty())
@@ -51,8 +64,11 @@ impl Client {
         {
             None if self.devices.is_empty() => Ok(None),
             None => Err(Error::invalid("name a device").suggest("", &self.devices)),
+            Some(device) if !listed(&device) && self.devices.is_empty() => {
+                forbidden("that emulator is not this client's".into())
+            }
             Some(device) if !listed(&device) => {
-                forbidden(format!("this token may use only: {}", self.devices.join(", ")))
+                forbidden(format!("this client may use only: {}", self.devices.join(", ")))
             }
             Some(device)
                 if device.starts_with("virtual:")
@@ -96,8 +112,10 @@ impl Client {
     }
 
     pub async fn devices(&self, shared: &Shared) -> (Vec<DeviceInfo>, Vec<Error>) {
-        let (mut devices, problems) = shared.engine.devices().await;
-        devices.retain(|device| self.devices.is_empty() || self.devices.contains(&device.id));
+        let only_emulators = !self.devices.is_empty() && self.devices.iter().all(|device| is_emulator(device));
+        let (mut devices, problems) = if only_emulators { Default::default() } else { shared.engine.devices().await };
+        devices.extend(shared.engine.emulator_devices());
+        devices.retain(|device| self.may_use(shared, &device.id));
         (devices, problems)
     }
 

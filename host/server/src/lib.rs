@@ -4,6 +4,7 @@
 mod client;
 mod guard;
 mod mcp;
+mod private;
 mod rest;
 
 use std::sync::Arc;
@@ -18,10 +19,14 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::client::Client;
+use crate::private::Private;
+pub use crate::private::Wish;
 
 const MAX_BODY: usize = 1 << 20;
 /// How long running tasks may go on after the server is told to stop.
 const DRAIN: Duration = Duration::from_secs(20);
+
+const TEND_EVERY: Duration = Duration::from_secs(5);
 
 /// What both adapters share.
 struct Shared {
@@ -29,13 +34,45 @@ struct Shared {
     /// For requests that name no device.
     device: Option<String>,
     parked: mcp::Parked,
+    /// The phone of the client on standard input and output, if it has one of its own.
+    private: Option<Private>,
     /// Cancelled once the last task has ended.
     closing: CancellationToken,
 }
 
 impl Shared {
-    fn new(engine: Arc<Engine>, device: Option<String>) -> Arc<Self> {
-        Arc::new(Self { engine, device, parked: mcp::Parked::default(), closing: CancellationToken::new() })
+    fn new(engine: Arc<Engine>, device: Option<String>, private: Option<Private>) -> Arc<Self> {
+        let shared = Arc::new(Self {
+            engine,
+            device,
+            private,
+            parked: mcp::Parked::default(),
+            closing: CancellationToken::new(),
+        });
+        tokio::spawn(shared.clone().tend());
+        shared
+    }
+
+    /// Claims the private phone, without holding up the handshake, and destroys phones that have expired.
+    async fn tend(self: Arc<Self>) {
+        if let Some(private) = &self.private {
+            // The first call asks again, and is told why not.
+            let _ = private.claim().await;
+        }
+        while !self.closing.is_cancelled() {
+            if let Some(private) = &self.private {
+                private.beat().await;
+            }
+            self.engine.sweep().await;
+            tokio::time::sleep(TEND_EVERY).await;
+        }
+    }
+
+    async fn is_acting(&self) -> bool {
+        match &self.private {
+            Some(private) => private.is_acting().await,
+            None => false,
+        }
     }
 }
 
@@ -47,7 +84,7 @@ pub async fn serve(
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
     let failed = |cause| Error::new(code::INTERNAL, format!("the server stopped: {cause}"));
-    let shared = Shared::new(engine, device);
+    let shared = Shared::new(engine, device, None);
     // The guard checks Host and Origin for every route, this one included.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
@@ -68,23 +105,35 @@ pub async fn serve(
         // A client that never reads its answer must not keep the process alive.
         tokio::time::sleep(Duration::from_secs(3)).await;
     };
-    tokio::select! {
+    let served = tokio::select! {
         served = serving.into_future() => served.map_err(failed),
         () = draining => Ok(()),
-    }
+    };
+    shared.engine.stop_own_emulators("serve").await;
+    served
 }
 
 /// Serves MCP on standard input and output until the client goes or `stop` ends.
 pub async fn serve_stdio(
     engine: Arc<Engine>,
     device: Option<String>,
+    wish: Option<Wish>,
     caller: &str,
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
-    let shared = Shared::new(engine, device);
+    let private = wish.map(|wish| Private::new(engine.clone(), wish, caller));
+    let shared = Shared::new(engine, device, private);
     let handler = mcp::Handler { shared: shared.clone(), client: Some(Client::on_stdio(caller)) };
+    // rmcp lets calls finish after the input ends, by when it is too late to see that one was under way.
+    let ((input, mut pipe), mut mid_action) = (tokio::io::duplex(1 << 16), false);
+    let reading = async {
+        let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut pipe).await;
+        mid_action = shared.is_acting().await;
+        drop(pipe);
+        std::future::pending().await
+    };
     let serving = async {
-        match handler.serve(rmcp::transport::stdio()).await {
+        match handler.serve((input, tokio::io::stdout())).await {
             Ok(running) => {
                 running.waiting().await.map(drop).map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))
             }
@@ -95,7 +144,12 @@ pub async fn serve_stdio(
     let served = tokio::select! {
         served = serving => served,
         () = stop => Ok(()),
+        () = reading => Ok(()),
     };
+    mid_action |= shared.is_acting().await;
     shared.engine.shut_down(Duration::ZERO).await;
+    if let Some(private) = &shared.private {
+        private.leave(mid_action).await?;
+    }
     served
 }

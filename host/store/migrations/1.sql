@@ -140,3 +140,14 @@ CREATE TABLE budgets (
 ) STRICT;
 
 CREATE TABLE tokens (id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, record TEXT NOT NULL) STRICT;
+
+CREATE TABLE emulators (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
+CREATE TABLE clips (
+  id TEXT PRIMARY KEY,
+  live INTEGER NOT NULL,
+  -- Its recorder is asked to finish.
+  stop INTEGER NOT NULL DEFAULT 0,
+  record TEXT NOT NULL
+) STRICT;
+CREATE INDEX clips_live ON clips (id) WHERE live;

@@ -5,6 +5,8 @@ mod approvals;
 mod artifacts;
 mod audit;
 mod budgets;
+mod clips;
+mod emulators;
 mod markets;
 mod owners;
 mod packages;
@@ -30,6 +32,8 @@ use thenar_core::{Error, Result, code};
 
 pub use audit::{Actor, AuditEntry, AuditMark};
 pub use budgets::Usage;
+pub use clips::{Clip, ClipStatus};
+pub use emulators::{Emulator, EmulatorState};
 pub use markets::{Market, Shelved};
 pub use packages::{Grant, Provenance};
 pub use secrets::Secret;
@@ -38,7 +42,7 @@ pub use tasks::{Admission, NewTask};
 pub use tokens::{Role, Token};
 
 const MIGRATIONS: [M<'static>; 1] = [M::up(include_str!("../migrations/1.sql"))];
-const FOLDERS: [&str; 7] = ["apks", "artifacts", "cache", "driver", "locks", "owners", "packages"];
+const FOLDERS: [&str; 8] = ["apks", "artifacts", "cache", "driver", "locks", "owners", "packages", "recording"];
 
 pub struct Store {
     home: PathBuf,

@@ -213,6 +213,19 @@ impl Store {
         self.open_task("phone = ?", phone)
     }
 
+    /// The outermost tasks on a device that have not ended.
+    pub fn open_tasks_on(&self, device: &str) -> Result<Vec<Task>> {
+        let sql =
+            "SELECT record FROM tasks INDEXED BY tasks_open WHERE NOT ended AND id = root AND record ->> 'device' = ?";
+        self.read(|db| db.records(sql, [device]))
+    }
+
+    /// A caller's latest outermost task.
+    pub fn last_task_of(&self, caller: &str) -> Result<Option<Task>> {
+        let sql = "SELECT id FROM tasks WHERE caller = ? AND id = root ORDER BY seq DESC LIMIT 1";
+        self.read(|db| db.value::<String>(sql, [caller]))?.map(|id| self.task(&id)).transpose()
+    }
+
     /// The task that an equal request started, if it waits for approval.
     pub fn waiting_twin(&self, fingerprint: &str) -> Result<Option<Task>> {
         self.open_task("status = 'waiting' AND fingerprint = ?", fingerprint)

@@ -10,6 +10,7 @@ mod fault;
 mod recording;
 mod resident;
 mod saved;
+mod screenrecord;
 mod services;
 mod shell;
 mod still;
@@ -46,6 +47,13 @@ impl Phone {
         let mut device = Device::new(Box::new(BuiltIn::new(Some(file))));
         device.boot_id = "00000000-0000-4000-8000-000000000000".into();
         Self::of(device)
+    }
+
+    /// Gives it a boot id that only phones of this name have.
+    #[must_use]
+    pub fn named(self, name: &str) -> Self {
+        self.device().boot_id = format!("00000000-0000-4000-8000-{}", &thenar_core::sha256(name)[..12]);
+        self
     }
 
     /// A phone that shows a hierarchy file, or replays a recording or a DroidBot folder.

@@ -5,7 +5,7 @@ use std::io;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
 use crate::shell::{self, Terminal};
-use crate::{Phone, resident};
+use crate::{Phone, resident, screenrecord};
 
 pub(crate) const MAX_FILE: usize = 256 << 20;
 
@@ -28,6 +28,7 @@ pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
         match kind.as_str() {
             "sync" => sync(&phone, far).await,
             "tcp" => resident::serve(&phone, far).await,
+            "exec" if argument.starts_with("screenrecord ") => screenrecord::run(&phone, &argument, far).await,
             _ => command(&phone, &argument, framed, far).await,
         }
     };

@@ -66,3 +66,17 @@ def measure() -> Report:
 
 def capture_bundle(app: str | None = None) -> Report:
     return _report("bundle", "capture_bundle", app)
+
+
+def start_recording(*, video: bool = True, audio: bool = False, seconds: int = 60) -> Report:
+    """It goes on after the task, for `seconds` at most."""
+    return _report("recording", "start_recording", video, audio, seconds)
+
+
+def stop_recording(id: str | None = None) -> Report:
+    """With no id, the caller's latest."""
+    return _report("recording", "stop_recording", id)
+
+
+def list_recordings() -> Report:
+    return _report("recording", "list_recordings")

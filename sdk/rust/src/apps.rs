@@ -75,3 +75,20 @@ pub fn measure() -> Result<Value> {
 pub fn capture_bundle(app: Option<&str>) -> Result<Value> {
     report(host::bundle::capture_bundle(app))
 }
+
+/// It goes on after the task, for `seconds` at most.
+#[track_caller]
+pub fn start_recording(video: bool, audio: bool, seconds: u32) -> Result<Value> {
+    report(host::recording::start_recording(video, audio, seconds))
+}
+
+/// With no id, the caller's latest.
+#[track_caller]
+pub fn stop_recording(id: Option<&str>) -> Result<Value> {
+    report(host::recording::stop_recording(id))
+}
+
+#[track_caller]
+pub fn list_recordings() -> Result<Value> {
+    report(host::recording::list_recordings())
+}

@@ -7,6 +7,7 @@ phone::skills! {
     "device.logs" => logs,
     "device.performance" => |_: Value| phone::measure(),
     "device.bundle" => |input: Bundle| phone::capture_bundle(input.app.as_deref()),
+    "device.record" => record,
 }
 
 #[derive(Deserialize)]
@@ -23,4 +24,21 @@ fn logs(input: Logs) -> Result<Value> {
 #[derive(Deserialize)]
 struct Bundle {
     app: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    action: String,
+    video: bool,
+    audio: bool,
+    seconds: u32,
+    id: Option<String>,
+}
+
+fn record(input: Record) -> Result<Value> {
+    match input.action.as_str() {
+        "start" => phone::start_recording(input.video, input.audio, input.seconds),
+        "stop" => phone::stop_recording(input.id.as_deref()),
+        _ => phone::list_recordings(),
+    }
 }

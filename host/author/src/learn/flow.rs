@@ -218,7 +218,12 @@ impl Flow {
         // The task found its switch set already. Another day it may not be.
         for condition in conditions.iter().filter(|_| !route.iter().any(Hop::toggles)) {
             let flip = |(is, was): (&str, &str)| Some(format!("{} checked={was}", condition.strip_suffix(is)?));
-            let states = [(" checked=true", "false"), (" checked=\"true\"", "false"), (" checked=false", "true"), (" checked=\"false\"", "true")];
+            let states = [
+                (" checked=true", "false"),
+                (" checked=\"true\"", "false"),
+                (" checked=false", "true"),
+                (" checked=\"false\"", "true"),
+            ];
             if let Some(unset) = states.into_iter().find_map(flip) {
                 self.push(&[Capability::Tap], [("tap", self.with_inputs(&unset)), ("optional", Some(true.into()))]);
             }

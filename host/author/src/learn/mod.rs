@@ -44,7 +44,8 @@ fn joined(engine: &Engine, tasks: &[Task]) -> Result<(Trail, Vec<String>)> {
             return Err(Error::invalid(format!("the tasks {} and {} ran on different devices", tasks[0].id, task.id)));
         }
         if !task.rounds.is_empty() && !task.verified {
-            doubts.push(format!("The host did not verify {}. The flow repeats it, and may not reach its goal.", task.id));
+            doubts
+                .push(format!("The host did not verify {}. The flow repeats it, and may not reach its goal.", task.id));
         }
         if is_on_screen(task) {
             let trail = engine.trail(task)?;
@@ -144,6 +145,12 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
     let others = tasks.iter().flat_map(|task| &task.steps).filter(|step| !is_learnable(step));
     let others =
         others.map(|step| format!("It leaves out {} of {}. Add a call step if it is needed.", step.action, step.skill));
-    let notes = doubts.into_iter().chain(start).chain(others.collect::<BTreeSet<_>>()).chain(secrets).chain([private]).collect();
+    let notes = doubts
+        .into_iter()
+        .chain(start)
+        .chain(others.collect::<BTreeSet<_>>())
+        .chain(secrets)
+        .chain([private])
+        .collect();
     Ok(Learned { project: Project::open(folder)?, actions: trail.deeds.len(), steps: flow.steps.len(), notes })
 }

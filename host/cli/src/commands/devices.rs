@@ -6,7 +6,9 @@ use crate::Context;
 use crate::out::{error_text, table};
 
 pub async fn run(context: &Context) -> Result<ExitCode> {
-    let (devices, problems) = context.engine()?.devices().await;
+    let engine = context.engine()?;
+    let (mut devices, problems) = engine.devices().await;
+    devices.extend(engine.emulator_devices());
     context.out.show(&serde_json::json!({"devices": devices, "problems": problems}), || {
         let rows = devices
             .iter()

@@ -2,6 +2,7 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use thenar_core::{Error, Result, code};
+use thenar_server::Wish;
 
 use crate::out::{self, say, tell};
 use crate::{Context, stop_signal};
@@ -11,6 +12,12 @@ pub struct Args {
     /// The name under which this client's tasks and budget are kept
     #[arg(long, default_value = "mcp")]
     client: String,
+    /// Use a private phone, and find it again by this key
+    #[arg(long, env = "THENAR_PHONE_KEY", hide_env_values = true)]
+    key: Option<String>,
+    /// What the private phone is copied from: an AVD's name, or "virtual". With no key, the phone is a throwaway
+    #[arg(long)]
+    template: Option<String>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -70,7 +77,15 @@ impl Args {
             return config(context, client);
         }
         let served = async {
-            thenar_server::serve_stdio(context.engine()?, context.device.clone(), &self.client, stop_signal()).await
+            // An empty key is refused, since an unset variable must not lead an agent to the user's phone.
+            self.key.as_deref().map_or(Ok(()), thenar_engine::check_key)?;
+            let wish = (self.key.is_some() || self.template.is_some())
+                .then_some(Wish { key: self.key, template: self.template });
+            if wish.is_some() && context.device.is_some() {
+                return Err(Error::invalid("a connection with a private phone can name no --device"));
+            }
+            thenar_server::serve_stdio(context.engine()?, context.device.clone(), wish, &self.client, stop_signal())
+                .await
         };
         // Standard output is the client's, even with --json.
         Ok(served.await.map_or_else(|error| out::Out { json: false }.fail(&error), |()| ExitCode::SUCCESS))

@@ -12,6 +12,7 @@ mod demo;
 mod devices;
 mod doctor;
 mod driver;
+mod emulator;
 mod eval;
 mod install;
 mod keep;
@@ -42,6 +43,9 @@ pub enum Command {
     Doctor(doctor::Args),
     /// List the phones
     Devices,
+    /// Give each agent a private phone
+    #[command(subcommand)]
+    Emulator(emulator::Command),
     /// Run a skill
     Run(run::Args),
     /// Reach a goal given in plain words, with a model or by rules
@@ -102,11 +106,25 @@ pub enum Command {
     /// Show the settings in force
     #[command(subcommand)]
     Config(config::Command),
+    #[command(hide = true)]
+    RecordWorker { id: String },
 }
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        // The servers do it in the background.
+        let has_emulators = context
+            .home()
+            .is_ok_and(|home| home.join("emulators").read_dir().is_ok_and(|mut all| all.next().is_some()));
+        if has_emulators
+            && !matches!(self, Self::Mcp(_) | Self::Serve(_) | Self::RecordWorker { .. })
+            && let Ok(engine) = context.engine()
+        {
+            engine.sweep().await;
+        }
         match self {
+            Self::RecordWorker { id } => context.engine()?.record_clip(&id).await.and(crate::out::DONE),
+            Self::Emulator(command) => command.run(context).await,
             Self::Demo => demo::run(context).await,
             Self::Doctor(args) => args.run(context).await,
             Self::Devices => devices::run(context).await,

@@ -107,7 +107,7 @@ impl Gate {
                 let approval = Approval { status: ApprovalStatus::Used, decided_by: Some("--yes".into()), ..approval };
                 return store.add_approval(&approval, caller).map(|()| false);
             }
-            Approvals::Wait if !seat.lease.borrowed => {}
+            Approvals::Wait if !seat.lease.borrowed || seat.lease.aside => {}
             _ => {
                 let yes = match run.request.skill.plans() {
                     true => ". --yes never covers a planner",

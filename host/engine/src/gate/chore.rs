@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use thenar_core::{Check, CheckSource, Chore, Effect, Error, Outcome, Result, Step, code};
+use thenar_core::{Capability, Check, CheckSource, Chore, Effect, Error, Outcome, Result, Step, code};
 use thenar_policy::{Guard, Request};
 use tokio::time::Instant;
 
@@ -34,6 +34,7 @@ impl Gate {
         match chore {
             Chore::Logs { .. } | Chore::Measure | Chore::Bundle { .. } => self.order_diagnosis(seat, chore).await,
             Chore::Rotate { orientation } => self.order_rotation(seat, orientation).await,
+            _ if chore.capability() == Capability::Recording => self.order_recording(seat, chore).await,
             _ => self.order_for_app(seat, chore).await,
         }
     }
@@ -107,6 +108,7 @@ impl Gate {
             self.journal(&step)?;
             let done = match chore {
                 Chore::ListApps { .. } | Chore::Inspect { .. } => self.read_apps(seat, chore, &order).await,
+                _ if chore.capability() == Capability::Recording => self.attend_recording(chore).await,
                 _ => self.diagnose(seat, chore, &order).await,
             };
             return self.end_step(step, began, done);

@@ -16,6 +16,7 @@ mod picture;
 mod pilot;
 mod pixels;
 mod plan;
+mod recording;
 mod rotation;
 mod scroll;
 mod spot;

@@ -113,8 +113,11 @@ impl Gate {
         picture: Option<&str>,
     ) -> Result<Plan> {
         let unknown = || {
-            Error::new(code::NOT_FOUND, format!("this device has no recent screenshot{}", if picture.is_some() { " with that id" } else { "" }))
-                .hint("Take one with ui.screenshot.")
+            Error::new(
+                code::NOT_FOUND,
+                format!("this device has no recent screenshot{}", if picture.is_some() { " with that id" } else { "" }),
+            )
+            .hint("Take one with ui.screenshot.")
         };
         let frame = self.frame(picture.unwrap_or("last"))?.filter(|frame| frame.found.is_none()).ok_or_else(unknown)?;
         let (width, height) = frame.size;

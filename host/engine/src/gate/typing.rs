@@ -79,6 +79,12 @@ impl Gate {
         }
         let (text, secret) = match action {
             Action::Type { text, .. } => (text.clone(), false),
+            Action::TypeSecret { .. }
+                if self.run.engine.live_clips(&self.run.device.name)?.iter().any(|clip| clip.video) =>
+            {
+                return Err(Error::new(code::POLICY_DENIED, "the screen is being recorded, and would show the secret")
+                    .hint("Stop the recording first."));
+            }
             Action::TypeSecret { name, .. } => (self.secret(name, &field.package).await?, true),
             _ => return Err(Error::new(code::INTERNAL, "this action types nothing")),
         };

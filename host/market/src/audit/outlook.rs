@@ -28,9 +28,15 @@ fn in_app(policy: &Policy, publisher: &str, skill: &Skill, app: &str) -> [Vec<St
     let request = |capability| Request { publisher: publisher.into(), ..Request::new(&skill.name, capability, app) };
     let effect = |request: &Request, guards: &[Guard]| policy.decide_with(request, guards.into()).effect;
     let mut decided = Vec::new();
-    // All that the last four can do sets off a guard, and is listed under that.
-    let told_otherwise =
-        [Capability::Call, Capability::Install, Capability::Lifecycle, Capability::Logs, Capability::Bundle];
+    // All that the last five can do sets off a guard, and is listed under that.
+    let told_otherwise = [
+        Capability::Call,
+        Capability::Install,
+        Capability::Lifecycle,
+        Capability::Logs,
+        Capability::Bundle,
+        Capability::Recording,
+    ];
     for &capability in skill.capabilities.iter().filter(|capability| !told_otherwise.contains(capability)) {
         let (plain, meaning) = (request(capability), capability.meaning());
         let usual = effect(&plain, &[]);

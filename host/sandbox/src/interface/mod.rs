@@ -12,6 +12,7 @@ mod logs;
 mod metrics;
 mod observe;
 mod point;
+mod recording;
 mod screenshot;
 mod setup;
 mod swipe;

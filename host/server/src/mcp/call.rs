@@ -154,6 +154,14 @@ impl Call<'_> {
         Ok(result::of_task(&self.shared.engine.store, task, earlier).into())
     }
 
+    /// A private phone starts when it is first used.
+    async fn boot(&self) -> Result<()> {
+        match &self.shared.private {
+            Some(private) => private.boot().await,
+            None => Ok(()),
+        }
+    }
+
     async fn run_skill(&self, request: CallToolRequestParams) -> Result<CallToolResponse> {
         let (engine, parked) = (&self.shared.engine, &self.shared.parked);
         let offered = engine.offered()?;
@@ -169,6 +177,7 @@ impl Call<'_> {
         let mut input: Map<String, Value> = request.arguments.clone().unwrap_or_default();
         let device = read(input.shift_remove("device").unwrap_or_default())?;
         let new = self.client.request(self.shared, entry.clone(), input.into(), device)?;
+        self.boot().await?;
         let (fingerprint, mut may_ask) = (new.fingerprint(), true);
         let earlier = request.request_state.is_none().then(|| parked.task_of(&fingerprint)).flatten();
         let id = match (&request.request_state, &earlier) {
@@ -211,10 +220,16 @@ impl Call<'_> {
         let arguments = || read::<Arguments>(request.arguments.clone().unwrap_or_default().into());
         let task = || client.task(shared, &arguments()?.id.ok_or_else(|| Error::invalid("give the task's id"))?);
         match &*request.name {
-            tools::READINESS => Ok(result::data(client.readiness(shared, arguments()?.device).await?).into()),
+            tools::READINESS => {
+                self.boot().await?;
+                Ok(result::data(client.readiness(shared, arguments()?.device).await?).into())
+            }
             tools::DEVICES => {
                 let (devices, problems) = client.devices(shared).await;
-                Ok(result::data(json!({"devices": devices, "problems": problems, "default": shared.device})).into())
+                Ok(result::data(
+                    json!({"devices": devices, "problems": problems, "default": client.device(shared, None).ok()}),
+                )
+                .into())
             }
             tools::ARTIFACT => self.artifact(request).map(Into::into),
             tools::STORAGE => self.storage(request).await,

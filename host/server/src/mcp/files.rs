@@ -38,8 +38,9 @@ impl Call<'_> {
             return Ok(result::data(engine.compare(&self.client.artifact(self.shared, &since)?, &artifact)?));
         }
         if artifact.bytes > MAX_BYTES {
-            return Err(Error::new(code::TOO_LARGE, format!("{id} is larger than 8 MiB"))
-                .hint(format!("The user can run: thenar artifact get {id}")));
+            return Err(Error::new(code::TOO_LARGE, format!("{id} is larger than 8 MiB")).hint(format!(
+                "The user can run: thenar artifact get {id}. Over REST: GET /v1/artifacts/{id}/content"
+            )));
         }
         let (content, mut result) = (engine.store.artifact_content(&artifact)?, result::data(&artifact));
         let encoded = || base64::engine::general_purpose::STANDARD.encode(&content);

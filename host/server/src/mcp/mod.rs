@@ -79,8 +79,14 @@ impl ServerHandler for Handler {
             .clone()
             .or_else(over_http)
             .ok_or_else(|| ErrorData::invalid_request("this needs a token", None))?;
-        let call = call::Call { shared: &self.shared, client, context };
-        Ok(call.answer(request).await.unwrap_or_else(|error| result::failure(error).into()))
+        let answer = async {
+            let client = match &self.shared.private {
+                Some(private) => private.claim().await.map(|(device, caller)| Client::confined_to(device, &caller))?,
+                None => client,
+            };
+            call::Call { shared: &self.shared, client, context }.answer(request).await
+        };
+        Ok(answer.await.unwrap_or_else(|error| result::failure(error).into()))
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {

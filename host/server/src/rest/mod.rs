@@ -4,6 +4,7 @@ mod admin;
 mod approvals;
 mod artifacts;
 mod devices;
+mod emulators;
 mod extract;
 mod planner;
 mod skills;
@@ -87,6 +88,7 @@ pub(crate) fn routes(shared: Arc<Shared>) -> Router {
     let documented = OpenApiRouter::with_openapi(Document::openapi()).routes(routes!(health));
     let groups = [
         devices::routes(),
+        emulators::routes(),
         skills::routes(),
         tasks::routes(),
         approvals::routes(),

@@ -1,0 +1,165 @@
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use console::style;
+use serde_json::json;
+use thenar_core::text::{one_line, word};
+use thenar_core::{Error, Result, code};
+use thenar_engine::Engine;
+use thenar_store::{Emulator, EmulatorState};
+
+use crate::out::{table, tell};
+use crate::{CALLER, Context, stop_signal};
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Which {
+    /// Its id or its key
+    emulator: Option<String>,
+    #[arg(long, hide = true)]
+    key: Option<String>,
+}
+
+impl Which {
+    fn name(&self) -> &str {
+        self.emulator.as_deref().or(self.key.as_deref()).unwrap_or_default()
+    }
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Make a private phone that never expires
+    Create {
+        /// What `thenar mcp --key` finds it by
+        #[arg(long)]
+        key: Option<String>,
+        /// An AVD's name, or "virtual", which needs no SDK [default: emulators.template]
+        #[arg(long)]
+        template: Option<String>,
+    },
+    /// Start one, and wait until Android is up
+    Start(Which),
+    /// Stop one, and keep its data
+    Stop(Which),
+    /// Stop one, revoke its tokens and delete its data
+    Destroy(Which),
+    /// List them
+    List,
+    /// Adopt an interrupted one if it proves to be up, and else leave it stopped
+    Recover {
+        /// Its id or its key [default: all]
+        emulator: Option<String>,
+    },
+    /// Install the emulator and a system image, and make a template
+    Setup {
+        /// Only show what is needed
+        #[arg(long)]
+        plan: bool,
+        /// Accept the Android SDK's licence, https://developer.android.com/studio/terms
+        #[arg(long, alias = "accept-license", conflicts_with = "plan")]
+        accept_licence: bool,
+        /// [default: emulators.template]
+        #[arg(long)]
+        template: Option<String>,
+        #[arg(long, default_value_t = 34)]
+        api_level: u32,
+    },
+}
+
+fn show_all(context: &Context, all: &[Emulator]) -> Result<ExitCode> {
+    let row = |emulator: &Emulator| {
+        let kept = match (&emulator.expires_at, emulator.connected) {
+            (_, true) => "connected".into(),
+            (Some(time), _) => format!("until {} UTC", &time[11..19]),
+            _ => "for good".into(),
+        };
+        let state = word(emulator.state) + &emulator.problem.iter().map(|why| format!(": {why}")).collect::<String>();
+        [emulator.id.clone(), emulator.key.clone().unwrap_or_default(), emulator.template.clone(), kept, state]
+    };
+    let none = "There are none. Try: thenar emulator create --key mine --template virtual";
+    context.out.show(&json!({"emulators": all}), || {
+        table(["DEVICE", "KEY", "TEMPLATE", "KEPT", "STATE"], all.iter().map(row), none)
+    })
+}
+
+async fn start(engine: &Arc<Engine>, name: &str) -> Result<Emulator> {
+    let (last, began) = (Mutex::new(String::new()), std::time::Instant::now());
+    let progress = |what: &str| {
+        if std::mem::replace(&mut *last.lock().unwrap_or_else(PoisonError::into_inner), what.into()) != what {
+            tell(format!("{:>3} s  {what}", began.elapsed().as_secs()));
+        }
+    };
+    tokio::select! {
+        started = engine.start_emulator(name, CALLER, &progress) => return started,
+        () = stop_signal() => {}
+    }
+    engine.stop_own_emulators(CALLER).await;
+    Err(Error::new(code::CANCELLED, "the start was cancelled"))
+}
+
+async fn set_up(
+    context: &Context,
+    engine: &Engine,
+    only_plan: bool,
+    accepted: bool,
+    template: Option<&str>,
+    api_level: u32,
+) -> Result<ExitCode> {
+    let mut setup = engine.plan_setup(template, api_level).await?;
+    if !only_plan {
+        thenar_engine::Sdk::find()?;
+        if !accepted {
+            return Err(Error::new(code::APPROVAL_REQUIRED, "installing needs your acceptance of the Android SDK's licence")
+                .hint("Read https://developer.android.com/studio/terms, then add --accept-licence. --plan shows what would be installed."));
+        }
+        setup.carry_out().await?;
+        setup = engine.plan_setup(template, api_level).await?;
+    }
+    context.out.show(&setup, || {
+        let lines = setup.needs.iter().map(|need| {
+            format!(
+                "{} {}: {}\n",
+                if need.present { style("✓").green() } else { style("✗").red() },
+                need.name,
+                one_line(&need.detail)
+            )
+        });
+        let next =
+            if setup.needs.iter().all(|need| need.present) { "create --key mine" } else { "setup --accept-licence" };
+        format!("{}Next: thenar emulator {next} --template {}", lines.collect::<String>(), setup.template)
+    })
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let engine = context.engine()?;
+        let emulator = match self {
+            Self::Create { key, template } => {
+                engine.create_emulator(key.as_deref(), template.as_deref(), CALLER).await?
+            }
+            Self::Start(which) => start(&engine, which.name()).await?,
+            Self::Stop(which) => engine.stop_emulator(which.name(), CALLER).await?,
+            Self::Recover { emulator: Some(name) } => engine.recover_emulator(&name, CALLER).await?,
+            Self::Destroy(which) => {
+                let id = engine.destroy_emulator(which.name(), CALLER, "destroy").await?.id;
+                return context.out.show(&json!({"destroyed": id}), || format!("Destroyed {id}."));
+            }
+            Self::List => return show_all(context, &engine.emulators().await?),
+            Self::Recover { emulator: None } => {
+                for emulator in
+                    engine.emulators().await?.iter().filter(|emulator| emulator.state == EmulatorState::Interrupted)
+                {
+                    engine.recover_emulator(&emulator.id, CALLER).await?;
+                }
+                return show_all(context, &engine.emulators().await?);
+            }
+            Self::Setup { plan, accept_licence, template, api_level } => {
+                return set_up(context, &engine, plan, accept_licence, template.as_deref(), api_level).await;
+            }
+        };
+        context.out.show(&emulator, || match (emulator.state, &emulator.id) {
+            (EmulatorState::Running, id) => format!("{id} is running. Use it with: --device {id}"),
+            (state, id) => format!("{id} is {}. Start it with: thenar emulator start {id}", word(state)),
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! The emulators that thenar has made. No process id is kept: one could be another's by the time it is used.
+
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use thenar_core::Result;
+use utoipa::ToSchema;
+
+use crate::{Actor, Store, Token, json};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EmulatorState {
+    Stopped,
+    Starting,
+    Running,
+    /// Nothing proves what became of it. It needs `recover`.
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Emulator {
+    /// Also its name as a device.
+    pub id: String,
+    /// Null for a throwaway phone.
+    pub key: Option<String>,
+    pub template: String,
+    pub state: EmulatorState,
+    /// Why it is interrupted.
+    pub problem: Option<String>,
+    /// The operator made it, so it never expires.
+    pub permanent: bool,
+    /// An MCP client has it now.
+    pub connected: bool,
+    pub expires_at: Option<String>,
+    /// Its console's port. adbd is on the next.
+    pub port: Option<u16>,
+    pub adb_server_port: Option<u16>,
+    pub boot_id: Option<String>,
+    pub created_at: String,
+}
+
+impl Store {
+    pub fn emulators(&self) -> Result<Vec<Emulator>> {
+        self.read(|db| db.records("SELECT record FROM emulators ORDER BY rowid", []))
+    }
+
+    /// `event` goes to the audit log.
+    pub fn save_emulator(&self, emulator: &Emulator, event: Option<(&str, &str)>) -> Result<()> {
+        self.write(|db| {
+            db.run(
+                "INSERT INTO emulators VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
+                params![emulator.id, json(emulator)],
+            )?;
+            event.map_or(Ok(()), |(caller, what)| {
+                db.audit(
+                    &Actor::operator(caller),
+                    "emulator",
+                    json!({"id": emulator.id, "event": what, "template": emulator.template}),
+                )
+            })
+        })
+    }
+
+    /// Also takes it from each token, and revokes those that were for it alone.
+    pub fn remove_emulator(&self, id: &str, caller: &str, why: &str) -> Result<()> {
+        self.write(|db| {
+            let tokens: Vec<Token> = db.records("SELECT record FROM tokens", [])?;
+            for mut token in tokens.into_iter().filter(|token| token.devices.iter().any(|device| device == id)) {
+                token.devices.retain(|device| device != id);
+                // An empty list would mean every device.
+                if token.devices.is_empty() {
+                    db.run("DELETE FROM tokens WHERE id = ?", [&token.id])?;
+                    db.audit(&Actor::operator(caller), "token_revoke", json!({"id": token.id}))?;
+                } else {
+                    db.run("UPDATE tokens SET record = ? WHERE id = ?", [&json(&token), &token.id])?;
+                }
+            }
+            db.run("DELETE FROM refs WHERE device = ?", [id])?;
+            db.run("DELETE FROM emulators WHERE id = ?", [id])?;
+            db.audit(&Actor::operator(caller), "emulator", json!({"id": id, "event": why}))
+        })
+    }
+}

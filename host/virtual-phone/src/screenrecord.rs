@@ -1,0 +1,48 @@
+//! `screenrecord`, as bare H.264. The virtual phone has no encoder, and borrows this machine's ffmpeg.
+
+use std::io;
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::io::{AsyncWriteExt, DuplexStream};
+
+use crate::Phone;
+use crate::draw::Canvas;
+
+const FRAME: Duration = Duration::from_millis(250);
+const ENCODE: &str = "-v error -probesize 32 -f image2pipe -framerate 4 -c:v png -i - -vf scale=540:-2 -pix_fmt yuv420p -c:v libx264 \
+                      -preset ultrafast -tune zerolatency -threads 1 -flush_packets 1 -f h264 -";
+
+pub(crate) async fn run(phone: &Phone, line: &str, mut stream: DuplexStream) -> io::Result<()> {
+    let words: Vec<&str> = line.split(' ').map(|word| word.trim_matches('\'')).collect();
+    phone.device().note(format!("run {}", words.join(" ")));
+    let limit =
+        words.windows(2).find(|pair| pair[0] == "--time-limit").and_then(|pair| pair[1].parse().ok()).unwrap_or(180);
+    let mut encoder = tokio::process::Command::new("ffmpeg");
+    let encoder =
+        encoder.args(ENCODE.split_whitespace()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let spawned = encoder
+        .kill_on_drop(true)
+        .spawn()
+        .ok()
+        .filter(|_| words.contains(&"--output-format=h264") && words.last() == Some(&"-"));
+    let Some((mut input, mut output, _child)) =
+        spawned.and_then(|mut child| Some((child.stdin.take()?, child.stdout.take()?, child)))
+    else {
+        return stream.write_all(b"ERROR: unable to create video/avc codec instance\n").await;
+    };
+    let feed = async move {
+        let until = tokio::time::Instant::now() + Duration::from_secs(limit);
+        while tokio::time::Instant::now() < until {
+            let png = {
+                let mut device = phone.device();
+                device.world.refresh();
+                Canvas::of(&device).png()
+            };
+            input.write_all(&png).await?;
+            tokio::time::sleep(FRAME).await;
+        }
+        Ok(())
+    };
+    tokio::try_join!(feed, tokio::io::copy(&mut output, &mut stream)).map(drop)
+}
