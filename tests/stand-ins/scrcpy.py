@@ -26,9 +26,8 @@ sound.add_argument("--require-audio", action="store_true")
 given = parser.parse_args()
 if given.record.suffix != (".opus" if given.no_video else ".mp4"):
     parser.error("the file's ending does not suit its tracks")
-if subprocess.run([os.environ["ADB"], "-s", given.s, "get-state"], capture_output=True).stdout != b"device\n" or fault(
-    "broken"
-):
+state = subprocess.run([os.environ["ADB"], "-s", given.s, "get-state"], capture_output=True, check=False).stdout
+if state != b"device\n" or fault("broken"):
     sys.exit("ERROR: Server connection failed")
 if fault("garbage") or fault("huge"):
     given.record.write_bytes(b"x" * (2 << 20 if fault("huge") else 100))
