@@ -130,7 +130,7 @@ thenar_result thenar_rotate(const char *orientation, thenar_string *report);
 thenar_result thenar_capture_logs(const char *app, const char *level, uint32_t lines, thenar_string *report);
 thenar_result thenar_measure(thenar_string *report);
 thenar_result thenar_capture_bundle(const char *app, thenar_string *report);
-/* It goes on after the task, for `seconds` at most. */
+/* It goes on after the task, for `seconds` at most. 0 is the longest allowed. */
 thenar_result thenar_start_recording(bool video, bool audio, uint32_t seconds, thenar_string *report);
 /* With NULL, the caller's latest. */
 thenar_result thenar_stop_recording(const char *id, thenar_string *report);

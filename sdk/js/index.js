@@ -106,7 +106,7 @@ export const measure = () => JSON.parse(ask("metrics", "measure"));
 export const captureBundle = (app) => JSON.parse(ask("bundle", "captureBundle", app));
 
 /** @type {typeof api.startRecording} */
-export const startRecording = ({ video = true, audio = false, seconds = 60 } = {}) =>
+export const startRecording = ({ video = true, audio = false, seconds = 0 } = {}) =>
   JSON.parse(ask("recording", "startRecording", video, audio, seconds));
 
 /** @type {typeof api.stopRecording} */

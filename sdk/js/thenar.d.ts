@@ -128,7 +128,7 @@ export function rotate(orientation: "portrait" | "landscape"): Report;
 export function captureLogs(app?: string, options?: { level?: string; lines?: number }): Report;
 export function measure(): Report;
 export function captureBundle(app?: string): Report;
-/** It goes on after the task, for `seconds` at most. */
+/** It goes on after the task, for `seconds` at most. 0 is the longest allowed. */
 export function startRecording(options?: { video?: boolean; audio?: boolean; seconds?: number }): Report;
 /** With no id, the caller's latest. */
 export function stopRecording(id?: string): Report;

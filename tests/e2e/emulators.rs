@@ -91,7 +91,7 @@ fn each_has_its_own_folder_server_and_environment_until_it_is_destroyed() {
         "booted\nbooted\n"
     );
 
-    sdk.ok(&format!("token create --role agent --device {one}"));
+    sdk.ok("token create --role agent --device one");
     sdk.ok("emulator destroy one");
     assert_eq!(
         (folder.exists(), processes_with(&one).len(), sdk.json("token list")["tokens"].take()),
@@ -113,6 +113,13 @@ fn a_boot_that_crashes_hangs_or_loses_its_port_leaves_nothing_behind() {
         assert_eq!((&emulators(&sdk)[0]["state"], processes_with(&id).len()), (&json!("stopped"), 0));
     }
     sdk.write("home/config.toml", "");
+    sdk.fault("slow", true);
+    let mut starting = Process(sdk.command("emulator start a").stderr(Stdio::piped()).spawn().unwrap());
+    eventually(|| (emulators(&sdk)[0]["state"] == "starting").then_some(()));
+    sdk.ok("emulator stop a");
+    let said = std::io::read_to_string(starting.0.stderr.take().unwrap()).unwrap();
+    assert!(said.contains("stopped while it booted") && processes_with(&id).is_empty(), "{said}");
+    sdk.fault("slow", false);
     sdk.fault("port-taken", true);
     let ran = sdk.run("emulator start a");
     assert!(ran.exit == 0 && ran.err.contains("starting the emulator"), "{}", ran.err);

@@ -41,6 +41,10 @@ fn agents_reach_only_their_own_phones_and_find_them_again() {
     ann.close();
     program.environment.push(("THENAR_PHONE_KEY", "ann".into()));
     assert!(look(&mut connect(&program, "")).contains("com.example.shop"));
+    let entry = program.json("mcp config cursor --key cy --template virtual");
+    assert_eq!(entry["mcpServers"]["thenar"]["args"], json!(["mcp", "--key", "cy", "--template", "virtual"]));
+    program.ok("emulator destroy cy");
+    assert!(look(&mut third).contains("Connect again"));
     assert_eq!([program.run("mcp --key ''").exit, program.run("mcp --device virtual").exit], [2, 2]);
 }
 

@@ -66,7 +66,8 @@ fn nothing_that_must_stay_hidden_is_recorded() {
     program.write("home/policy.toml", "[[rule]]\nid = 'a'\neffect = 'allow'\nguard = 'record'");
     program.ok("run app.open app=Shop");
     program.ok("run ui.tap 'target=Sign in'");
-    program.ok("run device.record action=start");
+    program.write("home/config.toml", "recordings.max_seconds = 20");
+    assert_eq!(program.json("run device.record action=start")["output"]["max_seconds"], 20);
     let task = program.json("run ui.type target=id=password secret=shop --yes");
     program.ok("run device.record action=stop");
     assert!(task["error"]["message"].as_str().unwrap().contains("being recorded"), "{task}");

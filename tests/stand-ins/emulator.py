@@ -59,7 +59,7 @@ def converse(connection, name, stop):
                 file=stream,
                 flush=True,
             )
-            if known and line == "kill" and not fault("deaf"):
+            if known and line == "kill":
                 stop.set()
 
 

@@ -9,7 +9,7 @@ use thenar_core::{Error, Outcome, Result, Status, code};
 use thenar_store::{Emulator, private_file};
 
 use crate::Engine;
-use crate::lease::lock_file;
+use crate::lease::{is_held, lock_file};
 
 /// Another process holds the lock for an instant when it looks whether anyone is connected.
 const GLANCE: Duration = Duration::from_millis(300);
@@ -55,8 +55,7 @@ impl Engine {
     }
 
     pub(crate) fn with_connection(&self, mut emulator: Emulator) -> Emulator {
-        emulator.connected =
-            File::open(self.connection_lock(&emulator.id)).is_ok_and(|lock| lock.try_lock_shared().is_err());
+        emulator.connected = is_held(&self.connection_lock(&emulator.id));
         Emulator { expires_at: self.time_left(&emulator).map(thenar_core::time_in), ..emulator }
     }
 
@@ -74,7 +73,8 @@ impl Engine {
                 return Err(Error::new(
                     code::CONFLICT,
                     format!("the phone with this key is from the template {}", known.template),
-                ));
+                )
+                .hint("Leave out --template, or use another key."));
             }
             Some(Ok(known)) => known,
             _ => self.add_emulator(key, template, false, caller)?,

@@ -12,7 +12,8 @@ use thenar_emulator::{Instance, Ports, Sdk, Setup, Template};
 use thenar_store::{Emulator, EmulatorState as State, private_file, private_folder};
 use thenar_virtual_phone::Phone;
 
-use crate::lease::lock_file;
+use crate::follow::POLL;
+use crate::lease::{is_held, lock_file};
 use crate::{DeviceInfo, Engine, locked};
 
 const VIRTUAL: &str = "virtual";
@@ -85,6 +86,23 @@ impl Engine {
         Ok((turn, self.emulator(&id)?))
     }
 
+    /// Its turn, for which a boot that is under way is given up.
+    async fn urgent_turn(&self, name: &str) -> Result<(File, Emulator)> {
+        let _urging = lock_file(&self.urge_lock(&self.emulator(name)?.id)).await?;
+        self.turn(name).await
+    }
+
+    fn urge_lock(&self, id: &str) -> PathBuf {
+        self.fleet_lock(&format!("{id}.stop"))
+    }
+
+    async fn urged(&self, id: &str) -> Error {
+        while !is_held(&self.urge_lock(id)) {
+            tokio::time::sleep(POLL).await;
+        }
+        Error::new(code::CANCELLED, "the phone was stopped while it booted")
+    }
+
     /// The caller holds the lock on the whole fleet.
     pub(crate) fn add_emulator(
         &self,
@@ -111,7 +129,7 @@ impl Engine {
                 format!("there are {} emulators, which is the capacity", all.len()),
             )
             .hint(
-                "Wait for one to expire. Or the operator can destroy one, or raise emulators.capacity in config.toml.",
+                "The operator can destroy one, or raise emulators.capacity in config.toml. An agent's expires after it has gone.",
             ));
         }
         let emulator = Emulator {
@@ -193,7 +211,9 @@ impl Engine {
     async fn boot(&self, emulator: &mut Emulator, progress: &(dyn Fn(&str) + Sync)) -> Result<()> {
         let (sdk, instance, mut tried) = (Sdk::find()?, self.instance(&emulator.id), Vec::new());
         sdk.acceleration().await?;
-        progress("copying its template");
+        if !instance.is_copied() {
+            progress("copying its template");
+        }
         self.copy_template(emulator).await?;
         loop {
             let fleet = lock_file(&self.fleet_lock("ports")).await?;
@@ -205,10 +225,11 @@ impl Engine {
             self.store.save_emulator(emulator, None)?;
             drop(fleet);
             tried.push(ports.console);
-            let error = match instance
-                .boot(&sdk, ports, Duration::from_secs(self.config.emulators.boot_seconds.into()), progress)
-                .await
-            {
+            let booted = tokio::select! {
+             booted = instance.boot(&sdk, ports, Duration::from_secs(self.config.emulators.boot_seconds.into()), progress) => booted,
+             error = self.urged(&emulator.id) => Err(error),
+            };
+            let error = match booted {
                 Ok(boot_id) => break emulator.boot_id = boot_id,
                 Err(error) => error,
             };
@@ -258,7 +279,7 @@ impl Engine {
 
     /// Its data stays.
     pub async fn stop_emulator(self: &Arc<Self>, name: &str, caller: &str) -> Result<Emulator> {
-        let (_turn, mut emulator) = self.turn(name).await?;
+        let (_turn, mut emulator) = self.urgent_turn(name).await?;
         self.vacate(&emulator.id).await?;
         locked(&self.started).remove(&emulator.id);
         self.halt(&mut emulator, Some((caller, "stop"))).await.map(|()| emulator)
@@ -271,10 +292,11 @@ impl Engine {
     }
 
     /// Adopts it if it proves to be up. Otherwise ends what is proven to be its own, and leaves it stopped.
-    pub async fn recover_emulator(&self, name: &str, caller: &str) -> Result<Emulator> {
+    pub async fn recover_emulator(self: &Arc<Self>, name: &str, caller: &str) -> Result<Emulator> {
         let (_turn, emulator) = self.turn(name).await?;
         let mut emulator = self.reconcile(emulator).await?;
         if emulator.state == State::Interrupted {
+            self.vacate(&emulator.id).await?;
             self.halt(&mut emulator, Some((caller, "recover"))).await?;
         }
         Ok(emulator)
@@ -282,7 +304,7 @@ impl Engine {
 
     /// `why` goes to the audit log.
     pub async fn destroy_emulator(self: &Arc<Self>, name: &str, caller: &str, why: &str) -> Result<Emulator> {
-        let (_turn, mut emulator) = self.turn(name).await?;
+        let (_turn, mut emulator) = self.urgent_turn(name).await?;
         self.vacate(&emulator.id).await?;
         self.halt(&mut emulator, None).await?;
         let folder = self.instance(&emulator.id).folder;
@@ -290,7 +312,7 @@ impl Engine {
             std::fs::remove_dir_all(&folder).map_err(|cause| Error::storage(folder.display(), cause))?;
         }
         self.store.remove_emulator(&emulator.id, caller, why)?;
-        [self.fleet_lock(&emulator.id), self.connection_lock(&emulator.id)]
+        [self.fleet_lock(&emulator.id), self.urge_lock(&emulator.id), self.connection_lock(&emulator.id)]
             .iter()
             .for_each(|lock| drop(std::fs::remove_file(lock)));
         Ok(emulator)

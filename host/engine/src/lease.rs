@@ -48,6 +48,10 @@ pub(crate) async fn lock_file(path: &Path) -> Result<File> {
     }
 }
 
+pub(crate) fn is_held(path: &Path) -> bool {
+    File::open(path).is_ok_and(|lock| lock.try_lock_shared().is_err())
+}
+
 fn busy(device: &Device, holder: Option<Task>) -> Error {
     let Some(holder) = holder else {
         return Error::new(code::DEVICE_BUSY, format!("{} is in use", device.name)).hint("Try again.");

@@ -41,7 +41,9 @@ impl Private {
 
     pub async fn boot(&self) -> Result<()> {
         let ((device, caller), engine) = (self.claim().await?, self.engine.clone());
-        if engine.emulator(&device)?.state == thenar_store::EmulatorState::Running {
+        let gone = |error: Error| error.hint("The operator has destroyed it. Connect again for a new one.");
+        if engine.emulator(&device).map_err(gone)?.state == thenar_store::EmulatorState::Running {
+            self.booting.lock().await.take_if(|boot| boot.is_finished());
             return Ok(());
         }
         let (patience, mut booting) =

@@ -68,8 +68,8 @@ def capture_bundle(app: str | None = None) -> Report:
     return _report("bundle", "capture_bundle", app)
 
 
-def start_recording(*, video: bool = True, audio: bool = False, seconds: int = 60) -> Report:
-    """It goes on after the task, for `seconds` at most."""
+def start_recording(*, video: bool = True, audio: bool = False, seconds: int = 0) -> Report:
+    """It goes on after the task, for `seconds` at most. 0 is the longest allowed."""
     return _report("recording", "start_recording", video, audio, seconds)
 
 

@@ -76,7 +76,7 @@ pub fn capture_bundle(app: Option<&str>) -> Result<Value> {
     report(host::bundle::capture_bundle(app))
 }
 
-/// It goes on after the task, for `seconds` at most.
+/// It goes on after the task, for `seconds` at most. 0 is the longest allowed.
 #[track_caller]
 pub fn start_recording(video: bool, audio: bool, seconds: u32) -> Result<Value> {
     report(host::recording::start_recording(video, audio, seconds))

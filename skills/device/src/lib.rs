@@ -31,6 +31,7 @@ struct Record {
     action: String,
     video: bool,
     audio: bool,
+    #[serde(default)]
     seconds: u32,
     id: Option<String>,
 }

@@ -124,6 +124,9 @@ async fn set_up(
                 one_line(&need.detail)
             )
         });
+        if !setup.needs[0].present {
+            return lines.collect::<String>() + "Next: get sdkmanager, as the first line says";
+        }
         let next =
             if setup.needs.iter().all(|need| need.present) { "create --key mine" } else { "setup --accept-licence" };
         format!("{}Next: thenar emulator {next} --template {}", lines.collect::<String>(), setup.template)

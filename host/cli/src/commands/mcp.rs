@@ -13,10 +13,10 @@ pub struct Args {
     #[arg(long, default_value = "mcp")]
     client: String,
     /// Use a private phone, and find it again by this key
-    #[arg(long, env = "THENAR_PHONE_KEY", hide_env_values = true)]
+    #[arg(long, global = true, env = "THENAR_PHONE_KEY", hide_env_values = true)]
     key: Option<String>,
     /// What the private phone is copied from: an AVD's name, or "virtual". With no key, the phone is a throwaway
-    #[arg(long)]
+    #[arg(long, global = true)]
     template: Option<String>,
     #[command(subcommand)]
     command: Option<Command>,
@@ -40,13 +40,14 @@ enum Client {
     Windsurf,
 }
 
-fn config(context: &Context, client: Client) -> Result<ExitCode> {
+fn config(context: &Context, args: &Args, client: Client) -> Result<ExitCode> {
     // Editors start servers without the shell's PATH.
     let program = std::env::current_exe()
         .map_err(|cause| Error::new(code::INTERNAL, format!("thenar cannot find itself: {cause}")))?;
-    let device = context.device.iter().flat_map(|device| ["--device", device]);
+    let flags = [("--device", &context.device), ("--key", &args.key), ("--template", &args.template)];
+    let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag, value.as_deref()?])).flatten();
     let mut entry =
-        json!({"command": program.to_string_lossy(), "args": std::iter::once("mcp").chain(device).collect::<Vec<_>>()});
+        json!({"command": program.to_string_lossy(), "args": std::iter::once("mcp").chain(flags).collect::<Vec<_>>()});
     if std::env::var_os("THENAR_HOME").is_some() {
         entry["env"] = json!({"THENAR_HOME": context.home()?.to_string_lossy()});
     }
@@ -74,7 +75,7 @@ fn config(context: &Context, client: Client) -> Result<ExitCode> {
 impl Args {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         if let Some(Command::Config { client }) = self.command {
-            return config(context, client);
+            return config(context, &self, client);
         }
         let served = async {
             // An empty key is refused, since an unset variable must not lead an agent to the user's phone.

@@ -36,6 +36,8 @@ impl Command {
                 if role == Role::Operator && !devices.is_empty() {
                     return Err(Error::invalid("only an agent's token can be limited to devices"));
                 }
+                let by_key = |name: String| engine.emulator(&name).map_or(name, |emulator| emulator.id);
+                let devices = devices.into_iter().map(by_key).collect();
                 let (token, text) = engine.store.create_token(&name, role, devices, CALLER)?;
                 let mut created = json!(token);
                 created["token"] = text.as_str().into();

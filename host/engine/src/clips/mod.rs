@@ -3,7 +3,6 @@
 mod media;
 mod worker;
 
-use std::fs::File;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -17,7 +16,7 @@ pub(crate) use media::program;
 
 use crate::Engine;
 use crate::follow::POLL;
-use crate::lease::lock_file;
+use crate::lease::{is_held, lock_file};
 
 const MIB: u64 = 1 << 20;
 /// For the recorder to start, and to finish its file.
@@ -42,7 +41,7 @@ impl Engine {
 
     /// The clip as it is now: interrupted, if nobody is recording it.
     fn clip(&self, id: &str) -> Result<Clip> {
-        let is_attended = File::open(self.clip_file(id, "lock")).is_ok_and(|lock| lock.try_lock_shared().is_err());
+        let is_attended = is_held(&self.clip_file(id, "lock"));
         let mut clip = self.store.clip(id)?;
         let is_new = clip.status == ClipStatus::Starting && clip.started_at > thenar_core::time_ago(PATIENCE);
         if clip.is_live() && !is_attended && !is_new {
@@ -65,6 +64,7 @@ impl Engine {
     pub(crate) fn room_for_clip(&self, device: &str) -> Result<u64> {
         if let Some(other) = self.live_clips(device)?.first() {
             return Err(Error::new(code::CONFLICT, format!("{device} is being recorded already"))
+                .hint("Stop that recording, or wait for its end.")
                 .detail("recording", other.id.as_str()));
         }
         let limits = &self.config.recordings;

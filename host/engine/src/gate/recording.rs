@@ -17,6 +17,10 @@ fn report(clip: Clip) -> Result<Value> {
 }
 
 impl Gate {
+    fn length_of(&self, seconds: u32) -> u32 {
+        if seconds == 0 { self.run.engine.config.recordings.max_seconds } else { seconds }
+    }
+
     pub(super) async fn order_recording(&self, seat: &Seat, chore: &Chore) -> Result<Order> {
         self.check_covers("", "the whole display")?;
         let (engine, Chore::StartRecording { video, audio, seconds }) = (&self.run.engine, chore) else {
@@ -24,7 +28,7 @@ impl Gate {
         };
         let most = engine.config.recordings.max_seconds;
         let what = match (video, audio) {
-            _ if !(1..=most).contains(seconds) => {
+            _ if *seconds > most => {
                 return Err(Error::invalid(format!("seconds must be from 1 to {most}")));
             }
             (true, true) => "screen and the sound",
@@ -49,7 +53,7 @@ impl Gate {
                 .hint("Record on a phone without that app, such as an emulator."));
             }
         }
-        let doing = format!("record the {what} of every app for up to {seconds} s");
+        let doing = format!("record the {what} of every app for up to {} s", self.length_of(*seconds));
         Ok(Order { guard: Some(Guard::Record), doing, ..Order::default() })
     }
 
@@ -70,7 +74,7 @@ impl Gate {
                     status: ClipStatus::Starting,
                     video: *video,
                     audio: *audio,
-                    max_seconds: *seconds,
+                    max_seconds: self.length_of(*seconds),
                     max_bytes: 0,
                     tool,
                     ended_by,
@@ -89,7 +93,7 @@ impl Gate {
                         .stop_clip(
                             &clip
                                 .ok_or_else(|| {
-                                    Error::new(code::NOT_FOUND, "there is no such recording of this device")
+                                    Error::new(code::NOT_FOUND, "you have no such recording of this device")
                                 })?
                                 .id,
                         )
