@@ -74,7 +74,8 @@ async fn phones_are_found_through_adb_and_their_troubles_named() {
     phone.shell("virtual fault locked on").await.unwrap();
     assert!(program.run("doctor").out.contains("the phone is locked"));
     phone.shell("virtual fault locked off; virtual fault drop-after-input on").await.unwrap();
-    assert_eq!(program.run("run ui.key key=home").exit, 4);
+    let ran = program.run("run ui.key key=home");
+    assert_eq!(ran.exit, 4, "{}{}", ran.out, ran.err);
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let offline = silent.local_addr().unwrap().to_string();
     let _connecting = Process(program.other("adb").args(["connect", &offline]).stdout(Stdio::null()).spawn().unwrap());

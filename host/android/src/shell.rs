@@ -57,8 +57,10 @@ pub(crate) struct Output {
 pub(crate) struct Shell(pub Arc<dyn Transport>);
 
 impl Shell {
+    /// adb has one word for a refusal and for a connection that was lost once the phone had the request.
     pub async fn service(&self, service: &str) -> Result<Box<dyn Stream>> {
-        self.0.open(service).await?.ok_or_else(|| disconnected("it refused the request"))
+        let outcome = if service.starts_with("exec:") { Outcome::Unknown } else { Outcome::Rejected };
+        self.0.open(service).await?.ok_or_else(|| disconnected("it closed the request").outcome(outcome))
     }
 
     pub async fn start(&self, words: &[&str]) -> Result<Box<dyn Stream>> {
@@ -70,11 +72,19 @@ impl Shell {
         within(limit, words[0], async { read_all(self.start(words).await?).await }).await
     }
 
+    /// For a command that shell v2 did not take. It may have run, unless the phone takes none that way.
+    async fn run_unframed(&self, words: &[&str]) -> Result<Output> {
+        if self.0.open("shell,v2,raw:true").await?.is_some() {
+            return Err(disconnected(format_args!("{} did not answer", words[0])));
+        }
+        let bytes = read_all(self.start(words).await?).await?;
+        Ok(Output { text: String::from_utf8_lossy(&bytes).into_owned(), exit: None })
+    }
+
     pub async fn run(&self, words: &[&str], limit: Duration) -> Result<Output> {
         within(limit, words[0], async {
             let Some(stream) = self.0.open(&format!("shell,v2,raw:{}", line(words))).await? else {
-                let bytes = read_all(self.start(words).await?).await?;
-                return Ok(Output { text: String::from_utf8_lossy(&bytes).into_owned(), exit: None });
+                return self.run_unframed(words).await.map_err(|error| error.outcome(Outcome::Unknown));
             };
             let frames = read_all(stream).await?;
             let (mut rest, mut written) = (frames.as_slice(), Vec::new());
@@ -99,5 +109,41 @@ impl Shell {
     /// The output of a command that changes nothing, so that no failure leaves anything in doubt.
     pub async fn read(&self, words: &[&str]) -> Result<String> {
         self.run(words, QUICK).await.map(|output| output.text).map_err(|error| error.outcome(Outcome::Rejected))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+
+    use super::*;
+
+    /// It loses the connection just after it has taken the first request.
+    struct Dropping {
+        comes_back: bool,
+        asked: Mutex<Vec<String>>,
+    }
+
+    #[async_trait::async_trait]
+    impl Transport for Dropping {
+        async fn open(&self, service: &str) -> Result<Option<Box<dyn Stream>>> {
+            let mut asked = self.asked.lock().unwrap();
+            asked.push(service.into());
+            match (asked.len(), self.comes_back) {
+                (1, _) => Ok(None),
+                (_, true) => Ok(Some(Box::new(tokio::io::duplex(1).0))),
+                (_, false) => Err(disconnected("device offline")),
+            }
+        }
+    }
+
+    #[tokio::test]
+    async fn a_request_that_was_closed_is_in_doubt_and_not_sent_again() {
+        for comes_back in [false, true] {
+            let phone = Arc::new(Dropping { comes_back, asked: Mutex::default() });
+            let ran = Shell(phone.clone()).run(&["input", "tap", "1", "1"], QUICK).await;
+            assert_eq!(ran.err().map(|error| error.outcome), Some(Outcome::Unknown));
+            assert_eq!(phone.asked.lock().unwrap().iter().filter(|service| service.contains("input")).count(), 1);
+        }
     }
 }
