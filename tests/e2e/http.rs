@@ -46,6 +46,10 @@ impl Server {
     pub fn start(config: &str) -> Self {
         let program = Program::new();
         program.write("home/config.toml", config);
+        Self::of(program)
+    }
+
+    pub fn of(program: Program) -> Self {
         let [agent, operator] =
             ["agent", "operator"].map(|role| program.ok(&format!("token create --role {role}")).trim().to_owned());
         let (process, url) = program.listening("serve --port 0");

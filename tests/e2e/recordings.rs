@@ -3,6 +3,7 @@
 use base64::Engine as _;
 use serde_json::{Value, json};
 
+use crate::http::Server;
 use crate::mcp::{Client, text};
 use crate::program::{Program, eventually};
 use crate::rig::Process;
@@ -120,4 +121,23 @@ fn scrcpy_gives_the_tracks_that_were_asked_for_or_the_recording_fails() {
     assert_eq!(sdk.home().join("recording").read_dir().unwrap().count(), 0);
     sdk.write("home/config.toml", "recordings.total_mib = 1");
     assert_eq!(start()["error"]["code"], "LIMIT_EXCEEDED");
+}
+
+#[test]
+fn one_that_nears_its_size_ends_whole_and_is_too_large_for_mcp_but_not_for_rest() {
+    let sdk = Sdk::installed();
+    let id = sdk.boot("a");
+    sdk.write("home/config.toml", "recordings.max_mib = 20");
+    sdk.fault("busy", true);
+    let mut client = Client::of(&sdk, "mcp --key a", "2025-11-25", true);
+    client.answer = json!({"action": "accept", "content": {"approve": true}});
+    client.call("device_record", json!({"action": "start"}));
+    let clip = ended(&sdk, &id);
+    assert_eq!((tracks(&sdk, &clip).as_str(), &clip["ended_by"]), ("video", &json!("size")));
+    assert!(text(&client.call("thenar_artifact", json!({"id": clip["artifact"]}))).starts_with("TOO_LARGE"));
+
+    let server = Server::of(Program { folder: tempfile::tempdir().unwrap(), environment: sdk.environment.clone() });
+    let got =
+        server.ask(&server.operator, &format!("GET /v1/artifacts/{}/content", clip["artifact"].as_str().unwrap()));
+    assert_eq!((got.status, json!(got.body.len())), (200, clip["bytes"].clone()));
 }

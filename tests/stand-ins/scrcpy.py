@@ -36,4 +36,17 @@ if fault("garbage") or fault("huge"):
 video = [] if given.no_video else ["-re", "-f", "lavfi", "-i", "testsrc=size=128x128:rate=10"]
 audio = [] if given.no_audio or fault("mute") else ["-re", "-f", "lavfi", "-i", "sine=sample_rate=48000"]
 encode = ["-t", str(given.time_limit), "-preset", "ultrafast", "-tune", "zerolatency", "-flush_packets", "1"]
+if fault("busy"):
+    encode += [
+        "-b:v",
+        "16M",
+        "-minrate",
+        "16M",
+        "-maxrate",
+        "16M",
+        "-bufsize",
+        "1M",
+        "-x264-params",
+        "nal-hrd=cbr:filler=1",
+    ]
 os.execvp("ffmpeg", ["ffmpeg", "-v", "error", *video, *audio, *encode, given.record])
