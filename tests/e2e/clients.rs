@@ -8,7 +8,7 @@ use crate::program::Program;
 use crate::rig::{Adb, captures, root, tools};
 
 #[track_caller]
-fn succeed(command: &mut Command) -> String {
+pub fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap();
     let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{said}");
@@ -16,7 +16,7 @@ fn succeed(command: &mut Command) -> String {
 }
 
 /// Runs a script from `tests/clients`. A JavaScript one runs from its copy beside the packages that it imports.
-fn client(program: &Program, tools: &Path, script: &str) -> Command {
+pub fn client(program: &Program, tools: &Path, script: &str) -> Command {
     let python = script.ends_with(".py");
     let mut command = program.other(tools.join(if python { "venv/bin/python" } else { "bin/node" }));
     let path = format!("{}:{}", tools.join("bin").display(), std::env::var("PATH").unwrap());

@@ -36,3 +36,5 @@ mod scope;
 mod secrets;
 mod skills;
 mod stand_ins;
+mod takeover;
+mod workbench;

@@ -82,6 +82,11 @@ impl Driver {
         self.shell.service(&format!("exec:screenrecord --output-format=h264 --time-limit {seconds} -")).await
     }
 
+    /// A PNG of the display, unmasked.
+    pub async fn screenshot(&self) -> Result<Vec<u8>> {
+        stock::screenshot(&self.shell).await.map_err(|error| error.outcome(Outcome::Rejected))
+    }
+
     /// The cheap probe: focus, keyboard, lock and the windows on top.
     pub async fn windows(&self) -> Result<Windows> {
         stock::windows(&self.shell).await
@@ -260,7 +265,7 @@ impl Session {
 
     pub async fn screenshot(&mut self) -> Result<Vec<u8>> {
         self.check_connection()?;
-        stock::screenshot(&self.driver.shell).await.map_err(|error| error.outcome(Outcome::Rejected))
+        self.driver.screenshot().await
     }
 
     /// Refuses text that the driver in use cannot type.

@@ -3,7 +3,7 @@
 use console::style;
 use serde_json::Value;
 use thenar_core::text::{counted, one_line, quote, shorten, word};
-use thenar_core::{Approval, CheckSource, Round, RoundCall, Status, Step, StepStatus, Task};
+use thenar_core::{Approval, Round, RoundCall, Status, Step, StepStatus, Task};
 use thenar_market::Permissions;
 use thenar_package::Skill;
 
@@ -104,14 +104,10 @@ pub fn result(task: &Task, path_of: impl Fn(&thenar_core::Artifact) -> std::path
         .chain(artifacts)
         .map(|line| format!("  {line}\n"))
         .collect();
-    let verdict = match (task.status, task.verified) {
-        (Status::Succeeded, true) if task.checks.iter().all(|check| check.source == CheckSource::Model) => {
-            style("succeeded, verified only against the model's own conditions".into()).green()
-        }
-        (Status::Succeeded, true) => style("succeeded, verified by the host".into()).green(),
-        (Status::Succeeded, false) => style("succeeded, not verified".into()).green(),
-        (status, _) if status.is_final() => style(word(status).replace('_', " ")).red(),
-        (status, _) => style(word(status)).yellow(),
+    let verdict = match task.status {
+        Status::Succeeded => style(task.verdict()).green(),
+        status if status.is_final() => style(task.verdict()).red(),
+        _ => style(task.verdict()).yellow(),
     };
     let about = format!(
         "{} on {}{}{}{}",

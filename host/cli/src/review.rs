@@ -3,7 +3,6 @@
 use console::style;
 use thenar_core::text::{one_line, printable, quote, word};
 use thenar_market::audit::{Finding, Level, Outlook, Report};
-use thenar_market::signature::fingerprint;
 use thenar_market::{Offer, Permissions};
 
 pub fn row(heading: &str, text: &str) -> String {
@@ -58,16 +57,7 @@ pub fn audit(report: &Report, signed: &str) -> String {
 }
 
 pub fn offer(offer: &Offer) -> String {
-    let (about, key) = (&offer.package.manifest.package, &offer.package.provenance.key);
-    let signed = match (key.is_empty(), offer.is_stranger) {
-        (true, _) => "Unsigned: nothing proves who made it.".into(),
-        (false, false) => format!("Signed by {}, with {}.", about.publisher(), fingerprint(key)),
-        (false, true) => format!(
-            "Signed with {}, a new key. Installing binds the name {} to it.",
-            fingerprint(key),
-            about.publisher()
-        ),
-    };
+    let (about, signed) = (&offer.package.manifest.package, offer.signed());
     let replaces = offer.replaces.as_ref().map(|old| format!(", replacing {old}")).unwrap_or_default();
     let changes = offer.changes.iter().map(|change| {
         format!("{}  {}\n", if change.wider { style("WIDER  ").red() } else { style("changed") }, plain(&change.what))

@@ -24,8 +24,8 @@ pub use guest::{
 };
 pub use round::{Round, RoundCall, RoundStatus};
 pub use task::{
-    Approval, ApprovalRequest, ApprovalStatus, Artifact, Check, CheckSource, Crash, Decision, Effect, Event, LogLine,
-    Status, Step, StepStatus, Task,
+    Aim, Approval, ApprovalRequest, ApprovalStatus, Artifact, Check, CheckSource, Crash, Decision, Effect, Event,
+    LogLine, Status, Step, StepStatus, Task,
 };
 pub use toml_file::TomlFile;
 pub use transport::{Stream, Transport};

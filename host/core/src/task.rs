@@ -63,6 +63,8 @@ pub struct Task {
     pub parent: Option<String>,
     /// What it is waiting for.
     pub approval: Option<Approval>,
+    /// It waits for a person to release the phone.
+    pub paused: bool,
     pub artifacts: Vec<Artifact>,
     /// Those of the apps that it acted in.
     pub crashes: Vec<Crash>,
@@ -78,6 +80,19 @@ impl Task {
     pub fn unstarted(skill: &str, device: &str, caller: &str, error: Error) -> Self {
         let (skill, device, caller) = (skill.into(), device.into(), caller.into());
         Self { skill, device, caller, status: Status::Failed, error: Some(error), ..Self::default() }
+    }
+
+    /// How it stands, for a person.
+    pub fn verdict(&self) -> String {
+        match (self.status, self.verified) {
+            (Status::Succeeded, true) if self.checks.iter().all(|check| check.source == CheckSource::Model) => {
+                "succeeded, verified only against the model's own conditions".into()
+            }
+            (Status::Succeeded, true) => "succeeded, verified by the host".into(),
+            (Status::Succeeded, false) => "succeeded, not verified".into(),
+            _ if self.paused => "paused while a person has the phone".into(),
+            (status, _) => crate::text::word(status).replace('_', " "),
+        }
     }
 }
 
@@ -115,6 +130,17 @@ pub enum StepStatus {
     Unknown,
 }
 
+/// Where an element was, in the display's pixels.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Aim {
+    /// Left, top, right and bottom.
+    pub bounds: [i32; 4],
+    /// Width and height.
+    pub display: [i32; 2],
+    /// The id of an earlier step's evidence, if that shows this very screen.
+    pub picture: Option<String>,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Step {
     /// Its place in the outermost task, from 1.
@@ -130,6 +156,7 @@ pub struct Step {
     pub element: Option<String>,
     /// Where the finger went down, as x and y.
     pub point: Option<Vec<i32>>,
+    pub aim: Option<Aim>,
     pub decision: Option<Decision>,
     pub changed: Option<bool>,
     pub error: Option<Error>,
@@ -181,6 +208,7 @@ pub struct ApprovalRequest {
     pub app: String,
     pub action: String,
     pub element: Option<String>,
+    pub aim: Option<Aim>,
     /// Why it needs approval.
     pub effect: String,
     pub rule: String,

@@ -90,7 +90,7 @@ impl Entry {
         self.component.digest()
     }
 
-    pub(crate) fn bytes(&self) -> Result<Vec<u8>> {
+    pub fn bytes(&self) -> Result<Vec<u8>> {
         self.component.bytes()
     }
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use thenar_core::{Error, Outcome, Result, Status, code};
-use thenar_store::{Emulator, private_file};
+use thenar_store::{Emulator, is_held, private_file};
 
 use crate::Engine;
-use crate::lease::{is_held, lock_file};
+use crate::lease::lock_file;
 
 /// Another process holds the lock for an instant when it looks whether anyone is connected.
 const GLANCE: Duration = Duration::from_millis(300);
@@ -121,7 +121,7 @@ impl Engine {
     async fn sweep_locked(self: &Arc<Self>) {
         for emulator in self.store.emulators().unwrap_or_default() {
             let emulator = self.with_connection(emulator);
-            let is_free = private_file(&self.fleet_lock(&emulator.id)).is_ok_and(|turn| turn.try_lock().is_ok());
+            let is_free = !is_held(&self.fleet_lock(&emulator.id));
             let Some(left) = self.time_left(&emulator).filter(|_| is_free) else { continue };
             let last = self.store.last_task_of(&caller_on(&emulator)).ok().flatten().and_then(|task| task.error);
             let died_acting =

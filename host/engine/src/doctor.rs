@@ -52,6 +52,8 @@ pub struct Inspection {
     pub driver: String,
     /// The task that holds its lease.
     pub held_by: Option<String>,
+    /// A person has it, and agents can neither see nor act.
+    pub taken_over: bool,
 }
 
 fn finding(name: &str, health: Health, detail: impl Into<String>, fix: Option<&str>) -> Finding {
@@ -78,6 +80,7 @@ impl Engine {
             locked: windows.locked,
             driver: if self.resident_for(device).is_ok() { "resident" } else { "stock" }.into(),
             held_by: self.store.holder(&device.key())?.map(|task| task.id),
+            taken_over: self.turn(device)?.open,
         })
     }
 
@@ -116,6 +119,7 @@ impl Engine {
             ),
         };
         let lease = match self.store.holder(&device.key())? {
+            _ if facts.taken_over => problem("lease", Health::Problem, crate::takeover::taken_over(device)),
             Some(task) => {
                 let detail = format!("held by {} ({}, {}) for {}", task.id, task.skill, word(task.status), task.caller);
                 finding(

@@ -9,11 +9,11 @@ use thenar_android::Driver;
 use thenar_core::text::{one_line, quote, shorten, word};
 use thenar_core::{Error, Result, code};
 use thenar_emulator::{Instance, Ports, Sdk, Setup, Template};
-use thenar_store::{Emulator, EmulatorState as State, private_file, private_folder};
+use thenar_store::{Emulator, EmulatorState as State, is_held, private_file, private_folder};
 use thenar_virtual_phone::Phone;
 
 use crate::follow::POLL;
-use crate::lease::{is_held, lock_file};
+use crate::lease::lock_file;
 use crate::{DeviceInfo, Engine, locked};
 
 const VIRTUAL: &str = "virtual";
@@ -80,7 +80,7 @@ impl Engine {
     }
 
     /// The emulator, once no other process is changing it.
-    async fn turn(&self, name: &str) -> Result<(File, Emulator)> {
+    async fn fleet_turn(&self, name: &str) -> Result<(File, Emulator)> {
         let id = self.emulator(name)?.id;
         let turn = lock_file(&self.fleet_lock(&id)).await?;
         Ok((turn, self.emulator(&id)?))
@@ -89,7 +89,7 @@ impl Engine {
     /// Its turn, for which a boot that is under way is given up.
     async fn urgent_turn(&self, name: &str) -> Result<(File, Emulator)> {
         let _urging = lock_file(&self.urge_lock(&self.emulator(name)?.id)).await?;
-        self.turn(name).await
+        self.fleet_turn(name).await
     }
 
     fn urge_lock(&self, id: &str) -> PathBuf {
@@ -173,7 +173,7 @@ impl Engine {
         let fleet = lock_file(&self.fleet_lock("all")).await?;
         let emulator = self.add_emulator(key, template, true, caller)?;
         drop(fleet);
-        let copied = self.copy_template(&self.turn(&emulator.id).await?.1).await;
+        let copied = self.copy_template(&self.fleet_turn(&emulator.id).await?.1).await;
         if copied.is_err() {
             self.destroy_emulator(&emulator.id, caller, "destroy").await?;
         }
@@ -243,7 +243,7 @@ impl Engine {
 
     /// Ends once Android is up. `progress` hears what it waits for.
     pub async fn start_emulator(&self, name: &str, caller: &str, progress: &(dyn Fn(&str) + Sync)) -> Result<Emulator> {
-        let (_turn, emulator) = self.turn(name).await?;
+        let (_turn, emulator) = self.fleet_turn(name).await?;
         let mut emulator = self.reconcile(emulator).await?;
         match emulator.state {
             State::Running => return Ok(emulator),
@@ -268,7 +268,7 @@ impl Engine {
 
     /// Ends its tasks and recordings at a safe boundary.
     async fn vacate(self: &Arc<Self>, id: &str) -> Result<()> {
-        for task in self.store.open_tasks_on(id)? {
+        for task in self.store.open_tasks(Some(id))? {
             self.cancel_and_wait(&task.id).await?;
         }
         for clip in self.live_clips(id)? {
@@ -293,7 +293,7 @@ impl Engine {
 
     /// Adopts it if it proves to be up. Otherwise ends what is proven to be its own, and leaves it stopped.
     pub async fn recover_emulator(self: &Arc<Self>, name: &str, caller: &str) -> Result<Emulator> {
-        let (_turn, emulator) = self.turn(name).await?;
+        let (_turn, emulator) = self.fleet_turn(name).await?;
         let mut emulator = self.reconcile(emulator).await?;
         if emulator.state == State::Interrupted {
             self.vacate(&emulator.id).await?;
@@ -360,7 +360,7 @@ impl Engine {
                 _ if checked => return Err(needs_recovery(&emulator)),
                 _ => {}
             }
-            let (_turn, stored) = self.turn(id).await?;
+            let (_turn, stored) = self.fleet_turn(id).await?;
             emulator = self.reconcile(stored).await?;
         }
         Err(Error::new(code::DEVICE_UNAVAILABLE, format!("{id} is stopped"))

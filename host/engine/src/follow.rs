@@ -67,11 +67,11 @@ impl Follower {
         self.task()
     }
 
-    /// The task once it has ended or waits for approval.
+    /// The task once it has ended or waits for a person.
     pub async fn rest(&mut self) -> Result<Task> {
         while let Some((_, event)) = self.next().await? {
             if matches!(event, Event::Status { status: Status::Waiting })
-                && let task @ Task { approval: Some(_), .. } = self.task()?
+                && let task @ (Task { approval: Some(_), .. } | Task { paused: true, .. }) = self.task()?
             {
                 return Ok(task);
             }

@@ -6,6 +6,7 @@ mod catalog;
 mod clips;
 mod config;
 mod connection;
+mod demo;
 mod devices;
 mod doctor;
 mod fleet;
@@ -20,6 +21,7 @@ mod replay;
 mod run;
 mod secrets;
 mod start;
+mod takeover;
 mod tape;
 mod tools;
 mod trail;
@@ -36,11 +38,12 @@ use tokio_util::task::TaskTracker;
 pub use catalog::{Entry, Loaded, Origin};
 pub use config::{Config, Coordinates, Endpoint, Setting};
 pub use connection::Connection;
+pub use demo::Scene;
 pub use devices::DeviceInfo;
 pub use doctor::{Finding, Health, Inspection, Readiness};
 pub use fleet::{check_key, is_emulator};
 pub use follow::Follower;
-pub use gate::{Locator, Pilot, Planner, explain};
+pub use gate::{Frame, Gesture, Locator, Pilot, Planner, Survey, explain};
 pub use grants::revoked;
 pub use performance::Comparison;
 pub use record::{Recording, Still};
@@ -55,7 +58,7 @@ pub const OPERATOR: &str = "cli";
 pub struct Engine {
     pub store: Store,
     pub config: Config,
-    runtime: Arc<dyn Runtime>,
+    pub runtime: Arc<dyn Runtime>,
     catalog: catalog::Catalog,
     devices: devices::Devices,
     /// The bytes of `policy.toml` when it was last read, and what they say.
@@ -63,6 +66,7 @@ pub struct Engine {
     /// The outermost tasks that this process runs.
     live: Mutex<HashMap<String, Arc<run::Run>>>,
     tasks: TaskTracker,
+    live_view: gate::Live,
     locator: OnceLock<Arc<dyn Locator>>,
     /// The digest of the last picture that OCR read, and what it found.
     last_ocr: Mutex<Option<(String, Vec<thenar_screen::Phrase>)>>,
@@ -101,6 +105,7 @@ impl Engine {
             policy: Mutex::default(),
             live: Mutex::default(),
             tasks: TaskTracker::new(),
+            live_view: gate::Live::default(),
             locator: OnceLock::new(),
             last_ocr: Mutex::default(),
             lent: Mutex::default(),

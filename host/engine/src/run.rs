@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use crate::devices::Device;
 use crate::follow::POLL;
 use crate::gate::{Conditions, Phone};
-use crate::lease::Lease;
+use crate::lease::{Hold, Lease};
 use crate::tape::Tape;
 use crate::{Engine, Request, locked};
 
@@ -42,7 +42,7 @@ pub(crate) struct Run {
     record: Mutex<Task>,
     /// Passwords that were typed as plain text.
     passwords: Mutex<Vec<String>>,
-    /// The time spent waiting for approvals, and since when it waits now.
+    /// The time spent waiting for a person, and since when it waits now.
     paused: Mutex<(Duration, Option<Instant>)>,
     /// Why the task must end, whatever the guest would like.
     fatal: OnceLock<Error>,
@@ -82,7 +82,7 @@ impl Run {
         }
     }
 
-    /// The time since the start, without the waits for approval.
+    /// The time since the start, without the waits for a person.
     pub fn clock(&self) -> Duration {
         let (paused, since) = *locked(&self.paused);
         since.unwrap_or_else(Instant::now).duration_since(self.started).saturating_sub(paused)
@@ -102,6 +102,12 @@ impl Run {
         *paused = (paused.0 + paused.1.map(|since| since.elapsed()).unwrap_or_default(), waiting.then(Instant::now));
         drop(paused);
         self.set_status(if waiting { Status::Waiting } else { Status::Running }, None)
+    }
+
+    /// Like [`Run::set_waiting`], for a takeover.
+    pub fn set_paused(&self, paused: bool) -> Result<()> {
+        locked(&self.record).paused = paused;
+        self.set_waiting(paused)
     }
 
     fn set_status(&self, status: Status, phone: Option<&str>) -> Result<()> {
@@ -247,10 +253,10 @@ impl Run {
             std::task::Poll::Ready(lease) => lease?,
             std::task::Poll::Pending => lease.await?,
         };
-        self.borrowed.store(lease.borrowed && !lease.aside, Ordering::Relaxed);
+        self.borrowed.store(lease.hold == Hold::Borrowed, Ordering::Relaxed);
         // Whoever held the phone last may have died with it.
         self.engine.store.recover()?;
-        self.set_status(Status::Running, (!lease.borrowed).then(|| self.device.key()).as_deref())?;
+        self.set_status(Status::Running, (lease.hold == Hold::Own).then(|| self.device.key()).as_deref())?;
         Ok(lease)
     }
 

@@ -22,7 +22,7 @@ pub struct Offer {
     pub is_installed: bool,
     pub needs_consent: bool,
     /// Neither the operator nor a market has bound the publisher to a key.
-    pub is_stranger: bool,
+    pub(crate) is_stranger: bool,
 }
 
 /// Where a package came from.
@@ -53,6 +53,22 @@ impl Offer {
     pub fn of_file(engine: &Engine, path: &Path) -> Result<Self> {
         let (bytes, signature) = crate::read_package(path)?;
         Self::new(engine, &path.to_string_lossy(), bytes, Arrival { signature, ..Arrival::default() })
+    }
+
+    pub fn of_unsigned(engine: &Engine, name: &str, bytes: Vec<u8>) -> Result<Self> {
+        Self::new(engine, name, bytes, Arrival::default())
+    }
+
+    /// Who made it, as far as that is proven.
+    pub fn signed(&self) -> String {
+        let (publisher, key) = (self.package.manifest.package.publisher(), &self.package.provenance.key);
+        match (key.is_empty(), self.is_stranger) {
+            (true, _) => "Unsigned: nothing proves who made it.".into(),
+            (false, false) => format!("Signed by {publisher}, with {}.", fingerprint(key)),
+            (false, true) => {
+                format!("Signed with {}, a new key. Installing binds the name {publisher} to it.", fingerprint(key))
+            }
+        }
     }
 
     pub(crate) fn new(engine: &Engine, name: &str, bytes: Vec<u8>, arrival: Arrival) -> Result<Self> {

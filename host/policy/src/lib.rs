@@ -38,6 +38,14 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// Those that its profile has.
+    pub fn guards(&self) -> impl Iterator<Item = Guard> {
+        let profile = self.profile;
+        let has =
+            move |guard: &Guard| profile != Profile::ReadOnly && (*guard != Guard::Task || profile == Profile::Strict);
+        Guard::ALL.into_iter().filter(has)
+    }
+
     /// Errors call the file `name`.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let file = TomlFile::new(name, code::INVALID_CONFIG, bytes);

@@ -30,6 +30,11 @@ impl Client {
         Self { caller: caller.into(), operator: false, approves: true, devices: Vec::new() }
     }
 
+    /// The person at the workbench.
+    pub fn in_browser() -> Self {
+        Self { operator: true, ..Self::on_stdio(crate::workbench::CALLER) }
+    }
+
     /// The client of a private phone, which can name no other.
     pub fn confined_to(device: String, caller: &str) -> Self {
         Self { devices: vec![device], ..Self::on_stdio(caller) }
@@ -45,6 +50,12 @@ impl Client {
 
     pub fn require_operator(&self) -> Result<()> {
         if self.operator { Ok(()) } else { Err(Error::new(code::FORBIDDEN, "this needs an operator's token")) }
+    }
+
+    /// The device, if this is an operator who may use it.
+    pub fn operated_device(&self, shared: &Shared, named: String) -> Result<String> {
+        self.require_operator()?;
+        Ok(self.device(shared, Some(named))?.unwrap_or_default())
     }
 
     /// The caller whose records it sees. `None` for everyone's.

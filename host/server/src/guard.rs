@@ -1,4 +1,4 @@
-//! What every HTTP request passes first: Host, Origin, token, rate and size.
+//! What every HTTP request passes first: Host, Origin, token or cookie, rate and size.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -13,9 +13,23 @@ use thenar_core::{Error, Result, code};
 
 use crate::client::Client;
 use crate::rest::Refusal;
-use crate::{MAX_BODY, Shared};
+use crate::{MAX_BODY, Shared, workbench};
 
 const OPEN: [&str; 2] = ["/v1/health", "/openapi.json"];
+
+const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
+    media-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'";
+/// On every answer.
+const HEADERS: [(&str, &str); 7] = [
+    ("cache-control", "no-store"),
+    ("content-security-policy", CONTENT_POLICY),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("referrer-policy", "same-origin"),
+    ("x-content-type-options", "nosniff"),
+    ("x-frame-options", "DENY"),
+];
 
 pub(crate) struct Guard {
     shared: Arc<Shared>,
@@ -54,6 +68,29 @@ impl Guard {
         Ok(())
     }
 
+    /// The id of the request's token or session, and whose that is.
+    fn identify(&self, request: &Request) -> Result<(String, Client)> {
+        let headers = request.headers();
+        let value = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        if let Some((scheme, text)) = value("authorization").and_then(|value| value.split_once(' '))
+            && scheme.eq_ignore_ascii_case("bearer")
+            && let Some(token) = self.shared.engine.store.authenticate(text.trim())?
+        {
+            return Ok((token.id.clone(), token.into()));
+        }
+        let session = self.shared.sessions.of(headers).filter(|_| request.uri().path() != "/mcp");
+        let session = session.filter(|_| value("authorization").is_none()).ok_or_else(|| {
+            Error::new(code::UNAUTHENTICATED, "this needs a valid token")
+                .hint("Send Authorization: Bearer TOKEN, with one from: thenar token create --role agent")
+        })?;
+        // To SameSite, a page on another port of this host is the same site.
+        let from_elsewhere = value("sec-fetch-site").is_some_and(|site| !["same-origin", "none"].contains(&site));
+        match from_elsewhere || !request.method().is_safe() && value("origin").is_none() {
+            true => Err(Error::new(code::FORBIDDEN, "only the workbench's own pages may use its cookie")),
+            false => Ok((session, Client::in_browser())),
+        }
+    }
+
     fn check(&self, request: &Request) -> Result<Option<Client>> {
         let values = |name| request.headers().get_all(name).iter().map(|value| value.to_str().unwrap_or_default());
         let is_own = |host: &str| self.hosts.iter().any(|own| own.eq_ignore_ascii_case(host));
@@ -66,28 +103,21 @@ impl Guard {
         {
             return Err(Error::new(code::FORBIDDEN, "pages from another origin may not call this server"));
         }
-        if OPEN.contains(&request.uri().path()) {
+        let path = request.uri().path();
+        if OPEN.contains(&path) || workbench::is_open(path) {
             return Ok(None);
         }
-        let bearer = values(header::AUTHORIZATION)
-            .next()
-            .and_then(|value| value.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let token = bearer
-            .map(|(_, text)| self.shared.engine.store.authenticate(text.trim()))
-            .transpose()?
-            .flatten()
-            .ok_or_else(|| {
-            Error::new(code::UNAUTHENTICATED, "this needs a valid token")
-                .hint("Send Authorization: Bearer TOKEN, with one from: thenar token create --role agent")
-        })?;
-        self.spend(&token.id)?;
+        let (id, client) = self.identify(request)?;
+        self.spend(&id)?;
+        if path.starts_with(workbench::API) {
+            client.require_operator()?;
+        }
         if values(header::CONTENT_LENGTH)
             .any(|length| length.parse::<u64>().is_ok_and(|length| length > MAX_BODY as u64))
         {
             return Err(too_large());
         }
-        Ok(Some(token.into()))
+        Ok(Some(client))
     }
 }
 
@@ -103,7 +133,8 @@ pub(crate) async fn admit(State(guard): State<Arc<Guard>>, mut request: Request,
         }
         Err(error) => Refusal { error }.into_response(),
     };
-    response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    for (name, value) in HEADERS {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
     response
 }

@@ -151,3 +151,16 @@ CREATE TABLE clips (
   record TEXT NOT NULL
 ) STRICT;
 CREATE INDEX clips_live ON clips (id) WHERE live;
+
+CREATE TABLE takeovers (
+  seq INTEGER PRIMARY KEY AUTOINCREMENT,
+  device TEXT NOT NULL,
+  phone TEXT NOT NULL,
+  open INTEGER NOT NULL DEFAULT 1,
+  inputs INTEGER NOT NULL DEFAULT 0,
+  record TEXT NOT NULL
+) STRICT;
+CREATE INDEX takeovers_by_device ON takeovers (device);
+CREATE INDEX takeovers_by_phone ON takeovers (phone);
+
+CREATE TABLE tickets (hash TEXT PRIMARY KEY, expires_at TEXT NOT NULL) STRICT;

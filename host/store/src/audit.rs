@@ -74,6 +74,19 @@ impl AuditEntry {
     }
 }
 
+fn entry(row: &rusqlite::Row<'_>) -> rusqlite::Result<AuditEntry> {
+    let actor =
+        Actor { caller: row.get(3)?, skill: row.get(4)?, digest: row.get(5)?, device: row.get(6)?, task: row.get(7)? };
+    Ok(AuditEntry {
+        seq: row.get(0)?,
+        at: row.get(1)?,
+        kind: row.get(2)?,
+        actor,
+        detail: row.get(8)?,
+        hash: row.get(9)?,
+    })
+}
+
 fn broken(why: String) -> Error {
     Error::new(code::AUDIT_BROKEN, format!("the audit log has been changed: {why}"))
 }
@@ -123,27 +136,8 @@ impl Db<'_> {
     fn walk(self, mut visit: impl FnMut(AuditEntry) -> Result<()>) -> rusqlite::Result<Result<()>> {
         let mut after = i64::MIN;
         loop {
-            let page = self.rows(
-                "SELECT * FROM audit WHERE seq > ? ORDER BY seq LIMIT ?",
-                params![after, PAGE as i64],
-                |row| {
-                    let actor = Actor {
-                        caller: row.get(3)?,
-                        skill: row.get(4)?,
-                        digest: row.get(5)?,
-                        device: row.get(6)?,
-                        task: row.get(7)?,
-                    };
-                    Ok(AuditEntry {
-                        seq: row.get(0)?,
-                        at: row.get(1)?,
-                        kind: row.get(2)?,
-                        actor,
-                        detail: row.get(8)?,
-                        hash: row.get(9)?,
-                    })
-                },
-            )?;
+            let sql = "SELECT * FROM audit WHERE seq > ? ORDER BY seq LIMIT ?";
+            let page = self.rows(sql, params![after, PAGE as i64], entry)?;
             let Some(last) = page.last() else { return Ok(Ok(())) };
             after = last.seq;
             if let Err(error) = page.into_iter().try_for_each(&mut visit) {
@@ -161,6 +155,13 @@ fn write_line(out: &mut impl Write, entry: &AuditEntry) -> Result<()> {
 impl Store {
     pub fn audit(&self, actor: &Actor, kind: &str, detail: Value) -> Result<()> {
         self.write(|db| db.audit(actor, kind, detail))
+    }
+
+    /// The newest first.
+    pub fn audit_entries(&self, before: i64, limit: u32) -> Result<Vec<AuditEntry>> {
+        self.read(|db| {
+            db.rows("SELECT * FROM audit WHERE seq < ? ORDER BY seq DESC LIMIT ?", params![before, limit], entry)
+        })
     }
 
     /// Checks the whole chain, and that it passes through `known`, a head that was kept elsewhere. Gives the

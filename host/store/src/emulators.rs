@@ -77,6 +77,7 @@ impl Store {
                 }
             }
             db.run("DELETE FROM refs WHERE device = ?", [id])?;
+            db.run("DELETE FROM takeovers WHERE device = ?", [id])?;
             db.run("DELETE FROM emulators WHERE id = ?", [id])?;
             db.audit(&Actor::operator(caller), "emulator", json!({"id": id, "event": why}))
         })

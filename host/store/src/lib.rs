@@ -14,8 +14,10 @@ mod rounds;
 mod screens;
 mod secrets;
 mod storage;
+mod takeovers;
 mod tapes;
 mod tasks;
+mod tickets;
 mod tokens;
 
 use std::fs::{DirBuilder, File, OpenOptions};
@@ -38,7 +40,8 @@ pub use markets::{Market, Shelved};
 pub use packages::{Grant, Provenance};
 pub use secrets::Secret;
 pub use storage::{Cleanup, Doomed, Storage};
-pub use tasks::{Admission, NewTask};
+pub use takeovers::{Takeover, Turn};
+pub use tasks::{Admission, Filter, NewTask};
 pub use tokens::{Role, Token};
 
 const MIGRATIONS: [M<'static>; 1] = [M::up(include_str!("../migrations/1.sql"))];
@@ -70,6 +73,11 @@ pub fn private_file(path: &Path) -> Result<File> {
         .write(true)
         .open(path)
         .map_err(|cause| Error::storage(path.display(), cause))
+}
+
+/// Whether some process has locked the file for itself alone.
+pub fn is_held(lock: &Path) -> bool {
+    File::open(lock).is_ok_and(|lock| lock.try_lock_shared().is_err())
 }
 
 /// Writes a file that only this user can read, whole or not at all.

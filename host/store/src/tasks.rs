@@ -15,6 +15,16 @@ pub struct NewTask<'a> {
     pub idempotency_key: Option<&'a str>,
 }
 
+/// Which tasks to list. `None` is any.
+#[derive(Default)]
+pub struct Filter<'a> {
+    pub caller: Option<&'a str>,
+    pub status: Option<Status>,
+    /// A part of its name.
+    pub skill: Option<&'a str>,
+    pub device: Option<&'a str>,
+}
+
 pub enum Admission {
     Added,
     /// The key was used before, for the same request: this is that task's id.
@@ -104,7 +114,7 @@ impl Db<'_> {
                 .hint("Nothing is sent again. Look at the phone before starting over.")
                 .outcome(outcome);
             self.close_remains(&task, &error)?;
-            self.save_task(&Task { status: Status::Interrupted, error: Some(error), ..task })?;
+            self.save_task(&Task { status: Status::Interrupted, paused: false, error: Some(error), ..task })?;
         }
         Ok(())
     }
@@ -185,7 +195,7 @@ impl Store {
     }
 
     /// Outermost tasks, the newest first, starting after the task `after`.
-    pub fn tasks(&self, caller: Option<&str>, after: Option<&str>, limit: u32) -> Result<Vec<Task>> {
+    pub fn tasks(&self, filter: &Filter<'_>, after: Option<&str>, limit: u32) -> Result<Vec<Task>> {
         self.recover()?;
         let before: i64 = match after {
             Some(id) => self
@@ -193,10 +203,16 @@ impl Store {
                 .ok_or_else(|| not_found("task", id))?,
             None => i64::MAX,
         };
+        let Filter { caller, status, skill, device } = filter;
         let whose = if caller.is_some() { "caller = ?1" } else { "?1 IS NULL" };
-        let sql = format!("SELECT id FROM tasks WHERE {whose} AND seq < ?2 AND id = root ORDER BY seq DESC LIMIT ?3");
+        let sql = format!(
+            "SELECT id FROM tasks WHERE {whose} AND seq < ?2 AND id = root AND (?4 IS NULL OR status = ?4)
+             AND (?5 IS NULL OR instr(record ->> 'skill', ?5)) AND (?6 IS NULL OR record ->> 'device' = ?6)
+             ORDER BY seq DESC LIMIT ?3"
+        );
         self.read(|db| {
-            let ids: Vec<String> = db.rows(&sql, params![caller, before, limit], |row| row.get(0))?;
+            let ids: Vec<String> =
+                db.rows(&sql, params![caller, before, limit, status.map(word), skill, device], |row| row.get(0))?;
             ids.iter().filter_map(|id| db.task(id).transpose()).collect()
         })
     }
@@ -213,10 +229,9 @@ impl Store {
         self.open_task("phone = ?", phone)
     }
 
-    /// The outermost tasks on a device that have not ended.
-    pub fn open_tasks_on(&self, device: &str) -> Result<Vec<Task>> {
-        let sql =
-            "SELECT record FROM tasks INDEXED BY tasks_open WHERE NOT ended AND id = root AND record ->> 'device' = ?";
+    /// The outermost tasks that have not ended, on one device or on any.
+    pub fn open_tasks(&self, device: Option<&str>) -> Result<Vec<Task>> {
+        let sql = "SELECT record FROM tasks INDEXED BY tasks_open WHERE NOT ended AND id = root AND (?1 IS NULL OR record ->> 'device' = ?1) ORDER BY seq";
         self.read(|db| db.records(sql, [device]))
     }
 

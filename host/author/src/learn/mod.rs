@@ -4,22 +4,41 @@ mod flow;
 mod route;
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
 use thenar_core::text::{one_line, shorten, word};
 use thenar_core::{Error, Result, Status, Step, Task};
-use thenar_engine::{Engine, Trail};
+use thenar_engine::{Engine, Loaded, Trail};
 
 use self::flow::Flow;
-use crate::{Project, files, names_for};
+use crate::{Bench, Project, Suite, Trial, files, names_for};
 
 pub struct Learned {
+    folder: PathBuf,
     pub project: Project,
     /// How many actions the tasks took.
     pub actions: usize,
     pub steps: usize,
     /// What its author should look at.
     pub notes: Vec<String>,
+}
+
+impl Learned {
+    /// Runs the test that was written with it.
+    pub async fn try_out(&self, engine: &Engine) -> Result<Trial> {
+        let suite = Suite::read(&self.folder.join("tests.toml"))?;
+        let package = Loaded::new(&self.folder.to_string_lossy(), self.project.build()?)?;
+        Bench { package, runtime: engine.runtime.clone(), phone: None }.run(&suite, &suite.cases[0]).await
+    }
+
+    pub fn to_json(&self, trial: &Trial) -> Value {
+        let manifest = &self.project.manifest;
+        json!({
+            "folder": self.folder.to_string_lossy(), "package": manifest.package.name, "skill": manifest.skills[0].name,
+            "actions": self.actions, "steps": self.steps, "notes": self.notes, "passed": trial.passed, "problems": trial.problems,
+        })
+    }
 }
 
 /// Whether a flow has a step for it. Installing, setting up and diagnosing are for `call`.
@@ -152,5 +171,11 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
         .chain(secrets)
         .chain([private])
         .collect();
-    Ok(Learned { project: Project::open(folder)?, actions: trail.deeds.len(), steps: flow.steps.len(), notes })
+    Ok(Learned {
+        folder: folder.into(),
+        project: Project::open(folder)?,
+        actions: trail.deeds.len(),
+        steps: flow.steps.len(),
+        notes,
+    })
 }

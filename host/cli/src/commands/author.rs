@@ -150,21 +150,17 @@ impl Test {
 }
 
 async fn learn(context: &Context, tasks: &[String], folder: &Path) -> Result<ExitCode> {
-    let Learned { project, actions, steps, notes } = thenar_author::learn(&*context.engine()?, tasks, folder)?;
-    let (suite, name) = (Suite::read(&folder.join("tests.toml"))?, &project.manifest.skills[0].name);
-    let bench = Bench { package: load(folder)?, runtime: context.sandbox()?, phone: None };
-    let trial = bench.run(&suite, &suite.cases[0]).await?;
-    let made = json!({
-        "folder": folder.to_string_lossy(), "package": project.manifest.package.name, "skill": name, "actions": actions,
-        "steps": steps, "notes": notes, "passed": trial.passed, "problems": trial.problems,
-    });
-    context.out.show(&made, || {
+    let engine = context.engine()?;
+    let learned = thenar_author::learn(&engine, tasks, folder)?;
+    let (trial, Learned { project, actions, steps, notes, .. }) = (learned.try_out(&engine).await?, &learned);
+    let name = &project.manifest.skills[0].name;
+    context.out.show(&learned.to_json(&trial), || {
         let test = match trial.passed {
             true => "Its test passes, with no model.".into(),
             false => format!("Its test fails, so it needs your hand:\n{}", story(&trial)),
         };
         let notes: String = notes.iter().map(|note| format!("\nnote: {}", one_line(note))).collect();
-        let (steps, actions) = (counted(steps, "step"), counted(actions, "action"));
+        let (steps, actions) = (counted(*steps, "step"), counted(*actions, "action"));
         let made = one_line(&format!("Made {name} in {}: {steps} from {actions}.", folder.display()));
         format!("{}\n{made} {test}{notes}", printable(&project.manifest.text))
     })?;

@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use thenar_core::Result;
+use thenar_core::text::one_line;
 
 use crate::Context;
 use crate::out::{error_text, table};
@@ -9,7 +10,8 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
     let engine = context.engine()?;
     let (mut devices, problems) = engine.devices().await;
     devices.extend(engine.emulator_devices());
-    context.out.show(&serde_json::json!({"devices": devices, "problems": problems}), || {
+    let takeovers = engine.store.takeovers()?;
+    context.out.show(&serde_json::json!({"devices": devices, "problems": problems, "takeovers": takeovers}), || {
         let rows = devices
             .iter()
             .map(|device| [device.id.clone(), device.state.clone(), device.model.clone().unwrap_or_default()]);
@@ -18,6 +20,9 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
             .filter_map(|device| device.problem.as_ref())
             .chain(&problems)
             .map(|problem| format!("\n\n{}", error_text(problem)));
-        table(["DEVICE", "STATE", "MODEL"], rows, "") + &fixes.collect::<String>()
+        let taken = takeovers
+            .iter()
+            .map(|one| format!("\n\n{} is taken over. To end that: thenar device release", one_line(&one.device)));
+        table(["DEVICE", "STATE", "MODEL"], rows, "") + &fixes.chain(taken).collect::<String>()
     })
 }

@@ -9,6 +9,7 @@ mod author;
 mod budget;
 mod config;
 mod demo;
+mod device;
 mod devices;
 mod doctor;
 mod driver;
@@ -18,6 +19,7 @@ mod install;
 mod keep;
 mod market;
 mod mcp;
+mod open;
 mod policy;
 mod publisher;
 mod run;
@@ -39,10 +41,15 @@ use crate::Context;
 pub enum Command {
     /// Watch skills drive the virtual phone, and see one refused
     Demo,
+    /// Open the workbench in a browser: watch, approve and take over
+    Open(open::Args),
     /// Check adb, the phone and the policy, and say how to fix what is wrong
     Doctor(doctor::Args),
     /// List the phones
     Devices,
+    /// Take a phone from the agents, or give it back
+    #[command(subcommand)]
+    Device(device::Command),
     /// Give each agent a private phone
     #[command(subcommand)]
     Emulator(emulator::Command),
@@ -92,7 +99,7 @@ pub enum Command {
     Audit(audit::Command),
     /// Serve skills to an MCP client on standard input and output
     Mcp(mcp::Args),
-    /// Serve REST, and MCP at /mcp
+    /// Serve REST, MCP at /mcp, and the workbench at /ui
     Serve(serve::Args),
     /// Create, list or revoke tokens for `serve`
     #[command(subcommand)]
@@ -117,7 +124,7 @@ impl Command {
             .home()
             .is_ok_and(|home| home.join("emulators").read_dir().is_ok_and(|mut all| all.next().is_some()));
         if has_emulators
-            && !matches!(self, Self::Mcp(_) | Self::Serve(_) | Self::RecordWorker { .. })
+            && !matches!(self, Self::Mcp(_) | Self::Open(_) | Self::Serve(_) | Self::RecordWorker { .. })
             && let Ok(engine) = context.engine()
         {
             engine.sweep().await;
@@ -128,6 +135,8 @@ impl Command {
             Self::Demo => demo::run(context).await,
             Self::Doctor(args) => args.run(context).await,
             Self::Devices => devices::run(context).await,
+            Self::Device(command) => command.run(context).await,
+            Self::Open(args) => args.run(context).await,
             Self::Run(args) => args.run(context).await,
             Self::Agent(args) => args.run(context).await,
             Self::Goal(command) => command.run(context).await,

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use serde_json::json;
 use thenar_core::text::{one_line, word};
 use thenar_core::{Capability, Decision, Effect, Error, Result};
-use thenar_policy::{Control, Guard, Policy, Profile, Request, Rule};
+use thenar_policy::{Control, Guard, Policy, Request, Rule};
 
 use super::read_file;
 use super::run::find_skill;
@@ -111,9 +111,6 @@ impl Question {
 }
 
 fn describe(policy: &Policy) -> String {
-    let guards = Guard::ALL.into_iter().filter(|guard| {
-        policy.profile != Profile::ReadOnly && (*guard != Guard::Task || policy.profile == Profile::Strict)
-    });
     let row = |rule: &Rule| {
         let when: Vec<String> =
             rule.when.iter().map(|(key, patterns)| format!("{key} = {}", patterns.join(" or "))).collect();
@@ -124,7 +121,7 @@ fn describe(policy: &Policy) -> String {
         word(policy.profile),
         table(
             ["GUARD", "ASKS WHEN"],
-            guards.map(|guard| [word(guard), guard.meaning().into()]),
+            policy.guards().map(|guard| [word(guard), guard.meaning().into()]),
             "Every action is refused."
         ),
         table(["RULE", "EFFECT", "WHEN"], policy.rules.iter().map(row), "There are no rules."),

@@ -171,6 +171,10 @@ async fn show_progress(
     while let Some((_, event)) = follower.next().await? {
         match event {
             Event::Status { status: Status::Queued } => spinner.set_message("waiting for the phone"),
+            Event::Status { status: Status::Waiting } if follower.task()?.paused => {
+                spinner.set_message("paused");
+                spinner.suspend(|| tell("  Paused: a person has the phone. It goes on after: thenar device release"));
+            }
             Event::Status { .. } => spinner.set_message("running"),
             Event::Step { step } if step.status == StepStatus::Pending => spinner.set_message(report::action(&step)),
             Event::Step { step } if !out.json => spinner.suspend(|| say(report::step(&step))),

@@ -1,11 +1,13 @@
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use thenar_core::text::{one_line, word};
-use thenar_core::{Result, Task};
+use thenar_core::{Result, Status, Task};
 use thenar_engine::{Difference, Replay};
+use thenar_store::Filter;
 
-use crate::out::{error_text, table};
+use crate::out::{DONE, error_text, say, table};
 use crate::{Context, report};
 
 #[derive(clap::Subcommand)]
@@ -17,9 +19,20 @@ pub enum Command {
         /// Start after this task
         #[arg(long, value_name = "ID")]
         after: Option<String>,
+        /// Such as failed or waiting
+        #[arg(long, value_parser = status)]
+        status: Option<Status>,
+        /// Only skills whose names contain this
+        #[arg(long, value_name = "TEXT")]
+        skill: Option<String>,
     },
     /// Show a task with its steps
-    Show { id: String },
+    Show {
+        id: String,
+        /// Write a report as one file, with its pictures [default: ID.html, or standard output if that is redirected]
+        #[arg(long, value_name = "FILE", num_args = 0..=1)]
+        html: Option<Option<PathBuf>>,
+    },
     /// Stop a task before its next action
     Cancel { id: String },
     /// Run a task's skill again on the replies that it got, with no phone
@@ -29,6 +42,22 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         skill: Option<PathBuf>,
     },
+}
+
+fn status(word: &str) -> serde_json::Result<Status> {
+    serde_json::from_value(word.into())
+}
+
+fn write_report(context: &Context, html: &str, id: &str, file: Option<PathBuf>) -> Result<ExitCode> {
+    if file.is_none() && !context.out.json && !std::io::stdout().is_terminal() {
+        say(html);
+        return DONE;
+    }
+    let file = file.unwrap_or_else(|| format!("{id}.html").into());
+    super::write_file(&file, html)?;
+    context
+        .out
+        .show(&serde_json::json!({"file": file.to_string_lossy()}), || one_line(&format!("Wrote {}.", file.display())))
 }
 
 fn describe(replay: &Replay) -> String {
@@ -55,11 +84,18 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let engine = context.engine()?;
         let task = match self {
-            Self::List { limit, after } => {
-                let tasks = engine.store.tasks(None, after.as_deref(), limit)?;
+            Self::List { limit, after, status, skill } => {
+                let filter =
+                    Filter { caller: None, status, skill: skill.as_deref(), device: context.device.as_deref() };
+                let is_filtered = status.is_some() || filter.skill.or(filter.device).is_some();
+                let tasks = engine.store.tasks(&filter, after.as_deref(), limit)?;
                 let heading = ["TASK", "STARTED (UTC)", "SKILL", "DEVICE", "STATUS", "RESULT"];
                 return context.out.show(&serde_json::json!({"tasks": tasks}), || {
-                    table(heading, tasks.iter().map(row), "No tasks yet. Try: thenar demo")
+                    table(
+                        heading,
+                        tasks.iter().map(row),
+                        if is_filtered { "No task matches." } else { "No tasks yet. Try: thenar demo" },
+                    )
                 });
             }
             Self::Replay { id, skill } => {
@@ -70,7 +106,15 @@ impl Command {
                 context.out.show(&replay, || describe(&replay))?;
                 return Ok(ExitCode::from(u8::from(!replay.same)));
             }
-            Self::Show { id } => engine.store.task(&id)?,
+            Self::Show { id, html: Some(file) } => {
+                return write_report(
+                    context,
+                    &thenar_server::report(&engine.store, &engine.store.task(&id)?),
+                    &id,
+                    file,
+                );
+            }
+            Self::Show { id, .. } => engine.store.task(&id)?,
             Self::Cancel { id } => engine.cancel_and_wait(&id).await?,
         };
         context.out.show(&task, || {

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use thenar_core::{Error, Outcome, Result, code};
-use thenar_store::{Clip, ClipStatus};
+use thenar_store::{Clip, ClipStatus, is_held};
 use tokio::time::{Instant, sleep};
 
 pub(crate) use media::program;
 
 use crate::Engine;
 use crate::follow::POLL;
-use crate::lease::{is_held, lock_file};
+use crate::lease::lock_file;
 
 const MIB: u64 = 1 << 20;
 /// For the recorder to start, and to finish its file.

@@ -174,6 +174,7 @@ impl Gate {
                 .filter(|element| element.role != thenar_screen::Role::List)
                 .map(|element| element.describe());
             step.point = plan.point().map(|point| vec![point.x, point.y]);
+            step.aim = plan.aim(seat.pictured.as_ref());
             step.decision = Some(decision.clone());
             match decision.effect {
                 Effect::Deny => return Err(denial(&format!("this {}", step.action.replace('_', " ")), &decision)),
@@ -356,7 +357,9 @@ impl Gate {
     pub(super) async fn evidence(&self, seat: &mut Seat) -> Option<String> {
         let seen = seat.last.clone().filter(|_| self.run.request.evidence || self.run.engine.config.evidence)?;
         let screen = self.sight_of(seat, &seen).ok().filter(|screen| screen.in_scope)?;
-        Some(self.picture(seat, screen, EVIDENCE_SIDE, Refs::new()).await.ok()?.0.artifact)
+        let artifact = self.picture(seat, screen.clone(), EVIDENCE_SIDE, Refs::new()).await.ok()?.0.artifact;
+        seat.pictured = Some((screen.hash.clone(), artifact.clone()));
+        Some(artifact)
     }
 
     pub(super) async fn perform(&self, seat: &mut Seat, action: &Action) -> Result<Change> {

@@ -7,6 +7,7 @@ use thenar_core::{Action, Approval, ApprovalRequest, ApprovalStatus, Capability,
 
 use super::plan::{Plan, Send};
 use super::{Gate, Seat};
+use crate::lease::Hold;
 use crate::{Approvals, Origin};
 
 const POLL: Duration = Duration::from_millis(40);
@@ -47,6 +48,7 @@ impl Gate {
             app: app.into(),
             action: action.into(),
             element: None,
+            aim: None,
             effect: decision.reason.clone(),
             rule: decision.rule.clone(),
             screen_text: Vec::new(),
@@ -81,6 +83,7 @@ impl Gate {
         let screen_text = plan.screen.iter().flat_map(|screen| screen.text_around(plan.element)).collect();
         ApprovalRequest {
             element,
+            aim: plan.aim(None),
             screen_text,
             ..self.request_for(&plan.request.app, action.describe().0, &doing, decision)
         }
@@ -107,7 +110,7 @@ impl Gate {
                 let approval = Approval { status: ApprovalStatus::Used, decided_by: Some("--yes".into()), ..approval };
                 return store.add_approval(&approval, caller).map(|()| false);
             }
-            Approvals::Wait if !seat.lease.borrowed || seat.lease.aside => {}
+            Approvals::Wait if seat.lease.hold != Hold::Borrowed => {}
             _ => {
                 let yes = match run.request.skill.plans() {
                     true => ". --yes never covers a planner",
@@ -120,6 +123,7 @@ impl Gate {
         // Others may need the phone's one UiAutomation connection meanwhile.
         seat.lease.session.release().await;
         seat.last = None;
+        seat.lease.hands.take_off();
         store.add_approval(&approval, caller)?;
         run.set_waiting(true)?;
         let answer = loop {
@@ -144,7 +148,8 @@ impl Gate {
         };
         run.set_waiting(false)?;
         answer?;
-        run.engine.wait_for_borrowers(&run.device).await.map(|()| true)
+        run.engine.wait_for_borrowers(&run.device).await?;
+        seat.boundary().await.map(|()| true)
     }
 
     /// Asks, once for the task, if a rule says so of reading this app. Gives whether it asked.

@@ -47,13 +47,18 @@ impl Phone {
         Arc::new(gate).execute(task, &run.request.input, deadline).await;
         run.scrub_task(task);
         let mut seat = self.0.lock().await;
-        task.crashes = seat.crashes(task.error.is_some()).await;
+        let grip = seat.grip();
+        if seat.has_hands().await.unwrap_or_default() {
+            task.crashes = seat.crashes(task.error.is_some()).await;
+        }
+        drop(grip);
         task.notes.extend(task.crashes.iter().map(|crash| {
             let what = if crash.kind == "anr" { "stopped responding" } else { "crashed" };
             format!("{} {what} during this task. device.logs has more.", crash.app)
         }));
         task.notes.extend(seat.restore_rotation().await);
         task.notes.extend(seat.lease.session.end());
+        task.notes.extend(seat.takeover_note());
         let unrecorded = seat.recorder.take().and_then(|recorder| recorder.problem);
         task.notes.extend(unrecorded.map(|error| format!("The recording is not whole: {}.", error.message)));
         let deeds = std::mem::take(&mut seat.deeds);

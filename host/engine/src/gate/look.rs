@@ -32,6 +32,7 @@ impl Seat {
 
     /// Reads the screen anew.
     pub(super) async fn read(&mut self) -> Result<Seen> {
+        self.boundary().await?;
         let mut snapshot = Arc::new(self.lease.session.read().await?);
         self.add_pixels(&mut snapshot, None).await?;
         // A page that came by itself was opened by no tap.
@@ -43,6 +44,7 @@ impl Seat {
 
     /// The last screen if it is fresh, else a new one.
     pub(super) async fn current(&mut self) -> Result<Seen> {
+        self.boundary().await?;
         if let Some(last) = self.last.clone().filter(|last| last.at.elapsed() < FRESH_FOR)
             && self.lease.session.driver().windows().await? == last.snapshot.windows
         {

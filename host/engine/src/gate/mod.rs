@@ -11,7 +11,10 @@ mod execute;
 mod judge;
 mod launch;
 mod lifecycle;
+mod live;
 mod look;
+mod pause;
+mod person;
 mod picture;
 mod pilot;
 mod pixels;
@@ -20,6 +23,7 @@ mod recording;
 mod rotation;
 mod scroll;
 mod spot;
+mod survey;
 mod typing;
 mod verify;
 
@@ -36,11 +40,15 @@ use thenar_screen::{Screen, Snapshot};
 use tokio::time::Instant;
 
 pub use judge::explain;
+pub use live::Frame;
+pub(crate) use live::Live;
+pub use person::Gesture;
 pub use pilot::{Pilot, Planner};
 pub use spot::Locator;
+pub use survey::Survey;
 pub(crate) use verify::{Conditions, conditions};
 
-use crate::lease::Lease;
+use crate::lease::{Hold, Lease};
 use crate::log::Log;
 use crate::record::Recorder;
 use crate::run::Run;
@@ -86,6 +94,9 @@ struct Seat {
     /// The apps that a person has let this task read, where a rule asks.
     reads_approved: BTreeSet<String>,
     task_approved: bool,
+    was_taken_over: bool,
+    /// The hash of the screen in the last evidence, and that artifact's id.
+    pictured: Option<(String, String)>,
     /// The app that was in front, if the task began with a launch and so never read that screen.
     first_app: Option<String>,
     /// The package that the Home key led to.
@@ -100,7 +111,7 @@ impl Phone {
     pub fn new(lease: Lease, run: &Arc<Run>) -> Self {
         let (history, opened_by, apps_read, reads_approved, names) = Default::default();
         let seat = Seat {
-            recorder: Recorder::of(run).filter(|_| !lease.borrowed),
+            recorder: Recorder::of(run).filter(|_| lease.hold == Hold::Own),
             lease,
             deeds: Deeds::default(),
             last: None,
@@ -119,6 +130,8 @@ impl Phone {
             apps_read,
             reads_approved,
             task_approved: false,
+            was_taken_over: false,
+            pictured: None,
             first_app: None,
             launcher: None,
             names,
@@ -170,6 +183,7 @@ fn is_fatal(error: &Error) -> bool {
         BUDGET_EXCEEDED,
         DEVICE_DISCONNECTED,
         REVOKED,
+        TAKEN_OVER,
         STORAGE_FAILED,
         INVALID_CONFIG,
     ];
@@ -224,10 +238,13 @@ impl Gate {
         self.run.check_not_stopped()?;
         // An action's refusal is journalled with its step.
         let allowed = if capability.acts() { Ok(()) } else { self.require(capability) };
-        self.give(match allowed {
-            Ok(()) => work(&mut seat).await,
-            Err(error) => Err(error),
-        })
+        let _grip = seat.grip();
+        let served = async {
+            allowed?;
+            seat.boundary().await?;
+            work(&mut seat).await
+        };
+        self.give(served.await)
     }
 }
 

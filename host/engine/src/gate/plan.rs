@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use thenar_android::Input;
 use thenar_core::text::quote;
-use thenar_core::{Action, Capability, Direction, Error, Key, Result, code};
+use thenar_core::{Action, Aim, Capability, Direction, Error, Key, Result, code};
 use thenar_policy::Request;
 use thenar_screen::{Point, Purpose, Reach, Role, Screen};
 
@@ -50,6 +50,17 @@ pub(super) struct Plan {
 }
 
 impl Plan {
+    /// `pictured` is the hash of the screen in the last evidence, and that artifact's id.
+    pub fn aim(&self, pictured: Option<&(String, String)>) -> Option<Aim> {
+        let (screen, element) = (self.screen.as_ref()?, self.element()?);
+        let display = screen.snapshot.display();
+        Some(Aim {
+            bounds: element.bounds.sides(),
+            display: [display.width(), display.height()],
+            picture: pictured.filter(|(hash, _)| *hash == screen.hash).map(|(_, artifact)| artifact.clone()),
+        })
+    }
+
     pub fn point(&self) -> Option<Point> {
         match self.send {
             Send::Input(Input::Tap(point) | Input::LongPress(point) | Input::Swipe { from: point, .. }) => Some(point),

@@ -8,11 +8,12 @@ use thenar_store::write_private;
 
 use super::chore::Order;
 use super::{Gate, Seat};
+use crate::lease::Hold;
 use crate::run::Run;
 
 /// Holds the phone's own settings while it is turned, so that the next task restores them if this process dies.
 fn note_of(run: &Run) -> PathBuf {
-    run.engine.store.home().join("locks").join(format!("{}.rotation", run.device.key()))
+    run.engine.lock_of(&run.device, "rotation")
 }
 
 impl Seat {
@@ -20,7 +21,11 @@ impl Seat {
     pub(super) async fn restore_rotation(&mut self) -> Option<String> {
         let run = &self.run.clone();
         let values =
-            serde_json::from_slice(&std::fs::read(note_of(run)).ok().filter(|_| !self.lease.borrowed)?).ok()?;
+            serde_json::from_slice(&std::fs::read(note_of(run)).ok().filter(|_| self.lease.hold == Hold::Own)?).ok()?;
+        let _grip = self.grip();
+        if !self.has_hands().await.ok()? {
+            return None;
+        }
         self.last = None;
         match self.lease.session.set_rotation(values).await {
             Ok(()) => std::fs::remove_file(note_of(run)).ok().and(None),

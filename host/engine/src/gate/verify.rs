@@ -6,7 +6,7 @@ use serde_json::Value;
 use thenar_core::text::quote;
 use thenar_core::{Check, CheckSource, Error, Outcome, Result, ScreenInfo, apps, code};
 use thenar_screen::Condition;
-use tokio::time::{Instant, MissedTickBehavior, interval};
+use tokio::time::{MissedTickBehavior, interval};
 
 use super::{Gate, Seat, Seen};
 use crate::{Entry, locked};
@@ -135,19 +135,20 @@ impl Gate {
     pub(super) async fn final_checks(&self, seat: &mut Seat) -> Result<(Vec<Check>, Option<Error>)> {
         // The screen that finish-verify read is fresh; so is any, if nothing was sent.
         let anew = !locked(&self.own).finished && seat.sent > 0;
+        let _grip = seat.grip();
         self.check(seat, anew).await
     }
 
     pub(super) async fn wait(&self, seat: &mut Seat, condition: &str, timeout_ms: u32) -> Result<ScreenInfo> {
         let condition = Condition::parse(condition)?;
         self.heed(seat, &condition.target)?;
-        let (deadline, mut pace) = (Instant::now() + Duration::from_millis(timeout_ms.into()), interval(WAIT_PACE));
+        let (deadline, mut pace) = (self.run.clock() + Duration::from_millis(timeout_ms.into()), interval(WAIT_PACE));
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut anew = false;
         loop {
             pace.tick().await;
             let screen = self.screen(seat, std::mem::replace(&mut anew, true)).await;
-            let over = Instant::now() >= deadline;
+            let over = self.run.clock() >= deadline;
             match (screen, seat.last.clone()) {
                 (Ok(screen), Some(seen)) if self.holds(seat, &condition, &seen).await? => {
                     return self

@@ -14,6 +14,7 @@ use serde_json::{Map, Value, json};
 use thenar_core::text::one_line;
 use thenar_core::{Approval, ApprovalStatus, Error, Event, Result, Status, StepStatus, code};
 use thenar_engine::Follower;
+use thenar_store::Filter;
 use tokio::time::Instant;
 
 use super::{result, tools};
@@ -235,7 +236,11 @@ impl Call<'_> {
             tools::STORAGE => self.storage(request).await,
             tools::TASK_LIST => {
                 let Arguments { limit, after, .. } = arguments()?;
-                let tasks = engine.store.tasks(client.sees(), after.as_deref(), limit.unwrap_or(10).min(100))?;
+                let tasks = engine.store.tasks(
+                    &Filter { caller: client.sees(), ..Filter::default() },
+                    after.as_deref(),
+                    limit.unwrap_or(10).min(100),
+                )?;
                 let listed = tasks.iter().map(|task| json!({"id": task.id, "skill": task.skill, "status": task.status, "verified": task.verified}));
                 Ok(result::data(json!({"tasks": listed.collect::<Vec<_>>()})).into())
             }

@@ -57,6 +57,9 @@ pub(super) fn of_task(store: &Store, mut task: Task, earlier: bool) -> CallToolR
         (None, Status::Succeeded) => {
             if task.verified { "succeeded, verified" } else { "succeeded, not verified" }.into()
         }
+        (None, _) if task.paused => {
+            format!("task {id} is paused while a person has the phone. Call task_get with wait_seconds for its result.")
+        }
         (None, status) => format!("task {id} is {}. Call task_get with wait_seconds for its result.", word(status)),
     };
     let repeated = (earlier && task.status.is_final())

@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::http::header;
+use axum::body::Bytes;
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use http_range_header::parse_range_header;
 use serde::Deserialize;
 use thenar_core::Artifact;
 use thenar_engine::Comparison;
@@ -24,12 +26,22 @@ async fn get_artifact(shared: State, client: Caller, Id(id): Id) -> Reply<Artifa
     Ok(Json(client.artifact(&shared, &id)?))
 }
 
-/// An artifact's bytes
-#[utoipa::path(get, path = "/v1/artifacts/{id}/content", params(("id" = String, Path)), responses((status = 200, content_type = "*/*"), (status = "default", body = Refusal)))]
-async fn artifact_content(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
+/// An artifact's bytes, or one Range of them
+#[utoipa::path(get, path = "/v1/artifacts/{id}/content", params(("id" = String, Path)), responses((status = 200, content_type = "*/*"), (status = 206, content_type = "*/*"), (status = "default", body = Refusal)))]
+async fn artifact_content(shared: State, client: Caller, Id(id): Id, headers: HeaderMap) -> Result<Response, Refusal> {
     let artifact = client.artifact(&shared, &id)?;
     let content = shared.engine.store.artifact_content(&artifact)?;
-    Ok(([(header::CONTENT_TYPE, artifact.media_type)], content).into_response())
+    let about = [(header::CONTENT_TYPE, artifact.media_type), (header::ACCEPT_RANGES, "bytes".into())];
+    // A player seeks with one range. Any other kind may be answered with the whole.
+    let asked = headers.get(header::RANGE).and_then(|range| parse_range_header(range.to_str().ok()?).ok());
+    Ok(match asked.and_then(|ranges| ranges.validate(content.len() as u64).ok()).as_deref() {
+        Some([range]) if !content.is_empty() => {
+            let (first, last) = (*range.start() as usize, *range.end() as usize);
+            let place = [(header::CONTENT_RANGE, format!("bytes {first}-{last}/{}", content.len()))];
+            (StatusCode::PARTIAL_CONTENT, about, place, Bytes::from(content).slice(first..=last)).into_response()
+        }
+        _ => (about, content).into_response(),
+    })
 }
 
 /// The ids of two artifacts from device.performance.

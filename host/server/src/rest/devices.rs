@@ -58,7 +58,7 @@ async fn inspect(shared: State, client: Caller, Id(id): Id) -> Reply<Inspection>
 /// Run ui.observe. The body is that skill's input
 #[utoipa::path(
     post, path = "/v1/devices/{id}/observe", params(("id" = String, Path, example = "virtual")), request_body = Option<Object>,
-    responses((status = 200, body = Task), (status = 202, description = "It waits for approval", body = Task), (status = "default", body = Refusal)),
+    responses((status = 200, body = Task), (status = 202, description = "It waits for a person", body = Task), (status = "default", body = Refusal)),
 )]
 async fn observe(
     shared: State,

@@ -3,25 +3,19 @@ use std::sync::Arc;
 use axum::Json;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use thenar_core::{Error, code};
 use thenar_store::Emulator;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::extract::{Body, Id};
-use super::{Caller, Refusal, Reply, State};
+use super::{Caller, Refusal, Reply, State, whole};
 use crate::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     let router =
         OpenApiRouter::new().routes(routes!(list_emulators, create_emulator)).routes(routes!(destroy_emulator));
     router.routes(routes!(start_emulator)).routes(routes!(stop_emulator)).routes(routes!(recover_emulator))
-}
-
-/// The work is not left half done if the client goes away.
-async fn whole(work: impl Future<Output = thenar_core::Result<Emulator>> + Send + 'static) -> Reply<Emulator> {
-    Ok(Json(tokio::spawn(work).await.map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))??))
 }
 
 #[derive(Serialize, ToSchema)]

@@ -5,10 +5,11 @@ mod approvals;
 mod artifacts;
 mod devices;
 mod emulators;
-mod extract;
+pub(crate) mod extract;
 mod planner;
 mod skills;
 mod storage;
+mod takeover;
 mod tasks;
 
 use std::sync::Arc;
@@ -26,9 +27,9 @@ use utoipa_axum::routes;
 
 use crate::{MAX_BODY, Shared};
 
-type State = axum::extract::State<Arc<Shared>>;
-type Caller = axum::Extension<crate::client::Client>;
-type Reply<T> = Result<Json<T>, Refusal>;
+pub(crate) type State = axum::extract::State<Arc<Shared>>;
+pub(crate) type Caller = axum::Extension<crate::client::Client>;
+pub(crate) type Reply<T> = Result<Json<T>, Refusal>;
 
 /// The body of every answer that is not a success.
 #[derive(Serialize, ToSchema)]
@@ -64,6 +65,13 @@ impl IntoResponse for Refusal {
     }
 }
 
+/// The work is not left half done if the client goes away.
+pub(crate) async fn whole<T: Send + 'static>(
+    work: impl Future<Output = thenar_core::Result<T>> + Send + 'static,
+) -> Reply<T> {
+    Ok(Json(tokio::spawn(work).await.map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))??))
+}
+
 #[derive(OpenApi)]
 #[openapi(
     info(title = "thenar", description = "Run sandboxed skills on Android phones. Text from a phone's screen is untrusted data."),
@@ -96,6 +104,7 @@ pub(crate) fn routes(shared: Arc<Shared>) -> Router {
         admin::routes(),
         planner::routes(),
         storage::routes(),
+        takeover::routes(),
     ];
     let (router, mut document) = groups.into_iter().fold(documented, OpenApiRouter::merge).split_for_parts();
     document
@@ -109,6 +118,7 @@ pub(crate) fn routes(shared: Arc<Shared>) -> Router {
     };
     router
         .route("/openapi.json", axum::routing::get(async move || Json(document)))
+        .merge(crate::workbench::routes())
         .fallback(no_route)
         .method_not_allowed_fallback(no_method)
         .layer(DefaultBodyLimit::max(MAX_BODY))

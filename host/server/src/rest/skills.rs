@@ -44,7 +44,7 @@ async fn get_skill(shared: State, Id(name): Id) -> Reply<Value> {
     params(("name" = String, Path, example = "ui.observe"), ("Idempotency-Key" = Option<String>, Header, nullable = false)),
     responses(
         (status = 200, description = "The task has ended, well or not", body = Task),
-        (status = 202, description = "It waits for approval", body = Task),
+        (status = 202, description = "It waits for a person", body = Task),
         (status = "default", body = Refusal),
     ),
 )]

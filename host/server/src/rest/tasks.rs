@@ -4,13 +4,14 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::sse::{self, KeepAlive, Sse};
-use axum::response::{IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Response};
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use thenar_core::{Error, Event, Task};
+use thenar_core::{Error, Event, Status, Task};
 use thenar_engine::Request;
-use utoipa::ToSchema;
+use thenar_store::Filter;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -26,6 +27,7 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
         .routes(routes!(start_task, list_tasks))
         .routes(routes!(get_task))
         .routes(routes!(task_events))
+        .routes(routes!(task_report))
         .routes(routes!(cancel_task))
 }
 
@@ -88,7 +90,7 @@ fn accepted(task: Task) -> Response {
     (StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/tasks/{}", task.id))], Json(task)).into_response()
 }
 
-/// Answers once the task has ended or waits for approval.
+/// Answers once the task has ended or waits for a person.
 pub(super) async fn run_to_rest(shared: &Shared, request: Request) -> Result<Response, Refusal> {
     let id = shared.engine.start(request).await?;
     let task = shared.engine.follow(&id, 0).rest().await?;
@@ -118,11 +120,31 @@ struct Tasks {
     next: Option<String>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Wanted {
+    /// 50 if not given.
+    #[param(minimum = 1, maximum = 200)]
+    limit: Option<u32>,
+    /// The `next` of the page before.
+    after: Option<String>,
+    status: Option<Status>,
+    /// A part of the skill's name.
+    skill: Option<String>,
+    device: Option<String>,
+}
+
 /// Tasks, the newest first
-#[utoipa::path(get, path = "/v1/tasks", params(Page), responses((status = 200, body = Tasks), (status = "default", body = Refusal)))]
-async fn list_tasks(shared: State, client: Caller, Query(page): Query<Page>) -> Reply<Tasks> {
-    let (tasks, next) = page
-        .cut(|limit| shared.engine.store.tasks(client.sees(), page.after.as_deref(), limit), |task| task.id.clone())?;
+#[utoipa::path(get, path = "/v1/tasks", params(Wanted), responses((status = 200, body = Tasks), (status = "default", body = Refusal)))]
+async fn list_tasks(shared: State, client: Caller, Query(wanted): Query<Wanted>) -> Reply<Tasks> {
+    let Wanted { limit, after, status, skill, device } = wanted;
+    let (page, filter) = (
+        Page { limit, after },
+        Filter { caller: client.sees(), status, skill: skill.as_deref(), device: device.as_deref() },
+    );
+    let (tasks, next) =
+        page.cut(|limit| shared.engine.store.tasks(&filter, page.after.as_deref(), limit), |task| task.id.clone())?;
     Ok(Json(Tasks { tasks, next }))
 }
 
@@ -130,6 +152,14 @@ async fn list_tasks(shared: State, client: Caller, Query(page): Query<Page>) -> 
 #[utoipa::path(get, path = "/v1/tasks/{id}", params(("id" = String, Path)), responses((status = 200, body = Task), (status = "default", body = Refusal)))]
 async fn get_task(shared: State, client: Caller, Id(id): Id) -> Reply<Task> {
     Ok(Json(client.task(&shared, &id)?))
+}
+
+/// A report of the task as one HTML file, to save
+#[utoipa::path(get, path = "/v1/tasks/{id}/report", params(("id" = String, Path)), responses((status = 200, content_type = "text/html"), (status = "default", body = Refusal)))]
+async fn task_report(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
+    let task = client.task(&shared, &id)?;
+    let saved = [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}.html\"", task.id))];
+    Ok((saved, Html(crate::report(&shared.engine.store, &task))).into_response())
 }
 
 /// A task's events from its start, or from after Last-Event-ID, to its end. Each one's data is an Event

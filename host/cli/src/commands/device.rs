@@ -1,0 +1,36 @@
+use std::process::ExitCode;
+
+use serde_json::json;
+use thenar_core::Result;
+use thenar_core::text::one_line;
+
+use crate::{CALLER, Context};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Pause the phone's task, stop its recordings, and keep agents from seeing or acting until you release it
+    Takeover,
+    /// Give it back. A paused task looks again before it acts
+    Release,
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let (engine, device) = (context.engine()?, context.device.as_deref());
+        match self {
+            Self::Takeover => {
+                let takeover = engine.take_over(device, CALLER).await?;
+                context.out.show(&takeover, || {
+                    let device = one_line(&takeover.device);
+                    format!("{device} is yours. Use it in your hand or in thenar open, then run: thenar device release")
+                })
+            }
+            Self::Release => {
+                let (device, released) = engine.release(device, CALLER).await?;
+                context.out.show(&json!({"device": device, "released": released}), || {
+                    one_line(&format!("{device} {}.", if released { "is released" } else { "was not taken over" }))
+                })
+            }
+        }
+    }
+}

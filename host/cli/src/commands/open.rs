@@ -1,0 +1,49 @@
+use std::net::{Ipv4Addr, SocketAddr};
+use std::process::ExitCode;
+
+use thenar_core::Result;
+use thenar_engine::Engine;
+use thenar_server::Server;
+
+use super::listen;
+use super::serve::PORT;
+use crate::out::{self, tell};
+use crate::{Context, stop_signal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// 0 picks a free one [default: that of a running server, else 8765, else a free one]
+    #[arg(long)]
+    port: Option<u16>,
+    /// Only print the link
+    #[arg(long)]
+    no_browser: bool,
+}
+
+impl Args {
+    fn invite(&self, context: &Context, engine: &Engine, address: SocketAddr, started: bool) -> Result<ExitCode> {
+        let (link, expires_at) = thenar_server::sign_in_link(&engine.store, address)?;
+        if !self.no_browser && open::that_detached(&link).is_err() {
+            tell("No browser could be started. Open the link in one.");
+        }
+        context.out.show(&serde_json::json!({"url": link, "expires_at": expires_at, "started": started}), || {
+            let stays = if started { "\nThe server runs until you press Ctrl+C." } else { "" };
+            format!("The workbench is at {link}\nThe link works once, for two minutes.{stays}")
+        })
+    }
+
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let (engine, host) = (context.engine()?, Ipv4Addr::LOCALHOST.into());
+        let wanted = |address: &SocketAddr| self.port.is_none_or(|port| port == address.port());
+        if let Some(address) = thenar_server::running(&engine.store).into_iter().find(wanted) {
+            return self.invite(context, &engine, address, false);
+        }
+        let (listener, address) = match listen(host, self.port.unwrap_or(PORT)).await {
+            Err(_) if self.port.is_none() => listen(host, 0).await?,
+            bound => bound?,
+        };
+        let (server, stop) = (Server::new(engine.clone(), context.device.clone(), listener)?, stop_signal());
+        self.invite(context, &engine, address, true)?;
+        server.serve(stop).await.and(out::DONE)
+    }
+}

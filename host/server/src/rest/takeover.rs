@@ -1,0 +1,69 @@
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use thenar_engine::Gesture;
+use thenar_store::Takeover;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::{Body, Id};
+use super::{Caller, Refusal, Reply, State, whole};
+use crate::Shared;
+
+pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
+    let router = OpenApiRouter::new().routes(routes!(take_over)).routes(routes!(release));
+    router.routes(routes!(get_frame)).routes(routes!(send_input))
+}
+
+/// Take a phone from the agents, and answer once none reads, records or acts on it (operator)
+#[utoipa::path(post, path = "/v1/devices/{id}/takeover", params(("id" = String, Path)), responses((status = 200, body = Takeover), (status = "default", body = Refusal)))]
+async fn take_over(shared: State, client: Caller, Id(id): Id) -> Reply<Takeover> {
+    let device = client.operated_device(&shared, id)?;
+    whole(async move { shared.engine.take_over(Some(&device), &client.caller).await }).await
+}
+
+/// Give it back (operator)
+#[utoipa::path(post, path = "/v1/devices/{id}/release", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
+async fn release(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
+    shared.engine.release(Some(&client.operated_device(&shared, id)?), &client.caller).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// The display now, unmasked (operator)
+#[utoipa::path(
+    get, path = "/v1/devices/{id}/frame", params(("id" = String, Path, example = "virtual")),
+    responses(
+        (status = 200, content_type = "image/png", headers(("Thenar-Frame" = Option<String>, description = "During a takeover, the reference that one input may spend"))),
+        (status = "default", body = Refusal),
+    ),
+)]
+async fn get_frame(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
+    let frame = shared.engine.frame(&client.operated_device(&shared, id)?).await?;
+    let reference = frame.reference.map(|reference| [("thenar-frame", reference)]);
+    Ok(([(header::CONTENT_TYPE, "image/png")], reference, Bytes::from_owner(frame.png)).into_response())
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Aimed {
+    /// The Thenar-Frame of the picture that it is aimed at.
+    frame: String,
+    input: Gesture,
+}
+
+/// Send one input during a takeover. It is never sent again (operator)
+#[utoipa::path(post, path = "/v1/devices/{id}/input", params(("id" = String, Path)), request_body = Aimed, responses((status = 204), (status = "default", body = Refusal)))]
+async fn send_input(
+    shared: State,
+    client: Caller,
+    Id(id): Id,
+    Body(aimed): Body<Aimed>,
+) -> Result<StatusCode, Refusal> {
+    let device = client.operated_device(&shared, id)?;
+    let sent = whole(async move { shared.engine.gesture(&device, &aimed.frame, aimed.input, &client.caller).await });
+    sent.await.map(|_| StatusCode::NO_CONTENT)
+}

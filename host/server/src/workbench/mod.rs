@@ -1,0 +1,59 @@
+//! The workbench's pages, and the routes under `/ui/api` that only they use. Those may change in any release.
+
+mod activity;
+mod packages;
+mod rules;
+pub(crate) mod session;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::header;
+use axum::response::Redirect;
+use axum::routing::{get, post};
+
+use crate::Shared;
+
+/// Every request below it needs an operator.
+pub(crate) const API: &str = "/ui/api/";
+pub(crate) const CALLER: &str = "workbench";
+
+const PAGE: (&str, &str) = ("text/html; charset=utf-8", include_str!("../../ui/index.html"));
+const FILES: [(&str, (&str, &str)); 5] = [
+    ("/ui", PAGE),
+    ("/ui/", PAGE),
+    ("/ui/app.js", ("text/javascript; charset=utf-8", include_str!("../../ui/dist/app.js"))),
+    ("/ui/app.css", ("text/css; charset=utf-8", include_str!("../../ui/dist/app.css"))),
+    ("/ui/icon.svg", ("image/svg+xml", include_str!("../../ui/icon.svg"))),
+];
+
+/// Whether a browser that is signed out may have it.
+pub(crate) fn is_open(path: &str) -> bool {
+    ["/", session::SIGN_IN].contains(&path) || FILES.iter().any(|(file, _)| *file == path)
+}
+
+pub(crate) fn routes() -> Router<Arc<Shared>> {
+    let api = Router::new()
+        .route("/sign-out", post(session::sign_out))
+        .route("/activity", get(activity::now))
+        .route("/demo", post(activity::demo))
+        .route("/devices/{id}/elements", get(activity::elements))
+        .route("/policy", get(rules::policy))
+        .route("/audit", get(rules::audit))
+        .route("/audit/verify", post(rules::verify))
+        .route("/skills", get(packages::skills))
+        .route("/skills/{name}/audit", get(packages::audit))
+        .route("/skills/{name}/remove", post(packages::remove))
+        .route("/markets", get(packages::markets).post(packages::add_market))
+        .route("/markets/{name}/refresh", post(packages::refresh_market))
+        .route("/learn", post(packages::learn))
+        .route("/offer", post(packages::offer))
+        .route("/install", post(packages::install));
+    let router = Router::new()
+        .nest(API.trim_end_matches('/'), api)
+        .route("/", get(async || Redirect::to("/ui")))
+        .route(session::SIGN_IN, get(session::sign_in));
+    FILES.into_iter().fold(router, |router, (path, (kind, text))| {
+        router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)))
+    })
+}

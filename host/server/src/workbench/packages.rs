@@ -1,0 +1,146 @@
+//! Skills, markets, and consent to an install.
+
+use std::path::PathBuf;
+
+use axum::Json;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use thenar_author::Project;
+use thenar_core::{Error, Result, code};
+use thenar_engine::{Engine, Entry};
+use thenar_market::audit::{Auditor, Report};
+use thenar_market::signature::fingerprint;
+use thenar_market::{Client, Offer, Permissions};
+use thenar_store::Market;
+
+use crate::rest::extract::{Body, Id, Query};
+use crate::rest::{Caller, Refusal, Reply, State};
+
+const MAX_FOUND: u32 = 50;
+
+fn markets_for<'a>(shared: &'a State, client: &'a Caller) -> Client<'a> {
+    Client { engine: &shared.engine, caller: &client.caller }
+}
+
+pub(super) async fn skills(shared: State) -> Reply<Vec<Value>> {
+    let one = |entry: &Entry| {
+        let mut value = entry.to_json();
+        value["may"] = json!(Permissions::of(&entry.skill).may);
+        value["key"] = json!(entry.key.as_deref().map(fingerprint));
+        value["revoked"] = json!(shared.engine.check_not_revoked(entry).err().map(|error| error.message));
+        value
+    };
+    Ok(Json(shared.engine.skills()?.iter().map(|entry| one(entry)).collect()))
+}
+
+pub(super) async fn audit(shared: State, Id(name): Id) -> Reply<Report> {
+    let (engine, grant) = (&shared.engine, shared.engine.grant(&name)?);
+    Ok(Json(Auditor::local(engine)?.audit(&grant.name, &engine.skill(&name)?.bytes()?)))
+}
+
+pub(super) async fn remove(shared: State, client: Caller, Id(name): Id) -> Result<StatusCode, Refusal> {
+    shared.engine.store.remove(&shared.engine.grant(&name)?, &client.caller)?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize)]
+pub(super) struct Search {
+    #[serde(default)]
+    words: String,
+}
+
+pub(super) async fn markets(shared: State, client: Caller, Query(search): Query<Search>) -> Reply<Value> {
+    let client = markets_for(&shared, &client);
+    let markets: Vec<Market> =
+        client.markets(None)?.into_iter().map(|market| Market { key: fingerprint(&market.key), ..market }).collect();
+    let found = client.search(&search.words, MAX_FOUND)?;
+    let found: Vec<Value> =
+        found.iter().map(|(market, listing)| json!({"market": market, "listing": listing})).collect();
+    Ok(Json(json!({"markets": markets, "found": found})))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NewMarket {
+    source: String,
+    key: Option<String>,
+}
+
+pub(super) async fn add_market(shared: State, client: Caller, Body(new): Body<NewMarket>) -> Reply<Market> {
+    Ok(Json(markets_for(&shared, &client).add(&new.source, None, new.key.as_deref()).await?))
+}
+
+pub(super) async fn refresh_market(shared: State, client: Caller, Id(name): Id) -> Reply<Market> {
+    let client = markets_for(&shared, &client);
+    Ok(Json(client.refresh(&client.markets(Some(&name))?[0]).await?))
+}
+
+fn learned_folder(engine: &Engine, name: &str) -> Result<PathBuf> {
+    let is_plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    match is_plain && (1..=50).contains(&name.len()) {
+        true => Ok(engine.store.home().join("learned").join(name)),
+        false => Err(Error::invalid("a name is 1 to 50 small letters, digits and hyphens")),
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Lesson {
+    task: String,
+    name: String,
+}
+
+pub(super) async fn learn(shared: State, Body(lesson): Body<Lesson>) -> Reply<Value> {
+    let folder = learned_folder(&shared.engine, &lesson.name)?;
+    let learned = thenar_author::learn(&shared.engine, &[lesson.task], &folder)?;
+    let mut made = learned.to_json(&learned.try_out(&shared.engine).await?);
+    made["manifest"] = learned.project.manifest.text.into();
+    Ok(Json(made))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Source {
+    Market { market: String, package: String },
+    Learned(String),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Wish {
+    source: Source,
+    /// That of the offer which the person has read.
+    digest: Option<String>,
+}
+
+async fn offer_of(client: &Client<'_>, source: &Source) -> Result<Offer> {
+    match source {
+        Source::Market { market, package } => {
+            let (market, listing) = client.find_fresh(&package.parse()?, Some(market)).await?;
+            client.offer(&market, &listing).await
+        }
+        Source::Learned(name) => {
+            Offer::of_unsigned(client.engine, name, Project::open(&learned_folder(client.engine, name)?)?.build()?)
+        }
+    }
+}
+
+pub(super) async fn offer(shared: State, client: Caller, Body(wish): Body<Wish>) -> Reply<Value> {
+    let offer = offer_of(&markets_for(&shared, &client), &wish.source).await?;
+    Ok(Json(json!({
+        "audit": offer.audit, "signed": offer.signed(), "replaces": offer.replaces, "changes": offer.changes,
+        "installed": offer.is_installed,
+    })))
+}
+
+pub(super) async fn install(shared: State, client: Caller, Body(wish): Body<Wish>) -> Result<StatusCode, Refusal> {
+    let offer = offer_of(&markets_for(&shared, &client), &wish.source).await?;
+    if wish.digest.as_deref() != Some(offer.package.digest()) {
+        let error =
+            Error::new(code::TAMPERED, "the package is not the one that you reviewed, so nothing was installed");
+        return Err(error.hint("Review it again.").into());
+    }
+    shared.engine.install(&[&offer.package], &client.caller).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,146 @@
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { post, SIGNED_OUT, url } from "./api";
+import { counted } from "./format";
+import { useAction, useKept, useLoad, useWatched } from "./hooks";
+import { Approvals } from "./pages/Approvals";
+import { AuditLog } from "./pages/AuditLog";
+import { History } from "./pages/History";
+import { Home } from "./pages/Home";
+import { Inspector } from "./pages/Inspector";
+import { Markets } from "./pages/Markets";
+import { Performance } from "./pages/Performance";
+import { Policy } from "./pages/Policy";
+import { Run } from "./pages/Run";
+import { Skills } from "./pages/Skills";
+import { Takeover } from "./pages/Takeover";
+import { TaskPage } from "./pages/TaskPage";
+import { Icon, type IconName } from "./parts/Icon";
+import { Button, Problem } from "./parts/kit";
+import type { Activity, Device, Failure } from "./records";
+import { taskLink, useWorld, WorldContext } from "./world";
+
+const DEVICES_PACE = 4000;
+
+/** Each one's address is its icon's name. `id` is the rest of the address. */
+const PAGES: { name: IconName; title: string; show: (id: string) => VNode }[] = [
+  { name: "home", title: "Home", show: () => <Home /> },
+  { name: "run", title: "Run", show: (id) => <Run skill={id} /> },
+  { name: "approvals", title: "Approvals", show: () => <Approvals /> },
+  { name: "takeover", title: "Takeover", show: () => <Takeover /> },
+  { name: "inspector", title: "Inspector", show: () => <Inspector /> },
+  { name: "history", title: "History", show: (id) => (id ? <TaskPage key={id} id={id} /> : <History />) },
+  { name: "performance", title: "Performance", show: () => <Performance /> },
+  { name: "skills", title: "Skills", show: () => <Skills /> },
+  { name: "markets", title: "Markets", show: () => <Markets /> },
+  { name: "policy", title: "Policy", show: () => <Policy /> },
+  { name: "audit", title: "Audit log", show: () => <AuditLog /> },
+];
+
+function Preferences(): VNode {
+  const [theme, setTheme] = useKept("theme");
+  const leaving = useAction();
+  useEffect(() => void (document.documentElement.dataset["theme"] = theme), [theme]);
+  const signOut = (): Promise<unknown> => post("/ui/api/sign-out").then(() => dispatchEvent(new Event(SIGNED_OUT)));
+  return (
+    <div class="preferences">
+      <select aria-label="Theme" value={theme} onChange={(event) => setTheme(event.currentTarget.value)}>
+        <option value="">Auto</option>
+        <option value="light">Light</option>
+        <option value="dark">Dark</option>
+      </select>
+      <Button action={leaving} work={signOut}>
+        Sign out
+      </Button>
+    </div>
+  );
+}
+
+/** What needs the person, unless the page is about it. */
+function Banners({ page, route }: { page: string; route: string }): VNode {
+  const { approvals, takeovers, refresh } = useWorld();
+  const releasing = useAction(refresh);
+  const unseen = approvals.filter((approval) => page !== "approvals" && route !== taskLink(approval.task));
+  return (
+    <div class="banners" role="status">
+      {unseen.length > 0 && (
+        <p class="banner">
+          <span>
+            <b>{counted(unseen.length, "approval")} waiting.</b> {unseen[0]?.summary}
+          </span>
+          <a class="button primary" href="#/approvals">
+            Review
+          </a>
+        </p>
+      )}
+      {takeovers.map(({ device }) => (
+        <p class="banner" key={device}>
+          <span>
+            <b>{device} is taken over.</b> Agents can neither see nor act on it.
+          </span>
+          <Button kind="primary" action={releasing} work={() => post(url`/v1/devices/${device}/release`)}>
+            Release
+          </Button>
+        </p>
+      ))}
+      <Problem failure={releasing.failure} />
+    </div>
+  );
+}
+
+export function Shell(props: { activity: Activity; failure?: Failure; refresh: () => void }): VNode {
+  const { activity } = props;
+  const route = useWatched(window, "hashchange", () => location.hash);
+  const [, name, id = ""] = route.split("/");
+  const page = PAGES.find((one) => one.name === name) ?? PAGES[0]!;
+  const listed = useLoad<{ devices: Device[] }>("/v1/devices", DEVICES_PACE);
+  const [kept, choose] = useKept("device");
+  const [menu, setMenu] = useState(false);
+  const main = useRef<HTMLElement>(null);
+  const waiting = activity.approvals.length;
+
+  useEffect(() => void (document.title = `${waiting ? `(${waiting}) ` : ""}${page.title} · thenar`), [page, waiting]);
+  useEffect(() => {
+    setMenu(false);
+    if (route) main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [route]);
+
+  const devices = listed.data?.devices ?? [];
+  const attached = devices.filter((device) => device.id !== "virtual");
+  const chosen = kept || activity.device || (attached.length === 1 ? attached[0]!.id : "");
+  const refresh = (): void => [props.refresh, listed.reload].forEach((reload) => reload());
+  return (
+    <WorldContext.Provider value={{ ...activity, devices, chosen, choose, refresh }}>
+      <div class="shell">
+        <header class={menu ? "side open" : "side"}>
+          <button class="button skip" onClick={() => main.current?.focus()}>
+            Skip to the page
+          </button>
+          <div class="brand">
+            <img src="/ui/icon.svg" alt="" />
+            thenar
+            <button class="button menu" aria-expanded={menu} onClick={() => setMenu(!menu)}>
+              Menu
+            </button>
+          </div>
+          <nav aria-label="Pages">
+            {PAGES.map((one) => (
+              <a key={one.name} href={`#/${one.name}`} aria-current={one === page ? "page" : undefined}>
+                <Icon name={one.name} />
+                {one.title}
+                {one.name === "approvals" && waiting > 0 && <span class="count">{waiting}</span>}
+              </a>
+            ))}
+          </nav>
+          <Preferences />
+        </header>
+        <main ref={main} tabIndex={-1}>
+          <Problem failure={props.failure} />
+          <Banners page={page.name} route={route} />
+          {page.show(id)}
+        </main>
+      </div>
+    </WorldContext.Provider>
+  );
+}

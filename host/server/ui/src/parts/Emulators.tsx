@@ -1,0 +1,123 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { post, request, url } from "../api";
+import { sentence } from "../format";
+import { useAction, useLoad } from "../hooks";
+import { useWorld } from "../world";
+import { Await, Badge, Button, Card, Dialog, Field, Form, Problem, text, type Tone } from "./kit";
+
+interface Emulator {
+  id: string;
+  key: string | null;
+  template: string;
+  state: "stopped" | "starting" | "running" | "interrupted";
+  problem: string | null;
+  connected: boolean;
+}
+
+const PACE = 2000;
+/** Each state's tone, and the step out of it. */
+const STATES: Record<Emulator["state"], [Tone, string]> = {
+  stopped: ["plain", "start"],
+  starting: ["busy", "stop"],
+  running: ["good", "stop"],
+  interrupted: ["bad", "recover"],
+};
+
+function One({ emulator, changed }: { emulator: Emulator; changed: () => void }): VNode {
+  const [doomed, setDoomed] = useState(false);
+  // A start is answered only once Android is up, and a stop must be able to end it.
+  const [starting, other, destroying] = [useAction(changed), useAction(changed), useAction(changed)];
+  const [path, name, [tone, step]] = [
+    url`/v1/emulators/${emulator.id}`,
+    emulator.key ?? emulator.id,
+    STATES[emulator.state],
+  ];
+  return (
+    <li>
+      <span class="what">
+        <b>{name}</b>
+        <span class="soft">
+          {[emulator.template, emulator.connected && "an agent is connected", emulator.problem]
+            .filter(Boolean)
+            .join(" · ")}
+        </span>
+      </span>
+      <Badge tone={tone}>{sentence(emulator.state)}</Badge>
+      <Button action={step === "start" ? starting : other} work={() => post(`${path}/${step}`)}>
+        {sentence(step)}
+      </Button>
+      <button class="button danger" onClick={() => setDoomed(true)}>
+        Destroy
+      </button>
+      <Problem failure={starting.failure ?? other.failure} />
+      {doomed && (
+        <Dialog title={`Destroy ${name}?`} close={() => setDoomed(false)}>
+          <p>Its apps and data are deleted, and its tokens revoked. This cannot be undone.</p>
+          <div class="row">
+            <Button action={destroying} work={() => request(path, { method: "DELETE" })} kind="danger">
+              Destroy for good
+            </Button>
+          </div>
+          <Problem failure={destroying.failure} />
+        </Dialog>
+      )}
+    </li>
+  );
+}
+
+export function Emulators(): VNode {
+  const { refresh } = useWorld();
+  const loaded = useLoad<{ emulators: Emulator[]; capacity: number }>("/v1/emulators", PACE);
+  const [asking, setAsking] = useState(false);
+  const changed = (): void => [loaded.reload, refresh].forEach((reload) => reload());
+  const creating = useAction(changed);
+  const create = async (fields: FormData): Promise<void> => {
+    await post("/v1/emulators", { key: text(fields, "key") || null, template: text(fields, "template") || null });
+    setAsking(false);
+  };
+  return (
+    <Card
+      title="Emulators"
+      tools={
+        <button class="button" onClick={() => setAsking(true)}>
+          New emulator
+        </button>
+      }
+    >
+      <Await loaded={loaded}>
+        {({ emulators, capacity }) =>
+          emulators.length ? (
+            <ul class="list">
+              {emulators.map((one) => (
+                <One key={one.id} emulator={one} changed={changed} />
+              ))}
+            </ul>
+          ) : (
+            <p class="soft">There is none. Each is a private phone for one agent, and there is room for {capacity}.</p>
+          )
+        }
+      </Await>
+      {asking && (
+        <Dialog title="New emulator" close={() => setAsking(false)}>
+          <Form action={creating} submit={create}>
+            <Field label="Key" hint="An agent gets this phone with: thenar mcp --key KEY">
+              <input name="key" required />
+            </Field>
+            <Field
+              label="Template"
+              hint="The name of an AVD, or “virtual”, which needs no Android SDK. Empty means the default."
+            >
+              <input name="template" />
+            </Field>
+            <div class="row">
+              <Button action={creating} kind="primary">
+                Create
+              </Button>
+            </div>
+          </Form>
+        </Dialog>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,81 @@
+import type { ComponentChildren, VNode } from "preact";
+import { content } from "../api";
+import { sentence } from "../format";
+import type { Aim, Bounds, Failure, Point } from "../records";
+import { useFrames } from "./frames";
+
+/** Drawn over a picture, in the display's pixels. */
+export const Overlay = ({ display, children }: { display: Point; children?: ComponentChildren }): VNode => (
+  <svg class="overlay" viewBox={`0 0 ${display[0]} ${display[1]}`} preserveAspectRatio="none" aria-hidden="true">
+    {children}
+  </svg>
+);
+
+export const Box = ({ bounds: [left, top, right, bottom], kind }: { bounds: Bounds; kind: string }): VNode => (
+  <rect class={kind} x={left} y={top} width={Math.max(0, right - left)} height={Math.max(0, bottom - top)} rx={12} />
+);
+
+/** Where a pointer is, in the display's pixels. */
+export function pointOf(event: MouseEvent, [width, height]: Point): Point {
+  const box = (event.currentTarget as Element).getBoundingClientRect();
+  const within = (part: number, whole: number): number => Math.min(whole - 1, Math.max(0, Math.round(part * whole)));
+  return [
+    within((event.clientX - box.left) / box.width, width),
+    within((event.clientY - box.top) / box.height, height),
+  ];
+}
+
+interface Props {
+  src?: string;
+  caption: ComponentChildren;
+  /** In place of the picture. */
+  missing?: string;
+  failure?: Failure;
+  aim?: Aim | null;
+  children?: ComponentChildren;
+}
+
+export function Screen({ src, caption, missing, failure, aim, children }: Props): VNode {
+  return (
+    <figure class="phone">
+      {src ? (
+        <div class="glass">
+          <img src={src} alt="The phone's screen" draggable={false} />
+          {aim && (
+            <Overlay display={aim.display}>
+              <Box bounds={aim.bounds} kind="target" />
+            </Overlay>
+          )}
+          {children}
+        </div>
+      ) : (
+        <div class="glass blank">
+          <p>{failure ? sentence(failure.message) : (missing ?? "Loading…")}</p>
+          {failure?.hint && <p>{failure.hint}</p>}
+        </div>
+      )}
+      <figcaption>{caption}</figcaption>
+    </figure>
+  );
+}
+
+export const Kept = ({ artifact, ...rest }: Props & { artifact: string }): VNode => (
+  <Screen src={content(artifact)} {...rest} />
+);
+
+export function Live({ device, aim }: { device: string; aim?: Aim | null }): VNode {
+  const { frame, failure } = useFrames(device);
+  return (
+    <Screen
+      src={frame?.src}
+      failure={failure}
+      aim={aim}
+      caption={
+        <span class={frame && "live"}>
+          {frame && "Live · "}
+          {device}
+        </span>
+      }
+    />
+  );
+}
