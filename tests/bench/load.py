@@ -6,15 +6,12 @@ Fails if a task is lost or doubled. Prints the server's resident memory as the t
 import argparse
 import collections
 import concurrent.futures
-import contextlib
 import http.client
 import json
 import os
-import pathlib
-import socket
-import subprocess
-import tempfile
 import time
+
+from rig import Bench, address_of, resident_mib
 
 PHONE_LOG_LIMIT = 20_000
 
@@ -26,46 +23,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--phones", type=int, default=16)
     parser.add_argument("--tasks", type=int, default=10_000)
     return parser.parse_args()
-
-
-class Bench(contextlib.ExitStack):
-    """Starts programs in a private environment, and ends them."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        home = self.enter_context(tempfile.TemporaryDirectory())
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.adb_port = probe.getsockname()[1]
-        private = {"ADB_EMU": "0", "ADB_MDNS": "0", "ADB_USB": "0", "ADB_SERVER_SOCKET": f"tcp:{self.adb_port}"}
-        self.environment = {**os.environ, **private, "HOME": home, "THENAR_HOME": home}
-
-    def run(self, *words: str) -> str:
-        return subprocess.run(words, env=self.environment, check=True, capture_output=True, text=True).stdout
-
-    def start(self, *words: str) -> subprocess.Popen[str]:
-        chatter = subprocess.DEVNULL if words[0] == "adb" else None
-        process = subprocess.Popen(words, env=self.environment, stdout=subprocess.PIPE, stderr=chatter, text=True)
-        self.callback(process.wait)
-        self.callback(process.terminate)
-        return process
-
-    def start_adb(self) -> None:
-        self.start("adb", "server", "nodaemon")
-        for _ in range(500):
-            with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", self.adb_port)):
-                return
-            time.sleep(0.02)
-        raise RuntimeError("the adb server did not start")
-
-
-def address_of(process: subprocess.Popen[str]) -> str:
-    assert process.stdout
-    return process.stdout.readline().split()[-1].removeprefix("http://")
-
-
-def resident_mib(process: subprocess.Popen[str]) -> float:
-    pages = int(pathlib.Path(f"/proc/{process.pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def run_client(address: str, token: str, phone: str, numbers: range, done: list[int]) -> None:
@@ -91,13 +48,12 @@ def run_client(address: str, token: str, phone: str, numbers: range, done: list[
 
 def main() -> None:
     options = parse_arguments()
-    thenar = options.thenar
+    thenar = os.path.abspath(options.thenar)
     assert options.tasks * 20 <= options.phones * PHONE_LOG_LIMIT, "a phone's log would overflow: add phones"
     with Bench() as bench:
         bench.start_adb()
-        phones = [address_of(bench.start(thenar, "virtual", "serve", "--port", "0")) for _ in range(options.phones)]
+        phones = [bench.start_phone(thenar) for _ in range(options.phones)]
         for phone in phones:
-            bench.run("adb", "connect", phone)
             bench.run(thenar, "run", "app.open", "app=Notes", "--device", phone)
             bench.run(thenar, "run", "ui.tap", "target=New note", "--device", phone)
         tokens = [bench.run(thenar, "token", "create", "--role", "agent").strip() for _ in range(options.clients)]

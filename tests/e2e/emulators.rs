@@ -169,6 +169,8 @@ fn the_routes_are_the_operators_and_serve_stops_only_what_it_started() {
         (made.status, server.ask(operator, &format!("POST /v1/emulators/{id}/start")).json()["state"].take()),
         (201, json!("running"))
     );
+    assert_eq!(server.ask(operator, "GET /v1/emulators/a").json()["id"], json!(id));
+    assert_eq!(server.ask(&server.agent, "GET /v1/emulators/a").status, 403);
     let open = json!({"device": id, "input": {"app": "Shop"}});
     assert_eq!(server.post("/v1/skills/app.open/invoke", open.clone()).status, 403);
     assert!(!server.ask(&server.agent, "GET /v1/devices").text().contains(&id));

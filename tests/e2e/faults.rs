@@ -207,6 +207,23 @@ async fn a_phone_that_never_answers_times_out() {
 }
 
 #[tokio::test]
+async fn a_phone_is_asked_who_it_is_once_for_each_connection() {
+    let rig = Rig::new().await;
+    let asked = async || rig.control("log").await.matches("boot_id").count();
+    rig.go("Settings", &["Display"]).await;
+    rig.tap("Dark theme").await.ok();
+    assert_eq!(asked().await, 0);
+    rig.control("reconnect").await;
+    until(async || {
+        let _ = rig.engine.inspect(&rig.device).await;
+        (asked().await == 1).then_some(())
+    })
+    .await;
+    rig.tap("Dark theme").await.ok();
+    assert_eq!(asked().await, 1);
+}
+
+#[tokio::test]
 async fn a_phone_that_reconnects_ends_the_task() {
     each_way(async |rig| {
         rig.go("Shop", &["Cart"]).await;

@@ -168,7 +168,10 @@ fn results_are_compact_marked_and_recoverable() {
     assert_eq!(client.call("ui_screenshot", json!({}))["content"][1]["mimeType"], "image/png");
     assert!(text(&client.call("ui_observe", json!({"device": "R58M"}))).contains("platform-tools"));
     assert_eq!(client.call("thenar_readiness", json!({}))["structuredContent"]["ready"], true);
-    assert_eq!(client.call("task_list", json!({}))["structuredContent"]["tasks"].as_array().unwrap().len(), 4);
+    let first = client.call("task_list", json!({"limit": 3}))["structuredContent"].take();
+    let rest = client.call("task_list", json!({"after": first["next"]}))["structuredContent"].take();
+    assert_eq!([&first, &rest].map(|page| page["tasks"].as_array().unwrap().len()), [3, 1]);
+    assert!(rest["next"].is_null());
 }
 
 #[test]

@@ -40,12 +40,7 @@ fn the_published_schema_is_that_of_a_round() {
     thenar_core::Round::schemas(&mut parts);
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
     schema["$defs"] = parts.into_iter().map(|(name, part)| (name, json!(part))).collect();
-    let (made, file) =
-        (format!("{schema:#}\n").replace("#/components/schemas", "#/$defs"), root().join("docs/round.schema.json"));
-    if std::env::var_os("THENAR_TEST_UPDATE").is_some() {
-        std::fs::write(&file, &made).unwrap();
-    }
-    assert!(std::fs::read_to_string(file).unwrap() == made, "run this test with THENAR_TEST_UPDATE=1");
+    crate::rig::snapshot("docs/round.schema.json", &format!("{schema:#}\n").replace("#/components/schemas", "#/$defs"));
 }
 
 #[test]

@@ -18,6 +18,20 @@ pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
 }
 
+/// Fails unless the file holds `made`. With `THENAR_TEST_UPDATE` set, it writes the file first.
+#[track_caller]
+pub fn snapshot(file: &str, made: &str) {
+    if std::env::var_os("THENAR_TEST_UPDATE").is_some() {
+        std::fs::write(root().join(file), made).unwrap();
+    }
+    let kept = std::fs::read_to_string(root().join(file)).unwrap();
+    let first = kept.lines().zip(made.lines()).find(|(kept, made)| kept != made);
+    assert!(
+        kept == made,
+        "{file} differs at {first:?}. If that breaks nobody, run this test with THENAR_TEST_UPDATE=1"
+    );
+}
+
 fn scratch(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     std::fs::create_dir_all(&folder).unwrap();

@@ -41,7 +41,7 @@ async fn paused(rig: &Rig, id: &str) {
 }
 
 #[tokio::test]
-async fn a_task_stands_still_with_its_clock_and_then_sees_what_the_person_left() {
+async fn a_task_stands_still_and_then_sees_what_the_person_left() {
     each_way(async |rig| {
         rig.go("Settings", &[]).await;
         let request = rig.named("ui.wait", json!({"target": "Dark theme", "timeout_ms": 30_000}));
@@ -175,7 +175,10 @@ fn it_reaches_other_processes_stops_recordings_and_outlives_them_all() {
     let waiting = Process(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
     let latest = || program.json("task list --skill wait")["tasks"][0].clone();
     eventually(|| (latest()["status"] == "running").then_some(()));
+    let is_taken = || program.json("device list")["devices"][0]["taken_over"] == true;
+    assert!(!is_taken());
     assert_eq!(program.json("device takeover"), program.json("device takeover"));
+    assert!(is_taken());
     let live: u32 =
         program.database().query_row("SELECT count(*) FROM clips WHERE live", [], |row| row.get(0)).unwrap();
     assert_eq!(live, 0);

@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use futures::FutureExt;
 use serde_json::json;
-use thenar_core::{Error, Key, Outcome, Result, Stream, Transport, code};
+use thenar_core::{Error, Key, Outcome, Result, Transport, code};
 use thenar_screen::{Hierarchy, Point, Snapshot, Windows};
-use tokio::io::AsyncReadExt;
 
+use crate::link::{Latest, Link};
 use crate::resident::{self, FAULT, Resident};
-use crate::shell::{QUICK, Shell, disconnected, within};
+use crate::shell::{Shell, disconnected};
 use crate::{output, stock};
 
 const LONG_PRESS_MS: u32 = 800;
@@ -52,14 +51,33 @@ pub enum Input {
 #[derive(Clone)]
 pub struct Driver {
     pub(crate) shell: Shell,
+    link: Arc<Latest>,
 }
 
 impl Driver {
     pub fn new(transport: Arc<dyn Transport>) -> Self {
-        Self { shell: Shell(transport) }
+        Self { shell: Shell(transport), link: Arc::default() }
     }
 
+    /// Whether the phone has stayed connected since it was last reached.
+    pub fn is_connected(&self) -> bool {
+        self.link.up().is_some()
+    }
+
+    /// A phone that has started is asked once for each connection.
     pub async fn identity(&self) -> Result<Identity> {
+        let link = self.link.connect(&self.shell).await?;
+        if let Some(known) = link.as_ref().and_then(|link| link.identity.get()) {
+            return Ok(known.clone());
+        }
+        let identity = self.read_identity().await?;
+        Ok(match link.filter(|_| identity.booted) {
+            Some(link) => link.identity.get_or_init(|| identity).clone(),
+            None => identity,
+        })
+    }
+
+    async fn read_identity(&self) -> Result<Identity> {
         let (boot_id, properties) = tokio::try_join!(
             self.shell.read(&["cat", "/proc/sys/kernel/random/boot_id"]),
             self.shell.read(&["getprop"])
@@ -103,7 +121,7 @@ impl Driver {
     /// The file `marker` tells thenar's processes that one of them has started the resident server.
     pub fn session(&self, marker: PathBuf) -> Session {
         let resident = Resident::new(self.shell.clone(), marker);
-        Session { driver: self.clone(), resident, jar: None, running: false, sentinel: None, notes: Vec::new() }
+        Session { driver: self.clone(), resident, jar: None, running: false, link: None, notes: Vec::new() }
     }
 }
 
@@ -114,8 +132,8 @@ pub struct Session {
     /// `None` while the stock driver is in use.
     jar: Option<PathBuf>,
     running: bool,
-    /// An idle stream. It closes when the phone's connection does, even if the phone is back at once.
-    sentinel: Option<Box<dyn Stream>>,
+    /// The connection on which the task began.
+    link: Option<Arc<Link>>,
     notes: Vec<String>,
 }
 
@@ -148,9 +166,7 @@ impl Session {
             *self = driver.session(marker);
         }
         self.jar = jar;
-        self.sentinel = within(QUICK, "connecting", self.driver.shell.0.open("sync:"))
-            .await
-            .map_err(|error| error.outcome(Outcome::Rejected))?;
+        self.link = driver.link.connect(&driver.shell).await?;
         self.resident.drain();
         self.running = self.resident.is_ours();
         Ok(())
@@ -158,7 +174,7 @@ impl Session {
 
     /// Ends a task, and gives what its caller should know. The resident server stays up.
     pub fn end(&mut self) -> Vec<String> {
-        self.sentinel = None;
+        self.link = None;
         std::mem::take(&mut self.notes)
     }
 
@@ -186,10 +202,9 @@ impl Session {
     /// Fails once the phone has been away, since its screen is then unknown.
     pub fn check_connection(&mut self) -> Result<()> {
         self.resident.drain();
-        match self.sentinel.as_mut().and_then(|sentinel| tokio::task::unconstrained(sentinel.read_u8()).now_or_never())
-        {
-            Some(_) => Err(disconnected("it went away during the task")),
-            None => Ok(()),
+        match &self.link {
+            Some(link) if !link.is_up() => Err(disconnected("it went away during the task")),
+            _ => Ok(()),
         }
     }
 

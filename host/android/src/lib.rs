@@ -7,6 +7,7 @@ mod apps;
 mod diagnose;
 mod driver;
 pub mod jar;
+mod link;
 mod manage;
 pub mod output;
 mod resident;

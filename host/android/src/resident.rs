@@ -9,7 +9,7 @@ use thenar_core::text::shorten;
 use thenar_core::{Error, Outcome, Result, Stream, code};
 use thenar_screen::Hierarchy;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::time::{Instant, interval};
+use tokio::time::{Instant, interval, sleep};
 
 use crate::shell::{QUICK, Shell, disconnected, read_all, within};
 use crate::{jar, stock, sync};
@@ -117,13 +117,12 @@ impl Resident {
     }
 
     pub async fn dump(&self) -> Result<Hierarchy> {
-        let mut pace = interval(POLL * 4);
         for _ in 0..5 {
-            pace.tick().await;
             let xml = self.call("dumpWindowHierarchy", json!([false, MAX_DEPTH])).await?;
             if let Some(xml) = xml.as_str().filter(|xml| xml.contains("<node")) {
                 return Hierarchy::parse(xml.as_bytes());
             }
+            sleep(POLL * 4).await;
         }
         Err(fault("shows no window"))
     }

@@ -4,6 +4,7 @@ mod commands;
 mod out;
 mod report;
 mod review;
+mod signal;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,6 +16,7 @@ use thenar_engine::{Engine, OPERATOR as CALLER};
 use thenar_sandbox::Sandbox;
 
 use crate::out::Out;
+use crate::signal::stop_signal;
 
 /// Lets AI agents use Android phones through sandboxed WebAssembly skills.
 #[derive(Parser)]
@@ -54,25 +56,6 @@ impl Context {
 
     fn sandbox(&self) -> Result<Arc<Sandbox>> {
         Ok(Arc::new(Sandbox::new(self.home()?.join("cache"))))
-    }
-}
-
-/// Ends at Ctrl+C or, on Unix, SIGTERM. Both are caught from the time of the call.
-fn stop_signal() -> impl Future<Output = ()> + use<> {
-    #[cfg(unix)]
-    let signals = {
-        use tokio::signal::unix::{SignalKind, signal};
-        signal(SignalKind::interrupt()).and_then(|interrupt| Ok((interrupt, signal(SignalKind::terminate())?)))
-    };
-    async {
-        #[cfg(unix)]
-        if let Ok((mut interrupt, mut terminate)) = signals {
-            tokio::select! {
-                _ = interrupt.recv() => return,
-                _ = terminate.recv() => return,
-            }
-        }
-        let _ = tokio::signal::ctrl_c().await;
     }
 }
 

@@ -64,3 +64,16 @@ pub fn days_ago(days: u32) -> String {
 pub fn now() -> String {
     time_in(std::time::Duration::ZERO)
 }
+
+/// One page of what `fetch` gives when it is asked for so many, and the id to go on from if there is more.
+pub fn page<T>(
+    limit: u32,
+    fetch: impl FnOnce(u32) -> Result<Vec<T>>,
+    id: impl Fn(&T) -> String,
+) -> Result<(Vec<T>, Option<String>)> {
+    let mut items = fetch(limit.saturating_add(1))?;
+    let more = items.len() > limit as usize;
+    items.truncate(limit as usize);
+    let next = items.last().filter(|_| more).map(id);
+    Ok((items, next))
+}

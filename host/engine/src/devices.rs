@@ -51,6 +51,8 @@ pub struct DeviceInfo {
     pub model: Option<String>,
     /// Why it cannot be used.
     pub problem: Option<Error>,
+    /// A person has it, and agents can neither see nor act.
+    pub taken_over: bool,
 }
 
 pub(crate) fn serial_variable() -> Option<String> {
@@ -65,6 +67,7 @@ async fn attached(prefix: String, server: Result<AdbServer>) -> Result<Vec<Devic
             problem: phone.problem(),
             state: phone.state,
             model: phone.model,
+            taken_over: false,
         })
         .collect())
 }
@@ -93,8 +96,17 @@ impl Engine {
             state: "device".into(),
             model: Some("Virtual Phone".into()),
             problem: None,
+            taken_over: false,
         });
-        (devices, problems)
+        (self.with_takeovers(devices), problems)
+    }
+
+    pub(crate) fn with_takeovers(&self, mut devices: Vec<DeviceInfo>) -> Vec<DeviceInfo> {
+        let takeovers = self.store.takeovers().unwrap_or_default();
+        for device in &mut devices {
+            device.taken_over = takeovers.iter().any(|takeover| takeover.device == device.id);
+        }
+        devices
     }
 
     /// `ANDROID_SERIAL`, else the only phone attached. Never the virtual phone unasked.
@@ -155,6 +167,9 @@ impl Engine {
         }
         if let Some(path) = name.strip_prefix("virtual:") {
             return known(&|| Ok(Driver::new(Arc::new(Phone::from_path(Path::new(path))?))));
+        }
+        if let Some(driver) = locked(&self.devices.drivers).get(name).filter(|driver| driver.is_connected()) {
+            return Ok(driver.clone());
         }
         let (prefix, server) = self.server_of(name)?;
         let unknown = |phones: &[DeviceInfo]| {

@@ -325,8 +325,9 @@ impl Engine {
             problem: (emulator.state == State::Interrupted).then(|| needs_recovery(&emulator)),
             model: Some(format!("Emulator ({})", emulator.template)),
             id: emulator.id,
+            taken_over: false,
         };
-        self.store.emulators().unwrap_or_default().into_iter().map(device).collect()
+        self.with_takeovers(self.store.emulators().unwrap_or_default().into_iter().map(device).collect())
     }
 
     /// The way to a private phone that is up. `keep` gives the driver that is known by that address, or makes one.

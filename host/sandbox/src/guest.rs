@@ -10,7 +10,8 @@ use wasmtime::{Engine, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use crate::limits::{Memory, TICK};
+use crate::limits::Memory;
+use crate::ticker::TICK;
 
 /// A guest that computes this long without calling the host is in a loop.
 const MAX_COMPUTE: Duration = Duration::from_secs(10);

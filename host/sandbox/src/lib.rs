@@ -6,10 +6,11 @@ mod compile;
 mod guest;
 mod interface;
 mod limits;
+mod ticker;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use async_trait::async_trait;
 use thenar_core::{Ambient, Component, Error, GuestLimits, Host, Result, Runtime, code};
@@ -17,6 +18,7 @@ use tokio::sync::OnceCell;
 
 use crate::compile::Compiler;
 use crate::guest::Guest;
+use crate::ticker::Ticker;
 
 mod bindings {
     wasmtime::component::bindgen!({
@@ -34,13 +36,20 @@ pub struct Sandbox {
     /// Made at the first task, so that starting thenar does not wait for it.
     compiler: OnceCell<Arc<Compiler>>,
     ready: Mutex<HashMap<String, Arc<OnceCell<Ready>>>>,
-    ticker: limits::Ticker,
+    ticker: OnceLock<Ticker>,
+}
+
+/// A fresh instance, which has not been called.
+pub struct Instance {
+    store: wasmtime::Store<Guest>,
+    skill: bindings::Skill,
+    _ticking: Arc<()>,
 }
 
 impl Sandbox {
     /// Compiled code is kept in the folder `cache`, which must be writable by this user alone.
     pub fn new(cache: PathBuf) -> Self {
-        Self { cache, compiler: OnceCell::new(), ready: Mutex::default(), ticker: limits::Ticker::default() }
+        Self { cache, compiler: OnceCell::new(), ready: Mutex::default(), ticker: OnceLock::new() }
     }
 
     async fn ready(&self, component: Arc<dyn Component>) -> Result<Ready> {
@@ -61,6 +70,20 @@ impl Sandbox {
         };
         cell.get_or_try_init(load).await.cloned()
     }
+
+    pub async fn start(
+        &self,
+        component: Arc<dyn Component>,
+        limits: GuestLimits,
+        host: Arc<dyn Host>,
+        ambient: Arc<Ambient>,
+    ) -> Result<Instance> {
+        let ready = self.ready(component).await?;
+        let _ticking = self.ticker.get_or_init(|| Ticker::new(ready.engine().clone())).start();
+        let mut store = Guest::store(ready.engine(), host, limits, ambient);
+        let skill = ready.instantiate_async(&mut store).await.map_err(|trap| guest::explain(&trap))?;
+        Ok(Instance { store, skill, _ticking })
+    }
 }
 
 #[async_trait]
@@ -78,11 +101,8 @@ impl Runtime for Sandbox {
         host: Arc<dyn Host>,
         ambient: Arc<Ambient>,
     ) -> Result<Result<String>> {
-        let ready = self.ready(component).await?;
-        let _ticking = self.ticker.start(ready.engine());
-        let mut store = Guest::store(ready.engine(), host, limits, ambient);
-        let ran = async { ready.instantiate_async(&mut store).await?.call_run(&mut store, skill, input).await };
-        match ran.await {
+        let mut instance = self.start(component, limits, host, ambient).await?;
+        match instance.skill.call_run(&mut instance.store, skill, input).await {
             Ok(Ok(output)) if output.len() > limits.output_bytes => {
                 Err(limits::exceeded("output", limits.output_bytes))
             }

@@ -1,13 +1,8 @@
-//! Memory and time.
-
-use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::Duration;
+//! Memory.
 
 use thenar_core::{Error, code};
-use wasmtime::{Engine, ResourceLimiter};
+use wasmtime::ResourceLimiter;
 
-/// How often a running guest is interrupted, so that it can be cancelled.
-pub(crate) const TICK: Duration = Duration::from_millis(10);
 const MAX_MEMORIES: usize = 16;
 const MAX_INSTANCES: usize = 200;
 
@@ -46,27 +41,5 @@ impl ResourceLimiter for Memory {
 
     fn instances(&self) -> usize {
         MAX_INSTANCES
-    }
-}
-
-/// Advances wasmtime's epoch while any guest runs.
-#[derive(Default)]
-pub(crate) struct Ticker(Mutex<Weak<()>>);
-
-impl Ticker {
-    /// It ticks as long as any of the values that this gave lives.
-    pub fn start(&self, engine: &Engine) -> Arc<()> {
-        let mut shared = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        shared.upgrade().unwrap_or_else(|| {
-            let (guard, engine) = (Arc::new(()), engine.clone());
-            let wanted = Arc::downgrade(&guard);
-            *shared = wanted.clone();
-            std::thread::spawn(move || {
-                while let ((), 1..) = (std::thread::sleep(TICK), wanted.strong_count()) {
-                    engine.increment_epoch();
-                }
-            });
-            guard
-        })
     }
 }

@@ -124,10 +124,6 @@ impl Hierarchy {
         self.roots().any(|(_, root)| root.package == package || root.package.is_empty())
     }
 
-    pub fn has_focused_field(&self) -> bool {
-        self.nodes.iter().any(|node| node.focused && node.is_field())
-    }
-
     /// Whether a web view shows nothing of its page, as happens on the first read.
     pub fn has_empty_web_view(&self) -> bool {
         let content = self.content_counts();

@@ -81,11 +81,6 @@ impl Screen {
         &identity.keys[identity.unique]
     }
 
-    /// A key that stays the same while the element scrolls.
-    pub fn content_key(&self, element: usize) -> &str {
-        &self.identities[element].keys[1]
-    }
-
     /// The one element that has this key. `None` if it is gone, or no longer the only one.
     pub fn find_identity(&self, key: &str) -> Option<usize> {
         let mut found =

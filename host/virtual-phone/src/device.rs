@@ -1,7 +1,7 @@
 //! The system around the apps: bars, lock screen, files and connections.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use tokio_util::sync::CancellationToken;
 
@@ -26,6 +26,8 @@ pub(crate) struct Device {
     pub clipboard: String,
     /// Commands, requests and input, the oldest first.
     pub log: VecDeque<String>,
+    /// When input last arrived.
+    pub last_input: SystemTime,
     /// Cancelled to end the resident server.
     pub resident: Option<CancellationToken>,
     pub last_resident_dump: Option<String>,
@@ -51,6 +53,7 @@ impl Device {
             own_system: System::default(),
             clipboard: String::new(),
             log: VecDeque::new(),
+            last_input: SystemTime::UNIX_EPOCH,
             resident: None,
             last_resident_dump: None,
             connection: CancellationToken::new(),

@@ -12,6 +12,11 @@ pub enum Command {
         /// Show the last 100, answered or not
         #[arg(long)]
         all: bool,
+        #[arg(long, default_value_t = 100)]
+        limit: u32,
+        /// Start after this approval
+        #[arg(long, value_name = "ID")]
+        after: Option<String>,
     },
     /// Allow that one action
     Approve {
@@ -32,8 +37,9 @@ impl Command {
             format!("{}\n  {}, task {}", report::approval(approval), word(approval.status), approval.task)
         };
         let approval = match self {
-            Self::List { all } => {
-                let approvals = engine.store.approvals(!all, None, 100)?;
+            Self::List { all, limit, after } => {
+                let fetch = |limit| engine.store.approvals(!all, after.as_deref(), limit);
+                let (approvals, next) = thenar_core::page(limit, fetch, |approval| approval.id.clone())?;
                 let text = || {
                     approvals
                         .iter()
@@ -41,7 +47,7 @@ impl Command {
                         .reduce(|all, next| all + "\n" + &next)
                         .unwrap_or("Nothing waits for approval.".into())
                 };
-                return context.out.show(&serde_json::json!({"approvals": approvals}), text);
+                return context.out.show(&serde_json::json!({"approvals": approvals, "next": next}), text);
             }
             Self::Approve { id } => engine.decide(&id, true, CALLER)?,
             Self::Deny { id } => engine.decide(&id, false, CALLER)?,

@@ -8,6 +8,8 @@ use crate::{CALLER, Context};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// List the phones, as `thenar devices` does
+    List,
     /// Pause the phone's task, stop its recordings, and keep agents from seeing or acting until you release it
     Takeover,
     /// Give it back. A paused task looks again before it acts
@@ -18,6 +20,7 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let (engine, device) = (context.engine()?, context.device.as_deref());
         match self {
+            Self::List => super::devices::run(context).await,
             Self::Takeover => {
                 let takeover = engine.take_over(device, CALLER).await?;
                 context.out.show(&takeover, || {

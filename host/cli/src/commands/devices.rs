@@ -10,8 +10,7 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
     let engine = context.engine()?;
     let (mut devices, problems) = engine.devices().await;
     devices.extend(engine.emulator_devices());
-    let takeovers = engine.store.takeovers()?;
-    context.out.show(&serde_json::json!({"devices": devices, "problems": problems, "takeovers": takeovers}), || {
+    context.out.show(&serde_json::json!({"devices": devices, "problems": problems}), || {
         let rows = devices
             .iter()
             .map(|device| [device.id.clone(), device.state.clone(), device.model.clone().unwrap_or_default()]);
@@ -20,9 +19,10 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
             .filter_map(|device| device.problem.as_ref())
             .chain(&problems)
             .map(|problem| format!("\n\n{}", error_text(problem)));
-        let taken = takeovers
+        let taken = devices
             .iter()
-            .map(|one| format!("\n\n{} is taken over. To end that: thenar device release", one_line(&one.device)));
+            .filter(|device| device.taken_over)
+            .map(|one| format!("\n\n{} is taken over. To end that: thenar device release", one_line(&one.id)));
         table(["DEVICE", "STATE", "MODEL"], rows, "") + &fixes.chain(taken).collect::<String>()
     })
 }

@@ -66,7 +66,8 @@ pub enum Command {
     },
 }
 
-fn show_all(context: &Context, all: &[Emulator]) -> Result<ExitCode> {
+async fn show_all(context: &Context, engine: &Engine) -> Result<ExitCode> {
+    let all = engine.emulators().await?;
     let row = |emulator: &Emulator| {
         let kept = match (&emulator.expires_at, emulator.connected) {
             (_, true) => "connected".into(),
@@ -77,7 +78,7 @@ fn show_all(context: &Context, all: &[Emulator]) -> Result<ExitCode> {
         [emulator.id.clone(), emulator.key.clone().unwrap_or_default(), emulator.template.clone(), kept, state]
     };
     let none = "There are none. Try: thenar emulator create --key mine --template virtual";
-    context.out.show(&json!({"emulators": all}), || {
+    context.out.show(&json!({"emulators": all, "capacity": engine.config.emulators.capacity}), || {
         table(["DEVICE", "KEY", "TEMPLATE", "KEPT", "STATE"], all.iter().map(row), none)
     })
 }
@@ -147,14 +148,14 @@ impl Command {
                 let id = engine.destroy_emulator(which.name(), CALLER, "destroy").await?.id;
                 return context.out.show(&json!({"destroyed": id}), || format!("Destroyed {id}."));
             }
-            Self::List => return show_all(context, &engine.emulators().await?),
+            Self::List => return show_all(context, &engine).await,
             Self::Recover { emulator: None } => {
                 for emulator in
                     engine.emulators().await?.iter().filter(|emulator| emulator.state == EmulatorState::Interrupted)
                 {
                     engine.recover_emulator(&emulator.id, CALLER).await?;
                 }
-                return show_all(context, &engine.emulators().await?);
+                return show_all(context, &engine).await;
             }
             Self::Setup { plan, accept_licence, template, api_level } => {
                 return set_up(context, &engine, plan, accept_licence, template.as_deref(), api_level).await;

@@ -7,6 +7,7 @@ mod artifact;
 mod audit;
 mod author;
 mod budget;
+mod completions;
 mod config;
 mod demo;
 mod device;
@@ -113,6 +114,8 @@ pub enum Command {
     /// Show the settings in force
     #[command(subcommand)]
     Config(config::Command),
+    /// Print a script that completes commands and options in a shell
+    Completions(completions::Args),
     #[command(hide = true)]
     RecordWorker { id: String },
 }
@@ -159,6 +162,7 @@ impl Command {
             Self::Driver(command) => command.run(context).await,
             Self::Virtual(command) => command.run(context).await,
             Self::Config(command) => command.run(context),
+            Self::Completions(args) => args.run(context),
         }
     }
 }

@@ -88,9 +88,10 @@ impl Command {
                 let filter =
                     Filter { caller: None, status, skill: skill.as_deref(), device: context.device.as_deref() };
                 let is_filtered = status.is_some() || filter.skill.or(filter.device).is_some();
-                let tasks = engine.store.tasks(&filter, after.as_deref(), limit)?;
+                let fetch = |limit| engine.store.tasks(&filter, after.as_deref(), limit);
+                let (tasks, next) = thenar_core::page(limit, fetch, |task| task.id.clone())?;
                 let heading = ["TASK", "STARTED (UTC)", "SKILL", "DEVICE", "STATUS", "RESULT"];
-                return context.out.show(&serde_json::json!({"tasks": tasks}), || {
+                return context.out.show(&serde_json::json!({"tasks": tasks, "next": next}), || {
                     table(
                         heading,
                         tasks.iter().map(row),

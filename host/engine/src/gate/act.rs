@@ -279,6 +279,7 @@ impl Gate {
     ) -> Result<(Step, Result<()>)> {
         self.run.check_not_stopped()?;
         seat.steps += 1;
+        seat.probed_at = None;
         let step = Step {
             number: seat.steps,
             task: self.task.clone(),

@@ -13,6 +13,8 @@ use crate::locked;
 
 /// How long a screen may serve again, if the windows are the same.
 const FRESH_FOR: Duration = Duration::from_secs(1);
+/// How long a probe of the windows answers for reads. An action or a screenshot always makes its own.
+const PROBED_FOR: Duration = Duration::from_millis(50);
 const KEPT_SCREENS: usize = 64;
 const MAX_FOUND: usize = 200;
 
@@ -27,6 +29,7 @@ impl Seat {
             self.history.remove(KEPT_SCREENS / 4);
         }
         self.history.push(seen.clone());
+        self.probed_at = Some(seen.at);
         self.last.insert(seen).clone()
     }
 
@@ -46,7 +49,8 @@ impl Seat {
     pub(super) async fn current(&mut self) -> Result<Seen> {
         self.boundary().await?;
         if let Some(last) = self.last.clone().filter(|last| last.at.elapsed() < FRESH_FOR)
-            && self.lease.session.driver().windows().await? == last.snapshot.windows
+            && (self.probed_at.is_some_and(|at| at.elapsed() < PROBED_FOR)
+                || self.lease.session.driver().windows().await? == last.snapshot.windows)
         {
             return self.lease.session.check_connection().map(|()| last);
         }

@@ -74,6 +74,8 @@ struct Seat {
     deeds: Deeds,
     /// The screen now, if no input has been sent since it was read.
     last: Option<Seen>,
+    /// When the windows were read with `last`, unless a step or a screenshot has begun since.
+    probed_at: Option<Instant>,
     history: Vec<Seen>,
     opened_by: Vec<String>,
     steps: u32,
@@ -115,6 +117,7 @@ impl Phone {
             lease,
             deeds: Deeds::default(),
             last: None,
+            probed_at: None,
             history,
             opened_by,
             steps: 0,

@@ -81,6 +81,7 @@ impl Gate {
     /// The screen now, once it may be pictured.
     pub(super) async fn screen_to_picture(&self, seat: &mut Seat) -> Result<Arc<Screen>> {
         seat.pictures += 1;
+        seat.probed_at = None;
         if seat.pictures > MAX_PICTURES {
             return Err(Error::new(
                 code::BUDGET_EXCEEDED,

@@ -236,13 +236,11 @@ impl Call<'_> {
             tools::STORAGE => self.storage(request).await,
             tools::TASK_LIST => {
                 let Arguments { limit, after, .. } = arguments()?;
-                let tasks = engine.store.tasks(
-                    &Filter { caller: client.sees(), ..Filter::default() },
-                    after.as_deref(),
-                    limit.unwrap_or(10).min(100),
-                )?;
+                let filter = Filter { caller: client.sees(), ..Filter::default() };
+                let fetch = |limit| engine.store.tasks(&filter, after.as_deref(), limit);
+                let (tasks, next) = thenar_core::page(limit.unwrap_or(10).min(100), fetch, |task| task.id.clone())?;
                 let listed = tasks.iter().map(|task| json!({"id": task.id, "skill": task.skill, "status": task.status, "verified": task.verified}));
-                Ok(result::data(json!({"tasks": listed.collect::<Vec<_>>()})).into())
+                Ok(result::data(json!({"tasks": listed.collect::<Vec<_>>(), "next": next})).into())
             }
             tools::TASK_GET => {
                 let task = task()?;

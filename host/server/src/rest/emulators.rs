@@ -13,8 +13,9 @@ use super::{Caller, Refusal, Reply, State, whole};
 use crate::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
-    let router =
-        OpenApiRouter::new().routes(routes!(list_emulators, create_emulator)).routes(routes!(destroy_emulator));
+    let router = OpenApiRouter::new()
+        .routes(routes!(list_emulators, create_emulator))
+        .routes(routes!(get_emulator, destroy_emulator));
     router.routes(routes!(start_emulator)).routes(routes!(stop_emulator)).routes(routes!(recover_emulator))
 }
 
@@ -32,6 +33,15 @@ async fn list_emulators(shared: State, client: Caller) -> Reply<Emulators> {
         emulators: shared.engine.emulators().await?,
         capacity: shared.engine.config.emulators.capacity,
     }))
+}
+
+/// One private phone, by its id or its key (operator)
+#[utoipa::path(get, path = "/v1/emulators/{id}", params(("id" = String, Path)), responses((status = 200, body = Emulator), (status = "default", body = Refusal)))]
+async fn get_emulator(shared: State, client: Caller, Id(id): Id) -> Reply<Emulator> {
+    client.require_operator()?;
+    // Listing them brings each one's state up to date.
+    shared.engine.emulators().await?;
+    Ok(Json(shared.engine.emulator(&id)?))
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -84,10 +84,6 @@ impl Page {
         if !(1..=MAX_PAGE).contains(&limit) {
             return Err(invalid("query", format_args!("limit must be from 1 to {MAX_PAGE}")));
         }
-        let mut items = fetch(limit + 1)?;
-        let more = items.len() > limit as usize;
-        items.truncate(limit as usize);
-        let next = items.last().filter(|_| more).map(id);
-        Ok((items, next))
+        Ok(thenar_core::page(limit, fetch, id)?)
     }
 }

@@ -4,7 +4,7 @@ use super::Output;
 use crate::device::Device;
 use crate::{FAULTS, Latency};
 
-const USAGE: &str = "usage: virtual fault NAME on|off | faults | latency none|phone | get KEY | set KEY VALUE | log [clear] | reconnect | reset";
+const USAGE: &str = "usage: virtual fault NAME on|off | faults | latency none|phone | get KEY | set KEY VALUE | log [clear] | last-input | reconnect | reset";
 
 pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
     match words {
@@ -28,6 +28,10 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
         ["set", key, value] => device.world.set_value(key, value),
         ["log"] => return Output::lines(&device.log),
         ["log", "clear"] => return Output::lines(std::mem::take(&mut device.log)),
+        ["last-input"] => {
+            let since_1970 = device.last_input.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+            return Output::lines([format!("{:.6}", since_1970.as_secs_f64())]);
+        }
         ["reconnect"] => device.drop_connections(),
         ["reset"] => {
             device.world.reset();

@@ -1,6 +1,6 @@
 //! The `input` command.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::{Output, pause};
 use crate::Phone;
@@ -43,6 +43,7 @@ pub(crate) async fn inject(phone: &Phone, events: Vec<Event>, takes: Duration) -
         if device.has("no-injection") {
             return Err(REFUSAL);
         }
+        device.last_input = SystemTime::now();
         events.into_iter().for_each(|event| device.deliver(event));
         let dropped = device.spend("drop-after-input");
         if dropped {

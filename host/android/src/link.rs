@@ -1,0 +1,46 @@
+//! One connection to a phone, and what holds for as long as it lasts.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use futures::FutureExt;
+use thenar_core::{Outcome, Result, Stream};
+use tokio::io::AsyncReadExt;
+
+use crate::Identity;
+use crate::shell::{QUICK, Shell, within};
+
+pub(crate) struct Link {
+    /// It closes when the phone's connection does, even if the phone is back at once. `None` from then on.
+    idle: Mutex<Option<Box<dyn Stream>>>,
+    pub identity: OnceLock<Identity>,
+}
+
+impl Link {
+    pub fn is_up(&self) -> bool {
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.take_if(|idle| tokio::task::unconstrained(idle.read_u8()).now_or_never().is_some());
+        idle.is_some()
+    }
+}
+
+/// The latest link to one phone.
+#[derive(Default)]
+pub(crate) struct Latest(Mutex<Option<Arc<Link>>>);
+
+impl Latest {
+    pub fn up(&self) -> Option<Arc<Link>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone().filter(|link| link.is_up())
+    }
+
+    /// `None` if the phone offers no stream to watch.
+    pub async fn connect(&self, shell: &Shell) -> Result<Option<Arc<Link>>> {
+        if let Some(link) = self.up() {
+            return Ok(Some(link));
+        }
+        let idle = within(QUICK, "connecting", shell.0.open("sync:")).await;
+        let idle = idle.map_err(|error| error.outcome(Outcome::Rejected))?;
+        let link = idle.map(|idle| Arc::new(Link { idle: Mutex::new(Some(idle)), identity: OnceLock::new() }));
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&link);
+        Ok(link)
+    }
+}

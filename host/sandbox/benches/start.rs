@@ -1,0 +1,89 @@
+//! The time to start a Rust skill in the sandbox, beside bare wasmtime's for the same component. It prints JSON for
+//! `tests/bench/run`.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use thenar_core::{
+    Action, Change, Chore, Collection, ElementInfo, Error, GuestLimits, Host, Picture, Result, ScreenInfo, Search,
+    ViewOptions,
+};
+use thenar_sandbox::Sandbox;
+use wasmtime::component::{Component, Linker};
+use wasmtime::{Engine, Store};
+
+const WASM: &[u8] = include_bytes!("../../../skills/dist/ui.wasm");
+const LIMITS: GuestLimits = GuestLimits { memory_bytes: 64 << 20, output_bytes: 1 << 20 };
+const ROUNDS: usize = 5_000;
+
+struct Ui;
+
+impl thenar_core::Component for Ui {
+    fn digest(&self) -> &str {
+        "ui"
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>> {
+        Ok(WASM.into())
+    }
+}
+
+struct NoPhone;
+
+macro_rules! refuse {
+    ($($name:ident($($argument:ty),*) -> $answer:ty;)*) => {
+        #[async_trait]
+        impl Host for NoPhone {
+            $(async fn $name(&self, $(_: $argument),*) -> Result<$answer> {
+                Err(Error::invalid("there is no phone"))
+            })*
+
+            fn log(&self, _: &str, _: &str) -> Result<()> {
+                Ok(())
+            }
+        }
+    };
+}
+
+refuse! {
+    look(ViewOptions) -> ScreenInfo;
+    find(&str) -> Vec<ElementInfo>;
+    wait_until(&str, u32) -> ScreenInfo;
+    act(Action) -> Change;
+    scroll_to(Search) -> Change;
+    collect(Search) -> Collection;
+    finish_verify(Vec<String>) -> bool;
+    screenshot(Option<u32>, bool) -> Picture;
+    attend(Chore) -> Value;
+    read_text(bool) -> ScreenInfo;
+    locate(&str) -> ElementInfo;
+    call_skill(&str, &str) -> String;
+}
+
+fn median(mut seconds: Vec<f64>) -> f64 {
+    seconds.sort_by(f64::total_cmp);
+    seconds[seconds.len() / 2]
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> wasmtime::Result<()> {
+    let (engine, cache) = (Engine::default(), tempfile::tempdir()?);
+    let (component, mut linker) = (Component::new(&engine, WASM)?, Linker::<()>::new(&engine));
+    linker.define_unknown_imports_as_traps(&component)?;
+    let (linked, sandbox) = (linker.instantiate_pre(&component)?, Sandbox::new(cache.path().into()));
+    let (mut bare, mut sandboxed) = (Vec::new(), Vec::new());
+    // Each side makes a store and an instance, and drops both.
+    for _ in 0..ROUNDS {
+        let began = Instant::now();
+        linked.instantiate(Store::new(&engine, ()))?;
+        bare.push(began.elapsed().as_secs_f64());
+
+        let began = Instant::now();
+        sandbox.start(Arc::new(Ui), LIMITS, Arc::new(NoPhone), Arc::default()).await?;
+        sandboxed.push(began.elapsed().as_secs_f64());
+    }
+    println!("{}", json!({"thenar": median(sandboxed), "wasmtime": median(bare)}));
+    Ok(())
+}

@@ -1,0 +1,26 @@
+"""Prints the table of measures. `tests/bench/run` builds what it needs and runs it."""
+
+import itertools
+import pathlib
+import sys
+
+import burdens
+import peers
+from subjects import LATENCIES, Subjects
+
+thenar, sandbox, tools, *chosen = sys.argv[1:]
+subjects = Subjects(thenar, sandbox, pathlib.Path(tools))
+measures = {
+    "start": [peers.start(subjects, skills) for skills in (0, 100)],
+    "tap": [peers.tap(subjects, latency) for latency in LATENCIES],
+    "settings": [peers.settings(subjects, latency) for latency in LATENCIES],
+    "sandbox": [peers.sandbox(subjects)],
+    "history": [burdens.history(subjects)],
+    "watching": [burdens.watching(subjects, latency) for latency in LATENCIES],
+}
+if not set(chosen) <= set(measures):
+    sys.exit(f"The measures are: {' '.join(measures)}")
+print("| Measure | thenar | Against | Ratio | Target |\n|---|---|---|---|---|")
+for name in chosen or measures:
+    for row in itertools.chain(*measures[name]):
+        print(row, flush=True)

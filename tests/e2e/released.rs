@@ -1,0 +1,116 @@
+//! What users of a release rely on: the files that it made, and its commands, tools and routes.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::http::Server;
+use crate::mcp::Client;
+use crate::program::Program;
+use crate::rig::{root, snapshot};
+
+/// The folders that `tests/fixtures/make` has written.
+fn releases() -> Vec<PathBuf> {
+    let folders = root().join("tests/fixtures").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let releases: Vec<_> = folders.filter(|folder| folder.join("home").exists()).collect();
+    assert!(!releases.is_empty());
+    releases
+}
+
+fn with_copy_of(release: &std::path::Path) -> Program {
+    let mut program = Program::new();
+    program.environment.push(("SHOP_PASSWORD", "correct-horse".into()));
+    assert!(program.other("cp").arg("-R").arg(release.join(".")).arg(".").status().unwrap().success());
+    program
+}
+
+/// An object may gain keys, and nothing else may change.
+fn assert_holds(now: &Value, then: &Value, path: &str) {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => then.iter().for_each(|(key, then)| {
+            assert_holds(
+                now.get(key).unwrap_or_else(|| panic!("{path}.{key} is gone")),
+                then,
+                &format!("{path}.{key}"),
+            );
+        }),
+        (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
+            now.iter().zip(then).for_each(|(now, then)| assert_holds(now, then, &format!("{path}[]")));
+        }
+        _ => assert_eq!(now, then, "{path}"),
+    }
+}
+
+#[test]
+fn a_released_data_folder_opens_whole_and_goes_on_working() {
+    for release in releases() {
+        let program = with_copy_of(&release);
+        let shown: Value = serde_json::from_slice(&std::fs::read(release.join("shown.json")).unwrap()).unwrap();
+        for (command, then) in shown.as_object().unwrap() {
+            assert_holds(&program.json(command), then, command);
+        }
+        let tasks = shown["task list"]["tasks"].as_array().unwrap();
+        let picture = tasks.iter().find_map(|task| task["artifacts"][0]["id"].as_str()).unwrap();
+        let file = program.json(&format!("artifact get {picture}"))["file"].as_str().unwrap().to_owned();
+        image::open(program.folder.path().join(file)).unwrap();
+
+        assert_eq!(program.payments(), 1);
+        assert_eq!(program.json("run app.open app=Weather")["error"]["code"], "POLICY_DENIED");
+        for skill in ["acme.rust", "acme.flow"] {
+            assert_eq!(program.json(&format!("run {skill}"))["verified"], true);
+        }
+        assert_eq!(program.json("emulator start ann")["state"], "running");
+        program.ok("audit verify");
+        let token = std::fs::read_to_string(release.join("token")).unwrap();
+        assert_eq!(Server::of(program).ask(token.trim(), "GET /v1/tasks").status, 200);
+    }
+}
+
+#[test]
+fn a_released_signed_skill_installs_and_runs() {
+    for release in releases() {
+        let program = with_copy_of(&release);
+        std::fs::remove_dir_all(program.home()).unwrap();
+        program.ok("skill install rust.wasm --yes");
+        assert!(program.json("skill show acme.rust")["key"].is_string());
+        assert_eq!(program.json("run acme.rust page=Display")["verified"], true);
+    }
+}
+
+/// The help of a command and of all below it.
+fn helps(program: &Program, command: &str) -> String {
+    let help = program.command(&format!("{command} --help")).env("COLUMNS", "100").output().unwrap().stdout;
+    let help = String::from_utf8(help).unwrap();
+    let listed = help.split_once("Commands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
+    let below =
+        listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+    let below: String =
+        below.filter(|name| *name != "help").map(|name| helps(program, &format!("{command} {name}"))).collect();
+    // Every command has the global options, so they stand once.
+    let is_global =
+        |line: &str| ["-d, --device", "--json", "-h, --help"].iter().any(|option| line.trim().starts_with(option));
+    let mut skipping = false;
+    let own = help.lines().filter(|line| {
+        skipping = !command.is_empty() && (is_global(line) || skipping && line.starts_with("        "));
+        !skipping && !line.trim().is_empty()
+    });
+    format!("$ thenar{command}\n{}\n{below}", own.map(|line| format!("{}\n", line.trim_end())).collect::<String>())
+}
+
+#[test]
+fn the_commands_are_as_they_were() {
+    snapshot("tests/fixtures/surface/cli.txt", &format!("{}\n", helps(&Program::new(), "").trim_end()));
+}
+
+#[test]
+fn the_tools_are_as_they_were() {
+    let program = Program::new();
+    let tools = Client::start(&program, "2025-06-18", false).tools();
+    snapshot("tests/fixtures/surface/tools.json", &format!("{:#}\n", json!(tools)));
+}
+
+#[test]
+fn the_routes_are_as_they_were() {
+    let document = Server::start("").ask("", "GET /openapi.json").json();
+    snapshot("tests/fixtures/surface/openapi.json", &format!("{document:#}\n"));
+}
