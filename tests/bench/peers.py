@@ -2,10 +2,12 @@
 
 import json
 import re
+import socket
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
 import adbutils
 import uiautomator2
@@ -47,6 +49,19 @@ def start(subjects: Subjects, skills: int) -> Iterator[Row]:
     yield Row("Resident memory at that point", "MiB", ours, "mobile-mcp", theirs, 0.5)
 
 
+def without_nagle(work: Callable[[], Any]) -> None:
+    """uiautomator2 sends a request in two writes, and on Linux the second waits 40 ms for the first to be acknowledged."""
+
+    def connect(connection: adbutils.AdbConnection) -> socket.socket:
+        made = create(connection)
+        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return made
+
+    create = adbutils.AdbConnection._create_socket
+    with mock.patch.object(adbutils.AdbConnection, "_create_socket", connect):
+        work()
+
+
 def tap(subjects: Subjects, latency: str) -> Iterator[Row]:
     """From the call until the tap arrives at the phone, which is before any wait for the screen to settle."""
 
@@ -66,13 +81,15 @@ def tap(subjects: Subjects, latency: str) -> Iterator[Row]:
         bench.run(subjects.thenar, "run", "settings.navigate", "path=Display")
         # Android allows one resident server, so both use the one that uiautomator2 starts.
         peer, server = uiautomator2.connect(phone), subjects.start_thenar(bench)
-        ours, theirs = in_turn(
+        ours, theirs, patched = in_turn(
             100 if latency == "none" else 15,
             lambda: side(lambda: server.call("ui_tap", target="Dark theme", device=serial)),
             lambda: side(lambda: peer.xpath("Dark theme").click()),
+            lambda: side(lambda: without_nagle(peer.xpath("Dark theme").click)),
         )
         peer.stop_uiautomator()
     yield Row(f"Find and tap, resident driver, {LATENCIES[latency]}", "ms", ours, "uiautomator2", theirs, 1)
+    yield Row("The same", "ms", ours, "uiautomator2, patched to set `TCP_NODELAY`", patched, None)
 
 
 def text_bytes(results: list[Any]) -> int:
