@@ -154,4 +154,9 @@ fn only_files_in_the_operators_folders_can_be_named() {
     program.write("my app.apk", apk("com.other.app", 1));
     assert_eq!(program.json("apk add 'my app.apk'")["error"]["code"], "CONFLICT");
     assert_eq!(program.run("apk add home/config.toml").exit, 2);
+    for name in ["debug/app.apk", "../../my app.apk"] {
+        assert_eq!(program.json(&format!("apk remove '{name}'"))["error"]["code"], "NOT_FOUND");
+    }
+    program.ok("apk remove 'my app.apk'");
+    assert!(outside.exists() && program.json("apk list")["apks"] == json!([]));
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use thenar_virtual_phone::Phone;
 
 use crate::program::{Program, eventually, signal};
@@ -134,6 +134,26 @@ fn only_the_pinned_jar_is_installed() {
 }
 
 #[test]
+fn a_refusal_to_read_is_in_the_audit_log_once_for_a_task() {
+    let program = Program::new();
+    program.ok("run app.open app=Shop");
+    for (rule, skill, action) in [
+        ("", "ui.observe", "observe"),
+        ("", "ui.wait target=Cart timeout_ms=500", "observe"),
+        ("capability = 'screenshot'", "ui.screenshot", "screenshot"),
+    ] {
+        program.write("home/policy.toml", format!("[[rule]]\nid = 'no'\neffect = 'deny'\napp = '*.shop'\n{rule}"));
+        let (task, log) = (program.json(&format!("run {skill}")), program.json("audit export"));
+        let own = log["entries"].as_array().unwrap().iter().filter(|entry| entry["task"] == task["id"]);
+        let details: Vec<Value> =
+            own.map(|entry| serde_json::from_str(entry["detail"].as_str().unwrap()).unwrap()).collect();
+        let refusal = json!({"action": action, "app": "com.example.shop", "effect": "deny", "rule": "no", "error": "POLICY_DENIED"});
+        assert_eq!(details, [refusal], "{skill}");
+    }
+    assert_eq!(program.json("policy show")["guards"][0]["name"], "pay");
+}
+
+#[test]
 fn installing_shows_the_permissions_asks_and_grants_to_that_digest() {
     let program = Program::new();
     program.write("a.wasm", package(&guest("script"), &manifest("observe tap", "com.example.shop", "")));
@@ -151,6 +171,7 @@ fn installing_shows_the_permissions_asks_and_grants_to_that_digest() {
     assert_eq!(program.json("run local.test")["error"]["code"], "TAMPERED");
     program.ok("skill install a.wasm");
     assert_eq!(program.json("run local.test")["output"], json!([]));
+    assert!(program.run("run local/test").err.contains("local.test"));
     program.ok("skill remove local/test");
     assert_eq!(program.run("run local.test").exit, 2);
     program.write("b.wasm", include_bytes!("../../skills/dist/ui.wasm"));

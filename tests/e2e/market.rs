@@ -168,6 +168,8 @@ fn a_name_is_bound_to_its_keys() {
     user.ok(&format!("publisher trust acme {}", shop.path("thief.pub")));
     user.ok("skill install acme/b --yes");
     assert_eq!(user.json("publisher list")["publishers"].as_array().unwrap().len(), 2);
+    user.ok("publisher remove acme");
+    assert_eq!(user.json("publisher list")["publishers"], json!([]));
 }
 
 #[test]

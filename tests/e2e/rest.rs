@@ -1,5 +1,7 @@
 //! The REST routes, over a real socket.
 
+use std::io::{BufRead, BufReader, Write};
+
 use serde_json::{Value, json};
 
 use crate::http::Server;
@@ -35,6 +37,7 @@ fn every_route_checks_host_origin_and_token() {
             "Host: localhost\r\n".into(),
             format!("Host: {}.example\r\n", server.address),
             format!("{host}Origin: null\r\n"),
+            format!("{host}Origin: https://{}\r\n", server.address),
             format!("{host}Origin: http://localhost:1\r\n"),
         ] {
             assert_eq!(server.send(&route, &(wrong + &bearer), "").refusal(), "403 FORBIDDEN", "{route}");
@@ -112,6 +115,27 @@ fn an_agent_sees_its_own_and_only_an_operator_approves_or_administers() {
     );
     assert!(server.ask(&server.agent, &format!("GET /v1/tasks/{}/events", id(&waiting))).text().contains("succeeded"));
     assert_eq!(server.program.payments(), 1);
+}
+
+#[test]
+fn a_revoked_token_loses_its_tasks_and_its_streams() {
+    let server = Server::start("");
+    let leaver = server.program.json("token create --role operator");
+    let (token, start) = (leaver["token"].as_str().unwrap(), "POST /v1/tasks");
+    let own = [(); 2].map(|()| server.with(token, start, "", long_wait(60_000)).json());
+    let others = server.post("/v1/tasks", long_wait(1)).json();
+    let mut stream = std::net::TcpStream::connect(&server.address).unwrap();
+    let head = format!("Host: {}\r\nAuthorization: Bearer {token}", server.address);
+    write!(stream, "GET /v1/tasks/{}/events HTTP/1.0\r\n{head}\r\n\r\n", id(&others)).unwrap();
+    let mut lines = BufReader::new(stream).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line.contains("queued")));
+    server.program.ok(&format!("token revoke {}", id(&leaver)));
+    assert_eq!(lines.filter(|line| line.starts_with("data:")).count(), 0);
+    let end = |task: &Value| {
+        server.ask(&server.operator, &format!("GET /v1/tasks/{}/events", id(task)));
+        server.ask(&server.operator, &format!("GET /v1/tasks/{}", id(task))).json()["status"].clone()
+    };
+    assert_eq!([end(&own[0]), end(&own[1]), end(&others)], ["cancelled", "cancelled", "failed"]);
 }
 
 #[test]

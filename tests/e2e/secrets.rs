@@ -83,6 +83,8 @@ fn a_secret_that_a_field_cuts_short_is_wiped_unseen() {
 #[test]
 fn passwords_and_personal_data_stay_out_of_the_journal() {
     let program = Program::new();
+    // While another process has the database open, no exit clears its write-ahead log.
+    let _server = program.listening("serve --port 0");
     program.ok("run app.open app=Shop");
     program.ok("run ui.tap 'target=Sign in'");
     assert_eq!(program.json(&format!("run ui.type target=Password text={VALUE} --yes"))["input"]["text"], "[secret]");

@@ -162,6 +162,8 @@ async fn it_holds_for_the_phones_other_serial_and_can_be_released_once_the_phone
     // A restart gives it another boot id.
     drop(rig.phone.clone().named("another boot"));
     assert_eq!(rig.run("ui.observe", json!({})).await.failure(), "TAKEN_OVER rejected");
+    take(&rig).await;
+    assert_eq!(rig.on(&other, "ui.observe", json!({})).await.failure(), "TAKEN_OVER rejected");
     rig.adb.as_ref().unwrap().run(&["disconnect"]).await;
     release(&rig).await;
     assert!(rig.engine.store.takeovers().unwrap().is_empty());

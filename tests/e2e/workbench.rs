@@ -34,6 +34,7 @@ fn a_link_works_once_for_two_minutes_and_its_cookie_only_from_the_workbench() {
     let left = "SELECT unixepoch(expires_at) - unixepoch() FROM tickets";
     assert!((60..=120).contains(&database.query_row(left, [], |row| row.get::<_, i64>(0)).unwrap()));
     assert_eq!(server.ask(link.rsplit('=').next().unwrap(), "GET /v1/tasks").status, 401);
+    assert!(!server.browse(&link.replace("GET", "HEAD"), "").head.contains("set-cookie"));
     let head = server.browse(&link, "").head;
     let set = head.lines().find_map(|line| line.strip_prefix("set-cookie: ")).unwrap();
     assert!(["httponly", "samesite=strict", "max-age=7200"].iter().all(|part| set.contains(part)), "{set}");

@@ -31,7 +31,9 @@ impl TomlFile {
         toml::from_str(&self.text).map_err(|cause| {
             let message = cause.message().trim();
             let span = cause.span().unwrap_or_default();
-            let (line, error) = (self.line(span.clone()), self.error(span, message));
+            // The hint has the choices.
+            let short = message.split(", expected one of").next().unwrap_or_default();
+            let (line, error) = (self.line(span.clone()), self.error(span, short));
             let written = self.text.lines().nth(line - 1).unwrap_or_default();
             // serde writes "unknown field `x`, expected one of `a`, `b`".
             let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
@@ -43,6 +45,9 @@ impl TomlFile {
                 }
                 _ if written.contains(|c: char| c.is_whitespace() && !c.is_ascii()) => {
                     error.hint("That line has a no-break or wide space, as pasted text can. Type a plain one.")
+                }
+                _ if message.contains("expected a sequence") && written.trim_start().starts_with('[') => {
+                    error.hint("There may be several of these, so write its name in double brackets: [[…]].")
                 }
                 _ if message.contains("expected a sequence") => error.hint("Put it in square brackets: [\"…\"]."),
                 _ => error,

@@ -99,4 +99,12 @@ impl Engine {
         )?;
         Ok((name, apk))
     }
+
+    /// Deletes a file in `apks/`, never one in a build folder. Only the operator may call this.
+    pub fn remove_apk(&self, name: &str, caller: &str) -> Result<()> {
+        let missing = || Error::new(code::NOT_FOUND, format!("{} is not in apks/", quote(&one_line(name))));
+        let path = inside(&self.apk_folders()[0], Path::new(name)).filter(|path| is_apk(path)).ok_or_else(missing)?;
+        std::fs::remove_file(&path).map_err(|cause| Error::storage(path.display(), cause))?;
+        self.store.audit(&Actor::operator(caller), "apk_remove", json!({"name": name}))
+    }
 }

@@ -126,7 +126,8 @@ impl Run {
         let mut record = locked(&self.record);
         map_strings(&mut record.input, &|text| self.scrub(text));
         self.engine.store.save_task(&record, None)?;
-        self.engine.store.task(&self.id)?.rounds.into_iter().try_for_each(|round| self.keep_round(round))
+        self.engine.store.task(&self.id)?.rounds.into_iter().try_for_each(|round| self.keep_round(round))?;
+        self.engine.store.drop_overwritten()
     }
 
     pub fn keep_round(&self, mut round: Round) -> Result<()> {
@@ -227,7 +228,7 @@ impl Run {
         );
         let mut deadlines: Vec<Deadline> = self.caller_deadline().into_iter().chain([task]).collect();
         if let Some(limit) = budget.client_seconds {
-            let used = self.engine.store.usage(Some(&self.request.caller))?.pop().unwrap_or_default().milliseconds;
+            let used = self.engine.store.usage(Some(&self.request.caller))?.pop().unwrap_or_default().duration_ms;
             let error = spent(&format!("the client {}", self.request.caller), limit)
                 .hint("Only the operator can reset it: thenar budget reset");
             deadlines.push((now + seconds(limit).saturating_sub(Duration::from_millis(used)), error));

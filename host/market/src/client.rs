@@ -163,6 +163,8 @@ impl Client<'_> {
         let (mut markets, listed) = (self.markets(market)?, self.engine.store.listings::<Listing>(name)?);
         let hint = if markets.is_empty() {
             "Add one with: thenar market add SOURCE"
+        } else if !name.contains('/') {
+            "A package's name is PUBLISHER/NAME. To find a skill's package, try: thenar market search WORD"
         } else {
             "Try: thenar market search WORD"
         };

@@ -2,12 +2,13 @@
 
 use jsonschema::Validator;
 use serde_json::{Map, Value};
-use thenar_core::text::shorten;
+use thenar_core::text::{quote, shorten};
 use thenar_core::{Error, Result, code};
 
 use crate::Skill;
 
 const MAX_INPUT_BYTES: usize = 256 * 1024;
+const TYPES: [&str; 6] = ["string", "integer", "number", "boolean", "array", "object"];
 
 fn has_reference(schema: &Value) -> bool {
     match schema {
@@ -17,6 +18,11 @@ fn has_reference(schema: &Value) -> bool {
         Value::Array(items) => items.iter().any(has_reference),
         _ => false,
     }
+}
+
+/// Patterns take linear time.
+fn options() -> jsonschema::ValidationOptions<'static> {
+    jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex())
 }
 
 fn first_fault(validator: &Validator, value: &Value) -> Option<String> {
@@ -38,8 +44,17 @@ impl Skill {
                     Error::invalid(format!("the {name} schema uses $ref")).hint("Write the schema out in place.")
                 );
             }
-            let options = jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
-            options.build(schema).map_err(|cause| Error::invalid(format!("the {name} schema is not valid: {cause}")))
+            options().build(schema).map_err(|cause| {
+                let place = format!("{name}{}", cause.instance_path().to_string().replace('/', "."));
+                let error = Error::invalid(format!("the schema is not valid at {place}: {cause}"));
+                match place.rsplit('.').next() {
+                    Some("required") => {
+                        error.hint(format!("List the names that are needed: {name}.required = [\"…\"]"))
+                    }
+                    Some("type") => error.suggest("", TYPES),
+                    _ => error,
+                }
+            })
         };
         self.validators[which].get_or_init(compile).as_ref().map(Some).map_err(Clone::clone)
     }
@@ -55,7 +70,28 @@ impl Skill {
         if self.inputs().any(|(name, _)| name == "device") {
             return Err(Error::invalid("an input cannot be called device: that argument picks the phone"));
         }
-        self.validator(0).map(drop)
+        self.validator(0)?;
+        let names = || self.inputs().map(|(name, _)| name.as_str());
+        if let Some(stray) = self.required().find(|name| !self.takes_any_input() && !names().any(|own| own == *name)) {
+            let message = format!("input.required names {}, which is not among input.properties", quote(stray));
+            return Err(Error::invalid(message).suggest(stray, names()));
+        }
+        let misfit = |(_, schema): &(&String, &Value)| {
+            let fits = |default| options().build(schema).is_ok_and(|validator| validator.is_valid(default));
+            !schema.get("default").is_none_or(fits)
+        };
+        match self.inputs().find(misfit) {
+            Some((name, _)) => Err(Error::invalid(format!("the default of {} does not fit its schema", quote(name)))),
+            None => Ok(()),
+        }
+    }
+
+    fn takes_any_input(&self) -> bool {
+        self.input.iter().filter_map(|schema| schema.get("additionalProperties")).any(|more| more != false)
+    }
+
+    fn required(&self) -> impl Iterator<Item = &str> {
+        self.input.iter().filter_map(|schema| schema.get("required")?.as_array()).flatten().filter_map(Value::as_str)
     }
 
     /// The name and schema of each input.
@@ -64,7 +100,15 @@ impl Skill {
     }
 
     pub fn requires(&self, input: &str) -> bool {
-        self.input.iter().filter_map(|schema| schema.get("required")?.as_array()).flatten().any(|name| name == input)
+        self.required().any(|name| name == input)
+    }
+
+    fn signature(&self) -> String {
+        let describe = |(name, schema): (&String, &Value)| {
+            let need = if self.requires(name) { ", required" } else { "" };
+            format!("{name} ({}{need})", schema["type"].as_str().unwrap_or("any"))
+        };
+        shorten(&self.inputs().map(describe).collect::<Vec<_>>().join(", "), 400)
     }
 
     /// The input as the guest gets it: checked, with defaults filled in.
@@ -74,8 +118,7 @@ impl Skill {
             Value::Object(fields) => fields,
             _ => return Err(Error::invalid(format!("the input of {} must be a JSON object", self.name))),
         };
-        let Some(schema) = &self.input else { return within_limit(fields.into()) };
-        let open = schema.get("additionalProperties").is_some_and(|more| more != false);
+        let open = self.input.is_none() || self.takes_any_input();
         let names: Vec<&String> = self.inputs().map(|(name, _)| name).collect();
         if let Some(stray) = fields.keys().find(|key| !open && !names.contains(key)) {
             return Err(
@@ -94,7 +137,7 @@ impl Skill {
         let input = within_limit(fields.into())?;
         match self.validator(0)?.and_then(|validator| first_fault(validator, &input)) {
             Some(fault) => Err(Error::invalid(format!("the input of {} is wrong: {fault}", self.name))
-                .hint(format!("See its inputs with: thenar skill show {}", self.name))),
+                .hint(format!("It takes: {}.", self.signature()))),
             None => Ok(input),
         }
     }

@@ -34,27 +34,29 @@ pub struct About {
 pub struct Limits {
     pub actions: u32,
     pub seconds: u32,
-    pub memory_mb: u32,
-    pub output_kb: u32,
+    #[serde(alias = "memory_mb")]
+    pub memory_mib: u32,
+    #[serde(alias = "output_kb")]
+    pub output_kib: u32,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { actions: 200, seconds: 300, memory_mb: 128, output_kb: 256 }
+        Self { actions: 200, seconds: 300, memory_mib: 128, output_kib: 256 }
     }
 }
 
 impl Limits {
     pub fn for_guest(self) -> GuestLimits {
-        GuestLimits { memory_bytes: (self.memory_mb as usize) << 20, output_bytes: (self.output_kb as usize) << 10 }
+        GuestLimits { memory_bytes: (self.memory_mib as usize) << 20, output_bytes: (self.output_kib as usize) << 10 }
     }
 
     fn check(self) -> Result<()> {
         let bounds = [
             ("actions", self.actions, 0, 10_000),
             ("seconds", self.seconds, 1, 3_600),
-            ("memory_mb", self.memory_mb, 1, 512),
-            ("output_kb", self.output_kb, 1, 4_096),
+            ("memory_mib", self.memory_mib, 1, 512),
+            ("output_kib", self.output_kib, 1, 4_096),
         ];
         match bounds.iter().find(|(_, value, least, most)| !(least..=most).contains(&value)) {
             Some((key, _, least, most)) => Err(Error::invalid(format!("limits.{key} must be from {least} to {most}"))),

@@ -10,7 +10,9 @@ impl Scope {
         let mut set = GlobSet::builder();
         for pattern in patterns {
             for member in apps::expand(pattern)? {
-                if member.is_empty() || !member.chars().all(|c| c.is_ascii_alphanumeric() || "._*?".contains(c)) {
+                // The system's own package is the only one without a dot.
+                let is_name = !member.contains(['.', '*', '?']) && member != "android";
+                if is_name || !member.chars().all(|c| c.is_ascii_alphanumeric() || "._*?".contains(c)) {
                     return Err(Error::invalid(format!("{} is not a package id or a pattern", text::quote(pattern)))
                         .hint("Write com.example.app, com.example.* or @settings."));
                 }

@@ -35,6 +35,11 @@ fn each_mistake_has_its_line_and_its_cause() {
             "line 10: \"acme.go\" has calls but not the capability \"call\"",
         ),
         ("type = \"string\"", "'$ref' = 'file:///schema.json'", "line 10: the input schema uses $ref"),
+        ("com.example.*", "Notes", "line 9: \"Notes\" is not a package id"),
+        ("[\"to\"]", "[\"too\"]", "line 10: input.required names \"too\", which is not among input.properties"),
+        ("default = 1", "default = 'one'", "line 10: the default of \"times\" does not fit its schema"),
+        ("\"string\"", "'str'", "line 10: the schema is not valid at input.properties.to.type"),
+        ("default = 1", "required = true", "line 10: the schema is not valid at input.properties.times.required"),
         ("[package]", "format = 2\nnovel = 1\n[package]", "line 1: this thenar reads manifests of format 1, not 2"),
     ];
     read(GOOD).unwrap();
@@ -42,6 +47,7 @@ fn each_mistake_has_its_line_and_its_cause() {
         let error = read(&GOOD.replace(good, bad)).unwrap_err();
         assert!(error.message.starts_with(&format!("skill.toml, {message}")), "{error}");
     }
+    assert!(read(&GOOD.replace("[[skill]]", "[skill]")).unwrap_err().hint.unwrap().contains("double brackets"));
 }
 
 #[test]
@@ -50,6 +56,7 @@ fn input_is_checked_and_completed() {
     assert_eq!(skill.accept(json!({"to": "a", "times": null})).unwrap(), json!({"to": "a", "times": 1}));
     assert_eq!(skill.accept(json!({"to": "a", "time": 2})).unwrap_err().hint.unwrap(), "Did you mean times?");
     assert!(skill.accept(json!({})).unwrap_err().message.contains("\"to\" is a required property"));
+    assert_eq!(skill.accept(json!({})).unwrap_err().hint.unwrap(), "It takes: to (string, required), times (integer).");
     assert!(!skill.accept(json!({"to": "a", "times": "hunter2"})).unwrap_err().message.contains("hunter2"));
 }
 

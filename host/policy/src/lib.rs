@@ -7,6 +7,7 @@ mod rule;
 mod words;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use thenar_core::{Decision, Effect, Result, TomlFile, code, text};
 
 pub use guard::{Guard, is_system_dialog};
@@ -31,13 +32,20 @@ struct File {
     rule: Vec<toml::Spanned<rule::Written>>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default)]
 pub struct Policy {
     pub profile: Profile,
     pub rules: Vec<Rule>,
 }
 
 impl Policy {
+    /// What is in force, as `file` gives it.
+    pub fn report(&self, file: &std::path::Path) -> Value {
+        let guards: Vec<Value> =
+            self.guards().map(|guard| json!({"name": guard, "meaning": guard.meaning()})).collect();
+        json!({"profile": self.profile, "rules": self.rules, "guards": guards, "file": file.to_string_lossy()})
+    }
+
     /// Those that its profile has.
     pub fn guards(&self) -> impl Iterator<Item = Guard> {
         let profile = self.profile;

@@ -61,7 +61,12 @@ impl Condition {
     pub fn from_template(text: &str, mut value_of: impl FnMut(&str) -> Result<String>) -> Result<Self> {
         let mut written = read(text)?;
         for term in &mut written.terms {
-            term.value = fill(&term.value, &mut value_of)?;
+            let filled = fill(&term.value, &mut value_of)?;
+            if term.key != "value" && crate::fold(&filled).is_empty() {
+                let template = thenar_core::text::quote(&term.value);
+                return Err(Error::invalid(format!("the input leaves {template} empty, so nothing can match it")));
+            }
+            term.value = filled;
         }
         Self::new(written)
     }

@@ -16,18 +16,20 @@ pub(crate) struct Client {
     pub approves: bool,
     /// Empty for all.
     devices: Vec<String>,
+    /// `caller` is the id of a token.
+    has_token: bool,
 }
 
 impl From<Token> for Client {
     fn from(token: Token) -> Self {
         let operator = token.role == Role::Operator;
-        Self { caller: token.id, operator, approves: operator, devices: token.devices }
+        Self { caller: token.id, operator, approves: operator, devices: token.devices, has_token: true }
     }
 }
 
 impl Client {
     pub fn on_stdio(caller: &str) -> Self {
-        Self { caller: caller.into(), operator: false, approves: true, devices: Vec::new() }
+        Self { caller: caller.into(), operator: false, approves: true, devices: Vec::new(), has_token: false }
     }
 
     /// The person at the workbench.
@@ -46,6 +48,11 @@ impl Client {
             true => self.operator || !is_emulator(device) || Some(device) == shared.device.as_ref(),
             false => self.devices.contains(device),
         }
+    }
+
+    /// For an answer that goes on after the request was admitted.
+    pub fn is_revoked(&self, shared: &Shared) -> bool {
+        self.has_token && !shared.engine.store.has_token(&self.caller).unwrap_or_default()
     }
 
     pub fn require_operator(&self) -> Result<()> {

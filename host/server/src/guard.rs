@@ -34,6 +34,7 @@ const HEADERS: [(&str, &str); 7] = [
 pub(crate) struct Guard {
     shared: Arc<Shared>,
     hosts: Vec<String>,
+    origins: Vec<String>,
     /// For each token, the requests that it may still make, and when that was counted.
     allowances: Mutex<HashMap<String, (f64, Instant)>>,
 }
@@ -48,11 +49,11 @@ impl Guard {
             .hosts
             .iter()
             .flat_map(|host| [host.clone(), format!("{host}:{}", address.port())]);
-        Self {
-            hosts: own.into_iter().chain([address.to_string()]).chain(named).collect(),
-            shared,
-            allowances: Mutex::default(),
-        }
+        let hosts: Vec<String> = own.into_iter().chain([address.to_string()]).chain(named.clone()).collect();
+        // Only a name that the operator gave can have a proxy with TLS behind it.
+        let plain = hosts.iter().map(|host| format!("http://{host}"));
+        let origins = plain.chain(named.map(|host| format!("https://{host}"))).collect();
+        Self { hosts, origins, shared, allowances: Mutex::default() }
     }
 
     /// A token may spend one second's requests at once.
@@ -98,12 +99,13 @@ impl Guard {
             return Err(Error::new(code::FORBIDDEN, "the Host header does not name this server")
                 .hint("Add other names to server.hosts in config.toml."));
         }
-        if !values(header::ORIGIN)
-            .all(|origin| origin.strip_prefix("http://").or(origin.strip_prefix("https://")).is_some_and(is_own))
-        {
+        if !values(header::ORIGIN).all(|origin| self.origins.iter().any(|own| own.eq_ignore_ascii_case(origin))) {
             return Err(Error::new(code::FORBIDDEN, "pages from another origin may not call this server"));
         }
         let path = request.uri().path();
+        if path == workbench::session::SIGN_IN {
+            self.spend(path)?;
+        }
         if OPEN.contains(&path) || workbench::is_open(path) {
             return Ok(None);
         }

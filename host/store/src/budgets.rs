@@ -11,7 +11,7 @@ use crate::{Actor, Db, Store};
 pub struct Usage {
     pub client: String,
     pub actions: u64,
-    pub milliseconds: u64,
+    pub duration_ms: u64,
 }
 
 impl Db<'_> {
@@ -28,7 +28,7 @@ impl Store {
             Ok(Usage {
                 client: row.get(0)?,
                 actions: row.get::<_, i64>(1)? as u64,
-                milliseconds: row.get::<_, i64>(2)? as u64,
+                duration_ms: row.get::<_, i64>(2)? as u64,
             })
         };
         self.read(|db| db.rows("SELECT * FROM budgets WHERE ?1 IS NULL OR client = ?1 ORDER BY client", [client], read))

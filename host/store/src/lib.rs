@@ -39,7 +39,7 @@ pub use emulators::{Emulator, EmulatorState};
 pub use markets::{Market, Shelved};
 pub use packages::{Grant, Provenance};
 pub use secrets::Secret;
-pub use storage::{Cleanup, Doomed, Storage};
+pub use storage::{Cleanup, ListedArtifact, Storage};
 pub use takeovers::{Takeover, Turn};
 pub use tasks::{Admission, Filter, NewTask};
 pub use tokens::{Role, Token};
@@ -96,7 +96,7 @@ fn connect(file: &Path) -> Result<Connection, rusqlite_migration::Error> {
     connection.busy_timeout(Duration::from_secs(20))?;
     connection.set_prepared_statement_cache_capacity(64);
     // A commit survives the death of the process. Surviving a power cut too would cost a flush per step.
-    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST")?;
+    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")?;
     Migrations::from_slice(&MIGRATIONS).to_latest(&mut connection)?;
     Ok(connection)
 }
@@ -127,6 +127,12 @@ impl Store {
 
     pub fn home(&self) -> &Path {
         &self.home
+    }
+
+    /// Empties the write-ahead log, which still holds what later commits have overwritten.
+    pub fn drop_overwritten(&self) -> Result<()> {
+        let connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").map_err(|cause| Error::storage("thenar.db", cause))
     }
 
     fn transact<T>(

@@ -18,7 +18,7 @@ const KEPT: &str = "FROM artifacts WHERE record ->> 'deleted_at' IS NULL";
 /// An artifact as it was when a person saw it listed.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Doomed {
+pub struct ListedArtifact {
     pub id: String,
     pub sha256: String,
 }
@@ -37,10 +37,10 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn doomed(&self) -> Vec<Doomed> {
+    pub fn doomed(&self) -> Vec<ListedArtifact> {
         self.expired
             .iter()
-            .map(|artifact| Doomed { id: artifact.id.clone(), sha256: artifact.sha256.clone() })
+            .map(|artifact| ListedArtifact { id: artifact.id.clone(), sha256: artifact.sha256.clone() })
             .collect()
     }
 }
@@ -84,7 +84,7 @@ impl Store {
         Ok(Storage { total_bytes: bytes.values().sum(), bytes, retention_days, expired, expired_bytes, more })
     }
 
-    fn delete_artifact(&self, doomed: &Doomed, before: &str, by: &str) -> Result<u64> {
+    fn delete_artifact(&self, doomed: &ListedArtifact, before: &str, by: &str) -> Result<u64> {
         let (artifact, kept) = (self.artifact(&doomed.id)?, |why: &str| Err(Error::new(code::CONFLICT, why)));
         let path = self.artifact_path(&artifact);
         let content = self
@@ -109,7 +109,7 @@ impl Store {
     }
 
     /// Deletes the files of these artifacts and of no others. Their records stay. Only the operator may call this.
-    pub fn clean_up(&self, approved: &[Doomed], retention_days: u32, by: &str) -> Result<Cleanup> {
+    pub fn clean_up(&self, approved: &[ListedArtifact], retention_days: u32, by: &str) -> Result<Cleanup> {
         if approved.len() > MAX_LISTED {
             return Err(Error::invalid(format!("one cleanup takes {MAX_LISTED} artifacts at most")));
         }

@@ -53,6 +53,8 @@ impl Store {
     pub fn take_over(&self, device: &str, phone: &str, caller: &str) -> Result<Takeover> {
         self.write(|db| {
             if let Some((Turn { open: true, .. }, takeover)) = db.takeover(device, phone)? {
+                // It may have restarted since.
+                db.run("UPDATE OR REPLACE takeovers SET phone = ? WHERE open AND device = ?", [phone, device])?;
                 return Ok(takeover);
             }
             let takeover = Takeover { device: device.into(), by: caller.into(), since: thenar_core::now() };

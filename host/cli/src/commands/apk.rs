@@ -19,12 +19,18 @@ pub enum Command {
     },
     /// List the APKs that skills and agents may name
     List,
+    /// Delete an APK that `add` copied. Phones keep the app
+    Remove { name: String },
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let engine = context.engine()?;
         let named = |name: &str, mut facts: Value| (facts["name"] = name.into(), facts).1;
+        if let Self::Remove { name } = &self {
+            engine.remove_apk(name, CALLER)?;
+            return context.out.show(&json!({"removed": name}), || one_line(&format!("Removed {name}.")));
+        }
         let Self::Add { file, replace } = self else {
             let describe = |name: &String| {
                 named(name, engine.apk(name).map_or_else(|error| json!({"error": error}), |(apk, _)| json!(apk)))

@@ -9,7 +9,7 @@ use crate::{CALLER, Context, report};
 pub enum Command {
     /// Show what waits for an answer
     List {
-        /// Show the last 100, answered or not
+        /// Also list answered ones, up to the last 100
         #[arg(long)]
         all: bool,
         #[arg(long, default_value_t = 100)]

@@ -15,7 +15,7 @@ pub enum Command {
         #[arg(long, value_name = "HASH")]
         head: Option<String>,
     },
-    /// Print the entries as JSON Lines
+    /// Print the entries as JSON Lines, or with --json as one value
     Export,
     /// Move old entries to a new file, keeping the chain whole
     Archive {
@@ -35,6 +35,11 @@ impl Command {
                 let (head, entries) = engine.store.verify_audit(head.as_deref().map(str::trim))?;
                 let text = || format!("The audit log is whole. Entries: {entries}.\nhead {}", head.hash);
                 context.out.show(&json!({"valid": true, "entries": entries, "seq": head.seq, "head": head.hash}), text)
+            }
+            Self::Export if context.out.json => {
+                let mut entries = engine.store.audit_entries(i64::MAX, u32::MAX)?;
+                entries.reverse();
+                context.out.show(&json!({"entries": entries}), String::new)
             }
             Self::Export => {
                 let mut lines = std::io::BufWriter::new(std::io::stdout().lock());

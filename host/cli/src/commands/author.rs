@@ -31,7 +31,7 @@ pub enum Command {
         #[arg(required = true, value_name = "TASK_ID")]
         tasks: Vec<String>,
         /// A new folder
-        #[arg(long, short, value_name = "DIR")]
+        #[arg(long, short, value_name = "FOLDER")]
         output: PathBuf,
     },
     /// Build a folder into a package

@@ -31,7 +31,7 @@ impl Command {
                     [
                         usage.client.clone(),
                         of(usage.actions, limits.client_actions),
-                        of(usage.milliseconds / 1_000, limits.client_seconds),
+                        of(usage.duration_ms / 1_000, limits.client_seconds),
                     ]
                 };
                 context.out.show(&json!({"limits": limits, "clients": clients}), || {

@@ -121,7 +121,11 @@ async fn update_one(client: &Client<'_>, old: &Grant, yes: bool) -> Result<Optio
         let entry = entries.iter().find(|entry| entry.digest() == old.digest);
         let usable = entry.map_or(Ok(()), |entry| client.engine.check_not_revoked(entry));
         let older = listing.revoked.is_none().then(|| format!(" You can then install {}.", listing.version));
-        let hint = format!("There is no newer version. Wait for one, or remove it.{}", older.unwrap_or_default());
+        let hint = format!(
+            "There is no newer version. Wait for one, or run: thenar skill remove {}.{}",
+            listing.name,
+            older.unwrap_or_default()
+        );
         return usable.map(|()| None).map_err(|error| error.hint(hint));
     }
     let offer = client.offer(&market, &listing).await?;

@@ -14,7 +14,7 @@ use crate::{Context, review};
 #[derive(clap::Args)]
 pub struct Own {
     /// The market's folder
-    #[arg(long, value_name = "DIR", default_value = ".")]
+    #[arg(long, value_name = "FOLDER", default_value = ".")]
     market: PathBuf,
     #[command(flatten)]
     signing: SigningKey,
@@ -72,10 +72,10 @@ pub enum Command {
     /// Write a searchable catalogue of your market as static pages
     Site {
         /// The market's folder
-        #[arg(long, value_name = "DIR", default_value = ".")]
+        #[arg(long, value_name = "FOLDER", default_value = ".")]
         market: PathBuf,
         /// [default: the market's folder]
-        #[arg(long, short, value_name = "DIR")]
+        #[arg(long, short, value_name = "FOLDER")]
         output: Option<PathBuf>,
     },
 }

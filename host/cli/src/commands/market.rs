@@ -149,7 +149,9 @@ impl Command {
             Self::Refresh { name } => refresh(context, &client, name.as_deref()).await,
             Self::Search { words, limit } => {
                 warn_of_expiry(&client)?;
-                let found = client.search(&words.join(" "), limit)?;
+                let mut found = client.search(&words.join(" "), limit.saturating_add(1))?;
+                let more = found.len() > limit as usize;
+                found.truncate(limit as usize);
                 let rows = found.iter().map(|(market, one)| {
                     [one.name.clone(), one.version.to_string(), market.clone(), shorten(&plain(one.summary()), 80)]
                 });
@@ -159,9 +161,10 @@ impl Command {
                 } else {
                     "No package has those words."
                 };
-                context
-                    .out
-                    .show(&json!({"packages": packages}), || table(["PACKAGE", "VERSION", "MARKET", ""], rows, none))
+                context.out.show(&json!({"packages": packages, "more": more}), || {
+                    let rest = if more { "\nThere are more. Add a word, or raise --limit." } else { "" };
+                    table(["PACKAGE", "VERSION", "MARKET", ""], rows, none) + rest
+                })
             }
             Self::Show { package, market } => {
                 warn_of_expiry(&client)?;

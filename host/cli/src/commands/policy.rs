@@ -133,7 +133,9 @@ impl Command {
         match self {
             Self::Show => {
                 let (policy, file) = (context.engine()?.policy()?, context.home()?.join("policy.toml"));
-                context.out.show(&*policy, || format!("{}\nIts file is {}", describe(&policy), file.display()))
+                context
+                    .out
+                    .show(&policy.report(&file), || format!("{}\nIts file is {}", describe(&policy), file.display()))
             }
             Self::Check { file } => {
                 let policy = match file {

@@ -20,7 +20,8 @@ pub enum Command {
         key: String,
     },
     /// Unpin a publisher's keys. Its packages stay installed
-    Forget { name: String },
+    #[command(alias = "forget")]
+    Remove { name: String },
 }
 
 impl Command {
@@ -41,7 +42,7 @@ impl Command {
                 store.pin_key(&name, &key, CALLER)?;
                 context.out.show(&to_json(&name, &key), || format!("{} is a key of {name}.", fingerprint(&key)))
             }
-            Self::Forget { name } => {
+            Self::Remove { name } => {
                 if pinned.iter().all(|(other, _)| *other != name) {
                     return Err(Error::unknown(
                         code::NOT_FOUND,
@@ -51,7 +52,7 @@ impl Command {
                     ));
                 }
                 store.forget_publisher(&name, CALLER)?;
-                context.out.show(&json!({"forgotten": name}), || format!("Forgot {name}."))
+                context.out.show(&json!({"removed": name}), || format!("No key of {name} is pinned now."))
             }
         }
     }

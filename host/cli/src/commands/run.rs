@@ -6,7 +6,7 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use serde_json::{Map, Value};
 use thenar_core::text::{quote, shorten};
-use thenar_core::{Approval, ApprovalStatus, Error, Event, Result, RoundStatus, Status, StepStatus, Task};
+use thenar_core::{Approval, ApprovalStatus, Error, Event, Result, RoundStatus, Status, StepStatus, Task, code};
 use thenar_engine::{Approvals, Engine, Entry, Follower, Loaded, Origin, Request};
 
 use crate::out::{self, Out, say, tell};
@@ -57,6 +57,13 @@ pub fn find_skill(engine: &Engine, named: &str, load: fn(&Path) -> Result<Loaded
         let is_folder = Path::new(path).join("skill.toml").exists();
         return by_name
             .map_err(|error| if is_folder { error.hint(format!("For the folder, write ./{path}")) } else { error });
+    }
+    if let Some(grant) = engine.grant(path).ok().filter(|_| !Path::new(path).exists()) {
+        let skills = engine.skills()?;
+        let own = skills.iter().filter(|entry| entry.package.name == grant.name).map(|entry| &entry.skill.name);
+        return Err(
+            Error::new(code::SKILL_NOT_FOUND, format!("{path} is a package. Name one of its skills")).suggest("", own)
+        );
     }
     load(Path::new(path))?.skill(Some(wanted).filter(|wanted| !wanted.is_empty())).map_err(|error| match wanted {
         "" => Error { message: format!("{}: add #NAME to its path", error.message), ..error },

@@ -46,7 +46,7 @@ fn describe(entry: &Entry) -> String {
         report::permissions(skill),
         limits.actions,
         limits.seconds,
-        limits.memory_mb,
+        limits.memory_mib,
         package.name,
         package.version,
         word(entry.origin).replace('_', " "),

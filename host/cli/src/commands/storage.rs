@@ -16,6 +16,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Show what the data folder holds (the default)
+    Show,
     /// List the artifacts that are past retention, ask, and delete those
     Cleanup {
         /// Do not ask

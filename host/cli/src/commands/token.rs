@@ -21,7 +21,7 @@ pub enum Command {
     },
     /// List the tokens, without their text
     List,
-    /// Make a token stop working at once
+    /// Make a token stop working at once, and cancel its tasks
     Revoke { id: String },
 }
 

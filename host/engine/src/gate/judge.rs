@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use thenar_core::{Capability, Decision, Effect, Error, code};
+use serde_json::json;
+use thenar_core::{Capability, Decision, Effect, Error, Result, code};
 use thenar_policy::{Control, Policy, Request};
 use thenar_screen::Screen;
 
-use super::Gate;
+use super::{Gate, Seat};
 use crate::{Entry, Origin};
 
 pub(super) fn denial(what: &str, decision: &Decision) -> Error {
@@ -55,6 +56,20 @@ impl Gate {
                 false => strictest,
             }
         })
+    }
+
+    /// Policy's decision on reading an app. The audit log gets each refusal once for a task.
+    pub(super) fn judge_reading(&self, seat: &mut Seat, capability: Capability, app: &str) -> Result<Decision> {
+        let decision = self.decide(&*self.run.engine.policy()?, &self.request(capability, app));
+        let read = (capability, app.to_owned());
+        if decision.effect == Effect::Deny && !seat.reads_denied.contains(&read) {
+            seat.reads_denied.push(read);
+            let detail = json!({
+                "action": capability, "app": app, "effect": decision.effect, "rule": decision.rule, "error": code::POLICY_DENIED,
+            });
+            self.run.engine.store.audit(&self.actor(), "decision", detail)?;
+        }
+        Ok(decision)
     }
 
     /// The decision, if a rule asks before the skill reads this app.

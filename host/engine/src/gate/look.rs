@@ -94,6 +94,9 @@ impl Gate {
     /// Like [`Gate::sight_of`], for a screen that the guest is about to learn of.
     pub(super) fn reveal(&self, seat: &mut Seat, seen: &Seen) -> Result<Arc<Screen>> {
         let screen = self.sight_of(seat, seen)?;
+        if !screen.in_scope && self.covers(seen.snapshot.app()) {
+            self.judge_reading(seat, Capability::Observe, seen.snapshot.app())?;
+        }
         let apps = screen.content().map(|(_, element)| element.package.as_str());
         for app in apps.filter(|app| !is_system_dialog(app) && Some(*app) != seat.launcher.as_deref()) {
             if !seat.apps_read.contains(app) {

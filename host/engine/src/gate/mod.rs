@@ -95,6 +95,8 @@ struct Seat {
     apps_read: BTreeSet<String>,
     /// The apps that a person has let this task read, where a rule asks.
     reads_approved: BTreeSet<String>,
+    /// The refusals to read an app that the audit log has.
+    reads_denied: Vec<(Capability, String)>,
     task_approved: bool,
     was_taken_over: bool,
     /// The hash of the screen in the last evidence, and that artifact's id.
@@ -132,6 +134,7 @@ impl Phone {
             acted_in: BTreeSet::new(),
             apps_read,
             reads_approved,
+            reads_denied: Vec::new(),
             task_approved: false,
             was_taken_over: false,
             pictured: None,

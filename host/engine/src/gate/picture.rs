@@ -71,7 +71,7 @@ impl Gate {
 
     /// Ends well if policy, and a person if need be, lets the app be pictured. Gives whether a person was asked.
     pub(super) async fn may_picture(&self, seat: &mut Seat, app: &str) -> Result<bool> {
-        let decision = self.decide(&*self.run.engine.policy()?, &self.request(Capability::Screenshot, app));
+        let decision = self.judge_reading(seat, Capability::Screenshot, app)?;
         if decision.effect == Effect::Deny {
             return Err(super::judge::denial("a screenshot", &decision));
         }

@@ -18,8 +18,6 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
 
 #[derive(Serialize, ToSchema)]
 struct Tokens {
-    /// Each has `id`, `name`, `role`, `devices` and `created_at`.
-    #[schema(value_type = Vec<Object>)]
     tokens: Vec<Token>,
 }
 
@@ -30,7 +28,7 @@ async fn list_tokens(shared: State, client: Caller) -> Reply<Tokens> {
     Ok(Json(Tokens { tokens: shared.engine.store.tokens()? }))
 }
 
-/// Make a token stop working (operator)
+/// Make a token stop working, and cancel its tasks (operator)
 #[utoipa::path(delete, path = "/v1/tokens/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
 async fn revoke_token(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
     client.require_operator()?;

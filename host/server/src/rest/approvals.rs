@@ -15,8 +15,8 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     OpenApiRouter::new()
         .routes(routes!(list_approvals))
         .routes(routes!(get_approval))
-        .routes(routes!(approve))
-        .routes(routes!(deny))
+        .routes(routes!(approve_approval))
+        .routes(routes!(deny_approval))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -45,14 +45,14 @@ async fn get_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approv
 
 /// Allow that one action (operator)
 #[utoipa::path(post, path = "/v1/approvals/{id}/approve", params(("id" = String, Path)), responses((status = 200, body = Approval), (status = "default", body = Refusal)))]
-async fn approve(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
+async fn approve_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
     client.require_operator()?;
     Ok(Json(shared.engine.decide(&id, true, &client.caller)?))
 }
 
 /// Refuse it, which ends its task (operator)
 #[utoipa::path(post, path = "/v1/approvals/{id}/deny", params(("id" = String, Path)), responses((status = 200, body = Approval), (status = "default", body = Refusal)))]
-async fn deny(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
+async fn deny_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
     client.require_operator()?;
     Ok(Json(shared.engine.decide(&id, false, &client.caller)?))
 }

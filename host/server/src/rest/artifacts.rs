@@ -17,7 +17,10 @@ use super::{Caller, Refusal, Reply, State};
 use crate::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
-    OpenApiRouter::new().routes(routes!(get_artifact)).routes(routes!(artifact_content)).routes(routes!(compare))
+    OpenApiRouter::new()
+        .routes(routes!(get_artifact))
+        .routes(routes!(get_artifact_content))
+        .routes(routes!(compare_performance))
 }
 
 /// An artifact's type, size and digest
@@ -28,7 +31,12 @@ async fn get_artifact(shared: State, client: Caller, Id(id): Id) -> Reply<Artifa
 
 /// An artifact's bytes, or one Range of them
 #[utoipa::path(get, path = "/v1/artifacts/{id}/content", params(("id" = String, Path)), responses((status = 200, content_type = "*/*"), (status = 206, content_type = "*/*"), (status = "default", body = Refusal)))]
-async fn artifact_content(shared: State, client: Caller, Id(id): Id, headers: HeaderMap) -> Result<Response, Refusal> {
+async fn get_artifact_content(
+    shared: State,
+    client: Caller,
+    Id(id): Id,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
     let artifact = client.artifact(&shared, &id)?;
     let content = shared.engine.store.artifact_content(&artifact)?;
     let about = [(header::CONTENT_TYPE, artifact.media_type), (header::ACCEPT_RANGES, "bytes".into())];
@@ -47,13 +55,13 @@ async fn artifact_content(shared: State, client: Caller, Id(id): Id, headers: He
 /// The ids of two artifacts from device.performance.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Snapshots {
+struct ComparisonRequest {
     before: String,
     after: String,
 }
 
 /// Compare two performance snapshots of one device
-#[utoipa::path(post, path = "/v1/performance/compare", request_body = Snapshots, responses((status = 200, body = Comparison), (status = "default", body = Refusal)))]
-async fn compare(shared: State, client: Caller, Body(ids): Body<Snapshots>) -> Reply<Comparison> {
+#[utoipa::path(post, path = "/v1/performance/compare", request_body = ComparisonRequest, responses((status = 200, body = Comparison), (status = "default", body = Refusal)))]
+async fn compare_performance(shared: State, client: Caller, Body(ids): Body<ComparisonRequest>) -> Reply<Comparison> {
     Ok(Json(shared.engine.compare(&client.artifact(&shared, &ids.before)?, &client.artifact(&shared, &ids.after)?)?))
 }

@@ -16,10 +16,10 @@ use crate::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     OpenApiRouter::new()
-        .routes(routes!(readiness))
+        .routes(routes!(get_readiness))
         .routes(routes!(list_devices))
-        .routes(routes!(inspect))
-        .routes(routes!(observe))
+        .routes(routes!(get_device))
+        .routes(routes!(observe_device))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -31,7 +31,7 @@ struct Which {
 
 /// What works, and how to fix what does not
 #[utoipa::path(get, path = "/v1/readiness", params(Which), responses((status = 200, body = Readiness), (status = "default", body = Refusal)))]
-async fn readiness(shared: State, client: Caller, Query(which): Query<Which>) -> Reply<Readiness> {
+async fn get_readiness(shared: State, client: Caller, Query(which): Query<Which>) -> Reply<Readiness> {
     Ok(Json(client.readiness(&shared, which.device).await?))
 }
 
@@ -51,7 +51,7 @@ async fn list_devices(shared: State, client: Caller) -> Json<Devices> {
 
 /// Facts about one phone
 #[utoipa::path(get, path = "/v1/devices/{id}", params(("id" = String, Path, example = "virtual")), responses((status = 200, body = Inspection), (status = "default", body = Refusal)))]
-async fn inspect(shared: State, client: Caller, Id(id): Id) -> Reply<Inspection> {
+async fn get_device(shared: State, client: Caller, Id(id): Id) -> Reply<Inspection> {
     Ok(Json(shared.engine.inspect(&client.device(&shared, Some(id))?.unwrap_or_default()).await?))
 }
 
@@ -60,7 +60,7 @@ async fn inspect(shared: State, client: Caller, Id(id): Id) -> Reply<Inspection>
     post, path = "/v1/devices/{id}/observe", params(("id" = String, Path, example = "virtual")), request_body = Option<Object>,
     responses((status = 200, body = Task), (status = 202, description = "It waits for a person", body = Task), (status = "default", body = Refusal)),
 )]
-async fn observe(
+async fn observe_device(
     shared: State,
     client: Caller,
     Id(id): Id,

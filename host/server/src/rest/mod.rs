@@ -81,19 +81,19 @@ pub(crate) async fn whole<T: Send + 'static>(
 struct Document;
 
 #[derive(Serialize, ToSchema)]
-struct Alive {
+struct Liveness {
     status: &'static str,
     version: &'static str,
 }
 
 /// Whether the server is up
-#[utoipa::path(get, path = "/v1/health", security(()), responses((status = 200, body = Alive), (status = "default", body = Refusal)))]
-async fn health() -> Json<Alive> {
-    Json(Alive { status: "ok", version: env!("CARGO_PKG_VERSION") })
+#[utoipa::path(get, path = "/v1/health", security(()), responses((status = 200, body = Liveness), (status = "default", body = Refusal)))]
+async fn get_health() -> Json<Liveness> {
+    Json(Liveness { status: "ok", version: env!("CARGO_PKG_VERSION") })
 }
 
 pub(crate) fn routes(shared: Arc<Shared>) -> Router {
-    let documented = OpenApiRouter::with_openapi(Document::openapi()).routes(routes!(health));
+    let documented = OpenApiRouter::with_openapi(Document::openapi()).routes(routes!(get_health));
     let groups = [
         devices::routes(),
         emulators::routes(),

@@ -12,25 +12,28 @@ use super::{Caller, Refusal, Reply, State};
 use crate::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
-    OpenApiRouter::new().routes(routes!(provider_status)).routes(routes!(compile_goal)).routes(routes!(evaluate_task))
+    OpenApiRouter::new()
+        .routes(routes!(get_provider_status))
+        .routes(routes!(compile_goal))
+        .routes(routes!(evaluate_task))
 }
 
 /// The state of the planner's model, with no secret
 #[utoipa::path(get, path = "/v1/model-provider/status", responses((status = 200, body = ProviderStatus), (status = "default", body = Refusal)))]
-async fn provider_status(shared: State) -> Json<ProviderStatus> {
+async fn get_provider_status(shared: State) -> Json<ProviderStatus> {
     Json(ProviderStatus::probe(&shared.engine.config.model).await)
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Wish {
+struct GoalRequest {
     #[schema(example = "turn on dark theme")]
     goal: String,
 }
 
 /// Draft a goal's assumptions and acceptance, for a person to confirm. Nothing runs
-#[utoipa::path(post, path = "/v1/goals/compile", request_body = Wish, responses((status = 200, body = Draft), (status = "default", body = Refusal)))]
-async fn compile_goal(shared: State, Body(wish): Body<Wish>) -> Reply<Draft> {
+#[utoipa::path(post, path = "/v1/goals/compile", request_body = GoalRequest, responses((status = 200, body = Draft), (status = "default", body = Refusal)))]
+async fn compile_goal(shared: State, Body(wish): Body<GoalRequest>) -> Reply<Draft> {
     Ok(Json(thenar_planner::compile(&shared.engine, &wish.goal).await?))
 }
 

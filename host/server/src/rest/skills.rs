@@ -16,7 +16,7 @@ use super::{Caller, Refusal, Reply, State};
 use crate::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
-    OpenApiRouter::new().routes(routes!(list_skills)).routes(routes!(get_skill)).routes(routes!(invoke))
+    OpenApiRouter::new().routes(routes!(list_skills)).routes(routes!(get_skill)).routes(routes!(invoke_skill))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -48,7 +48,7 @@ async fn get_skill(shared: State, Id(name): Id) -> Reply<Value> {
         (status = "default", body = Refusal),
     ),
 )]
-async fn invoke(
+async fn invoke_skill(
     shared: State,
     client: Caller,
     Id(name): Id,

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use serde::Deserialize;
-use thenar_store::{Cleanup, Doomed, Storage};
+use thenar_store::{Cleanup, ListedArtifact, Storage};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -12,7 +12,7 @@ use super::{Caller, Refusal, Reply, State};
 use crate::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
-    OpenApiRouter::new().routes(routes!(get_storage)).routes(routes!(clean_up))
+    OpenApiRouter::new().routes(routes!(get_storage)).routes(routes!(clean_up_storage))
 }
 
 /// The space used, and the artifacts that are past retention
@@ -23,14 +23,14 @@ async fn get_storage(shared: State, client: Caller) -> Reply<Storage> {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Approved {
+struct CleanupRequest {
     /// From `expired` in /v1/storage.
-    artifacts: Vec<Doomed>,
+    artifacts: Vec<ListedArtifact>,
 }
 
 /// Delete exactly these artifacts, if they are past retention and have these digests (operator)
-#[utoipa::path(post, path = "/v1/storage/cleanup", request_body = Approved, responses((status = 200, body = Cleanup), (status = "default", body = Refusal)))]
-async fn clean_up(shared: State, client: Caller, Body(approved): Body<Approved>) -> Reply<Cleanup> {
+#[utoipa::path(post, path = "/v1/storage/cleanup", request_body = CleanupRequest, responses((status = 200, body = Cleanup), (status = "default", body = Refusal)))]
+async fn clean_up_storage(shared: State, client: Caller, Body(approved): Body<CleanupRequest>) -> Reply<Cleanup> {
     client.require_operator()?;
     Ok(Json(shared.engine.store.clean_up(&approved.artifacts, shared.engine.config.retention_days, &client.caller)?))
 }

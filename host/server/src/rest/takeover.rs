@@ -15,20 +15,20 @@ use super::{Caller, Refusal, Reply, State, whole};
 use crate::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
-    let router = OpenApiRouter::new().routes(routes!(take_over)).routes(routes!(release));
+    let router = OpenApiRouter::new().routes(routes!(take_over_device)).routes(routes!(release_device));
     router.routes(routes!(get_frame)).routes(routes!(send_input))
 }
 
 /// Take a phone from the agents, and answer once none reads, records or acts on it (operator)
 #[utoipa::path(post, path = "/v1/devices/{id}/takeover", params(("id" = String, Path)), responses((status = 200, body = Takeover), (status = "default", body = Refusal)))]
-async fn take_over(shared: State, client: Caller, Id(id): Id) -> Reply<Takeover> {
+async fn take_over_device(shared: State, client: Caller, Id(id): Id) -> Reply<Takeover> {
     let device = client.operated_device(&shared, id)?;
     whole(async move { shared.engine.take_over(Some(&device), &client.caller).await }).await
 }
 
 /// Give it back (operator)
 #[utoipa::path(post, path = "/v1/devices/{id}/release", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
-async fn release(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
+async fn release_device(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
     shared.engine.release(Some(&client.operated_device(&shared, id)?), &client.caller).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -49,19 +49,19 @@ async fn get_frame(shared: State, client: Caller, Id(id): Id) -> Result<Response
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Aimed {
+struct FrameInput {
     /// The Thenar-Frame of the picture that it is aimed at.
     frame: String,
     input: Gesture,
 }
 
 /// Send one input during a takeover. It is never sent again (operator)
-#[utoipa::path(post, path = "/v1/devices/{id}/input", params(("id" = String, Path)), request_body = Aimed, responses((status = 204), (status = "default", body = Refusal)))]
+#[utoipa::path(post, path = "/v1/devices/{id}/input", params(("id" = String, Path)), request_body = FrameInput, responses((status = 204), (status = "default", body = Refusal)))]
 async fn send_input(
     shared: State,
     client: Caller,
     Id(id): Id,
-    Body(aimed): Body<Aimed>,
+    Body(aimed): Body<FrameInput>,
 ) -> Result<StatusCode, Refusal> {
     let device = client.operated_device(&shared, id)?;
     let sent = whole(async move { shared.engine.gesture(&device, &aimed.frame, aimed.input, &client.caller).await });

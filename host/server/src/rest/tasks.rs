@@ -26,8 +26,8 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     OpenApiRouter::new()
         .routes(routes!(start_task, list_tasks))
         .routes(routes!(get_task))
-        .routes(routes!(task_events))
-        .routes(routes!(task_report))
+        .routes(routes!(get_task_events))
+        .routes(routes!(get_task_report))
         .routes(routes!(cancel_task))
 }
 
@@ -156,7 +156,7 @@ async fn get_task(shared: State, client: Caller, Id(id): Id) -> Reply<Task> {
 
 /// A report of the task as one HTML file, to save
 #[utoipa::path(get, path = "/v1/tasks/{id}/report", params(("id" = String, Path)), responses((status = 200, content_type = "text/html"), (status = "default", body = Refusal)))]
-async fn task_report(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
+async fn get_task_report(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
     let task = client.task(&shared, &id)?;
     let saved = [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}.html\"", task.id))];
     Ok((saved, Html(crate::report(&shared.engine.store, &task))).into_response())
@@ -167,7 +167,7 @@ async fn task_report(shared: State, client: Caller, Id(id): Id) -> Result<Respon
     get, path = "/v1/tasks/{id}/events", params(("id" = String, Path), ("Last-Event-ID" = Option<u32>, Header, nullable = false)),
     responses((status = 200, content_type = "text/event-stream"), (status = "default", body = Refusal)),
 )]
-async fn task_events(shared: State, client: Caller, Id(id): Id, headers: HeaderMap) -> Result<Response, Refusal> {
+async fn get_task_events(shared: State, client: Caller, Id(id): Id, headers: HeaderMap) -> Result<Response, Refusal> {
     let after = headers.get("last-event-id").map(|value| value.to_str().ok().and_then(|number| number.parse().ok()));
     let after = after.unwrap_or(Some(0)).ok_or_else(|| Error::invalid("Last-Event-ID must be an event's number"))?;
     let follower = shared.engine.follow(&client.task(&shared, &id)?.id, after);
@@ -181,6 +181,8 @@ async fn task_events(shared: State, client: Caller, Id(id): Id, headers: HeaderM
         };
         Some((next?, (follower, closing)))
     });
+    let (shared, client) = (shared.0, client.0);
+    let events = events.take_while(move |_| std::future::ready(!client.is_revoked(&shared)));
     let framed = events.map(|(number, event)| {
         let name = match event {
             Event::Status { .. } => "status",

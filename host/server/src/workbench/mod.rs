@@ -52,7 +52,8 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
     let router = Router::new()
         .nest(API.trim_end_matches('/'), api)
         .route("/", get(async || Redirect::to("/ui")))
-        .route(session::SIGN_IN, get(session::sign_in));
+        // A link checker's HEAD must not spend the link.
+        .route(session::SIGN_IN, get(session::sign_in).head(async || ()));
     FILES.into_iter().fold(router, |router, (path, (kind, text))| {
         router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)))
     })

@@ -10,10 +10,7 @@ use crate::rest::{Reply, State};
 
 pub(super) async fn policy(shared: State) -> Reply<Value> {
     let (policy, file) = (shared.engine.policy()?, shared.engine.store.home().join("policy.toml"));
-    let guards: Vec<Value> = policy.guards().map(|guard| json!({"name": guard, "meaning": guard.meaning()})).collect();
-    Ok(Json(
-        json!({"profile": policy.profile, "rules": policy.rules, "guards": guards, "file": file.to_string_lossy()}),
-    ))
+    Ok(Json(policy.report(&file)))
 }
 
 #[derive(Serialize)]
