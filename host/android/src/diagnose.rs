@@ -35,7 +35,9 @@ impl Driver {
         if !crashes.is_empty() {
             let now = output::log_time(&self.shell.read(&["date", "+%m-%d %H:%M:%S.%N"]).await?);
             let age = |crash: &Crash| Some(now? - output::log_time(&crash.at)?);
-            crashes.retain(|crash| age(crash).is_some_and(|age| (-1.0..=since.elapsed().as_secs_f64()).contains(&age)));
+            // The log rounds its times down to the millisecond.
+            let oldest = since.elapsed().as_secs_f64() + 0.001;
+            crashes.retain(|crash| age(crash).is_some_and(|age| (-1.0..=oldest).contains(&age)));
         }
         Ok(crashes)
     }

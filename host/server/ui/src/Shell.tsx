@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { post, SIGNED_OUT, url } from "./api";
 import { counted } from "./format";
 import { useAction, useKept, useLoad, useWatched } from "./hooks";
@@ -100,7 +100,8 @@ export function Shell(props: { activity: Activity; failure?: Failure; refresh: (
   const waiting = activity.approvals.length;
 
   useEffect(() => void (document.title = `${waiting ? `(${waiting}) ` : ""}${page.title} · thenar`), [page, waiting]);
-  useEffect(() => {
+  // A later effect would take the focus back from someone who types quickly.
+  useLayoutEffect(() => {
     setMenu(false);
     if (route) main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
