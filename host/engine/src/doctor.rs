@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use thenar_core::text::word;
+use thenar_core::text::{counted, word};
 use thenar_core::{Error, Result};
 use utoipa::ToSchema;
 
@@ -147,7 +147,7 @@ impl Engine {
             Ok(policy) => finding(
                 "policy",
                 Health::Ok,
-                format!("profile {}, {} rules", word(policy.profile), policy.rules.len()),
+                format!("profile {}, {}", word(policy.profile), counted(policy.rules.len(), "rule")),
                 None,
             ),
             Err(error) => problem("policy", Health::Problem, error),
@@ -197,7 +197,12 @@ impl Engine {
             let (phones, problems) = self.devices().await;
             let health = if phones.len() > 1 { Health::Warning } else { Health::Problem };
             findings.extend(problems.is_empty().then(|| {
-                finding("adb", Health::Ok, format!("its server answers, with {} phones", phones.len() - 1), None)
+                finding(
+                    "adb",
+                    Health::Ok,
+                    format!("its server answers, with {}", counted(phones.len() - 1, "phone")),
+                    None,
+                )
             }));
             findings.extend(problems.into_iter().map(|error| problem("adb", health, error)));
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use thenar_android::Driver;
-use thenar_core::text::{one_line, quote, shorten, word};
+use thenar_core::text::{counted, one_line, quote, shorten, word};
 use thenar_core::{Error, Result, code};
 use thenar_emulator::{Instance, Ports, Sdk, Setup, Template};
 use thenar_store::{Emulator, EmulatorState as State, is_held, private_file, private_folder};
@@ -126,7 +126,7 @@ impl Engine {
         if all.len() >= settings.capacity {
             return Err(Error::new(
                 code::AT_CAPACITY,
-                format!("there are {} emulators, which is the capacity", all.len()),
+                format!("this machine has {}, which is the capacity", counted(all.len(), "emulator")),
             )
             .hint(
                 "The operator can destroy one, or raise emulators.capacity in config.toml. An agent's expires after it has gone.",

@@ -59,7 +59,11 @@ impl Hands {
                 },
             }
         }
-        engine.turn(device).inspect(|turn| turn.open.then(|| self.take_off()).unwrap_or_default())
+        engine.turn(device).inspect(|turn| {
+            if turn.open {
+                self.take_off();
+            }
+        })
     }
 }
 

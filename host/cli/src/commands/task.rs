@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use thenar_core::text::{one_line, word};
+use thenar_core::text::{counted, one_line, word};
 use thenar_core::{Result, Status, Task};
 use thenar_engine::{Difference, Replay};
 use thenar_store::Filter;
@@ -63,13 +63,14 @@ fn write_report(context: &Context, html: &str, id: &str, file: Option<PathBuf>) 
 fn describe(replay: &Replay) -> String {
     let logs = replay.logs.iter().map(|line| format!("log {}: {}", line.level, one_line(&line.message)));
     let side = |name: &str, value| one_line(&format!("  {name}: {value}"));
+    let calls = counted(replay.calls, "call");
     let verdict = match (&replay.difference, &replay.error) {
         (Some(Difference { call, recorded, replayed }), _) => {
             format!("Call {call} differs.\n{}\n{}", side("recorded", recorded), side("replayed", replayed))
         }
-        _ if !replay.complete => format!("The same for {} calls, where the tape ends.", replay.calls),
-        (None, Some(error)) => format!("The same {} calls and error.\n{}", replay.calls, error_text(error)),
-        (None, None) => format!("The same {} calls and output.\n{}", replay.calls, side("output", &replay.output)),
+        _ if !replay.complete => format!("The same for {calls}, where the tape ends."),
+        (None, Some(error)) => format!("The same {calls} and error.\n{}", error_text(error)),
+        (None, None) => format!("The same {calls} and output.\n{}", side("output", &replay.output)),
     };
     logs.chain([verdict]).collect::<Vec<_>>().join("\n")
 }

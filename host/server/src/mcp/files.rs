@@ -6,7 +6,7 @@ use rmcp::model::{
 };
 use serde::Deserialize;
 use serde_json::json;
-use thenar_core::text::printable;
+use thenar_core::text::{counted, printable};
 use thenar_core::told::UNTRUSTED;
 use thenar_core::{Error, Result, code};
 
@@ -71,8 +71,8 @@ impl Call<'_> {
         }
         let ids: Vec<&str> = doomed.iter().take(20).map(|artifact| artifact.id.as_str()).collect();
         let message = format!(
-            "Delete {} artifacts ({} bytes) that are older than {days} days? The oldest are {}.",
-            doomed.len(),
+            "Delete {} ({} bytes) older than {days} days? Oldest first: {}.",
+            counted(doomed.len(), "artifact"),
             storage.expired_bytes,
             ids.join(", ")
         );
