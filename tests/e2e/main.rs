@@ -12,6 +12,7 @@ mod diagnostics;
 mod emulators;
 mod faults;
 mod flows;
+mod frozen;
 mod goals;
 mod hostile;
 mod http;
