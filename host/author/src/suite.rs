@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use thenar_core::{Error, Result, TomlFile, code};
 use thenar_screen::Condition;
-use thenar_virtual_phone::{FAULTS, Phone};
+use thenar_virtual_phone::{FAULTS, Phone, Profile};
 use toml::Spanned;
 
 use crate::files;
@@ -129,8 +129,13 @@ impl Suite {
     pub(crate) fn phone(&self, case: &Case, default: Option<&Path>) -> Result<Phone> {
         match &case.phone {
             Some(named) if named.get_ref() == "virtual" => Ok(Phone::built_in()),
-            Some(named) => Phone::from_path(&self.beside(named.get_ref().trim_start_matches("virtual:")))
-                .map_err(|cause| self.file.locate(named.span(), cause)),
+            Some(named) => {
+                let name = named.get_ref().trim_start_matches("virtual:");
+                match (self.beside(name), Profile::named(name)) {
+                    (path, Some(profile)) if !path.exists() => Ok(Phone::new(profile)),
+                    (path, _) => Phone::from_path(&path).map_err(|cause| self.file.locate(named.span(), cause)),
+                }
+            }
             None => default.map_or_else(|| Ok(Phone::built_in()), Phone::from_path),
         }
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use thenar_android::{AdbServer, Driver, Identity};
 use thenar_core::{Error, Result, code};
-use thenar_virtual_phone::Phone;
+use thenar_virtual_phone::{Phone, Profile};
 use utoipa::ToSchema;
 
 use crate::config::DriverMode;
@@ -78,9 +78,13 @@ impl Engine {
         locked(&self.devices.attached).insert(name.into(), Driver::new(Arc::new(phone)));
     }
 
-    /// The phone that `--device virtual` means.
-    pub fn virtual_phone(&self) -> Phone {
-        Phone::kept_in(self.store.home().join("virtual-phone.json"))
+    /// The phone that `--device virtual` means, or `virtual:PROFILE`.
+    pub fn virtual_phone(&self, profile: Profile) -> Phone {
+        if profile.name == Profile::default().name {
+            return Phone::kept_in(profile, self.store.home().join("virtual-phone.json"));
+        }
+        let file = format!("virtual-phone-{}.json", profile.name);
+        Phone::kept_in(profile, self.store.home().join(&file)).named(&file)
     }
 
     /// The phones of every adb server and the virtual one, and why any server could not be asked.
@@ -163,10 +167,14 @@ impl Engine {
         }
         let known = |make: &dyn Fn() -> Result<Driver>| keep(name, make);
         if name == VIRTUAL {
-            return known(&|| Ok(Driver::new(Arc::new(self.virtual_phone()))));
+            return known(&|| Ok(Driver::new(Arc::new(self.virtual_phone(Profile::default())))));
         }
         if let Some(path) = name.strip_prefix("virtual:") {
-            return known(&|| Ok(Driver::new(Arc::new(Phone::from_path(Path::new(path))?))));
+            let phone = || match Profile::instead_of(Path::new(path)) {
+                Some(profile) => Ok(self.virtual_phone(profile)),
+                None => Phone::from_path(Path::new(path)),
+            };
+            return known(&|| Ok(Driver::new(Arc::new(phone()?))));
         }
         if let Some(driver) = locked(&self.devices.drivers).get(name).filter(|driver| driver.is_connected()) {
             return Ok(driver.clone());

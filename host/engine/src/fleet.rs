@@ -341,7 +341,9 @@ impl Engine {
             match (emulator.state, ports_of(&emulator)) {
                 (State::Running, None) => {
                     let file = self.instance(id).folder.join("virtual-phone.json");
-                    return keep(id, &|| Ok(Driver::new(Arc::new(Phone::kept_in(file.clone()).named(id)))));
+                    return keep(id, &|| {
+                        Ok(Driver::new(Arc::new(Phone::kept_in(Default::default(), file.clone()).named(id))))
+                    });
                 }
                 (State::Running, Some(ports)) => {
                     let driver = keep(&format!("{id} {ports:?}"), &|| {

@@ -318,7 +318,7 @@ impl World for Crawl {
                     name.is_some_and(|(_, name)| input.name.as_deref() == Some(name))
                 });
             }
-            Event::Text(added) => self.edit(|text| text.push_str(&added)),
+            Event::Keys(added) | Event::Text(added) => self.edit(|text| text.push_str(&added)),
             Event::Clear => self.edit(String::clear),
             Event::Launch { package, from_start } => {
                 if from_start || self.screens[&self.now].package != package {

@@ -1,22 +1,29 @@
 //! The system around the apps: bars, lock screen, files and connections.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::Latency;
 use crate::system::System;
-use crate::view::{self, Dumper, Layer, View, Window, holds};
+use crate::view::{Layer, View, Window, holds};
 use crate::world::{Event, World};
+use crate::{Latency, Profile};
 
 pub(crate) const STATUS_BAR: i32 = 110;
 pub(crate) const NAVIGATION_BAR: i32 = 64;
+pub(crate) const SECOND_DISPLAY: u32 = 2;
+pub(crate) const UNUSED_DISPLAY_SIZE: (i32, i32) = (3120, 2600);
 const SYSTEM_UI: &str = "com.android.systemui";
 const LOG_LINES: usize = 20_000;
+const PASSWORD_LETTER_SHOWS: Duration = Duration::from_millis(1_500);
+/// How far a flung list moves, in tenths of the stroke.
+const FLING: i32 = 19;
 
 pub(crate) struct Device {
     pub world: Box<dyn World>,
+    pub profile: Profile,
     pub boot_id: String,
     pub faults: BTreeSet<&'static str>,
     pub latency: Latency,
@@ -26,10 +33,16 @@ pub(crate) struct Device {
     pub clipboard: String,
     /// Commands, requests and input, the oldest first.
     pub log: VecDeque<String>,
+    /// Lines for logcat about what adb asked for. They do not outlast this process.
+    pub request_log: VecDeque<String>,
+    /// The last letter that a key typed, and when.
+    pub last_letter: Option<(char, Instant)>,
     /// When input last arrived.
     pub last_input: SystemTime,
     /// Cancelled to end the resident server.
     pub resident: Option<CancellationToken>,
+    /// Its port closes on `/stop`, while its process lives on.
+    pub resident_listens: bool,
     pub last_resident_dump: Option<String>,
     /// Cancelled to drop every connection.
     pub connection: CancellationToken,
@@ -37,15 +50,16 @@ pub(crate) struct Device {
     moving_until: Instant,
 }
 
-fn system_window(id: u32, layer: Layer, package: &str, root: View) -> Window {
+pub(crate) fn system_window(id: u32, layer: Layer, package: &str, root: View) -> Window {
     Window { id, layer, package: package.into(), activity: String::new(), root }
 }
 
 impl Device {
-    pub fn new(world: Box<dyn World>) -> Self {
+    pub fn new(world: Box<dyn World>, profile: Profile) -> Self {
         let id = format!("{:032x}", rand::random::<u128>());
         Self {
             world,
+            profile,
             boot_id: [&id[..8], &id[8..12], &id[12..16], &id[16..20], &id[20..]].join("-"),
             faults: BTreeSet::new(),
             latency: Latency::default(),
@@ -53,6 +67,9 @@ impl Device {
             own_system: System::default(),
             clipboard: String::new(),
             log: VecDeque::new(),
+            request_log: VecDeque::new(),
+            last_letter: None,
+            resident_listens: false,
             last_input: SystemTime::UNIX_EPOCH,
             resident: None,
             last_resident_dump: None,
@@ -91,6 +108,36 @@ impl Device {
         u8::from(width > height && self.world.has_bars())
     }
 
+    /// The rotation that the user has chosen. An app can force another.
+    pub fn user_rotation(&self) -> u32 {
+        self.world.value("rotation").and_then(|turns| turns.parse().ok()).unwrap_or_default()
+    }
+
+    pub fn rotation_is_locked(&self) -> bool {
+        self.system().settings.get("system accelerometer_rotation").is_none_or(|automatic| automatic != "1")
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.has("locked") || self.has("screen-off")
+    }
+
+    /// The display that the apps are on.
+    pub fn display_id(&self) -> u32 {
+        if self.has("other-display") { SECOND_DISPLAY } else { 0 }
+    }
+
+    fn show_last_letter(&self, view: &mut View) {
+        if let Some((letter, typed)) = self.last_letter
+            && typed.elapsed() < PASSWORD_LETTER_SHOWS
+            && view.password
+            && view.focused
+            && view.text.ends_with('•')
+        {
+            view.text.pop();
+            view.text.push(letter);
+        }
+    }
+
     /// How much longer the screen moves.
     pub fn moving_for(&self) -> Duration {
         self.moving_until.saturating_duration_since(Instant::now())
@@ -106,9 +153,10 @@ impl Device {
             let mut slide =
                 |view: &mut View| view.area = [view.area[0] + shift, view.area[1], view.area[2] + shift, view.area[3]];
             front.root.children.iter_mut().filter(|_| shift > 0).for_each(|child| child.visit(&mut slide));
+            front.root.visit(&mut |view| self.show_last_letter(view));
         }
         let label = |text: &str, id: &str, area| View::label(text, &format!("{SYSTEM_UI}:id/{id}"), area);
-        if self.has("locked") || self.has("screen-off") {
+        if self.is_locked() {
             let hint =
                 label("Swipe up to open", "keyguard_indication_text", [240, height - 400, width - 240, height - 320]);
             let emergency = View {
@@ -133,7 +181,7 @@ impl Device {
             windows.push(system_window(
                 0xa4,
                 Layer::NavigationBar,
-                SYSTEM_UI,
+                if self.profile.has_taskbar { self.profile.launcher } else { SYSTEM_UI },
                 View::new("FrameLayout", [0, height - NAVIGATION_BAR, width, height]),
             ));
         }
@@ -144,52 +192,23 @@ impl Device {
         self.windows().into_iter().rfind(Window::takes_focus)
     }
 
-    pub fn dump(&mut self, dumper: Dumper) -> Vec<u8> {
-        self.note("dump".into());
-        self.world.before_dump();
-        let mut windows = self.windows();
-        if let (Some(recorded), false) =
-            (self.world.recorded_dump(), windows.iter().any(|window| window.layer == Layer::Keyguard))
-        {
-            return recorded.into();
-        }
-        // Android tells of no window beneath a modal one.
-        let front = windows.iter().rposition(Window::takes_focus).unwrap_or_default();
-        let mut windows = windows.split_off(front);
-        match dumper {
-            Dumper::Stock => windows.truncate(1),
-            Dumper::Resident => windows.sort_by_key(|window| window.id.wrapping_mul(0x9e37_79b9)),
-        }
-        let is_web = |view: &View| view.class.ends_with("WebView");
-        if windows.iter().any(|window| window.root.all().into_iter().any(is_web)) && self.spend("blank-web-view") {
-            windows.iter_mut().for_each(|window| {
-                window.root.visit(&mut |view| {
-                    if is_web(view) {
-                        view.children.clear()
-                    }
-                })
-            });
-        }
-        let xml = view::hierarchy(&windows, self.rotation(), dumper);
-        if self.spend("steal-focus") {
-            self.world.handle(Event::Launch { package: "com.example.shop".into(), from_start: false });
-        }
-        xml.into_bytes()
-    }
-
     /// Gives an event to the window that Android would give it to.
-    pub fn deliver(&mut self, event: Event) {
+    pub fn deliver(&mut self, mut event: Event) {
+        self.last_letter = None;
+        if let (true, Event::Drag { from, to }) = (self.has("fling"), &mut event) {
+            to.1 = from.1 + (to.1 - from.1) * FLING / 10;
+        }
         let before = self.windows();
         let (is_input, point) = match &event {
             Event::Touch { x, y, .. } | Event::Drag { from: (x, y), .. } => (true, Some((*x, *y))),
             Event::Launch { .. } | Event::Stop(_) | Event::Link(_) => (false, None),
             _ => (true, None),
         };
-        let above = point
-            .and_then(|(x, y)| before.iter().rfind(|window| holds(window.root.area, x, y)))
-            .filter(|window| !window.takes_focus());
+        let topmost = point.and_then(|(x, y)| before.iter().rfind(|window| holds(window.root.area, x, y)));
+        let popup = topmost.filter(|window| window.layer == Layer::Popup);
+        let above = topmost.filter(|window| !window.takes_focus() && popup.is_none());
         let hit = point
-            .zip(before.iter().rfind(|window| window.takes_focus()))
+            .zip(popup.or(before.iter().rfind(|window| window.takes_focus())))
             .and_then(|((x, y), window)| window.root.touched(x, y));
         let named = |view: &View| {
             view.all().iter().flat_map(|view| [&view.text, &view.description]).find(|text| !text.is_empty()).cloned()
@@ -199,13 +218,13 @@ impl Device {
             Event::Touch { long, .. } => format!("event {} {on}", if *long { "long-press" } else { "tap" }),
             Event::Drag { .. } => "event swipe".into(),
             Event::Key(code) => format!("event key {code}"),
-            Event::Text(text) => format!("event text {text}"),
+            Event::Keys(text) | Event::Text(text) => format!("event text {text}"),
             Event::Clear => "event clear".into(),
             Event::Launch { package, .. } => format!("event launch {package}"),
             Event::Link(url) => format!("event link {url}"),
             Event::Stop(package) => format!("event stop {package}"),
         });
-        if is_input && (self.has("locked") || self.has("screen-off")) {
+        if is_input && self.is_locked() {
             match event {
                 Event::Key(26 | 224) => drop(self.spend("screen-off")),
                 Event::Drag { from, to } if to.1 < from.1 && !self.has("screen-off") => drop(self.spend("locked")),

@@ -1,6 +1,8 @@
 //! Draws the display.
 
-use ab_glyph::{Font, FontRef, ScaleFont};
+use std::sync::LazyLock;
+
+use ab_glyph::{Font, FontArc, FontRef, FontVec, ScaleFont};
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
@@ -14,11 +16,28 @@ const ACCENT: Colour = [26, 98, 214];
 const GREY: Colour = [128, 132, 140];
 const WHITE: Colour = [255, 255, 255];
 
+static LATIN: LazyLock<FontArc> =
+    LazyLock::new(|| FontRef::try_from_slice(dejavu::sans::regular()).expect("the embedded font is valid").into());
+
+/// A font of this machine's with Chinese in it, which is too large to embed.
+static CHINESE: LazyLock<Option<FontArc>> = LazyLock::new(|| {
+    let mut fonts = fontdb::Database::new();
+    fonts.load_system_fonts();
+    let read = |face: &fontdb::FaceInfo| {
+        fonts.with_face_data(face.id, |bytes, index| FontVec::try_from_vec_and_index(bytes.into(), index).ok())?
+    };
+    fonts.faces().filter_map(read).find(|font| font.glyph_id('设').0 != 0).map(FontArc::from)
+});
+
+fn font_for(c: char) -> &'static FontArc {
+    let is_chinese = ('\u{3000}'..='\u{9fff}').contains(&c) || ('\u{ff00}'..='\u{ffef}').contains(&c);
+    if is_chinese { CHINESE.as_ref().unwrap_or(&LATIN) } else { &LATIN }
+}
+
 pub(crate) struct Canvas {
     width: i32,
     height: i32,
     pixels: Vec<u8>,
-    font: FontRef<'static>,
 }
 
 impl Canvas {
@@ -33,9 +52,9 @@ impl Canvas {
 
     /// Wraps the text inside the area, centred from top to bottom, and from side to side if asked.
     fn write(&mut self, text: &str, area: Area, size: f32, colour: Colour, centred: bool) {
-        let (face, [left, top, right, bottom]) = (self.font.clone(), area);
-        let font = face.as_scaled(size);
-        let width_of = |line: &str| line.chars().map(|c| font.h_advance(font.glyph_id(c))).sum::<f32>();
+        let [left, top, right, bottom] = area;
+        let advance = |c: char| font_for(c).as_scaled(size).h_advance(font_for(c).glyph_id(c));
+        let width_of = |line: &str| line.chars().map(advance).sum::<f32>();
         let mut lines = vec![String::new()];
         for word in text.split_inclusive([' ', '\n']).take(400) {
             match lines.last_mut() {
@@ -50,15 +69,15 @@ impl Canvas {
             }
         }
         lines.truncate((((bottom - top) as f32 / size) as usize).max(1));
-        let first = (top + bottom) as f32 / 2.0 - size * lines.len() as f32 / 2.0 + font.ascent();
+        let first = (top + bottom) as f32 / 2.0 - size * lines.len() as f32 / 2.0 + LATIN.as_scaled(size).ascent();
         for (row, line) in lines.iter().map(|line| line.trim_end()).enumerate() {
             let mut x =
                 left as f32 + if centred { ((right - left) as f32 - width_of(line)).max(0.0) / 2.0 } else { 0.0 };
             for c in line.chars().take(200) {
-                let mut glyph = font.scaled_glyph(c);
+                let mut glyph = font_for(c).as_scaled(size).scaled_glyph(c);
                 glyph.position = ab_glyph::point(x, first + size * row as f32);
-                x += font.h_advance(glyph.id);
-                let Some(outline) = face.outline_glyph(glyph) else { continue };
+                x += advance(c);
+                let Some(outline) = font_for(c).outline_glyph(glyph) else { continue };
                 let corner = outline.px_bounds().min;
                 outline.draw(|x, y, ink| {
                     self.blend(corner.x as i32 + x as i32, corner.y as i32 + y as i32, area, colour, ink.min(1.0))
@@ -92,7 +111,7 @@ impl Canvas {
             self.fill([left, middle - 5, right, middle + 5], ACCENT);
         } else if view.class.ends_with("Button") {
             let symbol = match view.description.as_str() {
-                "Navigate up" => "←",
+                "Navigate up" | "返回" => "←",
                 description => description,
             };
             let filled = !view.text.is_empty() || symbol != "←";
@@ -121,8 +140,7 @@ impl Canvas {
 
     pub fn of(device: &Device) -> Self {
         let (width, height) = device.world.size();
-        let font = FontRef::try_from_slice(dejavu::sans::regular()).expect("the embedded font is valid");
-        let mut canvas = Self { width, height, pixels: vec![0; width as usize * height as usize * 3], font };
+        let mut canvas = Self { width, height, pixels: vec![0; width as usize * height as usize * 3] };
         let dark = device.world.value("Dark theme").is_some_and(|on| on == "on");
         let (paper, raised, ink) = if dark {
             ([24, 26, 30], [52, 56, 64], [232, 234, 238])
@@ -132,7 +150,11 @@ impl Canvas {
         for window in device.windows().iter().filter(|_| !device.has("screen-off")) {
             canvas.fill(
                 window.root.area,
-                if matches!(window.layer, Layer::Dialog | Layer::Keyboard | Layer::Overlay) { raised } else { paper },
+                if matches!(window.layer, Layer::Dialog | Layer::Popup | Layer::Keyboard | Layer::Overlay) {
+                    raised
+                } else {
+                    paper
+                },
             );
             window.root.all().into_iter().take(3_000).for_each(|view| canvas.view(view, ink));
         }

@@ -3,13 +3,16 @@
 use std::time::Duration;
 
 /// Each fault's name, and what it does. One that says "once" switches itself off.
-pub const FAULTS: [(&str, &str); 26] = [
+pub const FAULTS: [(&str, &str); 31] = [
     ("animation", "the screen never stops moving"),
     ("blank-web-view", "once, a web view is dumped without its page"),
+    ("casting", "an idle display of another size is listed first"),
     ("clash", "another tool holds the UiAutomation connection"),
     ("dead-touch", "input is accepted and nothing reacts"),
     ("drop-after-input", "once, the connection drops after input arrives and before the reply"),
+    ("false-input", "the resident server answers that input was not injected"),
     ("false-success", "the package manager says that it worked, and does nothing"),
+    ("fling", "a list goes on moving after the finger is lifted"),
     ("full-disk", "there is no room to install an app"),
     ("no-flags", "dumpsys does not say whether an app is a system app"),
     ("no-proc", "the shell may not read the files in /proc"),
@@ -19,6 +22,7 @@ pub const FAULTS: [(&str, &str); 26] = [
     ("no-tty", "uiautomator cannot write to /dev/tty"),
     ("null-root", "once, a dump finds no window"),
     ("old-shell", "there is no shell v2, as before Android 7"),
+    ("other-display", "the apps are on display 2"),
     ("overlay", "another app's window floats over the top of the screen"),
     ("physical", "the phone says that it is no emulator"),
     ("redraw-after-screenshot", "once, the game goes to its next page right after a screenshot"),
@@ -30,6 +34,7 @@ pub const FAULTS: [(&str, &str); 26] = [
     ("stale-tree", "the resident server serves its last tree until it is restarted"),
     ("steal-focus", "once, the shop comes to the front right after a dump"),
     ("two-displays", "screencap warns of a second display, which is off"),
+    ("wrong-dump", "dumps show another app than the one with the focus"),
 ];
 
 /// How long things take. The figures are a model, from timings that others have published.

@@ -6,7 +6,9 @@ mod built_in;
 mod crawl;
 mod device;
 mod draw;
+mod dump;
 mod fault;
+mod profile;
 mod recording;
 mod resident;
 mod saved;
@@ -25,6 +27,7 @@ use async_trait::async_trait;
 use thenar_core::{Error, Result, Stream, Transport, code};
 
 pub use fault::{FAULTS, Latency};
+pub use profile::{PROFILES, Profile, SwitchStyle};
 
 use crate::built_in::BuiltIn;
 use crate::device::Device;
@@ -39,12 +42,24 @@ impl Phone {
 
     /// The built-in phone, as new.
     pub fn built_in() -> Self {
-        Self::of(Device::new(Box::new(BuiltIn::new(None))))
+        Self::new(Profile::default())
+    }
+
+    /// The built-in phone of this make, as new.
+    pub fn new(profile: Profile) -> Self {
+        Self::of(Device::new(Box::new(BuiltIn::new(profile, None)), profile))
+    }
+
+    /// The same, with more apps. They are written as those in `apps/` are.
+    pub fn with_apps(profile: Profile, apps: &str) -> Result<Self> {
+        let mut world = BuiltIn::new(profile, None);
+        world.add_apps(apps).map_err(|cause| Error::invalid(format!("the apps cannot be read: {cause}")))?;
+        Ok(Self::of(Device::new(Box::new(world), profile)))
     }
 
     /// The built-in phone, with its state kept in `file` for every process that names it.
-    pub fn kept_in(file: PathBuf) -> Self {
-        let mut device = Device::new(Box::new(BuiltIn::new(Some(file))));
+    pub fn kept_in(profile: Profile, file: PathBuf) -> Self {
+        let mut device = Device::new(Box::new(BuiltIn::new(profile, Some(file))), profile);
         device.boot_id = "00000000-0000-4000-8000-000000000000".into();
         Self::of(device)
     }
@@ -56,8 +71,14 @@ impl Phone {
         self
     }
 
-    /// A phone that shows a hierarchy file, or replays a recording or a DroidBot folder.
+    /// A phone that shows a hierarchy file, or replays a recording or a DroidBot folder. A profile's name gives a
+    /// new phone of that make.
     pub fn from_path(path: &Path) -> Result<Self> {
+        if let Some(profile) = Profile::instead_of(path) {
+            return Ok(Self::new(profile));
+        }
+        // Recordings have each field's hint, which only a recent Android's dump can pass on.
+        let profile = Profile { api_level: 35, android: "15", ..Profile::default() };
         let world = match path.is_dir() {
             true if path.join(recording::MOVES).exists() => {
                 recording::Recording::load(path).map(|recording| Box::new(recording) as Box<dyn world::World>)
@@ -65,9 +86,11 @@ impl Phone {
             true => crawl::Crawl::load(path).map(|crawl| Box::new(crawl) as _),
             false => still::Still::load(path).map(|still| Box::new(still) as _),
         };
-        world.map(|world| Self::of(Device::new(world))).map_err(|why| {
-            Error::new(code::DEVICE_NOT_FOUND, format!("{} is not a phone: {why}", path.display()))
-                .hint("virtual:PATH takes a hierarchy file from uiautomator, a recording, or a DroidBot folder.")
+        world.map(|world| Self::of(Device::new(world, profile))).map_err(|why| {
+            Error::new(code::DEVICE_NOT_FOUND, format!("{} is not a phone: {why}", path.display())).hint(format!(
+                "virtual:PATH takes a hierarchy file from uiautomator, a recording, a DroidBot folder, or one of: {}.",
+                PROFILES.map(|profile| profile.name).join(", ")
+            ))
         })
     }
 

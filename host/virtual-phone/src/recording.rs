@@ -218,7 +218,7 @@ impl World for Recording {
 
     fn handle(&mut self, event: Event) {
         match event {
-            Event::Text(added) => return self.edit(|text| text.push_str(&added)),
+            Event::Keys(added) | Event::Text(added) => return self.edit(|text| text.push_str(&added)),
             Event::Clear => return self.edit(String::clear),
             Event::Key(KEY_DELETE) if self.focused_field().is_some() => return self.edit(|text| _ = text.pop()),
             Event::Key(code) if !KEYS.iter().any(|(_, known)| *known == code) => return,

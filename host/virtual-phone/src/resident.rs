@@ -17,7 +17,7 @@ pub(crate) const PORT: &str = "9008";
 const JAR: &str = "/data/local/tmp/u2.jar";
 pub(crate) const CLASH: &str = "java.lang.IllegalStateException: UiAutomationService android.accessibilityservice.IAccessibilityServiceClient$Stub$Proxy@5deffd5already registered!";
 
-/// `app_process`: the server lives until it is stopped or its terminal closes.
+/// `app_process`: the server lives until it is killed or its terminal closes.
 pub(crate) async fn run(phone: &Phone, terminal: &mut Terminal) -> Output {
     let takes = phone.device().latency.resident_start;
     pause(takes).await;
@@ -32,6 +32,7 @@ pub(crate) async fn run(phone: &Phone, terminal: &mut Terminal) -> Output {
         }
         device.faults.remove("stale-tree");
         device.resident = Some(life.clone());
+        device.resident_listens = true;
     }
     let _end = life.drop_guard_ref();
     life.run_until_cancelled(terminal.closed()).await;
@@ -57,14 +58,22 @@ async fn read_request(stream: &mut DuplexStream) -> io::Result<(String, Vec<u8>)
 
 pub(crate) async fn serve(phone: &Phone, mut stream: DuplexStream) -> io::Result<()> {
     let (path, body) = read_request(&mut stream).await?;
-    let dies = path.starts_with("/jsonrpc") && phone.device().spend("resident-dies");
-    if dies || path == "/stop" {
-        phone.device().resident.iter().for_each(CancellationToken::cancel);
+    {
+        let mut device = phone.device();
+        let logged =
+            format!("URI: {path}, Method: POST, params, {{}}, files: {{postData={}}}", String::from_utf8_lossy(&body));
+        device.log_request('D', "UIAutomatorStub", &logged);
+        if path.starts_with("/jsonrpc") && device.spend("resident-dies") {
+            device.resident.iter().for_each(CancellationToken::cancel);
+            return Ok(());
+        }
+        if path == "/stop" {
+            device.resident_listens = false;
+            return Ok(());
+        }
     }
     let reply = match path.as_str() {
-        _ if dies => return Ok(()),
         "/ping" => "pong".into(),
-        "/stop" => "Server stopped!!!".into(),
         _ => {
             // The real server reads the body as US-ASCII.
             let ascii: String =
@@ -148,14 +157,17 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
             return Ok(json!({
                 "currentPackageName": device.focused().map(|window| window.package), "displayWidth": width, "displayHeight": height,
                 "displayRotation": device.rotation(), "displaySizeDpX": width * 160 / 420, "displaySizeDpY": height * 160 / 420,
-                "productName": "thenar_virtual", "screenOn": !device.has("screen-off"), "sdkInt": 34, "naturalOrientation": device.rotation() == 0,
+                "productName": "thenar_virtual", "screenOn": !device.has("screen-off"), "sdkInt": device.profile.api_level, "naturalOrientation": device.rotation() == 0,
             }));
         }
         "waitForIdle" | "setConfigurator" => return Ok(Value::Null),
         _ => return Err(json!({"code": -32601, "message": "method not found"})),
     };
+    if phone.device().has("false-input") {
+        return Ok(false.into());
+    }
     let takes = phone.device().latency.resident_input;
-    inject(phone, events, takes)
+    inject(phone, events, 0, takes)
         .await
         .map(|()| true.into())
         .map_err(|trace| thrown("java.lang.SecurityException", trace))

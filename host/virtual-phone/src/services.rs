@@ -19,9 +19,12 @@ pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
     let offered = match kind.as_str() {
         "shell" => !(framed && device.has("old-shell")),
         "exec" | "sync" => true,
-        "tcp" => argument == resident::PORT && device.resident_runs(),
+        "tcp" => argument == resident::PORT && device.resident_runs() && device.resident_listens,
         _ => false,
     };
+    if device.profile.api_level >= 33 && (kind == "shell" || kind == "exec") {
+        device.log_request('I', "adbd", &format!("adbd service requested '{service}'"));
+    }
     let (near, far) = offered.then(|| tokio::io::duplex(256 * 1024))?;
     let (phone, connection) = (phone.clone(), device.connection.clone());
     let serve = async move {

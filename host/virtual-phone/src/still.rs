@@ -42,8 +42,7 @@ impl World for Still {
         let app = |window: &Window| App {
             package: window.package.clone(),
             entry: Some(format!("{}.Main", window.package)),
-            system: false,
-            permissions: Vec::new(),
+            ..App::default()
         };
         self.windows.iter().take(1).filter(|window| !window.package.is_empty()).map(app).collect()
     }

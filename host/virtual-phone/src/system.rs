@@ -9,6 +9,8 @@ use crate::world::{App, Incident};
 
 const KEY: &str = "system";
 const LOG_LINES: usize = 200;
+const REQUEST_LINES: usize = 2_000;
+const ADBD: u32 = 580;
 pub(crate) const SYSTEM_SERVER: u32 = 612;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -29,12 +31,15 @@ pub(crate) fn pid_of(package: &str) -> u32 {
     2_000 + u32::from_str_radix(&thenar_core::sha256(package)[..4], 16).unwrap_or_default() % 28_000
 }
 
+/// A message as `threadtime` has it.
+fn log_lines(pid: u32, level: char, tag: &str, message: &str) -> Vec<String> {
+    let at = jiff::Timestamp::now().strftime("%m-%d %H:%M:%S.%3f");
+    message.lines().map(|line| format!("{at} {pid:5} {pid:5} {level} {tag:<8}: {line}")).collect()
+}
+
 impl System {
     pub fn write(&mut self, buffer: &str, pid: u32, level: char, tag: &str, message: &str) {
-        let at = jiff::Timestamp::now().strftime("%m-%d %H:%M:%S.%3f");
-        let lines =
-            message.lines().map(|line| (buffer.into(), format!("{at} {pid:5} {pid:5} {level} {tag:<8}: {line}")));
-        self.log.extend(lines);
+        self.log.extend(log_lines(pid, level, tag, message).into_iter().map(|line| (buffer.into(), line)));
         self.log.drain(..self.log.len().saturating_sub(LOG_LINES));
     }
 
@@ -93,6 +98,12 @@ impl Device {
         change(&mut system);
         self.world.set_value(KEY, &serde_json::to_string(&system).unwrap_or_default());
         self.own_system = system;
+    }
+
+    /// Writes to logcat for adbd, or for a program that it has started.
+    pub fn log_request(&mut self, level: char, tag: &str, message: &str) {
+        self.request_log.extend(log_lines(ADBD, level, tag, message));
+        self.request_log.drain(..self.request_log.len().saturating_sub(REQUEST_LINES));
     }
 
     pub fn log_incidents(&mut self) {

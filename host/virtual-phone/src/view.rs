@@ -90,6 +90,14 @@ impl View {
         (self.area[0] < self.area[2] && self.area[1] < self.area[3]).then_some(self)
     }
 
+    /// Drops the views inside it that lie wholly under `cover`.
+    pub fn drop_covered(&mut self, cover: Area) {
+        let is_under = |[left, top, right, bottom]: Area| {
+            left >= cover[0] && top >= cover[1] && right <= cover[2] && bottom <= cover[3]
+        };
+        self.visit(&mut |view| view.children.retain(|child| !is_under(child.area)));
+    }
+
     pub fn visit(&mut self, change: &mut impl FnMut(&mut Self)) {
         change(self);
         self.children.iter_mut().for_each(|child| child.visit(change));
@@ -100,6 +108,8 @@ impl View {
 pub(crate) enum Layer {
     Activity,
     Dialog,
+    /// A list of suggestions. It takes touches, and no focus.
+    Popup,
     Keyboard,
     Overlay,
     StatusBar,
@@ -129,6 +139,14 @@ pub(crate) enum Dumper {
     Resident,
 }
 
+/// What decides the attributes of a node.
+#[derive(Clone, Copy)]
+pub(crate) struct Format {
+    pub dumper: Dumper,
+    pub api_level: u32,
+    pub display: u32,
+}
+
 fn escaped(text: &str, dumper: Dumper) -> String {
     let mut out = String::new();
     for c in text.chars() {
@@ -146,7 +164,8 @@ fn escaped(text: &str, dumper: Dumper) -> String {
     out
 }
 
-fn write_view(xml: &mut String, view: &View, index: usize, package: &str, dumper: Dumper) {
+fn write_view(xml: &mut String, view: &View, index: usize, package: &str, format: Format) {
+    let dumper = format.dumper;
     let clean = |text: &str| escaped(text, dumper);
     let View {
         clickable,
@@ -175,19 +194,24 @@ fn write_view(xml: &mut String, view: &View, index: usize, package: &str, dumper
         view.clickable || view.focusable,
         if dumper == Dumper::Resident { "visible-to-user=\"true\" " } else { "" },
     );
-    let _ = write!(xml, " drawing-order=\"{}\" hint=\"{}\"", view.order.unwrap_or(index + 1), clean(&view.hint));
+    if dumper == Dumper::Resident || format.api_level > 34 {
+        let _ = write!(xml, " drawing-order=\"{}\" hint=\"{}\"", view.order.unwrap_or(index + 1), clean(&view.hint));
+    }
+    if dumper == Dumper::Resident && format.api_level >= 30 {
+        let _ = write!(xml, " display-id=\"{}\"", format.display);
+    }
     if view.children.is_empty() || view.class == SURFACE {
         return xml.push_str(" />");
     }
     xml.push('>');
     let told = view.children.iter().filter(|child| !child.class.ends_with(DRAWN));
-    told.enumerate().for_each(|(index, child)| write_view(xml, child, index, package, dumper));
+    told.enumerate().for_each(|(index, child)| write_view(xml, child, index, package, format));
     xml.push_str("</node>");
 }
 
-pub(crate) fn hierarchy<'a>(windows: impl IntoIterator<Item = &'a Window>, rotation: u8, dumper: Dumper) -> String {
+pub(crate) fn hierarchy(windows: &[(Window, Format)], rotation: u8) -> String {
     let mut xml =
         format!("<?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation=\"{rotation}\">");
-    windows.into_iter().for_each(|window| write_view(&mut xml, &window.root, 0, &window.package, dumper));
+    windows.iter().for_each(|(window, format)| write_view(&mut xml, &window.root, 0, &window.package, *format));
     xml + "</hierarchy>"
 }

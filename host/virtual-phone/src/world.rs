@@ -11,7 +11,13 @@ pub(crate) struct App {
     pub package: String,
     /// The class that a launcher starts.
     pub entry: Option<String>,
+    /// What its icon says.
+    pub label: Option<String>,
     pub system: bool,
+    /// Its entry is in the category for televisions only.
+    pub for_tv: bool,
+    /// A debug build, to which LeakCanary adds an entry.
+    pub has_leak_canary: bool,
     /// The runtime permissions that it asks for.
     pub permissions: Vec<String>,
 }
@@ -36,7 +42,9 @@ pub(crate) enum Event {
         to: (i32, i32),
     },
     Key(u32),
-    /// Adds to the focused field.
+    /// A key for each letter. The focus can move between them.
+    Keys(String),
+    /// Adds to the focused field, all at once.
     Text(String),
     /// Empties the focused field.
     Clear,
@@ -54,6 +62,16 @@ pub(crate) trait World: Send {
 
     /// From the lowest to the topmost.
     fn windows(&self) -> Vec<Window>;
+
+    /// Those of the activities further back in the task, the oldest first.
+    fn stopped_windows(&self) -> Vec<Window> {
+        Vec::new()
+    }
+
+    /// Whether a label on the screen changes every second.
+    fn ticks(&self) -> bool {
+        false
+    }
 
     fn apps(&self) -> Vec<App>;
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use thenar_core::text::one_line;
 use thenar_core::{Error, Result, code};
 use thenar_engine::Request;
-use thenar_virtual_phone::{FAULTS, Latency, Phone};
+use thenar_virtual_phone::{FAULTS, Latency, PROFILES, Phone};
 
 use crate::{CALLER, Context, out, stop_signal};
 
@@ -16,7 +16,7 @@ use crate::{CALLER, Context, out, stop_signal};
 pub enum Command {
     /// Answer as a phone on loopback, for `adb connect`
     Serve {
-        /// A hierarchy file, a recording or a DroidBot folder [default: the built-in phone, as new]
+        /// A profile (pixel, android10, samsung, xiaomi), a hierarchy file, a recording or a DroidBot folder [default: the built-in phone, as new]
         phone: Option<String>,
         /// 0 picks a free one
         #[arg(long, default_value_t = 5600)]
@@ -75,7 +75,10 @@ impl Command {
             Self::Serve { phone, port, fault, latency } => (phone, port, fault, latency),
             Self::Record { folder, command } => return record(context, &folder, &command).await,
             Self::Reset => {
-                context.engine()?.virtual_phone().shell("virtual reset").await?;
+                let engine = context.engine()?;
+                for profile in PROFILES {
+                    engine.virtual_phone(profile).shell("virtual reset").await?;
+                }
                 return context.out.show(&json!({"reset": true}), || "The virtual phone is as new.".into());
             }
         };

@@ -1,11 +1,12 @@
 //! The built-in phone's apps, as written in `apps/*.toml`.
 
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
 
-pub(super) const LAUNCHER: &str = "com.google.android.apps.nexuslauncher";
+use crate::Profile;
+
 pub(super) const SETTINGS: &str = "com.android.settings";
 
 /// An item's kind, with its label. In any text, `{key}` stands for a value.
@@ -16,7 +17,11 @@ pub(super) enum Kind {
     Switch(String),
     Slider(String),
     Field(String),
+    /// A row of `max` fields that take one character each. Their keys are this one with a number from 0.
+    Boxes(String),
     Button(String),
+    /// Text that takes no tap, and acts when a finger slides along it.
+    Slide(String),
     Text(String),
     /// A button at the foot of the page, which does not scroll.
     Dock(String),
@@ -34,6 +39,31 @@ pub(super) enum Kind {
     Each(String),
     /// A row for each setting that has this value in its name.
     Results(String),
+}
+
+/// A field with a mask keeps only digits, and shows them in its own way.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Mask {
+    Digits,
+    Money,
+    Phone,
+    Card,
+}
+
+impl Mask {
+    pub fn show(self, digits: &str) -> String {
+        let before = |place: usize| match (self, place) {
+            (Self::Money, 0) => "$",
+            (Self::Money, _) if (digits.len() - place).is_multiple_of(3) => ",",
+            (Self::Phone, 0) => "(",
+            (Self::Phone, 3) => ") ",
+            (Self::Phone, 6) => "-",
+            (Self::Card, 4 | 8 | 12) => " ",
+            _ => "",
+        };
+        digits.char_indices().map(|(place, digit)| format!("{}{digit}", before(place))).collect()
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -61,6 +91,19 @@ pub(super) struct Item {
     pub disabled: bool,
     /// The most characters that a field takes.
     pub max: Option<usize>,
+    pub mask: Option<Mask>,
+    /// So many characters at a field's start cannot be deleted.
+    #[serde(default)]
+    pub keeps: usize,
+    /// What a popup offers once the field has been typed in.
+    #[serde(default)]
+    pub suggests: Vec<String>,
+    /// It looks as if it took a tap, and does not.
+    #[serde(default)]
+    pub inert: bool,
+    /// For one of a row of boxes: its place, and their count.
+    #[serde(skip)]
+    pub column: Option<(usize, usize)>,
 }
 
 impl Item {
@@ -78,14 +121,19 @@ impl Item {
             when: Vec::new(),
             password: false,
             disabled: false,
+            mask: None,
+            keeps: 0,
+            suggests: Vec::new(),
+            inert: false,
+            column: None,
         }
     }
 
     pub fn label(&self) -> &str {
         use Kind::*;
         let (Row(label) | Switch(label) | Slider(label) | Field(label) | Button(label) | Text(label) | Dock(label)
-        | Fab(label) | Action(label) | Web(label) | Picture(label) | Icon(label) | Each(label) | Results(label)) =
-            &self.kind;
+        | Fab(label) | Action(label) | Web(label) | Picture(label) | Icon(label) | Each(label) | Results(label)
+        | Boxes(label) | Slide(label)) = &self.kind;
         label
     }
 
@@ -106,6 +154,15 @@ pub(super) struct Page {
     pub link: Option<String>,
     #[serde(default)]
     pub dialog: bool,
+    /// It turns the display, whatever the user has chosen.
+    #[serde(default)]
+    pub landscape: bool,
+    /// Its list scrolls, and does not say so.
+    #[serde(default)]
+    pub unmarked_list: bool,
+    /// It shows only a spinner for this long.
+    #[serde(default)]
+    pub loads_ms: u64,
     /// The key of the field that has the keyboard when it opens.
     pub focus: Option<String>,
     #[serde(default)]
@@ -120,6 +177,10 @@ pub(super) struct Package {
     pub label: Option<String>,
     #[serde(default)]
     pub system: bool,
+    #[serde(default)]
+    pub for_tv: bool,
+    #[serde(default)]
+    pub has_leak_canary: bool,
     /// It draws its pages itself, as a game does.
     #[serde(default)]
     pub canvas: bool,
@@ -138,43 +199,40 @@ struct File {
     package: Vec<Package>,
 }
 
-pub(super) static PACKAGES: LazyLock<Vec<Package>> = LazyLock::new(|| {
+/// The packages in a file. Each text is read once, and kept for as long as the process runs.
+pub(super) fn packages_in(text: &str) -> Result<&'static [Package], toml::de::Error> {
+    static READ: Mutex<BTreeMap<String, &'static [Package]>> = Mutex::new(BTreeMap::new());
+    let mut read = READ.lock().unwrap_or_else(PoisonError::into_inner);
+    if !read.contains_key(text) {
+        read.insert(text.into(), toml::from_str::<File>(text)?.package.leak());
+    }
+    Ok(read[text])
+}
+
+/// Those that a new phone has.
+pub(super) fn packages_of(profile: &Profile) -> Vec<&'static Package> {
     let files = [
-        include_str!("../../apps/settings.toml"),
+        profile.apps,
         include_str!("../../apps/notes.toml"),
         include_str!("../../apps/shop.toml"),
         include_str!("../../apps/system.toml"),
         include_str!("../../apps/arcade.toml"),
     ];
-    files
-        .into_iter()
-        .flat_map(|file| toml::from_str::<File>(file).expect("the built-in apps are valid").package)
-        .collect()
-});
-
-/// One that the phone comes with, or else the stand-in for an app from an APK.
-pub(super) fn package(id: &str) -> Option<&'static Package> {
-    static MADE: Mutex<Vec<&'static Package>> = Mutex::new(Vec::new());
-    let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
-    let known = PACKAGES.iter().chain(made.iter().copied()).find(|package| package.id == id);
-    known.or_else(|| {
-        let text =
-            thenar_core::apps::is_id(id).then(|| include_str!("../../apps/installed.toml").replace("APP", id))?;
-        made.push(Box::leak(Box::new(toml::from_str::<File>(&text).ok()?.package.pop()?)));
-        made.last().copied()
-    })
+    files.into_iter().flat_map(|file| packages_in(file).expect("the built-in apps are valid")).collect()
 }
 
-/// The page at `PACKAGE/PAGE`.
-pub(super) fn page(address: &str) -> Option<(&'static Package, &'static Page)> {
-    let (id, name) = address.split_once('/')?;
-    let package = package(id)?;
-    Some((package, package.page.get(name)?))
+/// What stands in for an app from an APK.
+pub(super) fn stand_in(id: &str) -> Option<&'static Package> {
+    if !thenar_core::apps::is_id(id) {
+        return None;
+    }
+    packages_in(&include_str!("../../apps/installed.toml").replace("APP", id)).ok()?.first()
 }
 
 impl Package {
     pub fn activity_of(&self, page: &Page) -> String {
-        format!("{}{}", self.id, page.activity.as_ref().unwrap_or(&self.activity))
+        let class = page.activity.as_ref().unwrap_or(&self.activity);
+        if class.starts_with('.') { format!("{}{class}", self.id) } else { class.clone() }
     }
 }
 
@@ -184,14 +242,20 @@ mod tests {
 
     #[test]
     fn every_link_leads_to_a_page() {
-        for package in PACKAGES.iter() {
-            for item in package.page.values().flat_map(|page| &page.items) {
-                let opened = item.effects.iter().chain(&item.hold).filter_map(|effect| effect.strip_prefix("open "));
-                for to in opened.chain(item.to.as_deref()) {
-                    assert!(package.page.contains_key(to) || page(to).is_some(), "{to}");
+        for profile in crate::PROFILES {
+            let packages = packages_of(&profile);
+            let exists = |id: &str, name: &str| packages.iter().any(|own| own.id == id && own.page.contains_key(name));
+            assert!(exists(profile.launcher, "home"));
+            for package in &packages {
+                for item in package.page.values().flat_map(|page| &page.items) {
+                    let opened =
+                        item.effects.iter().chain(&item.hold).filter_map(|effect| effect.strip_prefix("open "));
+                    for to in opened.chain(item.to.as_deref()) {
+                        let (id, name) = to.split_once('/').unwrap_or((&package.id, to));
+                        assert!(exists(id, name), "{}: {to}", profile.name);
+                    }
                 }
             }
         }
-        assert!(page("com.android.settings/home").unwrap().0.page.len() >= 25);
     }
 }

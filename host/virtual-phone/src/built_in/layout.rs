@@ -2,6 +2,7 @@
 
 use super::data::{Item, Kind, Package, Page};
 use super::{Frame, State};
+use crate::SwitchStyle;
 use crate::device::{NAVIGATION_BAR, STATUS_BAR};
 use crate::view::{Area, DRAWN, Layer, SURFACE, View, Window};
 
@@ -20,8 +21,10 @@ pub(super) struct Layout<'a> {
 
 fn height_of(item: &Item) -> i32 {
     match &item.kind {
+        // The first of a row of boxes stands for them all.
+        _ if item.column.is_some_and(|(place, _)| place > 0) => 0,
         Kind::Row(_) | Kind::Switch(_) if item.summary.is_some() => 210,
-        Kind::Row(_) | Kind::Switch(_) | Kind::Button(_) => 170,
+        Kind::Row(_) | Kind::Switch(_) | Kind::Button(_) | Kind::Slide(_) => 170,
         Kind::Slider(_) | Kind::Picture(_) => 230,
         Kind::Field(_) => 190,
         Kind::Text(text) => 110 + 50 * (text.chars().count() / 38) as i32,
@@ -66,6 +69,13 @@ impl Layout<'_> {
                 checked: Some(self.state.value(item.key()) == "on"),
                 ..View::new("Switch", area).id("android:id/switch_widget")
             };
+            let switch = match self.state.make.profile.switch_style {
+                SwitchStyle::InRow => switch,
+                SwitchStyle::OwnTarget => View { description: item.label().into(), ..switch.pressable(tag) },
+                SwitchStyle::CheckBox => {
+                    View { class: "android.widget.CheckBox".into(), ..switch.id("android:id/checkbox") }
+                }
+            };
             View::new("LinearLayout", [text_right, top, right - MARGIN, bottom])
                 .id("android:id/widget_frame")
                 .with([switch])
@@ -82,7 +92,7 @@ impl Layout<'_> {
         let text = match self.state.value(item.key()) {
             "" => item.label().into(),
             text if item.password => "•".repeat(text.encode_utf16().count()),
-            text => text.into(),
+            text => item.mask.map_or(text.into(), |mask| mask.show(text)),
         };
         let focused = self.state.focus.as_deref() == Some(item.key());
         let field = View::new("EditText", area).id(&self.own_id(item)).pressable(tag);
@@ -94,7 +104,14 @@ impl Layout<'_> {
         let inner = [left + MARGIN, top + 22, right - MARGIN, bottom - 22];
         let inside = match &item.kind {
             Kind::Row(_) | Kind::Switch(_) => return self.row(tag, area),
-            Kind::Field(_) => vec![self.field(tag, inner)],
+            Kind::Field(_) => {
+                let count = item.column.map_or(1, |(_, count)| count) as i32;
+                let (width, gap) = ((inner[2] - inner[0]) / count, if count > 1 { 20 } else { 0 });
+                let area =
+                    |place: i32| [inner[0] + width * place, inner[1], inner[0] + width * (place + 1) - gap, inner[3]];
+                (0..count).map(|place| self.field(tag + place as usize, area(place))).collect()
+            }
+            Kind::Slide(label) => vec![View { tag: Some(tag), ..View::label(label, &self.own_id(item), inner) }],
             Kind::Picture(text) => vec![View { text: text.clone(), ..View::new(DRAWN, inner) }],
             Kind::Button(_) => vec![self.button(tag, inner)],
             Kind::Slider(label) => {
@@ -152,7 +169,7 @@ impl Layout<'_> {
             return vec![View::new("ScrollView", [0, 0, width, height]).id(&self.id("workspace")).with(icons)];
         }
         let up = View {
-            description: "Navigate up".into(),
+            description: self.state.make.profile.up_label.into(),
             ..View::new("ImageButton", [0, STATUS_BAR + 16, 148, bar_bottom - 16]).pressable(UP)
         };
         let title = View::label(
@@ -167,6 +184,9 @@ impl Layout<'_> {
             View::new("android.view.ViewGroup", [0, STATUS_BAR, width, bar_bottom]).id(&self.id("action_bar"));
         let toolbar = toolbar.with(nested.then_some(up).into_iter().chain([title]).chain(actions));
         let area = self.list_area();
+        if frame.opened.is_some_and(|opened| opened.elapsed().as_millis() < self.page.loads_ms.into()) {
+            return vec![toolbar, View::new("ProgressBar", [width / 2 - 60, 900, width / 2 + 60, 1_020])];
+        }
         let rows = self
             .column(0, area[1] - frame.scroll.min(self.travel()), width)
             .into_iter()
@@ -175,7 +195,7 @@ impl Layout<'_> {
             View::new("androidx.recyclerview.widget.RecyclerView", area).id(&self.id("recycler_view")).with(rows);
         let list = View::new("FrameLayout", area)
             .id("android:id/list_container")
-            .with([View { scrollable: self.travel() > 0, ..list }]);
+            .with([View { scrollable: self.travel() > 0 && !self.page.unmarked_list, ..list }]);
         let foot = height - NAVIGATION_BAR;
         let floating =
             self.tagged(|kind| matches!(kind, Kind::Dock(_) | Kind::Fab(_))).map(|tag| match self.items[tag].kind {
@@ -229,7 +249,19 @@ impl Layout<'_> {
     }
 }
 
-pub(super) fn keyboard((width, height): (i32, i32)) -> Window {
+/// The suggestions for a field, which hang beneath it. Each one's tag is its place.
+pub(super) fn popup(package: &str, [left, _, right, top]: Area, suggestions: &[String]) -> Window {
+    const ROW: i32 = 140;
+    let rows = suggestions.iter().zip(0..).map(|(text, place)| {
+        View::label(text, "android:id/text1", [left, top + ROW * place, right, top + ROW * (place + 1)])
+            .pressable(place as usize)
+    });
+    let area = [left, top, right, top + ROW * suggestions.len() as i32];
+    let root = View::new("FrameLayout", area).with([View::new("ListView", area).with(rows)]);
+    Window { id: 0xa6, layer: Layer::Popup, package: package.into(), activity: String::new(), root }
+}
+
+pub(super) fn keyboard(package: &str, (width, height): (i32, i32)) -> Window {
     let top = height * 62 / 100;
     let rows = ["qwertyuiop", "asdfghjkl", "zxcvbnm"].into_iter().zip(0..).flat_map(|(letters, row)| {
         let (side, tall) = (width / 10, (height - top) / 5);
@@ -239,11 +271,5 @@ pub(super) fn keyboard((width, height): (i32, i32)) -> Window {
         })
     });
     let root = View::new("FrameLayout", [0, top, width, height]).with(rows);
-    Window {
-        id: 0xa0,
-        layer: Layer::Keyboard,
-        package: "com.google.android.inputmethod.latin".into(),
-        activity: String::new(),
-        root,
-    }
+    Window { id: 0xa0, layer: Layer::Keyboard, package: package.into(), activity: String::new(), root }
 }

@@ -3,20 +3,36 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 
-use super::data::{self, Item, Kind, LAUNCHER, PACKAGES, Package, Page, SETTINGS};
+use super::data::{self, Item, Kind, Package, Page, SETTINGS};
+use crate::Profile;
 use crate::world::Incident;
 
+/// In any text, this stands for a count of seconds that never stops.
+pub(super) const UPTIME: &str = "uptime";
+
+/// What the phone was made with. No file changes it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Make {
+    pub profile: Profile,
+    pub packages: Vec<&'static Package>,
+    pub booted: Option<Instant>,
+}
+
 /// A page on an app's back stack.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Frame {
     /// `PACKAGE/PAGE`.
     pub page: String,
     pub scroll: i32,
     pub window: u32,
+    /// Unknown if another process opened it.
+    #[serde(skip)]
+    pub opened: Option<Instant>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct State {
     /// The app whose stack is shown. Empty for the launcher.
@@ -27,17 +43,33 @@ pub(super) struct State {
     /// The key of the field that takes text.
     pub focus: Option<String>,
     pub keyboard: bool,
+    /// The focused field shows its suggestions.
+    pub popup: bool,
     /// Apps that have been installed, or uninstalled.
     pub installed: BTreeMap<String, bool>,
     #[serde(skip)]
     pub incidents: Vec<(Incident, String)>,
+    #[serde(skip)]
+    pub make: Make,
     windows_made: u32,
 }
 
 impl State {
+    /// One that the phone came with, or else the stand-in for an app from an APK.
+    pub fn package(&self, id: &str) -> Option<&'static Package> {
+        self.make.packages.iter().copied().find(|package| package.id == id).or_else(|| data::stand_in(id))
+    }
+
+    /// The page at `PACKAGE/PAGE`.
+    pub fn page(&self, address: &str) -> Option<(&'static Package, &'static Page)> {
+        let (id, name) = address.split_once('/')?;
+        let package = self.package(id)?;
+        Some((package, package.page.get(name)?))
+    }
+
     pub fn packages(&self) -> impl Iterator<Item = &'static Package> {
-        let own = PACKAGES.iter().filter(|package| !self.installed.contains_key(&package.id));
-        own.chain(self.installed.iter().filter(|(_, is)| **is).filter_map(|(id, _)| data::package(id)))
+        let own = self.make.packages.iter().copied().filter(|package| !self.installed.contains_key(&package.id));
+        own.chain(self.installed.iter().filter(|(_, is)| **is).filter_map(|(id, _)| self.package(id)))
     }
 
     pub fn stop(&mut self, app: &str) {
@@ -64,6 +96,10 @@ impl State {
         let start = parts.next().unwrap_or_default().to_owned();
         parts.fold(start, |filled, part| {
             let (key, rest) = part.split_once('}').unwrap_or(("", part));
+            if key == UPTIME {
+                let seconds = 3_700 + self.make.booted.map_or(0, |booted| booted.elapsed().as_secs());
+                return format!("{filled}{}:{:02}:{:02}{rest}", seconds / 3_600, seconds / 60 % 60, seconds % 60);
+            }
             filled + self.value(key) + rest
         })
     }
@@ -81,8 +117,8 @@ impl State {
         // Settings' index treats every hyphen alike.
         let plain = |text: &str| text.trim().to_lowercase().replace(['-', '\u{2011}'], "");
         let query = plain(query);
-        let pages = PACKAGES
-            .iter()
+        let pages = self
+            .packages()
             .filter(|package| package.id == SETTINGS && !query.is_empty())
             .flat_map(|package| &package.page);
         let entries = pages
@@ -101,7 +137,7 @@ impl State {
 
     /// The page's items as they are now.
     pub fn items(&self, package: &str, page: &Page) -> Vec<Item> {
-        let icons = self.packages().filter(|_| package == LAUNCHER).filter_map(|app| {
+        let icons = self.packages().filter(|_| package == self.make.profile.launcher).filter_map(|app| {
             Some(Item { effects: vec![format!("launch {}", app.id)], ..Item::of(Kind::Icon(app.label.clone()?)) })
         });
         let shown = page.items.iter().filter(|item| item.when.iter().all(|condition| self.meets(condition)));
@@ -112,6 +148,16 @@ impl State {
                 Kind::Results(key) => self.search_results(self.value(key)),
                 Kind::Each(key) => self.value(key).lines().map(|line| filled(Kind::Row(line.into()))).collect(),
                 Kind::Text(text) => vec![filled(Kind::Text(self.fill(text)))],
+                Kind::Boxes(key) => {
+                    let count = item.max.unwrap_or(6);
+                    let one = |place| Item {
+                        key: Some(format!("{key}{place}")),
+                        max: Some(1),
+                        column: Some((place, count)),
+                        ..filled(Kind::Field(String::new()))
+                    };
+                    (0..count).map(one).collect()
+                }
                 kind => vec![filled(kind.clone())],
             }
         });
@@ -125,25 +171,27 @@ impl State {
             .get(&self.front)
             .into_iter()
             .flatten()
-            .filter(|frame| data::page(&frame.page).is_some())
+            .filter(|frame| self.page(&frame.page).is_some())
             .cloned()
             .collect();
         if stack.is_empty() {
-            vec![Frame { page: format!("{LAUNCHER}/home"), scroll: 0, window: 0x100 }]
+            vec![Frame { page: format!("{}/home", self.make.profile.launcher), scroll: 0, window: 0x100, opened: None }]
         } else {
             stack
         }
     }
 
     pub fn switch_to(&mut self, app: &str) {
-        (self.front, self.focus, self.keyboard) = (app.into(), None, false);
+        (self.front, self.focus, self.keyboard, self.popup) = (app.into(), None, false, false);
     }
 
     pub fn open(&mut self, page: String) {
         self.windows_made = self.windows_made.wrapping_add(1);
-        self.focus = data::page(&page).and_then(|(_, page)| page.focus.clone());
+        self.focus = self.page(&page).and_then(|(_, page)| page.focus.clone());
         self.keyboard = self.focus.is_some();
-        let frame = Frame { page, scroll: 0, window: self.windows_made.wrapping_add(0x100_0000) };
+        self.popup = false;
+        let window = self.windows_made.wrapping_add(0x100_0000);
+        let frame = Frame { page, scroll: 0, window, opened: Some(Instant::now()) };
         self.stacks.entry(self.front.clone()).or_default().push(frame);
     }
 

@@ -9,6 +9,7 @@ const LEVELS: &str = "VDIWEFS";
 pub(super) fn logcat(device: &mut Device, words: &[&str]) -> Output {
     if words.contains(&"-c") {
         device.change_system(|system| system.log.clear());
+        device.request_log.clear();
         return Output::default();
     }
     let values = |flag: &'static str| words.windows(2).filter(move |pair| pair[0] == flag).map(|pair| pair[1]);
@@ -21,12 +22,11 @@ pub(super) fn logcat(device: &mut Device, words: &[&str]) -> Output {
         let tag = line[33..].split(": ").next().unwrap_or_default().trim();
         LEVELS.find(&line[31..32]) >= least(tag).or(least("*"))
     };
-    let log = device
-        .system()
-        .log
-        .into_iter()
-        .filter(|(buffer, _)| buffers.contains(&buffer.as_str()) || buffers.contains(&"all"));
-    let lines: Vec<String> = log.map(|(_, line)| line).filter(passes).collect();
+    let requests = device.request_log.iter().map(|line| ("main".to_owned(), line.clone()));
+    let all = device.system().log.into_iter().chain(requests);
+    let log = all.filter(|(buffer, _)| buffers.contains(&buffer.as_str()) || buffers.contains(&"all"));
+    let mut lines: Vec<String> = log.map(|(_, line)| line).filter(passes).collect();
+    lines.sort_by(|one, other| one[..18].cmp(&other[..18]));
     let count = values("-t").find_map(|count| count.parse().ok()).unwrap_or(usize::MAX);
     let heading = format!("--------- beginning of {}", buffers[0]);
     Output::lines(lines.first().map(|_| &heading).into_iter().chain(&lines[lines.len().saturating_sub(count)..]))

@@ -1,78 +1,42 @@
-//! `dumpsys`, in the shapes of Android 14.
+//! `dumpsys`, for every service but the window manager.
 
 use super::Output;
 use super::screen::{DISPLAY, FOLDED_DISPLAY};
-use crate::device::Device;
-use crate::view::{Layer, Window};
+use super::window_manager::{self, record};
+use crate::device::{Device, SECOND_DISPLAY};
+use crate::view::Layer;
 
-fn name(window: &Window) -> String {
-    match window.layer {
-        Layer::Keyboard => "InputMethod".into(),
-        Layer::StatusBar => "StatusBar".into(),
-        Layer::NavigationBar => "NavigationBar0".into(),
-        Layer::Keyguard => "NotificationShade".into(),
-        _ if window.activity.is_empty() => window.package.clone(),
-        _ => format!("{}/{}", window.package, window.activity),
+/// What Launcher3 adds to its activity's dump.
+fn launcher_apps(device: &Device) -> Output {
+    let labelled = device.apps().into_iter().filter_map(|app| Some((app.label?, app.package)));
+    let lines: Vec<String> = labelled
+        .map(|(label, package)| {
+            format!("       title=\"{label}\" bitmapIcon=android.graphics.Bitmap@4f1 componentName={package}")
+        })
+        .collect();
+    Output::lines(std::iter::once(format!("    All apps list: size={}", lines.len())).chain(lines))
+}
+
+fn displays(device: &Device) -> Output {
+    let (width, height) = device.world.size();
+    let state = if device.has("screen-off") { "OFF" } else { "ON" };
+    // Each one's logical id, physical id and state.
+    let mut displays = vec![(0, DISPLAY, state)];
+    if device.has("two-displays") {
+        displays.insert(0, (1, FOLDED_DISPLAY, "OFF"));
+    } else if device.has("other-display") {
+        displays.push((SECOND_DISPLAY, FOLDED_DISPLAY, state));
     }
-}
-
-fn handle(window: &Window) -> String {
-    format!("Window{{{:x} u0 {}}}", window.id, name(window))
-}
-
-fn record(window: Option<&Window>) -> String {
-    window.filter(|window| !window.activity.is_empty()).map_or("null".into(), |window| {
-        let class = window.activity.strip_prefix(&window.package).unwrap_or(&window.activity);
-        format!("ActivityRecord{{{:x} u0 {}/{class} t9}}", window.id ^ 0x55, window.package)
-    })
-}
-
-fn entry((index, window): (usize, &Window)) -> String {
-    let kind = match window.layer {
-        Layer::Activity => "BASE_APPLICATION",
-        Layer::Dialog => "APPLICATION",
-        Layer::Keyboard => "INPUT_METHOD",
-        Layer::Overlay => "APPLICATION_OVERLAY",
-        Layer::StatusBar => "STATUS_BAR",
-        Layer::NavigationBar => "NAVIGATION_BAR",
-        Layer::Keyguard => "NOTIFICATION_SHADE",
-    };
-    let [left, top, right, bottom] = window.root.area;
-    let frame = format!("[{left},{top}][{right},{bottom}]");
-    [
-        format!("  Window #{index} {}:", handle(window)),
-        "    mDisplayId=0 rootTaskId=1".into(),
-        format!("    mOwnerUid=10169 showForAllUsers=false package={} appop=NONE", if window.package.is_empty() { "null" } else { &window.package }),
-        format!("    mAttrs={{(0,0)(fillxfill) sim={{adjust=pan}} ty={kind} fmt=TRANSLUCENT\n      fl=LAYOUT_IN_SCREEN SPLIT_TOUCH HARDWARE_ACCELERATED\n      bhv=DEFAULT}}"),
-        "    mGivenContentInsets=[0,0][0,0] mGivenVisibleInsets=[0,0][0,0]".into(),
-        "    mHasSurface=true isReadyForDisplay()=true mWindowRemovalAllowed=false".into(),
-        format!("    Frames: parent={frame} display={frame} frame={frame} last={frame} insetsChanged=false"),
-        "    isVisible=true".into(),
-    ]
-    .join("\n")
-}
-
-fn window_manager(device: &Device, section: Option<&str>) -> Output {
-    let (windows, (width, height)) = (device.windows(), device.world.size());
-    let (focus, awake) = (windows.iter().rfind(|window| window.takes_focus()), !device.has("screen-off"));
-    let locked = device.has("locked") || !awake;
-    let policy = format!("    KeyguardStateMonitor\n      mIsShowing={locked}\n      mInputRestricted={locked}");
-    let displays = format!(
-        "  Display: mDisplayId=0\n    init={width}x{height} 420dpi cur={width}x{height} app={width}x{height}\n  mCurrentFocus={}\n  mFocusedApp={}\n  \
-         DisplayPolicy\n    mAwake={awake} mScreenOnEarly={awake} mScreenOnFully={awake}\n    mShowingDream=false mDreamingLockscreen={locked}\n  DisplayRotation\n    mRotation={}",
-        focus.map_or("null".into(), handle),
-        record(focus),
-        device.rotation(),
-    );
-    let list = windows.iter().rev().enumerate().map(entry).collect::<Vec<_>>().join("\n");
-    let sections = [
-        ("LAST ANR", "lastanr", "  <no ANR has occurred since boot>".into()),
-        ("POLICY STATE", "policy", policy),
-        ("DISPLAY CONTENTS", "displays", displays),
-        ("WINDOWS", "windows", list),
-    ];
-    let wanted = sections.iter().filter(|(_, name, _)| section.is_none_or(|section| section == *name));
-    Output::lines(wanted.map(|(title, name, text)| format!("WINDOW MANAGER {title} (dumpsys window {name})\n{text}\n")))
+    let physical = displays.iter().map(|(_, id, state)| {
+        format!(
+            "  DisplayDeviceInfo{{\"Built-in Screen\": uniqueId=\"local:{id}\", {width} x {height}, modeId 1, type INTERNAL, state {state}}}\n    orientation={}",
+            device.rotation()
+        )
+    });
+    let logical = displays.iter().map(|(logical, id, state)| {
+        format!("    mBaseDisplayInfo=DisplayInfo{{\"Built-in Screen\", displayId {logical}, state {state}, type INTERNAL, uniqueId \"local:{id}\"}}")
+    });
+    Output::lines(physical.chain(logical))
 }
 
 fn package(device: &Device, id: &str) -> Output {
@@ -105,23 +69,30 @@ fn package(device: &Device, id: &str) -> Output {
 }
 
 pub(super) fn run(device: &Device, words: &[&str]) -> Output {
-    let (awake, (width, height)) = (!device.has("screen-off"), device.world.size());
-    let folded = device.has("two-displays").then_some((FOLDED_DISPLAY, "OFF"));
-    let displays = folded.into_iter().chain([(DISPLAY, if awake { "ON" } else { "OFF" })]);
+    let awake = !device.has("screen-off");
+    let physical = device.has("two-displays").then_some(FOLDED_DISPLAY).into_iter().chain([DISPLAY]);
     match words {
-        ["window", section @ ..] => window_manager(device, section.first().copied()),
-        ["activity", ..] => Output::lines([format!("      topResumedActivity={}", record(device.focused().as_ref()))]),
-        ["input_method"] => Output::lines([format!("  mInputShown={}", device.windows().iter().any(|window| window.layer == Layer::Keyboard))]),
-        ["power"] => Output::lines([format!("  mWakefulness={}\n  mHoldingDisplaySuspendBlocker={awake}", if awake { "Awake" } else { "Asleep" })]),
-        ["battery"] => Output::lines(["Current Battery Service state:\n  AC powered: false\n  status: 3\n  level: 86\n  scale: 100\n  voltage: 4100\n  temperature: 280"]),
-        ["package", id] => package(device, id),
-        ["SurfaceFlinger", "--display-id"] => {
-            Output::lines(displays.enumerate().map(|(port, (id, _))| format!("Display {id} (HWC display {port}): port={port} pnpId=GGL displayName=\"EMU_display_{port}\"")))
+        ["window", rest @ ..] => window_manager::run(device, rest),
+        ["activity", name, "--all"] if *name == device.profile.launcher && device.profile.launcher_lists_apps => {
+            launcher_apps(device)
         }
-        ["display"] => Output::lines(displays.map(|(id, state)| {
-            let rotation = device.rotation();
-            format!("  DisplayDeviceInfo{{\"Built-in Screen\": uniqueId=\"local:{id}\", {width} x {height}, modeId 1, type INTERNAL, state {state}}}\n    orientation={rotation}")
+        ["activity", ..] => Output::lines([format!("      topResumedActivity={}", record(device.focused().as_ref()))]),
+        ["input_method"] => Output::lines([format!(
+            "  mInputShown={}",
+            device.windows().iter().any(|window| window.layer == Layer::Keyboard)
+        )]),
+        ["power"] => Output::lines([format!(
+            "  mWakefulness={}\n  mHoldingDisplaySuspendBlocker={awake}",
+            if awake { "Awake" } else { "Asleep" }
+        )]),
+        ["battery"] => Output::lines([
+            "Current Battery Service state:\n  AC powered: false\n  status: 3\n  level: 86\n  scale: 100\n  voltage: 4100\n  temperature: 280",
+        ]),
+        ["package", id] => package(device, id),
+        ["SurfaceFlinger", "--display-id"] => Output::lines(physical.enumerate().map(|(port, id)| {
+            format!("Display {id} (HWC display {port}): port={port} pnpId=GGL displayName=\"EMU_display_{port}\"")
         })),
+        ["display"] => displays(device),
         _ => Output::failed(0, format!("Can't find service: {}", words.first().unwrap_or(&""))),
     }
 }

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use tokio::time::Instant;
+
 use super::{Output, pause};
 use crate::Phone;
 use crate::world::Event;
@@ -35,8 +37,13 @@ pub(crate) fn stroke(from: (i32, i32), to: (i32, i32), ms: i32) -> Event {
     }
 }
 
-/// The error is the exception that Android throws.
-pub(crate) async fn inject(phone: &Phone, events: Vec<Event>, takes: Duration) -> Result<(), &'static str> {
+/// Touches go to `display`, and keys to the focus. The error is the exception that Android throws.
+pub(crate) async fn inject(
+    phone: &Phone,
+    events: Vec<Event>,
+    display: u32,
+    takes: Duration,
+) -> Result<(), &'static str> {
     pause(takes).await;
     let lost = {
         let mut device = phone.device();
@@ -44,7 +51,13 @@ pub(crate) async fn inject(phone: &Phone, events: Vec<Event>, takes: Duration) -
             return Err(REFUSAL);
         }
         device.last_input = SystemTime::now();
-        events.into_iter().for_each(|event| device.deliver(event));
+        for event in events {
+            if matches!(event, Event::Touch { .. } | Event::Drag { .. }) && display != device.display_id() {
+                device.note(format!("event touch on display {display}"));
+            } else {
+                device.deliver(event);
+            }
+        }
         let dropped = device.spend("drop-after-input");
         if dropped {
             device.drop_connections();
@@ -59,7 +72,25 @@ fn key_code(word: &str) -> u32 {
     word.parse().unwrap_or_else(|_| KEYS.iter().find(|(known, _)| *known == name).map_or(0, |(_, code)| *code))
 }
 
+/// Each letter is a key, which the field shows for a moment and old versions log.
+fn note_keys(phone: &Phone, text: &str) {
+    let mut device = phone.device();
+    device.last_letter = text.chars().last().map(|letter| (letter, Instant::now()));
+    if device.profile.api_level < 29 {
+        for letter in text.to_uppercase().chars() {
+            let event = format!("injectKeyEvent: KeyEvent {{ action=ACTION_DOWN, keyCode=KEYCODE_{letter} }}");
+            device.log_request('I', "Input", &event);
+        }
+    }
+}
+
 pub(super) async fn run(phone: &Phone, words: &[&str]) -> Output {
+    let (display, words) = match words {
+        ["-d", display, rest @ ..] if phone.device().profile.api_level >= 29 => {
+            (display.parse().unwrap_or_default(), rest)
+        }
+        _ => (0, words),
+    };
     let numbers: Vec<i32> = words
         .iter()
         .skip(1)
@@ -74,7 +105,7 @@ pub(super) async fn run(phone: &Phone, words: &[&str]) -> Output {
         (["keyevent", keys @ ..], _) => {
             keys.iter().filter(|key| !key.starts_with("--")).map(|key| Event::Key(key_code(key))).collect()
         }
-        (["text", text, ..], _) if text.is_ascii() => vec![Event::Text(text.replace("%s", " "))],
+        (["text", text, ..], _) if text.is_ascii() => vec![Event::Keys(text.replace("%s", " "))],
         (["text", _, ..], _) => {
             return Output::failed(
                 255,
@@ -84,5 +115,11 @@ pub(super) async fn run(phone: &Phone, words: &[&str]) -> Output {
         _ => return Output::failed(255, "java.lang.IllegalArgumentException: Invalid arguments for command"),
     };
     let takes = phone.device().latency.stock_input;
-    inject(phone, events, takes).await.map_or_else(|trace| Output::failed(255, trace), |()| Output::default())
+    if let Err(trace) = inject(phone, events, display, takes).await {
+        return Output::failed(255, trace);
+    }
+    if let ["text", text, ..] = words {
+        note_keys(phone, &text.replace("%s", " "));
+    }
+    Output::default()
 }

@@ -7,12 +7,13 @@ mod input;
 mod packages;
 mod screen;
 mod syntax;
+mod window_manager;
 
 use std::time::Duration;
 
 use md5::{Digest, Md5};
 use syntax::{Link, Piece};
-use tokio::io::{DuplexStream, ReadHalf};
+use tokio::io::{AsyncReadExt, DuplexStream, ReadHalf};
 
 pub(crate) use input::{inject, stroke};
 
@@ -27,6 +28,19 @@ pub(crate) struct Terminal {
 }
 
 impl Terminal {
+    /// All that the client sends as standard input, in the frames of shell v2.
+    async fn standard_input(&mut self) -> std::io::Result<Vec<u8>> {
+        const DATA: u8 = 0;
+        let mut bytes = Vec::new();
+        while let Some(input) = &mut self.input
+            && input.read_u8().await? == DATA
+        {
+            let length = input.read_u32_le().await?;
+            input.take(length.into()).read_to_end(&mut bytes).await?;
+        }
+        Ok(bytes)
+    }
+
     /// Ends when the client has gone.
     pub async fn closed(&mut self) {
         if let Some(input) = &mut self.input {
@@ -111,6 +125,10 @@ async fn execute(phone: &Phone, words: &[&str], piped: &[u8], terminal: &mut Ter
     };
     pause(takes).await;
     match words {
+        ["sh"] if !terminal.tty => {
+            let script = terminal.standard_input().await.unwrap_or_default();
+            Box::pin(run(phone, &String::from_utf8_lossy(&script), terminal)).await
+        }
         ["input", rest @ ..] => input::run(phone, rest).await,
         ["uiautomator", "dump", rest @ ..] => screen::dump(phone, rest, terminal.tty).await,
         ["screencap", rest @ ..] => screen::capture(phone, rest).await,
@@ -128,19 +146,22 @@ async fn execute(phone: &Phone, words: &[&str], piped: &[u8], terminal: &mut Ter
     }
 }
 
-fn properties(device: &Device) -> Vec<(&'static str, &'static str)> {
+fn properties(device: &Device) -> Vec<(&'static str, String)> {
+    let profile = &device.profile;
+    let api_level = profile.api_level.to_string();
     let mut properties = vec![
-        ("ro.build.version.release", "14"),
-        ("ro.build.version.sdk", "34"),
+        ("persist.sys.locale", profile.locale),
+        ("ro.build.version.release", profile.android),
+        ("ro.build.version.sdk", &api_level),
         ("ro.product.cpu.abi", "x86_64"),
         ("ro.product.device", "virtual"),
-        ("ro.product.manufacturer", "thenar"),
-        ("ro.product.model", "Virtual Phone"),
+        ("ro.product.manufacturer", profile.manufacturer),
+        ("ro.product.model", profile.model),
         ("ro.product.name", "thenar_virtual"),
         ("sys.boot_completed", "1"),
     ];
     properties.extend((!device.has("physical")).then_some(("ro.boot.qemu", "1")));
-    properties
+    properties.into_iter().map(|(name, value)| (name, value.into())).collect()
 }
 
 fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
@@ -178,6 +199,11 @@ fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
             device.files.retain(|path, _| !paths.contains(&path.as_str()));
             Output::default()
         }
+        ["pkill", "-f", "com.wetest.uia2.Main"] if device.resident_runs() => {
+            device.resident.iter().for_each(|life| life.cancel());
+            Output::default()
+        }
+        ["pkill", ..] => Output { exit: 1, ..Output::default() },
         ["getprop"] => Output::lines(properties(device).iter().map(|(name, value)| format!("[{name}]: [{value}]"))),
         ["getprop", wanted] => {
             Output::lines([properties(device).iter().find(|(name, _)| name == wanted).map_or("", |(_, value)| value)])
@@ -188,7 +214,7 @@ fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
         ["ime", "list", ..] => {
             Output::lines(["com.google.android.inputmethod.latin/com.android.inputmethod.latin.LatinIME"])
         }
-        ["settings", "get", _, "user_rotation"] => Output::lines([device.rotation().to_string()]),
+        ["settings", "get", _, "user_rotation"] => Output::lines([device.user_rotation().to_string()]),
         ["settings", "delete", space, key] => {
             device.change_system(|system| drop(system.settings.remove(&format!("{space} {key}"))));
             Output::lines(["Deleted 1 rows"])

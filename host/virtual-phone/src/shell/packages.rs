@@ -14,13 +14,26 @@ fn option<'a>(words: &[&'a str], name: &str) -> Option<&'a str> {
     words.iter().position(|word| *word == name).and_then(|at| words.get(at + 1)).copied()
 }
 
-/// The package and class of each app that has an icon.
-fn entries(device: &Device) -> Vec<(String, String)> {
-    device.apps().into_iter().filter_map(|app| Some((app.package, app.entry?))).collect()
+const LAUNCHER: &str = "android.intent.category.LAUNCHER";
+const TV_LAUNCHER: &str = "android.intent.category.LEANBACK_LAUNCHER";
+const HOME: &str = "android.intent.category.HOME";
+const LEAK_CANARY: &str = "leakcanary.internal.activity.LeakLauncherActivity";
+
+/// The package and class of each activity in this category.
+fn entries(device: &Device, category: &str) -> Vec<(String, String)> {
+    if category == HOME {
+        return vec![(device.profile.launcher.into(), format!("{}.Launcher", device.profile.launcher))];
+    }
+    let mut entries = Vec::new();
+    for app in device.apps().into_iter().filter(|app| category == if app.for_tv { TV_LAUNCHER } else { LAUNCHER }) {
+        entries.extend(app.has_leak_canary.then(|| (app.package.clone(), LEAK_CANARY.into())));
+        entries.extend(app.entry.map(|class| (app.package, class)));
+    }
+    entries
 }
 
 fn short((package, class): &(String, String)) -> String {
-    format!("{package}/{}", class.strip_prefix(package.as_str()).unwrap_or(class))
+    format!("{package}/{}", class.strip_prefix(package.as_str()).filter(|rest| rest.starts_with('.')).unwrap_or(class))
 }
 
 pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
@@ -35,11 +48,16 @@ pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
     } else if let Some(component) = option(words, "-n") {
         let named =
             |entry: &(String, String)| [short(entry), format!("{}/{}", entry.0, entry.1)].contains(&component.into());
-        let Some((package, _)) = entries(device).into_iter().find(named) else {
+        let all = [LAUNCHER, TV_LAUNCHER].into_iter().flat_map(|category| entries(device, category));
+        let Some((package, class)) = all.into_iter().find(named) else {
             return failed(format!("Error type 3\nError: Activity class {{{component}}} does not exist."));
         };
         let flags = option(words, "-f").and_then(|flags| u32::from_str_radix(flags.trim_start_matches("0x"), 16).ok());
-        device.deliver(Event::Launch { package, from_start: flags.is_some_and(|flags| flags & CLEAR_TASK != 0) });
+        if class == LEAK_CANARY {
+            device.note("event launch LeakCanary".into());
+        } else {
+            device.deliver(Event::Launch { package, from_start: flags.is_some_and(|flags| flags & CLEAR_TASK != 0) });
+        }
     } else {
         let (action, before) = (option(words, "-a").unwrap_or_default(), device.focused().map(|window| window.id));
         if !device.world.start_action(action) {
@@ -148,7 +166,16 @@ fn permit(device: &mut Device, verb: &str, package: &str, permission: &str) -> O
     Output::default()
 }
 
+/// Android 13 and 14 list every user's packages unless one is named, and stop at a user that is closed to the shell.
+fn refusal_to_list(device: &Device) -> Option<Output> {
+    let user = device.profile.hidden_user.filter(|_| (33..=34).contains(&device.profile.api_level))?;
+    let why = format!("java.lang.SecurityException: Shell does not have permission to access user {user}");
+    Some(Output::failed(255, format!("\nException occurred while executing 'list':\n{why}")))
+}
+
 pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
+    let user = words.iter().position(|word| *word == "--user");
+    let words = &user.map_or(words.to_vec(), |at| [&words[..at], words.get(at + 2..).unwrap_or_default()].concat())[..];
     let entries = match option(words, "-d") {
         Some(url) => device
             .world
@@ -156,7 +183,7 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
             .into_iter()
             .filter(|(own, _)| option(words, "-p").is_none_or(|wanted| wanted == own))
             .collect(),
-        None => entries(device),
+        None => entries(device, option(words, "-c").unwrap_or(LAUNCHER)),
     };
     let entry_of = |package: &str| entries.iter().find(|(own, _)| own == package);
     let heading = "priority=0 preferredOrder=0 match=0x108000 specificIndex=-1 isDefault=true";
@@ -164,14 +191,21 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
         ["list", "features"] => {
             Output::lines(["feature:android.hardware.touchscreen", "feature:android.hardware.wifi"])
         }
+        ["am", "get-current-user"] => Output::lines(["0"]),
+        ["list", "packages", ..] if let (None, Some(refusal)) = (user, refusal_to_list(device)) => refusal,
         ["list", "packages", options @ ..] => {
             let listed =
                 device.apps().into_iter().filter(|app| !options.contains(if app.system { &"-3" } else { &"-s" }));
             Output::lines(listed.map(|app| format!("package:{}", app.package)))
         }
-        ["resolve-activity", .., package] => Output::lines([
-            entry_of(package).map_or("No activity found".into(), |entry| format!("{heading}\n{}", short(entry)))
-        ]),
+        ["resolve-activity", .., last] => {
+            let fitting: Vec<_> = entries.iter().filter(|(own, _)| own == last || *last == HOME).collect();
+            Output::lines([match fitting[..] {
+                [] => "No activity found".into(),
+                [only] => format!("{heading}\n{}", short(only)),
+                _ => format!("{heading}\nandroid/com.android.internal.app.ResolverActivity"),
+            }])
+        }
         ["query-activities", options @ ..] => {
             let described = entries.iter().enumerate().map(|(index, entry)| match options.contains(&"--brief") {
                 true => format!("  Activity #{index}:\n    {heading}\n    {}", short(entry)),

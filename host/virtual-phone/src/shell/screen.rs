@@ -2,6 +2,7 @@
 
 use super::{Output, pause};
 use crate::Phone;
+use crate::device::Device;
 use crate::draw::Canvas;
 use crate::view::Dumper;
 use crate::world::Event;
@@ -12,17 +13,24 @@ const VENDOR_TRACE: &str = "java.io.FileNotFoundException: /data/system/theme_co
 
 pub(super) async fn dump(phone: &Phone, words: &[&str], tty: bool) -> Output {
     let path = words.iter().find(|word| !word.starts_with("--")).copied().unwrap_or("/sdcard/window_dump.xml");
-    // It waits for the screen to stop, and gives up after five times its usual time.
+    let is_restless = |device: &Device| device.has("animation") || device.world.ticks();
+    // It waits for a second with no event, and gives up after ten.
     let takes = {
         let device = phone.device();
-        device.moving_for() + device.latency.stock_dump * if device.has("animation") { 5 } else { 1 }
+        let usual = device.latency.stock_dump;
+        device.moving_for() + if is_restless(&device) { usual * 11 / 2 } else { usual }
     };
     pause(takes).await;
     let mut device = phone.device();
     if device.has("clash") || device.resident_runs() {
         return Output::failed(137, "Killed");
     }
-    if device.has("animation") {
+    // As it disconnects, it locks a locked display at the rotation that was showing.
+    if device.rotation_is_locked() && device.user_rotation() != u32::from(device.rotation()) {
+        let showing = device.rotation().to_string();
+        device.world.set_value("rotation", &showing);
+    }
+    if is_restless(&device) {
         return Output::failed(0, "ERROR: could not get idle state.");
     }
     if device.spend("null-root") {
@@ -43,8 +51,9 @@ pub(super) async fn capture(phone: &Phone, words: &[&str]) -> Output {
     let takes = phone.device().latency.screenshot;
     pause(takes).await;
     let mut device = phone.device();
-    // Asked for no display, a folded phone gives the first, which is off.
-    let guessed = device.has("two-displays") && !words.contains(&DISPLAY);
+    // Asked for no display, it gives the first, which may be off or unused.
+    let guessed = device.has("two-displays") && !words.contains(&DISPLAY)
+        || device.has("other-display") && !words.contains(&FOLDED_DISPLAY);
     let was_on = guessed && device.faults.insert("screen-off");
     let png = Canvas::of(&device).png();
     if device.spend("redraw-after-screenshot") {

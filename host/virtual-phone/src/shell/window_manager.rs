@@ -1,0 +1,165 @@
+//! `dumpsys window`. Frames, insets and touchable regions are printed only for `-a` and the section `windows`.
+
+use super::Output;
+use crate::device::{Device, SECOND_DISPLAY, STATUS_BAR, UNUSED_DISPLAY_SIZE};
+use crate::view::{Area, Layer, Window};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Detail {
+    Short,
+    Full,
+}
+
+fn title(device: &Device, window: &Window) -> String {
+    match window.layer {
+        Layer::Keyboard => "InputMethod".into(),
+        Layer::StatusBar => "StatusBar".into(),
+        Layer::NavigationBar if device.profile.has_taskbar => "Taskbar".into(),
+        Layer::NavigationBar => "NavigationBar0".into(),
+        Layer::Keyguard => "NotificationShade".into(),
+        Layer::Popup => format!("PopupWindow:{:x}", window.id),
+        _ if window.activity.is_empty() => window.package.clone(),
+        _ => format!("{}/{}", window.package, window.activity),
+    }
+}
+
+fn handle(device: &Device, window: &Window) -> String {
+    format!("Window{{{:x} u0 {}}}", window.id, title(device, window))
+}
+
+pub(super) fn record(window: Option<&Window>) -> String {
+    let Some(window) = window.filter(|window| !window.activity.is_empty()) else { return "null".into() };
+    let class = window.activity.strip_prefix(&window.package).unwrap_or(&window.activity);
+    format!("ActivityRecord{{{:x} u0 {}/{class} t9}}", window.id ^ 0x55, window.package)
+}
+
+/// Android 10 wraps an activity's record in its token.
+fn token(device: &Device, window: Option<&Window>) -> String {
+    match record(window) {
+        record if record == "null" || device.profile.api_level > 29 => record,
+        record => format!("AppWindowToken{{5cd8eb9 token=Token{{a45c880 {record}}}}}"),
+    }
+}
+
+fn short([left, top, right, bottom]: Area) -> String {
+    format!("[{left},{top}][{right},{bottom}]")
+}
+
+/// The lines that only a full entry has.
+fn geometry(device: &Device, window: &Window) -> Vec<String> {
+    let (api, [left, top, right, bottom]) = (device.profile.api_level, window.root.area);
+    let mut lines = Vec::new();
+    if !window.activity.is_empty() {
+        let key = if api > 29 { "mActivityRecord" } else { "mAppToken" };
+        lines.push(format!("{key}={}", token(device, Some(window))));
+    }
+    // A keyboard's window reaches up to the status bar, and takes touches only where its keys are.
+    let frame = if window.layer == Layer::Keyboard {
+        lines.push(format!("mGivenContentInsets=[0,{0}][0,0] mGivenVisibleInsets=[0,{0}][0,0]", top - STATUS_BAR));
+        lines.push("mTouchableInsets=3 mGivenInsetsPending=false".into());
+        lines.push(format!("touchable region=SkRegion(({left},{top},{right},{bottom}))"));
+        short([left, STATUS_BAR, right, bottom])
+    } else {
+        lines.push("mGivenContentInsets=[0,0][0,0] mGivenVisibleInsets=[0,0][0,0]".into());
+        short(window.root.area)
+    };
+    lines.push(if api > 32 {
+        format!("Frames: parent={frame} display={frame} frame={frame} last={frame} insetsChanged=false")
+    } else {
+        format!("mFrame={frame} last={frame}")
+    });
+    lines
+}
+
+fn entry(device: &Device, index: usize, (window, visible): &(Window, bool), detail: Detail) -> String {
+    let (kind, flags) = match window.layer {
+        Layer::Activity => ("BASE_APPLICATION", "LAYOUT_IN_SCREEN"),
+        Layer::Dialog => ("APPLICATION", "DIM_BEHIND"),
+        Layer::Popup => ("APPLICATION_SUB_PANEL", "NOT_FOCUSABLE ALT_FOCUSABLE_IM WATCH_OUTSIDE_TOUCH"),
+        Layer::Keyboard => ("INPUT_METHOD", "NOT_FOCUSABLE LAYOUT_IN_SCREEN"),
+        Layer::Overlay => ("APPLICATION_OVERLAY", "NOT_FOCUSABLE"),
+        Layer::StatusBar => ("STATUS_BAR", "NOT_FOCUSABLE"),
+        Layer::NavigationBar => ("NAVIGATION_BAR", "NOT_FOCUSABLE NOT_TOUCH_MODAL"),
+        Layer::Keyguard => ("NOTIFICATION_SHADE", "LAYOUT_IN_SCREEN"),
+    };
+    let package = if window.package.is_empty() { "null" } else { &window.package };
+    let mut lines = vec![
+        format!("  Window #{index} {}:", handle(device, window)),
+        format!("mDisplayId={} rootTaskId=1", device.display_id()),
+        format!("mOwnerUid=10169 showForAllUsers=false package={package} appop=NONE"),
+        format!("mAttrs={{(0,0)(fillxfill) sim={{adjust=pan}} ty={kind} fmt=TRANSLUCENT"),
+        format!("  fl={flags} SPLIT_TOUCH HARDWARE_ACCELERATED}}"),
+    ];
+    if let (Layer::Popup, Some(parent)) = (window.layer, device.focused()) {
+        lines.push(format!("mParentWindow={} mLayoutAttached=true", handle(device, &parent)));
+    }
+    if detail == Detail::Full {
+        lines.extend(geometry(device, window));
+    }
+    lines.push(format!("mHasSurface={visible} isReadyForDisplay()={visible} mWindowRemovalAllowed=false"));
+    lines.push(format!("isVisible={visible}"));
+    lines.join("\n    ")
+}
+
+fn window_list(device: &Device, windows: &[Window], detail: Detail) -> String {
+    let shown = windows.iter().rev().map(|window| (window.clone(), true));
+    let stopped = device.world.stopped_windows().into_iter().rev().map(|window| (window, false));
+    let mut lines: Vec<String> =
+        shown.chain(stopped).enumerate().map(|(index, window)| entry(device, index, &window, detail)).collect();
+    lines.push(format!("\n  mTopFocusedDisplayId={}", device.display_id()));
+    if detail == Detail::Full {
+        lines.push(format!("  mRotation={}", if device.display_id() == 0 { device.rotation() } else { 0 }));
+    }
+    lines.join("\n")
+}
+
+fn display(device: &Device, id: u32, (width, height): (i32, i32), rotation: u8, focus: Option<&Window>) -> String {
+    let awake = !device.has("screen-off");
+    let mode = if device.rotation_is_locked() { "LOCKED" } else { "FREE" };
+    let mut lines = vec![
+        format!("Display: mDisplayId={id}"),
+        format!("  init={width}x{height} 420dpi cur={width}x{height} app={width}x{height}"),
+        format!("mCurrentFocus={}", focus.map_or("null".into(), |window| handle(device, window))),
+        format!("mFocusedApp={}", token(device, focus)),
+        format!("DisplayFrames w={width} h={height} r={rotation}"),
+        "DisplayPolicy".into(),
+        format!("  mAwake={awake} mScreenOnEarly={awake} mScreenOnFully={awake}"),
+        format!("  mShowingDream=false mDreamingLockscreen={}", device.is_locked()),
+        "DisplayRotation".into(),
+        format!("  mUserRotationMode=USER_ROTATION_{mode} mUserRotation=ROTATION_{}", device.user_rotation() * 90),
+    ];
+    if device.profile.api_level > 29 {
+        lines.push(format!("  mRotation={rotation} mDeferredRotationPauseCount=0"));
+    }
+    format!("  {}", lines.join("\n  "))
+}
+
+/// The display with the focus comes last.
+fn displays(device: &Device, windows: &[Window]) -> String {
+    let focus = windows.iter().rfind(|window| window.takes_focus());
+    let in_use = display(device, device.display_id(), device.world.size(), device.rotation(), focus);
+    let unused = match device.display_id() {
+        0 if device.has("casting") => SECOND_DISPLAY,
+        0 => return in_use,
+        _ => 0,
+    };
+    format!("{}\n\n{in_use}", display(device, unused, UNUSED_DISPLAY_SIZE, 0, None))
+}
+
+pub(super) fn run(device: &Device, words: &[&str]) -> Output {
+    let section = words.iter().find(|word| !word.starts_with('-')).copied();
+    let detail = if words.first() == Some(&"-a") || section == Some("windows") { Detail::Full } else { Detail::Short };
+    let (windows, locked) = (device.windows(), device.is_locked());
+    let sections = [
+        ("LAST ANR", "lastanr", "  <no ANR has occurred since boot>".into()),
+        (
+            "POLICY STATE",
+            "policy",
+            format!("    KeyguardStateMonitor\n      mIsShowing={locked}\n      mInputRestricted={locked}"),
+        ),
+        ("DISPLAY CONTENTS", "displays", displays(device, &windows)),
+        ("WINDOWS", "windows", window_list(device, &windows, detail)),
+    ];
+    let wanted = sections.iter().filter(|(_, name, _)| section.is_none_or(|section| section == *name));
+    Output::lines(wanted.map(|(title, name, text)| format!("WINDOW MANAGER {title} (dumpsys window {name})\n{text}\n")))
+}
