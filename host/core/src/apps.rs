@@ -15,6 +15,51 @@ const SETTINGS_GROUP: [&str; 7] = [
     "com.coloros.wirelesssettings",
 ];
 
+/// Vendors' system apps that have pages of Settings among their own.
+const SETTINGS_HOSTS: [&str; 21] = [
+    "com.google.android.apps.wallpaper",
+    "com.google.android.apps.wellbeing",
+    "com.android.wallpaper",
+    "com.samsung.android.lool",
+    "com.samsung.android.sm",
+    "com.samsung.android.sm_cn",
+    "com.samsung.android.forest",
+    "com.samsung.android.app.dressroom",
+    "com.samsung.accessibility",
+    "com.miui.securitycenter",
+    "com.miui.powerkeeper",
+    "com.miui.notification",
+    "com.android.thememanager",
+    "com.oplus.battery",
+    "com.oplus.wallpapers",
+    "com.oplus.notificationmanager",
+    "com.coloros.oppoguardelf",
+    "com.huawei.systemmanager",
+    "com.hihonor.systemmanager",
+    "com.iqoo.powersaving",
+    "com.motorola.personalize",
+];
+const PERMISSION_CONTROLLERS: [&str; 2] =
+    ["com.android.permissioncontroller", "com.google.android.permissioncontroller"];
+
+/// Whether this activity of a vendor's app grants permissions.
+pub fn is_vendor_permission_page(package: &str, activity: &str) -> bool {
+    let activity = activity.to_lowercase();
+    SETTINGS_HOSTS.contains(&package)
+        && ["permission", "permcenter", "grant"].iter().any(|word| activity.contains(word))
+}
+
+/// Whether this is the permission controller's part of Settings, as opposed to one of its dialogs.
+pub fn is_safety_center(package: &str, activity: &str) -> bool {
+    PERMISSION_CONTROLLERS.contains(&package) && activity.contains(".safetycenter.")
+}
+
+/// Whether this activity counts as Settings when it is reached from there.
+pub fn may_be_settings(package: &str, activity: &str) -> bool {
+    is_safety_center(package, activity)
+        || SETTINGS_HOSTS.contains(&package) && !is_vendor_permission_page(package, activity)
+}
+
 /// The patterns that one entry of an app list stands for.
 pub fn expand(pattern: &str) -> Result<Vec<&str>> {
     match pattern {

@@ -9,6 +9,7 @@ mod error;
 mod guest;
 pub mod junit;
 mod round;
+pub mod setting_names;
 mod task;
 pub mod text;
 pub mod told;

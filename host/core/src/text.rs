@@ -40,9 +40,11 @@ pub fn gist(label: &str) -> String {
     words.into_iter().filter(|word| *word != "and").collect()
 }
 
-/// Whether the two labels have the same [`gist`].
+/// Whether the two labels have the same [`gist`], or are two names of one setting.
 pub fn alike(one: &str, other: &str) -> bool {
-    fold(one) == fold(other) || Some(gist(one)).is_some_and(|one| !one.is_empty() && one == gist(other))
+    fold(one) == fold(other)
+        || Some(gist(one)).is_some_and(|one| !one.is_empty() && one == gist(other))
+        || crate::setting_names::are_synonyms(one, other)
 }
 
 /// Spells out what a terminal would act on, line breaks included.
