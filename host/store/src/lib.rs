@@ -7,6 +7,7 @@ mod audit;
 mod budgets;
 mod clips;
 mod emulators;
+mod learned;
 mod markets;
 mod owners;
 mod packages;
@@ -44,7 +45,8 @@ pub use takeovers::{Takeover, Turn};
 pub use tasks::{Admission, Filter, NewTask};
 pub use tokens::{Role, Token};
 
-const MIGRATIONS: [M<'static>; 1] = [M::up(include_str!("../migrations/1.sql"))];
+const MIGRATIONS: [M<'static>; 2] =
+    [M::up(include_str!("../migrations/1.sql")), M::up(include_str!("../migrations/2.sql"))];
 const FOLDERS: [&str; 8] = ["apks", "artifacts", "cache", "driver", "locks", "owners", "packages", "recording"];
 
 pub struct Store {

@@ -14,6 +14,8 @@ pub struct Grant {
     pub digest: String,
     pub manifest: String,
     pub provenance: Provenance,
+    /// False if it was given before Settings included vendors' pages.
+    pub covers_vendor_settings: bool,
 }
 
 /// Each part is empty if there is none.
@@ -41,7 +43,13 @@ impl Store {
         self.read(|db| {
             db.rows("SELECT * FROM packages ORDER BY name", [], |row| {
                 let provenance = Provenance { signature: row.get(3)?, key: row.get(4)?, market: row.get(5)? };
-                Ok(Grant { name: row.get(0)?, digest: row.get(1)?, manifest: row.get(2)?, provenance })
+                Ok(Grant {
+                    name: row.get(0)?,
+                    digest: row.get(1)?,
+                    manifest: row.get(2)?,
+                    provenance,
+                    covers_vendor_settings: row.get(7)?,
+                })
             })
         })
     }
@@ -56,8 +64,17 @@ impl Store {
                 let Provenance { signature, key, market } = &grant.provenance;
                 let old: Option<String> = db.value("SELECT digest FROM packages WHERE name = ?", [&grant.name])?;
                 db.run(
-                    "INSERT OR REPLACE INTO packages VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    params![grant.name, grant.digest, grant.manifest, signature, key, market, thenar_core::now()],
+                    "INSERT OR REPLACE INTO packages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    params![
+                        grant.name,
+                        grant.digest,
+                        grant.manifest,
+                        signature,
+                        key,
+                        market,
+                        thenar_core::now(),
+                        grant.covers_vendor_settings
+                    ],
                 )?;
                 if !key.is_empty() {
                     db.run(
