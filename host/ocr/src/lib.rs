@@ -2,6 +2,7 @@
 //! Internal: it has no stable API. It knows nothing of phones or policy.
 
 mod ink;
+mod languages;
 mod phrases;
 
 use std::path::PathBuf;
@@ -14,6 +15,8 @@ use thenar_core::{Error, Result, code};
 use thenar_screen::{Image, Phrase, Rect};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
+
+pub use languages::language_of;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const INSTALL: &str = "Install tesseract, as with: apt install tesseract-ocr, or brew install tesseract";
