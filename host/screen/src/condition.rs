@@ -1,24 +1,30 @@
 //! Conditions: targets, with further terms about the screen as a whole.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use thenar_core::text::alike;
 use thenar_core::{Error, Result};
 
-use crate::target::{TERMS, Term};
+use crate::target::{SHORT_FORM, TERMS, Term};
 use crate::{Screen, Target, fold};
 
 const SCREEN_TERMS: [&str; 5] = ["app", "activity", "title", "page", "absent"];
+pub(crate) static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| [TERMS.as_slice(), &SCREEN_TERMS].concat());
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Condition {
     written: Target,
+    /// The same, with any terms about the screen split off its label.
+    terms: Target,
+    /// Its text as one label, if such terms were split off.
+    whole_label: Option<Target>,
     /// The part that names elements.
     pub target: Target,
 }
 
 fn read(text: &str) -> Result<Target> {
-    Target::read(text, &[TERMS.as_slice(), &SCREEN_TERMS].concat())
+    Target::read(text, &KEYS)
 }
 
 /// Replaces each `{name}` in `text`. Other braces are left alone.
@@ -66,6 +72,9 @@ impl Condition {
                 let template = thenar_core::text::quote(&term.value);
                 return Err(Error::invalid(format!("the input leaves {template} empty, so nothing can match it")));
             }
+            if term.key == SHORT_FORM && filled != term.value {
+                term.key = "label";
+            }
             term.value = filled;
         }
         Self::new(written)
@@ -91,32 +100,62 @@ impl Condition {
 
     fn new(written: Target) -> Result<Self> {
         written.terms.iter().try_for_each(Term::check)?;
-        let mut target = written.clone();
-        target.terms.retain(|term| !SCREEN_TERMS.contains(&term.key));
+        let is_screen_term = |term: &Term| SCREEN_TERMS.contains(&term.key);
+        let (terms, whole_label) = match written.readings(&KEYS).as_slice() {
+            [whole, split] if split.terms.iter().any(is_screen_term) && !whole.terms.iter().any(is_screen_term) => {
+                (split.clone(), Some(whole.clone()))
+            }
+            _ => (written.clone(), None),
+        };
+        let mut target = terms.clone();
+        target.terms.retain(|term| !is_screen_term(term));
+        // What is left of "Help role=button absent=true" has two readings again.
+        if let (Some(_), [label, more @ ..]) = (&whole_label, target.terms.as_slice())
+            && !more.is_empty()
+        {
+            let mut rest = Target::default();
+            rest.terms = more.into();
+            target.terms = vec![Term { key: SHORT_FORM, value: format!("{} {rest}", label.value) }];
+        }
         if let Some(key) =
-            SCREEN_TERMS.iter().find(|key| written.terms.iter().filter(|term| term.key == **key).count() > 1)
+            SCREEN_TERMS.iter().find(|key| terms.terms.iter().filter(|term| term.key == **key).count() > 1)
         {
             return Err(Error::invalid(format!("{key}= is given twice")));
         }
-        if target.is_empty() && written.value_of("absent").is_some() {
+        if target.is_empty() && terms.value_of("absent").is_some() {
             return Err(Error::invalid("absent= needs a target").hint("For example: label=Loading absent=true."));
         }
-        Ok(Self { written, target })
+        Ok(Self { written, terms, whole_label, target })
+    }
+
+    /// Whether the screen has the condition's whole text as a label. It then means no more than that.
+    pub fn is_label_on(&self, screen: &Screen) -> bool {
+        self.whole_label.as_ref().is_some_and(|label| !screen.matches(label).exact.is_empty())
+    }
+
+    /// Whether it says which page or dialog it is about.
+    pub fn names_page(&self) -> bool {
+        ["title", "page"].iter().any(|key| self.terms.value_of(key).is_some())
     }
 
     /// The app that must be in front. The host resolves the name and checks it.
     pub fn app(&self) -> Option<&str> {
-        self.written.value_of("app")
+        self.terms.value_of("app")
     }
 
     /// Whether it asks that nothing matches.
     pub fn is_absence(&self) -> bool {
-        self.written.value_of("absent") == Some("true")
+        self.terms.value_of("absent") == Some("true")
     }
 
     /// Whether all but `app=` holds. `opened_by` are the labels of the element whose tap opened this page.
     pub fn holds(&self, screen: &Screen, opened_by: &[String]) -> bool {
-        let term = |key| self.written.value_of(key);
+        if self.is_label_on(screen) {
+            return true;
+        }
+        // A dialog that a tap brought up is not the page that was asked for, unless it has that title.
+        let opened_by = if screen.snapshot.is_dialog() { &[] } else { opened_by };
+        let term = |key| self.terms.value_of(key);
         let titled = |wanted: &str| screen.title.as_deref().is_some_and(|title| fold(title) == fold(wanted));
         let activity = screen.snapshot.activity();
         // A clock or a notification's icon says nothing of the app.

@@ -4,7 +4,7 @@
 use thenar_core::text::fold;
 
 use crate::hierarchy::Node;
-use crate::{Element, Point, Print, Rect, Role, Screen, Snapshot};
+use crate::{Element, Point, Print, Rect, Role, Screen, Snapshot, Source};
 
 /// The class of such a node.
 pub(crate) const DRAWN: &str = "OcrText";
@@ -122,9 +122,23 @@ impl Screen {
         };
         let is_widget =
             |node: &Node| node.is_visible() && (node.is_field() || node.checkable || node.class == "ProgressBar");
-        labels.is_empty() && !own.iter().any(is_widget)
+        matches!(snapshot.source, Source::NoTree(_))
+            || labels.is_empty() && !own.iter().any(is_widget)
             || labels.len() <= 2 && own.iter().enumerate().any(canvas)
             || self.elements.iter().any(opaque)
+    }
+
+    /// Where there is no tree, the line right beneath a drawn one is its summary, as in a row of Settings.
+    pub fn drawn_summary(&self, element: usize) -> Option<&str> {
+        let own = self.elements[element].bounds;
+        let is_beneath = |other: &&Element| {
+            (other.bounds.left - own.left).abs() < own.height() / 2
+                && (0..own.height() * 3 / 2).contains(&(other.bounds.top - own.bottom))
+        };
+        match self.snapshot.source {
+            Source::NoTree(_) => self.elements.iter().find(is_beneath)?.name(),
+            _ => None,
+        }
     }
 
     /// The drawn phrases that may be on the same button as this point. A button's edges are not known, so away

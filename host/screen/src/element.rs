@@ -103,6 +103,12 @@ pub struct Element {
     pub masked: bool,
     /// It is in the status or navigation bar, which changes by itself.
     pub in_system_bar: bool,
+    /// It is a running clock or timer.
+    pub is_clock: bool,
+    /// Its value may be only a placeholder.
+    pub value_or_hint: bool,
+    /// What is very likely a password field's placeholder. A target may name it, but it is not shown.
+    pub(crate) unshown_hint: Option<String>,
 }
 
 impl Element {
@@ -154,6 +160,7 @@ impl Element {
             (self.password, "password"),
             (self.scrollable, "scrollable"),
             (self.ocr, "ocr"),
+            (self.value_or_hint, "value-or-hint"),
         ];
         states.into_iter().filter_map(|(holds, name)| holds.then_some(name)).collect()
     }
@@ -191,11 +198,17 @@ impl Element {
             passages: Vec::new(),
             masked: false,
             in_system_bar: false,
+            is_clock: false,
+            value_or_hint: false,
+            unshown_hint: None,
         };
         if role != Role::Field {
             element.add_label(Source::Text, &node.text, sight);
         } else if !node.password && node.text != node.hint {
             element.value = element.clean(&node.text, sight).join("\n");
+            element.value_or_hint = node.may_be_placeholder;
+        } else if node.may_be_placeholder && node.text != node.hint {
+            element.unshown_hint = Some(fold(&sight.mask.apply(&node.text)));
         }
         // Some apps repeat what a password field holds in its description.
         if !(node.password && node.description == node.text) {

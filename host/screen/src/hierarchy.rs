@@ -37,6 +37,9 @@ pub(crate) struct Node {
     pub password: bool,
     pub disabled: bool,
     pub hidden: bool,
+    /// It is a field, and the dump does not tell its text from a placeholder.
+    pub may_be_placeholder: bool,
+    pub display: Option<u32>,
 }
 
 impl Node {
@@ -67,6 +70,7 @@ impl Node {
 #[derive(Clone, Debug, Default)]
 pub struct Hierarchy {
     pub(crate) nodes: Vec<Node>,
+    pub(crate) has_hints: bool,
 }
 
 fn unreadable(why: impl std::fmt::Display) -> Error {
@@ -107,7 +111,7 @@ impl Hierarchy {
                 }
                 Event::End(_) => match open.pop() {
                     Some(index) => nodes[index].end = nodes.len(),
-                    None => return Ok(Self { nodes }),
+                    None => return Ok(Self::new(nodes, text[start..].contains(" hint=\""))),
                 },
                 Event::Eof => return Err(unreadable("is cut short")),
                 _ => {}
@@ -115,13 +119,34 @@ impl Hierarchy {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.nodes.is_empty()
+    fn new(nodes: Vec<Node>, has_hints: bool) -> Self {
+        let mut hierarchy = Self { nodes, has_hints };
+        if !has_hints {
+            hierarchy.doubt_fields();
+        }
+        hierarchy
     }
 
-    /// Whether a window belongs to `package`, or to no named package.
-    pub fn has_window_of(&self, package: &str) -> bool {
-        self.roots().any(|(_, root)| root.package == package || root.package.is_empty())
+    /// A window of which nothing is known but its app and its place.
+    pub fn blank(package: &str, bounds: Rect) -> Self {
+        Self::new(vec![Node { end: 1, package: package.into(), bounds, ..Node::default() }], true)
+    }
+
+    /// Drops the windows that are known to be on another display.
+    pub fn keep_display(&mut self, display: u32) {
+        let elsewhere = |root: &Node| root.display.is_some_and(|own| own != display);
+        while let Some(first) = self.nodes.iter().position(|node| node.parent.is_none() && elsewhere(node)) {
+            let count = self.nodes[first].end - first;
+            self.nodes.drain(first..first + count);
+            for later in &mut self.nodes[first..] {
+                later.parent = later.parent.map(|parent| parent - count);
+                (later.root, later.end) = (later.root - count, later.end - count);
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
     }
 
     /// Whether a web view shows nothing of its page, as happens on the first read.
@@ -176,6 +201,7 @@ fn read_node(tag: &BytesStart<'_>) -> Result<Node> {
             "hint" => node.hint = text(),
             "bounds" => node.bounds = Rect::parse(raw).unwrap_or_default(),
             "drawing-order" => node.drawing_order = raw.parse().unwrap_or_default(),
+            "display-id" => node.display = raw.parse().ok(),
             "clickable" => node.clickable = yes,
             "long-clickable" => node.long_clickable = yes,
             "checkable" => node.checkable = yes,

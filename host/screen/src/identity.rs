@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::{Element, Hierarchy, Rect, Role, Screen, without_clocks};
+use crate::clock::without_times;
+use crate::{Element, Hierarchy, Rect, Role, Screen};
 
 /// Three keys, from the loosest to the strictest: its name, row and page; all its labels too; its place too.
 #[derive(Clone, Debug)]
@@ -33,8 +34,9 @@ fn row_label<'a>(hierarchy: &Hierarchy, first_named: &[Option<&'a Element>], ele
 
 pub(crate) fn of_all(hierarchy: &Hierarchy, elements: &[Element], title: Option<&str>) -> Vec<Identity> {
     let mut first_named: Vec<Option<&Element>> = vec![None; hierarchy.nodes.len()];
-    for element in
-        elements.iter().filter(|element| element.role != Role::Field && !element.ocr && element.name().is_some())
+    for element in elements
+        .iter()
+        .filter(|element| element.role != Role::Field && !element.ocr && !element.is_clock && element.name().is_some())
     {
         first_named[element.node] = Some(element);
     }
@@ -45,7 +47,7 @@ pub(crate) fn of_all(hierarchy: &Hierarchy, elements: &[Element], title: Option<
             first_named[parent] = Some(inner);
         }
     }
-    let page = without_clocks(title.unwrap_or_default());
+    let page = without_times(title.unwrap_or_default());
     let mut twins: HashMap<(String, Rect), usize> = HashMap::new();
     let mut counts: HashMap<String, usize> = HashMap::new();
     let mut identities = Vec::with_capacity(elements.len());
@@ -57,8 +59,10 @@ pub(crate) fn of_all(hierarchy: &Hierarchy, elements: &[Element], title: Option<
         let changeable = matches!(element.role, Role::Field | Role::Slider) && !element.id.is_empty();
         let name = element.name().filter(|_| !changeable).unwrap_or_default();
         let class = &hierarchy.nodes[element.node].class;
-        let loose =
-            digest(format!("{}\n{page}\n{class}\n{}\n{name}\n{}", element.package, element.id, without_clocks(row)));
+        // In a list, a time tells one row from another. Elsewhere it is likelier a player's or a call's.
+        let in_list = hierarchy.ancestors(element.node).take(8).any(|ancestor| hierarchy.nodes[ancestor].scrollable);
+        let steady_row = if in_list { row.into() } else { without_times(row) };
+        let loose = digest(format!("{}\n{page}\n{class}\n{}\n{name}\n{steady_row}", element.package, element.id));
         let labelled = digest(format!("{loose}\n{row}\n{:?}", element.labels()));
         let twin = twins.entry((labelled.clone(), element.bounds)).and_modify(|count| *count += 1).or_default();
         let placed = digest(format!("{labelled}{}{twin}", element.bounds));

@@ -4,7 +4,7 @@ use thenar_core::text::{alike, nearest, quote, shorten};
 use thenar_core::{Error, Result, code};
 
 use crate::element::Source;
-use crate::target::Term;
+use crate::target::{TERMS, Term};
 use crate::{Element, Role, Screen, Target, fold, ocr_key};
 
 const MAX_CANDIDATES: usize = 10;
@@ -63,8 +63,32 @@ fn label_fit(element: &Element, wanted: &str, takes: impl Fn(Source) -> bool) ->
     };
     let labels =
         element.sources.iter().filter(|label| takes(label.source)).map(|label| fit(&label.lines, label.source));
-    let value: Vec<String> = element.value.lines().filter(|_| takes(Source::Text)).map(Into::into).collect();
+    if takes(Source::Hint) && element.unshown_hint.as_deref() == Some(wanted) {
+        return Fit::Exact;
+    }
+    let takes_value = takes(Source::Text) || element.value_or_hint && takes(Source::Hint);
+    let value: Vec<String> = element.value.lines().filter(|_| takes_value).map(Into::into).collect();
     labels.fold(fit(&value, Source::Text), Fit::max)
+}
+
+/// How well an element is called `wanted`, as `like=` compares. A later line of its text only fits in part.
+fn likeness(element: &Element, wanted: &str) -> Fit {
+    if element.ocr && element.name().is_some_and(|name| ocr_key(name) == ocr_key(wanted)) {
+        return Fit::Exact;
+    }
+    let first_of = |source: Source| element.sources.iter().find(|label| label.source == source)?.lines.first();
+    // A description often runs on into a state: "Bluetooth, Off".
+    let described = first_of(Source::Description).and_then(|text| text.split([',', '，']).next());
+    let names = [Source::Text, Source::Description, Source::Hint, Source::Caption].map(first_of);
+    if element.name().is_some_and(|name| alike(name, wanted)) {
+        Fit::Exact
+    } else if names.into_iter().flatten().map(String::as_str).chain(described).any(|name| alike(name, wanted)) {
+        Fit::Caption
+    } else if element.labels().iter().any(|label| alike(label, wanted)) {
+        Fit::Partial
+    } else {
+        Fit::No
+    }
 }
 
 /// Whether `wanted` is the element's line in the view: its labels with bars between them, or `#id` if it has none.
@@ -85,7 +109,7 @@ impl Screen {
             "text" => return label_fit(element, folded, |source| matches!(source, Source::Text | Source::Caption)),
             "desc" => return label_fit(element, folded, |source| source == Source::Description),
             "hint" => return label_fit(element, folded, |source| source == Source::Hint),
-            "like" => element.name().is_some_and(|name| alike(name, &term.value)),
+            "like" => return likeness(element, &term.value),
             "contains" => label_fit(element, folded, |source| source != Source::Caption) != Fit::No,
             "value" => element.role == Role::Field && !element.password && element.value == term.value,
             "id" => std::iter::once(&element.node).chain(&element.parts).any(|node| self.has_id(*node, &term.value)),
@@ -141,6 +165,17 @@ impl Screen {
     }
 
     pub fn matches(&self, target: &Target) -> Matches {
+        let mut matches = Matches::default();
+        for reading in target.readings(&TERMS) {
+            matches = self.matches_of(&reading);
+            if !matches.exact.is_empty() {
+                break;
+            }
+        }
+        matches
+    }
+
+    fn matches_of(&self, target: &Target) -> Matches {
         let mut found: Vec<(usize, Fit)> = match (target.ref_number(), &target.identity) {
             (None, _) => (0..self.elements.len()).map(|index| (index, Fit::Exact)).collect(),
             (Some(_), key) => {
@@ -150,8 +185,17 @@ impl Screen {
         for term in &target.terms {
             let folded = fold(&term.value);
             let inside = (term.key == "in").then(|| self.inside(&term.value));
+            // A later label counts as the name only where nothing is called so outright, whatever its state.
+            let takes_any_label = term.key == "like"
+                && self
+                    .elements
+                    .iter()
+                    .all(|element| element.role == Role::Text || likeness(element, &term.value) <= Fit::Partial);
             found.retain_mut(|(index, fit)| {
-                *fit = self.fit(*index, term, &folded).min(*fit);
+                *fit = match self.fit(*index, term, &folded) {
+                    Fit::Partial if takes_any_label => Fit::Caption.min(*fit),
+                    own => own.min(*fit),
+                };
                 *fit != Fit::No && inside.as_ref().is_none_or(|inside| inside[self.elements[*index].node])
             });
         }
@@ -191,6 +235,10 @@ impl Screen {
             Purpose::Type => self.elements[index].role == Role::Field,
             Purpose::Scroll => self.elements[index].scrollable,
         });
+        // A stroke along a caption is meant for what it names.
+        if purpose == Purpose::Scroll {
+            prefer(&|index| self.elements[index].role == Role::Slider || self.elements[index].checked.is_some());
+        }
         prefer(&|index| by_caption.binary_search(&index).is_err());
         let lines =
             |indexes: &[usize]| indexes.iter().take(MAX_CANDIDATES).map(|index| line(*index)).collect::<Vec<_>>();
@@ -226,7 +274,8 @@ impl Screen {
     pub fn best_target(&self, index: usize, purpose: Purpose, avoids: impl Fn(&str) -> bool) -> Option<String> {
         let element = &self.elements[index];
         let usable = |label: &&str| !avoids(label) && label.chars().count() <= 80;
-        let label = element.name().filter(usable).map(|name| format!("label={}", quote(name)));
+        let steady_name = |element: &'_ Element| element.name().filter(usable).is_some() && !element.is_clock;
+        let label = element.name().filter(|_| steady_name(element)).map(|name| format!("label={}", quote(name)));
         let id = Some(element.id.as_str()).filter(|id| !id.is_empty()).map(|id| format!("id={}", quote(id)));
         let role = format!("role={}", element.role.as_str());
         // A field's label is often a placeholder, which goes once it holds text.
@@ -236,8 +285,11 @@ impl Screen {
             [Some(&role), id.as_ref()].into_iter().flatten().map(move |more| format!("{label} {more}"))
         }));
         let base = plain.first().map_or(role.clone(), |name| format!("{name} {role}"));
-        let beside =
-            self.elements[index.saturating_sub(3)..index].iter().rev().filter_map(Element::name).filter(usable);
+        let beside = self.elements[index.saturating_sub(3)..index]
+            .iter()
+            .rev()
+            .filter(|other| steady_name(other))
+            .filter_map(Element::name);
         let near = beside.map(|name| format!("{base} near={}", quote(name)));
         let all = Target::parse(&base).map(|target| self.matches(&target).exact).unwrap_or_default();
         let nth = all.iter().position(|found| *found == index).map(|place| format!("{base} nth={}", place + 1));

@@ -1,9 +1,34 @@
 //! What pressing an element would mean, as far as the screen's text tells. Policy judges this.
 
-use crate::{Point, Role, Screen, without_clocks};
+use crate::{Element, Point, Rect, Role, Screen};
 
 /// A window with no more elements than this is read as one question, like a dialog.
 const FEW: usize = 12;
+const MAX_LINES: usize = 50;
+
+/// What a control is a part of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting {
+    Page,
+    Dialog,
+    Keypad,
+}
+
+/// What the screen says around a control.
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub setting: Setting,
+    /// The text that it answers: all of a dialog's, or a page's title and the lines just before it.
+    pub question: Vec<String>,
+    /// The rest of the page's text.
+    pub page: Vec<String>,
+}
+
+/// Whether it is one digit, perhaps with a dialler's letters.
+fn is_digit_key(element: &Element) -> bool {
+    let first_word = element.name().and_then(|name| name.split([' ', ',']).next());
+    first_word.is_some_and(|word| word.chars().count() == 1 && word.contains(char::is_numeric))
+}
 
 impl Screen {
     /// The elements that answer for a press on this one: itself, the control that the touch goes to, and,
@@ -44,6 +69,38 @@ impl Screen {
         element.ocr || element.name().is_none() || element.bounds.area() * 4 >= self.snapshot.front_area().area()
     }
 
+    /// Whether it is a button widget, as opposed to a row or a card that takes taps.
+    pub fn is_plain_button(&self, element: usize) -> bool {
+        let is_button = |node: &usize| self.snapshot.hierarchy.nodes[*node].class.ends_with("Button");
+        let own = &self.elements[element];
+        own.role == Role::Button && (is_button(&own.node) || own.parts.iter().any(is_button))
+    }
+
+    /// The elements that a finger passes over between two points in line.
+    pub fn crossed_by(&self, from: Point, to: Point) -> Vec<usize> {
+        let path = Rect::new(from.x.min(to.x), from.y.min(to.y), from.x.max(to.x) + 1, from.y.max(to.y) + 1);
+        // A slider's words lie on its track, which is taller than they are.
+        let is_crossed = |element: &Element| {
+            let reach = if from.y == to.y && element.role == Role::Text { element.bounds.height().min(80) } else { 0 };
+            element.role != Role::List && element.bounds.grown(0, reach).overlaps(path)
+        };
+        self.content().filter(|(_, element)| is_crossed(element)).map(|(index, _)| index).take(MAX_LINES).collect()
+    }
+
+    /// The buttons outside every list, such as a toolbar's. Enter in a field may do what one of them does.
+    pub fn fixed_buttons(&self) -> Vec<usize> {
+        let is_fixed = |(index, element): &(usize, &Element)| element.role == Role::Button && !self.is_row(*index);
+        self.content().filter(is_fixed).map(|(index, _)| index).take(MAX_LINES).collect()
+    }
+
+    /// Rows beneath a search field are its results. A form can lie in a list too, but its buttons are buttons.
+    fn is_row(&self, element: usize) -> bool {
+        let hierarchy = &self.snapshot.hierarchy;
+        let is_list =
+            |node: usize| ["RecyclerView", "ListView"].iter().any(|end| hierarchy.nodes[node].class.ends_with(end));
+        !self.node(element).class.ends_with("Button") && hierarchy.ancestors(self.elements[element].node).any(is_list)
+    }
+
     /// The buttons that Enter may press. In a field it submits, like the buttons that follow the field.
     pub fn pressed_by_enter(&self) -> Vec<usize> {
         let controls =
@@ -54,15 +111,7 @@ impl Screen {
                 let level = |index: &usize| {
                     self.elements[*index].bounds.top < own.bottom && own.top < self.elements[*index].bounds.bottom
                 };
-                // Rows beneath a search field are its results. A form can lie in a list too, but its buttons are buttons.
-                let is_row = |index: &usize| {
-                    !self.node(*index).class.ends_with("Button")
-                        && self.snapshot.hierarchy.ancestors(self.elements[*index].node).any(|ancestor| {
-                            let class = &self.snapshot.hierarchy.nodes[ancestor].class;
-                            class.ends_with("RecyclerView") || class.ends_with("ListView")
-                        })
-                };
-                controls(0).filter(level).chain(controls(field).filter(|index| !is_row(index)).take(3)).collect()
+                controls(0).filter(level).chain(controls(field).filter(|index| !self.is_row(*index)).take(3)).collect()
             }
             Some(control) => self.pressed_with(Some(control), None),
             // With nothing focused, Android picks a control itself.
@@ -73,30 +122,50 @@ impl Screen {
         }
     }
 
-    /// The text of the question that this button answers: a dialog's text, or else the page's title.
-    pub fn question_for(&self, element: usize) -> Vec<String> {
-        let root = self.node(element).root;
-        let window = self.snapshot.hierarchy.nodes[root].bounds;
-        let in_window: Vec<usize> = (0..self.elements.len()).filter(|index| self.node(*index).root == root).collect();
-        let whole = in_window.len() <= FEW || window.area() * 4 < self.snapshot.display().area() * 3 || window.left > 0;
-        // A dialog drawn inside the page's own window: its text comes just before its buttons.
-        let texts = in_window.iter().filter(|index| self.elements[**index].role == Role::Text);
-        let texts = texts.filter(|index| whole || (element.saturating_sub(4)..element).contains(*index));
-        let lines = texts.take(50).flat_map(|index| self.elements[*index].labels()).map(Into::into);
-        self.title.iter().cloned().chain(lines).collect()
+    fn lines_of(&self, elements: impl Iterator<Item = usize>) -> Vec<String> {
+        elements.take(MAX_LINES).flat_map(|index| self.elements[index].labels()).map(Into::into).collect()
     }
 
-    /// All the text outside the system bars, clocks aside. An approval is bound to it.
-    pub fn steady_text(&self) -> String {
-        let lines = self.content().map(|(index, element)| {
-            format!(
-                "{}\u{1}{}\u{1}{:?}\n",
-                without_clocks(&element.labels().join("\u{1}")),
-                without_clocks(self.raw_text(index)),
-                element.checked
-            )
-        });
-        lines.collect()
+    /// What the screen says of a field: the text since the control before it, and the title if it is the only one.
+    fn field_context(&self, field: usize) -> Context {
+        let own = self.elements[field].bounds;
+        let is_sibling =
+            |index: &usize| self.elements[*index].role == Role::Field && self.elements[*index].bounds.top == own.top;
+        let before =
+            (0..field).rev().skip_while(is_sibling).take_while(|index| self.elements[*index].role == Role::Text);
+        let mut question = self.lines_of(before.take(3));
+        if self.fields().iter().all(is_sibling) {
+            question.extend(self.title.clone());
+        } else {
+            question.retain(|line| Some(line) != self.title.as_ref());
+        }
+        Context { setting: Setting::Page, question, page: Vec::new() }
+    }
+
+    pub fn context_of(&self, element: usize) -> Context {
+        if self.elements[element].role == Role::Field {
+            return self.field_context(element);
+        }
+        let root = self.node(element).root;
+        let in_window: Vec<usize> = (0..self.elements.len()).filter(|index| self.node(*index).root == root).collect();
+        let is_key = |index: &usize| is_digit_key(&self.elements[*index]);
+        let setting = if is_key(&element) && in_window.iter().filter(|index| is_key(index)).count() >= 9 {
+            Setting::Keypad
+        } else if self.snapshot.is_dialog() {
+            Setting::Dialog
+        } else {
+            Setting::Page
+        };
+        // A dialog drawn inside the page's own window has its text just before its buttons.
+        let is_whole = setting != Setting::Page || in_window.len() <= FEW;
+        let is_question = |index: &usize| is_whole || (element.saturating_sub(4)..element).contains(index);
+        let says = |index: &usize| match self.elements[*index].role {
+            Role::Text => *index != element,
+            role => role == Role::Field && setting == Setting::Keypad,
+        };
+        let (question, page): (Vec<usize>, Vec<usize>) = in_window.iter().copied().filter(says).partition(is_question);
+        let question = self.title.iter().cloned().chain(self.lines_of(question.into_iter())).collect();
+        Context { setting, question, page: self.lines_of(page.into_iter()) }
     }
 
     /// The text nearest to an element, in reading order, for a person who is asked about it.

@@ -7,7 +7,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::{ImageFormat, Rgb, RgbImage, imageops};
 use thenar_core::{Error, Result, code};
 
-use crate::{CoverKind, Point, Rect, Refs, Screen};
+use crate::{Cover, CoverKind, Point, Rect, Refs, Screen};
 
 /// MCP clients fail on images much beyond these.
 pub const MAX_SIDE: u32 = 1_568;
@@ -113,14 +113,16 @@ impl Screen {
             .map(|element| element.bounds)
             .collect();
         // A keyboard's suggestions repeat what was typed.
-        let covers = snapshot
-            .windows
-            .covers
-            .iter()
-            .filter(|cover| !shows(&cover.package) || cover.kind == CoverKind::Keyboard && !private.is_empty());
+        let repeats_text = |cover: &Cover| matches!(cover.kind, CoverKind::Keyboard | CoverKind::Popup);
+        let covers = snapshot.windows.covers.iter();
+        let covers = covers.filter(|cover| !shows(&cover.package) || repeats_text(cover) && !private.is_empty());
         let covers =
             covers.chain(snapshot.windows.toasts.iter().filter(|toast| self.has_secrets || !shows(&toast.package)));
-        let foreign = snapshot.hierarchy.roots().filter(|(_, root)| !root.package.is_empty() && !shows(&root.package));
+        // A keyboard's window is far larger than its keys, which are among the covers.
+        let keys_known = snapshot.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard);
+        let foreign = snapshot.hierarchy.roots().filter(|(_, root)| {
+            !root.package.is_empty() && !shows(&root.package) && !(keys_known && snapshot.is_keyboard(root))
+        });
         let front = snapshot.front().map_or(0, |root| nodes[root].bounds.area());
         let above = foreign.map(|(_, root)| root.bounds).filter(|bounds| bounds.area() <= front);
         for area in covers.map(|cover| cover.bounds).chain(above).chain(private.iter().copied()) {

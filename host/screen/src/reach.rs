@@ -10,6 +10,7 @@ const MIN_SIDE: i32 = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     At(Point),
+    /// Or under the suggestions that came with it. Back closes both.
     UnderKeyboard,
     Covered,
 }
@@ -49,6 +50,7 @@ impl Snapshot {
         let keyboard_listed = self.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard);
         let dumped = smaller.filter_map(|(_, other)| match self.is_keyboard(other) {
             true => (!keyboard_listed).then_some((CoverKind::Keyboard, other.bounds)),
+            false if self.is_popup(other) => None,
             false => Some((CoverKind::Overlay, other.bounds)),
         });
         listed.map(|cover| (cover.kind, cover.bounds)).chain(dumped).collect()
@@ -99,17 +101,18 @@ impl Screen {
                 nodes[*other].is_visible() && nodes[*other].takes_touch() && nodes[*other].bounds.overlaps(area)
             })
             .filter(|other| !hierarchy.encloses(*other, own) && !snapshot.is_keyboard(&nodes[nodes[*other].root]))
+            .filter(|other| nodes[*other].root == nodes[own].root || !snapshot.is_popup(&nodes[nodes[*other].root]))
             .collect();
         let covers = snapshot.covers_of(nodes[own].root);
+        // With no keyboard showing, Back might leave the page instead of closing a popup.
+        let typing = snapshot.windows.keyboard == Some(true);
+        let closes = |kind: CoverKind| kind == CoverKind::Keyboard || kind == CoverKind::Popup && typing;
         let aim = |area: Rect, avoid_all: bool, with_keyboard: bool| {
             let rivals = rivals
                 .iter()
                 .filter(|rival| avoid_all || order[**rival] > order[own])
                 .map(|rival| nodes[*rival].bounds);
-            let windows = covers
-                .iter()
-                .filter(|(kind, _)| with_keyboard || *kind != CoverKind::Keyboard)
-                .map(|(_, bounds)| *bounds);
+            let windows = covers.iter().filter(|(kind, _)| with_keyboard || !closes(*kind)).map(|(_, bounds)| *bounds);
             let free = area.largest_part_outside(rivals.chain(windows))?;
             (free.width() >= MIN_SIDE.min(area.width()) && free.height() >= MIN_SIDE.min(area.height()))
                 .then(|| free.centre())
@@ -166,7 +169,8 @@ impl Screen {
         })
     }
 
-    /// Where a finger starts and ends to move across `percent` of an element, or of the front window.
+    /// Where a finger starts and ends to move across `percent` of an element, else of a list that does not say
+    /// that it scrolls, else of the front window.
     pub fn stroke(&self, within: Option<usize>, direction: Direction, percent: u32) -> Option<(Point, Point)> {
         let snapshot = &self.snapshot;
         let root = within.map(|element| self.node(element).root).or(snapshot.front())?;
@@ -175,7 +179,12 @@ impl Screen {
         let display = snapshot.display();
         let (x, y) = (display.width() / 12, display.height() / 25);
         let inner = Rect::new(x, y, display.right - x, display.bottom - y);
-        let area = within.map_or(window, |element| self.elements[element].bounds).intersect(window).intersect(inner);
+        let area = match within {
+            Some(element) => self.elements[element].bounds,
+            None if self.main_list(direction).is_some() => window,
+            None => self.list(None, direction).map_or(window, |list| list.area),
+        };
+        let area = area.intersect(window).intersect(inner);
         let area = area.largest_part_outside(snapshot.covers_of(root).into_iter().map(|(_, bounds)| bounds))?;
         let span = if direction.is_vertical() { area.height() } else { area.width() };
         let half = (span - 1) * percent.min(100) as i32 / 200;

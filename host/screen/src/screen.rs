@@ -1,81 +1,9 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use crate::clock::{self, Timers, without_times};
 use crate::hierarchy::Node;
-use crate::{
-    CoverKind, Element, Hierarchy, Mask, Pixels, Rect, Role, Windows, element, identity, title, without_clocks,
-};
-
-const SYSTEM_UI: &str = "com.android.systemui";
-
-/// One reading of the phone, whole. Only the gate sees it.
-#[derive(Clone, Debug, Default)]
-pub struct Snapshot {
-    pub hierarchy: Hierarchy,
-    pub windows: Windows,
-    /// `None` unless its pixels were looked at.
-    pub pixels: Option<Pixels>,
-}
-
-impl Snapshot {
-    pub(crate) fn is_keyboard(&self, root: &Node) -> bool {
-        let named =
-            self.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard && cover.package == root.package);
-        let in_front = self.windows.focus.as_ref().is_some_and(|focus| focus.package == root.package);
-        !in_front && !root.package.is_empty() && (named || root.package.contains(".inputmethod"))
-    }
-
-    pub(crate) fn is_system_bar(&self, root: &Node) -> bool {
-        let (long, short) =
-            (root.bounds.width().max(root.bounds.height()), root.bounds.width().min(root.bounds.height()));
-        root.package == SYSTEM_UI && short * 5 < long
-    }
-
-    /// The top node of the window in front.
-    pub(crate) fn front(&self) -> Option<usize> {
-        let candidates =
-            || self.hierarchy.roots().filter(|(_, root)| !self.is_keyboard(root) && !self.is_system_bar(root));
-        let focused = self.windows.focus.as_ref().map(|focus| &focus.package);
-        // The resident server lists windows in no order. Of an app's windows, the small one is on top.
-        let of_focus =
-            candidates().filter(|(_, root)| Some(&root.package) == focused).min_by_key(|(_, root)| root.bounds.area());
-        of_focus.or_else(|| candidates().max_by_key(|(_, root)| root.bounds.area())).map(|(index, _)| index)
-    }
-
-    /// The package in the foreground. Empty if the phone does not say.
-    pub fn app(&self) -> &str {
-        match self.front().map(|root| self.hierarchy.nodes[root].package.as_str()) {
-            Some(package) if !package.is_empty() => package,
-            _ => self.windows.focus.as_ref().map_or("", |focus| &focus.package),
-        }
-    }
-
-    /// The class of the activity in the foreground, if known.
-    pub fn activity(&self) -> &str {
-        self.windows.focus.as_ref().filter(|focus| focus.package == self.app()).map_or("", |focus| &focus.activity)
-    }
-
-    /// The packages that have a window here, and the empty name for what belongs to none.
-    pub fn packages(&self) -> std::collections::BTreeSet<&str> {
-        let roots = self.hierarchy.roots().map(|(_, root)| root.package.as_str());
-        let covers = self.windows.covers.iter().chain(&self.windows.toasts).map(|cover| cover.package.as_str());
-        roots.chain(covers).chain(self.windows.beneath.as_deref()).chain([""]).collect()
-    }
-
-    pub fn is_locked(&self) -> bool {
-        let keyguard =
-            |node: &Node| node.package == SYSTEM_UI && node.is_visible() && node.id().starts_with("keyguard_");
-        self.windows.locked == Some(true) || self.app() == SYSTEM_UI && self.hierarchy.nodes.iter().any(keyguard)
-    }
-
-    /// The display as far as it is known.
-    pub fn display(&self) -> Rect {
-        let reach = |far: Rect, (_, root): (usize, &Node)| {
-            Rect::new(0, 0, far.right.max(root.bounds.right), far.bottom.max(root.bounds.bottom))
-        };
-        self.hierarchy.roots().fold(self.windows.display.unwrap_or_default(), reach)
-    }
-}
+use crate::{Element, Mask, Pixels, Role, Snapshot, element, field, identity, title};
 
 /// What one skill may see.
 pub struct Sight<'a> {
@@ -94,6 +22,8 @@ pub struct Screen {
     pub elements: Vec<Element>,
     pub title: Option<String>,
     pub hash: String,
+    /// What the hash is of.
+    fingerprint: String,
     pub(crate) identities: Vec<identity::Identity>,
     /// The top nodes of the windows that it shows.
     pub(crate) roots: Vec<usize>,
@@ -117,7 +47,10 @@ impl Screen {
         });
         for element in &mut elements {
             element.in_system_bar = snapshot.is_system_bar(&nodes[nodes[element.node].root]);
+            element.is_clock =
+                element.role == Role::Text && clock::is_clock(&nodes[element.node], snapshot.minute_of_day);
         }
+        field::mask_boxes(&snapshot.hierarchy, &mut elements, sight.mask);
         // Windows come in any order; the same screen must read the same.
         elements.sort_by_key(|element| {
             let window = nodes[nodes[element.node].root].bounds;
@@ -126,12 +59,10 @@ impl Screen {
         let roots = snapshot.hierarchy.roots().filter(|(_, root)| is_shown(root)).map(|(index, _)| index).collect();
         let title = title::find(&snapshot, &elements);
         let identities = identity::of_all(&snapshot.hierarchy, &elements, title.as_deref());
-        let hash = if in_scope {
-            hash(app, &elements, snapshot.pixels.as_ref().filter(|pixels| pixels.print.is_some()))
-        } else {
-            String::new()
-        };
-        Self { snapshot, in_scope, elements, title, hash, identities, roots, has_secrets: !sight.mask.is_empty() }
+        let fingerprint = fingerprint(app, &elements, snapshot.pixels.as_ref().filter(|pixels| pixels.print.is_some()));
+        let hash = if in_scope { thenar_core::sha256(&fingerprint)[..12].into() } else { String::new() };
+        let has_secrets = !sight.mask.is_empty();
+        Self { snapshot, in_scope, elements, title, hash, fingerprint, identities, roots, has_secrets }
     }
 
     /// Everything in the snapshot, for the host's own use.
@@ -160,10 +91,30 @@ impl Screen {
             .last()
     }
 
-    /// A field's text as the phone gave it, secrets included. Only for reading back what was typed.
-    pub fn raw_text(&self, element: usize) -> &str {
-        let node = self.node(element);
-        if node.text == node.hint { "" } else { &node.text }
+    /// Whether more has changed since `before` than clocks and timers.
+    pub fn differs_from(&self, before: &Self) -> bool {
+        let elapsed = self.snapshot.time_since(&before.snapshot);
+        self.hash != before.hash
+            && !clock::only_timers_ran(&before.fingerprint, &self.fingerprint, elapsed, Timers::WithHours)
+    }
+
+    /// All the text outside the system bars, clocks aside.
+    fn wording(&self) -> String {
+        let line = |(index, element): (usize, &Element)| {
+            let text = match self.raw_text(index) {
+                _ if element.is_clock => return String::new(),
+                text if element.password => text.chars().count().to_string(),
+                text => text.into(),
+            };
+            format!("{}\u{1}{text}\u{1}{:?}\n", element.labels().join("\u{1}"), element.checked)
+        };
+        self.content().map(line).collect()
+    }
+
+    /// Whether it says what `before` said, with nobody acting in between. An approval holds only then.
+    pub fn says_the_same_as(&self, before: &Self) -> bool {
+        let elapsed = self.snapshot.time_since(&before.snapshot);
+        clock::only_timers_ran(&before.wording(), &self.wording(), elapsed, Timers::Any)
     }
 
     /// Whether it shows next to nothing but a spinner, or nothing at all.
@@ -182,7 +133,7 @@ impl Screen {
             return true;
         }
         if let (Some(now), Some(then)) = (&self.title, &before.title) {
-            return without_clocks(now) != without_clocks(then);
+            return without_times(now) != without_times(then);
         }
         let names: std::collections::HashSet<&str> = self.content().filter_map(|(_, element)| element.name()).collect();
         let old: Vec<&str> = before.content().filter_map(|(_, element)| element.name()).collect();
@@ -190,14 +141,15 @@ impl Screen {
     }
 }
 
-/// System bars, and clocks in plain text, are left out: they change with nobody acting.
-fn hash(app: &str, elements: &[Element], pixels: Option<&Pixels>) -> String {
+/// System bars and clocks are left out: they change with nobody acting.
+fn fingerprint(app: &str, elements: &[Element], pixels: Option<&Pixels>) -> String {
     let mut text = app.to_owned() + pixels.map_or("", |pixels| &pixels.digest);
     for element in elements.iter().filter(|element| !element.in_system_bar) {
         let labels = element.labels().join("\u{1}");
-        let steady = without_clocks(&labels);
         let _ = match element.role {
-            Role::Text if steady != labels => write!(text, "\n{steady}"),
+            _ if element.is_clock => write!(text, "\n{}", without_times(&labels)),
+            // A timer's width changes with its digits.
+            Role::Text if without_times(&labels) != labels => write!(text, "\n{labels} {}", element.bounds.top),
             role => write!(
                 text,
                 "\n{}{labels}\u{2}{}{:?}{}",
@@ -208,5 +160,5 @@ fn hash(app: &str, elements: &[Element], pixels: Option<&Pixels>) -> String {
             ),
         };
     }
-    thenar_core::sha256(text)[..12].into()
+    text
 }

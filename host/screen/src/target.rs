@@ -10,9 +10,12 @@ use crate::Role;
 const MAX_CHARS: usize = 2_000;
 const MAX_TERMS: usize = 12;
 
-pub(crate) const TERMS: [&str; 17] = [
-    "ocr", "label", "like", "text", "desc", "hint", "contains", "value", "id", "role", "checked", "enabled", "focused",
-    "selected", "in", "near", "nth",
+/// Its value is a whole label if the screen has that, and otherwise a label followed by terms.
+pub(crate) const SHORT_FORM: &str = "target";
+
+pub(crate) const TERMS: [&str; 18] = [
+    SHORT_FORM, "ocr", "label", "like", "text", "desc", "hint", "contains", "value", "id", "role", "checked",
+    "enabled", "focused", "selected", "in", "near", "nth",
 ];
 
 /// A `key=value` pair, its value unquoted.
@@ -49,6 +52,18 @@ fn read_quoted(text: &str) -> Result<(String, &str)> {
     }
     Err(Error::invalid("a quote in the target is never closed")
         .hint(r#"Inside quotes, write \" for a quote and \\ for a backslash."#))
+}
+
+/// Splits `Help role=button` into its label and its terms, if it ends in sound terms that are all among `keys`.
+pub(crate) fn split(text: &str, keys: &[&'static str]) -> Option<Vec<Term>> {
+    let keys: Vec<&'static str> = keys.iter().copied().filter(|key| *key != SHORT_FORM).collect();
+    let starts_known_term = |rest: &str| rest.split_once('=').is_some_and(|(word, _)| keys.contains(&word));
+    let is_sound = |term: &Term| !crate::names_in(&term.value).is_empty() || term.check().is_ok();
+    text.match_indices(char::is_whitespace).find_map(|(at, space)| {
+        let rest = Some(&text[at + space.len()..]).filter(|rest| starts_known_term(rest))?;
+        let terms = Target::read(rest, &keys).ok().filter(|target| target.terms.iter().all(is_sound))?.terms;
+        Some([vec![Term { key: "label", value: text[..at].trim().into() }], terms].concat())
+    })
 }
 
 impl Term {
@@ -99,7 +114,12 @@ impl Target {
             })?;
             (target.number, rest) = (Some(number.into()), after.trim_start());
         } else if !starts_with_term(rest) {
-            target.terms.push(Term { key: "label", value: rest.into() });
+            match split(rest, keys) {
+                None => target.terms.push(Term { key: "label", value: rest.into() }),
+                // What is filled into a template must never be split, so this is done first.
+                Some(terms) if !crate::names_in(rest).is_empty() => target.terms = terms,
+                Some(_) => target.terms.push(Term { key: SHORT_FORM, value: rest.into() }),
+            }
             return Ok(target);
         }
         while !rest.is_empty() {
@@ -118,6 +138,9 @@ impl Target {
                     .split_once(char::is_whitespace)
                     .map_or((after.into(), ""), |(value, after)| (value.into(), after)),
             };
+            if *key == SHORT_FORM && target.value_of(SHORT_FORM).is_some() {
+                return Err(Error::invalid("target= is given twice"));
+            }
             if target.terms.len() == MAX_TERMS {
                 return Err(Error::invalid(format!("the target has more than {MAX_TERMS} terms")));
             }
@@ -125,6 +148,19 @@ impl Target {
             rest = after.trim_start();
         }
         Ok(target)
+    }
+
+    /// The ways to read it, of which the first that matches anything is meant.
+    pub(crate) fn readings(&self, keys: &[&'static str]) -> Vec<Self> {
+        let Some(place) = self.terms.iter().position(|term| term.key == SHORT_FORM) else { return vec![self.clone()] };
+        let whole = &self.terms[place].value;
+        let with = |terms: Vec<Term>| {
+            let mut reading = self.clone();
+            reading.terms.splice(place..=place, terms);
+            reading
+        };
+        let as_label = vec![Term { key: "label", value: whole.clone() }];
+        [Some(as_label), split(whole, keys)].into_iter().flatten().map(with).collect()
     }
 
     /// The number in its ref, if it has one.
@@ -144,18 +180,18 @@ impl Target {
 
     /// Whether it names text that only OCR finds.
     pub fn wants_ocr(&self) -> bool {
-        self.value_of("ocr") == Some("true")
+        self.readings(&TERMS).iter().any(|reading| reading.value_of("ocr") == Some("true"))
             || self.identity().is_some_and(|identity| identity.starts_with(crate::identity::OCR))
     }
 
     /// Its label, if it asks for nothing else.
     pub fn only_label(&self) -> Option<&str> {
-        self.label().filter(|_| self.number.is_none() && self.terms.len() == 1)
+        self.label().filter(|_| self.number.is_none() && self.terms.len() == 1 && self.value_of("like").is_none())
     }
 
     /// The label that it asks for, if any.
     pub fn label(&self) -> Option<&str> {
-        ["label", "text", "desc", "hint"].iter().find_map(|key| self.value_of(key))
+        ["label", "text", "desc", "hint", "like", SHORT_FORM].iter().find_map(|key| self.value_of(key))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -169,7 +205,8 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let (None, [Term { key: "label", value }]) = (self.number, self.terms.as_slice())
+        if let (None, [Term { key, value }]) = (self.number, self.terms.as_slice())
+            && *key == if split(value, &crate::condition::KEYS).is_some() { SHORT_FORM } else { "label" }
             && !value.starts_with('@')
             && !starts_with_term(value)
             && value.trim() == value

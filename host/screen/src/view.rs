@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use thenar_core::text::shorten;
 
-use crate::{Role, Screen};
+use crate::{Role, Screen, Source};
 
 /// Longer text is shortened; `find` gives it whole.
 const LABEL_CHARS: usize = 100;
@@ -27,6 +27,7 @@ impl Screen {
             (element.password && !self.raw_text(index).is_empty(), "filled"),
             (element.disabled, "disabled"),
             (element.focused && element.role.is_control(), "focused"),
+            (element.value_or_hint, "value-or-hint"),
             (element.selected, "selected"),
             (element.scrollable && element.role != Role::List, "scrollable"),
         ];
@@ -65,11 +66,15 @@ impl Screen {
         let windows = &self.snapshot.windows;
         let notes = [
             (lines.is_empty(), "[no elements; take a screenshot]"),
+            (self.in_scope && self.snapshot.has_unread_popup(), "[a popup is open that this driver cannot read]"),
             (windows.keyboard == Some(true), "[keyboard shown]"),
             (windows.awake == Some(false), "[screen off]"),
             (self.snapshot.is_locked(), "[locked]"),
         ];
         lines.extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()));
+        if let Source::NoTree(why) = self.snapshot.source {
+            lines.insert(0, format!("[read from the pixels, because {why}]"));
+        }
         let lack = self.snapshot.pixels.iter().filter(|_| self.in_scope).filter_map(|pixels| pixels.lack.as_ref());
         lines.extend(lack.map(|lack| format!("[{lack}]")));
         lines.join("\n")

@@ -18,6 +18,8 @@ pub enum CoverKind {
     Keyboard,
     SystemBar,
     Overlay,
+    /// The app's own list of suggestions, or a handle of its cursor.
+    Popup,
 }
 
 /// Part of the display where touches go to another window than the focused one.
@@ -32,7 +34,17 @@ pub struct Cover {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Windows {
     pub focus: Option<Focus>,
+    /// That of the window with the focus.
+    pub frame: Option<Rect>,
+    /// The window with the focus lies over a page.
+    pub is_dialog: bool,
+    /// It is the launcher's.
+    pub is_home: bool,
+    /// The other packages that have an activity further back in its task.
+    pub earlier_in_task: Vec<String>,
     pub covers: Vec<Cover>,
+    /// The frames of the bars and the keyboard, whether or not they take touches.
+    pub system: Vec<Cover>,
     /// Small windows that are drawn on top and take no touch.
     pub toasts: Vec<Cover>,
     /// The app whose window shows beneath the focused app's.
@@ -42,6 +54,10 @@ pub struct Windows {
     pub awake: Option<bool>,
     /// Quarter turns.
     pub rotation: Option<u8>,
+    /// The rotation that the user has locked the display at.
+    pub locked_rotation: Option<u8>,
+    /// The logical id of the display with the focus. All else here is about that display.
+    pub display_id: u32,
     /// The display, as it is turned now.
     pub display: Option<Rect>,
 }

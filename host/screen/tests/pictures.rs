@@ -10,7 +10,7 @@ fn seen(behind: &str, toast: &str, secrets: &[&str]) -> [bool; 3] {
     let xml = r#"<hierarchy><node package="com.example" text="Sure?" bounds="[10,40][90,100]"/></hierarchy>"#;
     let toast = Cover { kind: CoverKind::Overlay, package: toast.into(), bounds: Rect::new(20, 80, 80, 95) };
     let windows = Windows { beneath: Some(behind.into()), toasts: vec![toast], ..Windows::default() };
-    let snapshot = Snapshot { hierarchy: Hierarchy::parse(xml.as_bytes()).unwrap(), windows, pixels: None };
+    let snapshot = Snapshot { hierarchy: Hierarchy::parse(xml.as_bytes()).unwrap(), windows, ..Snapshot::default() };
     let (shows, mut mask) = (|package: &str| package == "com.example", Mask::default());
     secrets.iter().for_each(|secret| mask.add(secret));
     let screen = Screen::new(Arc::new(snapshot), &Sight { shows: &shows, mask: &mask, redact: false });

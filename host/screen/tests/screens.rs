@@ -99,7 +99,7 @@ fn targets_name_one_element_or_say_why_not() {
 
 #[test]
 fn a_ref_follows_its_element_and_never_its_place() {
-    let clock = |time: &str| node(1500, &format!(r#"text="{time}""#), "");
+    let clock = |time: &str| node(1500, &format!(r#"resource-id="a:id/clock" text="{time}""#), "");
     let before = screen(&(row(400, "One") + &row(500, "Two") + &clock("9:30")));
     let ticked = screen(&(row(400, "One") + &row(500, "Two") + &clock("9:31")));
     let moved = screen(&(row(400, "Two") + &row(500, "Three")));
