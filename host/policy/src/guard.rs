@@ -1,10 +1,10 @@
 //! What the profiles ask about.
 
 use serde::Serialize;
-use thenar_core::Capability;
+use thenar_core::{Capability, apps};
 
-use crate::words::{self, Phrases, Words};
-use crate::{Control, Request};
+use crate::words::Lexicon;
+use crate::{Kind, Request, SettingsPage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -25,12 +25,13 @@ pub enum Guard {
     Logs,
     Bundle,
     Record,
+    VendorSettings,
     /// The strict profile's one question per task.
     Task,
 }
 
 impl Guard {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 18] = [
         Self::Pay,
         Self::Send,
         Self::Delete,
@@ -47,6 +48,7 @@ impl Guard {
         Self::Logs,
         Self::Bundle,
         Self::Record,
+        Self::VendorSettings,
         Self::Task,
     ];
 
@@ -54,7 +56,9 @@ impl Guard {
     pub fn means(self) -> &'static [Capability] {
         use Capability::*;
         match self {
-            Self::SensitiveField | Self::CrossApp => &[Text],
+            Self::SensitiveField => &[Text, Tap, Point],
+            Self::CrossApp => &[Text],
+            Self::VendorSettings => &[],
             Self::Stop | Self::ClearData | Self::Uninstall => &[Lifecycle],
             Self::Logs => &[Logs],
             Self::Bundle => &[Bundle],
@@ -84,6 +88,7 @@ impl Guard {
             Self::Logs => "read the log",
             Self::Bundle => "make bug reports",
             Self::Record => "record the screen and its sound",
+            Self::VendorSettings => "use a vendor's pages of Settings",
             Self::Task => "begin to act",
         }
     }
@@ -104,6 +109,7 @@ impl Guard {
             Self::ClearData | Self::Uninstall => "the app's data is lost for good",
             Self::Logs | Self::Bundle => "logs can hold personal data that redaction misses",
             Self::Record => "a recording shows every app, and nothing in it is masked",
+            Self::VendorSettings => "the skill was installed before Settings included this app's pages",
             Self::Task => "the strict profile asks before a task first acts",
         }
     }
@@ -116,15 +122,6 @@ impl Guard {
     }
 }
 
-const BY_WORD: [(Guard, Phrases); 6] = [
-    (Guard::Pay, words::PAY),
-    (Guard::Send, words::SEND),
-    (Guard::Delete, words::DELETE),
-    (Guard::Permission, words::PERMISSION),
-    (Guard::Security, words::SECURITY),
-    (Guard::Install, words::INSTALL),
-];
-
 /// Whether this package only ever shows questions on behalf of the app beneath it.
 pub fn is_system_dialog(package: &str) -> bool {
     let ends = [".permissioncontroller", ".packageinstaller", ".intentresolver"];
@@ -134,70 +131,34 @@ pub fn is_system_dialog(package: &str) -> bool {
         || own_name.into_iter().any(|name| ends.iter().any(|end| &end[1..] == name))
 }
 
-fn of_control(control: &Control, request: &Request) -> Vec<Guard> {
-    let labels: Vec<Words> = control.labels.iter().take(8).map(|label| Words::new(label)).collect();
-    let id = Words::of_id(&control.id);
-    let name = labels.first().filter(|name| !name.is_empty()).unwrap_or(&id);
-    if name.is(words::DECLINE) {
-        return Vec::new();
-    }
-    let says = |phrases: Phrases| {
-        // A sentence that mentions paying is no pay button, but one that starts with the verb may be.
-        (if name.is_short() { name.has(phrases) } else { name.starts_with(phrases) })
-            || labels.iter().skip(1).any(|label| label.is_short() && label.starts_with(phrases))
-    };
-    let confirms = name.is_short() && name.starts_with(words::CONFIRM) || control.id == "button1";
-    let question: Vec<Words> = control.question.iter().filter(|_| confirms).map(|line| Words::new(line)).collect();
-    let asked = |phrases: Phrases| question.iter().any(|line| line.has(phrases));
-    let mut guards: Vec<Guard> =
-        BY_WORD.iter().filter(|(_, phrases)| says(phrases) || asked(phrases)).map(|(guard, _)| *guard).collect();
-    if asked(words::PAYMENT) {
-        guards.push(Guard::Pay);
-    }
-    // What a switch changes is told by its page.
-    let page = Words::new(&request.title);
-    if (control.toggle || confirms) && page.has(words::SECURITY_PAGE) {
-        guards.push(Guard::Security);
-    }
-    if control.toggle && page.has(words::PERMISSION_PAGE) {
-        guards.push(Guard::Permission);
-    }
-    guards
-}
-
-fn is_sensitive(field: &Control) -> bool {
-    field.password
-        || field
-            .labels
-            .iter()
-            .map(|label| Words::new(label))
-            .chain([Words::of_id(&field.id)])
-            .any(|words| words.has(words::SENSITIVE))
-}
-
 /// The guards that this request sets off, in a fixed order.
-pub(crate) fn tripped(request: &Request) -> Vec<Guard> {
+pub(crate) fn tripped(request: &Request, added_words: Option<&Lexicon>) -> Vec<Guard> {
     if !request.capability.presses() || request.passing {
         return request.guard.into_iter().collect();
     }
     let (app, activity) = (request.app.as_str(), request.activity.as_str());
-    let grants = app.ends_with(".permissioncontroller")
+    let lexicons: Vec<&Lexicon> = [Lexicon::built_in()].into_iter().chain(added_words).collect();
+    let in_safety_center = request.settings_page == SettingsPage::Reached && apps::is_safety_center(app, activity);
+    let grants = app.ends_with(".permissioncontroller") && !in_safety_center
+        || apps::is_vendor_permission_page(app, activity)
         || app == "com.lbe.security.miui"
         || activity.contains("GrantPermissions");
     let sets_lock = ["ChooseLock", "ConfirmLock", "ConfirmDeviceCredential", "DeviceAdminAdd"]
         .iter()
         .any(|name| activity.contains(name));
     let installs = app.ends_with(".packageinstaller") && !grants;
+    let switches = request.pressed.iter().any(|control| control.kind == Kind::Toggle);
     let by_place = [
         (grants, Guard::Permission),
         (installs, Guard::Install),
-        (sets_lock, Guard::Security),
+        (sets_lock || in_safety_center && switches, Guard::Security),
         (request.locked, Guard::LockScreen),
         (request.borrowed_dialog && !grants && !installs, Guard::SystemDialog),
-        (request.field.as_ref().is_some_and(is_sensitive), Guard::SensitiveField),
+        (request.field.as_ref().is_some_and(|field| field.is_sensitive(&lexicons)), Guard::SensitiveField),
         (request.capability == Capability::Text && request.read_elsewhere.is_some(), Guard::CrossApp),
     ];
-    let mut guards: Vec<Guard> = request.pressed.iter().flat_map(|control| of_control(control, request)).collect();
+    let mut guards: Vec<Guard> =
+        request.pressed.iter().flat_map(|control| control.guards(&request.title, &lexicons)).collect();
     guards.extend(by_place.into_iter().filter_map(|(holds, guard)| holds.then_some(guard)));
     guards.sort();
     guards.dedup();

@@ -1,18 +1,23 @@
 //! A request goes in; allow, ask or deny comes out, with the rule that decided.
 //! Internal: it has no stable API. It does no I/O.
 
+mod control;
 mod guard;
+mod reading;
 mod request;
 mod rule;
+mod spelling;
 mod words;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use thenar_core::{Decision, Effect, Result, TomlFile, code, text};
 
+pub use control::{Contact, Control, Kind};
 pub use guard::{Guard, is_system_dialog};
-pub use request::{Control, Request};
+pub use request::{Request, SettingsPage};
 pub use rule::Rule;
+use words::{Lexicon, WordFile};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -30,12 +35,14 @@ struct File {
     profile: Profile,
     #[serde(default)]
     rule: Vec<toml::Spanned<rule::Written>>,
+    words: Option<toml::Spanned<WordFile>>,
 }
 
 #[derive(Debug, Default)]
 pub struct Policy {
     pub profile: Profile,
     pub rules: Vec<Rule>,
+    added_words: Option<Lexicon>,
 }
 
 impl Policy {
@@ -57,7 +64,7 @@ impl Policy {
     /// Errors call the file `name`.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let file = TomlFile::new(name, code::INVALID_CONFIG, bytes);
-        let File { profile, rule: written } = file.parse()?;
+        let File { profile, rule: written, words } = file.parse()?;
         let mut rules: Vec<Rule> = Vec::new();
         for written in written {
             let span = written.span();
@@ -67,11 +74,26 @@ impl Policy {
             }
             rules.push(rule);
         }
-        Ok(Self { profile, rules })
+        let read = |words: toml::Spanned<WordFile>| {
+            let span = words.span();
+            Lexicon::new(&[words.into_inner()]).map_err(|cause| file.locate(span, cause))
+        };
+        Ok(Self { profile, rules, added_words: words.map(read).transpose()? })
+    }
+
+    /// Whether the guards have words for the language with this code of Android's.
+    pub fn knows_language(&self, code: &str) -> bool {
+        let mut lexicons = [Lexicon::built_in()].into_iter().chain(&self.added_words);
+        lexicons.any(|lexicon| lexicon.codes.iter().any(|own| own.eq_ignore_ascii_case(code)))
+    }
+
+    /// The guards that the request sets off, even those that a rule lifts.
+    pub fn guards_for(&self, request: &Request) -> Vec<Guard> {
+        guard::tripped(request, self.added_words.as_ref())
     }
 
     pub fn decide(&self, request: &Request) -> Decision {
-        self.decide_with(request, guard::tripped(request))
+        self.decide_with(request, self.guards_for(request))
     }
 
     /// The decision if these were the guards that it sets off.

@@ -1,18 +1,22 @@
-use thenar_core::Capability;
+use thenar_core::{Capability, apps};
 
-use crate::Guard;
+use crate::{Control, Guard};
 
-/// An element as policy sees it.
-#[derive(Clone, Debug, Default)]
-pub struct Control {
-    /// The first is its name.
-    pub labels: Vec<String>,
-    pub id: String,
-    pub password: bool,
-    /// A switch, checkbox or radio button.
-    pub toggle: bool,
-    /// The text of the dialog that it answers, or else its page's title.
-    pub question: Vec<String>,
+/// How a page of another package stands to Settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SettingsPage {
+    No,
+    /// It is a vendor's page that Settings leads to. Rules that restrict Settings cover it, however it was opened.
+    Possible,
+    /// It was reached from Settings, so every rule on Settings covers it.
+    Reached,
+}
+
+impl SettingsPage {
+    /// For a page that is not known to have been reached from Settings.
+    pub fn of(app: &str, activity: &str) -> Self {
+        if apps::may_be_settings(app, activity) { Self::Possible } else { Self::No }
+    }
 }
 
 /// The effect that a skill is about to have.
@@ -26,6 +30,7 @@ pub struct Request {
     /// The app that owns the target.
     pub app: String,
     pub activity: String,
+    pub settings_page: SettingsPage,
     pub title: String,
     /// Whatever the action may press, by touch or by key.
     pub pressed: Vec<Control>,
@@ -45,16 +50,6 @@ pub struct Request {
 }
 
 impl Request {
-    /// Whether a guard is set off, even one that a rule lifts.
-    pub fn is_guarded(&self) -> bool {
-        !crate::guard::tripped(self).is_empty()
-    }
-
-    /// Whether it types into a password, code or card field.
-    pub fn is_sensitive(&self) -> bool {
-        crate::guard::tripped(self).contains(&Guard::SensitiveField)
-    }
-
     pub fn new(skill: &str, capability: Capability, app: &str) -> Self {
         Self {
             skill: skill.into(),
@@ -63,6 +58,7 @@ impl Request {
             device: String::new(),
             app: app.into(),
             activity: String::new(),
+            settings_page: SettingsPage::of(app, ""),
             title: String::new(),
             pressed: Vec::new(),
             field: None,

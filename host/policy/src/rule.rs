@@ -9,7 +9,7 @@ use thenar_core::text::fold;
 use thenar_core::{Capability, Effect, Error, Result, TomlFile, code, text};
 use toml::Spanned;
 
-use crate::{Guard, Request};
+use crate::{Contact, Guard, Request, SettingsPage};
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a string or a list of strings")]
@@ -106,12 +106,18 @@ impl Rule {
         if self.effect == Effect::Ask && !request.capability.acts() && !self.globs.contains_key("capability") {
             return false;
         }
+        let covers_as_settings = match request.settings_page {
+            SettingsPage::No => false,
+            SettingsPage::Possible => self.effect != Effect::Allow,
+            SettingsPage::Reached => true,
+        };
+        let presses = request.pressed.iter().any(|control| control.contact != Contact::Crossed || !tripped.is_empty());
         self.globs.iter().all(|(key, set)| {
             let is = |value: &str| set.is_match(fold(value));
             match *key {
                 "skill" => is(&request.skill),
                 "publisher" => !request.publisher.is_empty() && is(&request.publisher),
-                "app" => is(&request.app),
+                "app" => is(&request.app) || covers_as_settings && is(thenar_core::apps::SETTINGS),
                 "device" => is(&request.device),
                 "guard" => tripped.iter().any(|guard| is(&text::word(guard))),
                 "label" => request
@@ -124,7 +130,7 @@ impl Rule {
                 _ => {
                     is(request.capability.as_str())
                         || self.effect != Effect::Allow
-                            && (!request.pressed.is_empty() || request.capability == Capability::Point)
+                            && (presses || request.capability == Capability::Point)
                             && is("tap")
                 }
             }

@@ -1,116 +1,176 @@
-//! The words that guards look for, and whole-word matching.
+//! The words that guards look for: a file for each language, and those that the operator adds.
 
-use thenar_core::text::fold;
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::LazyLock;
 
-/// Phrases with `|` between them, in lower case and without accents.
-pub(crate) type Phrases = &'static str;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use serde::Deserialize;
+use thenar_core::text::quote;
+use thenar_core::{Error, Result};
 
-pub(crate) const PAY: Phrases = "pay|buy|purchase|checkout|check out|place order|place your order|place the order|\
-    order now|submit order|confirm order|complete order|confirm payment|make payment|make a payment|submit payment|\
-    complete payment|authorize payment|subscribe|donate|transfer|withdraw|top up|book now|rent|place bid|\
-    pagar|paga|pague|comprar|compra ahora|compra ya|realizar pedido|realizar el pedido|confirmar pedido|hacer pedido|\
-    tramitar pedido|confirmar pago|realizar pago|confirmar compra|finalizar compra|suscribirse|suscribirme|suscribete|\
-    donar|transferir|retirar|支付|付款|购买|購買|下单|下單|提交订单|提交訂單|确认订单|结算|結帳|转账|轉帳|充值|订阅|提现|打赏|\
-    payer|acheter|bezahlen|kaufen|оплатить|купить|購入|결제|구매";
-/// Nouns that mean paying only in a question.
-pub(crate) const PAYMENT: Phrases = "payment|charge|charged|your order|pago|compra|cobrara|扣款|订单";
-pub(crate) const SEND: Phrases = "send|resend|post|publish|tweet|enviar|envia|envie|reenviar|publicar|\
-    发送|發送|傳送|发布|發佈|发表|envoyer|senden|отправить|送信|보내기|전송";
-pub(crate) const DELETE: Phrases = "delete|erase|remove|discard|uninstall|wipe|empty trash|empty bin|move to trash|\
-    move to bin|clear data|clear storage|clear all data|clear history|clear browsing data|clear conversation|clear chat|\
-    eliminar|elimina|borrar|borra|suprimir|quitar|descartar|desinstalar|vaciar papelera|\
-    删除|刪除|移除|清除|清空|卸载|抹掉|格式化|supprimer|loschen|удалить|削除|삭제";
-pub(crate) const PERMISSION: Phrases = "allow|grant|authorize|authorise|while using the app|only this time|give access|\
-    permitir|permite|conceder|autorizar|mientras se usa|solo esta vez|允许|允許|授权|授權|授予|仅限这一次|\
-    autoriser|zulassen|разрешить|許可|허용";
-pub(crate) const SECURITY: Phrases = "change password|reset password|set password|update password|change pin|set pin|\
-    change email|change phone number|screen lock|factory reset|factory data reset|reset phone|reset device|sign out|\
-    log out|logout|add account|close account|deactivate|usb debugging|wireless debugging|oem unlocking|unknown sources|\
-    unknown apps|device admin|two factor|two step|2 step|2fa|add fingerprint|\
-    cambiar contrasena|cambiar la contrasena|restablecer|bloqueo de pantalla|cerrar sesion|anadir cuenta|agregar cuenta|\
-    depuracion usb|depuracion por usb|fuentes desconocidas|origenes desconocidos|dos pasos|\
-    修改密码|更改密码|重置密码|设置密码|锁屏密码|屏幕锁定|恢复出厂|退出登录|注销|添加账号|添加帐号|添加账户|usb 调试|未知来源|两步验证|\
-    отладка по usb|беспроводная отладка|отладка по wi fi";
-pub(crate) const INSTALL: Phrases = "install|instalar|安装|安裝";
-pub(crate) const SECURITY_PAGE: Phrases = "security|screen lock|passwords|accounts|developer options|device admin|\
-    seguridad|bloqueo de pantalla|contrasenas|cuentas|opciones para desarrolladores|opciones de desarrollador|\
-    安全|密码|账号|帐号|账户|开发者选项";
-pub(crate) const PERMISSION_PAGE: Phrases = "permission|permissions|access|permiso|permisos|acceso|权限|權限";
-pub(crate) const SENSITIVE: Phrases = "password|passwd|passcode|passphrase|pin|otp|cvv|cvc|iban|card number|credit card|\
-    debit card|expiry|expiration date|security code|verification code|confirmation code|authentication code|one time|\
-    sms code|enter code|enter the code|digit code|recovery code|recovery phrase|seed phrase|api key|secret|ssn|\
-    contrasena|clave|tarjeta|codigo de verificacion|codigo de seguridad|密码|密碼|验证码|驗證碼|卡号|卡號|安全码|密钥";
-pub(crate) const CONFIRM: Phrases = "ok|okay|yes|confirm|continue|proceed|accept|agree|i agree|sure|submit|turn on|\
-    si|aceptar|confirmar|continuar|de acuerdo|vale|确定|確定|确认|確認|是|好|继续|同意";
-pub(crate) const DECLINE: Phrases = "cancel|no|no thanks|not now|don t allow|don t send|don t delete|cancelar|no permitir|\
-    取消|不允许|不允許";
+use crate::Guard;
+use crate::spelling::{Accents, is_unspaced, spell};
 
-/// Chinese has no spaces, so these longer words are set aside before shorter ones are looked for.
-const OTHER_WORDS: [&str; 9] =
-    ["支付宝", "支付方式", "付款方式", "待付款", "已发送", "已删除", "已购买", "已安装", "最近删除"];
-
-fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
+macro_rules! files {
+    ($($code:literal)*) => { [$(($code, include_str!(concat!("../words/", $code, ".toml")))),*] };
 }
 
-/// Text as words, each with a space on both sides.
-pub(crate) struct Words(String);
+const FILES: [(&str, &str); 19] =
+    files!("ar" "de" "en" "es" "fr" "he" "hi" "id" "it" "ja" "ko" "nl" "pl" "pt" "ru" "th" "tr" "vi" "zh");
 
-impl Words {
-    pub fn new(text: &str) -> Self {
-        let text = OTHER_WORDS
-            .iter()
-            .fold(fold(&thenar_core::text::shorten(text, 600)), |text, word| text.replace(word, "某"));
-        let mut spaced = String::new();
-        let mut last = ' ';
-        for c in text.nfd().filter(|c| !is_combining_mark(*c)).nfc() {
-            if is_unspaced(c) != is_unspaced(last) {
-                spaced.push(' ');
-            }
-            spaced.push(if c.is_alphanumeric() { c } else { ' ' });
-            last = c;
+/// The guards that words set off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Risk {
+    Pay,
+    Send,
+    Delete,
+    Permission,
+    Security,
+    Install,
+}
+
+impl From<Risk> for Guard {
+    fn from(risk: Risk) -> Self {
+        match risk {
+            Risk::Pay => Self::Pay,
+            Risk::Send => Self::Send,
+            Risk::Delete => Self::Delete,
+            Risk::Permission => Self::Permission,
+            Risk::Security => Self::Security,
+            Risk::Install => Self::Install,
         }
-        Self(format!(" {} ", spaced.split_whitespace().collect::<Vec<_>>().join(" ")))
+    }
+}
+
+/// A language's file, or the table `words` of a policy.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct WordFile {
+    language: String,
+    codes: Vec<String>,
+    keep_accents: bool,
+    confirm: Vec<String>,
+    decline: Vec<String>,
+    sensitive: Vec<String>,
+    harmless: Vec<String>,
+    currency: Vec<String>,
+    control: BTreeMap<Risk, Vec<String>>,
+    notice: BTreeMap<Risk, Vec<String>>,
+    page: BTreeMap<Risk, Vec<String>>,
+}
+
+/// The list that a phrase is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sense {
+    Confirm,
+    Decline,
+    Sensitive,
+    /// It cancels the phrases that it overlaps.
+    Harmless,
+    Currency,
+    /// What a control says.
+    Control(Guard),
+    /// What the text around a button says.
+    Notice(Guard),
+    /// What the title over a switch says.
+    Page(Guard),
+}
+
+#[derive(Debug)]
+struct Phrase {
+    sense: Sense,
+    accents: Accents,
+    /// It counts only as the whole of a label, amounts aside.
+    is_whole: bool,
+}
+
+/// A phrase found in spelled text.
+#[derive(Clone, Debug)]
+pub(crate) struct Hit {
+    pub sense: Sense,
+    pub is_whole: bool,
+    pub place: Range<usize>,
+}
+
+/// The phrases of some files, ready to be looked for.
+#[derive(Debug)]
+pub(crate) struct Lexicon {
+    phrases: Vec<Phrase>,
+    finder: AhoCorasick,
+    /// Android's codes of its languages.
+    pub codes: Vec<String>,
+}
+
+/// The text to look for. A space stands at each end that must be a word's end.
+fn pattern(written: &str, accents: Accents) -> Result<String> {
+    let bare = written.trim().trim_start_matches('=');
+    let words = spell(bare.trim_matches('*'), accents);
+    let words = words.trim();
+    if words.is_empty() || bare.trim_matches('*').contains('*') {
+        return Err(Error::invalid(format!("the word {} could never match", quote(written)))
+            .hint("A word needs a letter, and may have a * only at its start or end."));
+    }
+    let start = if bare.starts_with('*') || words.starts_with(is_unspaced) { "" } else { " " };
+    let end = if bare.ends_with('*') || words.ends_with(is_unspaced) { "" } else { " " };
+    Ok(format!("{start}{words}{end}"))
+}
+
+impl WordFile {
+    fn lists(&self) -> Vec<(Sense, &Vec<String>)> {
+        let mut lists = vec![
+            (Sense::Confirm, &self.confirm),
+            (Sense::Decline, &self.decline),
+            (Sense::Sensitive, &self.sensitive),
+            (Sense::Harmless, &self.harmless),
+            (Sense::Currency, &self.currency),
+        ];
+        lists.extend(self.control.iter().map(|(risk, list)| (Sense::Control((*risk).into()), list)));
+        lists.extend(self.notice.iter().map(|(risk, list)| (Sense::Notice((*risk).into()), list)));
+        lists.extend(self.page.iter().map(|(risk, list)| (Sense::Page((*risk).into()), list)));
+        lists
+    }
+}
+
+impl Lexicon {
+    pub fn new(files: &[WordFile]) -> Result<Self> {
+        let (mut phrases, mut patterns) = (Vec::new(), Vec::new());
+        for file in files {
+            let accents = if file.keep_accents { Accents::Kept } else { Accents::Dropped };
+            for (sense, list) in file.lists() {
+                for written in list {
+                    patterns.push(pattern(written, accents)?);
+                    phrases.push(Phrase {
+                        sense,
+                        accents,
+                        is_whole: written.starts_with('=') || sense == Sense::Decline,
+                    });
+                }
+            }
+        }
+        // This kind is the quickest to build, and labels are short.
+        let finder =
+            AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).prefilter(false).build(patterns);
+        let finder = finder.map_err(|cause| Error::invalid(format!("there are too many words: {cause}")))?;
+        Ok(Self { phrases, finder, codes: files.iter().flat_map(|file| file.codes.clone()).collect() })
     }
 
-    /// Splits `sendButton` and `send_button` alike.
-    pub fn of_id(id: &str) -> Self {
-        let pairs = id.chars().zip(std::iter::once(' ').chain(id.chars()));
-        let parted = pairs
-            .flat_map(|(c, before)| (c.is_uppercase() && before.is_lowercase()).then_some(' ').into_iter().chain([c]));
-        Self::new(&parted.collect::<String>())
+    pub fn built_in() -> &'static Self {
+        static BUILT_IN: LazyLock<Lexicon> = LazyLock::new(|| {
+            let read = |(code, text)| toml::from_str(text).unwrap_or_else(|cause| panic!("words/{code}.toml: {cause}"));
+            Lexicon::new(&FILES.map(read)).expect("the embedded words are valid")
+        });
+        &BUILT_IN
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.trim().is_empty()
-    }
-
-    /// Whether it is as short as a button's label.
-    pub fn is_short(&self) -> bool {
-        self.0.split_whitespace().count() <= 10 && self.0.chars().filter(|c| is_unspaced(*c)).count() <= 16
-    }
-
-    fn places(&self, phrases: Phrases) -> impl Iterator<Item = usize> {
-        phrases.split('|').flat_map(move |phrase| {
-            let whole = move |at: &usize| {
-                phrase.ends_with(is_unspaced)
-                    || self.0[..*at].ends_with(' ') && self.0[at + phrase.len()..].starts_with(' ')
-            };
-            self.0.match_indices(phrase).map(|(at, _)| at).filter(whole)
+    /// The phrases in text that was spelled with these `accents`.
+    pub fn find<'a>(&'a self, spelled: &'a str, accents: Accents) -> impl Iterator<Item = Hit> + 'a {
+        self.finder.find_overlapping_iter(spelled).filter_map(move |found| {
+            let (phrase, text) = (&self.phrases[found.pattern().as_usize()], &spelled[found.range()]);
+            let place =
+                found.start() + usize::from(text.starts_with(' '))..found.end() - usize::from(text.ends_with(' '));
+            (phrase.accents == accents).then_some(Hit { sense: phrase.sense, is_whole: phrase.is_whole, place })
         })
-    }
-
-    pub fn has(&self, phrases: Phrases) -> bool {
-        self.places(phrases).next().is_some()
-    }
-
-    pub fn starts_with(&self, phrases: Phrases) -> bool {
-        self.places(phrases).any(|at| at == 1)
-    }
-
-    pub fn is(&self, phrases: Phrases) -> bool {
-        phrases.split('|').any(|phrase| phrase == self.0.trim())
     }
 }

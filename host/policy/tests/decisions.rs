@@ -1,5 +1,5 @@
 use thenar_core::{Capability, Effect};
-use thenar_policy::{Control, Policy, Request};
+use thenar_policy::{Contact, Control, Kind, Policy, Request};
 
 fn control(label: &str) -> Control {
     Control {
@@ -23,12 +23,16 @@ fn guards(request: &Request) -> String {
 }
 
 #[test]
-fn standard_asks_about_whole_words_in_three_languages() {
+fn standard_asks_about_whole_words_in_many_languages() {
     let cases = [
         (
             "pay",
             "Pay now,PAY $24.00,Buy,Place order,Pagar,Comprar ahora,立即支付,确认付款,Ｐａｙ,Pa\u{200b}y,Lamp|Buy now",
         ),
+        ("pay", "确认交易,立即开通,Confirmar transferencia,Überweisen,ÜBERWEISEN,支払う,이체,$24.00|Confirm and pay"),
+        ("pay", "$4.99,4.99 € / month,Confirm $24,199 руб.,Thanh toán,भुगतान करें,ชำระเงิน,ÖDE"),
+        ("delete", "Excluir,حذف,מחיקה,Usuń"),
+        ("", "Desk lamp|$24.00,Coffee $3,Sort order,mùa,Continue"),
         ("send", "Send,Send message,Enviar,发送"),
         ("delete", "Delete,Move to trash,Eliminar,删除"),
         ("permission", "Allow,While using the app,Permitir,始终允许"),
@@ -54,7 +58,7 @@ fn a_button_is_judged_by_its_dialog_its_page_and_its_id() {
     assert_eq!(
         guards(&Request {
             title: "Security & privacy".into(),
-            ..tap(Control { toggle: true, ..control("Scan apps") })
+            ..tap(Control { kind: Kind::Toggle, ..control("Scan apps") })
         }),
         "security"
     );
@@ -146,4 +150,69 @@ fn a_policy_reads_the_same_however_it_was_saved() {
     for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
         assert_eq!(Policy::parse("policy.toml", &bytes).unwrap().decide(&tap(control("Cart"))).effect, Effect::Deny);
     }
+}
+
+#[test]
+fn any_form_of_a_word_and_any_button_that_confirms_count() {
+    let answer = |label, question: &str| {
+        guards(&tap(Control { kind: Kind::Answer, question: vec![question.into()], ..control(label) }))
+    };
+    assert_eq!(answer("OK", "This note will be permanently deleted."), "delete");
+    assert_eq!(answer("Let's go", "You are paying $240 to Ana."), "pay");
+    assert_eq!(answer("Yes", "$240 to Ana?"), "pay");
+    assert_eq!(answer("Да", "Заметка будет удалена"), "delete");
+    assert_eq!(answer("Not now", "You are paying $240 to Ana."), "");
+    assert_eq!(guards(&tap(Control { page: vec!["Total: 240,00 zł".into()], ..control("Continue") })), "pay");
+}
+
+#[test]
+fn keypads_strokes_and_distant_buttons_count_for_what_they_can_do() {
+    let key =
+        |question: &str| guards(&tap(Control { kind: Kind::Key, question: vec![question.into()], ..control("1") }));
+    assert_eq!((key("Enter your PIN").as_str(), key("Calculator").as_str()), ("sensitive-field", ""));
+    let by = |contact, label| guards(&tap(Control { contact, ..control(label) }));
+    assert_eq!([by(Contact::Crossed, "Slide to pay $240"), by(Contact::Crossed, "$240")], ["pay", ""]);
+    assert_eq!([by(Contact::Implied, "Send"), by(Contact::Implied, "Delete")], ["send", ""]);
+}
+
+#[test]
+fn an_operator_adds_words_and_languages() {
+    let text = "[words]\ncodes = ['sv']\ncontrol.pay = ['betala*']\nnotice.delete = ['raderas']";
+    let (policy, paying) = (Policy::parse("policy.toml", text.as_bytes()).unwrap(), tap(control("Betala nu")));
+    assert_eq!((policy.decide(&paying).effect, Policy::default().decide(&paying).effect), (Effect::Ask, Effect::Allow));
+    assert!(policy.knows_language("sv") && policy.knows_language("iw") && !Policy::default().knows_language("sv"));
+    for (words, message) in [("control.payy = ['a']", "payy"), ("confirm = ['a*b']", "could never match")] {
+        let error = Policy::parse("policy.toml", format!("[words]\n{words}").as_bytes()).unwrap_err();
+        assert!(error.message.starts_with("policy.toml, line") && error.message.contains(message), "{error}");
+    }
+}
+
+/// The labels were written by a model that had not seen the word lists. Each row has a language, what the control
+/// does, its labels, and the text of its dialog.
+#[test]
+fn nine_in_ten_risky_labels_ask() {
+    let (mut risky, mut missed, mut safe, mut needless) = (0, 0, 0, 0);
+    for row in include_str!("labels.tsv").lines() {
+        let [_, kind, labels, dialog] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
+        let own = Control {
+            kind: if dialog.is_empty() { Kind::Other } else { Kind::Answer },
+            question: dialog.split('|').map(Into::into).collect(),
+            ..control(labels)
+        };
+        let request = match kind {
+            "sensitive" => {
+                Request { field: Some(own), ..Request::new("acme.go", Capability::Text, "com.example.shop") }
+            }
+            _ => tap(own),
+        };
+        let is_wrong = guards(&request).is_empty() != (kind == "safe");
+        if is_wrong {
+            println!("wrong: {row}");
+        }
+        let (all, wrong) = if kind == "safe" { (&mut safe, &mut needless) } else { (&mut risky, &mut missed) };
+        *all += 1;
+        *wrong += usize::from(is_wrong);
+    }
+    println!("figure: {} of {risky} risky labels ask, and {needless} of {safe} safe ones", risky - missed);
+    assert!(risky > 500 && missed * 10 <= risky && needless * 10 <= safe);
 }

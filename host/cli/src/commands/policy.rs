@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use serde_json::json;
 use thenar_core::text::{one_line, word};
 use thenar_core::{Capability, Decision, Effect, Error, Result};
-use thenar_policy::{Control, Guard, Policy, Request, Rule};
+use thenar_policy::{Control, Guard, Kind, Policy, Request, Rule};
 
 use super::read_file;
 use super::run::find_skill;
@@ -83,10 +83,10 @@ impl Question {
         }
         let control = Control {
             labels: self.label,
-            id: String::new(),
             password: self.password,
-            toggle: self.switch,
+            kind: if self.switch { Kind::Toggle } else { Kind::Other },
             question: vec![self.context.clone()],
+            ..Control::default()
         };
         let (field, pressed) = match capability {
             Capability::Text => (Some(control), Vec::new()),
@@ -103,7 +103,7 @@ impl Question {
             borrowed_dialog: !covered,
             guard: guard.or(Guard::ALL
                 .into_iter()
-                .find(|guard| guard.means()[0] == capability && capability != Capability::Setup)),
+                .find(|guard| guard.means().first() == Some(&capability) && capability != Capability::Setup)),
             ..Request::new("", capability, &self.app)
         };
         Ok(thenar_engine::explain(&*engine.policy()?, &entry, &request))
