@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use thenar_core::{Error, Outcome, Result, Stream, Transport, code};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 const MAX_OUTPUT: u64 = 64 << 20;
 pub(crate) const QUICK: Duration = Duration::from_secs(15);
@@ -53,6 +53,26 @@ pub(crate) struct Output {
     pub exit: Option<u8>,
 }
 
+/// The kinds of frame in shell v2 that are not output.
+const STANDARD_INPUT: u8 = 0;
+const EXIT: u8 = 3;
+const CLOSE_INPUT: u8 = 4;
+
+/// Reads the frames of shell v2 up to the exit code of `program`.
+async fn read_frames(stream: impl Stream, program: &str) -> Result<Output> {
+    let frames = read_all(stream).await?;
+    let (mut rest, mut written) = (frames.as_slice(), Vec::new());
+    while let Some(([kind, length @ ..], after)) = rest.split_first_chunk::<5>() {
+        let Some((data, after)) = after.split_at_checked(u32::from_le_bytes(*length) as usize) else { break };
+        if *kind == EXIT {
+            return Ok(Output { text: String::from_utf8_lossy(&written).into_owned(), exit: data.first().copied() });
+        }
+        written.extend_from_slice(data);
+        rest = after;
+    }
+    Err(disconnected(format_args!("{program} did not finish")).outcome(Outcome::Unknown))
+}
+
 #[derive(Clone)]
 pub(crate) struct Shell(pub Arc<dyn Transport>);
 
@@ -86,22 +106,21 @@ impl Shell {
             let Some(stream) = self.0.open(&format!("shell,v2,raw:{}", line(words))).await? else {
                 return self.run_unframed(words).await.map_err(|error| error.outcome(Outcome::Unknown));
             };
-            let frames = read_all(stream).await?;
-            let (mut rest, mut written) = (frames.as_slice(), Vec::new());
-            while let Some(([kind, length @ ..], after)) = rest.split_first_chunk::<5>() {
-                let Some((data, after)) = after.split_at_checked(u32::from_le_bytes(*length) as usize) else { break };
-                match kind {
-                    3 => {
-                        return Ok(Output {
-                            text: String::from_utf8_lossy(&written).into_owned(),
-                            exit: data.first().copied(),
-                        });
-                    }
-                    _ => written.extend_from_slice(data),
-                }
-                rest = after;
-            }
-            Err(disconnected(format_args!("{} did not finish", words[0])).outcome(Outcome::Unknown))
+            read_frames(stream, words[0]).await
+        })
+        .await
+    }
+
+    /// Gives the command to a shell on its standard input, which adbd does not log. `None` if the phone refuses.
+    pub async fn run_unlogged(&self, words: &[&str], limit: Duration) -> Result<Option<Output>> {
+        let frame = |kind: u8, data: &[u8]| [&[kind], &(data.len() as u32).to_le_bytes()[..], data].concat();
+        let request =
+            [frame(STANDARD_INPUT, format!("{}\n", line(words)).as_bytes()), frame(CLOSE_INPUT, &[])].concat();
+        within(limit, words[0], async {
+            let Some(mut stream) = self.0.open("shell,v2,raw:sh").await? else { return Ok(None) };
+            // A shell that has stopped reading says why in its output.
+            let _ = stream.write_all(&request).await;
+            read_frames(stream, words[0]).await.map(Some)
         })
         .await
     }
