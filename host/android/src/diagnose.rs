@@ -1,9 +1,10 @@
 //! Logs and metrics. Reading them changes nothing.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use thenar_core::{Crash, Error, Result, code};
+use tokio::time::Instant;
 
 use crate::Driver;
 use crate::output::{self, Log};
@@ -33,7 +34,7 @@ impl Driver {
             .await?;
         let mut crashes = Log::read(&text).crashes();
         if !crashes.is_empty() {
-            let now = output::log_time(&self.shell.read(&["date", "+%m-%d %H:%M:%S.%N"]).await?);
+            let now = self.time().await?;
             let age = |crash: &Crash| Some(now? - output::log_time(&crash.at)?);
             // The log rounds its times down to the millisecond.
             let oldest = since.elapsed().as_secs_f64() + 0.001;

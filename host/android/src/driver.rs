@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::json;
 use thenar_core::{Error, Key, Outcome, Result, Transport, code};
-use thenar_screen::{Hierarchy, Point, Snapshot, Windows};
+use thenar_screen::{Focus, Point, Windows};
+use tokio::time::Instant;
 
 use crate::link::{Latest, Link};
 use crate::resident::{self, FAULT, Resident};
-use crate::shell::{Shell, disconnected};
-use crate::{output, stock};
+use crate::shell::{QUICK, Shell, disconnected};
+use crate::text::is_typable;
+use crate::{Privacy, output, stock};
 
 const LONG_PRESS_MS: u32 = 800;
 
@@ -25,6 +28,27 @@ pub struct Identity {
     pub emulator: bool,
     /// Android has finished starting.
     pub booted: bool,
+    /// Such as `zh-Hans-CN`. Empty if the phone does not say.
+    pub locale: String,
+    /// The phone's time since the start of its year, and when that was.
+    clock: Option<(Duration, Instant)>,
+}
+
+impl Identity {
+    /// Such as `zh`.
+    pub fn language(&self) -> &str {
+        self.locale.split(['-', '_']).next().unwrap_or_default()
+    }
+}
+
+/// Replaces the `old` characters of the focused field.
+#[derive(Clone, Debug)]
+pub struct Typing {
+    pub text: String,
+    pub old: usize,
+    /// The resident server may set the whole text at once. It touches the field's centre first.
+    pub at_once: bool,
+    pub privacy: Privacy,
 }
 
 /// What can be sent to the screen.
@@ -32,19 +56,9 @@ pub struct Identity {
 pub enum Input {
     Tap(Point),
     LongPress(Point),
-    Swipe {
-        from: Point,
-        to: Point,
-        ms: u32,
-    },
+    Swipe { from: Point, to: Point, ms: u32 },
     Key(Key),
-    /// Replaces the `old` characters of the focused field.
-    Text {
-        text: String,
-        old: usize,
-        /// The resident server touches the field's centre first. If something else lies there, keys are sent instead.
-        free_centre: bool,
-    },
+    Text(Typing),
 }
 
 /// Reads facts about a phone. It sends no input, so it needs no lease.
@@ -78,9 +92,10 @@ impl Driver {
     }
 
     async fn read_identity(&self) -> Result<Identity> {
-        let (boot_id, properties) = tokio::try_join!(
+        let (boot_id, properties, time) = tokio::try_join!(
             self.shell.read(&["cat", "/proc/sys/kernel/random/boot_id"]),
-            self.shell.read(&["getprop"])
+            self.shell.read(&["getprop"]),
+            self.time()
         )?;
         let property = |name| output::property(&properties, name).unwrap_or_default();
         let boot_id = boot_id.trim();
@@ -92,7 +107,29 @@ impl Driver {
             api_level: property("ro.build.version.sdk").parse().ok(),
             emulator: property("ro.kernel.qemu") == "1" || property("ro.boot.qemu") == "1",
             booted: property("sys.boot_completed") == "1" && ["", "stopped"].contains(&property("init.svc.bootanim")),
+            // The first is empty until someone has chosen a language.
+            locale: [property("persist.sys.locale"), property("ro.product.locale")]
+                .into_iter()
+                .find(|locale| !locale.is_empty())
+                .unwrap_or_default()
+                .into(),
+            clock: time.map(|seconds| (Duration::from_secs_f64(seconds), Instant::now())),
         })
+    }
+
+    /// By the phone's clock, as [`output::log_time`] counts.
+    pub(crate) async fn time(&self) -> Result<Option<f64>> {
+        Ok(output::log_time(&self.shell.read(&["date", "+%m-%d %H:%M:%S.%N"]).await?))
+    }
+
+    pub(crate) fn minute_of_day(&self) -> Option<u32> {
+        let (time, read) = self.link.up()?.identity.get()?.clock?;
+        Some(((time + read.elapsed()).as_secs() / 60 % (24 * 60)) as u32)
+    }
+
+    /// Whether a service such as TalkBack is on. Both drivers suspend it while they read the screen.
+    pub async fn has_accessibility_service(&self) -> Result<bool> {
+        Ok(self.shell.read(&["settings", "get", "secure", "enabled_accessibility_services"]).await?.contains('/'))
     }
 
     /// The display as bare H.264, for this long or until the stream is dropped.
@@ -121,7 +158,16 @@ impl Driver {
     /// The file `marker` tells thenar's processes that one of them has started the resident server.
     pub fn session(&self, marker: PathBuf) -> Session {
         let resident = Resident::new(self.shell.clone(), marker);
-        Session { driver: self.clone(), resident, jar: None, running: false, link: None, notes: Vec::new() }
+        Session {
+            driver: self.clone(),
+            resident,
+            jar: None,
+            running: false,
+            link: None,
+            notes: Vec::new(),
+            windows: None,
+            restless: None,
+        }
     }
 }
 
@@ -131,10 +177,14 @@ pub struct Session {
     pub(crate) resident: Resident,
     /// `None` while the stock driver is in use.
     jar: Option<PathBuf>,
-    running: bool,
+    pub(crate) running: bool,
     /// The connection on which the task began.
     link: Option<Arc<Link>>,
     notes: Vec<String>,
+    /// The last that the task read with a hierarchy.
+    pub(crate) windows: Option<Windows>,
+    /// The window that the stock dump last gave up on, unless a press may have changed its page since.
+    pub(crate) restless: Option<Focus>,
 }
 
 fn key_code(key: Key) -> u32 {
@@ -165,7 +215,7 @@ impl Session {
         if !Arc::ptr_eq(&driver.shell.0, &self.driver.shell.0) {
             *self = driver.session(marker);
         }
-        self.jar = jar;
+        (self.jar, self.windows, self.restless) = (jar, None, None);
         self.link = driver.link.connect(&driver.shell).await?;
         self.resident.drain();
         self.running = self.resident.is_ours();
@@ -208,14 +258,21 @@ impl Session {
         }
     }
 
-    async fn fall_back(&mut self, why: &Error) {
-        self.notes.push(format!("Using the stock driver, because {}.", why.message));
+    /// Adds to what the task's caller is told.
+    pub fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    pub(crate) async fn fall_back(&mut self, why: &Error) {
+        self.note(format!("Using the stock driver, because {}.", why.message));
         (self.jar, self.running) = (None, false);
         self.resident.stop().await;
     }
 
     /// Whether the resident server is up, starting it if it may be used.
-    async fn ready(&mut self) -> Result<bool> {
+    pub(crate) async fn ready(&mut self) -> Result<bool> {
         self.check_connection()?;
         if let (Some(jar), false) = (self.jar.clone(), self.running) {
             match self.resident.start(&jar).await {
@@ -236,72 +293,61 @@ impl Session {
         }
     }
 
-    pub(crate) async fn hierarchy(&mut self) -> Result<Hierarchy> {
-        let mut restarted = false;
-        while self.ready().await? {
-            match self.resident.dump().await {
-                Err(error) if error.is(FAULT) || error.is(code::DEVICE_TIMED_OUT) => {
-                    if std::mem::replace(&mut restarted, true) {
-                        self.fall_back(&error).await;
-                    }
-                    self.resident.stop().await;
-                    self.running = false;
-                }
-                read => return read,
-            }
-        }
-        // A server that some thenar process left idle would block the stock dump.
-        self.resident.stop().await;
-        stock::dump(&self.driver.shell).await
+    /// Says which windows the next input is for, if they were not read with a hierarchy.
+    pub fn aim_at(&mut self, windows: Windows) {
+        self.windows = Some(windows);
     }
 
-    /// Adds the windows to a hierarchy, reading again if the two are of different moments.
-    pub(crate) async fn complete(&mut self, mut hierarchy: Hierarchy) -> Result<Snapshot> {
-        let mut windows = self.driver.windows().await?;
-        let other_app = windows
-            .focus
-            .as_ref()
-            .is_some_and(|focus| !focus.package.is_empty() && !hierarchy.has_window_of(&focus.package));
-        if other_app || hierarchy.has_empty_web_view() {
-            hierarchy = self.hierarchy().await?;
-            windows = self.driver.windows().await?;
-        }
-        self.check_connection()?;
-        Ok(Snapshot { hierarchy, windows, pixels: None })
-    }
-
-    pub async fn read(&mut self) -> Result<Snapshot> {
-        let read = async {
-            let hierarchy = self.hierarchy().await?;
-            self.complete(hierarchy).await
-        };
-        read.await.map_err(|error| error.outcome(Outcome::Rejected))
+    /// The display that had the focus on the last screen.
+    fn display(&self) -> u32 {
+        self.windows.as_ref().map_or(0, |windows| windows.display_id)
     }
 
     pub async fn screenshot(&mut self) -> Result<Vec<u8>> {
         self.check_connection()?;
+        // screencap does not know of a virtual display, and would take the main one in silence.
+        if self.display() != 0 {
+            let displays = self.driver.shell.read(&["dumpsys", "display"]).await?;
+            output::physical_display(&displays, self.display()).ok_or_else(stock::virtual_display)?;
+        }
         self.driver.screenshot().await
     }
 
-    /// Refuses text that the driver in use cannot type.
-    pub async fn check_text(&mut self, text: &str) -> Result<()> {
-        if self.ready().await? { Ok(()) } else { stock::check_text(text) }
+    /// Refuses text that the driver in use cannot type, or not as privately as it must be.
+    pub async fn check_text(&mut self, text: &str, privacy: Privacy) -> Result<()> {
+        if !self.ready().await? && !is_typable(text) {
+            return Err(Error::new(code::UNSUPPORTED_TEXT, "the stock driver types only printable ASCII, on one line")
+                .hint("The resident driver types any text but a secret: thenar driver install"));
+        }
+        let risk = if privacy == Privacy::Open { None } else { self.driver.log_risk(text).await? };
+        match risk {
+            Some(why) if privacy == Privacy::Secret => {
+                Err(Error::new(code::UNSUPPORTED_TEXT, format!("a secret cannot be typed safely: {why}"))
+                    .hint("Type it on the phone itself."))
+            }
+            Some(why) => {
+                self.note(format!("What was typed into a sensitive field is in the phone's log: {why}."));
+                Ok(())
+            }
+            None => Ok(()),
+        }
     }
 
     /// Sends the input once. An error's outcome says whether it may have arrived.
     pub async fn send(&mut self, input: &Input) -> Result<()> {
-        let resident = self.ready().await.map_err(|error| error.outcome(Outcome::Rejected))?;
-        if let (true, Input::Text { text, old, free_centre: false }) = (resident, input) {
-            stock::check_text(text).map_err(|_| {
-                Error::new(
-                    code::TARGET_COVERED,
-                    "something lies over the middle of the field, so only ASCII can be typed",
-                )
-                .hint("Scroll the field into the clear.")
-            })?;
-            return stock::replace_text(&self.driver.shell, text, *old).await;
+        let is_up = self.ready().await.map_err(|error| error.outcome(Outcome::Rejected))?;
+        if !matches!(input, Input::Swipe { .. }) {
+            self.restless = None;
         }
-        if resident {
+        // The resident server touches only the main display.
+        let by_resident = is_up
+            && self.display() == 0
+            && match input {
+                Input::Text(typing) if typing.privacy == Privacy::Secret => false,
+                Input::Text(typing) => typing.at_once && (typing.privacy == Privacy::Open || !is_typable(&typing.text)),
+                _ => true,
+            };
+        if by_resident {
             match self.send_resident(input).await {
                 // Nothing listened, so nothing was sent.
                 Err(error) if error.is(FAULT) && error.outcome == Outcome::Rejected => self.running = false,
@@ -311,18 +357,32 @@ impl Session {
                 return self.send_resident(input).await.map_err(resident::as_input_error);
             }
         }
-        let shell = &self.driver.shell;
+        self.send_stock(input).await
+    }
+
+    async fn send_stock(&self, input: &Input) -> Result<()> {
         let stroke = |from: &Point, to: &Point, ms: u32| vec![from.x, from.y, to.x, to.y, ms as i32];
         let (verb, numbers) = match input {
             Input::Tap(point) => ("tap", vec![point.x, point.y]),
             Input::LongPress(point) => ("swipe", stroke(point, point, LONG_PRESS_MS)),
             Input::Swipe { from, to, ms } => ("swipe", stroke(from, to, *ms)),
             Input::Key(key) => ("keyevent", vec![key_code(*key) as i32]),
-            Input::Text { text, old, .. } => return stock::replace_text(shell, text, *old).await,
+            Input::Text(Typing { text, old, privacy, .. }) if is_typable(text) => {
+                return self.driver.replace_text(text, *old, *privacy).await;
+            }
+            Input::Text(_) => {
+                return Err(Error::new(code::TARGET_COVERED, "only ASCII can be typed into this field as it lies")
+                    .hint("Scroll the middle of the field into the clear."));
+            }
         };
-        let numbers: Vec<String> = numbers.iter().map(i32::to_string).collect();
-        let arguments: Vec<&str> = std::iter::once(verb).chain(numbers.iter().map(String::as_str)).collect();
-        stock::input(shell, &arguments).await
+        let mut words = vec!["input".to_owned()];
+        if self.display() != 0 {
+            words.extend(["-d".into(), self.display().to_string()]);
+        }
+        words.push(verb.into());
+        words.extend(numbers.iter().map(i32::to_string));
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        stock::check_input(&self.driver.shell.run(&words, QUICK).await?)
     }
 
     async fn send_resident(&self, input: &Input) -> Result<()> {
@@ -332,8 +392,14 @@ impl Session {
             Input::LongPress(point) => ("click", json!([point.x, point.y, LONG_PRESS_MS])),
             Input::Swipe { from, to, ms } => ("swipe", json!([from.x, from.y, to.x, to.y, ms / 5])),
             Input::Key(key) => ("pressKeyCode", json!([key_code(*key)])),
-            Input::Text { text, .. } => ("setText", json!([focused, text])),
+            Input::Text(typing) => ("setText", json!([focused, typing.text])),
         };
-        self.resident.call(method, params).await.map(drop)
+        if self.resident.call(method, params).await? == false {
+            // It says so of a whole gesture when any one of its events fails.
+            return Err(Error::new(code::INPUT_REFUSED, "the phone did not take all of the input")
+                .hint("Look at the phone's screen before trying again.")
+                .outcome(Outcome::Unknown));
+        }
+        Ok(())
     }
 }

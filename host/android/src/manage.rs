@@ -7,7 +7,7 @@ use thenar_core::{Error, Outcome, Result, code};
 use tokio::io::AsyncWriteExt;
 
 use crate::shell::{SLOW, disconnected, read_all, within};
-use crate::{Driver, Session, output};
+use crate::{Driver, LaunchEntry, Session, output};
 
 const INSTALLING: Duration = Duration::from_secs(240);
 const LINK: [&str; 4] = ["-a", "android.intent.action.VIEW", "-c", "android.intent.category.BROWSABLE"];
@@ -70,9 +70,15 @@ fn succeeded(deed: &str, said: &str) -> Result<()> {
 }
 
 impl Driver {
+    /// The user in front. Several commands mean another one, or all of them, unless they are told.
+    pub(crate) async fn user(&self) -> Result<u32> {
+        Ok(self.shell.read(&["am", "get-current-user"]).await?.trim().parse().unwrap_or_default())
+    }
+
     /// The ids that `pm list packages` gives with these flags.
     pub async fn packages(&self, flags: &[&str]) -> Result<Vec<String>> {
-        let said = self.shell.read(&[&["pm", "list", "packages"], flags].concat()).await?;
+        let user = self.user().await?.to_string();
+        let said = self.shell.read(&[&["pm", "list", "packages", "--user", &user], flags].concat()).await?;
         match output::packages(&said) {
             // Every phone has some.
             ids if ids.is_empty() && flags.is_empty() => {
@@ -90,15 +96,17 @@ impl Driver {
         if all.is_empty() { Ok(output::processes(&self.shell.read(&["ps"]).await?)) } else { Ok(all) }
     }
 
-    /// The `PACKAGE/ACTIVITY` of this package that a browser could hand this link to.
-    pub async fn link_entry(&self, package: &str, url: &str) -> Result<Option<String>> {
+    /// The activity of this package that a browser could hand this link to.
+    pub async fn link_entry(&self, package: &str, url: &str) -> Result<Option<LaunchEntry>> {
         let said = self
             .shell
             .read(
                 &[&["cmd", "package", "query-activities", "--brief"], &LINK[..], &["-d", url, "-p", package]].concat(),
             )
             .await?;
-        Ok(output::components(&said).into_iter().find(|entry| entry.split('/').next() == Some(package)))
+        let mut entries =
+            output::components(&said).into_iter().map(|component| LaunchEntry { component, category: LINK[3] });
+        Ok(entries.find(|entry| entry.package() == package))
     }
 
     /// What [`Session::set_rotation`] takes to put things back. `None` is a setting with no value.
@@ -114,6 +122,15 @@ impl Session {
     async fn change(&mut self, words: &[&str]) -> Result<String> {
         self.check_connection()?;
         Ok(self.driver.shell.run(words, SLOW * 2).await?.text)
+    }
+
+    /// The start of a `pm` command for the user in front. Without `--user` these mean the first user.
+    async fn pm(&self, verb: &str) -> Result<Vec<String>> {
+        let command = ["pm".to_owned(), verb.into()];
+        Ok(match self.driver.user().await? {
+            0 => command.into(),
+            user => [command, ["--user".into(), user.to_string()]].concat(),
+        })
     }
 
     /// For the commands that say nothing when they work.
@@ -143,7 +160,9 @@ impl Session {
     }
 
     pub async fn clear_data(&mut self, package: &str) -> Result<()> {
-        succeeded("clear its data", &self.change(&["pm", "clear", package]).await?)
+        let start = self.pm("clear").await?;
+        let words: Vec<&str> = start.iter().map(String::as_str).chain([package]).collect();
+        succeeded("clear its data", &self.change(&words).await?)
     }
 
     pub async fn force_stop(&mut self, package: &str) -> Result<()> {
@@ -152,15 +171,19 @@ impl Session {
 
     pub async fn set_permission(&mut self, package: &str, permission: &str, granted: bool) -> Result<()> {
         let verb = if granted { "grant" } else { "revoke" };
-        self.quietly(&format!("{verb} it"), &["pm", verb, package, permission]).await
+        let start = self.pm(verb).await?;
+        let words: Vec<&str> = start.iter().map(String::as_str).chain([package, permission]).collect();
+        self.quietly(&format!("{verb} it"), &words).await
     }
 
     /// `entry` is from [`Driver::link_entry`].
-    pub async fn open_link(&mut self, entry: &str, url: &str) -> Result<()> {
-        self.start(&[&LINK[..], &["-d", url, "-n", entry]].concat()).await.map(drop)
+    pub async fn open_link(&mut self, entry: &LaunchEntry, url: &str) -> Result<()> {
+        self.start(&[&LINK[..], &["-d", url, "-n", &entry.component]].concat()).await.map(drop)
     }
 
     pub async fn set_rotation(&mut self, values: [Option<u8>; 2]) -> Result<()> {
+        // This change is meant, so the next dump must not undo it.
+        self.windows = None;
         for (key, value) in ROTATION.into_iter().zip(values) {
             match value {
                 Some(value) => {

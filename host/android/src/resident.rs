@@ -15,6 +15,7 @@ use crate::shell::{QUICK, Shell, disconnected, read_all, within};
 use crate::{jar, stock, sync};
 
 const JAR_ON_PHONE: &str = "/data/local/tmp/u2.jar";
+const MAIN_CLASS: &str = "com.wetest.uia2.Main";
 const PORT: &str = "9008";
 const POLL: Duration = Duration::from_millis(25);
 const START_WITHIN: Duration = Duration::from_secs(10);
@@ -143,10 +144,8 @@ impl Resident {
             sync::push(&self.shell, JAR_ON_PHONE, &jar).await?;
         }
         std::fs::write(&self.marker, "").map_err(|cause| Error::storage(self.marker.display(), cause))?;
-        let mut process = self
-            .shell
-            .service(&format!("shell:CLASSPATH={JAR_ON_PHONE} app_process / com.wetest.uia2.Main -p {PORT}"))
-            .await?;
+        let mut process =
+            self.shell.service(&format!("shell:CLASSPATH={JAR_ON_PHONE} app_process / {MAIN_CLASS} -p {PORT}")).await?;
         let (deadline, mut pace, mut said) = (Instant::now() + START_WITHIN, interval(POLL), Vec::new());
         while Instant::now() < deadline && said.len() < 1 << 20 {
             tokio::select! {
@@ -185,7 +184,9 @@ impl Resident {
         if !self.is_marked() {
             return;
         }
+        // Its own /stop closes only its port, and the process keeps the phone's UiAutomation connection.
         let _ = self.http("GET /stop", "").await;
+        let _ = self.shell.read(&["pkill", "-f", MAIN_CLASS]).await;
         let (deadline, mut pace) = (Instant::now() + Duration::from_secs(3), interval(POLL));
         while Instant::now() < deadline && self.answers().await {
             pace.tick().await;

@@ -16,7 +16,7 @@ proptest! {
 
     #[test]
     fn scraps_of_window_output_name_no_app(text in r"(\n  Window #|Window\{|mCurrentFocus=|frame=\[|ty=1|u0|mRotation=|cur=|[}\] ,/é9-]){0,30}") {
-        prop_assert!(output::windows(&text).focus.is_none_or(|focus| focus.package.is_empty()));
+        prop_assert!(output::windows(&text, &text).focus.is_none_or(|focus| focus.package.is_empty()));
     }
 }
 
@@ -56,6 +56,6 @@ fn the_activity_is_read_in_each_spelling() {
 fn the_focus_of_an_old_hang_is_not_the_focus_now() {
     let text = "WINDOW MANAGER LAST ANR (dumpsys window lastanr)\n  mCurrentFocus=Window{1 u0 com.old.app/.Hung}\n\
                 WINDOW MANAGER POLICY STATE\n  mCurrentFocus=Window{2 u0 com.new.app/.Main}\n";
-    assert_eq!(output::windows(text).focus.unwrap().package, "com.new.app");
+    assert_eq!(output::windows(text, "").focus.unwrap().package, "com.new.app");
     assert_eq!(output::size("Physical size: 1080x2400\nOverride size: 720x1600\n").unwrap().width, 720);
 }

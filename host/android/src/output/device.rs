@@ -78,6 +78,15 @@ pub fn active_display(text: &str) -> Option<Display> {
     Some(Display { id: id.map(Into::into), size: line.split([',', ':']).find_map(read_size)? })
 }
 
+/// Reads `dumpsys display`: what `screencap -d` takes for the display with this logical id.
+pub fn physical_display(text: &str, logical: u32) -> Option<String> {
+    let is_it =
+        |line: &&str| word(line, "displayId ").is_some_and(|id| id.trim_end_matches('"') == logical.to_string());
+    let line = text.lines().filter(|line| line.contains("DisplayInfo{")).find(is_it)?;
+    let id = word(line, "uniqueId \"local:")?.trim_end_matches('"');
+    id.parse::<u64>().ok().map(|_| id.into())
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Battery {
     pub percent: u32,

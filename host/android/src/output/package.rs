@@ -13,6 +13,15 @@ pub fn components(text: &str) -> Vec<String> {
     text.lines().map(str::trim).filter(is_component).map(Into::into).collect()
 }
 
+/// Reads Launcher3's dump: each app's label and package.
+pub fn launcher_labels(text: &str) -> Vec<(String, String)> {
+    let read = |line: &str| {
+        let (before, package) = line.trim().strip_prefix("title=\"")?.rsplit_once(" componentName=")?;
+        thenar_core::apps::is_id(package).then_some((before.rsplit_once("\" ")?.0.into(), package.into()))
+    };
+    text.lines().filter_map(read).collect()
+}
+
 /// Reads `pm list packages`.
 pub fn packages(text: &str) -> Vec<String> {
     let ids = text.lines().filter_map(|line| line.trim().strip_prefix("package:"));
@@ -27,15 +36,15 @@ pub struct Installed {
     pub enabled: Option<bool>,
     pub stopped: Option<bool>,
     pub installer: Option<String>,
-    /// The permissions that it asks for, and those that the main user has granted.
+    /// The permissions that it asks for, and those that the user has granted.
     #[serde(skip)]
     pub requested: Vec<String>,
     #[serde(skip)]
     pub granted: Vec<String>,
 }
 
-/// Reads `dumpsys package PACKAGE`. `None` if the phone's main user does not have it.
-pub fn installed(text: &str, package: &str) -> Option<Installed> {
+/// Reads `dumpsys package PACKAGE`. `None` if the user with this number does not have it.
+pub fn installed(text: &str, package: &str, user: u32) -> Option<Installed> {
     // An updated system app is listed again later, with the version that the phone came with.
     let entry = after(text, &format!("Package [{package}] (")).next()?;
     let lines: Vec<&str> = entry
@@ -45,14 +54,23 @@ pub fn installed(text: &str, package: &str) -> Option<Installed> {
         .map(str::trim)
         .collect();
     let line = |start: &str| lines.iter().find_map(|line| line.strip_prefix(start));
-    let user = line("User 0:").unwrap_or_default();
+    let heading = format!("User {user}:");
+    let user = line(&heading).unwrap_or_default();
     let name = |line: &&str| line.split(':').next().unwrap_or_default().to_owned();
     let requested = lines.iter().skip_while(|line| **line != "requested permissions:").skip(1);
-    let other_user = |line: &&str| line.starts_with("User ") && !line.starts_with("User 0:");
     // Apps that share a user id have their grants listed with that.
     let shared: Vec<&str> = after(text, "Shared users:").take(1).flat_map(str::lines).map(str::trim).collect();
-    let grants = [&lines, &shared].into_iter().flat_map(|lines| lines.iter().take_while(|line| !other_user(line)));
-    let granted = grants.filter(|line| line.contains(": granted=true"));
+    let mut granted = Vec::new();
+    for section in [&lines, &shared] {
+        let mut is_others = false;
+        for line in section {
+            if line.starts_with("User ") {
+                is_others = !line.starts_with(&heading);
+            } else if !is_others && line.contains(": granted=true") {
+                granted.push(name(line));
+            }
+        }
+    }
     (flag(user, "installed=") != Some(false)).then(|| Installed {
         version_name: line("versionName=").filter(|name| *name != "null").map(Into::into),
         version_code: line("versionCode=").and_then(|rest| rest.split(' ').next()?.parse().ok()),
@@ -63,6 +81,6 @@ pub fn installed(text: &str, package: &str) -> Option<Installed> {
         stopped: flag(user, "stopped="),
         installer: line("installerPackageName=").filter(|name| *name != "null").map(Into::into),
         requested: requested.map(name).take_while(|name| name.contains('.') && !name.contains(' ')).collect(),
-        granted: granted.map(name).collect(),
+        granted,
     })
 }
