@@ -107,6 +107,10 @@ fn scrcpy_gives_the_tracks_that_were_asked_for_or_the_recording_fails() {
     let clip = record("");
     assert_eq!((tracks(&sdk, &clip).as_str(), &clip["tool"]), ("video", &json!("screenrecord")));
     sdk.fault("broken", false);
+    sdk.fault("old", true);
+    let refused = sdk.json(&format!("run device.record action=start audio=true --yes -d {id}"));
+    assert_eq!(refused["error"]["message"], "scrcpy 2.4 is too old: recording sound needs 2.5");
+    sdk.fault("old", false);
 
     let start = || sdk.json(&format!("run device.record action=start --yes -d {id}"));
     let clip = start()["output"]["id"].as_str().unwrap().to_owned();

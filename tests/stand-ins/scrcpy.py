@@ -13,6 +13,11 @@ def fault(name):
     return (Path(os.environ["ANDROID_HOME"]) / "faults" / name).exists()
 
 
+if sys.argv[1:] == ["--version"]:
+    print(f"scrcpy {'2.4' if fault('old') else '4.1'} <https://github.com/Genymobile/scrcpy>")
+    sys.exit()
+if fault("old") and "--no-window" in sys.argv:
+    sys.exit("scrcpy: unrecognized option '--no-window'")
 parser = argparse.ArgumentParser(allow_abbrev=False)
 parser.add_argument("-s", required=True)
 parser.add_argument("--record", required=True, type=Path)

@@ -1,4 +1,4 @@
-//! ffprobe's word on a file, and ffmpeg to wrap a bare stream.
+//! The programs that recordings need: scrcpy, ffprobe to check a file, and ffmpeg to wrap a bare stream.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -19,6 +19,23 @@ pub(crate) fn program(name: &str) -> Result<PathBuf> {
         Error::new(code::TOOLCHAIN_MISSING, format!("{name} is not installed"))
             .hint(format!("Install {package}, and put it on PATH."))
     })
+}
+
+/// The path of scrcpy, if it is not known to be too old to record with no window.
+pub(crate) async fn recent_scrcpy() -> Result<PathBuf> {
+    const OLDEST: (u32, u32) = (2, 5);
+    let path = program("scrcpy")?;
+    let asked = Command::new(&path).arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
+    let said = tokio::time::timeout(Duration::from_secs(5), asked).await.ok().and_then(Result::ok);
+    let said = String::from_utf8_lossy(&said.map(|output| output.stdout).unwrap_or_default()).into_owned();
+    let mut numbers = said.split_whitespace().nth(1).unwrap_or_default().split('.').map_while(|part| part.parse().ok());
+    match numbers.next().zip(numbers.next()) {
+        Some((major, minor)) if (major, minor) < OLDEST => {
+            let message = format!("scrcpy {major}.{minor} is too old: recording sound needs {}.{}", OLDEST.0, OLDEST.1);
+            Err(Error::new(code::TOOLCHAIN_MISSING, message).hint("Install a newer scrcpy, and put it on PATH."))
+        }
+        _ => Ok(path),
+    }
 }
 
 async fn run(name: &str, command: impl FnOnce(&mut Command) -> &mut Command) -> Result<Vec<u8>> {

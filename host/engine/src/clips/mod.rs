@@ -12,7 +12,7 @@ use thenar_core::{Error, Outcome, Result, code};
 use thenar_store::{Clip, ClipStatus, is_held};
 use tokio::time::{Instant, sleep};
 
-pub(crate) use media::program;
+pub(crate) use media::{program, recent_scrcpy};
 
 use crate::Engine;
 use crate::follow::POLL;

@@ -11,7 +11,7 @@ use thenar_store::{Clip, ClipStatus, private_file};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::media::{Probe, failed, program, wrap};
+use super::media::{Probe, failed, recent_scrcpy, wrap};
 use crate::Engine;
 use crate::follow::POLL;
 use crate::lease::lock_file;
@@ -26,13 +26,14 @@ fn size_of(file: &Path) -> u64 {
 impl Engine {
     /// Watches the file grow, and gives why the recording must end.
     async fn watch_clip(&self, clip: &mut Clip, tool: &str, file: &Path) -> Result<&'static str> {
+        clip.tool = Some(tool.into());
         let began = Instant::now();
         loop {
             let size = size_of(file);
             // scrcpy makes its file once it has the phone, and may buffer a quiet stream for long.
             let is_buffering = tool == "scrcpy" && file.exists() && began.elapsed() > PATIENCE / 5;
             if (size > 0 || is_buffering) && clip.status == ClipStatus::Starting {
-                (clip.status, clip.tool) = (ClipStatus::Recording, Some(tool.into()));
+                clip.status = ClipStatus::Recording;
                 self.store.save_clip(clip)?;
             }
             match () {
@@ -55,7 +56,8 @@ impl Engine {
         (server, serial): (AdbServer, String),
         file: &Path,
     ) -> Result<Option<&'static str>> {
-        let (mut command, log) = (tokio::process::Command::new(program("scrcpy")?), self.clip_file(&clip.id, "log"));
+        let (mut command, log) =
+            (tokio::process::Command::new(recent_scrcpy().await?), self.clip_file(&clip.id, "log"));
         command
             .args(["-s", &serial, "--no-window", "--no-playback", "--no-control"])
             .arg(format!("--record={}", file.display()));
