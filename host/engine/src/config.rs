@@ -339,6 +339,11 @@ impl Config {
         Ok(config)
     }
 
+    /// Whether `config.toml` chooses them.
+    pub(crate) fn has_ocr_languages(&self) -> bool {
+        !self.written["ocr"]["languages"].is_null()
+    }
+
     pub(crate) fn tesseract(&self) -> Result<Tesseract> {
         let off = || Error::new(code::OCR_UNAVAILABLE, "OCR is turned off").hint("Set ocr.enabled in config.toml.");
         self.ocr

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use thenar_core::text::{counted, word};
+use thenar_core::text::{counted, one_line, word};
 use thenar_core::{Error, Result};
 use utoipa::ToSchema;
 
@@ -114,7 +114,7 @@ impl Engine {
             Err(why) => finding(
                 "driver",
                 Health::Warning,
-                "stock: about 2 s a read on a phone, types only ASCII, cannot read a screen that never rests",
+                "stock: about 2 s a read on a phone, types only ASCII, needs OCR for a screen that never rests",
                 Some(&format!("It is in use because {why}.")),
             ),
         };
@@ -137,7 +137,32 @@ impl Engine {
             format!("{}: {}, Android {}, {kind}, authorised", facts.id, facts.model, facts.android),
             None,
         );
-        Ok(vec![phone, screen, driver, lease])
+        Ok([phone, screen, driver, lease].into_iter().chain(self.warnings_about(device).await?).collect())
+    }
+
+    /// What will surprise the operator of this phone.
+    async fn warnings_about(&self, device: &Device) -> Result<Vec<Finding>> {
+        let (identity, mut findings) = (&device.identity, Vec::new());
+        if !identity.locale.is_empty() && self.policy().is_ok_and(|policy| !policy.knows_language(identity.language()))
+        {
+            let detail = format!(
+                "the guards have no words for the phone's language, {}, so they may not ask before a payment",
+                one_line(&identity.locale)
+            );
+            let fix = "Add its words and its code under [words] in policy.toml, or change the phone's language.";
+            findings.push(finding("language", Health::Warning, detail, Some(fix)));
+        }
+        if let Ok((tesseract, Some(missing))) = self.tesseract_for(identity).await
+            && tesseract.check().await.is_ok()
+        {
+            findings.push(problem("ocr-language", Health::Warning, missing));
+        }
+        if device.driver.has_accessibility_service().await? {
+            let detail =
+                "an accessibility service such as TalkBack is on, and is suspended while thenar reads the screen";
+            findings.push(finding("accessibility", Health::Warning, detail, Some("It resumes when thenar is idle.")));
+        }
+        Ok(findings)
     }
 
     pub async fn readiness(&self, device: Option<&str>) -> Readiness {

@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use thenar_core::{Capability, Effect, Error, Result, ScreenInfo, ViewOptions, code};
-use thenar_policy::Request;
-use thenar_screen::{Image, Pixels, Print, Screen, Sight, Snapshot, Target, ocr_key};
+use thenar_screen::{Image, Pixels, Print, Screen, Sight, Snapshot, Source, Target, ocr_key};
 use tokio::time::{Instant, sleep};
 
 use super::picture::in_background;
-use super::{Gate, Seat};
+use super::{Gate, Seat, request_on};
 use crate::locked;
 
 const PACE: Duration = Duration::from_millis(100);
@@ -28,9 +27,9 @@ impl Seat {
     /// skill that may not, like the rest of that app.
     fn own_front(&self, snapshot: &Arc<Snapshot>) -> Result<Option<Arc<Screen>>> {
         let (run, app) = (&self.run, snapshot.app());
-        let request = Request { device: run.device.name.clone(), ..Request::new("", Capability::Observe, app) };
+        let request = request_on(&run.device.name, snapshot, Capability::Observe, app);
         let effect = crate::explain(&*run.engine.policy()?, &run.request.skill, &request).effect;
-        let readable = run.request.skill.covers(app)
+        let readable = run.request.skill.covers_on(snapshot, app)
             && (effect == Effect::Allow || effect == Effect::Ask && self.reads_approved.contains(app));
         let sight = Sight { shows: &|owner| owner == app, mask: &run.mask, redact: false };
         Ok(readable.then(|| Arc::new(Screen::new(snapshot.clone(), &sight))))
@@ -74,9 +73,11 @@ impl Seat {
         };
         let engine = self.run.engine.clone();
         let known = locked(&engine.last_ocr).clone().filter(|(read, _)| *read == digest);
-        let phrases = match known {
-            Some((_, phrases)) => Ok(phrases),
-            None => async { engine.config.tesseract()?.read(image.clone(), snapshot.front_area()).await }.await,
+        let tesseract = engine.tesseract_for(&self.run.device.identity).await;
+        let phrases = match (known, &tesseract) {
+            (Some((_, phrases)), _) => Ok(phrases),
+            (None, Ok((tesseract, _))) => tesseract.read(image.clone(), snapshot.front_area()).await,
+            (None, Err(error)) => Err(error.clone()),
         };
         *locked(&engine.last_ocr) = phrases.as_ref().ok().map(|phrases| (digest.clone(), phrases.clone()));
         let lack = phrases.as_ref().err().map(|error| {
@@ -91,6 +92,8 @@ impl Seat {
                 error.hint.as_deref().unwrap_or("See thenar doctor").trim_end_matches('.')
             )
         });
+        let missing_language = tesseract.ok().and_then(|(_, missing)| missing);
+        let lack = lack.or(missing_language.map(|error| format!("OCR read only English: {}", error.message)));
         Arc::make_mut(snapshot)
             .add_drawn(&phrases.unwrap_or_default(), Pixels { digest, print: Some(Print::of(&image)), lack });
         Ok(settled)
@@ -106,13 +109,21 @@ impl Seat {
         if !self.own_front(snapshot)?.is_some_and(|screen| self.wants_ocr || screen.is_blind()) {
             return Ok(true);
         }
-        match self.read_pixels(snapshot, after_input).await {
+        let settled = match self.read_pixels(snapshot, after_input).await {
             Err(error) if !super::is_fatal(&error) => {
                 let lack = Some(format!("no OCR: {}", error.message));
                 Arc::make_mut(snapshot).add_drawn(&[], Pixels { lack, ..Pixels::default() });
-                Ok(!error.is(code::SCREEN_CHANGED))
+                !error.is(code::SCREEN_CHANGED)
             }
-            read => read,
+            read => read?,
+        };
+        // With neither a tree nor its text, no guard could tell what a touch does.
+        match (snapshot.source, snapshot.pixels.as_ref().and_then(|pixels| pixels.lack.as_ref())) {
+            (Source::NoTree(why), Some(lack)) => {
+                Err(Error::new(code::SCREEN_UNREADABLE, format!("the screen cannot be read: {why} ({lack})"))
+                    .hint("Install tesseract with the phone's language, or the resident driver: thenar driver install"))
+            }
+            _ => Ok(settled),
         }
     }
 
@@ -131,7 +142,8 @@ impl Seat {
             return Ok(());
         }
         // What lies behind the text may move while the text stays.
-        let phrases = self.run.engine.config.tesseract()?.read(image, element.bounds.grown(tall * 4, tall * 2)).await?;
+        let (tesseract, _) = self.run.engine.tesseract_for(&self.run.device.identity).await?;
+        let phrases = tesseract.read(image, element.bounds.grown(tall * 4, tall * 2)).await?;
         let same = |phrase: &thenar_screen::Phrase| {
             phrase.bounds.contains(element.bounds.centre()) && ocr_key(&phrase.text) == ocr_key(screen.raw_text(index))
         };
