@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use thenar_android::Input;
+use thenar_android::{Input, Privacy, Typing};
 use thenar_core::text::quote;
 use thenar_core::{Action, Capability, Change, Check, CheckSource, Error, Outcome, Result, code};
+use thenar_policy::Guard;
 use thenar_screen::{Point, Role, Screen, ocr_key};
 
 use super::judge::control;
 use super::plan::{Plan, Send};
+use super::read_back::begun;
 use super::{Gate, Seat};
 use crate::locked;
 
@@ -44,7 +46,7 @@ impl Gate {
         });
         field.labels.extend(caption.filter_map(|(_, other)| other.name()).map(Into::into));
         (plan.request.field, plan.request.read_elsewhere) = (Some(field), self.read_elsewhere(seat, screen.app()));
-        if plan.request.is_sensitive() {
+        if self.guards(&plan.request)?.contains(&Guard::SensitiveField) {
             self.run.forget(text)?;
         }
         Ok(plan)
@@ -60,14 +62,14 @@ impl Gate {
         let (Some(before), Some(element)) = (&plan.screen, plan.element()) else {
             return Err(Error::new(code::INTERNAL, "this plan types nothing"));
         };
+        let is_sensitive = self.guards(&plan.request)?.contains(&Guard::SensitiveField);
         let failed = |code, why: &str| Error::new(code, why).outcome(Outcome::Failed);
         seat.send(&Input::Tap(point), Some(element)).await?;
         let (seen, _) = seat.settle(Some(before)).await?;
         let tapped = self.sight_of(seat, &seen)?;
         // Many engines hand the typing to a native field.
         let native = tapped.focused().filter(|index| tapped.elements[*index].role == Role::Field);
-        let acceptable =
-            native.is_none_or(|field| plan.request.is_sensitive() || self.may_take_instead(plan, &tapped, field));
+        let acceptable = native.is_none_or(|field| is_sensitive || self.may_take_instead(plan, &tapped, field));
         if seen.snapshot.windows.keyboard != Some(true) || tapped.app() != before.app() || !acceptable {
             return Err(failed(
                 code::SCREEN_CHANGED,
@@ -77,9 +79,9 @@ impl Gate {
         let old = native
             .map_or(element.describe().chars().count() + UNSEEN_CHARS, |field| tapped.raw_text(field).chars().count());
         seat.last = None;
-        let typed = seat.send(&Input::Text { text: text.into(), old, free_centre: false }, Some(element)).await;
-        typed
-            .map_err(|error| if error.outcome == Outcome::Rejected { error.outcome(Outcome::Failed) } else { error })?;
+        let privacy = if is_sensitive { Privacy::Private } else { Privacy::Open };
+        let typing = Input::Text(Typing { text: text.into(), old, at_once: false, privacy });
+        seat.send(&typing, Some(element)).await.map_err(begun)?;
         let (seen, settled) = seat.settle(Some(&tapped)).await?;
         let (after, near) = (
             self.reveal(seat, &seen)?,
@@ -96,7 +98,7 @@ impl Gate {
             let condition = format!("{} shows what was typed, as OCR reads it", quote(&element.describe()));
             locked(&self.own).read_back =
                 Some((seat.sent + 1, Check { condition, source: CheckSource::Host, passed: true, counted: true }));
-        } else if !text.is_empty() && !plan.request.is_sensitive() {
+        } else if !text.is_empty() && !is_sensitive {
             return Err(failed(code::NOT_VERIFIED, "the text was sent, but OCR does not read it there"));
         }
         self.change(Some(before), &after, settled)
