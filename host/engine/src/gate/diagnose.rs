@@ -57,7 +57,7 @@ impl Seat {
         let Some(since) = self.acted_at.filter(|_| (moved || failed) && self.run.in_doubt.get().is_none()) else {
             return Vec::new();
         };
-        let mut crashes = self.lease.session.driver().crashes_since(since.into_std()).await.unwrap_or_default();
+        let mut crashes = self.lease.session.driver().crashes_since(since).await.unwrap_or_default();
         crashes.retain(|crash| self.acted_in.contains(&crash.app));
         crashes.into_iter().take(MAX_CRASHES).map(|crash| Crash { summary: None, ..crash }).collect()
     }
@@ -148,7 +148,7 @@ impl Gate {
             _ => Err(Error::new(code::OUT_OF_SCOPE, format!("{app} is not in front"))),
         });
         let picture = match screen.clone() {
-            Ok(screen) => match self.may_picture(seat, screen.app()).await {
+            Ok(screen) => match self.may_picture(seat, &screen.snapshot).await {
                 Ok(_) => self.masked(seat, &screen).await.and_then(|image| image.png()),
                 Err(error) => Err(error),
             },

@@ -8,6 +8,7 @@ use thenar_core::{Check, CheckSource, Error, Outcome, Result, ScreenInfo, apps, 
 use thenar_screen::Condition;
 use tokio::time::{MissedTickBehavior, interval};
 
+use super::settings_page::is_settings;
 use super::{Gate, Seat, Seen};
 use crate::{Entry, locked};
 
@@ -32,28 +33,57 @@ pub(super) fn is_verified(checks: &[Check]) -> bool {
     checks.iter().all(|check| check.passed) && checks.iter().any(|check| check.counted)
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Holds,
+    False,
+    /// The host cannot know, for this reason.
+    Unknown(&'static str),
+}
+
+fn with_doubt(error: Error, doubt: Option<&str>) -> Error {
+    match doubt {
+        Some(reason) => error.hint(format!("An absence proves nothing here, because {reason}.")),
+        None => error,
+    }
+}
+
 impl Gate {
-    async fn holds(&self, seat: &mut Seat, condition: &Condition, seen: &Seen) -> Result<bool> {
-        let mut condition = condition.clone();
-        self.bind(&mut condition.target)?;
-        // What the lock screen or a system dialog hides is not gone.
-        let hidden = seen.snapshot.is_locked() || seen.snapshot.windows.awake == Some(false) || seen.beneath.is_some();
-        // Nor is what could not be read.
-        let unread = seen.snapshot.pixels.as_ref().is_some_and(|pixels| pixels.lack.is_some());
-        let hidden = hidden
-            || unread
-                && (condition.target.wants_ocr()
-                    || self.sight_of(seat, seen)?.content().all(|(_, element)| !element.role.is_control()));
-        if condition.is_absence() && hidden || !condition.holds(&*self.sight_of(seat, seen)?, &seen.opened_by) {
-            return Ok(false);
-        }
-        let Some(name) = condition.app() else { return Ok(true) };
+    async fn is_in_front(&self, seat: &mut Seat, name: &str, seen: &Seen) -> Result<bool> {
         match self.package_named(seat, name).await {
             Ok(app) => Ok(apps::same(&app, seen.snapshot.app())
+                || apps::same(&app, apps::SETTINGS) && is_settings(&seen.snapshot)
                 || seen.beneath.as_deref().is_some_and(|beneath| apps::same(&app, beneath))),
             Err(error) if error.is(code::APP_NOT_FOUND) || error.is(code::OUT_OF_SCOPE) => Ok(false),
             Err(error) => Err(error),
         }
+    }
+
+    /// `expected` is the app in which something that is said to be absent would have shown.
+    async fn verdict(
+        &self,
+        seat: &mut Seat,
+        condition: &Condition,
+        seen: &Seen,
+        expected: Option<&str>,
+    ) -> Result<Verdict> {
+        let (mut condition, screen) = (condition.clone(), self.sight_of(seat, seen)?);
+        self.bind(&mut condition.target)?;
+        if condition.is_label_on(&screen) {
+            return Ok(Verdict::Holds);
+        }
+        if !condition.holds(&screen, &seen.opened_by) {
+            return Ok(Verdict::False);
+        }
+        if let Some(name) = condition.app()
+            && !self.is_in_front(seat, name, seen).await?
+        {
+            return Ok(Verdict::False);
+        }
+        if !condition.is_absence() {
+            return Ok(Verdict::Holds);
+        }
+        Ok(self.doubt_about_absence(seat, &condition, seen, expected)?.map_or(Verdict::Holds, Verdict::Unknown))
     }
 
     /// Whether the host saw the condition false on a screen of the skill's own, or before it came to one.
@@ -70,7 +100,7 @@ impl Gate {
         for (place, seen) in seat.history.clone().into_iter().enumerate() {
             // Leaving the app and coming back makes every condition "turn" true, and proves nothing.
             let telling = place == 0 && seat.first_app.is_none() || self.sight_of(seat, &seen)?.in_scope;
-            if telling && !self.holds(seat, condition, &seen).await? {
+            if telling && self.verdict(seat, condition, &seen, None).await? == Verdict::False {
                 return Ok(true);
             }
         }
@@ -90,13 +120,22 @@ impl Gate {
         }
         self.conditions.iter().chain(&offered).try_for_each(|(condition, _)| self.heed(seat, &condition.target))?;
         let seen = if anew { seat.read().await? } else { seat.current().await? };
+        let (expected, mut doubt) = (seat.acted_on.clone(), None);
         // A model that has swapped a failed condition for an easier one proves nothing by it.
         let (unmet, mut retracted) = (locked(&self.own).unmet.clone(), false);
         for condition in &unmet {
-            retracted |= !self.holds(seat, condition, &seen).await?;
+            retracted |= self.verdict(seat, condition, &seen, expected.as_deref()).await? != Verdict::Holds;
         }
         for (condition, source) in self.conditions.iter().chain(&offered) {
-            let passed = self.holds(seat, condition, &seen).await?;
+            let mut verdict = self.verdict(seat, condition, &seen, expected.as_deref()).await?;
+            // Android starts a crashed app again on an earlier page.
+            if verdict == Verdict::Holds && condition.is_absence() && !seat.crashes(false).await.is_empty() {
+                verdict = Verdict::Unknown("the app crashed");
+            }
+            if let Verdict::Unknown(reason) = verdict {
+                doubt = Some(reason);
+            }
+            let passed = verdict == Verdict::Holds;
             let counted = !matches!(source, CheckSource::Skill | CheckSource::Model)
                 || !passed
                 || !retracted && self.was_false(seat, condition).await?;
@@ -111,7 +150,7 @@ impl Gate {
             .outcome(Outcome::Failed);
         let error = match self.reveal(seat, &seen)?.in_scope {
             _ if seen.snapshot.is_locked() => error.hint("The phone is locked or its screen is off. Unlock it."),
-            true => error,
+            true => with_doubt(error, doubt),
             false => error.hint("The screen is outside the skill's apps, where no condition holds."),
         };
         let error = (!failed.is_empty()).then_some(error);
@@ -144,26 +183,30 @@ impl Gate {
         self.heed(seat, &condition.target)?;
         let (deadline, mut pace) = (self.run.clock() + Duration::from_millis(timeout_ms.into()), interval(WAIT_PACE));
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut anew = false;
+        let (mut anew, mut first_app, mut doubt) = (false, None, None);
         loop {
             pace.tick().await;
             let screen = self.screen(seat, std::mem::replace(&mut anew, true)).await;
             let over = self.run.clock() >= deadline;
             match (screen, seat.last.clone()) {
-                (Ok(screen), Some(seen)) if self.holds(seat, &condition, &seen).await? => {
-                    return self
-                        .describe(&screen, false)
-                        .map(|info| ScreenInfo { view: thenar_screen::page(&info.view, 0), ..info });
+                (Ok(screen), Some(seen)) => {
+                    let expected = first_app.get_or_insert_with(|| seen.beneath.clone().unwrap_or(screen.app().into()));
+                    doubt = match self.verdict(seat, &condition, &seen, Some(expected)).await? {
+                        Verdict::Holds => {
+                            let info = self.describe(&screen, false)?;
+                            return Ok(ScreenInfo { view: thenar_screen::page(&info.view, 0), ..info });
+                        }
+                        Verdict::False => None,
+                        Verdict::Unknown(reason) => Some(reason),
+                    };
                 }
                 // A screen that is still moving may be readable in a moment.
                 (Err(error), _) if over || !error.is(code::SCREEN_UNREADABLE) => return Err(error),
-                _ if over => {
-                    return Err(Error::new(
-                        code::WAIT_TIMED_OUT,
-                        format!("{} did not hold within {timeout_ms} ms", quote(&condition.to_string())),
-                    ));
-                }
                 _ => {}
+            }
+            if over {
+                let message = format!("{} did not hold within {timeout_ms} ms", quote(&condition.to_string()));
+                return Err(with_doubt(Error::new(code::WAIT_TIMED_OUT, message), doubt));
             }
         }
     }
