@@ -78,6 +78,8 @@ pub struct Entry {
     pub origin: Origin,
     /// The key that signed it, checked when it was installed.
     pub key: Option<String>,
+    /// False if its grant is from before Settings included vendors' pages.
+    pub(crate) covers_vendor_settings: bool,
     /// Runs it, in place of a component.
     pub(crate) planner: Option<Arc<dyn Planner>>,
     component: Arc<dyn Component>,
@@ -111,7 +113,8 @@ impl Entry {
     /// The skill of this name in the same package.
     pub(crate) fn sibling(&self, name: &str) -> Option<Arc<Self>> {
         let skill = self.manifest.skills.iter().find(|skill| skill.name == name)?;
-        Some(entry(skill, &self.manifest, self.origin, self.key.as_deref(), &self.component))
+        let sibling = entry(skill, &self.manifest, self.origin, self.key.as_deref(), &self.component);
+        Some(Arc::new(Self { covers_vendor_settings: self.covers_vendor_settings, ..sibling }))
     }
 
     pub(crate) fn covers(&self, package: &str) -> bool {
@@ -145,22 +148,23 @@ fn entry(
     origin: Origin,
     key: Option<&str>,
     component: &Arc<dyn Component>,
-) -> Arc<Entry> {
-    Arc::new(Entry {
+) -> Entry {
+    Entry {
         skill: skill.clone(),
         package: manifest.package.clone(),
         origin,
         key: key.map(Into::into),
+        covers_vendor_settings: true,
         planner: None,
         component: component.clone(),
         manifest: manifest.clone(),
         scope: OnceLock::new(),
-    })
+    }
 }
 
 fn entries(manifest: &Manifest, origin: Origin, key: Option<&str>, component: &Arc<dyn Component>) -> Vec<Arc<Entry>> {
     let manifest = Arc::new(manifest.clone());
-    manifest.skills.iter().map(|skill| entry(skill, &manifest, origin, key, component)).collect()
+    manifest.skills.iter().map(|skill| Arc::new(entry(skill, &manifest, origin, key, component))).collect()
 }
 
 /// A package from outside, checked and not yet run.
@@ -228,12 +232,14 @@ impl Loaded {
     }
 }
 
+type GrantKey = (String, bool);
+
 #[derive(Default)]
 pub(crate) struct Catalog {
     built_in: OnceLock<Result<Vec<Arc<Entry>>>>,
     pub planner: OnceLock<Arc<dyn Planner>>,
-    /// By digest.
-    installed: Mutex<HashMap<String, Vec<Arc<Entry>>>>,
+    /// By digest, and by whether the grant covers vendors' pages of Settings.
+    installed: Mutex<HashMap<GrantKey, Vec<Arc<Entry>>>>,
 }
 
 impl Catalog {
@@ -268,17 +274,20 @@ impl Engine {
     pub fn skills(&self) -> Result<Vec<Arc<Entry>>> {
         let (grants, mut all) = (self.store.grants()?, self.catalog.built_in()?.to_vec());
         let mut known = locked(&self.catalog.installed);
-        for Grant { name, digest, manifest, provenance } in grants {
+        for Grant { name, digest, manifest, provenance, covers_vendor_settings } in grants {
             let key = Some(provenance.key.as_str()).filter(|key| !key.is_empty());
-            if !known.contains_key(&digest) {
-                let component: Arc<dyn Component> =
-                    Arc::new(OnDisk { path: self.store.package_path(&digest), digest: digest.clone() });
-                known.insert(
-                    digest.clone(),
-                    entries(&Manifest::parse(&name, manifest.as_bytes())?, Origin::Installed, key, &component),
-                );
+            let grant = (digest.clone(), covers_vendor_settings);
+            if !known.contains_key(&grant) {
+                let component: Arc<dyn Component> = Arc::new(OnDisk { path: self.store.package_path(&digest), digest });
+                let mut entries =
+                    entries(&Manifest::parse(&name, manifest.as_bytes())?, Origin::Installed, key, &component);
+                entries
+                    .iter_mut()
+                    .filter_map(Arc::get_mut)
+                    .for_each(|entry| entry.covers_vendor_settings = covers_vendor_settings);
+                known.insert(grant.clone(), entries);
             }
-            all.extend_from_slice(&known[&digest]);
+            all.extend_from_slice(&known[&grant]);
         }
         Ok(all)
     }

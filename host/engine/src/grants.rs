@@ -46,7 +46,13 @@ impl Engine {
                 json!({"skill": skill.name, "capabilities": skill.capabilities, "apps": skill.apps, "calls": skill.calls, "secrets": skill.secrets})
             });
             let (digest, provenance) = (package.digest().into(), package.provenance.clone());
-            let grant = Grant { name: about.name.clone(), digest, manifest: text.clone(), provenance };
+            let grant = Grant {
+                name: about.name.clone(),
+                digest,
+                manifest: text.clone(),
+                provenance,
+                covers_vendor_settings: true,
+            };
             all.push((grant, package.bytes()?, permissions.collect()));
         }
         self.store.install(&all, caller)

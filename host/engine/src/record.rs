@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use thenar_android::Input;
 use thenar_core::{Capability, Effect, Error, Result, code};
-use thenar_policy::{Policy, Request};
+use thenar_policy::Policy;
 use thenar_screen::{Rect, Screen, Sight, Snapshot, redact};
 use thenar_store::{private_file, private_folder, write_private};
 
@@ -75,7 +75,7 @@ impl Still {
     /// With its name, which equal screens share. It has no views unless it is `wanted` and policy lets the task look.
     pub(crate) fn of(run: &Run, policy: &Policy, snapshot: &Arc<Snapshot>, wanted: bool) -> (String, Self) {
         let (app, activity, redacts) = (snapshot.app(), snapshot.activity(), run.engine.config.redact);
-        let request = Request { device: run.device.name.clone(), ..Request::new("", Capability::Observe, app) };
+        let request = crate::gate::request_on(&run.device.name, snapshot, Capability::Observe, app);
         let allowed = wanted && crate::explain(policy, &run.request.skill, &request).effect == Effect::Allow;
         let shows = |owner: &str| allowed && owner == app;
         let screen = Screen::new(snapshot.clone(), &Sight { shows: &shows, mask: &run.mask, redact: redacts });
@@ -119,7 +119,7 @@ impl Recorder {
         self.sent = Some(match input {
             Input::Tap(_) => json!({"do": "tap", "area": area}),
             Input::LongPress(_) => json!({"do": "long_press", "area": area}),
-            Input::Text { .. } => json!({"do": "type", "area": area}),
+            Input::Text(_) => json!({"do": "type", "area": area}),
             Input::Key(key) => json!({"do": "key", "with": key}),
             Input::Swipe { from, to, .. } if from.x == to.x => {
                 json!({"do": "swipe", "with": if to.y < from.y { "up" } else { "down" }})

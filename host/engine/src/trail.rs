@@ -58,7 +58,7 @@ impl Trail {
         let in_scope = still.xml.contains("<node");
         let hierarchy = if in_scope { Hierarchy::parse(still.xml.as_bytes())? } else { Hierarchy::default() };
         let sight = Sight { shows: &|_| in_scope, mask: &Mask::default(), redact: false };
-        Ok(Screen::new(Arc::new(Snapshot { hierarchy, windows, pixels: None }), &sight))
+        Ok(Screen::new(Arc::new(Snapshot { hierarchy, windows, ..Snapshot::default() }), &sight))
     }
 }
 
@@ -81,7 +81,8 @@ impl Deeds {
         let (policy, mut screens, mut names) = (run.engine.policy()?, BTreeMap::new(), HashMap::new());
         let mut name = |snapshot: &Arc<Snapshot>| -> String {
             let name = names.entry(Arc::as_ptr(snapshot)).or_insert_with(|| {
-                let (name, still) = Still::of(run, &policy, snapshot, run.request.skill.covers(snapshot.app()));
+                let (name, still) =
+                    Still::of(run, &policy, snapshot, run.request.skill.covers_on(snapshot, snapshot.app()));
                 screens.insert(name.clone(), still);
                 name
             });

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use thenar_core::text::{fold, quote};
 use thenar_core::{Action, Capability, Check, Error, Key, Result, apps};
 use thenar_policy::is_system_dialog;
-use thenar_screen::{Condition, Element, Mask, Purpose, Reach, Role, Screen, Target, names_in, without_clocks};
+use thenar_screen::{Condition, Element, Mask, Purpose, Reach, Role, Screen, Target, names_in};
 
 use super::route::Hop;
 
@@ -24,9 +24,9 @@ pub(super) struct Flow {
     pub moves: Vec<Value>,
 }
 
-/// Text that would read as an input, or that another day would not show.
+/// Text that would read as an input, or that hides a secret.
 fn is_unsteady(text: &str) -> bool {
-    !names_in(text).is_empty() || without_clocks(text) != text || text.contains(Mask::SHOWN)
+    !names_in(text).is_empty() || text.contains(Mask::SHOWN)
 }
 
 fn lacks(screen: &Screen, label: &str) -> bool {

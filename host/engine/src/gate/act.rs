@@ -1,23 +1,26 @@
 //! One step: judged, journalled, sent once, and journalled again.
 
-use std::sync::Arc;
-
 use serde_json::json;
-use thenar_android::{Input, PANELS};
+use thenar_android::{Input, PANELS, Privacy};
 use thenar_core::text::{fold, shorten};
-use thenar_core::{Action, Capability, Change, Effect, Error, Key, Outcome, Result, Step, StepStatus, code};
+use thenar_core::{Action, Capability, Change, Effect, Error, Key, Outcome, Result, Step, StepStatus, apps, code};
+use thenar_policy::Guard;
 use thenar_screen::{Element, Refs, Screen, redact};
 use thenar_store::Actor;
 use tokio::time::Instant;
 
+use super::approve::Binding;
 use super::judge::denial;
 use super::plan::{Plan, Send};
+use super::settings_page::is_settings;
 use super::{Gate, Seat, Seen};
 use crate::{Deed, locked};
 
 const EVIDENCE_SIDE: u32 = 1_000;
 /// How often a person is asked again because the screen changed while they decided.
 const MAX_ASKS: usize = 3;
+/// A list of suggestions closes first, and then the keyboard.
+const MAX_UNCOVERINGS: usize = 2;
 
 impl Seat {
     /// `on` is the element that the input is aimed at.
@@ -32,20 +35,39 @@ impl Seat {
         self.last = None;
         self.acted_at.get_or_insert_with(Instant::now);
         self.acted_in.insert(app.into());
+        (self.acted_on, self.pressed_in_settings) = (Some(app.to_owned()).filter(|app| !app.is_empty()), false);
     }
 
-    fn note_deed(&mut self, action: &Action, plan: &Plan, asked: bool, changed: bool) {
+    /// Notes where the plan's effect belongs, and whether what it opens is reached from Settings.
+    fn begin_plan(&mut self, plan: &Plan) {
+        let beneath = self.last.as_ref().and_then(|seen| seen.beneath.clone());
+        self.begin_acting(&plan.request.app);
+        let Some(screen) = &plan.screen else {
+            self.pressed_in_settings = matches!(plan.send, Send::Panel(_));
+            return;
+        };
+        self.pressed_in_settings = is_settings(&screen.snapshot) && !plan.request.passing;
+        if screen.snapshot.is_launcher() {
+            self.acted_on = None;
+        } else if screen.snapshot.from_settings {
+            self.acted_on = Some(apps::SETTINGS.into());
+        } else if beneath.is_some() {
+            self.acted_on = beneath;
+        }
+    }
+
+    fn note_deed(&mut self, action: &Action, plan: &Plan, guarded: bool, changed: bool) {
         let Some(now) = self.history.last() else { return };
         self.deeds.add(Deed {
             action: action.clone(),
             app: plan.request.app.clone(),
             element: plan.element().map(|element| (element.bounds.sides(), element.role.as_str().into())),
             started: match &plan.send {
-                Send::Launch { entry, .. } => Some(entry.clone()),
+                Send::Launch { entry, .. } => Some(entry.component.clone()),
                 Send::Panel(panel) => Some(PANELS[*panel].1.into()),
                 _ => None,
             },
-            guarded: asked || plan.request.is_guarded(),
+            guarded,
             changed,
             from: plan.screen.as_ref().map(|screen| screen.snapshot.clone()),
             to: now.snapshot.clone(),
@@ -57,7 +79,8 @@ impl Seat {
         let (before, resident) = (before.map(|screen| &*screen.snapshot), self.lease.session.uses_resident());
         let settled = async {
             let (snapshot, tree_rests) = self.lease.session.settle(before).await?;
-            let (mut snapshot, digest) = (Arc::new(snapshot), before.and_then(|before| before.pixels.as_ref()));
+            let (mut snapshot, digest) =
+                (self.annotated(snapshot).await?, before.and_then(|before| before.pixels.as_ref()));
             let pixels_rest = self.add_pixels(&mut snapshot, Some(digest.map(|pixels| pixels.digest.as_str()))).await?;
             // An empty tree looks like one that is still loading.
             let rests = pixels_rest && (tree_rests || !resident && snapshot.pixels.is_some());
@@ -149,7 +172,7 @@ impl Gate {
 
     /// A plan that policy, and a person if need be, has allowed on the screen as it is now.
     async fn authorise(&self, seat: &mut Seat, action: &Action, step: &mut Step) -> Result<Plan> {
-        let (began, mut anew, mut approved, mut asks) = (Instant::now(), false, None, 0);
+        let (began, mut anew, mut approved, mut asks) = (Instant::now(), false, None::<Binding>, 0);
         loop {
             let planned = self.plan(seat, action, anew).await;
             let is_old = !anew && seat.last.as_ref().is_some_and(|seen| seen.at < began);
@@ -161,9 +184,9 @@ impl Gate {
                 planned => planned?,
             };
             let decision = self.decide(&*self.run.engine.policy()?, &plan.request);
-            let risky = plan.request.is_guarded()
+            let risky = !self.guards(&plan.request)?.is_empty()
                 || decision.effect == Effect::Ask
-                || matches!(plan.send, Send::Text { secret: true, .. });
+                || matches!(plan.send, Send::Text { privacy: Privacy::Secret, .. });
             if is_old && risky && plan.screen.is_some() {
                 anew = true;
                 continue;
@@ -181,8 +204,8 @@ impl Gate {
                 Effect::Ask if !matches!(plan.send, Send::Uncover | Send::Nothing) => {}
                 _ => return Ok(plan),
             }
-            let binding = self.binding(action, &plan, &decision);
-            if approved.as_ref() != Some(&binding) {
+            let binding = Binding::new(action, &plan, &decision);
+            if !approved.as_ref().is_some_and(|approved| approved.covers(&binding)) {
                 asks += 1;
                 if asks > MAX_ASKS {
                     return Err(Error::new(
@@ -235,7 +258,7 @@ impl Gate {
                 focus_before = focus.filter(|_| !from_start);
                 session.launch(entry, *from_start).await?;
                 let how = if *from_start { "open" } else { "resume" };
-                seat.recorder.iter_mut().for_each(|recorder| recorder.launched(how, entry));
+                seat.recorder.iter_mut().for_each(|recorder| recorder.launched(how, &entry.component));
             }
         }
         let opened_before = std::mem::take(&mut seat.opened_by);
@@ -253,6 +276,9 @@ impl Gate {
         } else if seat.launcher.as_ref() == Some(&plan.request.app) && after.app() != plan.request.app && settled {
             let opened = seen.beneath.as_deref().filter(|app| *app != plan.request.app).unwrap_or(after.app());
             seat.names.extend(labels.iter().map(|label| (fold(label), opened.into())));
+            if let [label] = labels.as_slice() {
+                self.learn_name(label, opened)?;
+            }
             // Which app an icon opens is known only now.
             let decision = self.decide(&*self.run.engine.policy()?, &self.request(Capability::Launch, opened));
             if decision.effect == Effect::Deny {
@@ -315,7 +341,7 @@ impl Gate {
 
     /// `None` if the keyboard must be closed first. With `implied`, the host chose the action and the skill
     /// needs no capability for it.
-    async fn step(&self, seat: &mut Seat, action: &Action, implied: bool) -> Result<Option<Change>> {
+    pub(super) async fn step(&self, seat: &mut Seat, action: &Action, implied: bool) -> Result<Option<Change>> {
         let began = Instant::now();
         let (mut step, allowed) = self.begin_step(seat, action.describe(), (!implied).then(|| action.capability()))?;
         let planned = match allowed {
@@ -334,7 +360,7 @@ impl Gate {
         self.run.check_not_stopped()?;
         self.journal(&step)?;
         if !matches!(plan.send, Send::Nothing) {
-            seat.begin_acting(&plan.request.app);
+            seat.begin_plan(&plan);
         }
         let sent = self.give(self.send(seat, &plan).await.map_err(|error| {
             // The phone's complaint may repeat what was typed.
@@ -348,7 +374,8 @@ impl Gate {
         step.changed = sent.as_ref().ok().map(|change| change.changed);
         if let Some(changed) = step.changed {
             let asked = step.decision.as_ref().is_some_and(|decision| decision.effect == Effect::Ask);
-            seat.note_deed(action, &plan, asked, changed);
+            let guarded = asked || self.guards(&plan.request).is_ok_and(|guards| !guards.is_empty());
+            seat.note_deed(action, &plan, guarded, changed);
         }
         step.evidence = self.evidence(seat).await;
         self.end_step(step, began, sent).map(Some)
@@ -363,12 +390,30 @@ impl Gate {
         Some(artifact)
     }
 
-    pub(super) async fn perform(&self, seat: &mut Seat, action: &Action) -> Result<Change> {
-        if let Some(change) = self.step(seat, action, false).await? {
+    /// If the action has led to a page that is beyond the skill's grant, asks now, and gives that page.
+    async fn enter(&self, seat: &mut Seat, change: Change) -> Result<Change> {
+        let is_beyond_grant = |seen: &Seen| {
+            self.request_on(&seen.snapshot, Capability::Observe, seen.snapshot.app()).guard
+                == Some(Guard::VendorSettings)
+        };
+        if change.screen.in_scope || !seat.history.last().is_some_and(is_beyond_grant) {
             return Ok(change);
         }
-        self.step(seat, &Action::Key(Key::HideKeyboard), true).await?;
-        let covered = || Error::new(code::TARGET_COVERED, "the keyboard lies over the target, and does not close");
-        self.step(seat, action, false).await?.ok_or_else(covered)
+        let screen = self.screen(seat, false).await?;
+        self.change(None, &screen, change.settled)
+    }
+
+    pub(super) async fn perform(&self, seat: &mut Seat, action: &Action) -> Result<Change> {
+        for closed in 0..=MAX_UNCOVERINGS {
+            if closed > 0
+                && !self.step(seat, &Action::Key(Key::HideKeyboard), true).await?.is_some_and(|change| change.changed)
+            {
+                break;
+            }
+            if let Some(change) = self.step(seat, action, false).await? {
+                return self.enter(seat, change).await;
+            }
+        }
+        Err(Error::new(code::TARGET_COVERED, "the keyboard lies over the target, and does not close"))
     }
 }

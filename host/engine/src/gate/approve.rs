@@ -1,9 +1,11 @@
 //! Asking a person.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use thenar_core::text::{one_line, quote, shorten};
 use thenar_core::{Action, Approval, ApprovalRequest, ApprovalStatus, Capability, Decision, Error, Result, code};
+use thenar_screen::{Screen, Snapshot};
 
 use super::plan::{Plan, Send};
 use super::{Gate, Seat};
@@ -12,17 +14,29 @@ use crate::{Approvals, Origin};
 
 const POLL: Duration = Duration::from_millis(40);
 
-impl Gate {
-    /// All that an approval covers. The task, and so the device and the digest, are those that asked.
-    pub(super) fn binding(&self, action: &Action, plan: &Plan, decision: &Decision) -> String {
-        let screen = plan.screen.as_ref();
-        let element = screen.zip(plan.element).map(|(screen, index)| screen.identity(index));
-        thenar_core::sha256(format!(
-            "{:?}",
-            (action, &plan.request.app, &decision.guards, element, screen.map(|screen| screen.steady_text()))
-        ))
+/// All that an approval covers. The task, and so the device and the digest, are those that asked.
+pub(super) struct Binding {
+    effect: String,
+    screen: Option<Arc<Screen>>,
+}
+
+impl Binding {
+    pub fn new(action: &Action, plan: &Plan, decision: &Decision) -> Self {
+        let element = plan.screen.as_ref().zip(plan.element).map(|(screen, index)| screen.identity(index));
+        let effect = format!("{:?}", (action, &plan.request.app, &decision.guards, element));
+        Self { effect, screen: plan.screen.clone() }
     }
 
+    pub fn covers(&self, later: &Self) -> bool {
+        self.effect == later.effect
+            && match (&self.screen, &later.screen) {
+                (Some(then), Some(now)) => now.says_the_same_as(then),
+                (then, now) => then.is_none() && now.is_none(),
+            }
+    }
+}
+
+impl Gate {
     pub(super) fn request_for(&self, app: &str, action: &str, doing: &str, decision: &Decision) -> ApprovalRequest {
         // The person must hear of the stranger, not of the built-in skill that it calls.
         let entry = self.entries().find(|entry| entry.origin != Origin::BuiltIn).unwrap_or(&self.chain[0].0);
@@ -152,9 +166,15 @@ impl Gate {
         seat.boundary().await.map(|()| true)
     }
 
-    /// Asks, once for the task, if a rule says so of reading this app. Gives whether it asked.
-    pub(super) async fn ask_to_read(&self, seat: &mut Seat, capability: Capability, app: &str) -> Result<bool> {
-        let decision = self.must_ask_to_read(&*self.run.engine.policy()?, capability, app);
+    /// Asks, once for the task, if a rule says so of reading the app in front. Gives whether it asked.
+    pub(super) async fn ask_to_read(
+        &self,
+        seat: &mut Seat,
+        capability: Capability,
+        snapshot: &Snapshot,
+    ) -> Result<bool> {
+        let (app, decision) =
+            (snapshot.app(), self.must_ask_to_read(&*self.run.engine.policy()?, capability, snapshot));
         let key = if capability == Capability::Observe { app.to_owned() } else { format!("{capability} {app}") };
         let Some(decision) = decision.filter(|_| !seat.reads_approved.contains(&key)) else { return Ok(false) };
         self.ask(seat, self.request_for(app, capability.as_str(), capability.meaning(), &decision)).await?;

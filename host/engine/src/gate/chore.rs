@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use thenar_android::LaunchEntry;
 use thenar_core::{Capability, Check, CheckSource, Chore, Effect, Error, Outcome, Result, Step, code};
 use thenar_policy::{Guard, Request};
 use tokio::time::Instant;
@@ -25,7 +26,7 @@ pub(super) struct Order {
     /// The facts that an approval is bound to.
     pub impact: Value,
     /// The activity that it starts.
-    pub entry: String,
+    pub entry: LaunchEntry,
     pub apk: Vec<u8>,
 }
 

@@ -4,10 +4,11 @@ use serde_json::{Value, json};
 use thenar_android::Driver;
 use thenar_android::output::{Installed, app_of};
 use thenar_core::text::{fold, one_line, quote, shorten};
-use thenar_core::{Capability, Chore, Effect, Error, Outcome, Result, code};
+use thenar_core::{Capability, Chore, Effect, Error, Outcome, Result, apps, code};
 use thenar_policy::Guard;
 
 use super::chore::Order;
+use super::read_back::begun;
 use super::{Gate, Seat};
 
 const MAX_LISTED: u32 = 500;
@@ -65,6 +66,17 @@ async fn unprotected(driver: &Driver, app: &str) -> Result<Option<Installed>> {
         _ => "may be a system app: the phone does not say",
     };
     Err(Error::new(code::SYSTEM_APP_PROTECTED, format!("{app} {why}")).hint("No approval or rule changes this."))
+}
+
+/// The app's facts, if it may be started afresh. A preinstalled app may, unless Android itself needs it running.
+async fn restartable(driver: &Driver, app: &str) -> Result<Option<Installed>> {
+    let is_vital = apps::same(app, apps::SETTINGS)
+        || ["android", "com.android.systemui", "com.android.phone"].contains(&app)
+        || driver.launcher().await?.as_deref() == Some(app);
+    match driver.package(app).await? {
+        Some(facts) if facts.system.is_some() && !is_vital => Ok(Some(facts)),
+        _ => unprotected(driver, app).await,
+    }
 }
 
 fn missing(app: &str) -> Error {
@@ -142,12 +154,22 @@ impl Gate {
             Chore::OpenLink { app, .. } | Chore::Permission { app, .. } => app,
             other => other.describe().1,
         };
-        let app = self.package_named(seat, app).await?;
+        let app = self.package_named(seat, app).await.map_err(|error| match (chore, &error.hint) {
+            (Chore::Inspect { .. }, Some(hint)) if error.is(code::APP_NOT_FOUND) => {
+                let hint = format!("{hint} If it is an icon's label, app.open learns which app that is.");
+                error.hint(hint)
+            }
+            _ => error,
+        })?;
         // Policy's refusal comes before any word on whether the app is there.
         if matches!(chore, Chore::Inspect { .. }) || !self.may_know(chore.capability(), &app)? {
             return Ok(Order { doing: format!("read the state of {app}"), app, ..Order::default() });
         }
-        let facts = unprotected(&driver, &app).await?.ok_or_else(|| missing(&app))?;
+        let facts = match chore {
+            Chore::OpenLink { .. } | Chore::ColdLaunch { .. } => restartable(&driver, &app).await?,
+            _ => unprotected(&driver, &app).await?,
+        };
+        let facts = facts.ok_or_else(|| missing(&app))?;
         let named = format!("{app} {}", version(facts.version_name.as_deref(), facts.version_code));
         let (guard, doing, entry) = match chore {
             Chore::Stop { .. } => {
@@ -247,9 +269,6 @@ impl Gate {
             }
             _ => {
                 session.force_stop(app).await?;
-                let begun = |error: Error| {
-                    if error.outcome == Outcome::Rejected { error.outcome(Outcome::Failed) } else { error }
-                };
                 let took = session.launch(&order.entry, true).await.map_err(begun)?;
                 report = self.arrive(seat, app).await?;
                 took.into_iter().for_each(|ms| report["launch_ms"] = ms.into());

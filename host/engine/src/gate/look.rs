@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use thenar_core::{Capability, Change, Effect, ElementInfo, Error, Result, ScreenInfo, ViewOptions, code};
+use thenar_core::{Capability, Change, Effect, ElementInfo, Error, Result, ScreenInfo, ViewOptions, apps, code};
 use thenar_policy::{Policy, is_system_dialog};
 use thenar_screen::{Refs, Screen, Sight, Snapshot, Target};
 use tokio::time::Instant;
@@ -21,7 +21,12 @@ const MAX_FOUND: usize = 200;
 impl Seat {
     pub(super) fn remember(&mut self, snapshot: Arc<Snapshot>) -> Seen {
         let before = self.history.last().map(|seen| seen.beneath.clone().unwrap_or_else(|| seen.snapshot.app().into()));
-        let beneath = snapshot.windows.beneath.clone().or(before).filter(|_| is_system_dialog(snapshot.app()));
+        let beneath = snapshot
+            .windows
+            .beneath
+            .clone()
+            .or(before)
+            .filter(|_| is_system_dialog(snapshot.app()) && !snapshot.from_settings);
         let seen = Seen { snapshot, opened_by: self.opened_by.clone(), beneath, at: Instant::now() };
         self.recorder.iter_mut().for_each(|recorder| recorder.saw(&seen.snapshot));
         if self.history.len() == KEPT_SCREENS {
@@ -33,10 +38,18 @@ impl Seat {
         self.last.insert(seen).clone()
     }
 
+    /// Adds what the host knows of the screen and the phone does not tell.
+    pub(super) async fn annotated(&mut self, mut snapshot: Snapshot) -> Result<Arc<Snapshot>> {
+        snapshot.from_settings = self.is_from_settings(&snapshot).await?;
+        self.recall_fields(&mut snapshot)?;
+        Ok(Arc::new(snapshot))
+    }
+
     /// Reads the screen anew.
     pub(super) async fn read(&mut self) -> Result<Seen> {
         self.boundary().await?;
-        let mut snapshot = Arc::new(self.lease.session.read().await?);
+        let snapshot = self.lease.session.read().await?;
+        let mut snapshot = self.annotated(snapshot).await?;
         self.add_pixels(&mut snapshot, None).await?;
         // A page that came by itself was opened by no tap.
         if self.history.last().is_some_and(|seen| seen.snapshot.windows.focus != snapshot.windows.focus) {
@@ -65,14 +78,22 @@ impl Gate {
     }
 
     /// Whether the skill may see this app's windows. `beneath` is the app under a system dialog.
-    pub(super) fn shows(&self, seat: &Seat, policy: &Policy, beneath: Option<&str>, app: &str) -> bool {
-        let readable = |app: &str| match self.decide(policy, &self.request(Capability::Observe, app)).effect {
-            Effect::Ask => seat.reads_approved.contains(app),
-            effect => effect == Effect::Allow,
-        };
+    pub(super) fn shows(
+        &self,
+        seat: &Seat,
+        policy: &Policy,
+        snapshot: &Snapshot,
+        beneath: Option<&str>,
+        app: &str,
+    ) -> bool {
+        let readable =
+            |app: &str| match self.decide(policy, &self.request_on(snapshot, Capability::Observe, app)).effect {
+                Effect::Ask => seat.reads_approved.contains(app),
+                effect => effect == Effect::Allow,
+            };
         let borrowed =
             || is_system_dialog(app) && beneath.is_some_and(|beneath| self.covers(beneath) && readable(beneath));
-        (self.covers(app) || borrowed()) && readable(app)
+        (self.covers_on(snapshot, app) || borrowed()) && readable(app)
     }
 
     /// The screen as this skill may see it.
@@ -84,7 +105,7 @@ impl Gate {
         if let Some((screen, _)) = locked(&self.own).screen.clone().filter(same) {
             return Ok(screen);
         }
-        let shows = |app: &str| self.shows(seat, &policy, seen.beneath.as_deref(), app);
+        let shows = |app: &str| self.shows(seat, &policy, &seen.snapshot, seen.beneath.as_deref(), app);
         let sight = Sight { shows: &shows, mask: &self.run.mask, redact: self.run.engine.config.redact };
         let screen = Arc::new(Screen::new(seen.snapshot.clone(), &sight));
         locked(&self.own).screen = Some((screen.clone(), policy));
@@ -94,10 +115,12 @@ impl Gate {
     /// Like [`Gate::sight_of`], for a screen that the guest is about to learn of.
     pub(super) fn reveal(&self, seat: &mut Seat, seen: &Seen) -> Result<Arc<Screen>> {
         let screen = self.sight_of(seat, seen)?;
-        if !screen.in_scope && self.covers(seen.snapshot.app()) {
-            self.judge_reading(seat, Capability::Observe, seen.snapshot.app())?;
+        if !screen.in_scope && self.covers_on(&seen.snapshot, seen.snapshot.app()) {
+            self.judge_reading(seat, Capability::Observe, &seen.snapshot)?;
         }
-        let apps = screen.content().map(|(_, element)| element.package.as_str());
+        let owner =
+            |package| if seen.snapshot.from_settings && package == screen.app() { apps::SETTINGS } else { package };
+        let apps = screen.content().map(|(_, element)| owner(element.package.as_str()));
         for app in apps.filter(|app| !is_system_dialog(app) && Some(*app) != seat.launcher.as_deref()) {
             if !seat.apps_read.contains(app) {
                 seat.apps_read.insert(app.into());
@@ -109,9 +132,7 @@ impl Gate {
     /// The screen now, asking first if a rule says so.
     pub(super) async fn screen(&self, seat: &mut Seat, anew: bool) -> Result<Arc<Screen>> {
         let mut seen = if anew { seat.read().await? } else { seat.current().await? };
-        if !self.sight_of(seat, &seen)?.in_scope
-            && self.ask_to_read(seat, Capability::Observe, seen.snapshot.app()).await?
-        {
+        if !self.sight_of(seat, &seen)?.in_scope && self.ask_to_read(seat, Capability::Observe, &seen.snapshot).await? {
             (locked(&self.own).screen, seat.last) = (None, None);
             seen = seat.current().await?;
         }
@@ -121,8 +142,9 @@ impl Gate {
     /// Why the skill may not use a screen that is out of its sight. It does not say whose screen that is.
     pub(super) fn refusal(&self, snapshot: &Snapshot) -> Result<Error> {
         let app = snapshot.app();
-        let Some(entry) = self.entries().find(|entry| !entry.covers(app)) else {
-            let decision = self.decide(&*self.run.engine.policy()?, &self.request(Capability::Observe, app));
+        let Some(entry) = self.entries().find(|entry| !entry.covers_on(snapshot, app)) else {
+            let decision =
+                self.decide(&*self.run.engine.policy()?, &self.request_on(snapshot, Capability::Observe, app));
             return Ok(super::judge::denial("reading the app in front", &decision));
         };
         let error = Error::new(code::OUT_OF_SCOPE, format!("the screen is outside the apps of {}", entry.skill.name));
@@ -147,7 +169,10 @@ impl Gate {
     /// The hierarchy and the windows are read one after the other, and another app can come between the two.
     pub(super) fn check_focus(&self, seat: &Seat, screen: &Screen) -> Result<()> {
         let focus = screen.snapshot.windows.focus.as_ref().map_or("", |focus| &focus.package);
-        match focus.is_empty() || focus == screen.app() || self.shows(seat, &*self.run.engine.policy()?, None, focus) {
+        match focus.is_empty()
+            || focus == screen.app()
+            || self.shows(seat, &*self.run.engine.policy()?, &screen.snapshot, None, focus)
+        {
             true => Ok(()),
             false => Err(Error::new(code::SCREEN_CHANGED, "another app is coming to the front").hint("Look again.")),
         }
@@ -211,10 +236,13 @@ impl Gate {
         let mut screen = self.describe(after, false)?;
         let whole = std::mem::take(&mut screen.view);
         screen.view = thenar_screen::page(&whole, 0);
-        let keyboard = |screen: &Screen| screen.snapshot.windows.keyboard.filter(|_| screen.in_scope);
+        let keyboard = |screen: &Screen| {
+            let windows = &screen.snapshot.windows;
+            screen.in_scope.then(|| (windows.keyboard, screen.snapshot.has_unread_popup()))
+        };
         let new_page = before.is_none_or(|before| after.is_new_page_after(before));
         let changed =
-            new_page || before.is_some_and(|before| before.hash != after.hash || keyboard(before) != keyboard(after));
+            new_page || before.is_some_and(|before| after.differs_from(before) || keyboard(before) != keyboard(after));
         let diff = match before.filter(|before| !new_page && before.in_scope && self.observes()) {
             Some(before) => thenar_screen::diff(&before.view(&self.refs(before)?, false), &whole),
             None => screen.view.clone(),
@@ -240,7 +268,12 @@ impl Gate {
 
     pub(super) fn infos(&self, screen: &Screen, elements: &[usize], partial: bool) -> Result<Vec<ElementInfo>> {
         let refs = self.refs_of(screen, elements)?;
-        Ok(elements.iter().map(|index| ElementInfo { partial, ..screen.elements[*index].info(refs[index]) }).collect())
+        let info = |index: &usize| {
+            let mut info = ElementInfo { partial, ..screen.elements[*index].info(refs[index]) };
+            info.labels.extend(screen.drawn_summary(*index).map(Into::into));
+            info
+        };
+        Ok(elements.iter().map(info).collect())
     }
 
     pub(super) async fn find_elements(&self, seat: &mut Seat, target: &str) -> Result<Vec<ElementInfo>> {

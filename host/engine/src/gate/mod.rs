@@ -2,6 +2,7 @@
 //!
 //! Only this module can reach a leased phone's [`thenar_android::Session`].
 
+mod absence;
 mod act;
 mod approve;
 mod chore;
@@ -18,10 +19,13 @@ mod person;
 mod picture;
 mod pilot;
 mod pixels;
+mod placeholders;
 mod plan;
+mod read_back;
 mod recording;
 mod rotation;
 mod scroll;
+mod settings_page;
 mod spot;
 mod survey;
 mod typing;
@@ -39,11 +43,12 @@ use thenar_core::{
 use thenar_screen::{Screen, Snapshot};
 use tokio::time::Instant;
 
-pub use judge::explain;
+pub use judge::{control, explain};
 pub use live::Frame;
 pub(crate) use live::Live;
 pub use person::Gesture;
 pub use pilot::{Pilot, Planner};
+pub(crate) use settings_page::request_on;
 pub use spot::Locator;
 pub use survey::Survey;
 pub(crate) use verify::{Conditions, conditions};
@@ -92,6 +97,10 @@ struct Seat {
     /// When it first acted, and the apps that it has acted in.
     acted_at: Option<Instant>,
     acted_in: BTreeSet<String>,
+    /// The app in which the last action should have had its effect.
+    acted_on: Option<String>,
+    /// The last action pressed something in Settings, or opened one of its panels.
+    pressed_in_settings: bool,
     apps_read: BTreeSet<String>,
     /// The apps that a person has let this task read, where a rule asks.
     reads_approved: BTreeSet<String>,
@@ -132,6 +141,8 @@ impl Phone {
             diagnoses: 0,
             acted_at: None,
             acted_in: BTreeSet::new(),
+            acted_on: None,
+            pressed_in_settings: false,
             apps_read,
             reads_approved,
             reads_denied: Vec::new(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use thenar_android::{Input, Session};
+use thenar_android::{Input, Privacy, Session, Typing};
 use thenar_core::{Error, Key, Result, code};
 use thenar_screen::{Point, Rect};
 use utoipa::ToSchema;
@@ -48,7 +48,7 @@ impl Gesture {
             }
             Self::Swipe { .. } => return Err(Error::invalid(format!("a swipe takes 1 to {MAX_SWIPE_MS} ms"))),
             Self::Text(text) if (1..=MAX_TEXT).contains(&text.chars().count()) => {
-                ("type", Input::Text { text, old: 0, free_centre: false })
+                ("type", Input::Text(Typing { text, old: 0, at_once: false, privacy: Privacy::Private }))
             }
             Self::Text(_) => return Err(Error::invalid(format!("type 1 to {MAX_TEXT} characters at a time"))),
             Self::Key(key) => ("key", Input::Key(key)),
@@ -82,8 +82,11 @@ impl Engine {
         let shown = shown.filter(|shown| shown.turn == turn).ok_or_else(spent)?;
         let ((input, intent), mut session) =
             (gesture.input(shown.windows.display)?, self.persons_session(&device).await?);
-        if let Input::Text { text, .. } = &input {
-            session.check_text(text).await.map_err(|error| error.hint("Use the phone's own keyboard for the rest."))?;
+        if let Input::Text(typing) = &input {
+            session
+                .check_text(&typing.text, Privacy::Open)
+                .await
+                .map_err(|error| error.hint("Use the phone's own keyboard for the rest."))?;
         }
         let now = device.driver.windows().await?;
         if shown.at.elapsed() > FRESH_FOR {
@@ -97,6 +100,7 @@ impl Engine {
         if !self.store.spend_turn(turn, &device.name, caller, intent)? {
             return Err(spent());
         }
+        session.aim_at(now);
         session.send(&input).await
     }
 }

@@ -35,8 +35,9 @@ impl Gate {
         let (policy, beneath) =
             (self.run.engine.policy()?, seat.last.as_ref().and_then(|seen| seen.beneath.as_deref()));
         let pictured = |app: &str| {
-            self.shows(seat, &policy, beneath, app)
-                && self.decide(&policy, &self.request(Capability::Screenshot, app)).effect != Effect::Deny
+            self.shows(seat, &policy, &screen.snapshot, beneath, app)
+                && self.decide(&policy, &self.request_on(&screen.snapshot, Capability::Screenshot, app)).effect
+                    != Effect::Deny
         };
         let shown: Vec<String> =
             screen.snapshot.packages().into_iter().filter(|app| pictured(app)).map(Into::into).collect();
@@ -70,12 +71,12 @@ impl Gate {
     }
 
     /// Ends well if policy, and a person if need be, lets the app be pictured. Gives whether a person was asked.
-    pub(super) async fn may_picture(&self, seat: &mut Seat, app: &str) -> Result<bool> {
-        let decision = self.judge_reading(seat, Capability::Screenshot, app)?;
+    pub(super) async fn may_picture(&self, seat: &mut Seat, snapshot: &Snapshot) -> Result<bool> {
+        let decision = self.judge_reading(seat, Capability::Screenshot, snapshot)?;
         if decision.effect == Effect::Deny {
             return Err(super::judge::denial("a screenshot", &decision));
         }
-        self.ask_to_read(seat, Capability::Screenshot, app).await
+        self.ask_to_read(seat, Capability::Screenshot, snapshot).await
     }
 
     /// The screen now, once it may be pictured.
@@ -89,7 +90,7 @@ impl Gate {
             ));
         }
         let screen = self.own_screen(seat, false).await?;
-        if !self.may_picture(seat, screen.app()).await? {
+        if !self.may_picture(seat, &screen.snapshot).await? {
             return Ok(screen);
         }
         Some(self.own_screen(seat, false).await?)

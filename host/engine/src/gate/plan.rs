@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use thenar_android::Input;
+use thenar_android::{Input, LaunchEntry, Privacy};
 use thenar_core::text::quote;
 use thenar_core::{Action, Aim, Capability, Direction, Error, Key, Result, code};
-use thenar_policy::Request;
+use thenar_policy::{Contact, Control, Request};
 use thenar_screen::{Point, Purpose, Reach, Role, Screen};
 
 use super::judge::control;
@@ -13,8 +13,8 @@ use super::{Gate, Seat};
 
 /// A stroke shorter than this many pixels may be taken for a tap.
 const TOUCH_SLOP: i32 = 48;
-/// Slow enough that a list does not fling past rows unseen.
-const SCROLL: (u32, u32) = (60, 500);
+/// Slow enough that a list's fling still leaves some rows of the screen before in sight.
+const SCROLL: (u32, u32) = (60, 700);
 const SWIPE_MS: u32 = 300;
 
 pub(super) enum Send {
@@ -25,7 +25,7 @@ pub(super) enum Send {
     Text {
         tap: Option<Point>,
         text: String,
-        secret: bool,
+        privacy: Privacy,
     },
     /// Taps text that OCR read, and types if that brings the keyboard up.
     DrawnText {
@@ -33,7 +33,7 @@ pub(super) enum Send {
         text: String,
     },
     Launch {
-        entry: String,
+        entry: LaunchEntry,
         from_start: bool,
     },
     Panel(usize),
@@ -98,13 +98,12 @@ impl Gate {
     ) -> Plan {
         let app = element.map_or(screen.app(), |index| &screen.elements[index].package);
         let request = Request {
-            activity: screen.snapshot.activity().into(),
             title: screen.title.clone().unwrap_or_default(),
             pressed: pressed.iter().map(|index| control(screen, *index)).collect(),
             locked: screen.snapshot.is_locked(),
-            borrowed_dialog: !self.covers(app),
+            borrowed_dialog: !self.covers_on(&screen.snapshot, app),
             task_approved: seat.task_approved,
-            ..self.request(capability, app)
+            ..self.request_on(&screen.snapshot, capability, app)
         };
         Plan { send, request, screen: Some(screen.clone()), element }
     }
@@ -149,7 +148,8 @@ impl Gate {
             tiny || screen.elements[*index].role != Role::List && screen.elements[*index].bounds.contains(to)
         });
         // A list takes the touch away from a button as soon as the finger moves.
-        let scrolls = screen.content().any(|(_, element)| element.scrollable && element.bounds.contains(from));
+        let scrolls = screen.content().any(|(_, element)| element.scrollable && element.bounds.contains(from))
+            || !sideways && !blind && screen.list(None, finger).is_some_and(|list| list.area.contains(from));
         if tiny
             || !scrolls
                 && under.is_some_and(|index| {
@@ -171,8 +171,31 @@ impl Gate {
             &pressed,
             Send::Input(Input::Swipe { from, to, ms }),
         );
-        plan.request.passing = !tiny && pressed.is_empty() && under.is_none() && !plan.request.locked;
+        let is_aimed = within.is_some_and(|index| !matches!(screen.elements[index].role, Role::List | Role::Opaque));
+        let only_scrolls = !sideways && (scrolls || blind && !is_aimed) || screen.snapshot.is_launcher();
+        if !only_scrolls {
+            self.add_crossed(
+                &mut plan,
+                screen,
+                screen.crossed_by(from, to).into_iter().filter(|index| !pressed.contains(index)),
+            )?;
+        }
+        plan.request.passing = !tiny && plan.request.pressed.is_empty() && under.is_none() && !plan.request.locked;
         Ok(plan)
+    }
+
+    /// A slider that confirms need not look like a control, so whatever a stroke passes over is judged.
+    fn add_crossed(&self, plan: &mut Plan, screen: &Screen, crossed: impl Iterator<Item = usize>) -> Result<()> {
+        for index in crossed {
+            let control = Control { contact: Contact::Crossed, ..control(screen, index) };
+            let alone = Request { pressed: vec![control.clone()], ..self.request(Capability::Swipe, "") };
+            // A person who is asked should hear of what made it risky.
+            if plan.element.is_none() && !self.guards(&alone)?.is_empty() {
+                plan.element = Some(index);
+            }
+            plan.request.pressed.push(control);
+        }
+        Ok(())
     }
 
     fn plan_key(&self, seat: &Seat, screen: &Arc<Screen>, key: Key) -> Result<Plan> {
@@ -198,6 +221,12 @@ impl Gate {
             &pressed,
             send,
         );
+        if presses && field.is_some() {
+            let distant = screen.fixed_buttons().into_iter().filter(|index| !pressed.contains(index));
+            plan.request
+                .pressed
+                .extend(distant.map(|index| Control { contact: Contact::Implied, ..control(screen, index) }));
+        }
         plan.request.field = edited.filter(|_| !presses).map(|index| control(screen, index));
         plan.request.passing =
             matches!(key, Key::Back | Key::Home | Key::Recents | Key::HideKeyboard | Key::VolumeUp | Key::VolumeDown);
@@ -257,14 +286,10 @@ impl Gate {
         let area = |within: &Option<String>| {
             within.as_deref().map(|target| self.resolve(&screen, target, Purpose::Scroll)).transpose()
         };
-        match action {
-            Action::Tap { target, long } => match self.plan_tap(seat, &screen, target, *long) {
-                Err(miss) if is_new => self.plan_by_sight(seat, action, &screen, miss).await,
-                planned => planned,
-            },
-            Action::Swipe { direction, within, percent } => {
-                self.plan_stroke(seat, &screen, area(within)?, *direction, (*percent, SWIPE_MS))
-            }
+        let planned = match action {
+            Action::Tap { target, long } => self.plan_tap(seat, &screen, target, *long),
+            Action::Swipe { direction, within, percent } => area(within)
+                .and_then(|within| self.plan_stroke(seat, &screen, within, *direction, (*percent, SWIPE_MS))),
             Action::Scroll { direction, within } => self.plan_stroke(
                 seat,
                 &screen,
@@ -274,6 +299,17 @@ impl Gate {
             ),
             Action::Key(key) => self.plan_key(seat, &screen, *key),
             _ => self.plan_text(seat, &screen, action).await,
+        };
+        let may_be_under_keyboard =
+            screen.snapshot.leaves_out_covered() && screen.snapshot.windows.keyboard == Some(true);
+        match planned {
+            Err(miss) if is_new && miss.is(code::TARGET_NOT_FOUND) && may_be_under_keyboard => {
+                Ok(self.plan_on(seat, &screen, action.capability(), None, &[], Send::Uncover))
+            }
+            Err(miss) if is_new && matches!(action, Action::Tap { .. }) => {
+                self.plan_by_sight(seat, action, &screen, miss).await
+            }
+            planned => planned,
         }
     }
 }

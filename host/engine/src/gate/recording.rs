@@ -7,7 +7,7 @@ use thenar_store::{Clip, ClipStatus};
 
 use super::chore::Order;
 use super::{Gate, Seat};
-use crate::clips::program;
+use crate::clips::{program, recent_scrcpy};
 
 fn report(clip: Clip) -> Result<Value> {
     match clip.error {
@@ -38,7 +38,7 @@ impl Gate {
         };
         program("ffprobe")?;
         if *audio {
-            program("scrcpy")?;
+            recent_scrcpy().await?;
         }
         engine.room_for_clip(&self.run.device.name)?;
         for app in seat.lease.session.driver().packages(&[]).await? {

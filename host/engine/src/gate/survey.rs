@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::json;
 use thenar_core::Result;
-use thenar_screen::{Element, Mask, Purpose, Role, Screen, Sight, Snapshot, without_clocks};
+use thenar_screen::{Element, Mask, Purpose, Role, Screen, Sight, Snapshot};
 use thenar_store::Actor;
 
 use super::picture::in_background;
@@ -49,8 +49,7 @@ fn survey(screen: &Screen) -> Survey {
             labels: element.labels().into_iter().map(Into::into).collect(),
             states: element.states(),
             bounds: element.bounds.sides(),
-            target: screen
-                .best_target(index, purpose, |text| without_clocks(text) != text || text.contains(Mask::SHOWN)),
+            target: screen.best_target(index, purpose, |text| text.contains(Mask::SHOWN)),
         }
     };
     Survey {
