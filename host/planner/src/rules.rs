@@ -1,4 +1,4 @@
-//! The planner for when there is no model. It knows no page's place: it reads Settings' own rows and search.
+//! The planner for when there is no model. Beyond the common switches it knows no place, and reads Settings' own rows and search.
 //!
 //! A row can be an action, so it taps only those of the first page and those that mention what it seeks.
 
@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use thenar_core::text::{alike, fold, gist, quote};
-use thenar_core::{CheckSource, Error, Result, apps, code};
+use thenar_core::{CheckSource, Error, Result, apps, code, setting_names};
 
 use crate::intent::Intent;
 use crate::pursuit::{FINISH, Pursuit, Reached};
@@ -30,13 +30,16 @@ struct Row {
     name: String,
     labels: Vec<String>,
     is_switch: bool,
+    is_search: bool,
 }
 
 fn rows_of(elements: &Value) -> Vec<Row> {
     let row = |element: &Value| {
         let labels: Vec<String> = serde_json::from_value(element["labels"].clone()).ok()?;
         let is_switch = element["role"] == "switch" || element["role"] == "checkbox";
-        (is_switch || element["role"] == "button").then_some(Row { name: labels.first()?.clone(), labels, is_switch })
+        let name = labels.first()?.clone();
+        let is_search = element["id"].as_str()?.contains("search") || alike(&name, "Search settings");
+        (is_switch || element["role"] == "button").then_some(Row { name, labels, is_switch, is_search })
     };
     elements.as_array().into_iter().flatten().filter_map(row).collect()
 }
@@ -86,7 +89,8 @@ impl Seeker<'_> {
         let mut input = json!({"target": "enabled=true"});
         let mut rows = rows_of(&self.attempt("ui.find", input.clone()).await?.unwrap_or_default()["elements"]);
         if !rows.iter().any(|row| self.is_it(row)) {
-            (input["collect"], input["max_scrolls"]) = (true.into(), MAX_SCROLLS.into());
+            (input["collect"], input["direction"], input["max_scrolls"]) =
+                (true.into(), "down".into(), MAX_SCROLLS.into());
             rows = self.attempt("ui.scroll", input).await?.map_or(rows, |all| rows_of(&all["elements"]));
         }
         self.seen.extend(rows.iter().filter(|row| row.is_switch == self.on.is_some()).map(|row| row.name.clone()));
@@ -184,12 +188,19 @@ impl Seeker<'_> {
     }
 
     async fn seek(&mut self) -> Result<String> {
+        // The skill knows where the common switches are.
+        if let Some(on) = self.on.filter(|_| setting_names::panel_of(&self.wanted).is_some()) {
+            self.pursuit.begin_round()?;
+            if self.attempt("settings.toggle", json!({"target": self.wanted, "on": on})).await?.is_some() {
+                return Ok(format!("like={} checked={on}", quote(&self.wanted)));
+            }
+        }
         self.open_first_page().await?;
         let mut rows = self.rows().await?;
         if let Some(found) = self.take(&rows).await? {
             return Ok(found);
         }
-        let bar = rows.iter().position(|row| fold(&row.name).starts_with("search")).map(|place| rows.remove(place));
+        let bar = rows.iter().position(|row| row.is_search).map(|place| rows.remove(place));
         let (likely, others): (Vec<&Row>, Vec<&Row>) =
             rows.iter().filter(|row| !row.is_switch).partition(|row| self.mentions(row));
         let ways = likely.into_iter().map(|row| (row, false)).chain(bar.iter().map(|bar| (bar, true)));

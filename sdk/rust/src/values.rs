@@ -18,6 +18,9 @@ pub fn terms(target: &str) -> String {
     let is_key = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
     if target.starts_with('@') || target.split_once('=').is_some_and(|(word, _)| is_key(word)) {
         target.into()
+    } else if target.contains('=') {
+        // It may be a label followed by terms. The host tries both readings.
+        format!("target={}", quote(target))
     } else {
         label(target)
     }
