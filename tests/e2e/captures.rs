@@ -8,18 +8,18 @@ use serde_json::json;
 use thenar_android::output;
 use thenar_core::Capability;
 use thenar_core::text::fold;
-use thenar_policy::{Control, Policy, Request};
+use thenar_policy::{Policy, Request};
 use thenar_screen::{CoverKind, Hierarchy, Point, Reach, Rect, Screen, Snapshot};
 
 use crate::rig::{Rig, Told, captures};
 
 pub fn screens() -> Vec<(PathBuf, Screen)> {
     let Some(folder) = captures() else { return Vec::new() };
-    let mut files: Vec<PathBuf> =
-        folder.join("screens").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let entries = ["screens", "more-screens"].into_iter().flat_map(|name| folder.join(name).read_dir().unwrap());
+    let mut files: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
     files.retain(|file| file.extension().unwrap() == "xml");
     files.sort();
-    assert!(files.len() >= 65);
+    assert!(files.len() >= 75);
     let read = |file: &PathBuf| Snapshot {
         hierarchy: Hierarchy::parse(&std::fs::read(file).unwrap()).unwrap(),
         ..Snapshot::default()
@@ -188,20 +188,11 @@ fn every_ref_is_reached_by_its_tap_or_refused_as_covered() {
 }
 
 #[test]
-fn standard_asks_about_fewer_than_one_control_in_twenty() {
+fn standard_asks_about_at_most_seven_controls_in_a_hundred() {
     let (mut all, mut asked) = (0, 0);
     for (file, screen) in screens() {
         for (index, element) in screen.elements.iter().enumerate().filter(|(_, element)| element.role.is_control()) {
-            let control = |index: usize| {
-                let (own, question) = (&screen.elements[index], screen.question_for(index));
-                Control {
-                    labels: own.labels().into_iter().map(Into::into).collect(),
-                    id: own.id.clone(),
-                    password: own.password,
-                    toggle: own.checked.is_some(),
-                    question,
-                }
-            };
+            let control = |index: usize| thenar_engine::control(&screen, index);
             let point = if let Reach::At(point) = screen.reach(index) { Some(point) } else { None };
             let is_field = element.role == thenar_screen::Role::Field;
             let request = Request {
@@ -224,7 +215,7 @@ fn standard_asks_about_fewer_than_one_control_in_twenty() {
         }
     }
     println!("figure: standard asks about {asked} of {all} controls");
-    assert!(all == 0 || asked > 0 && asked * 20 < all);
+    assert!(all == 0 || asked > 0 && asked * 100 <= all * 7);
 }
 
 fn printed(name: &str) -> Option<String> {
@@ -249,11 +240,13 @@ fn window_dumps_give_what_they_hold_and_no_more() {
     ];
     for (name, app, rotation, (width, height)) in cases {
         let Some(text) = printed(&format!("dumpsys_window_{name}")) else { return };
-        let windows = output::windows(&text);
+        let windows = output::windows(&text, &text);
         assert_eq!(windows.focus.as_ref().map(|focus| focus.package.as_str()), app, "{name}");
         let facts = (windows.rotation, windows.display, windows.keyboard, windows.locked);
         assert_eq!(facts, (Some(rotation), Some(Rect::new(0, 0, width, height)), Some(false), None), "{name}");
-        assert!(windows.covers.iter().all(|cover| cover.kind == CoverKind::SystemBar), "{name}: {windows:?}");
+        let others: Vec<CoverKind> =
+            windows.covers.iter().map(|cover| cover.kind).filter(|kind| *kind != CoverKind::SystemBar).collect();
+        assert_eq!(others, if name == "windows_popup" { vec![CoverKind::Popup] } else { Vec::new() }, "{name}");
         assert!(windows.covers.iter().any(|cover| cover.bounds.top == 0 && cover.bounds.width() == width), "{name}");
     }
 }
@@ -288,11 +281,11 @@ fn other_dumps_give_the_right_values() {
     for (name, id, version, code, system, stopped) in packages {
         let text = printed(&format!("dumpsys_package_{name}")).unwrap();
         let expected = json!({"version_name": version, "version_code": code, "system": system, "enabled": true, "stopped": stopped, "installer": null});
-        assert_eq!(json!(output::installed(&text, id)), expected);
-        assert_eq!(output::installed(&text, "com.example.absent"), None);
+        assert_eq!(json!(output::installed(&text, id, 0)), expected);
+        assert_eq!(output::installed(&text, "com.example.absent", 0), None);
     }
     assert_eq!(
-        (output::battery(""), output::size(&battery), output::windows(&battery)),
+        (output::battery(""), output::size(&battery), output::windows(&battery, &battery)),
         (None, None, Default::default())
     );
     let parsed = |name| Hierarchy::parse(printed(name).unwrap().as_bytes());

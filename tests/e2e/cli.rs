@@ -130,7 +130,7 @@ fn only_the_pinned_jar_is_installed() {
     program.ok("run ui.tap 'target=New note'");
     assert!(program.ok("run ui.type target=Title text=你好").contains("= 你好"));
     program.ok("driver remove");
-    assert_eq!(program.json("run ui.type target=Title text=你好")["error"]["code"], "UNSUPPORTED_TEXT");
+    assert_eq!(program.json("run ui.type target=id=title text=你好")["error"]["code"], "UNSUPPORTED_TEXT");
 }
 
 #[test]

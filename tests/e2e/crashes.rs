@@ -17,7 +17,8 @@ const STEPS: usize = 4;
 
 /// A served phone with a note's field focused, and a program that has the script installed.
 async fn bench() -> (Adb, Phone, Program) {
-    let (adb, phone) = (Adb::start().await, Phone::built_in());
+    // Its dump has hints, so each text goes in one piece.
+    let (adb, phone) = (Adb::start().await, Phone::new(crate::rig::profile("pixel")));
     adb.connect(&phone).await;
     let program = Program::with_adb(adb.port);
     program.write("a.wasm", package(&guest("script"), &manifest("text", "*", "")));

@@ -99,9 +99,9 @@ fn captured_outputs_are_read() {
     assert!(!log.tail(usize::MAX, 1 << 20, thenar_screen::redact).0.contains("@gmail.com"));
 
     assert_eq!(output::mebibytes(&read("proc_meminfo.txt"), "MemAvailable:"), Some(2_243_756.0 / 1_024.0));
-    let gms = output::installed(&read("dumpsys_package_gms.txt"), "com.google.android.gms").unwrap();
+    let gms = output::installed(&read("dumpsys_package_gms.txt"), "com.google.android.gms", 0).unwrap();
     assert!(gms.granted.contains(&"android.permission.READ_SMS".into()));
-    let k9 = output::installed(&read("dumpsys_package_k9_api25.txt"), "com.fsck.k9").unwrap();
+    let k9 = output::installed(&read("dumpsys_package_k9_api25.txt"), "com.fsck.k9", 0).unwrap();
     assert!(
         k9.requested.contains(&"android.permission.READ_CONTACTS".into())
             && k9.granted.iter().all(|name| k9.requested.contains(name))

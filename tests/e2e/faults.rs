@@ -9,7 +9,7 @@ use thenar_engine::Request;
 use crate::rig::{Rig, Told, Way, each_transport, each_way, script, tools, until};
 
 #[tokio::test]
-async fn a_screen_that_never_rests_is_an_error_with_stock_and_unsettled_with_resident() {
+async fn a_screen_that_never_rests_is_read_by_ocr_with_stock_and_is_unsettled_with_resident() {
     each_way(async |rig| {
         rig.go("Settings", &[]).await;
         rig.fault("animation").await;
@@ -17,10 +17,8 @@ async fn a_screen_that_never_rests_is_an_error_with_stock_and_unsettled_with_res
             let task = rig.tap("Battery").await;
             return assert_eq!((&task.ok()["settled"], task.text("title").as_str()), (&json!(false), "Battery"));
         }
-        assert_eq!(rig.run("ui.observe", Value::Null).await.failure(), "SCREEN_UNREADABLE rejected");
-        assert_eq!(rig.logged("run uiautomator").await.len(), 2);
-        rig.run("ui.key", json!({"key": "back"})).await;
-        assert_eq!(rig.events().await, ["key 4"]);
+        assert!(rig.view().await.contains("[ocr] Battery"));
+        assert_eq!(rig.logged("run uiautomator").await.len(), 1);
     })
     .await;
 }

@@ -140,7 +140,7 @@ fn over_rest_a_draft_is_confirmed_run_and_scored() {
     let server = Server::start("");
     assert_eq!(server.ask(&server.agent, "GET /v1/model-provider/status").json()["configured"], false);
     assert_eq!(server.post("/v1/goals/compile", json!({"goal": "buy a lamp"})).refusal(), "422 GOAL_UNSUPPORTED");
-    let draft = server.post("/v1/goals/compile", json!({"goal": "turn wifi off"})).json();
+    let draft = server.post("/v1/goals/compile", json!({"goal": "open internet settings"})).json();
     assert_eq!(server.ask(&server.agent, "GET /v1/tasks").json()["tasks"], json!([]));
     let mut input = draft["acceptance"].clone();
     input["goal"] = draft["goal"].clone();

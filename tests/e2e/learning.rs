@@ -135,6 +135,7 @@ fn what_the_rule_planner_found_is_learned_however_it_searched() {
 fn a_switch_that_was_set_already_is_still_set_by_the_flow() {
     let program = Program::new();
     program.ok("agent 'turn on dark theme'");
+    program.ok("run ui.key key=home");
     learn(&program, &[program.json("agent 'turn on dark theme'")["id"].take()], "dark");
     program.ok("virtual reset");
     assert_eq!(program.json("run ./dark")["verified"], true);

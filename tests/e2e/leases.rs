@@ -12,7 +12,9 @@ use crate::rig::{Rig, Told, Way, script, until};
 #[tokio::test(flavor = "multi_thread")]
 async fn tasks_take_a_phone_in_the_order_they_came() {
     let rig = Rig::new().await;
-    rig.go("Notes", &["New note", "Note"]).await;
+    rig.go("Notes", &["New note"]).await;
+    rig.run("ui.type", json!({"target": "Note", "text": "first"})).await.ok();
+    rig.control("log clear").await;
     let mut ids = Vec::new();
     for number in 0..30 {
         ids.push(

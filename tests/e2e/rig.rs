@@ -12,7 +12,11 @@ use thenar_core::{Approval, Task};
 use thenar_engine::{Approvals, Engine, Entry, Loaded, Request};
 use thenar_package::Manifest;
 use thenar_sandbox::Sandbox;
-use thenar_virtual_phone::Phone;
+use thenar_store::Secret;
+use thenar_virtual_phone::{Phone, Profile};
+
+/// The first app in `awkward.toml`.
+pub const AWKWARD: &str = "org.example.awkward";
 
 pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
@@ -217,13 +221,39 @@ pub async fn each_way(test: impl AsyncFn(&Rig)) {
     each_transport(true, &test).await;
 }
 
+/// Runs a test in process with each driver, on a phone that has the awkward apps.
+pub async fn each_driver(profile: Profile, test: impl AsyncFn(&Rig)) {
+    for resident in [false, true].into_iter().filter(|resident| !resident || tools().is_some()) {
+        println!("{} with resident {resident}", profile.name);
+        test(&Rig::of(Way { adb: false, resident }, profile).await).await;
+    }
+}
+
+pub fn profile(name: &str) -> Profile {
+    Profile::named(name).unwrap()
+}
+
+/// The device that shows a file of `tests/fixtures/cases`.
+pub fn case(name: &str) -> String {
+    format!("virtual:{}/tests/fixtures/cases/{name}.xml", root().display())
+}
+
 impl Rig {
     pub async fn new() -> Self {
         Self::with(Way::default(), "").await
     }
 
     pub async fn with(way: Way, config: &str) -> Self {
-        let (home, phone) = (tempfile::tempdir().unwrap(), Phone::built_in());
+        Self::around(Phone::built_in(), way, config).await
+    }
+
+    /// With the awkward apps.
+    pub async fn of(way: Way, profile: Profile) -> Self {
+        Self::around(Phone::with_apps(profile, include_str!("awkward.toml")).unwrap(), way, "").await
+    }
+
+    pub async fn around(phone: Phone, way: Way, config: &str) -> Self {
+        let home = tempfile::tempdir().unwrap();
         let (mut config, mut device, mut adb) = (config.to_owned(), "test".to_owned(), None);
         if way.adb {
             let server = adb.insert(Adb::start().await);
@@ -241,6 +271,13 @@ impl Rig {
 
     pub fn policy(&self, text: &str) {
         std::fs::write(self.home.path().join("policy.toml"), text).unwrap();
+    }
+
+    /// A secret for `ui.type` and the test's own skill.
+    pub async fn lend_secret(&self, name: &str, app: &str, value: &str) {
+        let skills = vec!["ui.type".into(), "local.test".into()];
+        let secret = Secret { name: name.into(), app: app.into(), skills, variable: None };
+        self.engine.lend_secret(&secret, value.into(), "test").await.unwrap();
     }
 
     /// One that ends at once where policy asks.

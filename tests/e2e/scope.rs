@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use thenar_core::Task;
 
-use crate::rig::{Rig, Told, Way, each_way, script};
+use crate::rig::{Rig, Told, Way, each_way, profile, script};
 
 const ALL: &str = "observe tap swipe text keys launch verify screenshot";
 
@@ -83,7 +83,9 @@ async fn another_apps_window_is_cut_from_views_taps_and_pictures() {
         )
         .await;
         assert!(!task.ok().to_string().contains("482913"));
-        assert_eq!((&task.output[1], &task.output[2]), (&json!("TARGET_NOT_FOUND"), &json!("TARGET_COVERED")));
+        assert_eq!(task.output[1], "TARGET_NOT_FOUND");
+        // The resident server leaves out what is wholly covered.
+        assert_eq!(task.output[2], if rig.way.resident { "TARGET_NOT_FOUND" } else { "TARGET_COVERED" });
         let image = rig.picture(&task);
         assert!((200..320).all(|y| (0..700).all(|x| image.get_pixel(x, y).0 == [64, 64, 64])));
         assert!(rig.events().await.is_empty());
@@ -213,9 +215,12 @@ async fn budgets_hold_for_the_task_and_the_client_until_reset() {
 
 #[tokio::test]
 async fn an_icon_does_not_get_round_a_rule_against_launching() {
-    let rig = Rig::new().await;
-    rig.policy("[[rule]]\neffect = 'deny'\ncapability = 'launch'\napp = 'org.example.forecast'");
-    assert_eq!(rig.run("app.open", json!({"app": "Weather"})).await.failure(), "POLICY_DENIED failed");
+    // The Pixel's launcher lists its labels. On the Samsung, only a tap shows which app an icon opens.
+    for (phone, failure) in [("pixel", "POLICY_DENIED rejected"), ("samsung", "POLICY_DENIED failed")] {
+        let rig = Rig::of(Way::default(), profile(phone)).await;
+        rig.policy("[[rule]]\neffect = 'deny'\ncapability = 'launch'\napp = 'org.example.forecast'");
+        assert_eq!(rig.run("app.open", json!({"app": "Weather"})).await.failure(), failure);
+    }
 }
 
 #[tokio::test]

@@ -38,7 +38,7 @@ async fn navigate_fails_where_no_page_opens() {
 }
 
 #[tokio::test]
-async fn n_actions_take_at_most_n_plus_two_dumps_and_no_screenshot() {
+async fn an_action_takes_one_dump_and_typing_up_to_three_and_none_a_screenshot() {
     each_transport(false, async |rig| {
         let steps = json!([
             ["open", "Notes"],
@@ -56,7 +56,8 @@ async fn n_actions_take_at_most_n_plus_two_dumps_and_no_screenshot() {
             rig.control("log clear").await;
             let task = rig.submit(request).await;
             assert!(task.verified && task.steps.len() >= 4, "{task:#?}");
-            assert!(rig.logged("run uiautomator").await.len() <= task.steps.len() + 2);
+            let typed = task.steps.iter().filter(|step| step.action == "type").count();
+            assert!(rig.logged("run uiautomator").await.len() <= task.steps.len() + 2 * typed + 2);
             assert!(rig.logged("run screencap").await.is_empty());
         }
     })
@@ -94,7 +95,7 @@ async fn apps_and_panels_open_by_id_or_name() {
     }
     let by_label = rig.run("app.open", json!({"app": "Weather"})).await;
     assert_eq!((by_label.text("app").as_str(), by_label.verified), ("org.example.forecast", true));
-    assert_eq!(rig.events().await.last().unwrap(), "tap Weather");
+    assert_eq!(rig.events().await.last().unwrap(), "launch org.example.forecast");
     let missing = rig.run("app.open", json!({"app": "com.example.shopp"})).await;
     assert_eq!(missing.failure(), "APP_NOT_FOUND rejected");
     assert!(missing.error.unwrap().hint.unwrap().starts_with("Did you mean com.example.shop"));
