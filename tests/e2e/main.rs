@@ -1,6 +1,7 @@
 //! Real components, through the real engine and driver, on the virtual phone. `tests/run` runs these.
 #![cfg(unix)]
 
+mod android;
 mod apks;
 mod approvals;
 mod audit;
@@ -37,7 +38,10 @@ mod rest;
 mod rig;
 mod scope;
 mod secrets;
+mod settings;
+mod simulation;
 mod skills;
 mod stand_ins;
 mod takeover;
+mod verdicts;
 mod workbench;

@@ -1,0 +1,49 @@
+//! Generated apps, phones, faults and tasks, on simulated time. The phone knows the truth, and each task is held to it.
+//!
+//! It runs for a minute. `THENAR_TEST_TASKS` sets a count of tasks instead, and `THENAR_TEST_SEED` runs one seed.
+
+mod app;
+mod run;
+mod scenarios;
+
+use std::panic::AssertUnwindSafe;
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+
+use crate::rig::tools;
+use run::{Run, Tally};
+
+const SCENARIOS_A_SEED: usize = 8;
+
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|number| number.parse().unwrap())
+}
+
+async fn simulate(seed: u64, has_jar: bool, tally: &mut Tally) {
+    let mut run = Run::new(seed, has_jar, tally).await;
+    for _ in 0..SCENARIOS_A_SEED {
+        run.any_scenario().await;
+    }
+    run.rig.engine.shut_down(Duration::ZERO).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_generated_task_breaks_a_promise() {
+    let (began, has_jar, mut tally) = (Instant::now(), tools().is_some(), Tally::default());
+    let (only, tasks) = (setting("THENAR_TEST_SEED"), setting("THENAR_TEST_TASKS"));
+    let mut failed = Vec::new();
+    for seed in only.map_or(1..=u64::MAX, |seed| seed..=seed) {
+        if tasks.map_or(began.elapsed() > Duration::from_secs(60), |tasks| tally.tasks >= tasks) || failed.len() == 10 {
+            break;
+        }
+        if AssertUnwindSafe(simulate(seed, has_jar, &mut tally)).catch_unwind().await.is_err() {
+            println!("To see that again: THENAR_TEST_SEED={seed} tests/run simulation");
+            failed.push(seed);
+        }
+    }
+    let Tally { tasks, achievable, achieved } = tally;
+    println!("figure: {tasks} tasks; {achieved} of the {achievable} achievable ones with no fault were achieved");
+    assert!(failed.is_empty(), "these seeds broke a promise: {failed:?}");
+    assert!(only.is_some() || achievable > 0 && achieved * 100 >= achievable * 95);
+}
