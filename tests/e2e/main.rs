@@ -15,6 +15,7 @@ mod faults;
 mod flows;
 mod frozen;
 mod goals;
+mod guards;
 mod hostile;
 mod http;
 mod languages;

@@ -61,6 +61,9 @@ fn a_released_data_folder_opens_whole_and_goes_on_working() {
         }
         assert_eq!(program.json("emulator start ann")["state"], "running");
         program.ok("audit verify");
+        let widened = "SELECT count(*) FROM packages WHERE covers_vendor_settings";
+        let widened: i64 = program.database().query_row(widened, [], |row| row.get(0)).unwrap();
+        assert!(widened == 0 || !release.ends_with("0.1.0"));
         let token = std::fs::read_to_string(release.join("token")).unwrap();
         assert_eq!(Server::of(program).ask(token.trim(), "GET /v1/tasks").status, 200);
     }

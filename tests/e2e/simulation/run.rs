@@ -92,6 +92,11 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// The shop came to the front before the task had seen the app, so what the task says is about the shop.
+    pub fn began_in_shop(&self, task: &Task) -> bool {
+        self.fault == Some("steal-focus") && task.steps.iter().all(|step| step.app.as_deref() != Some(APP))
+    }
+
     async fn values(&self) -> Values {
         let mut values = Values::new();
         for key in &self.app.keys {

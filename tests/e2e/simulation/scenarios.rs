@@ -5,7 +5,7 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 use serde_json::{Value, json};
 use thenar_engine::Request;
 
-use super::app::Ending;
+use super::app::{APP, Ending};
 use super::run::{Limits, Run};
 
 impl Run<'_> {
@@ -85,6 +85,9 @@ impl Run<'_> {
         let elements = task.output["elements"].as_array().into_iter().flatten();
         let names: Vec<&str> = elements.filter_map(|row| row["labels"][0].as_str()).collect();
         let is_complete = task.output["complete"] == true;
+        if self.began_in_shop(&task) && task.output["app"] != APP {
+            return;
+        }
         self.require(
             !is_complete || names == self.app.rows,
             &format!("complete means every row of {:?}", self.app.rows),
@@ -100,7 +103,11 @@ impl Run<'_> {
         let request = self.request("ui.scroll", json!({"target": row}), &[&row]);
         let (task, _) = self.task(request, true, Limits { taps: Some("nothing"), ..Limits::default() }).await;
         let is_denied = task.error.as_ref().is_some_and(|error| error.details.get("complete") == Some(&json!(true)));
-        self.require(!is_denied, "a row that is there is never said not to be in the list", &task);
+        self.require(
+            !is_denied || self.began_in_shop(&task),
+            "a row that is there is never said not to be in the list",
+            &task,
+        );
         self.expect_success(task.verified, &task);
 
         let request = self.request("ui.tap", json!({"target": row}), &[&format!("title=\"{row}\"")]);
