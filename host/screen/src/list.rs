@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use thenar_core::Direction;
 
 use crate::hierarchy::Node;
-use crate::{Rect, Screen};
+use crate::{CoverKind, Rect, Screen};
 
 /// OCR places one text a little differently in two pictures.
 const TOLERANCE: i32 = 6;
@@ -41,6 +41,8 @@ pub struct List {
     /// It shows a spinner, so more rows may be on their way.
     pub is_loading: bool,
     direction: Direction,
+    /// Where it ends, or goes under the navigation bar, beneath which a dump can leave rows out.
+    visible_end: i32,
     rows: Vec<Span>,
     marks: Vec<Mark>,
 }
@@ -99,7 +101,7 @@ impl List {
 
     /// Whether its last row runs up to its edge, as a row that goes on past it would.
     pub fn reaches_edge(&self) -> bool {
-        self.rows.last().is_some_and(|last| last.1 >= self.span().1)
+        self.rows.last().is_some_and(|last| last.1 >= self.visible_end)
     }
 
     /// Whether the row at the edge that lies in `direction` is shorter than the rest, which are all alike.
@@ -154,7 +156,8 @@ impl List {
         let fitting: Vec<i32> = moves.into_iter().take(MAX_MARKS).filter(fits).collect();
         let length = self.span().1 - self.span().0;
         let likeliest = fitting.iter().copied().min_by_key(|pixels| (pixels.abs() - length / 2).abs());
-        Shift { pixels: likeliest.unwrap_or(length * sign), is_certain: fitting.len() == 1 }
+        // Repeated rows can line up by chance after a fling that left no row in sight.
+        Shift { pixels: likeliest.unwrap_or(length * sign), is_certain: fitting == [0] }
     }
 }
 
@@ -184,8 +187,11 @@ impl Screen {
             let (span, text) = (along(inner.bounds, direction), format!("{}{}", inner.text, inner.description));
             (!text.is_empty() && span.0 > start && span.1 < end).then_some(Mark { text, span })
         };
+        let bars = self.snapshot.windows.system.iter().filter(|window| window.kind == CoverKind::SystemBar);
+        let bar_starts = bars.filter(|bar| bar.bounds.overlaps(own.bounds)).map(|bar| along(bar.bounds, direction).0);
         List {
             node,
+            visible_end: bar_starts.filter(|bar_start| *bar_start > start).fold(end, i32::min),
             area: own.bounds,
             is_marked: own.scrollable,
             is_loading: inside()
