@@ -1,6 +1,6 @@
 //! What a reading of the screen may have missed. An absence proves nothing there.
 
-use crate::{Cover, CoverKind, Role, Screen, Snapshot, Source};
+use crate::{Cover, CoverKind, Rect, Role, Screen, Snapshot, Source};
 
 /// The ids of the frames that Android's and Material's dialogs and sheets are built in.
 const DIALOG_IDS: [&str; 4] = ["alertTitle", "parentPanel", "design_bottom_sheet", "touch_outside"];
@@ -29,14 +29,25 @@ impl Snapshot {
         self.windows.covers.iter().filter(|cover| cover.kind != CoverKind::SystemBar).filter(is_large)
     }
 
-    /// Whether a list of suggestions is open that the dump leaves out.
+    /// Whether something like a list of suggestions is open.
+    pub fn has_popup(&self) -> bool {
+        self.large_covers().any(|cover| cover.kind == CoverKind::Popup)
+    }
+
+    /// Whether a popup is open that the dump leaves out.
     pub fn has_unread_popup(&self) -> bool {
-        self.source == Source::ActiveWindow && self.large_covers().any(|cover| cover.kind == CoverKind::Popup)
+        self.source == Source::ActiveWindow && self.has_popup()
     }
 
     /// Whether the dump leaves out what lies under the keyboard or another window.
     pub fn leaves_out_covered(&self) -> bool {
         self.source != Source::ActiveWindow && self.large_covers().next().is_some()
+    }
+
+    /// Whether the dump may leave out something that comes before this area, so that counting up to it goes wrong.
+    pub(crate) fn may_leave_out_before(&self, area: Rect) -> bool {
+        let lies_before = |cover: &Cover| cover.bounds.top < area.top && cover.bounds.intersect(area) != area;
+        self.source != Source::ActiveWindow && self.large_covers().any(lies_before)
     }
 }
 

@@ -243,7 +243,13 @@ impl Screen {
         let lines =
             |indexes: &[usize]| indexes.iter().take(MAX_CANDIDATES).map(|index| line(*index)).collect::<Vec<_>>();
         let shown = quote(&shorten(&target.to_string(), 120));
+        let counts = target.readings(&TERMS).iter().any(|reading| reading.value_of("nth").is_some());
         match exact.as_slice() {
+            [only] if counts && self.snapshot.may_leave_out_before(self.elements[*only].bounds) => {
+                Err(Error::new(code::TARGET_COVERED, format!("another window may hide earlier matches of {shown}"))
+                    .hint("Close that window, or use a ref or an id in place of nth=.")
+                    .detail("uncounted", true))
+            }
             [only] => Ok(*only),
             [] if target.ref_number().is_some() => {
                 Err(Error::new(code::TARGET_NOT_FOUND, format!("{target} is not on this screen"))

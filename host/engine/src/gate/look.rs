@@ -238,7 +238,7 @@ impl Gate {
         screen.view = thenar_screen::page(&whole, 0);
         let keyboard = |screen: &Screen| {
             let windows = &screen.snapshot.windows;
-            screen.in_scope.then(|| (windows.keyboard, screen.snapshot.has_unread_popup()))
+            screen.in_scope.then(|| (windows.keyboard, screen.snapshot.has_popup()))
         };
         let new_page = before.is_none_or(|before| after.is_new_page_after(before));
         let changed =

@@ -302,8 +302,10 @@ impl Gate {
         };
         let may_be_under_keyboard =
             screen.snapshot.leaves_out_covered() && screen.snapshot.windows.keyboard == Some(true);
+        let is_hidden =
+            |miss: &Error| is_new && miss.is(code::TARGET_NOT_FOUND) || miss.details.contains_key("uncounted");
         match planned {
-            Err(miss) if is_new && miss.is(code::TARGET_NOT_FOUND) && may_be_under_keyboard => {
+            Err(miss) if is_hidden(&miss) && may_be_under_keyboard => {
                 Ok(self.plan_on(seat, &screen, action.capability(), None, &[], Send::Uncover))
             }
             Err(miss) if is_new && matches!(action, Action::Tap { .. }) => {
