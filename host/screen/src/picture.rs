@@ -121,7 +121,8 @@ impl Screen {
         // A keyboard's window is far larger than its keys, which are among the covers.
         let keys_known = snapshot.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard);
         let foreign = snapshot.hierarchy.roots().filter(|(_, root)| {
-            !root.package.is_empty() && !shows(&root.package) && !(keys_known && snapshot.is_keyboard(root))
+            let is_covered_already = keys_known && snapshot.is_keyboard(root);
+            !root.package.is_empty() && !shows(&root.package) && !is_covered_already
         });
         let front = snapshot.front().map_or(0, |root| nodes[root].bounds.area());
         let above = foreign.map(|(_, root)| root.bounds).filter(|bounds| bounds.area() <= front);

@@ -15,6 +15,9 @@ use crate::rig::tools;
 use run::{Run, Tally};
 
 const SCENARIOS_A_SEED: usize = 8;
+/// Rare cases that a minute would not reach: an overlay over a counted field, a row under the navigation bar, and
+/// repeated rows that line up after a fling.
+const RARE_SEEDS: [u64; 3] = [268, 300, 307];
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|number| number.parse().unwrap())
@@ -33,7 +36,8 @@ async fn no_generated_task_breaks_a_promise() {
     let (began, has_jar, mut tally) = (Instant::now(), tools().is_some(), Tally::default());
     let (only, tasks) = (setting("THENAR_TEST_SEED"), setting("THENAR_TEST_TASKS"));
     let mut failed = Vec::new();
-    for seed in only.map_or(1..=u64::MAX, |seed| seed..=seed) {
+    let seeds = RARE_SEEDS.into_iter().chain((1..).filter(|seed| !RARE_SEEDS.contains(seed)));
+    for seed in only.into_iter().chain(seeds).take(if only.is_some() { 1 } else { usize::MAX }) {
         if tasks.map_or(began.elapsed() > Duration::from_secs(60), |tasks| tally.tasks >= tasks) || failed.len() == 10 {
             break;
         }

@@ -37,7 +37,8 @@ impl Run<'_> {
                 &["Ana", "two words", "Old words", "100%s", ""]
             };
             let (text, key) = (*texts.choose(&mut self.random).unwrap(), field.key.clone());
-            let is_achievable = !field.is_broken && !(field.has_mask && text.contains(['-', '.']));
+            let is_changed_by_mask = field.has_mask && text.contains(['-', '.']);
+            let is_achievable = !field.is_broken && !is_changed_by_mask;
             let request = self.request("ui.type", json!({"target": field.target, "text": text}), &[]);
             let (task, values) = self.task(request, true, Limits { changes: &[&key], types: text, taps: None }).await;
             self.require(!task.verified || values[&key] == text, "a verified field holds what was meant", &task);
