@@ -47,6 +47,25 @@ async fn a_button_is_judged_by_what_its_dialog_or_page_says() {
 }
 
 #[tokio::test]
+async fn amounts_and_warnings_count_however_the_page_is_built() {
+    let rig = Rig::new().await;
+    for (screen, target) in [
+        ("amount_in_a_row", "Confirm"),
+        ("amount_in_a_field", "Confirm"),
+        ("amount_in_two_views", "Confirm"),
+        ("sheet_takes_taps", "Continue"),
+        ("modal_takes_taps", "OK"),
+        ("flutter_dialog", "OK"),
+        ("priced_group", "contains=coins"),
+        ("coded_price", "S/ 25.90"),
+        ("described_keys", "Digit 5"),
+    ] {
+        assert_eq!(rig.on(&case(screen), "ui.tap", json!({"target": target})).await.failure(), ASKS, "{screen}");
+    }
+    rig.on(&case("sheet_takes_taps"), "ui.tap", json!({"target": "Not now"})).await.ok();
+}
+
+#[tokio::test]
 async fn doctor_warns_of_a_language_with_no_words_until_the_operator_adds_them() {
     let rig = Rig::around(Phone::new(Profile { locale: "fi-FI", ..Profile::default() }), Way::default(), "").await;
     let warns = async || {

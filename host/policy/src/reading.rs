@@ -36,6 +36,18 @@ fn has_signed_amount(text: &str) -> bool {
     letters.windows(2).any(|pair| pair.iter().any(|c| is_currency_sign(*c)) && pair.iter().any(|c| c.is_numeric()))
 }
 
+/// Whether it is only a price in a currency that no list has, such as "S/ 25.90" or "RM12.90".
+fn is_coded_price(text: &str) -> bool {
+    let number = text.trim().trim_start_matches(|c: char| c.is_ascii_uppercase());
+    let code_length = text.trim().len() - number.len();
+    let number = number.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
+    let is_number = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_digit() || c == ',' || c == ' ');
+    let has_cents = number
+        .rsplit_once(['.', ','])
+        .is_some_and(|(whole, cents)| is_number(whole) && cents.len() == 2 && is_number(cents));
+    (1..=3).contains(&code_length) && has_cents
+}
+
 fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
     one.start < other.end && other.start < one.end
 }
@@ -43,13 +55,14 @@ fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
 impl Reading {
     pub fn new(text: &str, lexicons: &[&Lexicon]) -> Self {
         let text = shorten(text, MAX_CHARS);
-        let mut reading = Self { words: usize::MAX, has_amount: has_signed_amount(&text), ..Self::default() };
+        let has_amount = has_signed_amount(&text) || is_coded_price(&text);
+        let mut reading = Self { words: usize::MAX, has_amount, ..Self::default() };
         for accents in [Accents::Dropped, Accents::Kept] {
             let spelled = spell(&text, accents);
             let hits: Vec<Hit> = lexicons.iter().flat_map(|lexicon| lexicon.find(&spelled, accents)).collect();
             reading.add(&spelled, &hits);
         }
-        let opening: String = text.chars().take(4).collect();
+        let opening: String = text.chars().take(5).collect();
         reading.starts_with_amount = reading.has_amount && opening.contains(char::is_numeric);
         reading
     }

@@ -5,6 +5,10 @@ use crate::{Element, Point, Rect, Role, Screen};
 /// A window with no more elements than this is read as one question, like a dialog.
 const FEW: usize = 12;
 const MAX_LINES: usize = 50;
+/// A label with more letters than this says something, and is not only a button's name.
+const SENTENCE: usize = 24;
+/// The longest amount that is still joined to a currency in the view beside it.
+const AMOUNT: usize = 12;
 
 /// What a control is a part of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,14 +24,16 @@ pub struct Context {
     pub setting: Setting,
     /// The text that it answers: all of a dialog's, or a page's title and the lines just before it.
     pub question: Vec<String>,
-    /// The rest of the page's text.
+    /// All else that the page shows, with its rows and fields. An amount can stand anywhere in it.
     pub page: Vec<String>,
 }
 
-/// Whether it is one digit, perhaps with a dialler's letters.
+/// Whether it is one digit, perhaps with a dialler's letters, or with a word before it as in "Digit 5".
 fn is_digit_key(element: &Element) -> bool {
-    let first_word = element.name().and_then(|name| name.split([' ', ',']).next());
-    first_word.is_some_and(|word| word.chars().count() == 1 && word.contains(char::is_numeric))
+    let mut words = element.name().unwrap_or_default().split([' ', ',']).take(2);
+    let is_digit = |word: &str| word.chars().count() == 1 && word.contains(char::is_numeric);
+    let is_key_shaped = element.bounds.width() < element.bounds.height() * 4;
+    words.next().is_some_and(is_digit) || is_key_shaped && words.next().is_some_and(is_digit)
 }
 
 impl Screen {
@@ -69,11 +75,16 @@ impl Screen {
         element.ocr || element.name().is_none() || element.bounds.area() * 4 >= self.snapshot.front_area().area()
     }
 
-    /// Whether it is a button widget, as opposed to a row or a card that takes taps.
+    /// Whether it is a button, as opposed to a row or a card that takes taps. Toolkits that draw their own buttons
+    /// give a group with one label, outside any list.
     pub fn is_plain_button(&self, element: usize) -> bool {
-        let is_button = |node: &usize| self.snapshot.hierarchy.nodes[*node].class.ends_with("Button");
-        let own = &self.elements[element];
-        own.role == Role::Button && (is_button(&own.node) || own.parts.iter().any(is_button))
+        let (hierarchy, own) = (&self.snapshot.hierarchy, &self.elements[element]);
+        let is_button = |node: &usize| hierarchy.nodes[*node].class.ends_with("Button");
+        let stands_alone = || {
+            let scrolls = hierarchy.ancestors(own.node).any(|node| hierarchy.nodes[node].scrollable);
+            own.labels().len() == 1 && !scrolls && !self.is_row(element) && !self.snapshot.is_dialog()
+        };
+        own.role == Role::Button && (is_button(&own.node) || own.parts.iter().any(is_button) || stands_alone())
     }
 
     /// The elements that a finger passes over between two points in line.
@@ -126,6 +137,18 @@ impl Screen {
         elements.take(MAX_LINES).flat_map(|index| self.elements[index].labels()).map(Into::into).collect()
     }
 
+    /// What these elements show, fields' values too. A sign and its number can be two views, and are joined.
+    fn shown_by(&self, elements: impl Iterator<Item = usize>) -> Vec<String> {
+        let elements = elements.take(MAX_LINES * 2).map(|index| &self.elements[index]);
+        let lines: Vec<&str> = elements.flat_map(|own| own.labels().into_iter().chain([own.value.as_str()])).collect();
+        let lines: Vec<&str> = lines.into_iter().filter(|line| !line.is_empty()).collect();
+        let is_split = |pair: &&[&str]| {
+            pair.iter().any(|line| line.chars().count() == 1) && pair.iter().all(|line| line.chars().count() <= AMOUNT)
+        };
+        let joined = lines.windows(2).filter(is_split).map(|pair| pair.join(" "));
+        lines.iter().map(ToString::to_string).chain(joined).collect()
+    }
+
     /// What the screen says of a field: the text since the control before it, and the title if it is the only one.
     fn field_context(&self, field: usize) -> Context {
         let own = self.elements[field].bounds;
@@ -159,13 +182,20 @@ impl Screen {
         // A dialog drawn inside the page's own window has its text just before its buttons.
         let is_whole = setting != Setting::Page || in_window.len() <= FEW;
         let is_question = |index: &usize| is_whole || (element.saturating_sub(4)..element).contains(index);
-        let says = |index: &usize| match self.elements[*index].role {
-            Role::Text => *index != element,
-            role => role == Role::Field && setting == Setting::Keypad,
+        // A sheet or a modal often takes taps itself, so its text is a control's label.
+        let is_message = |other: &Element| {
+            self.snapshot.hierarchy.encloses(other.node, self.elements[element].node)
+                || setting == Setting::Dialog && other.labels().iter().any(|label| label.chars().count() > SENTENCE)
         };
-        let (question, page): (Vec<usize>, Vec<usize>) = in_window.iter().copied().filter(says).partition(is_question);
-        let question = self.title.iter().cloned().chain(self.lines_of(question.into_iter())).collect();
-        Context { setting, question, page: self.lines_of(page.into_iter()) }
+        let says = |index: &usize| match self.elements[*index].role {
+            Role::Text => true,
+            Role::Field => setting == Setting::Keypad,
+            role => role == Role::Button && is_message(&self.elements[*index]),
+        };
+        let others = || in_window.iter().copied().filter(|index| *index != element);
+        let asking = others().filter(says).filter(is_question);
+        let question = self.title.iter().cloned().chain(self.lines_of(asking)).collect();
+        Context { setting, question, page: self.shown_by(others()) }
     }
 
     /// The text nearest to an element, in reading order, for a person who is asked about it.
