@@ -43,6 +43,26 @@ async fn an_absence_holds_only_where_the_thing_could_have_been_seen() {
 }
 
 #[tokio::test]
+async fn an_absence_does_not_hold_on_a_page_that_is_unread_loading_or_hidden() {
+    let rig = Rig::new().await;
+    for (screen, reason) in [
+        ("empty_web_view", "could"),
+        ("spinner_with_tabs", "loading"),
+        ("loading_text", "loading"),
+        ("skeleton", "loading"),
+        ("flutter_dialog", "dialog"),
+        ("compose_sheet", "dialog"),
+        ("shade", "shade"),
+    ] {
+        let expect = vec!["label=Failed absent=true".into()];
+        let task =
+            rig.submit(Request { device: Some(case(screen)), expect, ..rig.named("ui.observe", json!({})) }).await;
+        assert_eq!(task.failure(), "NOT_VERIFIED failed", "{screen}");
+        assert!(task.error.unwrap().hint.unwrap().contains(reason), "{screen}");
+    }
+}
+
+#[tokio::test]
 async fn a_label_followed_by_terms_means_both() {
     let rig = Rig::of(Way::default(), Profile::default()).await;
     let is_gone = async |target: &str| {
@@ -52,6 +72,8 @@ async fn a_label_followed_by_terms_means_both() {
     assert!(!is_gone("Help role=button").await && is_gone("Help role=switch").await);
     assert!(expecting(&rig, "ui.observe", json!({}), "Help role=switch absent=true").await.verified);
     assert!(!expecting(&rig, "ui.observe", json!({}), "Help absent=true").await.verified);
+    assert!(!is_gone(r#""Sign in" role=button"#).await);
+    assert!(!expecting(&rig, "ui.observe", json!({}), r#""Sign in" absent=true"#).await.verified);
     assert_eq!(rig.tap("Help role=button").await.text("title"), "Help");
 
     rig.control("set notes 'Ideas role=switch'").await;

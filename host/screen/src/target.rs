@@ -62,7 +62,13 @@ pub(crate) fn split(text: &str, keys: &[&'static str]) -> Option<Vec<Term>> {
     text.match_indices(char::is_whitespace).find_map(|(at, space)| {
         let rest = Some(&text[at + space.len()..]).filter(|rest| starts_known_term(rest))?;
         let terms = Target::read(rest, &keys).ok().filter(|target| target.terms.iter().all(is_sound))?.terms;
-        Some([vec![Term { key: "label", value: text[..at].trim().into() }], terms].concat())
+        let label = text[..at].trim();
+        let unquoted = label.strip_prefix('"').and_then(|quoted| read_quoted(quoted).ok());
+        let value = match unquoted {
+            Some((value, "")) => value,
+            _ => label.into(),
+        };
+        Some([vec![Term { key: "label", value }], terms].concat())
     })
 }
 

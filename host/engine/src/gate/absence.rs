@@ -45,6 +45,8 @@ impl Gate {
             return Ok(None);
         } else if snapshot.is_launcher() {
             "the home screen is in front. To mean that, add app="
+        } else if snapshot.app() == "com.android.systemui" {
+            "the notification shade or another system window is in front. To mean that, add app="
         } else if expected.is_some_and(|app| !is_expected(app)) {
             "another app has come to the front. To mean that one, add app="
         } else {
