@@ -6,14 +6,15 @@ use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Take};
 use tokio::net::TcpStream;
 
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) struct Console(BufReader<Take<TcpStream>>);
 
 impl Console {
-    /// The last line before `OK`.
+    /// Reads one reply and returns its last line before `OK`.
     async fn reply(&mut self) -> io::Result<String> {
-        let (mut lines, mut last) = ((&mut self.0).lines(), String::new());
+        let mut lines = (&mut self.0).lines();
+        let mut last = String::new();
         loop {
             match lines.next_line().await? {
                 Some(line) if line.starts_with("OK") => return Ok(last),
@@ -28,19 +29,24 @@ impl Console {
         self.reply().await
     }
 
-    /// `None` unless what answers there takes this token and is this AVD.
+    /// Returns `None` unless the console on this port accepts the token and belongs to this AVD.
     pub async fn of(port: u16, token: &str, avd: &str) -> Option<Self> {
         let open = async {
-            let mut console = Self(BufReader::new(TcpStream::connect(("127.0.0.1", port)).await?.take(1 << 16)));
+            let stream = TcpStream::connect(("127.0.0.1", port)).await?;
+            let mut console = Self(BufReader::new(stream.take(1 << 16)));
             console.reply().await?;
             console.ask(&format!("auth {token}")).await?;
-            console.ask("avd name").await.map(|name| (name == avd).then_some(console))
+            let name = console.ask("avd name").await?;
+            if name != avd {
+                return Ok(None);
+            }
+            io::Result::Ok(Some(console))
         };
-        tokio::time::timeout(PATIENCE, open).await.ok()?.ok()?
+        tokio::time::timeout(TIMEOUT, open).await.ok()?.ok()?
     }
 
-    /// Has it shut down, which saves its disks.
+    /// Asks the emulator to shut down, which saves its disks.
     pub async fn kill(mut self) {
-        let _ = tokio::time::timeout(PATIENCE, self.ask("kill")).await;
+        let _ = tokio::time::timeout(TIMEOUT, self.ask("kill")).await;
     }
 }

@@ -18,17 +18,22 @@ use crate::{Sdk, Template};
 /// The emulator takes even ports up to 5682. Other adb servers scan those below 5586, and would attach it.
 const FIRST_PORT: u16 = 5_586;
 const PORT_PAIRS: u16 = 49;
-const PACE: Duration = Duration::from_millis(200);
-const SHUTDOWN: Duration = Duration::from_secs(30);
-/// All that it inherits. Windows needs the last two.
-const INHERITED: [&str; 3] = ["PATH", "SystemRoot", "ComSpec"];
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(30);
+/// The only environment variables that its processes inherit. Windows needs the last two.
+const INHERITED_VARIABLES: [&str; 3] = ["PATH", "SystemRoot", "ComSpec"];
 const TOKEN_FILE: &str = "home/.emulator_console_auth_token";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Ports {
-    /// adbd is on the next.
+    /// The phone's adbd listens on the port after this one.
     pub console: u16,
     pub adb_server: u16,
+}
+
+enum BootState {
+    Booting,
+    Booted { boot_id: Option<String> },
 }
 
 fn failed(why: impl Into<String>) -> Error {
@@ -40,14 +45,16 @@ fn is_free(port: u16) -> bool {
 }
 
 impl Ports {
-    /// Free now, and not among `taken`. Another program can still take them first.
+    /// Picks ports that are free now and not among `taken`. Another program can still take them first.
     pub fn free(taken: &[u16]) -> Result<Self> {
         let adb_server = TcpListener::bind(("127.0.0.1", 0)).and_then(|listener| listener.local_addr());
         let adb_server = adb_server.map_err(|cause| failed(format!("no port is free: {cause}")))?.port();
-        // Starting anywhere keeps two data folders from racing for the same one.
-        let mut ports = (0..PORT_PAIRS).map(|pair| FIRST_PORT + 2 * ((pair + adb_server % PORT_PAIRS) % PORT_PAIRS));
+        // The search starts at an arbitrary pair, so that two data folders do not race for the same port.
+        let first_pair = adb_server % PORT_PAIRS;
+        let mut ports = (0..PORT_PAIRS).map(|pair| FIRST_PORT + 2 * ((pair + first_pair) % PORT_PAIRS));
         let console = ports.find(|port| !taken.contains(port) && is_free(*port) && is_free(port + 1));
-        Ok(Self { console: console.ok_or_else(|| failed("no emulator port from 5586 to 5682 is free"))?, adb_server })
+        let console = console.ok_or_else(|| failed("no emulator port from 5586 to 5682 is free"))?;
+        Ok(Self { console, adb_server })
     }
 
     pub fn server(self) -> Result<AdbServer> {
@@ -79,22 +86,25 @@ impl Instance {
         self.folder.join(format!("avd/{}.ini", self.id)).exists()
     }
 
-    /// It blocks.
+    /// This blocks the thread while the disks are copied.
     pub fn copy_from(&self, template: &Template) -> Result<()> {
         let copy = || {
-            ["home/.android", "tmp"].iter().try_for_each(|inner| std::fs::create_dir_all(self.folder.join(inner)))?;
+            for inner in ["home/.android", "tmp"] {
+                std::fs::create_dir_all(self.folder.join(inner))?;
+            }
             std::fs::write(self.folder.join(TOKEN_FILE), &thenar_core::new_token()[7..39])?;
             template.copy_to(&self.folder.join("avd"), &self.id)
         };
         copy().map_err(|cause| Error::storage(self.folder.display(), cause))
     }
 
-    fn spawn(&self, part: &str, program: &Path, words: &[&str], sdk: &Sdk, ports: Ports) -> Result<Child> {
+    fn spawn(&self, part: &str, program: &Path, arguments: &[&str], sdk: &Sdk, ports: Ports) -> Result<Child> {
         sysinfo::System::new()
             .map_err(|cause| failed(format!("its processes could not be found again here: {cause}")))?;
-        let (mut command, inside) = (Command::new(program), |inner: &str| self.folder.join(inner));
-        command.args(words).current_dir(&self.folder).env_clear();
-        command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        let mut command = Command::new(program);
+        let inside = |inner: &str| self.folder.join(inner);
+        command.args(arguments).current_dir(&self.folder).env_clear();
+        command.envs(INHERITED_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command.envs(["HOME", "USERPROFILE"].map(|name| (name, inside("home"))));
         command.envs(["ANDROID_USER_HOME", "ANDROID_EMULATOR_HOME"].map(|name| (name, inside("home/.android"))));
         command.envs(["TMPDIR", "TEMP"].map(|name| (name, inside("tmp")))).env("ANDROID_AVD_HOME", inside("avd"));
@@ -109,21 +119,25 @@ impl Instance {
         spawned.map_err(|cause| failed(format!("{} cannot be run: {cause}", program.display())))
     }
 
-    /// An error if the process has ended. `details.port_taken` says that other ports may do.
+    /// Fails if the process has ended. `details.port_taken` says that a retry on other ports may work.
     fn check_alive(&self, part: &str, child: &mut Child, ports: &[u16]) -> Result<()> {
+        let Ok(Some(status)) = child.try_wait() else { return Ok(()) };
         // The emulator's launcher may hand over to another process.
-        let Some(status) = child.try_wait().ok().flatten().filter(|_| !self.mark(part).lives()) else { return Ok(()) };
+        if self.mark(part).is_running() {
+            return Ok(());
+        }
         let log = self.folder.join(format!("{part}.log"));
-        let said = String::from_utf8_lossy(&std::fs::read(&log).unwrap_or_default()).into_owned();
-        let last = shorten(&one_line(said.trim().lines().next_back().unwrap_or("it said nothing")), 300);
-        let error = failed(format!("the {part} ended with {status} before the phone was up: {last}"));
-        Err(error
-            .hint(format!("Its log is {}", log.display()))
-            .detail("port_taken", !ports.iter().copied().all(is_free)))
+        let output = String::from_utf8_lossy(&std::fs::read(&log).unwrap_or_default()).into_owned();
+        let last_line = output.trim().lines().next_back().unwrap_or("it said nothing");
+        let last_line = shorten(&one_line(last_line), 300);
+        let error = failed(format!("the {part} ended with {status} before the phone was up: {last_line}"));
+        let port_taken = !ports.iter().copied().all(is_free);
+        Err(error.hint(format!("Its log is {}", log.display())).detail("port_taken", port_taken))
     }
 
     async fn console(&self, ports: Ports) -> Option<Console> {
-        Console::of(ports.console, std::fs::read_to_string(self.folder.join(TOKEN_FILE)).ok()?.trim(), &self.id).await
+        let token = std::fs::read_to_string(self.folder.join(TOKEN_FILE)).ok()?;
+        Console::of(ports.console, token.trim(), &self.id).await
     }
 
     /// Starts it and waits until Android is up. Gives its boot id. After an error, [`Instance::stop`] clears up.
@@ -131,19 +145,21 @@ impl Instance {
         &self,
         sdk: &Sdk,
         ports: Ports,
-        patience: Duration,
+        timeout: Duration,
         progress: &(dyn Fn(&str) + Sync),
     ) -> Result<Option<String>> {
-        let (until, server, port) = (Instant::now() + patience, ports.server()?, ports.console.to_string());
+        let deadline = Instant::now() + timeout;
+        let server = ports.server()?;
+        let port = ports.console.to_string();
         let wait = async |what: &str| {
             progress(what);
-            sleep(PACE).await;
-            let late = || failed(format!("the phone was not up within {} s: it was still {what}", patience.as_secs()));
-            if Instant::now() < until {
-                Ok(())
-            } else {
-                Err(late().hint("Raise emulators.boot_seconds in config.toml."))
+            sleep(POLL_INTERVAL).await;
+            if Instant::now() < deadline {
+                return Ok(());
             }
+            let seconds = timeout.as_secs();
+            let error = failed(format!("the phone was not up within {seconds} s: it was still {what}"));
+            Err(error.hint("Raise emulators.boot_seconds in config.toml."))
         };
         let mut adb = self.spawn(
             "adb",
@@ -156,13 +172,14 @@ impl Instance {
             wait("starting its adb server").await?;
             self.check_alive("adb", &mut adb, &[ports.adb_server])?;
         }
-        let words = ["-avd", &self.id, "-port", &port, "-no-window", "-no-audio", "-no-boot-anim", "-no-snapshot"];
-        let mut emulator = self.spawn("emulator", &sdk.emulator()?, &words, sdk, ports)?;
+        let arguments = ["-avd", &self.id, "-port", &port, "-no-window", "-no-audio", "-no-boot-anim", "-no-snapshot"];
+        let mut emulator = self.spawn("emulator", &sdk.emulator()?, &arguments, sdk, ports)?;
         loop {
             // Nothing is sent to the phone on that port before it is known to be this one.
             let answers = self.console(ports).await.is_some();
-            if answers && let Ok(Some(boot_id)) = Self::booted(ports).await {
-                return self.check_alive("adb", &mut adb, &[ports.adb_server]).map(|()| boot_id);
+            if answers && let Ok(BootState::Booted { boot_id }) = Self::boot_state(ports).await {
+                self.check_alive("adb", &mut adb, &[ports.adb_server])?;
+                return Ok(boot_id);
             }
             wait(if answers { "booting Android" } else { "starting the emulator" }).await?;
             self.check_alive("emulator", &mut emulator, &[ports.console, ports.console + 1])?;
@@ -170,29 +187,37 @@ impl Instance {
         }
     }
 
-    async fn booted(ports: Ports) -> Result<Option<Option<String>>> {
+    async fn boot_state(ports: Ports) -> Result<BootState> {
         let identity = ports.driver()?.identity().await?;
-        Ok(identity.booted.then_some(identity.boot_id))
+        if identity.booted { Ok(BootState::Booted { boot_id: identity.boot_id }) } else { Ok(BootState::Booting) }
     }
 
-    /// Its boot id, if its own processes run, its console names it, and Android is up. Otherwise, what is wrong.
+    /// Returns its boot id if its own processes run, its console names it, and Android is up. Otherwise the error says what is wrong.
     pub async fn prove(&self, ports: Ports) -> Result<Option<String>, &'static str> {
-        match () {
-            () if !self.mark("emulator").lives() => Err("its emulator is no longer running"),
-            () if self.console(ports).await.is_none() => Err("what is on its port does not answer as this emulator"),
-            () if !self.mark("adb").lives() => Err("its adb server is no longer running"),
-            () => Self::booted(ports).await.ok().flatten().ok_or("Android is not up on it"),
+        if !self.mark("emulator").is_running() {
+            return Err("its emulator is no longer running");
+        }
+        if self.console(ports).await.is_none() {
+            return Err("what is on its port does not answer as this emulator");
+        }
+        if !self.mark("adb").is_running() {
+            return Err("its adb server is no longer running");
+        }
+        match Self::boot_state(ports).await {
+            Ok(BootState::Booted { boot_id }) => Ok(boot_id),
+            Ok(BootState::Booting) | Err(_) => Err("Android is not up on it"),
         }
     }
 
     /// Ends its own processes and no others, whatever is on its ports now. Its data stays.
     pub async fn stop(&self, ports: Option<Ports>) -> Result<()> {
         let emulator = self.mark("emulator");
-        if let Some(ports) = ports.filter(|_| emulator.lives())
+        if let Some(ports) = ports
+            && emulator.is_running()
             && let Some(console) = self.console(ports).await
         {
             console.kill().await;
-            emulator.ends_within(SHUTDOWN).await;
+            emulator.ends_within(SHUTDOWN_TIMEOUT).await;
         }
         if !(emulator.end().await && self.mark("adb").end().await) {
             return Err(failed(format!("a process of {} does not end", self.id)));

@@ -1,4 +1,4 @@
-//! Finding a phone's processes again. Each carries a mark in its environment, which a reused id does not.
+//! Finds a phone's processes again. Each carries a mark in its environment, so an unrelated process that reuses its id is never taken for it.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -8,7 +8,7 @@ use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, Signal, Syste
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
-const VARIABLE: &str = "THENAR_PROCESS";
+const MARK_VARIABLE: &str = "THENAR_PROCESS";
 
 /// Lets the process outlive this one, and keeps the terminal's Ctrl+C from it.
 pub fn detach(command: &mut Command) -> &mut Command {
@@ -21,18 +21,23 @@ pub fn detach(command: &mut Command) -> &mut Command {
 
 /// Asks a child that has not been waited for to finish, as Ctrl+C does.
 pub fn interrupt(child: &tokio::process::Child) {
-    let (Ok(mut system), ids) = (System::new(), Vec::from_iter(child.id().map(Pid::from_u32))) else { return };
+    let Ok(mut system) = System::new() else { return };
+    let ids = Vec::from_iter(child.id().map(Pid::from_u32));
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&ids),
         true,
         ProcessRefreshKind::nothing().without_tasks(),
     );
-    system.processes().values().for_each(|process| signal(process, Signal::Interrupt));
+    for process in system.processes().values() {
+        signal(process, Signal::Interrupt);
+    }
 }
 
-/// Windows has only the last resort.
+/// Kills the process where the signal is not supported, as on Windows.
 fn signal(process: &Process, signal: Signal) {
-    process.kill_with(signal).unwrap_or_else(|| process.kill());
+    if process.kill_with(signal).is_none() {
+        process.kill();
+    }
 }
 
 /// Lets [`end_marked`] find the process, if the one that started it dies.
@@ -41,35 +46,42 @@ pub fn mark(command: &mut Command, owner: &Path) {
 }
 
 pub fn end_marked(owner: &Path) {
-    Mark(owner.display().to_string()).each(|process| signal(process, Signal::Kill));
+    Mark(owner.display().to_string()).visit_processes(|process| signal(process, Signal::Kill));
 }
 
-/// What one part of one phone, and all that it starts, carries.
+/// The value that marks one part of one phone, and every process which that part starts.
 pub(crate) struct Mark(pub String);
 
 impl Mark {
     pub fn put_on(&self, command: &mut Command) {
-        command.env(VARIABLE, &self.0);
+        command.env(MARK_VARIABLE, &self.0);
     }
 
-    fn each(&self, act: impl Fn(&Process)) -> usize {
-        let (Ok(mut system), wanted) = (System::new(), OsString::from(format!("{VARIABLE}={}", self.0))) else {
-            return 0;
-        };
+    /// Calls `visit` on each process that has this mark, and returns how many there were.
+    fn visit_processes(&self, visit: impl Fn(&Process)) -> usize {
+        let Ok(mut system) = System::new() else { return 0 };
+        let wanted = OsString::from(format!("{MARK_VARIABLE}={}", self.0));
         let facts = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, facts);
-        system.processes().values().filter(|process| process.environ().contains(&wanted)).map(act).count()
+        let mut count = 0;
+        for process in system.processes().values() {
+            if process.environ().contains(&wanted) {
+                visit(process);
+                count += 1;
+            }
+        }
+        count
     }
 
-    pub fn lives(&self) -> bool {
-        self.each(|_| {}) > 0
+    pub fn is_running(&self) -> bool {
+        self.visit_processes(|_| {}) > 0
     }
 
-    /// Gives whether they were gone in time.
-    pub async fn ends_within(&self, patience: Duration) -> bool {
-        let until = Instant::now() + patience;
-        while self.lives() {
-            if Instant::now() > until {
+    /// Returns whether the marked processes ended in time.
+    pub async fn ends_within(&self, timeout: Duration) -> bool {
+        let deadline = Instant::now() + timeout;
+        while self.is_running() {
+            if Instant::now() > deadline {
                 return false;
             }
             sleep(Duration::from_millis(50)).await;
@@ -77,10 +89,12 @@ impl Mark {
         true
     }
 
-    /// Gives whether they are gone.
+    /// Ends the marked processes, and returns whether they are gone.
     pub async fn end(&self) -> bool {
-        for way in [Signal::Term, Signal::Kill] {
-            if self.each(|process| signal(process, way)) == 0 || self.ends_within(Duration::from_secs(5)).await {
+        for kind in [Signal::Term, Signal::Kill] {
+            if self.visit_processes(|process| signal(process, kind)) == 0
+                || self.ends_within(Duration::from_secs(5)).await
+            {
                 return true;
             }
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use thenar_core::text::{one_line, shorten};
 use thenar_core::{Error, Result, code};
 
-const ALTERNATIVE: &str =
+const SETUP_HINT: &str =
     "See what is needed with: thenar emulator setup --plan. The template \"virtual\" needs no SDK.";
 
 #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ impl Sdk {
         let root = folder_in("ANDROID_HOME").or_else(|| folder_in("ANDROID_SDK_ROOT")).filter(|root| root.is_dir());
         let missing = || {
             Error::new(code::TOOLCHAIN_MISSING, "there is no Android SDK: ANDROID_HOME does not name a folder")
-                .hint(ALTERNATIVE)
+                .hint(SETUP_HINT)
         };
         root.map(|root| Self { root }).ok_or_else(missing)
     }
@@ -33,7 +33,7 @@ impl Sdk {
     pub(crate) fn tool(&self, path: &str) -> Result<PathBuf> {
         which::which(self.root.join(path)).map_err(|_| {
             Error::new(code::TOOLCHAIN_MISSING, format!("the Android SDK in {} has no {path}", self.root.display()))
-                .hint(ALTERNATIVE)
+                .hint(SETUP_HINT)
         })
     }
 
@@ -41,7 +41,7 @@ impl Sdk {
         self.tool("emulator/emulator")
     }
 
-    /// The emulator's own words for what speeds it up. Without that it would be too slow to use.
+    /// Returns the emulator's description of its hardware acceleration, without which it is too slow to use.
     pub async fn acceleration(&self) -> Result<String> {
         let mut command = tokio::process::Command::new(self.emulator()?);
         let asked = tokio::time::timeout(
@@ -52,13 +52,15 @@ impl Sdk {
         let output = output.map_err(|cause| {
             Error::new(code::TOOLCHAIN_MISSING, format!("the SDK's emulator cannot be run: {cause}"))
         })?;
-        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        let mut lines = said.lines().map(str::trim).skip_while(|line| *line != "accel:").skip(1);
-        let (status, words) = (lines.next(), shorten(&one_line(lines.next().unwrap_or(said.trim())), 300));
-        match status {
-            Some("0") => Ok(words),
-            _ => Err(Error::new(code::ACCELERATION_MISSING, format!("the emulator has no hardware acceleration: {words}"))
-                .hint("On Linux, turn on virtualisation and give this user access to /dev/kvm. The template \"virtual\" needs none.")),
+        let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let mut lines = report.lines().map(str::trim).skip_while(|line| *line != "accel:").skip(1);
+        let status = lines.next();
+        let description = shorten(&one_line(lines.next().unwrap_or(report.trim())), 300);
+        if status == Some("0") {
+            return Ok(description);
         }
+        let message = format!("the emulator has no hardware acceleration: {description}");
+        let hint = "On Linux, turn on virtualisation and give this user access to /dev/kvm. The template \"virtual\" needs none.";
+        Err(Error::new(code::ACCELERATION_MISSING, message).hint(hint))
     }
 }

@@ -46,7 +46,7 @@ fn is_disk(key: &str) -> bool {
 }
 
 impl Template {
-    /// Among thenar's own in `own`, then the user's AVDs.
+    /// Looks among thenar's own templates in the folder `own`, and then among the user's AVDs.
     pub fn find(own: &Path, name: &str) -> Result<Self> {
         check_name(name)?;
         let users = folder_in("ANDROID_AVD_HOME").or_else(|| Some(dirs::home_dir()?.join(".android/avd")));
@@ -76,16 +76,17 @@ impl Template {
             return Err(refused(format!("{} is a link", link.display())));
         }
         let config = read_ini(&folder.join("config.ini")).map_err(|cause| refused(format!("config.ini: {cause}")))?;
-        let leaves = |path: &Path| {
+        let is_outside_folder = |path: &Path| {
             !folder.join(path).starts_with(&folder) || path.components().any(|part| part == Component::ParentDir)
         };
-        match config.iter().find(|(key, value)| is_disk(key) && leaves(Path::new(value))) {
-            Some((key, _)) => Err(refused(format!("its {key} is outside its folder, so phones would share that disk"))),
-            None if !config.contains_key("image.sysdir.1") => {
-                Err(refused("its config.ini names no system image".into()))
-            }
-            None => Ok(Self { folder, pointer, config }),
+        let shared_disk = config.iter().find(|(key, value)| is_disk(key) && is_outside_folder(Path::new(value)));
+        if let Some((key, _)) = shared_disk {
+            return Err(refused(format!("its {key} is outside its folder, so phones would share that disk")));
         }
+        if !config.contains_key("image.sysdir.1") {
+            return Err(refused("its config.ini names no system image".into()));
+        }
+        Ok(Self { folder, pointer, config })
     }
 
     /// Makes the AVD `name` in the folder `home`. Its pointer is written last, and so marks a whole copy.
