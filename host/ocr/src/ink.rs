@@ -8,16 +8,17 @@ use thenar_screen::{Image, Rect};
 
 type Colour = [u8; 3];
 
-/// So many cells span the display's shorter side.
+/// This many cells span the display's shorter side.
 const CELLS: usize = 180;
 /// A cell's ground is the median of the cells this far around it, which text never outnumbers.
 const GROUND_RADIUS: isize = 6;
-/// A cell whose colours differ by less is flat, and a patch of so many flat cells is ground and no letter.
-const FLAT: u8 = 20;
+/// A cell is flat if its colours differ by less than this.
+const FLAT_DISTANCE: u8 = 20;
+/// A patch of at least this many flat cells is too large for a letter, so it is ground.
 const MIN_PATCH: usize = 100;
 /// Fainter marks, such as shadows, are not raised to full black.
 const MIN_CONTRAST: u16 = 60;
-const INKED: u8 = 90;
+const INK_THRESHOLD: u8 = 90;
 /// A straight run of ink so many cells long is a border, not a letter.
 const RULE_CELLS: usize = 15;
 
@@ -51,27 +52,32 @@ impl<T: Copy> Grid<T> {
 
 /// Keeps only the flat cells that lie in large patches of one colour or a gentle gradient.
 fn keep_patches(flat: &mut Grid<Option<Colour>>) {
-    let (mut seen, width) = (vec![false; flat.cells.len()], flat.width);
+    let mut seen = vec![false; flat.cells.len()];
+    let width = flat.width;
     for start in 0..flat.cells.len() {
-        if std::mem::replace(&mut seen[start], true) {
+        if seen[start] {
             continue;
         }
-        let (mut patch, mut next) = (vec![start], 0);
+        seen[start] = true;
+        let mut patch = vec![start];
+        let mut next = 0;
         while let Some(&place) = patch.get(next) {
             next += 1;
             let sideways =
                 [place.wrapping_sub(1), place + 1].into_iter().filter(|other| other / width == place / width);
             for other in sideways.chain([place.wrapping_sub(width), place + width]) {
                 let colours = flat.cells[place].zip(flat.cells.get(other).copied().flatten());
-                if colours.is_some_and(|(own, beside)| distance(own, beside) < FLAT / 2)
-                    && !std::mem::replace(&mut seen[other], true)
-                {
+                let is_similar = colours.is_some_and(|(own, beside)| distance(own, beside) < FLAT_DISTANCE / 2);
+                if is_similar && !seen[other] {
+                    seen[other] = true;
                     patch.push(other);
                 }
             }
         }
         if patch.len() < MIN_PATCH {
-            patch.into_iter().for_each(|place| flat.cells[place] = None);
+            for place in patch {
+                flat.cells[place] = None;
+            }
         }
     }
 }
@@ -80,21 +86,24 @@ fn keep_patches(flat: &mut Grid<Option<Colour>>) {
 fn wipe_rules(
     ink: &mut [u8],
     original: &[u8],
-    (lines, length): (usize, usize),
-    long: usize,
+    lines: usize,
+    length: usize,
+    rule_length: usize,
     place: impl Fn(usize, usize) -> usize,
 ) {
     for line in 0..lines {
         let mut start = 0;
-        for end in (0..=length).filter(|end| *end == length || original[place(line, *end)] < INKED) {
+        for end in (0..=length).filter(|end| *end == length || original[place(line, *end)] < INK_THRESHOLD) {
             // A box's short side runs from one wiped rule to another.
-            let joins_rules = end - start > long / 4
+            let joins_rules = end - start > rule_length / 4
                 && ink[place(line, start)] == 0
                 && ink[place(line, end - 1)] == 0
                 && ink[place(line, (start + end) / 2)] > 0;
-            if end - start >= long || joins_rules {
+            if end - start >= rule_length || joins_rules {
                 for beside in line.saturating_sub(1)..(line + 2).min(lines) {
-                    (start..end).for_each(|along| ink[place(beside, along)] = 0);
+                    for along in start..end {
+                        ink[place(beside, along)] = 0;
+                    }
                 }
             }
             start = end + 1;
@@ -111,7 +120,8 @@ pub(crate) struct Page {
 
 impl Page {
     pub fn of(image: Arc<Image>, area: Rect) -> Self {
-        let (width, height) = (area.width() as usize, area.height() as usize);
+        let width = area.width() as usize;
+        let height = area.height() as usize;
         let side = (image.area().width().min(image.area().height()) as usize / CELLS).max(2);
         let colour =
             |x: usize, y: usize| image.rgb().get_pixel(area.left as u32 + x as u32, area.top as u32 + y as u32).0;
@@ -119,7 +129,8 @@ impl Page {
             (y * side..height.min((y + 1) * side))
                 .flat_map(move |y| (x * side..width.min((x + 1) * side)).map(move |x| (x, y)))
         };
-        let (across, down) = (width.div_ceil(side), height.div_ceil(side));
+        let across = width.div_ceil(side);
+        let down = height.div_ceil(side);
         let samples = Grid::new(across, down, |x, y| colour(x * side, y * side));
         let mut values = Vec::new();
         let medians = Grid::new(across, down, |x, y| {
@@ -132,11 +143,14 @@ impl Page {
         });
         // The median rounds a button's corners off, which would leave them as ink.
         let mut flat = Grid::new(across, down, |x, y| {
-            Some(samples.at(x, y)).filter(|first| pixels(x, y).all(|(x, y)| distance(*first, colour(x, y)) < FLAT))
+            let first = samples.at(x, y);
+            let is_flat = pixels(x, y).all(|(x, y)| distance(first, colour(x, y)) < FLAT_DISTANCE);
+            if is_flat { Some(first) } else { None }
         });
         keep_patches(&mut flat);
 
-        let (mut ink, mut grounds) = (Grid::new(width, height, |_, _| 0), Vec::new());
+        let mut ink = Grid::new(width, height, |_, _| 0);
+        let mut grounds = Vec::new();
         let strongest = Grid::new(across, down, |x, y| {
             if flat.at(x, y).is_some() {
                 return 0;
@@ -144,28 +158,36 @@ impl Page {
             grounds.clear();
             grounds.extend(flat.around(x, y, 1, 1).flatten().chain([medians.at(x, y)]));
             grounds.dedup();
-            let inked = pixels(x, y).map(|(x, y)| {
-                ink.cells[y * width + x] =
-                    grounds.iter().map(|ground| distance(*ground, colour(x, y))).min().unwrap_or_default();
-                ink.cells[y * width + x]
-            });
-            inked.max().unwrap_or_default()
+            let mut strongest_in_cell: u8 = 0;
+            for (x, y) in pixels(x, y) {
+                let distances = grounds.iter().map(|ground| distance(*ground, colour(x, y)));
+                let strength = distances.min().unwrap_or_default();
+                ink.cells[y * width + x] = strength;
+                strongest_in_cell = strongest_in_cell.max(strength);
+            }
+            strongest_in_cell
         });
-        for (x, y) in (0..down).flat_map(|y| (0..across).map(move |x| (x, y))).filter(|(x, y)| strongest.at(*x, *y) > 0)
-        {
-            let contrast = strongest.around(x, y, 2, 1).max().map_or(0, u16::from).max(MIN_CONTRAST);
-            pixels(x, y).for_each(|(x, y)| {
-                ink.cells[y * width + x] = (u32::from(ink.at(x, y)) * 300 / u32::from(contrast)).min(255) as u8
-            });
+        for y in 0..down {
+            for x in 0..across {
+                if strongest.at(x, y) == 0 {
+                    continue;
+                }
+                let contrast = strongest.around(x, y, 2, 1).max().map_or(0, u16::from).max(MIN_CONTRAST);
+                for (x, y) in pixels(x, y) {
+                    let raised = u32::from(ink.at(x, y)) * 300 / u32::from(contrast);
+                    ink.cells[y * width + x] = raised.min(255) as u8;
+                }
+            }
         }
-        let (original, long) = (ink.cells.clone(), RULE_CELLS * side);
-        wipe_rules(&mut ink.cells, &original, (height, width), long, |y, x| y * width + x);
-        wipe_rules(&mut ink.cells, &original, (width, height), long, |x, y| y * width + x);
+        let original = ink.cells.clone();
+        let rule_length = RULE_CELLS * side;
+        wipe_rules(&mut ink.cells, &original, height, width, rule_length, |y, x| y * width + x);
+        wipe_rules(&mut ink.cells, &original, width, height, rule_length, |x, y| y * width + x);
         Self { image, area, ink }
     }
 
     pub fn is_blank(&self) -> bool {
-        self.ink.cells.iter().all(|ink| *ink < INKED)
+        self.ink.cells.iter().all(|ink| *ink < INK_THRESHOLD)
     }
 
     pub fn pgm(&self) -> Vec<u8> {
@@ -186,7 +208,10 @@ impl Page {
             let mean = |channel: usize| {
                 colours.iter().map(|colour| usize::from(colour[channel])).sum::<usize>() / colours.len()
             };
-            (!colours.is_empty()).then(|| [0, 1, 2].map(|channel| mean(channel) as u8))
+            if colours.is_empty() {
+                return None;
+            }
+            Some([0, 1, 2].map(|channel| mean(channel) as u8))
         };
         colour(one).zip(colour(other)).is_some_and(|(one, other)| distance(one, other) > 70)
     }

@@ -18,8 +18,8 @@ use tokio::process::Command;
 
 pub use languages::language_of;
 
-const PATIENCE: Duration = Duration::from_secs(30);
-const INSTALL: &str = "Install tesseract, as with: apt install tesseract-ocr, or brew install tesseract";
+const TIMEOUT: Duration = Duration::from_secs(30);
+const INSTALL_HINT: &str = "Install tesseract, as with: apt install tesseract-ocr, or brew install tesseract";
 
 pub struct Tesseract {
     pub program: PathBuf,
@@ -35,39 +35,41 @@ impl Tesseract {
     async fn run(&self, arguments: &[&str], input: &[u8]) -> Result<String> {
         let ran = async {
             let mut command = Command::new(&self.program);
-            // Its threads only get in each other's way on one picture.
+            // On a single picture, tesseract's threads only slow each other down.
             command.args(arguments).env("OMP_THREAD_LIMIT", "1").kill_on_drop(true);
             let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             let stdin = child.stdin.take();
-            // If it ends before it has read everything, its own words say why.
+            // A failed write is ignored, because tesseract's own message says why it stopped reading.
             let feed = async { stdin?.write_all(input).await.ok() };
             tokio::join!(feed, child.wait_with_output()).1
         };
-        let ran = tokio::time::timeout(PATIENCE, ran)
+        let ran = tokio::time::timeout(TIMEOUT, ran)
             .await
             .map_err(|_| unavailable("tesseract did not finish within 30 s"))?;
-        let output = ran.map_err(|cause| unavailable(format!("tesseract cannot be run: {cause}")).hint(INSTALL))?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        if let Some(language) = said.lines().find_map(|line| line.strip_prefix("Failed loading language ")) {
+        let output =
+            ran.map_err(|cause| unavailable(format!("tesseract cannot be run: {cause}")).hint(INSTALL_HINT))?;
+        let stderr_text = String::from_utf8_lossy(&output.stderr);
+        if let Some(language) = stderr_text.lines().find_map(|line| line.strip_prefix("Failed loading language ")) {
             return Err(unavailable(format!("tesseract lacks the language {}", one_line(language)))
                 .hint("Install its data, or change ocr.languages in config.toml."));
         }
-        match output.status.success() {
-            true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-            false => Err(unavailable(format!("tesseract failed: {}", shorten(&one_line(said.trim()), 200)))),
+        if !output.status.success() {
+            let reason = shorten(&one_line(stderr_text.trim()), 200);
+            return Err(unavailable(format!("tesseract failed: {reason}")));
         }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
-    /// Whether it is there, with every language.
+    /// Checks that tesseract is installed and has every configured language.
     pub async fn check(&self) -> Result<()> {
         let listed = self.run(&["--list-langs"], &[]).await?;
-        self.languages.iter().find(|language| !listed.lines().any(|line| line.trim() == *language)).map_or(
-            Ok(()),
-            |language| {
-                Err(unavailable(format!("tesseract lacks the language '{language}'"))
-                    .hint("Install its data, or change ocr.languages in config.toml."))
-            },
-        )
+        for language in &self.languages {
+            if !listed.lines().any(|line| line.trim() == language.as_str()) {
+                return Err(unavailable(format!("tesseract lacks the language '{language}'"))
+                    .hint("Install its data, or change ocr.languages in config.toml."));
+            }
+        }
+        Ok(())
     }
 
     /// The phrases in `area`, from top to bottom.
