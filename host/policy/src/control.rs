@@ -67,13 +67,18 @@ fn read_all(texts: &[String], lexicons: &[&Lexicon]) -> Vec<Reading> {
 }
 
 impl Control {
-    fn said_by_labels(&self, labels: &[Reading]) -> Vec<Guard> {
+    fn guards_of_labels(&self, labels: &[Reading]) -> Vec<Guard> {
         let mut guards = Vec::new();
         for (place, label) in labels.iter().enumerate() {
             let is_summary =
                 place > 0 && matches!(self.kind, Kind::Other | Kind::Toggle) && label.words > SUMMARY_WORDS;
-            let inner = control_guards(label.senses()).into_iter().filter(|_| label.words <= BUTTON_WORDS);
-            guards.extend(inner.filter(|guard| !is_summary || matches!(guard, Guard::Pay | Guard::Delete)));
+            if label.words <= BUTTON_WORDS {
+                for guard in control_guards(label.senses()) {
+                    if !is_summary || matches!(guard, Guard::Pay | Guard::Delete) {
+                        guards.push(guard);
+                    }
+                }
+            }
             if !is_summary || label.words <= BUTTON_WORDS {
                 guards.extend(control_guards(label.outer_senses()));
             }
@@ -97,7 +102,7 @@ impl Control {
         }
         let declines = labels.iter().any(|label| label.has(Sense::Decline)) && self.id != POSITIVE_BUTTON;
         labels.retain(|label| !label.has(Sense::Decline));
-        let mut guards = self.said_by_labels(&labels);
+        let mut guards = self.guards_of_labels(&labels);
         let says_yes =
             |label: &Reading| label.words <= BUTTON_WORDS && label.outer_senses().any(|sense| sense == Sense::Confirm);
         let agrees = self.id == POSITIVE_BUTTON || self.kind != Kind::Toggle && labels.iter().any(says_yes);
@@ -106,7 +111,8 @@ impl Control {
             guards.push(Guard::Pay);
         }
         if confirms || self.kind == Kind::Key {
-            let (question, page) = (read_all(&self.question, lexicons), read_all(&self.page, lexicons));
+            let question = read_all(&self.question, lexicons);
+            let page = read_all(&self.page, lexicons);
             guards.extend(notice_guards(&question).into_iter().filter(|guard| confirms || *guard == Guard::Pay));
             // What a page charges can stand far above its button.
             if agrees && question.iter().chain(&page).any(|line| line.has_amount) {
@@ -116,15 +122,20 @@ impl Control {
                 guards.push(Guard::SensitiveField);
             }
         }
-        // What a switch changes is told by its page.
+        // A switch's own label rarely says what it changes, but its page's title does.
         if self.contact == Contact::Pressed && (self.kind == Kind::Toggle || agrees && !declines) {
             let title = Reading::new(title, lexicons);
-            let applies = |guard: &Guard| self.kind == Kind::Toggle || *guard == Guard::Security;
-            let by_page =
-                title.senses().filter_map(|sense| if let Sense::Page(guard) = sense { Some(guard) } else { None });
-            guards.extend(by_page.filter(applies));
+            for sense in title.senses() {
+                if let Sense::Page(guard) = sense
+                    && (self.kind == Kind::Toggle || guard == Guard::Security)
+                {
+                    guards.push(guard);
+                }
+            }
         }
-        guards.retain(|guard| self.contact != Contact::Implied || matches!(guard, Guard::Pay | Guard::Send));
+        if self.contact == Contact::Implied {
+            guards.retain(|guard| matches!(guard, Guard::Pay | Guard::Send));
+        }
         guards
     }
 

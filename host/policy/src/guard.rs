@@ -65,7 +65,13 @@ impl Guard {
             Self::Record => &[Recording],
             Self::Install => &[Install, Tap, Point, Keys, Text, Swipe],
             Self::Permission => &[Setup, Tap, Point, Keys, Text, Swipe],
-            _ => &[Tap, Point, Keys, Text, Swipe],
+            Self::Pay
+            | Self::Send
+            | Self::Delete
+            | Self::Security
+            | Self::LockScreen
+            | Self::SystemDialog
+            | Self::Task => &[Tap, Point, Keys, Text, Swipe],
         }
     }
 
@@ -115,10 +121,12 @@ impl Guard {
     }
 
     pub(crate) fn reason(self, request: &Request) -> String {
-        match (self, &request.read_elsewhere) {
-            (Self::CrossApp, Some(app)) => format!("it types into {} after reading {app}", request.app),
-            _ => self.meaning().into(),
+        if self == Self::CrossApp
+            && let Some(app) = &request.read_elsewhere
+        {
+            return format!("it types into {} after reading {app}", request.app);
         }
+        self.meaning().into()
     }
 }
 
@@ -136,30 +144,35 @@ pub(crate) fn tripped(request: &Request, added_words: Option<&Lexicon>) -> Vec<G
     if !request.capability.presses() || request.passing {
         return request.guard.into_iter().collect();
     }
-    let (app, activity) = (request.app.as_str(), request.activity.as_str());
+    let app = request.app.as_str();
+    let activity = request.activity.as_str();
     let lexicons: Vec<&Lexicon> = [Lexicon::built_in()].into_iter().chain(added_words).collect();
     let in_safety_center = request.settings_page == SettingsPage::Reached && apps::is_safety_center(app, activity);
-    let grants = app.ends_with(".permissioncontroller") && !in_safety_center
+    let grants_permission = app.ends_with(".permissioncontroller") && !in_safety_center
         || apps::is_vendor_permission_page(app, activity)
         || app == "com.lbe.security.miui"
         || activity.contains("GrantPermissions");
     let sets_lock = ["ChooseLock", "ConfirmLock", "ConfirmDeviceCredential", "DeviceAdminAdd"]
         .iter()
         .any(|name| activity.contains(name));
-    let installs = app.ends_with(".packageinstaller") && !grants;
-    let switches = request.pressed.iter().any(|control| control.kind == Kind::Toggle);
+    let installs = app.ends_with(".packageinstaller") && !grants_permission;
+    let presses_toggle = request.pressed.iter().any(|control| control.kind == Kind::Toggle);
     let by_place = [
-        (grants, Guard::Permission),
+        (grants_permission, Guard::Permission),
         (installs, Guard::Install),
-        (sets_lock || in_safety_center && switches, Guard::Security),
+        (sets_lock || in_safety_center && presses_toggle, Guard::Security),
         (request.locked, Guard::LockScreen),
-        (request.borrowed_dialog && !grants && !installs, Guard::SystemDialog),
+        (request.borrowed_dialog && !grants_permission && !installs, Guard::SystemDialog),
         (request.field.as_ref().is_some_and(|field| field.is_sensitive(&lexicons)), Guard::SensitiveField),
         (request.capability == Capability::Text && request.read_elsewhere.is_some(), Guard::CrossApp),
     ];
     let mut guards: Vec<Guard> =
         request.pressed.iter().flat_map(|control| control.guards(&request.title, &lexicons)).collect();
-    guards.extend(by_place.into_iter().filter_map(|(holds, guard)| holds.then_some(guard)));
+    for (applies, guard) in by_place {
+        if applies {
+            guards.push(guard);
+        }
+    }
     guards.sort();
     guards.dedup();
     guards

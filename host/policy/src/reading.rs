@@ -12,8 +12,9 @@ const MAX_CHARS: usize = 600;
 #[derive(Debug)]
 struct Found {
     sense: Sense,
-    /// Only numbers and currencies come before it, or after it.
+    /// Only numbers and currencies come before it.
     at_start: bool,
+    /// Only numbers and currencies come after it.
     at_end: bool,
 }
 
@@ -79,11 +80,11 @@ impl Reading {
             *c != ' ' && !c.is_numeric() && !currencies.iter().any(|currency| currency.place.contains(at))
         };
         let wording: Vec<(usize, char)> = spelled.char_indices().filter(is_wording).collect();
-        let spaced = wording.iter().filter(|(at, c)| !is_unspaced(*c) && spelled[..*at].ends_with(' ')).count();
+        let spaced_words = wording.iter().filter(|(at, c)| !is_unspaced(*c) && spelled[..*at].ends_with(' ')).count();
         // A Thai word has about five letters, and a Chinese one two.
-        let tenths: usize =
+        let unspaced_word_tenths: usize =
             wording.iter().filter(|(_, c)| is_unspaced(*c)).map(|(_, c)| if *c < '\u{3000}' { 2 } else { 5 }).sum();
-        self.words = self.words.min(spaced + tenths.div_ceil(10));
+        self.words = self.words.min(spaced_words + unspaced_word_tenths.div_ceil(10));
         for hit in hits {
             let is_cancelled = !matches!(hit.sense, Sense::Decline | Sense::Harmless)
                 && hits.iter().any(|other| other.sense == Sense::Harmless && overlap(&other.place, &hit.place));
@@ -102,7 +103,7 @@ impl Reading {
         self.found.iter().map(|found| found.sense)
     }
 
-    /// Those of the phrases that start or end it, where a sentence has its verb.
+    /// The senses of the phrases at its start or end, which is where a sentence has its verb.
     pub fn outer_senses(&self) -> impl Iterator<Item = Sense> {
         self.found.iter().filter(|found| found.at_start || found.at_end).map(|found| found.sense)
     }

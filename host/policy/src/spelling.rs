@@ -28,7 +28,9 @@ pub(crate) fn spell(text: &str, accents: Accents) -> String {
         folded = folded.nfd().filter(|c| !is_optional_mark(*c)).nfc().collect();
         folded = folded.replace('ß', "ss").replace('ı', "i").replace('ł', "l");
     }
-    let (mut spelled, mut last, mut is_gap) = (String::new(), ' ', true);
+    let mut spelled = String::new();
+    let mut last = ' ';
+    let mut is_gap = true;
     for c in folded.chars() {
         if !c.is_alphanumeric() && !is_combining_mark(c) {
             is_gap = true;
@@ -39,7 +41,8 @@ pub(crate) fn spell(text: &str, accents: Accents) -> String {
             spelled.push(' ');
         }
         spelled.push(c);
-        (last, is_gap) = (c, false);
+        last = c;
+        is_gap = false;
     }
     spelled + " "
 }

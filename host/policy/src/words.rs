@@ -135,7 +135,8 @@ impl WordFile {
 
 impl Lexicon {
     pub fn new(files: &[WordFile]) -> Result<Self> {
-        let (mut phrases, mut patterns) = (Vec::new(), Vec::new());
+        let mut phrases = Vec::new();
+        let mut patterns = Vec::new();
         for file in files {
             let accents = if file.keep_accents { Accents::Kept } else { Accents::Dropped };
             for (sense, list) in file.lists() {
@@ -167,10 +168,15 @@ impl Lexicon {
     /// The phrases in text that was spelled with these `accents`.
     pub fn find<'a>(&'a self, spelled: &'a str, accents: Accents) -> impl Iterator<Item = Hit> + 'a {
         self.finder.find_overlapping_iter(spelled).filter_map(move |found| {
-            let (phrase, text) = (&self.phrases[found.pattern().as_usize()], &spelled[found.range()]);
-            let place =
-                found.start() + usize::from(text.starts_with(' '))..found.end() - usize::from(text.ends_with(' '));
-            (phrase.accents == accents).then_some(Hit { sense: phrase.sense, is_whole: phrase.is_whole, place })
+            let phrase = &self.phrases[found.pattern().as_usize()];
+            let text = &spelled[found.range()];
+            if phrase.accents != accents {
+                return None;
+            }
+            // The spaces that mark a word's ends are not a part of the phrase.
+            let start = found.start() + usize::from(text.starts_with(' '));
+            let end = found.end() - usize::from(text.ends_with(' '));
+            Some(Hit { sense: phrase.sense, is_whole: phrase.is_whole, place: start..end })
         })
     }
 }

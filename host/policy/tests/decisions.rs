@@ -43,7 +43,9 @@ fn standard_asks_about_whole_words_in_many_languages() {
         ),
     ];
     for (guard, labels) in cases {
-        labels.split(',').for_each(|label| assert_eq!(guards(&tap(control(label))), guard, "{label}"));
+        for label in labels.split(',') {
+            assert_eq!(guards(&tap(control(label))), guard, "{label}");
+        }
     }
 }
 
@@ -75,9 +77,9 @@ fn some_places_and_fields_always_ask() {
         field: Some(control(label)),
         ..Request::new("acme.go", Capability::Text, "com.example.shop")
     };
-    ["Card number", "Verification code", "PIN", "Contraseña", "请输入验证码"]
-        .into_iter()
-        .for_each(|label| assert_eq!(guards(&typing(label)), "sensitive-field", "{label}"));
+    for label in ["Card number", "Verification code", "PIN", "Contraseña", "请输入验证码"] {
+        assert_eq!(guards(&typing(label)), "sensitive-field", "{label}");
+    }
     assert_eq!(guards(&typing("Shipping address")), "");
     assert!(!thenar_policy::is_system_dialog("com.stranger.permissioncontroller"));
 }
@@ -86,7 +88,8 @@ fn some_places_and_fields_always_ask() {
 fn deny_beats_ask_beats_allow_and_only_a_named_guard_is_lifted() {
     let rule =
         |id: &str, more: &str| format!("[[rule]]\nid = '{id}'\neffect = '{id}'\napp = 'com.example.*'\n{more}\n");
-    let (ordinary, paying) = (tap(control("Cart")), tap(control("Pay now")));
+    let ordinary = tap(control("Cart"));
+    let paying = tap(control("Pay now"));
     assert_eq!(
         check(&(rule("allow", "") + &rule("ask", "") + &rule("deny", "")), &ordinary),
         (Effect::Deny, "deny".into())
@@ -178,7 +181,8 @@ fn keypads_strokes_and_distant_buttons_count_for_what_they_can_do() {
 #[test]
 fn an_operator_adds_words_and_languages() {
     let text = "[words]\ncodes = ['sv']\ncontrol.pay = ['betala*']\nnotice.delete = ['raderas']";
-    let (policy, paying) = (Policy::parse("policy.toml", text.as_bytes()).unwrap(), tap(control("Betala nu")));
+    let policy = Policy::parse("policy.toml", text.as_bytes()).unwrap();
+    let paying = tap(control("Betala nu"));
     assert_eq!((policy.decide(&paying).effect, Policy::default().decide(&paying).effect), (Effect::Ask, Effect::Allow));
     assert!(policy.knows_language("sv") && policy.knows_language("iw") && !Policy::default().knows_language("sv"));
     for (words, message) in [("control.payy = ['a']", "payy"), ("confirm = ['a*b']", "could never match")] {
@@ -187,11 +191,18 @@ fn an_operator_adds_words_and_languages() {
     }
 }
 
+#[derive(Default)]
+struct Tally {
+    total: usize,
+    wrong: usize,
+}
+
 /// The labels were written by a model that had not seen the word lists. Each row has a language, what the control
 /// does, its labels, and the text of its dialog.
 #[test]
 fn nine_in_ten_risky_labels_ask() {
-    let (mut risky, mut missed, mut safe, mut needless) = (0, 0, 0, 0);
+    let mut risky = Tally::default();
+    let mut safe = Tally::default();
     for row in include_str!("labels.tsv").lines() {
         let [_, kind, labels, dialog] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
         let own = Control {
@@ -209,10 +220,16 @@ fn nine_in_ten_risky_labels_ask() {
         if is_wrong {
             println!("wrong: {row}");
         }
-        let (all, wrong) = if kind == "safe" { (&mut safe, &mut needless) } else { (&mut risky, &mut missed) };
-        *all += 1;
-        *wrong += usize::from(is_wrong);
+        let tally = if kind == "safe" { &mut safe } else { &mut risky };
+        tally.total += 1;
+        tally.wrong += usize::from(is_wrong);
     }
-    println!("figure: {} of {risky} risky labels ask, and {needless} of {safe} safe ones", risky - missed);
-    assert!(risky > 500 && missed * 10 <= risky && needless * 10 <= safe);
+    println!(
+        "figure: {} of {} risky labels ask, and {} of {} safe ones",
+        risky.total - risky.wrong,
+        risky.total,
+        safe.wrong,
+        safe.total
+    );
+    assert!(risky.total > 500 && risky.wrong * 10 <= risky.total && safe.wrong * 10 <= safe.total);
 }
