@@ -31,7 +31,10 @@ fn part(time: &Captures<'_>, group: usize) -> Option<u32> {
 
 /// Whether the text is the time of day and no more. It may be a minute behind.
 fn shows_time_of_day(text: &str, now: u32) -> bool {
-    let Some(time) = TIME.captures(text).filter(|time| time[0] == *text.trim()) else { return false };
+    let Some(time) = TIME.captures(text) else { return false };
+    if time[0] != *text.trim() {
+        return false;
+    }
     let shown = part(&time, 1).unwrap_or_default() * 60 + part(&time, 2).unwrap_or_default();
     // With no AM or PM, it may still count twelve hours.
     (now + MINUTES_A_DAY - shown % MINUTES_A_DAY) % (MINUTES_A_DAY / 2) <= 1
@@ -42,7 +45,8 @@ pub(crate) fn is_clock(node: &Node, minute_of_day: Option<u32>) -> bool {
     if !node.text.contains(':') {
         return false;
     }
-    let (id, class) = (node.id().to_lowercase(), node.class.to_lowercase());
+    let id = node.id().to_lowercase();
+    let class = node.class.to_lowercase();
     let id = id.trim_end_matches("view").trim_end_matches("text").trim_end_matches('_');
     CLOCK_IDS.iter().any(|word| id.ends_with(word) || class.ends_with(word))
         || minute_of_day.is_some_and(|now| shows_time_of_day(&node.text, now))
@@ -58,7 +62,8 @@ pub(crate) enum Timers {
 }
 
 fn seconds(time: &Captures<'_>, timers: Timers) -> Option<u64> {
-    let (first, second) = (u64::from(part(time, 1)?), u64::from(part(time, 2)?));
+    let first = u64::from(part(time, 1)?);
+    let second = u64::from(part(time, 2)?);
     match part(time, 3) {
         Some(third) => Some((first * 60 + second) * 60 + u64::from(third)),
         None if timers == Timers::Any && time.get(4).is_none() => Some(first * 60 + second),
@@ -68,10 +73,13 @@ fn seconds(time: &Captures<'_>, timers: Timers) -> Option<u64> {
 
 /// Whether two texts differ only by timers that have run for `elapsed`.
 pub(crate) fn only_timers_ran(before: &str, after: &str, elapsed: Duration, timers: Timers) -> bool {
-    let kept_pace = |(then, now): (Captures<'_>, Captures<'_>)| match (seconds(&then, timers), seconds(&now, timers)) {
-        _ if then[0] == now[0] => true,
-        (Some(then), Some(now)) => then.abs_diff(now).abs_diff(elapsed.as_secs()) <= SLACK_SECONDS,
-        _ => false,
+    let kept_pace = |(then, now): (Captures<'_>, Captures<'_>)| {
+        if then[0] == now[0] {
+            return true;
+        }
+        let Some(seconds_then) = seconds(&then, timers) else { return false };
+        let Some(seconds_now) = seconds(&now, timers) else { return false };
+        seconds_then.abs_diff(seconds_now).abs_diff(elapsed.as_secs()) <= SLACK_SECONDS
     };
     before == after
         || without_times(before) == without_times(after)

@@ -23,6 +23,14 @@ pub struct Condition {
     pub target: Target,
 }
 
+/// What a template stands for, which decides the terms that it may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TemplateKind {
+    /// Terms about the whole screen are errors.
+    Target,
+    Condition,
+}
+
 fn read(text: &str) -> Result<Target> {
     Target::read(text, &KEYS)
 }
@@ -54,7 +62,12 @@ pub fn names_in(text: &str) -> Vec<String> {
 
 /// Checks all that does not depend on what is filled in.
 fn check_template(written: &Target) -> Result<()> {
-    written.terms.iter().filter(|term| names_in(&term.value).is_empty()).try_for_each(Term::check)
+    for term in &written.terms {
+        if names_in(&term.value).is_empty() {
+            term.check()?;
+        }
+    }
+    Ok(())
 }
 
 impl Condition {
@@ -82,12 +95,16 @@ impl Condition {
 
     /// The inputs that a template refers to, or what is wrong with its syntax.
     pub fn inputs_of(template: &str) -> Result<Vec<String>> {
-        check_template(&read(template)?).map(|()| names_in(template))
+        check_template(&read(template)?)?;
+        Ok(names_in(template))
     }
 
-    /// The same template with every value in quotes. With `as_target`, terms about the whole screen are errors.
-    pub fn quote_template(template: &str, as_target: bool) -> Result<String> {
-        let written = if as_target { Target::read(template, &TERMS) } else { read(template) }?;
+    /// The same template with every value in quotes.
+    pub fn quote_template(template: &str, kind: TemplateKind) -> Result<String> {
+        let written = match kind {
+            TemplateKind::Target => Target::read(template, &TERMS)?,
+            TemplateKind::Condition => read(template)?,
+        };
         check_template(&written)?;
         if written.ref_number().is_some() {
             return Err(
@@ -99,7 +116,9 @@ impl Condition {
     }
 
     fn new(written: Target) -> Result<Self> {
-        written.terms.iter().try_for_each(Term::check)?;
+        for term in &written.terms {
+            term.check()?;
+        }
         let is_screen_term = |term: &Term| SCREEN_TERMS.contains(&term.key);
         let (terms, whole_label) = match written.readings(&KEYS).as_slice() {
             [whole, split] if split.terms.iter().any(is_screen_term) && !whole.terms.iter().any(is_screen_term) => {
@@ -110,17 +129,18 @@ impl Condition {
         let mut target = terms.clone();
         target.terms.retain(|term| !is_screen_term(term));
         // What is left of "Help role=button absent=true" has two readings again.
-        if let (Some(_), [label, more @ ..]) = (&whole_label, target.terms.as_slice())
+        if whole_label.is_some()
+            && let [label, more @ ..] = target.terms.as_slice()
             && !more.is_empty()
         {
             let mut rest = Target::default();
             rest.terms = more.into();
             target.terms = vec![Term { key: SHORT_FORM, value: format!("{} {rest}", label.value) }];
         }
-        if let Some(key) =
-            SCREEN_TERMS.iter().find(|key| terms.terms.iter().filter(|term| term.key == **key).count() > 1)
-        {
-            return Err(Error::invalid(format!("{key}= is given twice")));
+        for key in SCREEN_TERMS {
+            if terms.terms.iter().filter(|term| term.key == key).count() > 1 {
+                return Err(Error::invalid(format!("{key}= is given twice")));
+            }
         }
         if target.is_empty() && terms.value_of("absent").is_some() {
             return Err(Error::invalid("absent= needs a target").hint("For example: label=Loading absent=true."));

@@ -75,14 +75,14 @@ impl Screen {
             (names.contains("shimmer") || names.contains("skeleton")) && node.bounds.area() * 4 >= window.area()
         };
         let mut nodes = self.snapshot.hierarchy.nodes.iter().filter(|node| node.is_visible());
-        // "Loading…" trails off in every language.
-        let trails_off = |element: &Element| {
+        // A message such as "Loading…" ends in an ellipsis in every language.
+        let ends_in_ellipsis = |element: &Element| {
             element.role == Role::Text
                 && element.name().is_some_and(|name| name.ends_with('…') || name.ends_with("..."))
         };
         self.is_loading()
             || nodes.any(|node| is_spinner(node) || is_skeleton(node))
-            || self.content().count() <= 3 && self.content().any(|(_, element)| trails_off(element))
+            || self.content().count() <= 3 && self.content().any(|(_, element)| ends_in_ellipsis(element))
     }
 
     /// Whether a large web view or surface shows nothing that the tree or OCR could read.
@@ -112,6 +112,6 @@ impl Screen {
             (snapshot.has_unread_popup(), "a popup is open that this driver cannot read"),
             (snapshot.leaves_out_covered(), "the keyboard or another window hides a part of the page"),
         ];
-        reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
+        reasons.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
     }
 }

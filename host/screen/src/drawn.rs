@@ -8,7 +8,7 @@ use crate::{Element, Point, Print, Rect, Role, Screen, Snapshot, Source};
 
 /// The class of such a node.
 pub(crate) const DRAWN: &str = "OcrText";
-/// A surface with so many labels over it is only their backdrop, as in a Flutter app that tells its tree.
+/// A surface with so many labels over it is only their backdrop, as in a Flutter app that exposes its tree.
 const ENOUGH_LABELS: usize = 4;
 
 /// A line of text that OCR has read.
@@ -40,7 +40,8 @@ pub fn ocr_key(text: &str) -> String {
         '0' => Some('o'),
         '.' | ',' | ':' | '/' if is_digit(place.wrapping_sub(1)) && is_digit(place + 1) => Some(*c),
         '-' if is_digit(place + 1) => Some(*c),
-        c => (c.is_alphanumeric() || "$€£¥%".contains(*c)).then_some(*c),
+        c if c.is_alphanumeric() || "$€£¥%".contains(*c) => Some(*c),
+        _ => None,
     });
     kept.collect()
 }
@@ -56,20 +57,23 @@ impl Snapshot {
         self.pixels = Some(pixels);
         let Some(root) = self.front() else { return };
         let nodes = &mut self.hierarchy.nodes;
-        let (end, window) = (nodes[root].end, nodes[root].bounds);
-        let told = |phrase: &&Phrase| {
-            let (centre, key) = (phrase.bounds.centre(), ocr_key(&phrase.text));
+        let end = nodes[root].end;
+        let window = nodes[root].bounds;
+        let is_in_tree = |phrase: &&Phrase| {
+            let centre = phrase.bounds.centre();
+            let key = ocr_key(&phrase.text);
             let mut under = nodes[root..end].iter().filter(|node| node.is_visible() && node.bounds.contains(centre));
-            // A web view has its page's title as its text.
-            under.any(|node| match node.bounds.area() * 4 < window.area() {
-                true if !node.text.is_empty() || node.is_field() => true,
-                _ => {
-                    !node.class.ends_with("WebView")
-                        && [&node.text, &node.description].iter().any(|text| ocr_key(text).contains(&key))
+            under.any(|node| {
+                let is_small = node.bounds.area() * 4 < window.area();
+                if is_small && (!node.text.is_empty() || node.is_field()) {
+                    return true;
                 }
+                // A web view has its page's title as its text.
+                !node.class.ends_with("WebView")
+                    && [&node.text, &node.description].iter().any(|text| ocr_key(text).contains(&key))
             })
         };
-        let new = phrases.iter().filter(|phrase| !told(phrase)).enumerate().map(|(place, phrase)| Node {
+        let new = phrases.iter().filter(|phrase| !is_in_tree(phrase)).enumerate().map(|(place, phrase)| Node {
             parent: Some(root),
             root,
             end: end + place + 1,
@@ -84,8 +88,9 @@ impl Snapshot {
         let new: Vec<Node> = new.collect();
         nodes[root].end += new.len();
         for later in &mut nodes[end..] {
-            (later.parent, later.root, later.end) =
-                (later.parent.map(|parent| parent + new.len()), later.root + new.len(), later.end + new.len());
+            later.parent = later.parent.map(|parent| parent + new.len());
+            later.root += new.len();
+            later.end += new.len();
         }
         nodes.splice(end..end, new);
     }
@@ -94,31 +99,35 @@ impl Snapshot {
 impl Screen {
     /// Whether the tree says too little of what is drawn. A short page of ordinary widgets says all that there is.
     pub fn is_blind(&self) -> bool {
-        let (snapshot, nodes) = (&self.snapshot, &self.snapshot.hierarchy.nodes);
-        let Some(root) = snapshot
-            .front()
-            .filter(|_| self.in_scope && !snapshot.is_locked() && snapshot.windows.awake != Some(false))
-        else {
+        let snapshot = &self.snapshot;
+        let nodes = &self.snapshot.hierarchy.nodes;
+        let Some(root) = snapshot.front() else { return false };
+        if !self.in_scope || snapshot.is_locked() || snapshot.windows.awake == Some(false) {
             return false;
-        };
-        let (own, window) = (&nodes[root..nodes[root].end], nodes[root].bounds);
-        let says = |element: &&Element| {
+        }
+        let own = &nodes[root..nodes[root].end];
+        let window = nodes[root].bounds;
+        let is_labelled_in_tree = |element: &&Element| {
             !element.ocr && element.role != Role::Opaque && (element.name().is_some() || !element.value.is_empty())
         };
-        let labels: Vec<Rect> =
-            self.content().map(|(_, element)| element).filter(says).map(|element| element.bounds).collect();
-        let over = |area: Rect| {
+        let labels: Vec<Rect> = self
+            .content()
+            .map(|(_, element)| element)
+            .filter(is_labelled_in_tree)
+            .map(|element| element.bounds)
+            .collect();
+        let labels_over = |area: Rect| {
             labels.iter().filter(|label| label.area() * 2 < area.area() && area.contains(label.centre())).count()
         };
         let opaque = |element: &Element| {
             element.role == Role::Opaque
                 && element.bounds.area() * 4 >= window.area()
-                && over(element.bounds) < ENOUGH_LABELS
+                && labels_over(element.bounds) < ENOUGH_LABELS
         };
         // A view that draws itself is reported as a plain one, with nothing inside.
         let canvas = |(place, node): (usize, &Node)| {
             let empty = node.end == root + place + 1 && node.class == "View" && node.text.is_empty();
-            empty && node.is_visible() && node.bounds.area() * 2 >= window.area() && over(node.bounds) == 0
+            empty && node.is_visible() && node.bounds.area() * 2 >= window.area() && labels_over(node.bounds) == 0
         };
         let is_widget =
             |node: &Node| node.is_visible() && (node.is_field() || node.checkable || node.class == "ProgressBar");
@@ -137,7 +146,7 @@ impl Screen {
         };
         match self.snapshot.source {
             Source::NoTree(_) => self.elements.iter().find(is_beneath)?.name(),
-            _ => None,
+            Source::ActiveWindow | Source::AllWindows => None,
         }
     }
 
@@ -146,9 +155,11 @@ impl Screen {
     pub(crate) fn drawn_near(&self, point: Point) -> Vec<usize> {
         let drawn = || self.content().filter(|(_, element)| element.ocr);
         let mut near: Vec<(usize, &Element)> = match drawn().find(|(_, element)| element.bounds.contains(point)) {
-            Some((_, on)) => drawn()
-                .filter(|(_, other)| other.bounds.overlaps(on.bounds.grown(on.bounds.height(), on.bounds.height() / 2)))
-                .collect(),
+            Some((_, touched)) => {
+                let height = touched.bounds.height();
+                let around = touched.bounds.grown(height, height / 2);
+                drawn().filter(|(_, other)| other.bounds.overlaps(around)).collect()
+            }
             None => {
                 let wide = self.snapshot.display().width() / 2;
                 drawn()

@@ -48,10 +48,12 @@ impl Role {
     }
 
     fn of_checkable(node: &Node) -> Self {
-        match &node.class {
-            class if class.contains("Radio") => Self::Radio,
-            class if class.contains("Check") || class.contains("Chip") => Self::Checkbox,
-            _ => Self::Switch,
+        if node.class.contains("Radio") {
+            Self::Radio
+        } else if node.class.contains("Check") || node.class.contains("Chip") {
+            Self::Checkbox
+        } else {
+            Self::Switch
         }
     }
 
@@ -80,7 +82,7 @@ pub(crate) struct Label {
 #[derive(Clone, Debug)]
 pub struct Element {
     pub(crate) node: usize,
-    /// Nodes inside it that it speaks for.
+    /// The nodes inside it whose labels and states it has taken over.
     pub(crate) parts: Vec<usize>,
     pub(crate) sources: Vec<Label>,
     pub role: Role,
@@ -162,7 +164,7 @@ impl Element {
             (self.ocr, "ocr"),
             (self.value_or_hint, "value-or-hint"),
         ];
-        states.into_iter().filter_map(|(holds, name)| holds.then_some(name)).collect()
+        states.into_iter().filter(|(applies, _)| *applies).map(|(_, name)| name).collect()
     }
 
     pub fn info(&self, number: u64) -> ElementInfo {
@@ -188,7 +190,7 @@ impl Element {
             id: thenar_core::text::one_line(&sight.mask.apply(node.id())),
             bounds: node.bounds,
             value: String::new(),
-            checked: node.checkable.then_some(node.checked),
+            checked: if node.checkable { Some(node.checked) } else { None },
             disabled: node.disabled,
             focused: node.focused,
             selected: node.selected,
@@ -214,9 +216,10 @@ impl Element {
         if !(node.password && node.description == node.text) {
             element.add_label(Source::Description, &node.description, sight);
         }
-        match element.ocr {
-            true => element.passages = element.clean(&node.hint, sight),
-            false => element.add_label(Source::Hint, &node.hint, sight),
+        if element.ocr {
+            element.passages = element.clean(&node.hint, sight);
+        } else {
+            element.add_label(Source::Hint, &node.hint, sight);
         }
         element
     }
@@ -256,23 +259,24 @@ impl Element {
 
 /// What lies inside a node.
 #[derive(Clone, Copy, Default)]
-struct Inside {
+struct DescendantCounts {
     labels: usize,
     controls: usize,
     /// Switches that take no touch, because their row does.
     passive_switches: usize,
 }
 
-fn says_something(node: &Node) -> bool {
+fn has_label(node: &Node) -> bool {
     [&node.text, &node.description, &node.hint].iter().any(|text| !text.trim().is_empty())
 }
 
-fn count_inside(nodes: &[Node]) -> Vec<Inside> {
-    let mut inside = vec![Inside::default(); nodes.len()];
+fn count_descendants(nodes: &[Node]) -> Vec<DescendantCounts> {
+    let mut inside = vec![DescendantCounts::default(); nodes.len()];
     for (index, node) in nodes.iter().enumerate().rev() {
         let Some(parent) = node.parent else { continue };
-        let (own, shown) = (inside[index], node.is_visible());
-        inside[parent].labels += own.labels + usize::from(shown && says_something(node));
+        let own = inside[index];
+        let shown = node.is_visible();
+        inside[parent].labels += own.labels + usize::from(shown && has_label(node));
         inside[parent].controls += own.controls + usize::from(shown && node.takes_touch());
         if !node.takes_touch() {
             inside[parent].passive_switches += own.passive_switches + usize::from(shown && node.checkable);
@@ -281,20 +285,42 @@ fn count_inside(nodes: &[Node]) -> Vec<Inside> {
     inside
 }
 
-fn role_of(node: &Node, empty: bool, window: Rect) -> Option<Role> {
-    let canvas = ["WebView", "SurfaceView", "TextureView"].iter().any(|end| node.class.ends_with(end));
-    match node {
-        _ if node.is_field() => Some(Role::Field),
-        _ if node.is_slider() => Some(Role::Slider),
-        _ if node.checkable => Some(Role::of_checkable(node)),
-        _ if canvas && empty && node.bounds.area() * 10 > window.area() => Some(Role::Opaque),
-        _ if node.scrollable && !node.class.ends_with("Spinner") && !(canvas && empty) => Some(Role::List),
-        _ if node.takes_touch() || node.scrollable && !canvas => Some(Role::Button),
-        // Older React Native gives its buttons the focus and a description, and does not call them clickable.
-        _ if node.focusable && node.class == "ViewGroup" && !node.description.is_empty() => Some(Role::Button),
-        _ if says_something(node) && node.class.ends_with("Button") => Some(Role::Button),
-        _ => says_something(node).then_some(Role::Text),
+/// Whether any node inside a node has text or takes a touch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Contents {
+    Empty,
+    NotEmpty,
+}
+
+fn role_of(node: &Node, contents: Contents, window: Rect) -> Option<Role> {
+    let is_canvas = ["WebView", "SurfaceView", "TextureView"].iter().any(|end| node.class.ends_with(end));
+    let is_empty_canvas = is_canvas && contents == Contents::Empty;
+    if node.is_field() {
+        return Some(Role::Field);
     }
+    if node.is_slider() {
+        return Some(Role::Slider);
+    }
+    if node.checkable {
+        return Some(Role::of_checkable(node));
+    }
+    if is_empty_canvas && node.bounds.area() * 10 > window.area() {
+        return Some(Role::Opaque);
+    }
+    if node.scrollable && !node.class.ends_with("Spinner") && !is_empty_canvas {
+        return Some(Role::List);
+    }
+    if node.takes_touch() || node.scrollable && !is_canvas {
+        return Some(Role::Button);
+    }
+    // Older React Native gives its buttons the focus and a description, and does not call them clickable.
+    if node.focusable && node.class == "ViewGroup" && !node.description.is_empty() {
+        return Some(Role::Button);
+    }
+    if !has_label(node) {
+        return None;
+    }
+    if node.class.ends_with("Button") { Some(Role::Button) } else { Some(Role::Text) }
 }
 
 /// The visible elements of the windows that `package_of` gives a package for.
@@ -304,19 +330,26 @@ pub(crate) fn elements<'a>(
     package_of: impl Fn(&'a Node) -> Option<&'a str>,
 ) -> Vec<Element> {
     let nodes = &hierarchy.nodes;
-    let (inside, content) = (count_inside(nodes), hierarchy.content_counts());
+    let inside = count_descendants(nodes);
+    let content = hierarchy.content_counts();
     let mut elements: Vec<Element> = Vec::new();
-    // For each node, the element that speaks for the labels inside it.
+    // For each node, the element that takes over the labels inside it.
     let mut owners: Vec<Option<usize>> = vec![None; nodes.len()];
     for (index, node) in nodes.iter().enumerate() {
         let owner = node.parent.and_then(|parent| owners[parent]);
         owners[index] = owner;
-        let Some(package) = package_of(node).filter(|_| node.is_visible()) else { continue };
+        let Some(package) = package_of(node) else { continue };
+        if !node.is_visible() {
+            continue;
+        }
         let window = nodes[node.root].bounds;
-        let Some(role) = role_of(node, content[node.end] == content[index + 1], window) else { continue };
-        if let Some(owner) =
-            owner.map(|owner| &mut elements[owner]).filter(|owner| owner.package == package && node.class != DRAWN)
+        let contents = if content[node.end] == content[index + 1] { Contents::Empty } else { Contents::NotEmpty };
+        let Some(role) = role_of(node, contents, window) else { continue };
+        if let Some(owner) = owner
+            && elements[owner].package == package
+            && node.class != DRAWN
         {
+            let owner = &mut elements[owner];
             let only_switch = owner.role == Role::Button && inside[owner.node].passive_switches == 1;
             if !node.takes_touch() && !node.scrollable && (!node.checkable || only_switch) {
                 owner.absorb(index, node, sight);
@@ -324,11 +357,11 @@ pub(crate) fn elements<'a>(
             }
         }
         // A clickable backdrop or page is not named by everything on it.
-        let Inside { labels, controls, .. } = inside[index];
+        let DescendantCounts { labels, controls, .. } = inside[index];
         let backdrop = labels > 12
             || controls > 4
             || (labels > 1 && node.bounds.area() * 2 > window.area() && window.height() > 600);
-        owners[index] = (role.is_control() && !backdrop).then_some(elements.len());
+        owners[index] = if role.is_control() && !backdrop { Some(elements.len()) } else { None };
         elements.push(Element::new(index, node, role, package, sight));
     }
     // A web view nests an empty copy of itself.
@@ -344,36 +377,35 @@ pub(crate) fn elements<'a>(
 fn add_captions(hierarchy: &Hierarchy, elements: &mut [Element]) {
     for index in 0..elements.len() {
         let element = &elements[index];
-        let toggle = element.checked.is_some();
-        let state_only = |line: &&str| ["on", "off"].contains(&fold(line).as_str());
-        if !(element.role == Role::Field
-            || (toggle || element.role == Role::Slider) && element.labels().iter().all(state_only))
-        {
+        let is_toggle = element.checked.is_some();
+        let is_state_word = |line: &&str| ["on", "off"].contains(&fold(line).as_str());
+        let lacks_name = (is_toggle || element.role == Role::Slider) && element.labels().iter().all(is_state_word);
+        if element.role != Role::Field && !lacks_name {
             continue;
         }
         let own = element.bounds;
-        let level = |other: &&Element| other.bounds.top < own.bottom && own.top < other.bounds.bottom;
-        let captions = |other: &&Element| {
-            let row =
-                other.role == Role::Button && (hierarchy.encloses(other.node, element.node) || toggle && level(other));
+        let is_on_same_line = |other: &&Element| other.bounds.top < own.bottom && own.top < other.bounds.bottom;
+        let can_be_caption = |other: &&Element| {
+            let row = other.role == Role::Button
+                && (hierarchy.encloses(other.node, element.node) || is_toggle && is_on_same_line(other));
             other.package == element.package && other.name().is_some() && (other.role == Role::Text || row)
         };
-        let before = || elements[index.saturating_sub(3)..index].iter().filter(captions);
+        let before = || elements[index.saturating_sub(3)..index].iter().filter(can_be_caption);
         let just_above = |other: &&Element| {
             (0..own.height().min(150)).contains(&(own.top - other.bounds.bottom + 8)) && other.bounds.left < own.right
         };
         let caption = before()
-            .find(level)
+            .find(is_on_same_line)
             .or_else(|| {
-                elements
-                    .get(index + 1)
-                    .filter(|next| toggle && next.role == Role::Text && level(next) && captions(next))
+                elements.get(index + 1).filter(|next| {
+                    is_toggle && next.role == Role::Text && is_on_same_line(next) && can_be_caption(next)
+                })
             })
-            .or_else(|| elements[..index].last().filter(|last| !toggle && captions(last) && just_above(last)));
+            .or_else(|| elements[..index].last().filter(|last| !is_toggle && can_be_caption(last) && just_above(last)));
         if let Some(name) = caption.and_then(Element::name) {
             let label = Label { source: Source::Caption, lines: vec![name.into()] };
             let sources = &mut elements[index].sources;
-            sources.insert(if toggle { 0 } else { sources.len() }, label);
+            sources.insert(if is_toggle { 0 } else { sources.len() }, label);
         }
     }
 }

@@ -9,17 +9,19 @@ use crate::{CoverKind, Rect, Screen};
 impl Screen {
     /// The windows that it shows, without the system bars. `clean` takes what is private out of a text.
     pub fn to_xml(&self, clean: impl Fn(&str) -> String) -> String {
-        let (snapshot, nodes) = (&self.snapshot, &self.snapshot.hierarchy.nodes);
-        let plain = |text: &str| escape(text).replace('\n', "&#10;").replace(char::is_control, " ");
+        let snapshot = &self.snapshot;
+        let nodes = &self.snapshot.hierarchy.nodes;
+        let attribute_value = |text: &str| escape(text).replace('\n', "&#10;").replace(char::is_control, " ");
         let windows = &snapshot.windows;
         let keyboard = windows.covers.iter().find(|cover| cover.kind == CoverKind::Keyboard).map(|cover| cover.bounds);
-        let keyboard = (windows.keyboard == Some(true)).then(|| keyboard.unwrap_or_default().to_string());
+        let keyboard =
+            if windows.keyboard == Some(true) { keyboard.unwrap_or_default().to_string() } else { String::new() };
         let mut xml = format!(
             "<hierarchy package=\"{}\" activity=\"{}\" beneath=\"{}\" keyboard=\"{}\" bounds=\"{}\">\n",
-            plain(snapshot.app()),
-            plain(snapshot.activity()),
-            plain(windows.beneath.as_deref().unwrap_or_default()),
-            keyboard.unwrap_or_default(),
+            attribute_value(snapshot.app()),
+            attribute_value(snapshot.activity()),
+            attribute_value(windows.beneath.as_deref().unwrap_or_default()),
+            keyboard,
             snapshot.display(),
         );
         for root in self.roots.iter().copied().filter(|root| !snapshot.is_system_bar(&nodes[*root])) {
@@ -49,12 +51,13 @@ impl Screen {
                 ];
                 xml.push_str("<node");
                 for (key, value) in texts.iter().filter(|(_, value)| !value.is_empty()) {
-                    let _ = write!(xml, " {key}=\"{}\"", plain(value));
+                    let _ = write!(xml, " {key}=\"{}\"", attribute_value(value));
                 }
                 for (key, _) in flags.iter().filter(|(_, set)| *set) {
                     let _ = write!(xml, " {key}=\"true\"");
                 }
-                let (enabled, bounds) = (!node.disabled, if node.hidden { Rect::default() } else { node.bounds });
+                let enabled = !node.disabled;
+                let bounds = if node.hidden { Rect::default() } else { node.bounds };
                 let _ = writeln!(
                     xml,
                     " enabled=\"{enabled}\" drawing-order=\"{}\" bounds=\"{bounds}\">",

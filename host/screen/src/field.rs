@@ -44,7 +44,8 @@ impl Screen {
 
     /// This field and those after it, if it starts a row of boxes. Otherwise it alone.
     pub fn boxes(&self, field: usize) -> Vec<usize> {
-        Some(row_from(&self.elements, field)).filter(|row| row.len() >= MIN_BOXES).unwrap_or(vec![field])
+        let row = row_from(&self.elements, field);
+        if row.len() >= MIN_BOXES { row } else { vec![field] }
     }
 
     /// The field here that `field` was on the screen `before`. Typing can change its name, and a keyboard its place.
@@ -57,12 +58,14 @@ impl Screen {
         let with_id = |screen: &Self| -> Vec<usize> {
             screen.fields().into_iter().filter(|index| screen.elements[*index].id == *id).collect()
         };
-        let (then, now) = (with_id(before), with_id(self));
+        let then = with_id(before);
+        let now = with_id(self);
         let is_only_one = !id.is_empty() && then.len() == 1;
         // Where fields have no id of their own, the order tells them apart, if the page has not scrolled.
         let is_same_page = self.snapshot.windows.focus == before.snapshot.windows.focus
             && then.iter().zip(&now).all(|(then, now)| {
-                let (then, now) = (&before.elements[*then], &self.elements[*now]);
+                let then = &before.elements[*then];
+                let now = &self.elements[*now];
                 then.bounds.left == now.bounds.left && (then.name() == now.name() || then.focused || now.focused)
             });
         if then.len() != now.len() || !(is_only_one || is_same_page) {
@@ -85,12 +88,13 @@ impl Screen {
     /// The field's text, if the dump does not prove whether that is a value or a placeholder.
     pub fn unproven_text(&self, field: usize) -> Option<&str> {
         let node = self.node(field);
-        node.may_be_placeholder.then_some(&node.text)
+        if node.may_be_placeholder { Some(node.text.as_str()) } else { None }
     }
 
     /// Whether the field, or the row of boxes that it starts, shows `text`. A password is checked by its length.
     pub fn field_holds(&self, field: usize, text: &str) -> bool {
-        let (node, password) = (self.node(field), self.elements[field].password);
+        let node = self.node(field);
+        let password = self.elements[field].password;
         // What looks like a placeholder only by its words may have been typed.
         let own = if node.may_be_placeholder && !password { &node.text } else { self.raw_text(field) };
         let spread: String = self.boxes(field).into_iter().map(|index| self.raw_text(index)).collect();

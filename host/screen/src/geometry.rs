@@ -16,7 +16,7 @@ pub struct Rect {
 }
 
 /// Coordinates are clamped to this, so that no arithmetic on them overflows.
-const FAR: i64 = 1_000_000;
+const MAX_COORDINATE: i64 = 1_000_000;
 
 impl Rect {
     /// Left, top, right, bottom.
@@ -31,7 +31,7 @@ impl Rect {
     /// Reads the first four numbers of `[l,t][r,b]` or `(l,t,r,b)`.
     pub fn parse(text: &str) -> Option<Self> {
         let mut numbers = text.split(|c: char| !c.is_ascii_digit() && c != '-').filter(|part| !part.is_empty());
-        let mut next = || Some(numbers.next()?.parse::<i64>().ok()?.clamp(-FAR, FAR) as i32);
+        let mut next = || Some(numbers.next()?.parse::<i64>().ok()?.clamp(-MAX_COORDINATE, MAX_COORDINATE) as i32);
         Some(Self::new(next()?, next()?, next()?, next()?))
     }
 
@@ -89,7 +89,7 @@ impl Rect {
     /// The roomiest part of this rectangle that touches none of `holes`.
     pub fn largest_part_outside(self, holes: impl IntoIterator<Item = Self>) -> Option<Self> {
         // Keeping only the largest parts makes the cost linear in the number of holes.
-        const KEPT: usize = 64;
+        const MAX_PARTS: usize = 64;
         let mut parts = vec![self];
         for hole in holes.into_iter().filter(|hole| hole.overlaps(self)) {
             let (cut, whole): (Vec<_>, Vec<_>) = parts.into_iter().partition(|part| part.overlaps(hole));
@@ -103,9 +103,9 @@ impl Rect {
                 ];
                 parts.extend(sides.into_iter().filter(|side| !side.is_empty()));
             }
-            if parts.len() > KEPT {
+            if parts.len() > MAX_PARTS {
                 parts.sort_by_key(|part| -part.area());
-                parts.truncate(KEPT);
+                parts.truncate(MAX_PARTS);
             }
         }
         parts.into_iter().filter(|part| !part.is_empty()).max_by_key(|part| part.area())

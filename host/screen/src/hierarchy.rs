@@ -103,7 +103,9 @@ impl Hierarchy {
                     let mut node = read_node(&tag)?;
                     node.parent = open.last().copied();
                     node.root = open.first().copied().unwrap_or(nodes.len());
-                    if let Some(parent) = node.parent.filter(|_| node.package.is_empty()) {
+                    if let Some(parent) = node.parent
+                        && node.package.is_empty()
+                    {
                         node.package.clone_from(&nodes[parent].package);
                     }
                     open.push(nodes.len());
@@ -111,7 +113,14 @@ impl Hierarchy {
                 }
                 Event::End(_) => match open.pop() {
                     Some(index) => nodes[index].end = nodes.len(),
-                    None => return Ok(Self::new(nodes, text[start..].contains(" hint=\""))),
+                    None => {
+                        let has_hints = text[start..].contains(" hint=\"");
+                        let mut hierarchy = Self { nodes, has_hints };
+                        if !has_hints {
+                            hierarchy.mark_possible_placeholders();
+                        }
+                        return Ok(hierarchy);
+                    }
                 },
                 Event::Eof => return Err(unreadable("is cut short")),
                 _ => {}
@@ -119,17 +128,10 @@ impl Hierarchy {
         }
     }
 
-    fn new(nodes: Vec<Node>, has_hints: bool) -> Self {
-        let mut hierarchy = Self { nodes, has_hints };
-        if !has_hints {
-            hierarchy.doubt_fields();
-        }
-        hierarchy
-    }
-
     /// A window of which nothing is known but its app and its place.
     pub fn blank(package: &str, bounds: Rect) -> Self {
-        Self::new(vec![Node { end: 1, package: package.into(), bounds, ..Node::default() }], true)
+        let window = Node { end: 1, package: package.into(), bounds, ..Node::default() };
+        Self { nodes: vec![window], has_hints: true }
     }
 
     /// Drops the windows that are known to be on another display.
@@ -140,7 +142,8 @@ impl Hierarchy {
             self.nodes.drain(first..first + count);
             for later in &mut self.nodes[first..] {
                 later.parent = later.parent.map(|parent| parent - count);
-                (later.root, later.end) = (later.root - count, later.end - count);
+                later.root -= count;
+                later.end -= count;
             }
         }
     }
@@ -191,7 +194,7 @@ fn read_node(tag: &BytesStart<'_>) -> Result<Node> {
         let raw: &str = &attribute.value;
         // Phones write references that XML forbids, such as halves of an emoji; the label is kept as written.
         let text = || quick_xml::escape::unescape(raw).map_or_else(|_| raw.to_owned(), Into::into);
-        let yes = raw == "true";
+        let is_true = raw == "true";
         match attribute.key.as_ref() {
             "class" => node.class = short(raw),
             "package" => node.package = text(),
@@ -202,15 +205,15 @@ fn read_node(tag: &BytesStart<'_>) -> Result<Node> {
             "bounds" => node.bounds = Rect::parse(raw).unwrap_or_default(),
             "drawing-order" => node.drawing_order = raw.parse().unwrap_or_default(),
             "display-id" => node.display = raw.parse().ok(),
-            "clickable" => node.clickable = yes,
-            "long-clickable" => node.long_clickable = yes,
-            "checkable" => node.checkable = yes,
-            "checked" => node.checked = yes,
-            "scrollable" => node.scrollable = yes,
-            "focusable" => node.focusable = yes,
-            "focused" => node.focused = yes,
-            "selected" => node.selected = yes,
-            "password" => node.password = yes,
+            "clickable" => node.clickable = is_true,
+            "long-clickable" => node.long_clickable = is_true,
+            "checkable" => node.checkable = is_true,
+            "checked" => node.checked = is_true,
+            "scrollable" => node.scrollable = is_true,
+            "focusable" => node.focusable = is_true,
+            "focused" => node.focused = is_true,
+            "selected" => node.selected = is_true,
+            "password" => node.password = is_true,
             "enabled" => node.disabled = raw == "false",
             "visible-to-user" | "displayed" => node.hidden = raw == "false",
             _ => {}

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::clock::without_times;
 use crate::{Element, Hierarchy, Rect, Role, Screen};
 
-/// Three keys, from the loosest to the strictest: its name, row and page; all its labels too; its place too.
+/// An element has three keys. The loosest covers its name, row and page. The second adds all its labels, and the strictest adds its place.
 #[derive(Clone, Debug)]
 pub(crate) struct Identity {
     keys: [String; 3],
@@ -48,7 +48,7 @@ pub(crate) fn of_all(hierarchy: &Hierarchy, elements: &[Element], title: Option<
         }
     }
     let page = without_times(title.unwrap_or_default());
-    let mut twins: HashMap<(String, Rect), usize> = HashMap::new();
+    let mut duplicates: HashMap<(String, Rect), usize> = HashMap::new();
     let mut counts: HashMap<String, usize> = HashMap::new();
     let mut identities = Vec::with_capacity(elements.len());
     for element in elements {
@@ -57,15 +57,16 @@ pub(crate) fn of_all(hierarchy: &Hierarchy, elements: &[Element], title: Option<
         let row = if element.ocr { "" } else { row_label(hierarchy, &first_named, element) };
         // A field's placeholder goes away once it is typed in, and a slider's text is its value.
         let changeable = matches!(element.role, Role::Field | Role::Slider) && !element.id.is_empty();
-        let name = element.name().filter(|_| !changeable).unwrap_or_default();
+        let name = if changeable { "" } else { element.name().unwrap_or_default() };
         let class = &hierarchy.nodes[element.node].class;
         // In a list, a time tells one row from another. Elsewhere it is likelier a player's or a call's.
         let in_list = hierarchy.ancestors(element.node).take(8).any(|ancestor| hierarchy.nodes[ancestor].scrollable);
         let steady_row = if in_list { row.into() } else { without_times(row) };
         let loose = digest(format!("{}\n{page}\n{class}\n{}\n{name}\n{steady_row}", element.package, element.id));
         let labelled = digest(format!("{loose}\n{row}\n{:?}", element.labels()));
-        let twin = twins.entry((labelled.clone(), element.bounds)).and_modify(|count| *count += 1).or_default();
-        let placed = digest(format!("{labelled}{}{twin}", element.bounds));
+        let duplicate_number =
+            duplicates.entry((labelled.clone(), element.bounds)).and_modify(|count| *count += 1).or_default();
+        let placed = digest(format!("{labelled}{}{duplicate_number}", element.bounds));
         let nameless = name.is_empty() && element.id.is_empty() && element.role != Role::List;
         for key in [&loose, &labelled] {
             *counts.entry(key.clone()).or_default() += 1;
@@ -89,6 +90,7 @@ impl Screen {
     pub fn find_identity(&self, key: &str) -> Option<usize> {
         let mut found =
             (0..self.elements.len()).filter(|index| self.identities[*index].keys.iter().any(|own| own == key));
-        found.next().filter(|_| found.next().is_none())
+        let first = found.next()?;
+        if found.next().is_some() { None } else { Some(first) }
     }
 }

@@ -6,6 +6,7 @@ use thenar_core::text::is_unprintable;
 pub(crate) fn lines(label: &str) -> impl Iterator<Item = String> {
     label.split(['\n', '\r', '\u{2028}', '\u{2029}']).filter_map(|line| {
         let line = line.replace('\t', " ").replace(is_unprintable, "");
-        Some(line.trim().to_owned()).filter(|line| !line.is_empty())
+        let line = line.trim();
+        if line.is_empty() { None } else { Some(line.to_owned()) }
     })
 }

@@ -28,7 +28,7 @@ mod typed;
 mod view;
 mod windows;
 
-pub use condition::{Condition, names_in};
+pub use condition::{Condition, TemplateKind, names_in};
 pub use drawn::{Phrase, Pixels, ocr_key};
 pub use element::{Element, Role};
 pub use geometry::{Point, Rect};
@@ -45,5 +45,5 @@ pub use screen::{Screen, Sight};
 pub use snapshot::{Snapshot, Source};
 pub use target::Target;
 use thenar_core::text::fold;
-pub use view::{Refs, diff, page};
+pub use view::{Bounds, Refs, diff, page};
 pub use windows::{Cover, CoverKind, Focus, Windows};

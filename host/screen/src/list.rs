@@ -14,10 +14,30 @@ const MAX_MARKS: usize = 150;
 const LIST_CLASSES: [&str; 4] = ["RecyclerView", "ListView", "ScrollView", "GridView"];
 
 /// Where something starts and ends along the way that a list moves.
-type Span = (i32, i32);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Span {
+    start: i32,
+    end: i32,
+}
+
+impl Span {
+    fn length(self) -> i32 {
+        self.end - self.start
+    }
+}
+
+/// How many of a list's marks are where a move would have put them, and how many are not.
+struct Agreement {
+    found: usize,
+    missing: usize,
+}
 
 fn along(bounds: Rect, direction: Direction) -> Span {
-    if direction.is_vertical() { (bounds.top, bounds.bottom) } else { (bounds.left, bounds.right) }
+    if direction.is_vertical() {
+        Span { start: bounds.top, end: bounds.bottom }
+    } else {
+        Span { start: bounds.left, end: bounds.right }
+    }
 }
 
 fn across(bounds: Rect, direction: Direction) -> Span {
@@ -31,7 +51,7 @@ struct Mark {
     span: Span,
 }
 
-/// One screen's sight of a list.
+/// A list as one screen shows it.
 #[derive(Debug)]
 pub struct List {
     node: usize,
@@ -66,18 +86,21 @@ pub struct Place {
 }
 
 impl Place {
-    /// All that two sights of one element have shown of it.
+    /// Combines the parts of one element that two screens showed.
     pub fn join(self, other: Self) -> Self {
-        Self { along: (self.along.0.min(other.along.0), self.along.1.max(other.along.1)), ..self }
+        let start = self.along.start.min(other.along.start);
+        let end = self.along.end.max(other.along.end);
+        Self { along: Span { start, end }, ..self }
     }
 
-    /// Whether both are sights of one element. A row at the edge shows only a part of itself.
+    /// Whether both are places of the same element. A row at the edge shows only a part of itself.
     pub fn is_same(self, other: Self) -> bool {
-        let shared = self.along.1.min(other.along.1) - self.along.0.max(other.along.0);
-        let shorter = (self.along.1 - self.along.0).min(other.along.1 - other.along.0);
-        (self.side, self.depth) == (other.side, other.depth)
+        let shared = self.along.end.min(other.along.end) - self.along.start.max(other.along.start);
+        let shorter = self.along.length().min(other.along.length());
+        self.side == other.side
+            && self.depth == other.depth
             && shared * 2 > shorter
-            && (self.across.0 - other.across.0).abs() <= TOLERANCE
+            && (self.across.start - other.across.start).abs() <= TOLERANCE
     }
 }
 
@@ -87,74 +110,83 @@ impl List {
     }
 
     fn row_lengths(&self) -> Vec<i32> {
-        let mut lengths: Vec<i32> = self.rows.iter().map(|(start, end)| end - start).collect();
+        let mut lengths: Vec<i32> = self.rows.iter().map(|row| row.length()).collect();
         lengths.sort_unstable();
         lengths
     }
 
     /// Whether its rows leave no room for another.
     pub fn is_full(&self) -> bool {
-        let (Some(first), Some(last)) = (self.rows.first(), self.rows.last()) else { return false };
+        let Some(first) = self.rows.first() else { return false };
+        let Some(last) = self.rows.last() else { return false };
         let usual = self.row_lengths()[self.rows.len() / 2];
-        first.0 - self.span().0 < usual * 2 && self.span().1 - last.1 < usual
+        first.start - self.span().start < usual * 2 && self.span().end - last.end < usual
     }
 
     /// Whether its last row runs up to its edge, as a row that goes on past it would.
     pub fn reaches_edge(&self) -> bool {
-        self.rows.last().is_some_and(|last| last.1 >= self.visible_end)
+        self.rows.last().is_some_and(|last| last.end >= self.visible_end)
     }
 
     /// Whether the row at the edge that lies in `direction` is shorter than the rest, which are all alike.
     pub fn has_cut_row(&self, direction: Direction) -> bool {
         let [first, middle @ .., last] = self.rows.as_slice() else { return false };
-        let length = |row: &Span| row.1 - row.0;
         let (row, is_at_edge) = match direction {
-            Direction::Up | Direction::Left => (first, first.0 <= self.span().0),
-            Direction::Down | Direction::Right => (last, last.1 >= self.span().1),
+            Direction::Up | Direction::Left => (first, first.start <= self.span().start),
+            Direction::Down | Direction::Right => (last, last.end >= self.span().end),
         };
-        let are_alike = middle.len() > 1 && middle.iter().all(|other| length(other) == length(&middle[0]));
-        is_at_edge && are_alike && length(row) < length(&middle[0])
+        let are_alike = middle.len() > 1 && middle.iter().all(|other| other.length() == middle[0].length());
+        is_at_edge && are_alike && row.length() < middle[0].length()
     }
 
-    /// How many of its marks are in `later` after a move by `pixels`, and how many should be and are not.
-    fn agreement(&self, later: &Self, pixels: i32) -> (usize, usize) {
-        let (start, end) = later.span();
-        let in_sight = self.marks.iter().filter(|mark| mark.span.0 - pixels > start && mark.span.1 - pixels < end);
+    /// Compares its marks with those of `later`, supposing that the list has moved by `pixels`.
+    fn agreement(&self, later: &Self, pixels: i32) -> Agreement {
+        let Span { start, end } = later.span();
+        let in_sight =
+            self.marks.iter().filter(|mark| mark.span.start - pixels > start && mark.span.end - pixels < end);
         let is_there = |mark: &&Mark| {
-            later
-                .marks
-                .iter()
-                .any(|other| (mark.span.0 - pixels - other.span.0).abs() <= TOLERANCE && other.text == mark.text)
+            later.marks.iter().any(|other| {
+                (mark.span.start - pixels - other.span.start).abs() <= TOLERANCE && other.text == mark.text
+            })
         };
         let (found, missing): (Vec<&Mark>, Vec<&Mark>) = in_sight.partition(is_there);
-        (found.len(), missing.len())
+        Agreement { found: found.len(), missing: missing.len() }
     }
 
-    /// Compares it with a later sight of it, after a scroll towards `direction`.
+    /// Compares it with the same list on a later screen, after a scroll towards `direction`.
     pub fn shift_to(&self, later: &Self, direction: Direction) -> Shift {
         let sign = if matches!(direction, Direction::Down | Direction::Right) { 1 } else { -1 };
         let mut counts: HashMap<&str, usize> = HashMap::new();
-        self.marks.iter().chain(&later.marks).for_each(|mark| *counts.entry(&mark.text).or_default() += 1);
-        // The moves that would bring some text to its equal, and those of them that rest on a text with no twin.
-        let (mut moves, mut anchored) = (BTreeSet::new(), BTreeSet::new());
+        for mark in self.marks.iter().chain(&later.marks) {
+            *counts.entry(&mark.text).or_default() += 1;
+        }
+        // `moves` holds each distance that would bring a text onto an equal one. `anchored` holds those that rest on a text which is not repeated.
+        let mut moves = BTreeSet::new();
+        let mut anchored = BTreeSet::new();
         for mark in &self.marks {
             for other in later.marks.iter().filter(|other| other.text == mark.text) {
-                let pixels = mark.span.0 - other.span.0;
+                let pixels = mark.span.start - other.span.start;
                 if pixels * sign >= 0 {
                     moves.insert(pixels);
-                    anchored.extend((counts[mark.text.as_str()] == 2).then_some(pixels));
+                    if counts[mark.text.as_str()] == 2 {
+                        anchored.insert(pixels);
+                    }
                 }
             }
         }
         let least = if counts.values().all(|count| *count <= 2) { 1 } else { 2 };
         let scored = anchored.into_iter().map(|pixels| (self.agreement(later, pixels), pixels));
-        let sound = scored.filter(|((found, missing), _)| *found >= least && missing * 2 <= *found);
-        if let Some((_, pixels)) = sound.max_by_key(|((found, _), _)| *found) {
+        let sound =
+            scored.filter(|(agreement, _)| agreement.found >= least && agreement.missing * 2 <= agreement.found);
+        if let Some((_, pixels)) = sound.max_by_key(|(agreement, _)| agreement.found) {
             return Shift { pixels, is_certain: true };
         }
-        let fits = |pixels: &i32| matches!(self.agreement(later, *pixels), (2.., 0));
+        let fits = |pixels: &i32| {
+            let agreement = self.agreement(later, *pixels);
+            agreement.found >= 2 && agreement.missing == 0
+        };
         let fitting: Vec<i32> = moves.into_iter().take(MAX_MARKS).filter(fits).collect();
-        let length = self.span().1 - self.span().0;
+        let length = self.span().length();
         let likeliest = fitting.iter().copied().min_by_key(|pixels| (pixels.abs() - length / 2).abs());
         // Repeated rows can line up by chance after a fling that left no row in sight.
         Shift { pixels: likeliest.unwrap_or(length * sign), is_certain: fitting == [0] }
@@ -181,14 +213,17 @@ impl Screen {
 
     fn list_at(&self, node: usize, direction: Direction) -> List {
         let nodes = &self.snapshot.hierarchy.nodes;
-        let (own, (start, end)) = (&nodes[node], along(nodes[node].bounds, direction));
+        let own = &nodes[node];
+        let Span { start, end } = along(own.bounds, direction);
         let inside = || nodes[node + 1..own.end].iter().filter(|inner| inner.is_visible());
         let mark = |inner: &Node| {
-            let (span, text) = (along(inner.bounds, direction), format!("{}{}", inner.text, inner.description));
-            (!text.is_empty() && span.0 > start && span.1 < end).then_some(Mark { text, span })
+            let span = along(inner.bounds, direction);
+            let text = format!("{}{}", inner.text, inner.description);
+            if !text.is_empty() && span.start > start && span.end < end { Some(Mark { text, span }) } else { None }
         };
         let bars = self.snapshot.windows.system.iter().filter(|window| window.kind == CoverKind::SystemBar);
-        let bar_starts = bars.filter(|bar| bar.bounds.overlaps(own.bounds)).map(|bar| along(bar.bounds, direction).0);
+        let bar_starts =
+            bars.filter(|bar| bar.bounds.overlaps(own.bounds)).map(|bar| along(bar.bounds, direction).start);
         List {
             node,
             visible_end: bar_starts.filter(|bar_start| *bar_start > start).fold(end, i32::min),
@@ -204,13 +239,15 @@ impl Screen {
 
     /// A container that its rows fill, though it does not say that it scrolls.
     fn unmarked_list(&self, direction: Direction) -> Option<List> {
-        let (root, nodes) = (self.snapshot.front()?, &self.snapshot.hierarchy.nodes);
+        let root = self.snapshot.front()?;
+        let nodes = &self.snapshot.hierarchy.nodes;
         let has_rows = |node: &usize| {
-            let (rows, (start, end)) = (self.rows_of(*node, direction), along(nodes[*node].bounds, direction));
+            let rows = self.rows_of(*node, direction);
+            let room = along(nodes[*node].bounds, direction).length();
             let is_list_class = LIST_CLASSES.iter().any(|class| nodes[*node].class.ends_with(class));
-            let are_stacked = rows.windows(2).all(|pair| pair[1].0 >= pair[0].1 - TOLERANCE);
+            let are_stacked = rows.windows(2).all(|pair| pair[1].start >= pair[0].end - TOLERANCE);
             // A toolbar, a page and a bar beneath it are stacked too, but one of them takes most of the room.
-            let are_rows = rows.len() >= 3 && rows.iter().all(|row| (row.1 - row.0) * 2 <= end - start);
+            let are_rows = rows.len() >= 3 && rows.iter().all(|row| row.length() * 2 <= room);
             are_stacked && (are_rows || is_list_class && rows.len() >= 2)
         };
         let is_large = |node: &usize| nodes[*node].bounds.area() * 5 >= nodes[root].bounds.area();
@@ -221,9 +258,12 @@ impl Screen {
 
     /// What a scroll in `direction` would move: the element `within`, else the likeliest list, else a surface.
     pub fn list(&self, within: Option<usize>, direction: Direction) -> Option<List> {
-        let drawn_on = self.snapshot.front().filter(|_| self.is_blind());
+        if let Some(root) = self.snapshot.front()
+            && self.is_blind()
+        {
+            return Some(self.list_at(root, direction));
+        }
         match within.or(self.main_list(direction)).map(|element| self.elements[element].node) {
-            _ if drawn_on.is_some() => drawn_on.map(|root| self.list_at(root, direction)),
             Some(node) => Some(self.list_at(node, direction)),
             None => self.unmarked_list(direction),
         }
@@ -237,15 +277,18 @@ impl Screen {
 
     /// Where an element is, if `list` has moved by `offset` since it was first seen.
     pub fn place_of(&self, element: usize, list: Option<&List>, offset: i32) -> Place {
-        let (hierarchy, own) = (&self.snapshot.hierarchy, &self.elements[element]);
+        let hierarchy = &self.snapshot.hierarchy;
+        let own = &self.elements[element];
         let direction = list.map_or(Direction::Down, |list| list.direction);
         let side = match list {
             Some(list) if own.node != list.node && hierarchy.encloses(list.node, own.node) => std::cmp::Ordering::Equal,
             Some(list) if own.node > list.node => std::cmp::Ordering::Greater,
-            _ => std::cmp::Ordering::Less,
+            Some(_) | None => std::cmp::Ordering::Less,
         };
-        let ((start, end), offset) = (along(own.bounds, direction), if side.is_eq() { offset } else { 0 });
+        let offset = if side.is_eq() { offset } else { 0 };
+        let on_screen = along(own.bounds, direction);
+        let in_list = Span { start: on_screen.start + offset, end: on_screen.end + offset };
         let depth = hierarchy.ancestors(own.node).count();
-        Place { side, along: (start + offset, end + offset), across: across(own.bounds, direction), depth }
+        Place { side, along: in_list, across: across(own.bounds, direction), depth }
     }
 }

@@ -36,38 +36,43 @@ enum Fit {
 }
 
 /// `wanted` is folded.
-fn label_fit(element: &Element, wanted: &str, takes: impl Fn(Source) -> bool) -> Fit {
-    if element.ocr && takes(Source::Text) {
-        let (own, wanted) = (ocr_key(element.name().unwrap_or_default()), ocr_key(wanted));
-        return match () {
-            () if wanted.is_empty() => Fit::No,
-            () if own == wanted => Fit::Exact,
-            () if element.passages.iter().any(|passage| ocr_key(passage) == wanted) => Fit::Caption,
-            () => {
-                if own.contains(&wanted) {
-                    Fit::Partial
-                } else {
-                    Fit::No
-                }
-            }
-        };
+fn label_fit(element: &Element, wanted: &str, accepts_source: impl Fn(Source) -> bool) -> Fit {
+    if element.ocr && accepts_source(Source::Text) {
+        let own = ocr_key(element.name().unwrap_or_default());
+        let wanted = ocr_key(wanted);
+        if wanted.is_empty() {
+            return Fit::No;
+        }
+        if own == wanted {
+            return Fit::Exact;
+        }
+        if element.passages.iter().any(|passage| ocr_key(passage) == wanted) {
+            return Fit::Caption;
+        }
+        return if own.contains(&wanted) { Fit::Partial } else { Fit::No };
     }
     let fit = |lines: &[String], source: Source| {
         let whole = fold(&lines.join(" "));
-        match whole.contains(wanted) {
-            false => Fit::No,
-            true if whole != wanted && !lines.iter().any(|line| fold(line) == wanted) => Fit::Partial,
-            true if source == Source::Caption => Fit::Caption,
-            true => Fit::Exact,
+        if !whole.contains(wanted) {
+            Fit::No
+        } else if whole != wanted && !lines.iter().any(|line| fold(line) == wanted) {
+            Fit::Partial
+        } else if source == Source::Caption {
+            Fit::Caption
+        } else {
+            Fit::Exact
         }
     };
-    let labels =
-        element.sources.iter().filter(|label| takes(label.source)).map(|label| fit(&label.lines, label.source));
-    if takes(Source::Hint) && element.unshown_hint.as_deref() == Some(wanted) {
+    let labels = element
+        .sources
+        .iter()
+        .filter(|label| accepts_source(label.source))
+        .map(|label| fit(&label.lines, label.source));
+    if accepts_source(Source::Hint) && element.unshown_hint.as_deref() == Some(wanted) {
         return Fit::Exact;
     }
-    let takes_value = takes(Source::Text) || element.value_or_hint && takes(Source::Hint);
-    let value: Vec<String> = element.value.lines().filter(|_| takes_value).map(Into::into).collect();
+    let takes_value = accepts_source(Source::Text) || element.value_or_hint && accepts_source(Source::Hint);
+    let value: Vec<String> = if takes_value { element.value.lines().map(Into::into).collect() } else { Vec::new() };
     labels.fold(fit(&value, Source::Text), Fit::max)
 }
 
@@ -93,16 +98,18 @@ fn likeness(element: &Element, wanted: &str) -> Fit {
 
 /// Whether `wanted` is the element's line in the view: its labels with bars between them, or `#id` if it has none.
 fn is_view_line(element: &Element, wanted: &str) -> bool {
-    match wanted.strip_prefix('#') {
-        Some(id) if element.name().is_none() => !id.is_empty() && fold(&element.id) == id,
-        _ => wanted.contains(" | ") && fold(&element.own_labels().join(" | ")) == wanted,
+    if let Some(id) = wanted.strip_prefix('#')
+        && element.name().is_none()
+    {
+        return !id.is_empty() && fold(&element.id) == id;
     }
+    wanted.contains(" | ") && fold(&element.own_labels().join(" | ")) == wanted
 }
 
 impl Screen {
     fn fit(&self, index: usize, term: &Term, folded: &str) -> Fit {
         let element = &self.elements[index];
-        let yes = term.value == "true";
+        let wants_true = term.value == "true";
         let holds = match term.key {
             "label" if is_view_line(element, folded) => true,
             "label" => return label_fit(element, folded, |_| true),
@@ -113,14 +120,14 @@ impl Screen {
             "contains" => label_fit(element, folded, |source| source != Source::Caption) != Fit::No,
             "value" => element.role == Role::Field && !element.password && element.value == term.value,
             "id" => std::iter::once(&element.node).chain(&element.parts).any(|node| self.has_id(*node, &term.value)),
-            "ocr" => element.ocr == yes,
+            "ocr" => element.ocr == wants_true,
             // OCR cannot tell a button or a field from plain text.
             "role" if element.ocr => ["text", "button"].contains(&term.value.as_str()),
             "role" => element.role.as_str() == term.value,
-            "checked" => element.checked == Some(yes),
-            "enabled" => element.disabled != yes,
-            "focused" => element.focused == yes,
-            "selected" => element.selected == yes,
+            "checked" => element.checked == Some(wants_true),
+            "enabled" => element.disabled != wants_true,
+            "focused" => element.focused == wants_true,
+            "selected" => element.selected == wants_true,
             _ => true,
         };
         if holds { Fit::Exact } else { Fit::No }
@@ -140,7 +147,9 @@ impl Screen {
     fn inside(&self, name: &str) -> Vec<bool> {
         let nodes = &self.snapshot.hierarchy.nodes;
         let mut marks: Vec<bool> = (0..nodes.len()).map(|node| self.has_id(node, name)).collect();
-        self.labelled(name).for_each(|element| marks[element.node] = true);
+        for element in self.labelled(name) {
+            marks[element.node] = true;
+        }
         let mut inside = vec![false; nodes.len()];
         for (index, node) in nodes.iter().enumerate() {
             inside[index] = node.parent.is_some_and(|parent| marks[parent] || inside[parent]);
@@ -154,10 +163,11 @@ impl Screen {
         for anchor in self.labelled(label).take(MAX_CANDIDATES) {
             let others = candidates.iter().map(|(index, _)| *index);
             let distance = |index: &usize| {
-                let (a, b) = (anchor.bounds, self.elements[*index].bounds);
-                let across = (a.left - b.right).max(b.left - a.right).max(0);
-                let down = (a.top - b.bottom + 1).max(b.top - a.bottom + 1).max(0);
-                (down, across, (a.centre().y - b.centre().y).abs())
+                let own = anchor.bounds;
+                let other = self.elements[*index].bounds;
+                let across = (own.left - other.right).max(other.left - own.right).max(0);
+                let down = (own.top - other.bottom + 1).max(other.top - own.bottom + 1).max(0);
+                (down, across, (own.centre().y - other.centre().y).abs())
             };
             kept.extend(others.filter(|index| self.elements[*index].role != Role::List).min_by_key(distance));
         }
@@ -176,15 +186,17 @@ impl Screen {
     }
 
     fn matches_of(&self, target: &Target) -> Matches {
-        let mut found: Vec<(usize, Fit)> = match (target.ref_number(), &target.identity) {
-            (None, _) => (0..self.elements.len()).map(|index| (index, Fit::Exact)).collect(),
-            (Some(_), key) => {
-                key.iter().filter_map(|key| self.find_identity(key)).map(|index| (index, Fit::Exact)).collect()
-            }
-        };
+        let mut found: Vec<(usize, Fit)> = Vec::new();
+        if target.ref_number().is_none() {
+            found.extend((0..self.elements.len()).map(|index| (index, Fit::Exact)));
+        } else if let Some(key) = &target.identity
+            && let Some(index) = self.find_identity(key)
+        {
+            found.push((index, Fit::Exact));
+        }
         for term in &target.terms {
             let folded = fold(&term.value);
-            let inside = (term.key == "in").then(|| self.inside(&term.value));
+            let inside = if term.key == "in" { Some(self.inside(&term.value)) } else { None };
             // A later label counts as the name only where nothing is called so outright, whatever its state.
             let takes_any_label = term.key == "like"
                 && self
@@ -200,7 +212,7 @@ impl Screen {
             });
         }
         let (mut exact, partial): (Vec<_>, Vec<_>) = found.into_iter().partition(|(_, fit)| *fit > Fit::Partial);
-        let narrowed = !exact.is_empty();
+        let had_exact_match = !exact.is_empty();
         // Only some drivers see the system bars, so an app's "Home" must not become ambiguous with theirs.
         if exact.iter().any(|(index, _)| !self.elements[*index].in_system_bar) {
             exact.retain(|(index, _)| !self.elements[*index].in_system_bar);
@@ -214,7 +226,7 @@ impl Screen {
         Matches {
             by_caption: exact.iter().filter(|(_, fit)| *fit == Fit::Caption).map(|(index, _)| *index).collect(),
             exact: exact.into_iter().map(|(index, _)| index).collect(),
-            partial: partial.into_iter().filter(|_| !narrowed).map(|(index, _)| index).collect(),
+            partial: if had_exact_match { Vec::new() } else { partial.into_iter().map(|(index, _)| index).collect() },
         }
     }
 
@@ -243,9 +255,9 @@ impl Screen {
         let lines =
             |indexes: &[usize]| indexes.iter().take(MAX_CANDIDATES).map(|index| line(*index)).collect::<Vec<_>>();
         let shown = quote(&shorten(&target.to_string(), 120));
-        let counts = target.readings(&TERMS).iter().any(|reading| reading.value_of("nth").is_some());
+        let uses_nth = target.readings(&TERMS).iter().any(|reading| reading.value_of("nth").is_some());
         match exact.as_slice() {
-            [only] if counts && self.snapshot.may_leave_out_before(self.elements[*only].bounds) => {
+            [only] if uses_nth && self.snapshot.may_leave_out_before(self.elements[*only].bounds) => {
                 Err(Error::new(code::TARGET_COVERED, format!("another window may hide earlier matches of {shown}"))
                     .hint("Close that window, or use a ref or an id in place of nth=.")
                     .detail("uncounted", true))
@@ -280,21 +292,27 @@ impl Screen {
     pub fn best_target(&self, index: usize, purpose: Purpose, avoids: impl Fn(&str) -> bool) -> Option<String> {
         let element = &self.elements[index];
         let usable = |label: &&str| !avoids(label) && label.chars().count() <= 80;
-        let steady_name = |element: &'_ Element| element.name().filter(usable).is_some() && !element.is_clock;
-        let label = element.name().filter(|_| steady_name(element)).map(|name| format!("label={}", quote(name)));
-        let id = Some(element.id.as_str()).filter(|id| !id.is_empty()).map(|id| format!("id={}", quote(id)));
+        let has_stable_name = |element: &'_ Element| element.name().filter(usable).is_some() && !element.is_clock;
+        let label = match element.name() {
+            Some(name) if has_stable_name(element) => Some(format!("label={}", quote(name))),
+            Some(_) | None => None,
+        };
+        let id = if element.id.is_empty() { None } else { Some(format!("id={}", quote(&element.id))) };
         let role = format!("role={}", element.role.as_str());
         // A field's label is often a placeholder, which goes once it holds text.
         let names = if element.role == Role::Field { [&id, &label] } else { [&label, &id] };
         let mut plain: Vec<String> = names.into_iter().flatten().cloned().collect();
-        plain.extend(label.iter().flat_map(|label| {
-            [Some(&role), id.as_ref()].into_iter().flatten().map(move |more| format!("{label} {more}"))
-        }));
+        if let Some(label) = &label {
+            plain.push(format!("{label} {role}"));
+            if let Some(id) = &id {
+                plain.push(format!("{label} {id}"));
+            }
+        }
         let base = plain.first().map_or(role.clone(), |name| format!("{name} {role}"));
         let beside = self.elements[index.saturating_sub(3)..index]
             .iter()
             .rev()
-            .filter(|other| steady_name(other))
+            .filter(|other| has_stable_name(other))
             .filter_map(Element::name);
         let near = beside.map(|name| format!("{base} near={}", quote(name)));
         let all = Target::parse(&base).map(|target| self.matches(&target).exact).unwrap_or_default();

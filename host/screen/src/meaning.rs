@@ -3,12 +3,12 @@
 use crate::{Element, Point, Rect, Role, Screen};
 
 /// A window with no more elements than this is read as one question, like a dialog.
-const FEW: usize = 12;
+const MAX_DIALOG_ELEMENTS: usize = 12;
 const MAX_LINES: usize = 50;
 /// A label with more letters than this says something, and is not only a button's name.
-const SENTENCE: usize = 24;
+const MAX_BUTTON_NAME_CHARS: usize = 24;
 /// The longest amount that is still joined to a currency in the view beside it.
-const AMOUNT: usize = 12;
+const MAX_AMOUNT_CHARS: usize = 12;
 
 /// What a control is a part of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,13 +55,16 @@ impl Screen {
             });
             // A backdrop lies under everything, and is not named by it.
             let over: Vec<usize> = over.map(|(index, _)| index).take(4).collect();
-            pressed.extend(outer.map(|(index, _)| index).into_iter().chain(if over.len() < 4 {
-                over
-            } else {
-                Vec::new()
-            }));
+            if let Some((outer_index, _)) = outer {
+                pressed.push(outer_index);
+            }
+            if over.len() < 4 {
+                pressed.extend(over);
+            }
         }
-        if let Some(point) = point.filter(|_| pressed.iter().all(|index| self.is_mute(*index))) {
+        if let Some(point) = point
+            && pressed.iter().all(|index| self.lacks_useful_name(*index))
+        {
             let near: Vec<usize> =
                 self.drawn_near(point).into_iter().filter(|index| !pressed.contains(index)).collect();
             pressed.extend(near);
@@ -70,7 +73,7 @@ impl Screen {
     }
 
     /// Whether the tree gives it no name that says what a touch there does.
-    fn is_mute(&self, index: usize) -> bool {
+    fn lacks_useful_name(&self, index: usize) -> bool {
         let element = &self.elements[index];
         element.ocr || element.name().is_none() || element.bounds.area() * 4 >= self.snapshot.front_area().area()
     }
@@ -78,7 +81,8 @@ impl Screen {
     /// Whether it is a button, as opposed to a row or a card that takes taps. Toolkits that draw their own buttons
     /// give a group with one label, outside any list.
     pub fn is_plain_button(&self, element: usize) -> bool {
-        let (hierarchy, own) = (&self.snapshot.hierarchy, &self.elements[element]);
+        let hierarchy = &self.snapshot.hierarchy;
+        let own = &self.elements[element];
         let is_button = |node: &usize| hierarchy.nodes[*node].class.ends_with("Button");
         let stands_alone = || {
             let scrolls = hierarchy.ancestors(own.node).any(|node| hierarchy.nodes[node].scrollable);
@@ -119,10 +123,13 @@ impl Screen {
         match self.focused() {
             Some(field) if self.elements[field].role == Role::Field => {
                 let own = self.elements[field].bounds;
-                let level = |index: &usize| {
+                let is_on_same_line = |index: &usize| {
                     self.elements[*index].bounds.top < own.bottom && own.top < self.elements[*index].bounds.bottom
                 };
-                controls(0).filter(level).chain(controls(field).filter(|index| !self.is_row(*index)).take(3)).collect()
+                controls(0)
+                    .filter(is_on_same_line)
+                    .chain(controls(field).filter(|index| !self.is_row(*index)).take(3))
+                    .collect()
             }
             Some(control) => self.pressed_with(Some(control), None),
             // With nothing focused, Android picks a control itself.
@@ -143,7 +150,8 @@ impl Screen {
         let lines: Vec<&str> = elements.flat_map(|own| own.labels().into_iter().chain([own.value.as_str()])).collect();
         let lines: Vec<&str> = lines.into_iter().filter(|line| !line.is_empty()).collect();
         let is_split = |pair: &&[&str]| {
-            pair.iter().any(|line| line.chars().count() == 1) && pair.iter().all(|line| line.chars().count() <= AMOUNT)
+            pair.iter().any(|line| line.chars().count() == 1)
+                && pair.iter().all(|line| line.chars().count() <= MAX_AMOUNT_CHARS)
         };
         let joined = lines.windows(2).filter(is_split).map(|pair| pair.join(" "));
         lines.iter().map(ToString::to_string).chain(joined).collect()
@@ -180,30 +188,32 @@ impl Screen {
             Setting::Page
         };
         // A dialog drawn inside the page's own window has its text just before its buttons.
-        let is_whole = setting != Setting::Page || in_window.len() <= FEW;
+        let is_whole = setting != Setting::Page || in_window.len() <= MAX_DIALOG_ELEMENTS;
         let is_question = |index: &usize| is_whole || (element.saturating_sub(4)..element).contains(index);
         // A sheet or a modal often takes taps itself, so its text is a control's label.
         let is_message = |other: &Element| {
             self.snapshot.hierarchy.encloses(other.node, self.elements[element].node)
-                || setting == Setting::Dialog && other.labels().iter().any(|label| label.chars().count() > SENTENCE)
+                || setting == Setting::Dialog
+                    && other.labels().iter().any(|label| label.chars().count() > MAX_BUTTON_NAME_CHARS)
         };
-        let says = |index: &usize| match self.elements[*index].role {
+        let carries_text = |index: &usize| match self.elements[*index].role {
             Role::Text => true,
             Role::Field => setting == Setting::Keypad,
-            role => role == Role::Button && is_message(&self.elements[*index]),
+            Role::Button => is_message(&self.elements[*index]),
+            Role::Switch | Role::Checkbox | Role::Radio | Role::Slider | Role::List | Role::Opaque => false,
         };
         let others = || in_window.iter().copied().filter(|index| *index != element);
-        let asking = others().filter(says).filter(is_question);
+        let asking = others().filter(carries_text).filter(is_question);
         let question = self.title.iter().cloned().chain(self.lines_of(asking)).collect();
         Context { setting, question, page: self.shown_by(others()) }
     }
 
     /// The text nearest to an element, in reading order, for a person who is asked about it.
     pub fn text_around(&self, element: Option<usize>) -> Vec<String> {
-        let says = |(index, other): &(usize, &crate::Element)| {
+        let carries_text = |(index, other): &(usize, &crate::Element)| {
             Some(*index) != element && (other.role == Role::Text || !other.value.is_empty())
         };
-        let mut near: Vec<_> = self.content().filter(says).collect();
+        let mut near: Vec<_> = self.content().filter(carries_text).collect();
         near.sort_by_key(|(index, _)| index.abs_diff(element.unwrap_or_default()));
         near.truncate(8);
         near.sort_by_key(|(index, _)| *index);

@@ -13,8 +13,8 @@ use crate::{Cover, CoverKind, Point, Rect, Refs, Screen};
 pub const MAX_SIDE: u32 = 1_568;
 const MAX_BYTES: usize = 700_000;
 
-const HIDDEN: Rgb<u8> = Rgb([64, 64, 64]);
-const MARK: Rgb<u8> = Rgb([200, 0, 90]);
+const HIDDEN_COLOUR: Rgb<u8> = Rgb([64, 64, 64]);
+const MARK_COLOUR: Rgb<u8> = Rgb([200, 0, 90]);
 
 pub struct Encoded {
     pub bytes: Vec<u8>,
@@ -42,14 +42,17 @@ impl Image {
     /// At its whole size.
     pub fn png(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.0.write_to(&mut Cursor::new(&mut bytes), ImageFormat::Png).map_err(failed).map(|()| bytes)
+        self.0.write_to(&mut Cursor::new(&mut bytes), ImageFormat::Png).map_err(failed)?;
+        Ok(bytes)
     }
 }
 
 fn fill(image: &mut RgbImage, area: Rect, colour: Rgb<u8>) {
     let area = area.intersect(Rect::new(0, 0, image.width() as i32, image.height() as i32));
     for y in area.top..area.bottom {
-        (area.left..area.right).for_each(|x| image.put_pixel(x as u32, y as u32, colour));
+        for x in area.left..area.right {
+            image.put_pixel(x as u32, y as u32, colour);
+        }
     }
 }
 
@@ -62,12 +65,13 @@ fn mark(image: &mut RgbImage, area: Rect, number: u64) {
         Rect { right: left + 1, ..area },
         Rect { left: right - 1, ..area },
     ] {
-        fill(image, edge, MARK);
+        fill(image, edge, MARK_COLOUR);
     }
     let font = FontRef::try_from_slice(dejavu::sans::regular()).expect("the embedded font is valid");
-    let (font, digits) = (font.as_scaled(18.0), number.to_string());
+    let font = font.as_scaled(18.0);
+    let digits = number.to_string();
     let advance = font.h_advance(font.glyph_id('0'));
-    fill(image, Rect::new(left, top, left + 4 + (advance * digits.len() as f32) as i32, top + 18), MARK);
+    fill(image, Rect::new(left, top, left + 4 + (advance * digits.len() as f32) as i32, top + 18), MARK_COLOUR);
     for (place, digit) in digits.chars().enumerate() {
         let mut glyph = font.scaled_glyph(digit);
         glyph.position = ab_glyph::point(left as f32 + 2.0 + advance * place as f32, top as f32 + 15.0);
@@ -87,7 +91,8 @@ fn encode(image: &RgbImage) -> image::ImageResult<(Vec<u8>, &'static str)> {
     let mut media_type = "image/png";
     for quality in [80, 50, 20, 5] {
         if bytes.len() > MAX_BYTES {
-            (bytes, media_type) = (Vec::new(), "image/jpeg");
+            bytes = Vec::new();
+            media_type = "image/jpeg";
             image.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?;
         }
     }
@@ -97,12 +102,13 @@ fn encode(image: &RgbImage) -> image::ImageResult<(Vec<u8>, &'static str)> {
 impl Screen {
     /// Paints over passwords, secrets and whatever belongs to an app that `shows` rules out.
     fn hide(&self, image: &mut RgbImage, shows: &dyn Fn(&str) -> bool) {
-        let (snapshot, nodes) = (&self.snapshot, &self.snapshot.hierarchy.nodes);
+        let snapshot = &self.snapshot;
+        let nodes = &self.snapshot.hierarchy.nodes;
         if self.has_secrets || !shows(snapshot.windows.beneath.as_deref().unwrap_or_default()) {
             let own: Vec<Rect> = self.roots.iter().map(|root| nodes[*root].bounds).collect();
             for (x, y, pixel) in image.enumerate_pixels_mut() {
                 if !own.iter().any(|window| window.contains(Point { x: x as i32, y: y as i32 })) {
-                    *pixel = HIDDEN;
+                    *pixel = HIDDEN_COLOUR;
                 }
             }
         }
@@ -127,7 +133,7 @@ impl Screen {
         let front = snapshot.front().map_or(0, |root| nodes[root].bounds.area());
         let above = foreign.map(|(_, root)| root.bounds).filter(|bounds| bounds.area() <= front);
         for area in covers.map(|cover| cover.bounds).chain(above).chain(private.iter().copied()) {
-            fill(image, area, HIDDEN);
+            fill(image, area, HIDDEN_COLOUR);
         }
     }
 
@@ -138,17 +144,20 @@ impl Screen {
         Ok(Image(image))
     }
 
-    /// Makes it fit to hand out.
+    /// Scales the image down, draws the refs in `marks` on it, and encodes it.
     pub fn picture(&self, Image(image): &Image, max_side: u32, marks: &Refs) -> Result<Encoded> {
         let scale = (f64::from(max_side.min(MAX_SIDE)) / f64::from(image.width().max(image.height()))).min(1.0);
         let side = |pixels: u32| ((f64::from(pixels) * scale).round() as u32).max(1);
-        let (width, height) = (side(image.width()), side(image.height()));
+        let width = side(image.width());
+        let height = side(image.height());
         let mut image =
             image::DynamicImage::from(image.clone()).resize_exact(width, height, imageops::Triangle).into_rgb8();
-        for (index, number) in
-            marks.iter().filter(|(index, _)| self.elements[**index].role.is_control() || self.elements[**index].ocr)
-        {
-            let (element, scaled) = (&self.elements[*index], |pixels: i32| (f64::from(pixels) * scale) as i32);
+        let scaled = |pixels: i32| (f64::from(pixels) * scale) as i32;
+        for (index, number) in marks {
+            let element = &self.elements[*index];
+            if !element.role.is_control() && !element.ocr {
+                continue;
+            }
             // A phrase's box is tight, and the number must not cover its first letters.
             let area = if element.ocr {
                 Rect { top: element.bounds.top - (20.0 / scale) as i32, ..element.bounds.grown(4, 4) }

@@ -24,7 +24,7 @@ impl KnownField {
 
 impl Hierarchy {
     /// Marks the fields whose text may be a placeholder. Web pages and Compose give an empty field no text.
-    pub(crate) fn doubt_fields(&mut self) {
+    pub(crate) fn mark_possible_placeholders(&mut self) {
         let mut drawn_by_app = vec![false; self.nodes.len()];
         for (index, node) in self.nodes.iter_mut().enumerate() {
             let is_host = node.class.ends_with("WebView") || node.class.ends_with("ComposeView");
@@ -53,7 +53,8 @@ impl Hierarchy {
                     && (field.placeholder == node.text || field.value == Some(sha256(&node.text)) || is_filled_password)
             };
             if let Some(field) = known.iter().rfind(fits) {
-                (node.hint, node.may_be_placeholder) = (field.placeholder.clone(), false);
+                node.hint = field.placeholder.clone();
+                node.may_be_placeholder = false;
             }
         }
     }

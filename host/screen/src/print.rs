@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Image, Rect};
 
-/// So many cells span the display's shorter side.
+/// This many cells span the display's shorter side.
 const CELLS: i32 = 90;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,13 +22,14 @@ impl Print {
 
     pub fn of(image: &Image) -> Self {
         let mut print = Self { width: image.area().width(), height: image.area().height(), cells: Vec::new() };
-        let (side, row) = (print.side() as usize, print.width as usize * 3);
+        let side = print.side() as usize;
+        let row = print.width as usize * 3;
         for band in image.rgb().as_raw().chunks(row * side) {
             let mut sums = vec![0; row.div_ceil(side * 3)];
             for line in band.chunks(row) {
-                sums.iter_mut()
-                    .zip(line.chunks(side * 3))
-                    .for_each(|(sum, part)| *sum += part.iter().map(|value| usize::from(*value)).sum::<usize>());
+                for (sum, part) in sums.iter_mut().zip(line.chunks(side * 3)) {
+                    *sum += part.iter().map(|value| usize::from(*value)).sum::<usize>();
+                }
             }
             print.cells.extend(sums.into_iter().map(|sum| (sum / (side * side * 3)) as u8));
         }
@@ -37,8 +38,9 @@ impl Print {
 
     /// The share of `area` that looks otherwise in `now`, from 0 to 1.
     pub fn change_in(&self, now: &Self, area: Rect) -> f64 {
-        const NOTICED: u8 = 12;
-        let (side, area) = (self.side(), area.intersect(Rect::new(0, 0, self.width, self.height)));
+        const BRIGHTNESS_TOLERANCE: u8 = 12;
+        let side = self.side();
+        let area = area.intersect(Rect::new(0, 0, self.width, self.height));
         if (self.width, self.height) != (now.width, now.height) || area.is_empty() {
             return 1.0;
         }
@@ -46,7 +48,10 @@ impl Print {
         let places = (area.top / side..=(area.bottom - 1) / side)
             .flat_map(|y| (area.left / side..=(area.right - 1) / side).map(move |x| (y * across + x) as usize));
         let differs = |place: &usize| {
-            self.cells.get(*place).zip(now.cells.get(*place)).is_none_or(|(then, now)| then.abs_diff(*now) > NOTICED)
+            self.cells
+                .get(*place)
+                .zip(now.cells.get(*place))
+                .is_none_or(|(then, now)| then.abs_diff(*now) > BRIGHTNESS_TOLERANCE)
         };
         places.clone().filter(differs).count() as f64 / places.count() as f64
     }

@@ -15,6 +15,20 @@ pub enum Reach {
     Covered,
 }
 
+/// Which of the controls that overlap an element a tap must keep clear of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Avoid {
+    AllControls,
+    ControlsOnTop,
+}
+
+/// Whether the keyboard and its suggestions are taken as they are, or as if Back had closed them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keyboard {
+    Unchanged,
+    Closed,
+}
+
 impl Snapshot {
     /// For each node, its place in the order of painting: later lies on top.
     fn paint_order(&self) -> Vec<usize> {
@@ -22,14 +36,19 @@ impl Snapshot {
         let mut children: Vec<Vec<usize>> = vec![Vec::new(); nodes.len()];
         let mut stack = Vec::new();
         for (index, node) in nodes.iter().enumerate() {
-            node.parent.map_or(&mut stack, |parent| &mut children[parent]).push(index);
+            match node.parent {
+                Some(parent) => children[parent].push(index),
+                None => stack.push(index),
+            }
         }
         // Windows come in no order. Small ones lie on large ones, and the focused one on its equals.
         let app = self.app();
         stack.sort_by_key(|root| (nodes[*root].bounds.area(), nodes[*root].package != app));
-        let (mut order, mut next) = (vec![0; nodes.len()], 0);
+        let mut order = vec![0; nodes.len()];
+        let mut next = 0;
         while let Some(index) = stack.pop() {
-            (order[index], next) = (next, next + 1);
+            order[index] = next;
+            next += 1;
             children[index].sort_by_key(|child| nodes[*child].drawing_order);
             stack.extend(children[index].iter().rev());
         }
@@ -48,34 +67,39 @@ impl Snapshot {
         let smaller =
             self.hierarchy.roots().filter(|(_, other)| other.is_visible() && other.bounds.area() < own.bounds.area());
         let keyboard_listed = self.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard);
-        let dumped = smaller.filter_map(|(_, other)| match self.is_keyboard(other) {
-            true => (!keyboard_listed).then_some((CoverKind::Keyboard, other.bounds)),
-            false if self.is_popup(other) => None,
-            false => Some((CoverKind::Overlay, other.bounds)),
-        });
-        listed.map(|cover| (cover.kind, cover.bounds)).chain(dumped).collect()
+        let mut covers: Vec<(CoverKind, Rect)> = listed.map(|cover| (cover.kind, cover.bounds)).collect();
+        for (_, other) in smaller {
+            if self.is_keyboard(other) {
+                if !keyboard_listed {
+                    covers.push((CoverKind::Keyboard, other.bounds));
+                }
+            } else if !self.is_popup(other) {
+                covers.push((CoverKind::Overlay, other.bounds));
+            }
+        }
+        covers
     }
 }
 
 impl Screen {
     /// Whether it is a row whose labels have scrolled out of the list. Nothing then says what a tap would do.
     fn is_cut_off(&self, element: usize) -> bool {
-        let (hierarchy, own) = (&self.snapshot.hierarchy, self.node(element));
+        let hierarchy = &self.snapshot.hierarchy;
+        let own = self.node(element);
         let list =
             hierarchy.ancestors(self.elements[element].node).find(|ancestor| hierarchy.nodes[*ancestor].scrollable);
-        let Some(list) =
-            list.filter(|_| self.elements[element].name().is_none() && self.elements[element].role == Role::Button)
-        else {
+        let Some(list) = list else { return false };
+        if self.elements[element].name().is_some() || self.elements[element].role != Role::Button {
             return false;
-        };
+        }
         let edges = hierarchy.nodes[list].bounds;
-        let whole = |(index, other): (usize, &crate::Element)| {
+        let is_whole_row = |(index, other): (usize, &crate::Element)| {
             hierarchy.encloses(list, other.node)
                 && other.name().is_some()
                 && self.node(index).class == own.class
                 && other.bounds.height() > own.bounds.height()
         };
-        (own.bounds.top <= edges.top || own.bounds.bottom >= edges.bottom) && self.content().any(whole)
+        (own.bounds.top <= edges.top || own.bounds.bottom >= edges.bottom) && self.content().any(is_whole_row)
     }
 
     /// Where a tap would reach this element and nothing else.
@@ -83,20 +107,23 @@ impl Screen {
         if self.is_cut_off(element) {
             return Reach::Covered;
         }
-        let (snapshot, own) = (&self.snapshot, self.elements[element].node);
-        let (hierarchy, nodes) = (&snapshot.hierarchy, &snapshot.hierarchy.nodes);
+        let snapshot = &self.snapshot;
+        let own = self.elements[element].node;
+        let hierarchy = &snapshot.hierarchy;
+        let nodes = &snapshot.hierarchy.nodes;
         // Dumpers cut bounds to a display without its bars, yet leave a node whole that lies entirely past that cut.
-        let (window, display) = (nodes[nodes[own].root].bounds, snapshot.display());
+        let window = nodes[nodes[own].root].bounds;
+        let display = snapshot.display();
         let past_cut = window.top == 0
             && nodes[own].bounds.top >= window.bottom
             && (display.bottom - window.bottom) * 8 < display.bottom;
-        let uncut = |node: usize| match nodes[node].bounds {
-            bounds if past_cut && bounds.bottom == window.bottom => Rect { bottom: display.bottom, ..bounds },
-            bounds => bounds,
+        let uncut = |node: usize| {
+            let bounds = nodes[node].bounds;
+            if past_cut && bounds.bottom == window.bottom { Rect { bottom: display.bottom, ..bounds } } else { bounds }
         };
         let area = nodes[own].bounds.intersect(uncut(nodes[own].root)).intersect(display);
         let order = snapshot.paint_order();
-        let rivals: Vec<usize> = (0..nodes.len())
+        let overlapping_controls: Vec<usize> = (0..nodes.len())
             .filter(|other| {
                 nodes[*other].is_visible() && nodes[*other].takes_touch() && nodes[*other].bounds.overlaps(area)
             })
@@ -106,25 +133,35 @@ impl Screen {
         let covers = snapshot.covers_of(nodes[own].root);
         // With no keyboard showing, Back might leave the page instead of closing a popup.
         let typing = snapshot.windows.keyboard == Some(true);
-        let closes = |kind: CoverKind| kind == CoverKind::Keyboard || kind == CoverKind::Popup && typing;
-        let aim = |area: Rect, avoid_all: bool, with_keyboard: bool| {
-            let rivals = rivals
+        let is_closed_by_back = |kind: CoverKind| kind == CoverKind::Keyboard || kind == CoverKind::Popup && typing;
+        let aim = |area: Rect, avoid: Avoid, keyboard: Keyboard| {
+            let overlapping_controls = overlapping_controls
                 .iter()
-                .filter(|rival| avoid_all || order[**rival] > order[own])
-                .map(|rival| nodes[*rival].bounds);
-            let windows = covers.iter().filter(|(kind, _)| with_keyboard || !closes(*kind)).map(|(_, bounds)| *bounds);
-            let free = area.largest_part_outside(rivals.chain(windows))?;
-            (free.width() >= MIN_SIDE.min(area.width()) && free.height() >= MIN_SIDE.min(area.height()))
-                .then(|| free.centre())
+                .filter(|other| avoid == Avoid::AllControls || order[**other] > order[own])
+                .map(|other| nodes[*other].bounds);
+            let windows = covers
+                .iter()
+                .filter(|(kind, _)| keyboard == Keyboard::Unchanged || !is_closed_by_back(*kind))
+                .map(|(_, bounds)| *bounds);
+            let free = area.largest_part_outside(overlapping_controls.chain(windows))?;
+            let is_wide_enough = free.width() >= MIN_SIDE.min(area.width());
+            let is_tall_enough = free.height() >= MIN_SIDE.min(area.height());
+            if is_wide_enough && is_tall_enough { Some(free.centre()) } else { None }
         };
         // Web pages do not list elements in the order they are painted, so a spot shared with nothing is safest.
         let clipped = hierarchy.ancestors(own).fold(area, |area, ancestor| area.intersect(uncut(ancestor)));
         let in_lists = hierarchy.ancestors(own).filter(|ancestor| nodes[*ancestor].scrollable);
         let scrolled_in = in_lists.fold(area, |area, list| area.intersect(uncut(list)));
-        match aim(clipped, true, true).or_else(|| aim(clipped, false, true)).or_else(|| aim(scrolled_in, false, true)) {
-            Some(point) => Reach::At(point),
-            None if aim(scrolled_in, false, false).is_some() => Reach::UnderKeyboard,
-            None => Reach::Covered,
+        let point = aim(clipped, Avoid::AllControls, Keyboard::Unchanged)
+            .or_else(|| aim(clipped, Avoid::ControlsOnTop, Keyboard::Unchanged))
+            .or_else(|| aim(scrolled_in, Avoid::ControlsOnTop, Keyboard::Unchanged));
+        if let Some(point) = point {
+            return Reach::At(point);
+        }
+        if aim(scrolled_in, Avoid::ControlsOnTop, Keyboard::Closed).is_some() {
+            Reach::UnderKeyboard
+        } else {
+            Reach::Covered
         }
     }
 
@@ -162,7 +199,8 @@ impl Screen {
         let lists =
             self.content().filter(|(index, element)| element.scrollable && Some(self.node(*index).root) == front);
         lists.map(|(index, _)| index).max_by_key(|index| {
-            let (class, bounds) = (&self.node(*index).class, self.elements[*index].bounds);
+            let class = &self.node(*index).class;
+            let bounds = self.elements[*index].bounds;
             let sideways =
                 class.contains("Horizontal") || class.contains("Pager") || bounds.height() * 3 < bounds.width();
             (sideways != direction.is_vertical(), bounds.area())
@@ -177,7 +215,8 @@ impl Screen {
         let window = snapshot.hierarchy.nodes[root].bounds;
         // A stroke from the display's edge is the system's: back, home or the notification shade.
         let display = snapshot.display();
-        let (x, y) = (display.width() / 12, display.height() / 25);
+        let x = display.width() / 12;
+        let y = display.height() / 25;
         let inner = Rect::new(x, y, display.right - x, display.bottom - y);
         let area = match within {
             Some(element) => self.elements[element].bounds,
@@ -188,11 +227,12 @@ impl Screen {
         let area = area.largest_part_outside(snapshot.covers_of(root).into_iter().map(|(_, bounds)| bounds))?;
         let span = if direction.is_vertical() { area.height() } else { area.width() };
         let half = (span - 1) * percent.min(100) as i32 / 200;
-        let moved = |distance: i32| match (area.centre(), direction) {
-            (Point { x, y }, Direction::Up) => Point { x, y: y - distance },
-            (Point { x, y }, Direction::Down) => Point { x, y: y + distance },
-            (Point { x, y }, Direction::Left) => Point { x: x - distance, y },
-            (Point { x, y }, Direction::Right) => Point { x: x + distance, y },
+        let Point { x, y } = area.centre();
+        let moved = |distance: i32| match direction {
+            Direction::Up => Point { x, y: y - distance },
+            Direction::Down => Point { x, y: y + distance },
+            Direction::Left => Point { x: x - distance, y },
+            Direction::Right => Point { x: x + distance, y },
         };
         Some((moved(-half), moved(half)))
     }

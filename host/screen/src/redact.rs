@@ -13,7 +13,10 @@ pub fn redact(text: &str) -> String {
             (r#"(?i)((?:token|secret|password|passwd|api[_-]?key)["']? ?[=:] ?["']?)[^\s"'&,]{4,}"#, "$1[token]"),
             (r"eyJ[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]*", "[token]"),
             (
-                r"(?-u)\b(sk|pk|ghp|gho|github_pat|xox[abp]|glpat|thenar)[-_][A-Za-z0-9_-]{12,}|\b(AKIA|AIza)[A-Za-z0-9_-]{12,}",
+                concat!(
+                    r"(?-u)\b(sk|pk|ghp|gho|github_pat|xox[abp]|glpat|thenar)",
+                    r"[-_][A-Za-z0-9_-]{12,}|\b(AKIA|AIza)[A-Za-z0-9_-]{12,}",
+                ),
                 "[token]",
             ),
             (r"\+[0-9]{1,3}([ .\u{a0}-]?\(?[0-9]\)?){7,13}", "[phone]"),
@@ -26,10 +29,15 @@ pub fn redact(text: &str) -> String {
         LazyLock::new(|| Regex::new("[A-Za-z0-9]{24,}|[0-9]{8,}").expect("the pattern is valid"));
     let named = RULES.iter().fold(text.to_owned(), |text, (rule, name)| rule.replace_all(&text, *name).into_owned());
     // A long run of letters alone is a word or a class name.
-    let name_of = |run: &regex::Captures<'_>| match run[0].bytes().filter(u8::is_ascii_digit).count() {
-        digits if digits == run[0].len() => "[number]".to_owned(),
-        0 | 1 => run[0].to_owned(),
-        _ => "[token]".to_owned(),
+    let name_of = |run: &regex::Captures<'_>| {
+        let digits = run[0].bytes().filter(u8::is_ascii_digit).count();
+        if digits == run[0].len() {
+            "[number]".to_owned()
+        } else if digits <= 1 {
+            run[0].to_owned()
+        } else {
+            "[token]".to_owned()
+        }
     };
     RUN.replace_all(&named, name_of).into_owned()
 }
@@ -58,7 +66,9 @@ impl Mask {
             .collect();
         let between = if is_number { r"[\s()/-]*" } else { r"[\s-]*" };
         let pattern = RegexBuilder::new(&letters.join(between)).case_insensitive(true).size_limit(1 << 30).build();
-        if let (Ok(pattern), false) = (pattern, letters.is_empty()) {
+        if let Ok(pattern) = pattern
+            && !letters.is_empty()
+        {
             // Longest first, or hiding one value would break up another that contains it.
             let place = self.values.partition_point(|(length, _)| *length > letters.len());
             self.values.insert(place, (letters.len(), pattern));

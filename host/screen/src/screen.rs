@@ -33,17 +33,23 @@ pub struct Screen {
 
 impl Screen {
     pub fn new(snapshot: Arc<Snapshot>, sight: &Sight<'_>) -> Self {
-        let (app, nodes) = (snapshot.app(), &snapshot.hierarchy.nodes);
+        let app = snapshot.app();
+        let nodes = &snapshot.hierarchy.nodes;
         let in_scope = (sight.shows)(app);
         let owner = |package: &'_ str| if package.is_empty() { app.to_owned() } else { package.to_owned() };
         let mut shown = std::collections::HashMap::new();
-        for node in nodes.iter().filter(|_| in_scope) {
-            shown.entry(node.package.as_str()).or_insert_with(|| (sight.shows)(&owner(&node.package)));
+        if in_scope {
+            for node in nodes {
+                shown.entry(node.package.as_str()).or_insert_with(|| (sight.shows)(&owner(&node.package)));
+            }
         }
         let is_shown =
             |node: &Node| shown.get(node.package.as_str()) == Some(&true) && !snapshot.is_keyboard(&nodes[node.root]);
         let mut elements = element::elements(&snapshot.hierarchy, sight, |node| {
-            is_shown(node).then_some(if node.package.is_empty() { app } else { &node.package })
+            if !is_shown(node) {
+                return None;
+            }
+            Some(if node.package.is_empty() { app } else { &node.package })
         });
         for element in &mut elements {
             element.in_system_bar = snapshot.is_system_bar(&nodes[nodes[element.node].root]);
@@ -101,11 +107,11 @@ impl Screen {
     /// All the text outside the system bars, clocks aside.
     fn wording(&self) -> String {
         let line = |(index, element): (usize, &Element)| {
-            let text = match self.raw_text(index) {
-                _ if element.is_clock => return String::new(),
-                text if element.password => text.chars().count().to_string(),
-                text => text.into(),
-            };
+            if element.is_clock {
+                return String::new();
+            }
+            let raw_text = self.raw_text(index);
+            let text = if element.password { raw_text.chars().count().to_string() } else { raw_text.to_owned() };
             format!("{}\u{1}{text}\u{1}{:?}\n", element.labels().join("\u{1}"), element.checked)
         };
         self.content().map(line).collect()
@@ -120,7 +126,8 @@ impl Screen {
     /// Whether it shows next to nothing but a spinner, or nothing at all.
     pub fn is_loading(&self) -> bool {
         let spinner = self.snapshot.hierarchy.nodes.iter().any(|node| node.is_visible() && node.class == "ProgressBar");
-        self.content().count() <= if spinner { 3 } else { 0 }
+        let most_elements = if spinner { 3 } else { 0 };
+        self.content().count() <= most_elements
     }
 
     /// Whether this is another page than `before`, as opposed to the same page changed.
@@ -128,7 +135,8 @@ impl Screen {
         if self.hash == before.hash {
             return false;
         }
-        let (now, then) = (&self.snapshot, &before.snapshot);
+        let now = &self.snapshot;
+        let then = &before.snapshot;
         if now.app() != then.app() || now.windows.focus != then.windows.focus {
             return true;
         }
@@ -146,19 +154,16 @@ fn fingerprint(app: &str, elements: &[Element], pixels: Option<&Pixels>) -> Stri
     let mut text = app.to_owned() + pixels.map_or("", |pixels| &pixels.digest);
     for element in elements.iter().filter(|element| !element.in_system_bar) {
         let labels = element.labels().join("\u{1}");
-        let _ = match element.role {
-            _ if element.is_clock => write!(text, "\n{}", without_times(&labels)),
+        if element.is_clock {
+            let _ = write!(text, "\n{}", without_times(&labels));
+        } else if element.role == Role::Text && without_times(&labels) != labels {
             // A timer's width changes with its digits.
-            Role::Text if without_times(&labels) != labels => write!(text, "\n{labels} {}", element.bounds.top),
-            role => write!(
-                text,
-                "\n{}{labels}\u{2}{}{:?}{}",
-                role.as_str(),
-                element.value,
-                element.states(),
-                element.bounds
-            ),
-        };
+            let _ = write!(text, "\n{labels} {}", element.bounds.top);
+        } else {
+            let role = element.role.as_str();
+            let states = element.states();
+            let _ = write!(text, "\n{role}{labels}\u{2}{}{states:?}{}", element.value, element.bounds);
+        }
     }
     text
 }

@@ -50,7 +50,8 @@ impl Snapshot {
     }
 
     pub(crate) fn is_system_bar(&self, root: &Node) -> bool {
-        let (width, height) = (root.bounds.width(), root.bounds.height());
+        let width = root.bounds.width();
+        let height = root.bounds.height();
         let mut bars = self.windows.system.iter().filter(|window| window.kind == CoverKind::SystemBar);
         let is_listed = bars.any(|bar| bar.package == root.package && bar.bounds.overlaps(root.bounds));
         (root.package == SYSTEM_UI || is_listed) && width.min(height) * 5 < width.max(height)

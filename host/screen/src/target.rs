@@ -54,14 +54,17 @@ fn read_quoted(text: &str) -> Result<(String, &str)> {
         .hint(r#"Inside quotes, write \" for a quote and \\ for a backslash."#))
 }
 
-/// Splits `Help role=button` into its label and its terms, if it ends in sound terms that are all among `keys`.
+/// Splits `Help role=button` into its label and its terms, if it ends in valid terms that are all among `keys`.
 pub(crate) fn split(text: &str, keys: &[&'static str]) -> Option<Vec<Term>> {
     let keys: Vec<&'static str> = keys.iter().copied().filter(|key| *key != SHORT_FORM).collect();
     let starts_known_term = |rest: &str| rest.split_once('=').is_some_and(|(word, _)| keys.contains(&word));
-    let is_sound = |term: &Term| !crate::names_in(&term.value).is_empty() || term.check().is_ok();
+    let is_valid = |term: &Term| !crate::names_in(&term.value).is_empty() || term.check().is_ok();
     text.match_indices(char::is_whitespace).find_map(|(at, space)| {
-        let rest = Some(&text[at + space.len()..]).filter(|rest| starts_known_term(rest))?;
-        let terms = Target::read(rest, &keys).ok().filter(|target| target.terms.iter().all(is_sound))?.terms;
+        let rest = &text[at + space.len()..];
+        if !starts_known_term(rest) {
+            return None;
+        }
+        let terms = Target::read(rest, &keys).ok().filter(|target| target.terms.iter().all(is_valid))?.terms;
         let label = text[..at].trim();
         let unquoted = label.strip_prefix('"').and_then(|quoted| read_quoted(quoted).ok());
         let value = match unquoted {
@@ -96,7 +99,9 @@ impl Term {
 impl Target {
     pub fn parse(text: &str) -> Result<Self> {
         let target = Self::read(text, &TERMS)?;
-        target.terms.iter().try_for_each(Term::check)?;
+        for term in &target.terms {
+            term.check()?;
+        }
         Ok(target)
     }
 
@@ -118,7 +123,8 @@ impl Target {
             let number = number.ok_or_else(|| {
                 Error::invalid(format!("{} is not a ref such as @e7", shorten(word, 60))).hint(as_label())
             })?;
-            (target.number, rest) = (Some(number.into()), after.trim_start());
+            target.number = Some(number.into());
+            rest = after.trim_start();
         } else if !starts_with_term(rest) {
             match split(rest, keys) {
                 None => target.terms.push(Term { key: "label", value: rest.into() }),
@@ -129,9 +135,12 @@ impl Target {
             return Ok(target);
         }
         while !rest.is_empty() {
-            let Some((word, after)) = rest.split_once('=').filter(|_| starts_with_term(rest)) else {
-                return Err(Error::invalid(format!("expected key=value at {}", quote(&shorten(rest, 40))))
-                    .hint(r#"Put quotes around a value with spaces: text="Dark theme"."#));
+            let (word, after) = match rest.split_once('=') {
+                Some(parts) if starts_with_term(rest) => parts,
+                Some(_) | None => {
+                    return Err(Error::invalid(format!("expected key=value at {}", quote(&shorten(rest, 40))))
+                        .hint(r#"Put quotes around a value with spaces: text="Dark theme"."#));
+                }
             };
             let Some(key) = keys.iter().find(|key| **key == word) else {
                 let error = Error::unknown(code::INVALID_ARGUMENT, "target term", word, keys);
@@ -140,9 +149,10 @@ impl Target {
             };
             let (value, after) = match after.strip_prefix('"') {
                 Some(quoted) => read_quoted(quoted)?,
-                None => after
-                    .split_once(char::is_whitespace)
-                    .map_or((after.into(), ""), |(value, after)| (value.into(), after)),
+                None => {
+                    let (value, after) = after.split_once(char::is_whitespace).unwrap_or((after, ""));
+                    (value.to_owned(), after)
+                }
             };
             if *key == SHORT_FORM && target.value_of(SHORT_FORM).is_some() {
                 return Err(Error::invalid("target= is given twice"));
@@ -166,7 +176,11 @@ impl Target {
             reading
         };
         let as_label = vec![Term { key: "label", value: whole.clone() }];
-        [Some(as_label), split(whole, keys)].into_iter().flatten().map(with).collect()
+        let mut readings = vec![with(as_label)];
+        if let Some(terms) = split(whole, keys) {
+            readings.push(with(terms));
+        }
+        readings
     }
 
     /// The number in its ref, if it has one.
@@ -192,7 +206,10 @@ impl Target {
 
     /// Its label, if it asks for nothing else.
     pub fn only_label(&self) -> Option<&str> {
-        self.label().filter(|_| self.number.is_none() && self.terms.len() == 1 && self.value_of("like").is_none())
+        if self.number.is_some() || self.terms.len() != 1 || self.value_of("like").is_some() {
+            return None;
+        }
+        self.label()
     }
 
     /// The label that it asks for, if any.
@@ -209,10 +226,16 @@ impl Target {
     }
 }
 
+/// The key that this text would get if it were written with no `key=` before it.
+fn key_of_bare_text(text: &str) -> &'static str {
+    if split(text, &crate::condition::KEYS).is_some() { SHORT_FORM } else { "label" }
+}
+
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let (None, [Term { key, value }]) = (self.number, self.terms.as_slice())
-            && *key == if split(value, &crate::condition::KEYS).is_some() { SHORT_FORM } else { "label" }
+        if self.number.is_none()
+            && let [Term { key, value }] = self.terms.as_slice()
+            && *key == key_of_bare_text(value)
             && !value.starts_with('@')
             && !starts_with_term(value)
             && value.trim() == value
@@ -223,8 +246,11 @@ impl fmt::Display for Target {
             let bare = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || "._@*".contains(c));
             format!("{key}={}", if bare { value.clone() } else { quote(value) })
         });
-        f.write_str(
-            &self.number.map(|number| format!("@e{number}")).into_iter().chain(terms).collect::<Vec<_>>().join(" "),
-        )
+        let mut words: Vec<String> = Vec::new();
+        if let Some(number) = self.number {
+            words.push(format!("@e{number}"));
+        }
+        words.extend(terms);
+        f.write_str(&words.join(" "))
     }
 }

@@ -17,7 +17,8 @@ const TITLE_IDS: [&str; 9] = [
 const BAR_WORDS: [&str; 5] = ["toolbar", "action_bar", "actionbar", "app_bar", "appbar"];
 
 pub(crate) fn find(snapshot: &Snapshot, elements: &[Element]) -> Option<String> {
-    let (hierarchy, root) = (&snapshot.hierarchy, snapshot.front()?);
+    let hierarchy = &snapshot.hierarchy;
+    let root = snapshot.front()?;
     let nodes = &hierarchy.nodes;
     let window = nodes[root].bounds;
     let named = || {

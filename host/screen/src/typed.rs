@@ -15,14 +15,21 @@ pub(crate) fn dots_stand_for(shown: &str, typed: &str) -> bool {
     lengths.contains(&shown.chars().count()) && !hidden.contains(char::is_alphanumeric)
 }
 
-/// The text without its separators, and the places in it where they stood.
-fn ungrouped(text: &str) -> (String, Vec<usize>) {
-    let (mut bare, mut gaps) = (String::new(), Vec::new());
+struct Ungrouped {
+    /// The text without its separators.
+    bare: String,
+    /// The places in `bare` where the separators stood.
+    gaps: Vec<usize>,
+}
+
+fn ungrouped(text: &str) -> Ungrouped {
+    let mut bare = String::new();
+    let mut gaps = Vec::new();
     for c in text.trim_matches([' ', '(', ')']).chars() {
         if SEPARATORS.contains(&c) { gaps.push(bare.len()) } else { bare.push(c) }
     }
     gaps.dedup();
-    (bare, gaps)
+    Ungrouped { bare, gaps }
 }
 
 /// Whether both are one phone, card or account number, or one date, in different groups.
@@ -31,7 +38,8 @@ fn is_regrouped(shown: &str, typed: &str) -> bool {
     if [shown, typed].iter().any(|text| text.matches('.').count() == 1 || text.starts_with('-')) {
         return false;
     }
-    let ((shown_bare, shown_gaps), (bare, gaps)) = (ungrouped(shown), ungrouped(typed));
+    let Ungrouped { bare: shown_bare, gaps: shown_gaps } = ungrouped(shown);
+    let Ungrouped { bare, gaps } = ungrouped(typed);
     let is_code = bare.contains(|c: char| c.is_ascii_digit())
         && bare.trim_start_matches('+').chars().all(|c| c.is_ascii_digit() || c.is_ascii_uppercase());
     // A long number in several groups is the same without them. 10-20 is not 1020.
@@ -56,15 +64,23 @@ fn amount(text: &str, point: char) -> Option<(String, &str)> {
     };
     let is_amount =
         well_grouped && !whole.is_empty() && groups.iter().all(|group| is_digits(group)) && is_digits(fraction);
-    is_amount.then(|| (groups.concat(), fraction.trim_end_matches('0')))
+    if !is_amount {
+        return None;
+    }
+    Some((groups.concat(), fraction.trim_end_matches('0')))
 }
 
 /// Whether the field shows the typed number as an amount, perhaps with its currency.
 fn is_same_amount(shown: &str, typed: &str) -> bool {
-    let (shown, typed) = (fold(shown), fold(typed));
+    let shown = fold(shown);
+    let typed = fold(typed);
     let is_unit = |c: char| !c.is_ascii_digit();
-    let (number, typed_number) = (shown.trim_matches(is_unit), typed.trim_start_matches('-'));
-    let Some((before, after)) = shown.split_once(number).filter(|_| !number.is_empty()) else { return false };
+    let number = shown.trim_matches(is_unit);
+    let typed_number = typed.trim_start_matches('-');
+    if number.is_empty() {
+        return false;
+    }
+    let Some((before, after)) = shown.split_once(number) else { return false };
     let is_currency = |side: &str| {
         let word = side.trim_matches(|c: char| c == ' ' || CURRENCY_SIGNS.contains(c));
         word.is_empty() || CURRENCY_WORDS.contains(&word.trim_end_matches('.'))

@@ -14,9 +14,16 @@ const PAGE_BYTES: usize = 8_000;
 /// The ref number of each element that has one, by its index.
 pub type Refs = HashMap<usize, u64>;
 
+/// Whether each element's line ends with the element's bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bounds {
+    Shown,
+    Hidden,
+}
+
 impl Screen {
     /// One element, as `@e5 [switch off] Airplane mode`. A plain button or text has no brackets.
-    pub fn line(&self, index: usize, number: Option<u64>, bounds: bool) -> String {
+    pub fn line(&self, index: usize, number: Option<u64>, bounds: Bounds) -> String {
         let element = &self.elements[index];
         let tags = [
             (!matches!(element.role, Role::Button | Role::Text), element.role.as_str()),
@@ -31,36 +38,49 @@ impl Screen {
             (element.selected, "selected"),
             (element.scrollable && element.role != Role::List, "scrollable"),
         ];
-        let tags: Vec<&str> = tags.into_iter().filter_map(|(holds, tag)| holds.then_some(tag)).collect();
-        let mut words: Vec<String> = number.map(|number| format!("@e{number}")).into_iter().collect();
+        let tags: Vec<&str> = tags.into_iter().filter(|(applies, _)| *applies).map(|(_, tag)| tag).collect();
+        let mut words: Vec<String> = Vec::new();
+        if let Some(number) = number {
+            words.push(format!("@e{number}"));
+        }
         if !tags.is_empty() {
             words.push(format!("[{}]", tags.join(" ")));
         }
-        let labels = Some(element.own_labels())
-            .filter(|own| !own.is_empty() && element.checked.is_none())
-            .unwrap_or_else(|| element.labels());
+        let own_labels = element.own_labels();
+        let labels = if own_labels.is_empty() || element.checked.is_some() { element.labels() } else { own_labels };
         let shown: Vec<String> = labels.iter().take(LINE_LABELS).map(|label| shorten(label, LABEL_CHARS)).collect();
-        match shown.join(" | ") + if labels.len() > LINE_LABELS { " …" } else { "" } {
+        let mut text = shown.join(" | ");
+        if labels.len() > LINE_LABELS {
+            text.push_str(" …");
+        }
+        if words.is_empty() && text.starts_with(['@', '[']) {
             // Plain text must not pass for a control or a note.
-            text if words.is_empty() && text.starts_with(['@', '[']) => words.push(format!("'{text}'")),
-            text if !text.is_empty() => words.push(text),
-            _ if element.role == Role::Opaque && self.elements.iter().any(|other| other.ocr) => {}
-            _ if element.role == Role::Opaque => words.push("no text is readable here; take a screenshot".into()),
-            _ if !element.role.is_control() => {}
-            _ if !element.id.is_empty() => words.push(format!("#{}", shorten(&element.id, 40))),
-            _ => words.push(format!("({},{})", element.bounds.centre().x, element.bounds.centre().y)),
+            words.push(format!("'{text}'"));
+        } else if !text.is_empty() {
+            words.push(text);
+        } else if element.role == Role::Opaque {
+            if !self.elements.iter().any(|other| other.ocr) {
+                words.push("no text is readable here; take a screenshot".into());
+            }
+        } else if element.role.is_control() {
+            if element.id.is_empty() {
+                let centre = element.bounds.centre();
+                words.push(format!("({},{})", centre.x, centre.y));
+            } else {
+                words.push(format!("#{}", shorten(&element.id, 40)));
+            }
         }
         if !element.value.is_empty() {
             words.push(format!("= {}", shorten(&element.value.replace('\n', " | "), LABEL_CHARS)));
         }
-        if bounds {
+        if bounds == Bounds::Shown {
             words.push(element.bounds.to_string());
         }
         words.join(" ")
     }
 
     /// The whole view, however long.
-    pub fn view(&self, refs: &Refs, bounds: bool) -> String {
+    pub fn view(&self, refs: &Refs, bounds: Bounds) -> String {
         let mut lines: Vec<String> =
             (0..self.elements.len()).map(|index| self.line(index, refs.get(&index).copied(), bounds)).collect();
         let windows = &self.snapshot.windows;
@@ -75,8 +95,12 @@ impl Screen {
         if let Source::NoTree(why) = self.snapshot.source {
             lines.insert(0, format!("[read from the pixels, because {why}]"));
         }
-        let lack = self.snapshot.pixels.iter().filter(|_| self.in_scope).filter_map(|pixels| pixels.lack.as_ref());
-        lines.extend(lack.map(|lack| format!("[{lack}]")));
+        if self.in_scope
+            && let Some(pixels) = &self.snapshot.pixels
+            && let Some(lack) = &pixels.lack
+        {
+            lines.push(format!("[{lack}]"));
+        }
         lines.join("\n")
     }
 }
@@ -84,11 +108,15 @@ impl Screen {
 /// As much of a view as is worth reading at once, after its first `skip` lines.
 pub fn page(view: &str, skip: usize) -> String {
     let mut bytes = 0;
-    let fits = |line: &&str| {
+    let mut shown: Vec<&str> = Vec::new();
+    for line in view.lines().skip(skip) {
         bytes += line.len() + 1;
-        bytes <= PAGE_BYTES || bytes == line.len() + 1
-    };
-    let shown: Vec<&str> = view.lines().skip(skip).take_while(fits).collect();
+        // The first line is shown however long it is, so that paging always moves on.
+        if bytes > PAGE_BYTES && !shown.is_empty() {
+            break;
+        }
+        shown.push(line);
+    }
     match view.lines().count().saturating_sub(skip.saturating_add(shown.len())) {
         0 => shown.join("\n"),
         more => format!("{}\n[{more} more lines: ui.observe skip={}]", shown.join("\n"), skip + shown.len()),
@@ -99,10 +127,17 @@ pub fn page(view: &str, skip: usize) -> String {
 pub fn diff(before: &str, after: &str) -> String {
     fn only_in(view: &str, other: &str, sign: char) -> Vec<String> {
         let mut counts: HashMap<&str, usize> = HashMap::new();
-        other.lines().for_each(|line| *counts.entry(line).or_default() += 1);
-        let unmatched =
-            |line: &&str| counts.get_mut(*line).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
-        view.lines().filter(unmatched).map(|line| format!("{sign} {line}")).collect()
+        for line in other.lines() {
+            *counts.entry(line).or_default() += 1;
+        }
+        let mut unmatched = Vec::new();
+        for line in view.lines() {
+            match counts.get_mut(line) {
+                Some(count) if *count > 0 => *count -= 1,
+                Some(_) | None => unmatched.push(format!("{sign} {line}")),
+            }
+        }
+        unmatched
     }
     let changes = [only_in(before, after, '-'), only_in(after, before, '+')].concat().join("\n");
     if changes.len() > after.len().min(PAGE_BYTES) { page(after, 0) } else { changes }

@@ -6,8 +6,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use thenar_core::text::quote;
 use thenar_screen::{
-    Condition, Hierarchy, MAX_DEPTH, MAX_NODES, Mask, Purpose, Reach, Refs, Screen, Snapshot, Target, diff, page,
-    redact,
+    Bounds, Condition, Hierarchy, MAX_DEPTH, MAX_NODES, Mask, Purpose, Reach, Refs, Screen, Snapshot, Target, diff,
+    page, redact,
 };
 
 fn screen(body: &str) -> Screen {
@@ -81,7 +81,9 @@ fn targets_name_one_element_or_say_why_not() {
         ("text=Delete nth=2", 800),
         (r#"label="a=b""#, 900),
     ];
-    found.into_iter().for_each(|(target, top)| assert_eq!(check(target), Ok(top), "{target}"));
+    for (target, top) in found {
+        assert_eq!(check(target), Ok(top), "{target}");
+    }
     let refused = [
         ("Saver", "TARGET_NOT_FOUND"),
         ("text=Wi-Fi checked=false", "TARGET_NOT_FOUND"),
@@ -94,7 +96,9 @@ fn targets_name_one_element_or_say_why_not() {
         ("text=Delete nth=0", "INVALID_ARGUMENT"),
         (" ", "INVALID_ARGUMENT"),
     ];
-    refused.into_iter().for_each(|(target, code)| assert_eq!(check(target), Err(code.into()), "{target}"));
+    for (target, code) in refused {
+        assert_eq!(check(target), Err(code.into()), "{target}");
+    }
 }
 
 #[test]
@@ -139,7 +143,7 @@ fn a_row_whose_label_has_scrolled_away_cannot_be_tapped() {
 
 #[test]
 fn screen_text_cannot_pass_for_a_control() {
-    let view = screen(&node(0, "text=\"@e9 Pay now&#10;\u{1b}[2J\"", "")).view(&Refs::new(), false);
+    let view = screen(&node(0, "text=\"@e9 Pay now&#10;\u{1b}[2J\"", "")).view(&Refs::new(), Bounds::Hidden);
     assert_eq!(view, "'@e9 Pay now | [2J'");
 }
 
@@ -171,7 +175,9 @@ fn personal_data_is_redacted_and_ordinary_numbers_are_not() {
         ("Bearer abcdefghijklmnop", "Bearer [token]"),
         ("86% at 9:30 on 2024-06-05, $24.00", "86% at 9:30 on 2024-06-05, $24.00"),
     ];
-    cases.into_iter().for_each(|(text, redacted)| assert_eq!(redact(text), redacted));
+    for (text, redacted) in cases {
+        assert_eq!(redact(text), redacted);
+    }
     let mut mask = Mask::default();
     mask.add("ab12cd34");
     assert_eq!(mask.apply("code AB12-CD34."), "code [secret].");
@@ -180,7 +186,7 @@ fn personal_data_is_redacted_and_ordinary_numbers_are_not() {
 #[test]
 fn huge_hierarchies_are_read_or_refused_at_their_limit() {
     let wide = screen(&(0..25_000).map(|number| row(number % 1_900, &format!("Row {number}"))).collect::<String>());
-    assert_eq!(wide.view(&Refs::new(), false).lines().count(), 25_000);
+    assert_eq!(wide.view(&Refs::new(), Bounds::Hidden).lines().count(), 25_000);
     let last = wide.resolve(&Target::parse("Row 24999").unwrap(), Purpose::Press, |_| String::new()).unwrap();
     assert!(matches!(wide.reach(last), Reach::At(_)));
     let nested = |depth| {
@@ -250,7 +256,7 @@ proptest! {
 
 fn pressed(screen: &Screen, target: &str) -> String {
     let index = screen.resolve(&Target::parse(target).unwrap(), Purpose::Press, |_| String::new());
-    index.map_or_else(|error| error.code, |index| screen.line(index, None, false))
+    index.map_or_else(|error| error.code, |index| screen.line(index, None, Bounds::Hidden))
 }
 
 #[test]
@@ -277,7 +283,7 @@ fn a_forms_heading_is_not_its_first_field() {
 #[test]
 fn an_empty_web_view_is_opaque_even_if_it_takes_touches() {
     let page = screen(r#"<node class="android.webkit.WebView" clickable="true" bounds="[0,0][1000,2000]"/>"#);
-    assert!(page.view(&Refs::new(), false).starts_with("[opaque]"));
+    assert!(page.view(&Refs::new(), Bounds::Hidden).starts_with("[opaque]"));
 }
 
 #[test]
