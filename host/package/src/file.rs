@@ -43,7 +43,8 @@ pub(crate) fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<Sections<'
         return Err(invalid(name, what).hint("Make a package with thenar skill build, or thenar skill pack."));
     }
     let broken = |why: &dyn std::fmt::Display| invalid(name, format_args!("is damaged: {why}"));
-    let (mut found, mut parser) = (Sections::default(), Parser::new(0));
+    let mut found = Sections::default();
+    let mut parser = Parser::new(0);
     loop {
         let Chunk::Parsed { consumed, payload } = parser.parse(bytes, true).map_err(|cause| broken(&cause))? else {
             return Err(broken(&"it is cut short"));
@@ -71,7 +72,7 @@ pub(crate) fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<Sections<'
     }
 }
 
-/// These are linked, with nothing behind them but clocks and random bytes.
+/// WASI imports are allowed, because the host gives them nothing but clocks and random bytes.
 fn is_wasi(import: &str) -> bool {
     let package = import.strip_prefix("wasi:").and_then(|rest| rest.split('/').next());
     import.contains("@0.2.") && matches!(package, Some("cli" | "clocks" | "filesystem" | "io" | "random" | "sockets"))
@@ -90,8 +91,10 @@ impl Package {
 
     /// Refuses a component that imports what none of its skills declares, or lacks code that one needs.
     pub fn check_code(&self) -> Result<()> {
-        let coded = self.manifest.skills.iter().find(|skill| skill.steps.is_none());
-        if let (Some(skill), false) = (coded, self.exports_run) {
+        let first_coded_skill = self.manifest.skills.iter().find(|skill| skill.steps.is_none());
+        if let Some(skill) = first_coded_skill
+            && !self.exports_run
+        {
             return Err(invalid(&skill.name, "has no steps, and its component does not export run")
                 .hint("Give it steps, or build the component for the world thenar:skill/skill."));
         }
@@ -102,17 +105,12 @@ impl Package {
                 Some(("types" | "log", _)) => {}
                 Some((_, Ok(capability))) if self.manifest.imports(capability) => {}
                 Some((_, Ok(capability))) => {
-                    return Err(Error::new(
-                        code::CAPABILITY_DENIED,
-                        format!("{package} imports \"{capability}\", which its manifest does not declare"),
-                    )
-                    .hint(
-                        coded
-                            .unwrap_or(&self.manifest.skills[0])
-                            .how_to_allow(&format!("\"{capability}\""), "capabilities"),
-                    ));
+                    let skill = first_coded_skill.unwrap_or(&self.manifest.skills[0]);
+                    let hint = skill.how_to_allow(&format!("\"{capability}\""), "capabilities");
+                    let message = format!("{package} imports \"{capability}\", which its manifest does not declare");
+                    return Err(Error::new(code::CAPABILITY_DENIED, message).hint(hint));
                 }
-                _ => {
+                Some((_, Err(_))) | None => {
                     let import = text::quote(&text::shorten(import, 100));
                     return Err(Error::new(
                         code::CAPABILITY_DENIED,

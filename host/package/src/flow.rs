@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use thenar_core::Capability::{self, Call, Keys, Launch, Observe, Swipe, Tap, Text};
 use thenar_core::text::quote;
 use thenar_core::{Direction, Error, Key, Result, TomlFile, code};
-use thenar_screen::{Condition, names_in};
+use thenar_screen::{Condition, TemplateKind, names_in};
 use toml::Spanned;
 
 use crate::Skill;
@@ -15,24 +15,40 @@ const MAX_NESTING: usize = 3;
 const MAX_ROUNDS: u64 = 100;
 const MAX_SECONDS: f64 = 600.0;
 
-/// Each verb, the capabilities that it needs, the keys that it must have, and those that it may have.
-type Verb = (&'static str, &'static [Capability], &'static [&'static str], &'static [&'static str]);
-const VERBS: [Verb; 15] = [
-    ("open", &[Launch], &[], &["resume"]),
-    ("open_settings", &[Launch], &[], &[]),
-    ("tap", &[Tap], &[], &["seconds"]),
-    ("long_press", &[Tap], &[], &["seconds"]),
-    ("type", &[Text], &["into"], &["seconds"]),
-    ("secret", &[Text], &["into"], &["seconds"]),
-    ("key", &[Keys], &[], &[]),
-    ("swipe", &[Swipe], &[], &["within"]),
-    ("scroll", &[Swipe], &[], &["within"]),
-    ("scroll_to", &[Swipe, Observe], &[], &["within"]),
-    ("wait", &[Observe], &[], &["seconds"]),
-    ("expect", &[Observe], &[], &["seconds"]),
-    ("read", &[Observe], &["as"], &["line", "all", "seconds"]),
-    ("call", &[Call], &[], &["input", "as"]),
-    ("repeat", &[], &["steps"], &["until"]),
+struct Verb {
+    name: &'static str,
+    capabilities: &'static [Capability],
+    required_keys: &'static [&'static str],
+    optional_keys: &'static [&'static str],
+}
+
+impl Verb {
+    const fn new(
+        name: &'static str,
+        capabilities: &'static [Capability],
+        required_keys: &'static [&'static str],
+        optional_keys: &'static [&'static str],
+    ) -> Self {
+        Self { name, capabilities, required_keys, optional_keys }
+    }
+}
+
+static VERBS: [Verb; 15] = [
+    Verb::new("open", &[Launch], &[], &["resume"]),
+    Verb::new("open_settings", &[Launch], &[], &[]),
+    Verb::new("tap", &[Tap], &[], &["seconds"]),
+    Verb::new("long_press", &[Tap], &[], &["seconds"]),
+    Verb::new("type", &[Text], &["into"], &["seconds"]),
+    Verb::new("secret", &[Text], &["into"], &["seconds"]),
+    Verb::new("key", &[Keys], &[], &[]),
+    Verb::new("swipe", &[Swipe], &[], &["within"]),
+    Verb::new("scroll", &[Swipe], &[], &["within"]),
+    Verb::new("scroll_to", &[Swipe, Observe], &[], &["within"]),
+    Verb::new("wait", &[Observe], &[], &["seconds"]),
+    Verb::new("expect", &[Observe], &[], &["seconds"]),
+    Verb::new("read", &[Observe], &["as"], &["line", "all", "seconds"]),
+    Verb::new("call", &[Call], &[], &["input", "as"]),
+    Verb::new("repeat", &[], &["steps"], &["until"]),
 ];
 const TARGETS: [&str; 6] = ["tap", "long_press", "into", "within", "scroll_to", "read"];
 const CONDITIONS: [&str; 3] = ["wait", "expect", "until"];
@@ -51,10 +67,32 @@ macro_rules! step {
 }
 
 step! {
-    open: String, open_settings: String, tap: String, long_press: String, r#type: String, secret: String, key: String,
-    swipe: String, scroll: String, scroll_to: String, wait: String, expect: String, read: String, call: String,
-    repeat: u32, resume: bool, into: String, within: String, seconds: f64, r#as: String, line: u32, all: bool,
-    input: Map<String, Value>, until: String, steps: Vec<Spanned<Step>>, optional: bool,
+    open: String,
+    open_settings: String,
+    tap: String,
+    long_press: String,
+    r#type: String,
+    secret: String,
+    key: String,
+    swipe: String,
+    scroll: String,
+    scroll_to: String,
+    wait: String,
+    expect: String,
+    read: String,
+    call: String,
+    repeat: u32,
+    resume: bool,
+    into: String,
+    within: String,
+    seconds: f64,
+    r#as: String,
+    line: u32,
+    all: bool,
+    input: Map<String, Value>,
+    until: String,
+    steps: Vec<Spanned<Step>>,
+    optional: bool,
 }
 
 pub(crate) fn set_lines(file: &TomlFile, steps: &mut [Spanned<Step>]) {
@@ -65,7 +103,7 @@ pub(crate) fn set_lines(file: &TomlFile, steps: &mut [Spanned<Step>]) {
 }
 
 /// The `expect` steps that nothing follows but reading, and that name only inputs. The host checks them itself.
-pub(crate) fn closing(skill: &Skill) -> Vec<String> {
+pub(crate) fn closing_expectations(skill: &Skill) -> Vec<String> {
     let steps = skill.steps.iter().flatten().map(Spanned::get_ref).rev();
     let last = steps.take_while(|step| step.expect.is_some() || step.read.is_some());
     let is_input = |name: &String| skill.inputs().any(|(input, _)| input == name);
@@ -84,57 +122,68 @@ struct Compiler<'a> {
 
 impl Compiler<'_> {
     fn require(&self, capability: Capability) -> Result<()> {
-        match self.skill.has(capability) {
-            true => Ok(()),
-            false => Err(self.skill.lacks(capability)),
-        }
+        if self.skill.has(capability) { Ok(()) } else { Err(self.skill.lacks(capability)) }
     }
 
     fn check_names(&self, value: &Value) -> Result<()> {
         match value {
-            Value::String(text) => match names_in(text).into_iter().find(|name| !self.names.contains(name)) {
-                Some(name) => Err(Error::new(
-                    code::INVALID_PACKAGE,
-                    format!("{{{name}}} is no input, and no earlier step reads it"),
-                )
-                .hint(format!("Declare it: input.properties.{name} = {{ type = \"string\" }}"))
-                .suggest(&name, &self.names)),
-                None => Ok(()),
-            },
-            Value::Array(items) => items.iter().try_for_each(|item| self.check_names(item)),
-            Value::Object(fields) => fields.values().try_for_each(|field| self.check_names(field)),
-            _ => Ok(()),
+            Value::String(text) => {
+                if let Some(name) = names_in(text).into_iter().find(|name| !self.names.contains(name)) {
+                    let message = format!("{{{name}}} is no input, and no earlier step reads it");
+                    let hint = format!("Declare it: input.properties.{name} = {{ type = \"string\" }}");
+                    return Err(Error::new(code::INVALID_PACKAGE, message).hint(hint).suggest(&name, &self.names));
+                }
+            }
+            Value::Array(items) => {
+                for item in items {
+                    self.check_names(item)?;
+                }
+            }
+            Value::Object(fields) => {
+                for field in fields.values() {
+                    self.check_names(field)?;
+                }
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
+        Ok(())
     }
 
     /// Checks one key's value, and puts a target's values in quotes so that nothing filled in can become syntax.
-    fn value(&self, key: &str, value: &mut Value) -> Result<()> {
+    fn check_and_quote_value(&self, key: &str, value: &mut Value) -> Result<()> {
         self.check_names(value)?;
         let text = value.as_str().unwrap_or_default();
-        let listed = |list: &[String], key: &str| match list.iter().any(|named| named == text || named == "*") {
-            true => Ok(()),
-            false => Err(Error::new(
-                code::CAPABILITY_DENIED,
-                format!("{} is not among the {key} of {}", quote(text), self.skill.name),
-            )
-            .hint(self.skill.how_to_allow(&quote(text), key))),
+        let check_listed = |list: &[String], key: &str| -> Result<()> {
+            if list.iter().any(|named| named == text || named == "*") {
+                return Ok(());
+            }
+            let message = format!("{} is not among the {key} of {}", quote(text), self.skill.name);
+            Err(Error::new(code::CAPABILITY_DENIED, message).hint(self.skill.how_to_allow(&quote(text), key)))
         };
-        let within = |least: f64, most: f64| match value.as_f64().is_some_and(|number| (least..=most).contains(&number))
-        {
-            true => Ok(()),
-            false => Err(Error::invalid(format!("{key} must be from {least} to {most}"))),
+        let check_range = |least: f64, most: f64| -> Result<()> {
+            if value.as_f64().is_some_and(|number| (least..=most).contains(&number)) {
+                return Ok(());
+            }
+            Err(Error::invalid(format!("{key} must be from {least} to {most}")))
         };
+        if TARGETS.contains(&key) || CONDITIONS.contains(&key) {
+            let kind = if TARGETS.contains(&key) { TemplateKind::Target } else { TemplateKind::Condition };
+            *value = Condition::quote_template(text, kind)?.into();
+            return Ok(());
+        }
         match key {
-            _ if TARGETS.contains(&key) || CONDITIONS.contains(&key) => {
-                *value = Condition::quote_template(text, TARGETS.contains(&key))?.into();
+            "call" => check_listed(&self.skill.calls, "calls"),
+            "secret" => check_listed(&self.skill.secrets, "secrets"),
+            "key" if names_in(text).is_empty() => {
+                text.parse::<Key>()?;
                 Ok(())
             }
-            "call" => listed(&self.skill.calls, "calls"),
-            "secret" => listed(&self.skill.secrets, "secrets"),
-            "key" if names_in(text).is_empty() => text.parse::<Key>().map(drop),
-            "swipe" | "scroll" if names_in(text).is_empty() => text.parse::<Direction>().map(drop),
-            "repeat" | "line" => within(1.0, MAX_ROUNDS as f64),
-            "seconds" => within(0.0, MAX_SECONDS),
+            "swipe" | "scroll" if names_in(text).is_empty() => {
+                text.parse::<Direction>()?;
+                Ok(())
+            }
+            "repeat" | "line" => check_range(1.0, MAX_ROUNDS as f64),
+            "seconds" => check_range(0.0, MAX_SECONDS),
             "as" if names_in(&format!("{{{text}}}")) != [text] => {
                 Err(Error::invalid(format!("{} is not a name", quote(text)))
                     .hint("Use letters, digits and underscores."))
@@ -147,16 +196,20 @@ impl Compiler<'_> {
     }
 
     fn verb(fields: &Map<String, Value>) -> Result<&'static Verb> {
-        let verbs: Vec<&Verb> = VERBS.iter().filter(|verb| fields.contains_key(verb.0)).collect();
-        let verb @ (name, _, needed, allowed) = match verbs.as_slice() {
+        let verbs: Vec<&'static Verb> = VERBS.iter().filter(|verb| fields.contains_key(verb.name)).collect();
+        let verb = match verbs.as_slice() {
             [only] => *only,
-            [] => return Err(Error::invalid("this step does nothing").suggest("", VERBS.map(|verb| verb.0))),
+            [] => {
+                let names = VERBS.each_ref().map(|verb| verb.name);
+                return Err(Error::invalid("this step does nothing").suggest("", names));
+            }
             [one, other, ..] => {
-                return Err(Error::invalid(format!("this step has both {} and {}", one.0, other.0))
+                return Err(Error::invalid(format!("this step has both {} and {}", one.name, other.name))
                     .hint("Make them two steps."));
             }
         };
-        if let Some(key) = needed.iter().find(|key| !fields.contains_key(**key)) {
+        let name = verb.name;
+        if let Some(key) = verb.required_keys.iter().find(|key| !fields.contains_key(**key)) {
             let example = match *key {
                 "into" => "{ type = \"hello\", into = \"Search\" }",
                 "as" => "{ read = \"id=total\", as = \"total\" }",
@@ -164,8 +217,8 @@ impl Compiler<'_> {
             };
             return Err(Error::invalid(format!("{name} needs {key}")).hint(format!("For example: {example}")));
         }
-        let known = [&["optional"], *needed, *allowed].concat();
-        match fields.keys().find(|key| key != name && !known.contains(&key.as_str())) {
+        let known = [&["optional"], verb.required_keys, verb.optional_keys].concat();
+        match fields.keys().find(|key| key.as_str() != name && !known.contains(&key.as_str())) {
             Some(key) => Err(Error::invalid(format!("{name} does not take {key}")).suggest(key, known)),
             None => Ok(verb),
         }
@@ -179,38 +232,44 @@ impl Compiler<'_> {
             )));
         }
         let Value::Object(mut fields) = json!(step) else { return Ok(Value::Null) };
-        let (verb, capabilities, ..) = Self::verb(&fields)?;
-        let observes = step.until.as_ref().map(|_| &Observe);
-        capabilities.iter().chain(observes).try_for_each(|capability| self.require(*capability))?;
+        let verb = Self::verb(&fields)?;
+        for capability in verb.capabilities {
+            self.require(*capability)?;
+        }
+        if step.until.is_some() {
+            self.require(Observe)?;
+        }
         for (key, value) in fields.iter_mut().filter(|(key, _)| *key != "steps") {
-            self.value(key, value)?;
+            self.check_and_quote_value(key, value)?;
         }
         if let Some(steps) = &step.steps {
             fields["steps"] = self.steps(steps, depth + 1)?;
         }
         self.names.extend(step.r#as.clone());
-        let value = fields.remove(*verb);
-        let patience = match *verb {
-            "wait" => 10.0,
-            _ if step.optional == Some(true) => 0.0,
-            _ => 3.0,
+        let value = fields.remove(verb.name);
+        let default_seconds = if verb.name == "wait" {
+            10.0
+        } else if step.optional == Some(true) {
+            0.0
+        } else {
+            3.0
         };
-        let wait_ms = self.skill.has(Observe).then(|| (step.seconds.unwrap_or(patience) * 1_000.0) as u64);
+        let seconds = step.seconds.unwrap_or(default_seconds);
+        let wait_ms = if self.skill.has(Observe) { Some((seconds * 1_000.0) as u64) } else { None };
         let more =
-            [("verb", json!(verb)), ("value", json!(value)), ("at", json!(step.at)), ("wait_ms", json!(wait_ms))];
+            [("verb", json!(verb.name)), ("value", json!(value)), ("at", json!(step.at)), ("wait_ms", json!(wait_ms))];
         fields.extend(more.map(|(key, value)| (key.to_owned(), value)));
         Ok(fields.into())
     }
 
     fn steps(&mut self, steps: &[Spanned<Step>], depth: usize) -> Result<Value> {
-        let placed = |step: &Step, error: Error| match error.details.contains_key("line") {
-            true => error,
-            false => error.detail("line", step.at),
+        let with_line = |step: &Step, error: Error| {
+            if error.details.contains_key("line") { error } else { error.detail("line", step.at) }
         };
         steps
             .iter()
             .map(Spanned::get_ref)
-            .map(|step| self.step(step, depth).map_err(|error| placed(step, error)))
+            .map(|step| self.step(step, depth).map_err(|error| with_line(step, error)))
             .collect()
     }
 }
@@ -219,6 +278,8 @@ impl Skill {
     /// The checked steps, if it is a flow. An error's `line` detail is the step's.
     pub fn program(&self) -> Result<Option<Value>> {
         let names = self.inputs().map(|(name, _)| name.clone()).collect();
-        self.steps.as_ref().map(|steps| Compiler { skill: self, names, count: 0 }.steps(steps, 0)).transpose()
+        let Some(steps) = &self.steps else { return Ok(None) };
+        let mut compiler = Compiler { skill: self, names, count: 0 };
+        Ok(Some(compiler.steps(steps, 0)?))
     }
 }

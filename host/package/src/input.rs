@@ -10,6 +10,13 @@ use crate::Skill;
 const MAX_INPUT_BYTES: usize = 256 * 1024;
 const TYPES: [&str; 6] = ["string", "integer", "number", "boolean", "array", "object"];
 
+/// One of a skill's two schemas. Its number is its place in `Skill::validators`.
+#[derive(Clone, Copy)]
+pub(crate) enum SchemaKind {
+    Input = 0,
+    Output = 1,
+}
+
 fn has_reference(schema: &Value) -> bool {
     match schema {
         Value::Object(fields) => {
@@ -20,7 +27,7 @@ fn has_reference(schema: &Value) -> bool {
     }
 }
 
-/// Patterns take linear time.
+/// Chooses the regex engine that runs in linear time, so that no pattern can stall the host.
 fn options() -> jsonschema::ValidationOptions<'static> {
     jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex())
 }
@@ -34,8 +41,11 @@ fn first_fault(validator: &Validator, value: &Value) -> Option<String> {
 }
 
 impl Skill {
-    pub(crate) fn validator(&self, which: usize) -> Result<Option<&Validator>> {
-        let (name, schema) = [("input", &self.input), ("output", &self.output)][which];
+    pub(crate) fn validator(&self, kind: SchemaKind) -> Result<Option<&Validator>> {
+        let (name, schema) = match kind {
+            SchemaKind::Input => ("input", &self.input),
+            SchemaKind::Output => ("output", &self.output),
+        };
         let Some(schema) = schema else { return Ok(None) };
         let compile = || {
             // References can make checking take for ever, and many MCP clients cannot follow them.
@@ -56,31 +66,30 @@ impl Skill {
                 }
             })
         };
-        self.validators[which].get_or_init(compile).as_ref().map(Some).map_err(Clone::clone)
+        self.validators[kind as usize].get_or_init(compile).as_ref().map(Some).map_err(Clone::clone)
     }
 
     pub(crate) fn check_input_schema(&self) -> Result<()> {
-        if self
-            .input
-            .as_ref()
-            .is_some_and(|schema| !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object"))
+        if let Some(schema) = &self.input
+            && (!schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object"))
         {
             return Err(Error::invalid("the input schema must describe an object"));
         }
         if self.inputs().any(|(name, _)| name == "device") {
             return Err(Error::invalid("an input cannot be called device: that argument picks the phone"));
         }
-        self.validator(0)?;
+        self.validator(SchemaKind::Input)?;
         let names = || self.inputs().map(|(name, _)| name.as_str());
-        if let Some(stray) = self.required().find(|name| !self.takes_any_input() && !names().any(|own| own == *name)) {
-            let message = format!("input.required names {}, which is not among input.properties", quote(stray));
-            return Err(Error::invalid(message).suggest(stray, names()));
+        if let Some(unknown) = self.required().find(|name| !self.takes_any_input() && !names().any(|own| own == *name))
+        {
+            let message = format!("input.required names {}, which is not among input.properties", quote(unknown));
+            return Err(Error::invalid(message).suggest(unknown, names()));
         }
-        let misfit = |(_, schema): &(&String, &Value)| {
+        let has_invalid_default = |(_, schema): &(&String, &Value)| {
             let fits = |default| options().build(schema).is_ok_and(|validator| validator.is_valid(default));
             !schema.get("default").is_none_or(fits)
         };
-        match self.inputs().find(misfit) {
+        match self.inputs().find(has_invalid_default) {
             Some((name, _)) => Err(Error::invalid(format!("the default of {} does not fit its schema", quote(name)))),
             None => Ok(()),
         }
@@ -118,11 +127,11 @@ impl Skill {
             Value::Object(fields) => fields,
             _ => return Err(Error::invalid(format!("the input of {} must be a JSON object", self.name))),
         };
-        let open = self.input.is_none() || self.takes_any_input();
+        let takes_any_input = self.input.is_none() || self.takes_any_input();
         let names: Vec<&String> = self.inputs().map(|(name, _)| name).collect();
-        if let Some(stray) = fields.keys().find(|key| !open && !names.contains(key)) {
+        if let Some(unknown) = fields.keys().find(|key| !takes_any_input && !names.contains(key)) {
             return Err(
-                Error::invalid(format!("{} has no input {}", self.name, shorten(stray, 60))).suggest(stray, names)
+                Error::invalid(format!("{} has no input {}", self.name, shorten(unknown, 60))).suggest(unknown, names)
             );
         }
         for (name, property) in self.inputs() {
@@ -135,7 +144,7 @@ impl Skill {
             }
         }
         let input = within_limit(fields.into())?;
-        match self.validator(0)?.and_then(|validator| first_fault(validator, &input)) {
+        match self.validator(SchemaKind::Input)?.and_then(|validator| first_fault(validator, &input)) {
             Some(fault) => Err(Error::invalid(format!("the input of {} is wrong: {fault}", self.name))
                 .hint(format!("It takes: {}.", self.signature()))),
             None => Ok(input),
@@ -147,7 +156,7 @@ impl Skill {
         let failed = |why: String| Error::new(code::SKILL_FAILED, format!("the output of {} {why}", self.name));
         let output = serde_json::from_str(if json.is_empty() { "{}" } else { json })
             .map_err(|cause| failed(format!("is not JSON: {cause}")))?;
-        match self.validator(1)?.and_then(|validator| first_fault(validator, &output)) {
+        match self.validator(SchemaKind::Output)?.and_then(|validator| first_fault(validator, &output)) {
             Some(fault) => Err(failed(format!("does not fit its schema: {fault}"))),
             None => Ok(output),
         }
@@ -155,8 +164,8 @@ impl Skill {
 }
 
 fn within_limit(input: Value) -> Result<Value> {
-    match input.to_string().len() {
-        0..=MAX_INPUT_BYTES => Ok(input),
-        _ => Err(Error::invalid(format!("the input is larger than {} KiB", MAX_INPUT_BYTES / 1024))),
+    if input.to_string().len() > MAX_INPUT_BYTES {
+        return Err(Error::invalid(format!("the input is larger than {} KiB", MAX_INPUT_BYTES / 1024)));
     }
+    Ok(input)
 }

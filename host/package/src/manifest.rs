@@ -10,6 +10,7 @@ use thenar_core::{Capability, Error, GuestLimits, Result, TomlFile, code};
 use thenar_screen::Condition;
 use toml::Spanned;
 
+use crate::input::SchemaKind;
 use crate::{BUILT_IN, Scope, flow};
 
 const MAX_SKILLS: usize = 64;
@@ -58,10 +59,12 @@ impl Limits {
             ("memory_mib", self.memory_mib, 1, 512),
             ("output_kib", self.output_kib, 1, 4_096),
         ];
-        match bounds.iter().find(|(_, value, least, most)| !(least..=most).contains(&value)) {
-            Some((key, _, least, most)) => Err(Error::invalid(format!("limits.{key} must be from {least} to {most}"))),
-            None => Ok(()),
+        for (key, value, least, most) in bounds {
+            if !(least..=most).contains(&value) {
+                return Err(Error::invalid(format!("limits.{key} must be from {least} to {most}")));
+            }
         }
+        Ok(())
     }
 }
 
@@ -90,7 +93,7 @@ pub struct Skill {
     /// With these it is a flow, and needs no code.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<Vec<Spanned<flow::Step>>>,
-    /// The line of each of its keys in the manifest, and under the empty key its first.
+    /// The line of each of its keys in the manifest. The empty key holds the skill's first line.
     #[serde(skip)]
     lines: BTreeMap<String, usize>,
     #[serde(skip)]
@@ -138,9 +141,9 @@ impl About {
     }
 
     pub fn check(&self) -> Result<()> {
-        if self.name.len() > 64
-            || !self.name.split_once('/').is_some_and(|(publisher, name)| is_word(publisher, '-') && is_word(name, '_'))
-        {
+        let is_well_formed =
+            self.name.split_once('/').is_some_and(|(publisher, name)| is_word(publisher, '-') && is_word(name, '_'));
+        if self.name.len() > 64 || !is_well_formed {
             return Err(Error::invalid(format!("the package's name {} is not publisher/name", quote(&self.name)))
                 .hint("Use lower-case letters, digits and hyphens, as in local/my-skills."));
         }
@@ -224,7 +227,8 @@ impl Skill {
     }
 
     fn check(&self, file: &str, publisher: &str) -> Result<()> {
-        let (name, at) = (quote(&self.name), |key: &str, cause: Error| self.locate(file, key, cause));
+        let name = quote(&self.name);
+        let at = |key: &str, cause: Error| self.locate(file, key, cause);
         self.check_name(publisher).map_err(|cause| at("name", cause))?;
         if self.description.trim().is_empty() || self.description.chars().count() > MAX_DESCRIPTION {
             return Err(at(
@@ -255,28 +259,30 @@ impl Manifest {
     /// Errors call the file `name`. This is cheap; [`Manifest::check`] does the rest.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let file = TomlFile::new(name, code::INVALID_PACKAGE, bytes);
-        let File { package, skill: written, .. } =
-            match (file.parse(), file.text().contains("format").then(|| file.parse::<Format>())) {
-                (_, Some(Ok(Format { format: Some(format) }))) if *format.get_ref() != 1 => {
-                    let message = format!("this thenar reads manifests of format 1, not {}", format.get_ref());
-                    return Err(file.error(format.span(), message).hint("Upgrade thenar."));
-                }
-                (parsed, _) => parsed?,
-            };
+        // The format is checked first, because a newer format may have keys that would be refused.
+        if file.text().contains("format")
+            && let Ok(Format { format: Some(format) }) = file.parse::<Format>()
+            && *format.get_ref() != 1
+        {
+            let message = format!("this thenar reads manifests of format 1, not {}", format.get_ref());
+            return Err(file.error(format.span(), message).hint("Upgrade thenar."));
+        }
+        let File { package, skill: written, .. } = file.parse::<File>()?;
         package.get_ref().check().map_err(|cause| file.locate(package.span(), cause))?;
         if written.is_empty() || written.len() > MAX_SKILLS {
             return Err(file.error(package.span(), format!("a package holds 1 to {MAX_SKILLS} [[skill]] tables")));
         }
         let mut skills: Vec<Skill> = Vec::new();
         for (skill, lines) in written.into_iter().zip(file.key_lines("skill")) {
-            let (span, mut skill) = (skill.span(), skill.into_inner());
+            let span = skill.span();
+            let mut skill = skill.into_inner();
             skill.lines = lines;
             skill.lines.insert(String::new(), file.line(span.clone()));
             flow::set_lines(&file, skill.steps.as_deref_mut().unwrap_or_default());
-            skill.postconditions.extend(flow::closing(&skill));
+            skill.postconditions.extend(flow::closing_expectations(&skill));
             skill.check(name, package.get_ref().publisher())?;
-            if let Some(twin) = skills.iter().find(|earlier| earlier.tool_name() == skill.tool_name()) {
-                return Err(file.error(span, format!("{} and {} would be the same tool", twin.name, skill.name)));
+            if let Some(earlier) = skills.iter().find(|earlier| earlier.tool_name() == skill.tool_name()) {
+                return Err(file.error(span, format!("{} and {} would be the same tool", earlier.name, skill.name)));
             }
             skills.push(skill);
         }
@@ -289,7 +295,7 @@ impl Manifest {
             let at = |key| move |cause| skill.locate(name, key, cause);
             skill.scope().map_err(at("apps"))?;
             skill.check_input_schema().map_err(at("input"))?;
-            skill.validator(1).map_err(at("output"))?;
+            skill.validator(SchemaKind::Output).map_err(at("output"))?;
             skill.program().map_err(at("steps"))?;
             skill.check_postconditions().map_err(at("postconditions"))?;
         }
@@ -308,13 +314,11 @@ impl Manifest {
 
     /// Refuses a package from outside that takes a name kept for the host.
     pub fn check_not_reserved(&self) -> Result<()> {
-        match self.package.publisher() {
-            publisher if RESERVED.contains(&publisher) => Err(Error::new(
-                code::INVALID_PACKAGE,
-                format!("the publisher {} is reserved for built-in skills", quote(publisher)),
-            )
-            .hint("Name the package local/NAME and its skills local.NAME.")),
-            _ => Ok(()),
+        let publisher = self.package.publisher();
+        if !RESERVED.contains(&publisher) {
+            return Ok(());
         }
+        let message = format!("the publisher {} is reserved for built-in skills", quote(publisher));
+        Err(Error::new(code::INVALID_PACKAGE, message).hint("Name the package local/NAME and its skills local.NAME."))
     }
 }

@@ -22,8 +22,11 @@ fn component_of(module: &[u8]) -> Result<Vec<u8>, Failure> {
     let names_world =
         |part| matches!(part, Ok(Payload::CustomSection(section)) if section.name().starts_with("component-type"));
     if !Parser::new(0).parse_all(&module).any(names_world) {
-        let (mut sources, mut resolve) = (SourceMap::new(), Resolve::new());
-        wit::files(None).into_iter().for_each(|(name, text)| sources.push_str(&name, text));
+        let mut sources = SourceMap::new();
+        let mut resolve = Resolve::new();
+        for (name, text) in wit::files(None) {
+            sources.push_str(&name, text);
+        }
         let package = resolve.push_group(sources.parse().map_err(|(_, cause)| cause)?)?;
         let world = resolve.select_world(&[package], Some(wit::WORLD))?;
         wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
@@ -36,12 +39,13 @@ fn component_of(module: &[u8]) -> Result<Vec<u8>, Failure> {
 
 /// Makes a package of a component or a core module. Errors call it `name`.
 pub fn pack(name: &str, wasm: &[u8], manifest: &Manifest) -> Result<Vec<u8>> {
-    let mut component = match Parser::is_core_wasm(wasm) {
-        true => component_of(wasm).map_err(|cause| {
+    let mut component = if Parser::is_core_wasm(wasm) {
+        component_of(wasm).map_err(|cause| {
             invalid(name, format_args!("cannot be made a component: {cause}"))
                 .hint("It must export run, and import only thenar's interfaces and WASI.")
-        })?,
-        false => wasm.to_vec(),
+        })?
+    } else {
+        wasm.to_vec()
     };
     if !sections(name, &component)?.manifests.is_empty() {
         return Err(invalid(name, "has a manifest already").hint("Pack the file that the compiler wrote."));

@@ -79,5 +79,7 @@ fn a_package_has_one_manifest_and_imports_only_what_it_declares() {
     assert!(packed(&good).unwrap_err().message.contains("has a manifest already"));
     assert_eq!(packed(&component("thenar:skill/text@1.0.0")).unwrap_err().code, "CAPABILITY_DENIED");
     assert_eq!(packed(&component("acme:adb/shell")).unwrap_err().code, "CAPABILITY_DENIED");
-    (0..good.len()).for_each(|length| assert!(Package::read("a.wasm", &good[..length]).is_err(), "{length}"));
+    for length in 0..good.len() {
+        assert!(Package::read("a.wasm", &good[..length]).is_err(), "{length}");
+    }
 }
