@@ -15,7 +15,8 @@ use crate::console::Console;
 use crate::processes::{Mark, detach};
 use crate::{Sdk, Template};
 
-/// The emulator takes even ports up to 5682. Other adb servers scan those below 5586, and would attach it.
+/// The emulator takes even ports up to 5682. Other adb servers scan those below 5586, and would
+/// attach it.
 const FIRST_PORT: u16 = 5_586;
 const PORT_PAIRS: u16 = 49;
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -45,11 +46,13 @@ fn is_free(port: u16) -> bool {
 }
 
 impl Ports {
-    /// Picks ports that are free now and not among `taken`. Another program can still take them first.
+    /// Picks ports that are free now and not among `taken`. Another program can still take them
+    /// first.
     pub fn free(taken: &[u16]) -> Result<Self> {
         let adb_server = TcpListener::bind(("127.0.0.1", 0)).and_then(|listener| listener.local_addr());
         let adb_server = adb_server.map_err(|cause| failed(format!("no port is free: {cause}")))?.port();
-        // The search starts at an arbitrary pair, so that two data folders do not race for the same port.
+        // The search starts at an arbitrary pair, so that two data folders do not race for the same
+        // port.
         let first_pair = adb_server % PORT_PAIRS;
         let mut ports = (0..PORT_PAIRS).map(|pair| FIRST_PORT + 2 * ((pair + first_pair) % PORT_PAIRS));
         let console = ports.find(|port| !taken.contains(port) && is_free(*port) && is_free(port + 1));
@@ -119,7 +122,8 @@ impl Instance {
         spawned.map_err(|cause| failed(format!("{} cannot be run: {cause}", program.display())))
     }
 
-    /// Fails if the process has ended. `details.port_taken` says that a retry on other ports may work.
+    /// Fails if the process has ended. `details.port_taken` says that a retry on other ports may
+    /// work.
     fn check_alive(&self, part: &str, child: &mut Child, ports: &[u16]) -> Result<()> {
         let Ok(Some(status)) = child.try_wait() else { return Ok(()) };
         // The emulator's launcher may hand over to another process.
@@ -140,7 +144,8 @@ impl Instance {
         Console::of(ports.console, token.trim(), &self.id).await
     }
 
-    /// Starts it and waits until Android is up. Gives its boot id. After an error, [`Instance::stop`] clears up.
+    /// Starts it and waits until Android is up. Gives its boot id. After an error,
+    /// [`Instance::stop`] clears up.
     pub async fn boot(
         &self,
         sdk: &Sdk,
@@ -192,7 +197,8 @@ impl Instance {
         if identity.booted { Ok(BootState::Booted { boot_id: identity.boot_id }) } else { Ok(BootState::Booting) }
     }
 
-    /// Returns its boot id if its own processes run, its console names it, and Android is up. Otherwise the error says what is wrong.
+    /// Returns its boot id if its own processes run, its console names it, and Android is up.
+    /// Otherwise the error says what is wrong.
     pub async fn prove(&self, ports: Ports) -> Result<Option<String>, &'static str> {
         if !self.mark("emulator").is_running() {
             return Err("its emulator is no longer running");

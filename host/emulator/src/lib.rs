@@ -1,5 +1,5 @@
-//! The Android SDK's emulator: setting it up, copying a template, and the processes of one private phone.
-//! Internal: it has no stable API. It knows nothing of tasks, keys or SQL.
+//! The Android SDK's emulator: setting it up, copying a template, and the processes of one private
+//! phone. Internal: it has no stable API. It knows nothing of tasks, keys or SQL.
 
 mod console;
 mod instance;

@@ -1,4 +1,5 @@
-//! Finds a phone's processes again. Each carries a mark in its environment, so an unrelated process that reuses its id is never taken for it.
+//! Finds a phone's processes again. Each carries a mark in its environment, so an unrelated process
+//! that reuses its id is never taken for it.
 
 use std::ffi::OsString;
 use std::path::Path;

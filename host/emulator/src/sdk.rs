@@ -41,7 +41,8 @@ impl Sdk {
         self.tool("emulator/emulator")
     }
 
-    /// Returns the emulator's description of its hardware acceleration, without which it is too slow to use.
+    /// Returns the emulator's description of its hardware acceleration, without which it is too
+    /// slow to use.
     pub async fn acceleration(&self) -> Result<String> {
         let mut command = tokio::process::Command::new(self.emulator()?);
         let asked = tokio::time::timeout(
@@ -60,7 +61,8 @@ impl Sdk {
             return Ok(description);
         }
         let message = format!("the emulator has no hardware acceleration: {description}");
-        let hint = "On Linux, turn on virtualisation and give this user access to /dev/kvm. The template \"virtual\" needs none.";
+        let hint = "On Linux, turn on virtualisation and give this user access to /dev/kvm. \
+                    The template \"virtual\" needs none.";
         Err(Error::new(code::ACCELERATION_MISSING, message).hint(hint))
     }
 }

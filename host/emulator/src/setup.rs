@@ -71,7 +71,8 @@ impl Setup {
             detail: found.unwrap_or(how.into()),
         };
         let sdkmanager = sdk.as_ref().ok().and_then(|sdk| sdk.tool(&format!("{TOOLS}/sdkmanager")).ok());
-        let how = "you unpack Android's command-line tools into SDK/cmdline-tools/latest, and set ANDROID_HOME to SDK";
+        let how = "you unpack Android's command-line tools into SDK/cmdline-tools/latest, \
+                   and set ANDROID_HOME to SDK";
         let mut needs = vec![need("sdkmanager", sdkmanager.map(|path| path.display().to_string()), how)];
         for package in packages(&image) {
             let is_present = sdk.as_ref().is_ok_and(|sdk| is_installed(sdk, package));

@@ -1,4 +1,5 @@
-//! An AVD that phones are copied from. Only its settings and first disks are taken, never what was done on it.
+//! An AVD that phones are copied from. Only its settings and first disks are taken, never what was
+//! done on it.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -89,7 +90,8 @@ impl Template {
         Ok(Self { folder, pointer, config })
     }
 
-    /// Makes the AVD `name` in the folder `home`. Its pointer is written last, and so marks a whole copy.
+    /// Makes the AVD `name` in the folder `home`. Its pointer is written last, and so marks a whole
+    /// copy.
     pub(crate) fn copy_to(&self, home: &Path, name: &str) -> std::io::Result<()> {
         let folder = home.join(format!("{name}.avd"));
         std::fs::create_dir_all(&folder)?;

@@ -1,4 +1,5 @@
-//! Turns a screen into dark text on white. tesseract expects paper, and loses coloured buttons and dark themes.
+//! Turns a screen into dark text on white. tesseract expects paper, and loses coloured buttons and
+//! dark themes.
 //!
 //! A pixel's ink is how far its colour is from the ground around it, whatever that ground is.
 
@@ -82,7 +83,8 @@ fn keep_patches(flat: &mut Grid<Option<Colour>>) {
     }
 }
 
-/// Wipes each long run in `lines` lines of `length` pixels, with its soft edges. `place` gives a pixel's index.
+/// Wipes each long run in `lines` lines of `length` pixels, with its soft edges. `place` gives a
+/// pixel's index.
 fn wipe_rules(
     ink: &mut [u8],
     original: &[u8],
@@ -197,7 +199,8 @@ impl Page {
             .collect()
     }
 
-    /// Whether the ink in these two parts of the image has clearly different colours, as a link has in a sentence.
+    /// Whether the ink in these two parts of the image has clearly different colours, as a link has
+    /// in a sentence.
     pub fn inks_differ(&self, one: Rect, other: Rect) -> bool {
         let colour = |part: Rect| {
             let part = part.intersect(self.area);

@@ -35,7 +35,8 @@ const NAMES: [(&str, &str); 32] = [
     ("zh", "chi_sim"),
 ];
 
-/// `locale` is a tag such as `zh-Hant-TW`. `None` for English, and for a language that is not listed.
+/// `locale` is a tag such as `zh-Hant-TW`. `None` for English, and for a language that is not
+/// listed.
 pub fn language_of(locale: &str) -> Option<&'static str> {
     let parts: Vec<&str> = locale.split(['-', '_']).collect();
     let is_traditional = !parts.contains(&"Hans") && ["Hant", "TW", "HK", "MO"].iter().any(|part| parts.contains(part));

@@ -39,7 +39,8 @@ impl Tesseract {
             command.args(arguments).env("OMP_THREAD_LIMIT", "1").kill_on_drop(true);
             let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             let stdin = child.stdin.take();
-            // A failed write is ignored, because tesseract's own message says why it stopped reading.
+            // A failed write is ignored, because tesseract's own message says why it stopped
+            // reading.
             let feed = async { stdin?.write_all(input).await.ok() };
             tokio::join!(feed, child.wait_with_output()).1
         };

@@ -89,7 +89,8 @@ impl Package {
         }
     }
 
-    /// Refuses a component that imports what none of its skills declares, or lacks code that one needs.
+    /// Refuses a component that imports what none of its skills declares, or lacks code that one
+    /// needs.
     pub fn check_code(&self) -> Result<()> {
         let first_coded_skill = self.manifest.skills.iter().find(|skill| skill.steps.is_none());
         if let Some(skill) = first_coded_skill

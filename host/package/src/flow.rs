@@ -102,7 +102,8 @@ pub(crate) fn set_lines(file: &TomlFile, steps: &mut [Spanned<Step>]) {
     }
 }
 
-/// The `expect` steps that nothing follows but reading, and that name only inputs. The host checks them itself.
+/// The `expect` steps that nothing follows but reading, and that name only inputs. The host checks
+/// them itself.
 pub(crate) fn closing_expectations(skill: &Skill) -> Vec<String> {
     let steps = skill.steps.iter().flatten().map(Spanned::get_ref).rev();
     let last = steps.take_while(|step| step.expect.is_some() || step.read.is_some());
@@ -149,7 +150,8 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    /// Checks one key's value, and puts a target's values in quotes so that nothing filled in can become syntax.
+    /// Checks one key's value, and puts a target's values in quotes so that nothing filled in can
+    /// become syntax.
     fn check_and_quote_value(&self, key: &str, value: &mut Value) -> Result<()> {
         self.check_names(value)?;
         let text = value.as_str().unwrap_or_default();

@@ -191,7 +191,8 @@ impl Skill {
             .hint(self.how_to_allow(&format!("\"{capability}\""), "capabilities"))
     }
 
-    /// Places an error at the line that it names, else at that of `key`. Errors call the manifest `file`.
+    /// Places an error at the line that it names, else at that of `key`. Errors call the manifest
+    /// `file`.
     fn locate(&self, file: &str, key: &str, cause: Error) -> Error {
         let line = cause.details.get("line").and_then(Value::as_u64).unwrap_or(self.line_of(key) as u64);
         let code = if cause.is(code::CAPABILITY_DENIED) { code::CAPABILITY_DENIED } else { code::INVALID_PACKAGE };

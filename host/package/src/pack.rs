@@ -19,8 +19,10 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 /// A module that does not say which world it is for is taken to be for thenar's.
 fn component_of(module: &[u8]) -> Result<Vec<u8>, Failure> {
     let mut module = module.to_vec();
-    let names_world =
-        |part| matches!(part, Ok(Payload::CustomSection(section)) if section.name().starts_with("component-type"));
+    let names_world = |part| {
+        let Ok(Payload::CustomSection(section)) = part else { return false };
+        section.name().starts_with("component-type")
+    };
     if !Parser::new(0).parse_all(&module).any(names_world) {
         let mut sources = SourceMap::new();
         let mut resolve = Resolve::new();

@@ -8,7 +8,8 @@ use crate::Manifest;
 static WIT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../wit");
 pub const WORLD: &str = "skill";
 
-/// Each file's name and text. With a manifest, the world imports only what its coded skills declare.
+/// Each file's name and text. With a manifest, the world imports only what its coded skills
+/// declare.
 pub fn files(manifest: Option<&Manifest>) -> Vec<(String, String)> {
     let keeps_line = |line: &&str| {
         let Some(manifest) = manifest else { return true };

@@ -86,7 +86,8 @@ impl Control {
         guards
     }
 
-    /// Whether it offers something at a price: "$4.99", "$4.99 a month", or a button with an amount on it.
+    /// Whether it offers something at a price: "$4.99", "$4.99 a month", or a button with an amount
+    /// on it.
     fn is_price(&self, labels: &[Reading]) -> bool {
         let is_bare = |label: &Reading| label.words == 0 || label.starts_with_amount && label.words <= 2;
         self.contact == Contact::Pressed

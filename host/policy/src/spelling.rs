@@ -4,7 +4,8 @@ use thenar_core::text::fold;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// Capitals often lose their accents, so most languages are compared without. In Vietnamese they tell words apart.
+/// Capitals often lose their accents, so most languages are compared without. In Vietnamese they
+/// tell words apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Accents {
     Dropped,
@@ -13,15 +14,23 @@ pub(crate) enum Accents {
 
 /// Chinese, Japanese and Thai put no spaces between words, and Korean joins endings to them.
 pub(crate) fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{e01}'..='\u{e4e}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
+    matches!(
+        c,
+        '\u{e01}'..='\u{e4e}'
+            | '\u{3040}'..='\u{30ff}'
+            | '\u{3400}'..='\u{9fff}'
+            | '\u{ac00}'..='\u{d7af}'
+    )
 }
 
-/// Accents, the vowel points of Hebrew and Arabic, the tatweel and the nukta. Other scripts' marks are letters.
+/// Accents, the vowel points of Hebrew and Arabic, the tatweel and the nukta. Other scripts' marks
+/// are letters.
 fn is_optional_mark(c: char) -> bool {
     is_combining_mark(c) && matches!(c, '\u{300}'..='\u{36f}' | '\u{591}'..='\u{670}' | '\u{93c}') || c == '\u{640}'
 }
 
-/// The text's words in lower case, with a space before and after each. Unspaced letters run together.
+/// The text's words in lower case, with a space before and after each. Unspaced letters run
+/// together.
 pub(crate) fn spell(text: &str, accents: Accents) -> String {
     let mut folded = fold(text);
     if accents == Accents::Dropped && !folded.is_ascii() {

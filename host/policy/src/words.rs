@@ -16,8 +16,10 @@ macro_rules! files {
     ($($code:literal)*) => { [$(($code, include_str!(concat!("../words/", $code, ".toml")))),*] };
 }
 
-const FILES: [(&str, &str); 19] =
-    files!("ar" "de" "en" "es" "fr" "he" "hi" "id" "it" "ja" "ko" "nl" "pl" "pt" "ru" "th" "tr" "vi" "zh");
+const FILES: [(&str, &str); 19] = files!(
+    "ar" "de" "en" "es" "fr" "he" "hi" "id" "it" "ja"
+    "ko" "nl" "pl" "pt" "ru" "th" "tr" "vi" "zh"
+);
 
 /// The guards that words set off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]

@@ -27,7 +27,8 @@ fn standard_asks_about_whole_words_in_many_languages() {
     let cases = [
         (
             "pay",
-            "Pay now,PAY $24.00,Buy,Place order,Pagar,Comprar ahora,立即支付,确认付款,Ｐａｙ,Pa\u{200b}y,Lamp|Buy now",
+            "Pay now,PAY $24.00,Buy,Place order,Pagar,Comprar ahora,立即支付,确认付款,\
+             Ｐａｙ,Pa\u{200b}y,Lamp|Buy now",
         ),
         ("pay", "确认交易,立即开通,Confirmar transferencia,Überweisen,ÜBERWEISEN,支払う,이체,$24.00|Confirm and pay"),
         ("pay", "$4.99,4.99 € / month,Confirm $24,199 руб.,Thanh toán,भुगतान करें,ชำระเงิน,ÖDE"),
@@ -39,7 +40,8 @@ fn standard_asks_about_whole_words_in_many_languages() {
         ("security", "Change password,Sign out,Cambiar contraseña,修改密码"),
         (
             "",
-            "Display,Free shipping,Payment methods,Sender,Deleted items,Envío gratis,Pantalla,支付宝,显示,Cancel,Don’t allow,OK,Wi-Fi|Tap to send less data",
+            "Display,Free shipping,Payment methods,Sender,Deleted items,Envío gratis,Pantalla,\
+             支付宝,显示,Cancel,Don’t allow,OK,Wi-Fi|Tap to send less data",
         ),
     ];
     for (guard, labels) in cases {
@@ -197,8 +199,8 @@ struct Tally {
     wrong: usize,
 }
 
-/// The labels were written by a model that had not seen the word lists. Each row has a language, what the control
-/// does, its labels, and the text of its dialog.
+/// The labels were written by a model that had not seen the word lists. Each row has a language,
+/// what the control does, its labels, and the text of its dialog.
 #[test]
 fn nine_in_ten_risky_labels_ask() {
     let mut risky = Tally::default();

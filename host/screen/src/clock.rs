@@ -40,7 +40,8 @@ fn shows_time_of_day(text: &str, now: u32) -> bool {
     (now + MINUTES_A_DAY - shown % MINUTES_A_DAY) % (MINUTES_A_DAY / 2) <= 1
 }
 
-/// Whether a plain text is a running clock, by its class, by its id, or by showing the phone's `minute_of_day`.
+/// Whether a plain text is a running clock, by its class, by its id, or by showing the phone's
+/// `minute_of_day`.
 pub(crate) fn is_clock(node: &Node, minute_of_day: Option<u32>) -> bool {
     if !node.text.contains(':') {
         return false;

@@ -75,8 +75,8 @@ impl Condition {
         Self::new(read(text)?)
     }
 
-    /// Reads a condition that refers to inputs as `{name}`. A value can never become syntax, because it is
-    /// put in after the syntax is read.
+    /// Reads a condition that refers to inputs as `{name}`. A value can never become syntax,
+    /// because it is put in after the syntax is read.
     pub fn from_template(text: &str, mut value_of: impl FnMut(&str) -> Result<String>) -> Result<Self> {
         let mut written = read(text)?;
         for term in &mut written.terms {
@@ -148,7 +148,8 @@ impl Condition {
         Ok(Self { written, terms, whole_label, target })
     }
 
-    /// Whether the screen has the condition's whole text as a label. It then means no more than that.
+    /// Whether the screen has the condition's whole text as a label. It then means no more than
+    /// that.
     pub fn is_label_on(&self, screen: &Screen) -> bool {
         self.whole_label.as_ref().is_some_and(|label| !screen.matches(label).exact.is_empty())
     }
@@ -168,12 +169,14 @@ impl Condition {
         self.terms.value_of("absent") == Some("true")
     }
 
-    /// Whether all but `app=` holds. `opened_by` are the labels of the element whose tap opened this page.
+    /// Whether all but `app=` holds. `opened_by` are the labels of the element whose tap opened
+    /// this page.
     pub fn holds(&self, screen: &Screen, opened_by: &[String]) -> bool {
         if self.is_label_on(screen) {
             return true;
         }
-        // A dialog that a tap brought up is not the page that was asked for, unless it has that title.
+        // A dialog that a tap brought up is not the page that was asked for, unless it has that
+        // title.
         let opened_by = if screen.snapshot.is_dialog() { &[] } else { opened_by };
         let term = |key| self.terms.value_of(key);
         let titled = |wanted: &str| screen.title.as_deref().is_some_and(|title| fold(title) == fold(wanted));

@@ -12,7 +12,8 @@ impl Snapshot {
         let Some(root) = self.front() else { return false };
         let nodes = &self.hierarchy.nodes;
         let window = nodes[root].bounds;
-        // Flutter and Compose draw a modal in the page's own window, over a labelled scrim that closes it.
+        // Flutter and Compose draw a modal in the page's own window, over a labelled scrim that
+        // closes it.
         let is_scrim = |index: usize| {
             let node = &nodes[index];
             let is_leaf_before_more = node.end == index + 1 && node.end < nodes[root].end;
@@ -32,7 +33,8 @@ impl Snapshot {
         self.windows.is_home || self.app().contains("launcher") || self.app() == "com.miui.home"
     }
 
-    /// The windows that are large enough to hide a control of the one in front. Cursor handles are not.
+    /// The windows that are large enough to hide a control of the one in front. Cursor handles are
+    /// not.
     fn large_covers(&self) -> impl Iterator<Item = &Cover> {
         let front = self.front_area();
         let is_large = move |cover: &&Cover| cover.bounds.intersect(front).area() * 25 > front.area();
@@ -54,7 +56,8 @@ impl Snapshot {
         self.source != Source::ActiveWindow && self.large_covers().next().is_some()
     }
 
-    /// Whether the dump may leave out something that comes before this area, so that counting up to it goes wrong.
+    /// Whether the dump may leave out something that comes before this area, so that counting up to
+    /// it goes wrong.
     pub(crate) fn may_leave_out_before(&self, area: Rect) -> bool {
         let lies_before = |cover: &Cover| cover.bounds.top < area.top && cover.bounds.intersect(area) != area;
         self.source != Source::ActiveWindow && self.large_covers().any(lies_before)

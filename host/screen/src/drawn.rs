@@ -1,5 +1,5 @@
-//! Text that is only in the pixels. It joins the hierarchy as nodes of its own, so that targets, refs and policy
-//! treat it like any other.
+//! Text that is only in the pixels. It joins the hierarchy as nodes of its own, so that targets,
+//! refs and policy treat it like any other.
 
 use thenar_core::text::fold;
 
@@ -8,7 +8,8 @@ use crate::{Element, Point, Print, Rect, Role, Screen, Snapshot, Source};
 
 /// The class of such a node.
 pub(crate) const DRAWN: &str = "OcrText";
-/// A surface with so many labels over it is only their backdrop, as in a Flutter app that exposes its tree.
+/// A surface with so many labels over it is only their backdrop, as in a Flutter app that exposes
+/// its tree.
 const ENOUGH_LABELS: usize = 4;
 
 /// A line of text that OCR has read.
@@ -16,7 +17,8 @@ const ENOUGH_LABELS: usize = 4;
 pub struct Phrase {
     pub text: String,
     pub bounds: Rect,
-    /// Its text with that of the phrases after it, one more each time: a label may run over several lines.
+    /// Its text with that of the phrases after it, one more each time: a label may run over several
+    /// lines.
     pub passages: Vec<String>,
 }
 
@@ -30,8 +32,8 @@ pub struct Pixels {
     pub lack: Option<String>,
 }
 
-/// The form in which drawn text is compared. OCR drops and adds spaces and marks, and confuses a few shapes.
-/// Marks inside or before a number stay, so that 1.5 is not 15.
+/// The form in which drawn text is compared. OCR drops and adds spaces and marks, and confuses a
+/// few shapes. Marks inside or before a number stay, so that 1.5 is not 15.
 pub fn ocr_key(text: &str) -> String {
     let letters: Vec<char> = fold(text).chars().collect();
     let is_digit = |place: usize| letters.get(place).is_some_and(char::is_ascii_digit);
@@ -97,7 +99,8 @@ impl Snapshot {
 }
 
 impl Screen {
-    /// Whether the tree says too little of what is drawn. A short page of ordinary widgets says all that there is.
+    /// Whether the tree says too little of what is drawn. A short page of ordinary widgets says all
+    /// that there is.
     pub fn is_blind(&self) -> bool {
         let snapshot = &self.snapshot;
         let nodes = &self.snapshot.hierarchy.nodes;
@@ -137,7 +140,8 @@ impl Screen {
             || self.elements.iter().any(opaque)
     }
 
-    /// Where there is no tree, the line right beneath a drawn one is its summary, as in a row of Settings.
+    /// Where there is no tree, the line right beneath a drawn one is its summary, as in a row of
+    /// Settings.
     pub fn drawn_summary(&self, element: usize) -> Option<&str> {
         let own = self.elements[element].bounds;
         let is_beneath = |other: &&Element| {
@@ -150,8 +154,8 @@ impl Screen {
         }
     }
 
-    /// The drawn phrases that may be on the same button as this point. A button's edges are not known, so away
-    /// from any text it reaches far.
+    /// The drawn phrases that may be on the same button as this point. A button's edges are not
+    /// known, so away from any text it reaches far.
     pub(crate) fn drawn_near(&self, point: Point) -> Vec<usize> {
         let drawn = || self.content().filter(|(_, element)| element.ocr);
         let mut near: Vec<(usize, &Element)> = match drawn().find(|(_, element)| element.bounds.contains(point)) {

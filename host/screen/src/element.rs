@@ -109,7 +109,8 @@ pub struct Element {
     pub is_clock: bool,
     /// Its value may be only a placeholder.
     pub value_or_hint: bool,
-    /// What is very likely a password field's placeholder. A target may name it, but it is not shown.
+    /// What is very likely a password field's placeholder. A target may name it, but it is not
+    /// shown.
     pub(crate) unshown_hint: Option<String>,
 }
 
@@ -313,7 +314,8 @@ fn role_of(node: &Node, contents: Contents, window: Rect) -> Option<Role> {
     if node.takes_touch() || node.scrollable && !is_canvas {
         return Some(Role::Button);
     }
-    // Older React Native gives its buttons the focus and a description, and does not call them clickable.
+    // Older React Native gives its buttons the focus and a description, and does not call them
+    // clickable.
     if node.focusable && node.class == "ViewGroup" && !node.description.is_empty() {
         return Some(Role::Button);
     }

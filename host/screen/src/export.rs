@@ -7,7 +7,8 @@ use quick_xml::escape::escape;
 use crate::{CoverKind, Rect, Screen};
 
 impl Screen {
-    /// The windows that it shows, without the system bars. `clean` takes what is private out of a text.
+    /// The windows that it shows, without the system bars. `clean` takes what is private out of a
+    /// text.
     pub fn to_xml(&self, clean: impl Fn(&str) -> String) -> String {
         let snapshot = &self.snapshot;
         let nodes = &self.snapshot.hierarchy.nodes;
@@ -17,7 +18,8 @@ impl Screen {
         let keyboard =
             if windows.keyboard == Some(true) { keyboard.unwrap_or_default().to_string() } else { String::new() };
         let mut xml = format!(
-            "<hierarchy package=\"{}\" activity=\"{}\" beneath=\"{}\" keyboard=\"{}\" bounds=\"{}\">\n",
+            "<hierarchy package=\"{}\" activity=\"{}\" beneath=\"{}\" keyboard=\"{}\" \
+             bounds=\"{}\">\n",
             attribute_value(snapshot.app()),
             attribute_value(snapshot.activity()),
             attribute_value(windows.beneath.as_deref().unwrap_or_default()),

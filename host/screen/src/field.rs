@@ -48,7 +48,8 @@ impl Screen {
         if row.len() >= MIN_BOXES { row } else { vec![field] }
     }
 
-    /// The field here that `field` was on the screen `before`. Typing can change its name, and a keyboard its place.
+    /// The field here that `field` was on the screen `before`. Typing can change its name, and a
+    /// keyboard its place.
     pub fn same_field(&self, before: &Self, field: usize) -> Option<usize> {
         let is_field = |index: &usize| self.elements[*index].role == Role::Field;
         if let Some(found) = self.find_identity(before.identity(field)).filter(is_field) {
@@ -61,7 +62,8 @@ impl Screen {
         let then = with_id(before);
         let now = with_id(self);
         let is_only_one = !id.is_empty() && then.len() == 1;
-        // Where fields have no id of their own, the order tells them apart, if the page has not scrolled.
+        // Where fields have no id of their own, the order tells them apart, if the page has not
+        // scrolled.
         let is_same_page = self.snapshot.windows.focus == before.snapshot.windows.focus
             && then.iter().zip(&now).all(|(then, now)| {
                 let then = &before.elements[*then];
@@ -91,7 +93,8 @@ impl Screen {
         if node.may_be_placeholder { Some(node.text.as_str()) } else { None }
     }
 
-    /// Whether the field, or the row of boxes that it starts, shows `text`. A password is checked by its length.
+    /// Whether the field, or the row of boxes that it starts, shows `text`. A password is checked
+    /// by its length.
     pub fn field_holds(&self, field: usize, text: &str) -> bool {
         let node = self.node(field);
         let password = self.elements[field].password;

@@ -192,7 +192,8 @@ fn read_node(tag: &BytesStart<'_>) -> Result<Node> {
     for attribute in tag.attributes().with_checks(false) {
         let attribute = attribute.map_err(|cause| unreadable(format_args!("is not valid XML: {cause}")))?;
         let raw: &str = &attribute.value;
-        // Phones write references that XML forbids, such as halves of an emoji; the label is kept as written.
+        // Phones write references that XML forbids, such as halves of an emoji; the label is kept
+        // as written.
         let text = || quick_xml::escape::unescape(raw).map_or_else(|_| raw.to_owned(), Into::into);
         let is_true = raw == "true";
         match attribute.key.as_ref() {

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use crate::clock::without_times;
 use crate::{Element, Hierarchy, Rect, Role, Screen};
 
-/// An element has three keys. The loosest covers its name, row and page. The second adds all its labels, and the strictest adds its place.
+/// An element has three keys. The loosest covers its name, row and page. The second adds all its
+/// labels, and the strictest adds its place.
 #[derive(Clone, Debug)]
 pub(crate) struct Identity {
     keys: [String; 3],
@@ -59,7 +60,8 @@ pub(crate) fn of_all(hierarchy: &Hierarchy, elements: &[Element], title: Option<
         let changeable = matches!(element.role, Role::Field | Role::Slider) && !element.id.is_empty();
         let name = if changeable { "" } else { element.name().unwrap_or_default() };
         let class = &hierarchy.nodes[element.node].class;
-        // In a list, a time tells one row from another. Elsewhere it is likelier a player's or a call's.
+        // In a list, a time tells one row from another. Elsewhere it is likelier a player's or a
+        // call's.
         let in_list = hierarchy.ancestors(element.node).take(8).any(|ancestor| hierarchy.nodes[ancestor].scrollable);
         let steady_row = if in_list { row.into() } else { without_times(row) };
         let loose = digest(format!("{}\n{page}\n{class}\n{}\n{name}\n{steady_row}", element.package, element.id));

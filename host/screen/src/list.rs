@@ -128,7 +128,8 @@ impl List {
         self.rows.last().is_some_and(|last| last.end >= self.visible_end)
     }
 
-    /// Whether the row at the edge that lies in `direction` is shorter than the rest, which are all alike.
+    /// Whether the row at the edge that lies in `direction` is shorter than the rest, which are all
+    /// alike.
     pub fn has_cut_row(&self, direction: Direction) -> bool {
         let [first, middle @ .., last] = self.rows.as_slice() else { return false };
         let (row, is_at_edge) = match direction {
@@ -160,7 +161,8 @@ impl List {
         for mark in self.marks.iter().chain(&later.marks) {
             *counts.entry(&mark.text).or_default() += 1;
         }
-        // `moves` holds each distance that would bring a text onto an equal one. `anchored` holds those that rest on a text which is not repeated.
+        // `moves` holds each distance that would bring a text onto an equal one. `anchored` holds
+        // those that rest on a text which is not repeated.
         let mut moves = BTreeSet::new();
         let mut anchored = BTreeSet::new();
         for mark in &self.marks {
@@ -246,7 +248,8 @@ impl Screen {
             let room = along(nodes[*node].bounds, direction).length();
             let is_list_class = LIST_CLASSES.iter().any(|class| nodes[*node].class.ends_with(class));
             let are_stacked = rows.windows(2).all(|pair| pair[1].start >= pair[0].end - TOLERANCE);
-            // A toolbar, a page and a bar beneath it are stacked too, but one of them takes most of the room.
+            // A toolbar, a page and a bar beneath it are stacked too, but one of them takes most of
+            // the room.
             let are_rows = rows.len() >= 3 && rows.iter().all(|row| row.length() * 2 <= room);
             are_stacked && (are_rows || is_list_class && rows.len() >= 2)
         };
@@ -256,7 +259,8 @@ impl Screen {
         lists.max_by_key(|list| (list.rows.len(), list.node))
     }
 
-    /// What a scroll in `direction` would move: the element `within`, else the likeliest list, else a surface.
+    /// What a scroll in `direction` would move: the element `within`, else the likeliest list, else
+    /// a surface.
     pub fn list(&self, within: Option<usize>, direction: Direction) -> Option<List> {
         if let Some(root) = self.snapshot.front()
             && self.is_blind()

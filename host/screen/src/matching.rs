@@ -76,7 +76,8 @@ fn label_fit(element: &Element, wanted: &str, accepts_source: impl Fn(Source) ->
     labels.fold(fit(&value, Source::Text), Fit::max)
 }
 
-/// How well an element is called `wanted`, as `like=` compares. A later line of its text only fits in part.
+/// How well an element is called `wanted`, as `like=` compares. A later line of its text only fits
+/// in part.
 fn likeness(element: &Element, wanted: &str) -> Fit {
     if element.ocr && element.name().is_some_and(|name| ocr_key(name) == ocr_key(wanted)) {
         return Fit::Exact;
@@ -96,7 +97,8 @@ fn likeness(element: &Element, wanted: &str) -> Fit {
     }
 }
 
-/// Whether `wanted` is the element's line in the view: its labels with bars between them, or `#id` if it has none.
+/// Whether `wanted` is the element's line in the view: its labels with bars between them, or `#id`
+/// if it has none.
 fn is_view_line(element: &Element, wanted: &str) -> bool {
     if let Some(id) = wanted.strip_prefix('#')
         && element.name().is_none()
@@ -157,7 +159,8 @@ impl Screen {
         inside
     }
 
-    /// Keeps, for each element labelled `label`, the candidate closest to it; its own row comes first.
+    /// Keeps, for each element labelled `label`, the candidate closest to it; its own row comes
+    /// first.
     fn keep_nearest(&self, candidates: &mut Vec<(usize, Fit)>, label: &str) {
         let mut kept = Vec::new();
         for anchor in self.labelled(label).take(MAX_CANDIDATES) {
@@ -197,7 +200,8 @@ impl Screen {
         for term in &target.terms {
             let folded = fold(&term.value);
             let inside = if term.key == "in" { Some(self.inside(&term.value)) } else { None };
-            // A later label counts as the name only where nothing is called so outright, whatever its state.
+            // A later label counts as the name only where nothing is called so outright, whatever
+            // its state.
             let takes_any_label = term.key == "like"
                 && self
                     .elements
@@ -213,7 +217,8 @@ impl Screen {
         }
         let (mut exact, partial): (Vec<_>, Vec<_>) = found.into_iter().partition(|(_, fit)| *fit > Fit::Partial);
         let had_exact_match = !exact.is_empty();
-        // Only some drivers see the system bars, so an app's "Home" must not become ambiguous with theirs.
+        // Only some drivers see the system bars, so an app's "Home" must not become ambiguous with
+        // theirs.
         if exact.iter().any(|(index, _)| !self.elements[*index].in_system_bar) {
             exact.retain(|(index, _)| !self.elements[*index].in_system_bar);
         }
@@ -287,8 +292,8 @@ impl Screen {
         }
     }
 
-    /// A target for this element alone that should find it on another day: no ref, and no place if it can be helped.
-    /// Labels that `avoids` finds are not used.
+    /// A target for this element alone that should find it on another day: no ref, and no place if
+    /// it can be helped. Labels that `avoids` finds are not used.
     pub fn best_target(&self, index: usize, purpose: Purpose, avoids: impl Fn(&str) -> bool) -> Option<String> {
         let element = &self.elements[index];
         let usable = |label: &&str| !avoids(label) && label.chars().count() <= 80;

@@ -28,7 +28,8 @@ pub struct Context {
     pub page: Vec<String>,
 }
 
-/// Whether it is one digit, perhaps with a dialler's letters, or with a word before it as in "Digit 5".
+/// Whether it is one digit, perhaps with a dialler's letters, or with a word before it as in "Digit
+/// 5".
 fn is_digit_key(element: &Element) -> bool {
     let mut words = element.name().unwrap_or_default().split([' ', ',']).take(2);
     let is_digit = |word: &str| word.chars().count() == 1 && word.contains(char::is_numeric);
@@ -37,8 +38,8 @@ fn is_digit_key(element: &Element) -> bool {
 }
 
 impl Screen {
-    /// The elements that answer for a press on this one: itself, the control that the touch goes to, and,
-    /// if that has no name, the button it is part of or the text drawn over it.
+    /// The elements that answer for a press on this one: itself, the control that the touch goes
+    /// to, and, if that has no name, the button it is part of or the text drawn over it.
     pub fn pressed_with(&self, element: Option<usize>, point: Option<Point>) -> Vec<usize> {
         let hierarchy = &self.snapshot.hierarchy;
         let mut pressed: Vec<usize> =
@@ -78,8 +79,8 @@ impl Screen {
         element.ocr || element.name().is_none() || element.bounds.area() * 4 >= self.snapshot.front_area().area()
     }
 
-    /// Whether it is a button, as opposed to a row or a card that takes taps. Toolkits that draw their own buttons
-    /// give a group with one label, outside any list.
+    /// Whether it is a button, as opposed to a row or a card that takes taps. Toolkits that draw
+    /// their own buttons give a group with one label, outside any list.
     pub fn is_plain_button(&self, element: usize) -> bool {
         let hierarchy = &self.snapshot.hierarchy;
         let own = &self.elements[element];
@@ -102,13 +103,15 @@ impl Screen {
         self.content().filter(|(_, element)| is_crossed(element)).map(|(index, _)| index).take(MAX_LINES).collect()
     }
 
-    /// The buttons outside every list, such as a toolbar's. Enter in a field may do what one of them does.
+    /// The buttons outside every list, such as a toolbar's. Enter in a field may do what one of
+    /// them does.
     pub fn fixed_buttons(&self) -> Vec<usize> {
         let is_fixed = |(index, element): &(usize, &Element)| element.role == Role::Button && !self.is_row(*index);
         self.content().filter(is_fixed).map(|(index, _)| index).take(MAX_LINES).collect()
     }
 
-    /// Rows beneath a search field are its results. A form can lie in a list too, but its buttons are buttons.
+    /// Rows beneath a search field are its results. A form can lie in a list too, but its buttons
+    /// are buttons.
     fn is_row(&self, element: usize) -> bool {
         let hierarchy = &self.snapshot.hierarchy;
         let is_list =
@@ -116,7 +119,8 @@ impl Screen {
         !self.node(element).class.ends_with("Button") && hierarchy.ancestors(self.elements[element].node).any(is_list)
     }
 
-    /// The buttons that Enter may press. In a field it submits, like the buttons that follow the field.
+    /// The buttons that Enter may press. In a field it submits, like the buttons that follow the
+    /// field.
     pub fn pressed_by_enter(&self) -> Vec<usize> {
         let controls =
             |from: usize| (from..self.elements.len()).filter(|index| self.elements[*index].role == Role::Button);
@@ -144,7 +148,8 @@ impl Screen {
         elements.take(MAX_LINES).flat_map(|index| self.elements[index].labels()).map(Into::into).collect()
     }
 
-    /// What these elements show, fields' values too. A sign and its number can be two views, and are joined.
+    /// What these elements show, fields' values too. A sign and its number can be two views, and
+    /// are joined.
     fn shown_by(&self, elements: impl Iterator<Item = usize>) -> Vec<String> {
         let elements = elements.take(MAX_LINES * 2).map(|index| &self.elements[index]);
         let lines: Vec<&str> = elements.flat_map(|own| own.labels().into_iter().chain([own.value.as_str()])).collect();
@@ -157,7 +162,8 @@ impl Screen {
         lines.iter().map(ToString::to_string).chain(joined).collect()
     }
 
-    /// What the screen says of a field: the text since the control before it, and the title if it is the only one.
+    /// What the screen says of a field: the text since the control before it, and the title if it
+    /// is the only one.
     fn field_context(&self, field: usize) -> Context {
         let own = self.elements[field].bounds;
         let is_sibling =

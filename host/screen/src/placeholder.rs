@@ -1,4 +1,5 @@
-//! Up to Android 14 the stock dump has no `hint`, and gives an empty field's placeholder as its text.
+//! Up to Android 14 the stock dump has no `hint`, and gives an empty field's placeholder as its
+//! text.
 
 use serde::{Deserialize, Serialize};
 use thenar_core::sha256;
@@ -23,7 +24,8 @@ impl KnownField {
 }
 
 impl Hierarchy {
-    /// Marks the fields whose text may be a placeholder. Web pages and Compose give an empty field no text.
+    /// Marks the fields whose text may be a placeholder. Web pages and Compose give an empty field
+    /// no text.
     pub(crate) fn mark_possible_placeholders(&mut self) {
         let mut drawn_by_app = vec![false; self.nodes.len()];
         for (index, node) in self.nodes.iter_mut().enumerate() {
@@ -44,7 +46,8 @@ impl Hierarchy {
         !self.has_hints && self.nodes.iter().any(|node| node.is_field())
     }
 
-    /// Gives a field its hint back if it shows a known placeholder, or the value that was typed over one.
+    /// Gives a field its hint back if it shows a known placeholder, or the value that was typed
+    /// over one.
     pub fn recall_fields(&mut self, known: &[KnownField]) {
         for node in self.nodes.iter_mut().filter(|node| node.is_field() && !node.text.is_empty()) {
             let is_filled_password = node.password && !node.may_be_placeholder && !node.id().is_empty();

@@ -41,7 +41,8 @@ impl Snapshot {
                 None => stack.push(index),
             }
         }
-        // Windows come in no order. Small ones lie on large ones, and the focused one on its equals.
+        // Windows come in no order. Small ones lie on large ones, and the focused one on its
+        // equals.
         let app = self.app();
         stack.sort_by_key(|root| (nodes[*root].bounds.area(), nodes[*root].package != app));
         let mut order = vec![0; nodes.len()];
@@ -82,7 +83,8 @@ impl Snapshot {
 }
 
 impl Screen {
-    /// Whether it is a row whose labels have scrolled out of the list. Nothing then says what a tap would do.
+    /// Whether it is a row whose labels have scrolled out of the list. Nothing then says what a tap
+    /// would do.
     fn is_cut_off(&self, element: usize) -> bool {
         let hierarchy = &self.snapshot.hierarchy;
         let own = self.node(element);
@@ -111,7 +113,8 @@ impl Screen {
         let own = self.elements[element].node;
         let hierarchy = &snapshot.hierarchy;
         let nodes = &snapshot.hierarchy.nodes;
-        // Dumpers cut bounds to a display without its bars, yet leave a node whole that lies entirely past that cut.
+        // Dumpers cut bounds to a display without its bars, yet leave a node whole that lies
+        // entirely past that cut.
         let window = nodes[nodes[own].root].bounds;
         let display = snapshot.display();
         let past_cut = window.top == 0
@@ -148,7 +151,8 @@ impl Screen {
             let is_tall_enough = free.height() >= MIN_SIDE.min(area.height());
             if is_wide_enough && is_tall_enough { Some(free.centre()) } else { None }
         };
-        // Web pages do not list elements in the order they are painted, so a spot shared with nothing is safest.
+        // Web pages do not list elements in the order they are painted, so a spot shared with
+        // nothing is safest.
         let clipped = hierarchy.ancestors(own).fold(area, |area, ancestor| area.intersect(uncut(ancestor)));
         let in_lists = hierarchy.ancestors(own).filter(|ancestor| nodes[*ancestor].scrollable);
         let scrolled_in = in_lists.fold(area, |area, list| area.intersect(uncut(list)));
@@ -207,8 +211,8 @@ impl Screen {
         })
     }
 
-    /// Where a finger starts and ends to move across `percent` of an element, else of a list that does not say
-    /// that it scrolls, else of the front window.
+    /// Where a finger starts and ends to move across `percent` of an element, else of a list that
+    /// does not say that it scrolls, else of the front window.
     pub fn stroke(&self, within: Option<usize>, direction: Direction, percent: u32) -> Option<(Point, Point)> {
         let snapshot = &self.snapshot;
         let root = within.map(|element| self.node(element).root).or(snapshot.front())?;

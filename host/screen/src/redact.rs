@@ -4,13 +4,17 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
-/// Replaces e-mail addresses, tokens, phone numbers and long numeric ids with the name of their kind.
+/// Replaces e-mail addresses, tokens, phone numbers and long numeric ids with the name of their
+/// kind.
 pub fn redact(text: &str) -> String {
     static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         let rules = [
             (r"[\p{Latin}0-9._%+*-]+@[\p{Latin}0-9-]+(\.[\p{Latin}0-9-]+)*\.[A-Za-z]{2,}", "[email]"),
             (r"(?i-u)\b(bearer|basic) +[a-z0-9._~+/=-]{12,}", "$1 [token]"),
-            (r#"(?i)((?:token|secret|password|passwd|api[_-]?key)["']? ?[=:] ?["']?)[^\s"'&,]{4,}"#, "$1[token]"),
+            (
+                concat!(r#"(?i)((?:token|secret|password|passwd|api[_-]?key)["']? ?[=:] ?["']?)"#, r#"[^\s"'&,]{4,}"#,),
+                "$1[token]",
+            ),
             (r"eyJ[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]*", "[token]"),
             (
                 concat!(
@@ -52,7 +56,8 @@ impl Mask {
     /// What stands in for a value.
     pub const SHOWN: &str = "[secret]";
 
-    /// Fields change case and put spaces, hyphens, brackets or slashes into numbers, so those forms are hidden too.
+    /// Fields change case and put spaces, hyphens, brackets or slashes into numbers, so those forms
+    /// are hidden too.
     pub fn add(&mut self, value: &str) {
         let is_number = value.contains(char::is_numeric) && !value.contains(char::is_alphabetic);
         let letters: Vec<String> = value

@@ -117,7 +117,8 @@ impl Screen {
         self.content().map(line).collect()
     }
 
-    /// Whether it says what `before` said, with nobody acting in between. An approval holds only then.
+    /// Whether it says what `before` said, with nobody acting in between. An approval holds only
+    /// then.
     pub fn says_the_same_as(&self, before: &Self) -> bool {
         let elapsed = self.snapshot.time_since(&before.snapshot);
         clock::only_timers_ran(&before.wording(), &self.wording(), elapsed, Timers::Any)

@@ -74,7 +74,8 @@ impl Snapshot {
         let takes_focus = |root: &Node| !self.is_keyboard(root) && !self.is_system_bar(root) && !self.is_popup(root);
         let candidates = || self.hierarchy.roots().filter(|(_, root)| takes_focus(root));
         let focused = self.windows.focus.as_ref().map(|focus| &focus.package);
-        // The resident server lists windows in no order. Of an app's windows, the small one is on top.
+        // The resident server lists windows in no order. Of an app's windows, the small one is on
+        // top.
         let of_focus =
             candidates().filter(|(_, root)| Some(&root.package) == focused).min_by_key(|(_, root)| root.bounds.area());
         of_focus.or_else(|| candidates().max_by_key(|(_, root)| root.bounds.area())).map(|(index, _)| index)

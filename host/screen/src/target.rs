@@ -54,7 +54,8 @@ fn read_quoted(text: &str) -> Result<(String, &str)> {
         .hint(r#"Inside quotes, write \" for a quote and \\ for a backslash."#))
 }
 
-/// Splits `Help role=button` into its label and its terms, if it ends in valid terms that are all among `keys`.
+/// Splits `Help role=button` into its label and its terms, if it ends in valid terms that are all
+/// among `keys`.
 pub(crate) fn split(text: &str, keys: &[&'static str]) -> Option<Vec<Term>> {
     let keys: Vec<&'static str> = keys.iter().copied().filter(|key| *key != SHORT_FORM).collect();
     let starts_known_term = |rest: &str| rest.split_once('=').is_some_and(|(word, _)| keys.contains(&word));

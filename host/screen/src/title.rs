@@ -34,7 +34,8 @@ pub(crate) fn find(snapshot: &Snapshot, elements: &[Element]) -> Option<String> 
         BAR_WORDS.iter().any(|word| name.contains(word))
     };
     let in_bar = |element: &&Element| hierarchy.ancestors(element.node).take(3).any(is_bar);
-    // A header can take taps, around its toolbar or as the title itself. A search bar's text is no title.
+    // A header can take taps, around its toolbar or as the title itself. A search bar's text is no
+    // title.
     let is_header = |element: &&Element| {
         let mut own = std::iter::once(element.node).chain(element.parts.iter().copied());
         let is_name =

@@ -8,7 +8,8 @@ const CURRENCY_WORDS: [&str; 18] = [
     "usd", "eur", "gbp", "chf", "inr", "jpy", "cny", "pln", "brl", "us", "r", "rp", "rs", "rm", "kr", "zł", "tl", "руб",
 ];
 
-/// Whether a password field shows dots for this text. Its last letter can stay in clear for a moment.
+/// Whether a password field shows dots for this text. Its last letter can stay in clear for a
+/// moment.
 pub(crate) fn dots_stand_for(shown: &str, typed: &str) -> bool {
     let lengths = [typed.chars().count(), typed.encode_utf16().count()];
     let hidden = typed.chars().last().and_then(|last| shown.strip_suffix(last)).unwrap_or(shown);

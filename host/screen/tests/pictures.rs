@@ -14,7 +14,10 @@ struct Visible {
 
 /// What a skill whose scope is com.example can see of a dialog, the page behind it and a toast.
 fn seen(behind: &str, toast: &str, secrets: &[&str]) -> Visible {
-    let xml = r#"<hierarchy><node package="com.example" text="Sure?" bounds="[10,40][90,100]"/></hierarchy>"#;
+    let xml = concat!(
+        r#"<hierarchy><node package="com.example" text="Sure?" "#,
+        r#"bounds="[10,40][90,100]"/></hierarchy>"#,
+    );
     let toast = Cover { kind: CoverKind::Overlay, package: toast.into(), bounds: Rect::new(20, 80, 80, 95) };
     let windows = Windows { beneath: Some(behind.into()), toasts: vec![toast], ..Windows::default() };
     let snapshot = Snapshot { hierarchy: Hierarchy::parse(xml.as_bytes()).unwrap(), windows, ..Snapshot::default() };

@@ -12,7 +12,8 @@ use thenar_screen::{
 
 fn screen(body: &str) -> Screen {
     let xml = format!(
-        r#"<hierarchy><node class="FrameLayout" package="com.example" bounds="[0,0][1000,2000]">{body}</node></hierarchy>"#
+        "<hierarchy><node class=\"FrameLayout\" package=\"com.example\" \
+         bounds=\"[0,0][1000,2000]\">{body}</node></hierarchy>"
     );
     Screen::whole(Arc::new(Snapshot { hierarchy: Hierarchy::parse(xml.as_bytes()).unwrap(), ..Snapshot::default() }))
 }
@@ -133,7 +134,8 @@ fn a_button_past_the_dumpers_cut_is_reached_only_if_the_display_goes_on() {
 #[test]
 fn a_row_whose_label_has_scrolled_away_cannot_be_tapped() {
     let list = format!(
-        r#"<node scrollable="true" bounds="[0,0][1000,130]">{}<node clickable="true" bounds="[0,100][1000,130]"/></node>"#,
+        "<node scrollable=\"true\" bounds=\"[0,0][1000,130]\">{}\
+         <node clickable=\"true\" bounds=\"[0,100][1000,130]\"/></node>",
         row(0, "Whole")
     );
     let screen = screen(&list);
@@ -219,7 +221,11 @@ fn tree() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
     fn every_element_is_found_again_and_reached_inside_its_bounds(body in tree()) {
@@ -233,7 +239,10 @@ proptest! {
     }
 
     #[test]
-    fn a_hierarchy_that_is_cut_short_is_never_read(body in tree(), cut in any::<prop::sample::Index>()) {
+    fn a_hierarchy_that_is_cut_short_is_never_read(
+        body in tree(),
+        cut in any::<prop::sample::Index>()
+    ) {
         let xml = format!("<hierarchy>{body}</hierarchy>");
         prop_assert!(Hierarchy::parse(xml.as_bytes()).is_ok());
         prop_assert!(Hierarchy::parse(&xml.as_bytes()[..cut.index(xml.len())]).is_err());
@@ -247,7 +256,9 @@ proptest! {
     }
 
     #[test]
-    fn a_target_reads_back_as_itself(text in r#"(@e[0-9]{1,3} )?((id|text|nth|near|x)=)?["\\a1 =@]{0,8}"#) {
+    fn a_target_reads_back_as_itself(
+        text in r#"(@e[0-9]{1,3} )?((id|text|nth|near|x)=)?["\\a1 =@]{0,8}"#
+    ) {
         if let Ok(target) = Target::parse(&text) {
             prop_assert_eq!(Target::parse(&target.to_string()).unwrap(), target);
         }
