@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::view::{Area, Layer, View, Window, holds};
-use crate::world::{App, Event, KEY_BACK, KEY_DELETE, KEY_HOME, World};
+use crate::world::{App, Event, KEY_BACK, KEY_DELETE, KEY_ENTER, KEY_HOME, KEY_MENU, LaunchMode, Press, World};
 
 const MAX_DEPTH: usize = 200;
 
@@ -223,7 +223,7 @@ impl Crawl {
         }
     }
 
-    fn touch(&mut self, x: i32, y: i32, long: bool) {
+    fn touch(&mut self, x: i32, y: i32, press: Press) {
         let screen = self.screen();
         let Some(touched) =
             screen.root.touched(x, y).or_else(|| screen.root.all().into_iter().rfind(|view| holds(view.area, x, y)))
@@ -243,9 +243,11 @@ impl Crawl {
                 .filter(|aimed| !aimed.scrollable && !aimed.class.ends_with("ListView"));
             aimed.map_or(holds(view.area(), x, y), |aimed| aimed.area == touched.area)
         };
-        self.follow(false, |input| {
-            input.event_type == if long { "long_touch" } else { "touch" } && input.view.as_ref().is_some_and(same)
-        });
+        let event_type = match press {
+            Press::Tap => "touch",
+            Press::Long => "long_touch",
+        };
+        self.follow(false, |input| input.event_type == event_type && input.view.as_ref().is_some_and(same));
     }
 
     /// The activity that the crawl started for each package.
@@ -296,7 +298,7 @@ impl World for Crawl {
             |input: &Input, start: String| input.intent.as_deref().is_some_and(|intent| intent.starts_with(&start));
         match event {
             Event::Link(_) => {}
-            Event::Touch { x, y, long } => self.touch(x, y, long),
+            Event::Touch { x, y, press } => self.touch(x, y, press),
             Event::Drag { from, to } => {
                 let (across, down) = (to.0 - from.0, to.1 - from.1);
                 let direction = if down.abs() > across.abs() {
@@ -311,7 +313,7 @@ impl World for Crawl {
             }
             Event::Key(KEY_DELETE) => self.edit(|text| _ = text.pop()),
             Event::Key(code) => {
-                let name = [(KEY_BACK, "BACK"), (KEY_HOME, "HOME"), (66, "ENTER"), (82, "MENU")]
+                let name = [(KEY_BACK, "BACK"), (KEY_HOME, "HOME"), (KEY_ENTER, "ENTER"), (KEY_MENU, "MENU")]
                     .into_iter()
                     .find(|(known, _)| *known == code);
                 self.follow(code == KEY_HOME, |input| {
@@ -320,8 +322,8 @@ impl World for Crawl {
             }
             Event::Keys(added) | Event::Text(added) => self.edit(|text| text.push_str(&added)),
             Event::Clear => self.edit(String::clear),
-            Event::Launch { package, from_start } => {
-                if from_start || self.screens[&self.now].package != package {
+            Event::Launch { package, mode } => {
+                if mode == LaunchMode::Restart || self.screens[&self.now].package != package {
                     self.taken.clear();
                     self.follow(true, |input| command(input, format!("am start {package}/")));
                 }

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::system::System;
 use crate::view::{Layer, View, Window, holds};
-use crate::world::{Event, World};
+use crate::world::{Event, KEY_POWER, KEY_WAKE_UP, Press, World};
 use crate::{Latency, Profile};
 
 pub(crate) const STATUS_BAR: i32 = 110;
@@ -215,7 +215,8 @@ impl Device {
         };
         let on = above.map(|window| window.package.clone()).or_else(|| named(hit?)).unwrap_or_default();
         self.note(match &event {
-            Event::Touch { long, .. } => format!("event {} {on}", if *long { "long-press" } else { "tap" }),
+            Event::Touch { press: Press::Tap, .. } => format!("event tap {on}"),
+            Event::Touch { press: Press::Long, .. } => format!("event long-press {on}"),
             Event::Drag { .. } => "event swipe".into(),
             Event::Key(code) => format!("event key {code}"),
             Event::Keys(text) | Event::Text(text) => format!("event text {text}"),
@@ -226,7 +227,7 @@ impl Device {
         });
         if is_input && self.is_locked() {
             match event {
-                Event::Key(26 | 224) => drop(self.spend("screen-off")),
+                Event::Key(KEY_POWER | KEY_WAKE_UP) => drop(self.spend("screen-off")),
                 Event::Drag { from, to } if to.1 < from.1 && !self.has("screen-off") => drop(self.spend("locked")),
                 _ => {}
             }

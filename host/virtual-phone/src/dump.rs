@@ -2,7 +2,7 @@
 
 use crate::device::{Device, STATUS_BAR, UNUSED_DISPLAY_SIZE, system_window};
 use crate::view::{self, Dumper, Format, Layer, View, Window};
-use crate::world::Event;
+use crate::world::{Event, LaunchMode};
 
 impl Device {
     /// A window of the launcher's that is not the one in use.
@@ -59,7 +59,7 @@ impl Device {
         }
         let xml = view::hierarchy(&windows, self.rotation());
         if self.spend("steal-focus") {
-            self.world.handle(Event::Launch { package: "com.example.shop".into(), from_start: false });
+            self.world.handle(Event::Launch { package: "com.example.shop".into(), mode: LaunchMode::Resume });
         }
         xml.into_bytes()
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::saved::Saved;
 use crate::view::{Area, Layer, View, Window, holds};
-use crate::world::{App, Event, KEY_DELETE, World};
+use crate::world::{App, Event, KEY_DELETE, LaunchMode, Press, World};
 
 pub(crate) const MOVES: &str = "moves.jsonl";
 const KEYS: [(&str, u32); 17] = [
@@ -225,7 +225,8 @@ impl World for Recording {
             _ => self.commit(),
         }
         match event {
-            Event::Touch { x, y, long } => self.touch(x, y, if long { "long_press" } else { "tap" }),
+            Event::Touch { x, y, press: Press::Tap } => self.touch(x, y, "tap"),
+            Event::Touch { x, y, press: Press::Long } => self.touch(x, y, "long_press"),
             Event::Drag { from, to } => {
                 let (across, down) = (to.0 - from.0, to.1 - from.1);
                 let way = if down.abs() > across.abs() {
@@ -239,9 +240,14 @@ impl World for Recording {
                 let pressed = |step: &Move| step.kind == "key" && KEYS.contains(&(&step.with, code));
                 _ = self.take(self.next_from_here(pressed)) || self.jump(|step| pressed(step) && step.with == "home");
             }
-            Event::Launch { package, from_start } if from_start || self.front(&self.state.now).package != package => {
+            Event::Launch { package, mode }
+                if mode == LaunchMode::Restart || self.front(&self.state.now).package != package =>
+            {
                 let opens = |step: &Move, how: &str| step.kind == how && step.with.split('/').next() == Some(&package);
-                let [first, second] = if from_start { ["open", "resume"] } else { ["resume", "open"] };
+                let [first, second] = match mode {
+                    LaunchMode::Restart => ["open", "resume"],
+                    LaunchMode::Resume => ["resume", "open"],
+                };
                 _ = self.jump(|step| opens(step, first)) || self.jump(|step| opens(step, second));
             }
             _ => {}

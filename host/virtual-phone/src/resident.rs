@@ -11,7 +11,7 @@ use crate::Phone;
 use crate::draw::Canvas;
 use crate::shell::{Output, Terminal, inject, pause, stroke};
 use crate::view::Dumper;
-use crate::world::{Event, KEY_BACK, KEY_HOME};
+use crate::world::{Event, KEY_BACK, KEY_ENTER, KEY_HOME, Press};
 
 pub(crate) const PORT: &str = "9008";
 const JAR: &str = "/data/local/tmp/u2.jar";
@@ -113,10 +113,10 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
     let thrown = |class: &str, data: &str| json!({"code": -32001, "message": class, "data": data});
     let events = match method {
         "dumpWindowHierarchy" => return Ok(dump(phone).await),
-        "click" => vec![Event::Touch { x: number(0), y: number(1), long: number(2) >= 500 }],
+        "click" => vec![Event::Touch { x: number(0), y: number(1), press: Press::from_duration_ms(number(2)) }],
         "swipe" => vec![stroke((number(0), number(1)), (number(2), number(3)), number(4) * 5)],
         "pressKeyCode" => vec![Event::Key(number(0) as u32)],
-        "pressKey" => [("back", KEY_BACK), ("home", KEY_HOME), ("enter", 66)]
+        "pressKey" => [("back", KEY_BACK), ("home", KEY_HOME), ("enter", KEY_ENTER)]
             .iter()
             .filter(|(name, _)| *name == text(0))
             .map(|(_, code)| Event::Key(*code))
@@ -129,7 +129,7 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
                 return Err(thrown("androidx.test.uiautomator.UiObjectNotFoundException", "UiSelector[FOCUSED=true]"));
             };
             vec![
-                Event::Touch { x: (left + right) / 2, y: (top + bottom) / 2, long: false },
+                Event::Touch { x: (left + right) / 2, y: (top + bottom) / 2, press: Press::Tap },
                 Event::Clear,
                 Event::Text(text(1)),
             ]

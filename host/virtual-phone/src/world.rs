@@ -4,7 +4,12 @@ use crate::view::Window;
 
 pub(crate) const KEY_HOME: u32 = 3;
 pub(crate) const KEY_BACK: u32 = 4;
+pub(crate) const KEY_POWER: u32 = 26;
+pub(crate) const KEY_ENTER: u32 = 66;
 pub(crate) const KEY_DELETE: u32 = 67;
+pub(crate) const KEY_MENU: u32 = 82;
+pub(crate) const KEY_WAKE_UP: u32 = 224;
+const LONG_PRESS_MS: i32 = 500;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct App {
@@ -30,12 +35,32 @@ pub(crate) enum Incident {
     Freeze,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Press {
+    Tap,
+    Long,
+}
+
+impl Press {
+    pub fn from_duration_ms(duration_ms: i32) -> Self {
+        if duration_ms >= LONG_PRESS_MS { Self::Long } else { Self::Tap }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LaunchMode {
+    /// The app comes back on the page where it was left.
+    Resume,
+    /// The app starts again from its first page.
+    Restart,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Event {
     Touch {
         x: i32,
         y: i32,
-        long: bool,
+        press: Press,
     },
     Drag {
         from: (i32, i32),
@@ -50,7 +75,7 @@ pub(crate) enum Event {
     Clear,
     Launch {
         package: String,
-        from_start: bool,
+        mode: LaunchMode,
     },
     Stop(String),
     Link(String),
@@ -92,7 +117,9 @@ pub(crate) trait World: Send {
         self.windows().iter().any(|window| window.package == package)
     }
 
-    fn set_installed(&mut self, _package: &str, _installed: bool) {}
+    fn install(&mut self, _package: &str) {}
+
+    fn uninstall(&mut self, _package: &str) {}
 
     fn clear_data(&mut self, _package: &str) {}
 

@@ -13,11 +13,10 @@ use tokio::time::Instant;
 
 use crate::Profile;
 use crate::view::{Layer, View, Window, holds};
-use crate::world::{App, Event, Incident, KEY_BACK, KEY_DELETE, KEY_HOME, World};
+use crate::world::{App, Event, Incident, KEY_BACK, KEY_DELETE, KEY_ENTER, KEY_HOME, LaunchMode, Press, World};
 
 const KEY_TAB: u32 = 61;
 const KEY_SPACE: u32 = 62;
-const KEY_ENTER: u32 = 66;
 
 pub(crate) struct BuiltIn {
     state: State,
@@ -111,7 +110,7 @@ impl BuiltIn {
         }
     }
 
-    fn touch(&mut self, x: i32, y: i32, long: bool) {
+    fn touch(&mut self, x: i32, y: i32, press: Press) {
         let Some(window) = self.windows().into_iter().rfind(Window::takes_focus) else { return };
         let picked = self.popup_over(&window).and_then(|popup| Some(popup.root.touched(x, y)?.text.clone()));
         self.state.popup = false;
@@ -121,7 +120,7 @@ impl BuiltIn {
         let (package, items) = self.top();
         match window.root.touched(x, y).and_then(|view| view.tag) {
             Some(UP) => self.state.back(),
-            Some(tag) if long && !items[tag].hold.is_empty() => {
+            Some(tag) if press == Press::Long && !items[tag].hold.is_empty() => {
                 items[tag].hold.iter().for_each(|effect| self.state.apply(effect, &package, &items[tag]))
             }
             Some(tag) => self.press(&package, &items[tag]),
@@ -257,8 +256,13 @@ impl World for BuiltIn {
         self.state.stacks.contains_key(package) || package == self.state.make.profile.launcher
     }
 
-    fn set_installed(&mut self, package: &str, installed: bool) {
-        self.state.installed.insert(package.into(), installed);
+    fn install(&mut self, package: &str) {
+        self.state.installed.insert(package.into(), true);
+        self.save();
+    }
+
+    fn uninstall(&mut self, package: &str) {
+        self.state.installed.insert(package.into(), false);
         self.save();
     }
 
@@ -278,17 +282,17 @@ impl World for BuiltIn {
 
     fn handle(&mut self, event: Event) {
         match event {
-            Event::Touch { x, y, long } => self.touch(x, y, long),
+            Event::Touch { x, y, press } => self.touch(x, y, press),
             Event::Drag { from, to } => self.drag(from, to),
             Event::Key(code) => self.key(code),
             Event::Keys(letters) => letters.chars().for_each(|letter| self.edit(|text| text.push(letter))),
             Event::Text(added) => self.edit(|text| text.push_str(&added)),
             Event::Clear => self.edit(String::clear),
-            Event::Launch { package, from_start } => self.state.launch(&package, from_start),
+            Event::Launch { package, mode } => self.state.launch(&package, mode),
             Event::Stop(package) => self.state.stop(&package),
             Event::Link(url) => {
                 let Some((package, name)) = self.linked(&url) else { return };
-                self.state.launch(&package.id, false);
+                self.state.launch(&package.id, LaunchMode::Resume);
                 self.state.open(format!("{}/{name}", package.id));
             }
         }

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::data::{self, Item, Kind, Package, Page, SETTINGS};
 use crate::Profile;
-use crate::world::Incident;
+use crate::world::{Incident, LaunchMode};
 
 /// In any text, this stands for a count of seconds that never stops.
 pub(super) const UPTIME: &str = "uptime";
@@ -203,14 +203,14 @@ impl State {
         self.switch_to(if left { "" } else { &app });
     }
 
-    pub fn launch(&mut self, app: &str, from_start: bool) {
+    pub fn launch(&mut self, app: &str, mode: LaunchMode) {
         if self.front != app {
             self.switch_to(app);
         }
         if !self.stacks.contains_key(app) {
             self.incidents.push((Incident::Start, app.into()));
         }
-        if from_start || self.stacks.get(app).is_none_or(Vec::is_empty) {
+        if mode == LaunchMode::Restart || self.stacks.get(app).is_none_or(Vec::is_empty) {
             self.stacks.remove(app);
             self.open(format!("{app}/home"));
         }
@@ -236,7 +236,7 @@ impl State {
                 self.incidents.push((Incident::Freeze, package.into()));
                 self.stop(package);
             }
-            "launch" => self.launch(key, false),
+            "launch" => self.launch(key, LaunchMode::Resume),
             "open" => self.open(if key.contains('/') { key.into() } else { format!("{package}/{key}") }),
             "set" => self.set(key, value),
             "count" => self.set(key, (self.value(key).parse::<u32>().unwrap_or_default() + 1).to_string()),

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::{Output, pause};
 use crate::Phone;
-use crate::world::Event;
+use crate::world::{Event, Press};
 
 /// A finger that moves less than this has not moved.
 const TOUCH_SLOP: i32 = 21;
@@ -32,7 +32,7 @@ const KEYS: [(&str, u32); 16] = [
 
 pub(crate) fn stroke(from: (i32, i32), to: (i32, i32), ms: i32) -> Event {
     match (from.0 - to.0).abs().max((from.1 - to.1).abs()) < TOUCH_SLOP {
-        true => Event::Touch { x: from.0, y: from.1, long: ms >= 500 },
+        true => Event::Touch { x: from.0, y: from.1, press: Press::from_duration_ms(ms) },
         false => Event::Drag { from, to },
     }
 }
@@ -98,7 +98,7 @@ pub(super) async fn run(phone: &Phone, words: &[&str]) -> Output {
         .map(|number| number.clamp(-1e6, 1e6) as i32)
         .collect();
     let events = match (words, numbers.as_slice()) {
-        (["tap", ..], &[x, y]) => vec![Event::Touch { x, y, long: false }],
+        (["tap", ..], &[x, y]) => vec![Event::Touch { x, y, press: Press::Tap }],
         (["swipe", ..], &[x, y, to_x, to_y, ref ms @ ..]) => {
             vec![stroke((x, y), (to_x, to_y), ms.first().copied().unwrap_or(300))]
         }

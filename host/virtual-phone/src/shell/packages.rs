@@ -6,7 +6,7 @@ use super::{Output, Terminal};
 use crate::Phone;
 use crate::device::Device;
 use crate::services::MAX_FILE;
-use crate::world::Event;
+use crate::world::{Event, LaunchMode};
 
 const CLEAR_TASK: u32 = 0x8000;
 
@@ -56,7 +56,9 @@ pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
         if class == LEAK_CANARY {
             device.note("event launch LeakCanary".into());
         } else {
-            device.deliver(Event::Launch { package, from_start: flags.is_some_and(|flags| flags & CLEAR_TASK != 0) });
+            let clears_task = flags.is_some_and(|flags| flags & CLEAR_TASK != 0);
+            let mode = if clears_task { LaunchMode::Restart } else { LaunchMode::Resume };
+            device.deliver(Event::Launch { package, mode });
         }
     } else {
         let (action, before) = (option(words, "-a").unwrap_or_default(), device.focused().map(|window| window.id));
@@ -113,7 +115,7 @@ pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Termin
     if !device.has("false-success") {
         device.note(format!("event install {package}"));
         device.world.handle(Event::Stop(package.clone()));
-        device.world.set_installed(&package, true);
+        device.world.install(&package);
         device.change_system(|system| drop(system.installed.insert(package, version)));
     }
     if device.spend("drop-after-input") {
@@ -141,7 +143,7 @@ fn wipe(device: &mut Device, package: &str, uninstall: bool) -> Output {
     device.world.clear_data(package);
     device.change_system(|system| system.granted.retain(|grant| grant.split(' ').next() != Some(package)));
     if uninstall {
-        device.world.set_installed(package, false);
+        device.world.uninstall(package);
         device.change_system(|system| drop(system.installed.remove(package)));
     }
     Output::lines(["Success"])
@@ -231,7 +233,7 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
                 device.change_system(|system| {
                     drop(system.settings.insert("system accelerometer_rotation".into(), "1".into()))
                 });
-                device.deliver(Event::Launch { package: package.clone(), from_start: false });
+                device.deliver(Event::Launch { package: package.clone(), mode: LaunchMode::Resume });
                 Output::lines(["Events injected: 1"])
             }
             None => Output { exit: 252, ..Output::lines(["** No activities found to run, monkey aborted."]) },
