@@ -28,7 +28,7 @@ pub(crate) struct Device {
     pub faults: BTreeSet<&'static str>,
     pub latency: Latency,
     pub files: BTreeMap<String, Vec<u8>>,
-    /// For a world that keeps no values.
+    /// The system's state is kept here if the world cannot store it.
     pub own_system: System,
     pub clipboard: String,
     /// Commands, requests and input, the oldest first.
@@ -41,7 +41,7 @@ pub(crate) struct Device {
     pub last_input: SystemTime,
     /// Cancelled to end the resident server.
     pub resident: Option<CancellationToken>,
-    /// Its port closes on `/stop`, while its process lives on.
+    /// The resident server's port closes on `/stop`, while its process lives on.
     pub resident_listens: bool,
     pub last_resident_dump: Option<String>,
     /// Cancelled to drop every connection.
@@ -52,6 +52,34 @@ pub(crate) struct Device {
 
 pub(crate) fn system_window(id: u32, layer: Layer, package: &str, root: View) -> Window {
     Window { id, layer, package: package.into(), activity: String::new(), root }
+}
+
+/// What a touch lands on.
+#[derive(Default)]
+struct TouchTarget {
+    /// What the log calls it.
+    name: String,
+    /// A window above the app, such as an overlay or a bar, keeps the touch from the app.
+    is_intercepted: bool,
+}
+
+fn touch_target(windows: &[Window], x: i32, y: i32) -> TouchTarget {
+    let topmost = windows.iter().rfind(|window| holds(window.root.area, x, y));
+    let receiver = match topmost {
+        Some(window) if window.layer == Layer::Popup => Some(window),
+        Some(window) if !window.takes_focus() => {
+            return TouchTarget { name: window.package.clone(), is_intercepted: true };
+        }
+        Some(_) | None => windows.iter().rfind(|window| window.takes_focus()),
+    };
+    let touched = receiver.and_then(|window| window.root.touched(x, y));
+    TouchTarget { name: touched.and_then(first_label).unwrap_or_default(), is_intercepted: false }
+}
+
+/// The first text or description in the view or inside it.
+fn first_label(view: &View) -> Option<String> {
+    let mut labels = view.all().into_iter().flat_map(|view| [&view.text, &view.description]);
+    labels.find(|label| !label.is_empty()).cloned()
 }
 
 impl Device {
@@ -83,7 +111,7 @@ impl Device {
         self.faults.contains(fault)
     }
 
-    /// Whether a fault that happens once happens now.
+    /// Switches off a fault that happens only once, and returns whether it was on.
     pub fn spend(&mut self, fault: &str) -> bool {
         self.faults.remove(fault)
     }
@@ -96,7 +124,7 @@ impl Device {
     }
 
     pub fn resident_runs(&self) -> bool {
-        self.resident.as_ref().is_some_and(|life| !life.is_cancelled())
+        self.resident.as_ref().is_some_and(|server| !server.is_cancelled())
     }
 
     pub fn drop_connections(&mut self) {
@@ -150,9 +178,14 @@ impl Device {
         if let Some(front) = windows.iter_mut().rfind(|window| window.takes_focus()) {
             let drift = if self.has("animation") { self.booted.elapsed().as_millis() / 5 % 97 } else { 0 };
             let shift = (self.moving_for().as_millis() + drift) as i32;
-            let mut slide =
-                |view: &mut View| view.area = [view.area[0] + shift, view.area[1], view.area[2] + shift, view.area[3]];
-            front.root.children.iter_mut().filter(|_| shift > 0).for_each(|child| child.visit(&mut slide));
+            if shift > 0 {
+                for child in &mut front.root.children {
+                    child.visit(&mut |view| {
+                        view.area[0] += shift;
+                        view.area[2] += shift;
+                    });
+                }
+            }
             front.root.visit(&mut |view| self.show_last_letter(view));
         }
         let label = |text: &str, id: &str, area| View::label(text, &format!("{SYSTEM_UI}:id/{id}"), area);
@@ -175,8 +208,8 @@ impl Device {
         if self.world.has_bars() {
             let minutes = 9 * 60 + 30 + self.booted.elapsed().as_secs() / 60;
             let clock = label(&format!("{}:{:02}", minutes / 60 % 24, minutes % 60), "clock", [50, 25, 200, 85]);
-            let status = View::new("FrameLayout", [0, 0, width, STATUS_BAR])
-                .with([clock, label("86%", "battery", [width - 160, 25, width - 40, 85])]);
+            let battery = label("86%", "battery", [width - 160, 25, width - 40, 85]);
+            let status = View::new("FrameLayout", [0, 0, width, STATUS_BAR]).with([clock, battery]);
             windows.push(system_window(0xa3, Layer::StatusBar, SYSTEM_UI, status));
             windows.push(system_window(
                 0xa4,
@@ -195,28 +228,20 @@ impl Device {
     /// Gives an event to the window that Android would give it to.
     pub fn deliver(&mut self, mut event: Event) {
         self.last_letter = None;
-        if let (true, Event::Drag { from, to }) = (self.has("fling"), &mut event) {
+        if self.has("fling")
+            && let Event::Drag { from, to } = &mut event
+        {
             to.1 = from.1 + (to.1 - from.1) * FLING / 10;
         }
         let before = self.windows();
-        let (is_input, point) = match &event {
-            Event::Touch { x, y, .. } | Event::Drag { from: (x, y), .. } => (true, Some((*x, *y))),
-            Event::Launch { .. } | Event::Stop(_) | Event::Link(_) => (false, None),
-            _ => (true, None),
+        let is_input = !matches!(event, Event::Launch { .. } | Event::Stop(_) | Event::Link(_));
+        let target = match &event {
+            Event::Touch { x, y, .. } | Event::Drag { from: (x, y), .. } => touch_target(&before, *x, *y),
+            _ => TouchTarget::default(),
         };
-        let topmost = point.and_then(|(x, y)| before.iter().rfind(|window| holds(window.root.area, x, y)));
-        let popup = topmost.filter(|window| window.layer == Layer::Popup);
-        let above = topmost.filter(|window| !window.takes_focus() && popup.is_none());
-        let hit = point
-            .zip(popup.or(before.iter().rfind(|window| window.takes_focus())))
-            .and_then(|((x, y), window)| window.root.touched(x, y));
-        let named = |view: &View| {
-            view.all().iter().flat_map(|view| [&view.text, &view.description]).find(|text| !text.is_empty()).cloned()
-        };
-        let on = above.map(|window| window.package.clone()).or_else(|| named(hit?)).unwrap_or_default();
         self.note(match &event {
-            Event::Touch { press: Press::Tap, .. } => format!("event tap {on}"),
-            Event::Touch { press: Press::Long, .. } => format!("event long-press {on}"),
+            Event::Touch { press: Press::Tap, .. } => format!("event tap {}", target.name),
+            Event::Touch { press: Press::Long, .. } => format!("event long-press {}", target.name),
             Event::Drag { .. } => "event swipe".into(),
             Event::Key(code) => format!("event key {code}"),
             Event::Keys(text) | Event::Text(text) => format!("event text {text}"),
@@ -227,14 +252,19 @@ impl Device {
         });
         if is_input && self.is_locked() {
             match event {
-                Event::Key(KEY_POWER | KEY_WAKE_UP) => drop(self.spend("screen-off")),
-                Event::Drag { from, to } if to.1 < from.1 && !self.has("screen-off") => drop(self.spend("locked")),
+                Event::Key(KEY_POWER | KEY_WAKE_UP) => {
+                    self.spend("screen-off");
+                }
+                Event::Drag { from, to } if to.1 < from.1 && !self.has("screen-off") => {
+                    self.spend("locked");
+                }
                 _ => {}
             }
-        } else if above.is_none() && !(is_input && self.has("dead-touch")) {
+        } else if !target.is_intercepted && !(is_input && self.has("dead-touch")) {
             self.world.handle(event);
             self.log_incidents();
-            self.start_transition(before.iter().rfind(|window| window.takes_focus()).map(|window| window.id));
+            let focused_before = before.iter().rfind(|window| window.takes_focus());
+            self.start_transition(focused_before.map(|window| window.id));
         }
     }
 

@@ -34,6 +34,23 @@ fn font_for(c: char) -> &'static FontArc {
     if is_chinese { CHINESE.as_ref().unwrap_or(&LATIN) } else { &LATIN }
 }
 
+#[derive(Clone, Copy)]
+enum Alignment {
+    Left,
+    Centre,
+}
+
+struct Theme {
+    background: Colour,
+    /// The background of windows that float above an activity.
+    raised_background: Colour,
+    text: Colour,
+}
+
+const DARK_THEME: Theme = Theme { background: [24, 26, 30], raised_background: [52, 56, 64], text: [232, 234, 238] };
+const LIGHT_THEME: Theme =
+    Theme { background: [248, 249, 252], raised_background: [222, 227, 236], text: [26, 28, 32] };
+
 pub(crate) struct Canvas {
     width: i32,
     height: i32,
@@ -42,7 +59,8 @@ pub(crate) struct Canvas {
 
 impl Canvas {
     fn fill(&mut self, [left, top, right, bottom]: Area, colour: Colour) {
-        let (left, right) = (left.clamp(0, self.width) as usize, right.clamp(0, self.width) as usize);
+        let left = left.clamp(0, self.width) as usize;
+        let right = right.clamp(0, self.width) as usize;
         let row = colour.repeat(right.saturating_sub(left));
         for y in top.max(0)..bottom.min(self.height) {
             let start = (y as usize * self.width as usize + left) * 3;
@@ -50,63 +68,77 @@ impl Canvas {
         }
     }
 
-    /// Wraps the text inside the area, centred from top to bottom, and from side to side if asked.
-    fn write(&mut self, text: &str, area: Area, size: f32, colour: Colour, centred: bool) {
+    /// Wraps the text inside the area, centred from top to bottom.
+    fn write(&mut self, text: &str, area: Area, size: f32, colour: Colour, alignment: Alignment) {
         let [left, top, right, bottom] = area;
         let advance = |c: char| font_for(c).as_scaled(size).h_advance(font_for(c).glyph_id(c));
         let width_of = |line: &str| line.chars().map(advance).sum::<f32>();
+        let area_width = (right - left) as f32;
+        let has_room_for =
+            |line: &str, word: &str| !line.ends_with('\n') && width_of(line) + width_of(word.trim_end()) <= area_width;
         let mut lines = vec![String::new()];
         for word in text.split_inclusive([' ', '\n']).take(400) {
-            match lines.last_mut() {
-                Some(line)
-                    if line.is_empty()
-                        || !line.ends_with('\n')
-                            && width_of(line) + width_of(word.trim_end()) <= (right - left) as f32 =>
-                {
-                    line.push_str(word)
-                }
-                _ => lines.push(word.into()),
+            if let Some(line) = lines.last_mut()
+                && (line.is_empty() || has_room_for(line.as_str(), word))
+            {
+                line.push_str(word);
+            } else {
+                lines.push(word.into());
             }
         }
-        lines.truncate((((bottom - top) as f32 / size) as usize).max(1));
-        let first = (top + bottom) as f32 / 2.0 - size * lines.len() as f32 / 2.0 + LATIN.as_scaled(size).ascent();
+        let lines_that_fit = ((bottom - top) as f32 / size) as usize;
+        lines.truncate(lines_that_fit.max(1));
+        let text_top = (top + bottom) as f32 / 2.0 - size * lines.len() as f32 / 2.0;
+        let first_baseline = text_top + LATIN.as_scaled(size).ascent();
         for (row, line) in lines.iter().map(|line| line.trim_end()).enumerate() {
-            let mut x =
-                left as f32 + if centred { ((right - left) as f32 - width_of(line)).max(0.0) / 2.0 } else { 0.0 };
+            let indent = match alignment {
+                Alignment::Left => 0.0,
+                Alignment::Centre => (area_width - width_of(line)).max(0.0) / 2.0,
+            };
+            let mut x = left as f32 + indent;
             for c in line.chars().take(200) {
                 let mut glyph = font_for(c).as_scaled(size).scaled_glyph(c);
-                glyph.position = ab_glyph::point(x, first + size * row as f32);
+                glyph.position = ab_glyph::point(x, first_baseline + size * row as f32);
                 x += advance(c);
                 let Some(outline) = font_for(c).outline_glyph(glyph) else { continue };
                 let corner = outline.px_bounds().min;
-                outline.draw(|x, y, ink| {
-                    self.blend(corner.x as i32 + x as i32, corner.y as i32 + y as i32, area, colour, ink.min(1.0))
+                outline.draw(|x, y, coverage| {
+                    let x = corner.x as i32 + x as i32;
+                    let y = corner.y as i32 + y as i32;
+                    self.blend(x, y, area, colour, coverage.min(1.0));
                 });
             }
         }
     }
 
-    fn blend(&mut self, x: i32, y: i32, area: Area, colour: Colour, ink: f32) {
-        if ink > 0.0 && crate::view::holds(area, x, y) && crate::view::holds([0, 0, self.width, self.height], x, y) {
+    fn blend(&mut self, x: i32, y: i32, area: Area, colour: Colour, coverage: f32) {
+        if coverage > 0.0 && crate::view::holds(area, x, y) && crate::view::holds([0, 0, self.width, self.height], x, y)
+        {
             let start = (y * self.width + x) as usize * 3;
             for (old, new) in self.pixels[start..start + 3].iter_mut().zip(colour) {
-                *old = (f32::from(*old) * (1.0 - ink) + f32::from(new) * ink) as u8;
+                *old = (f32::from(*old) * (1.0 - coverage) + f32::from(new) * coverage) as u8;
             }
         }
     }
 
-    fn view(&mut self, view: &View, ink: Colour) {
+    fn draw_view(&mut self, view: &View, text_colour: Colour) {
         let [left, top, right, bottom] = view.area;
-        let (middle, size) = ((top + bottom) / 2, ((bottom - top) as f32 * 0.72).clamp(20.0, 46.0));
-        if let Some(on) = view.checked.filter(|_| view.text.is_empty() && view.children.is_empty()) {
+        let middle = (top + bottom) / 2;
+        let size = ((bottom - top) as f32 * 0.72).clamp(20.0, 46.0);
+        if let Some(on) = view.checked
+            && view.text.is_empty()
+            && view.children.is_empty()
+        {
             self.fill([left, middle - 28, right, middle + 28], if on { ACCENT } else { GREY });
             let knob = if on { right - 52 } else { left + 8 };
             self.fill([knob, middle - 20, knob + 44, middle + 20], WHITE);
         } else if view.class.ends_with(DRAWN) {
-            self.write(&view.text, [left, top - 30, self.width, bottom + 30], 44.0, ink, false);
+            let area = [left, top - 30, self.width, bottom + 30];
+            self.write(&view.text, area, 44.0, text_colour, Alignment::Left);
         } else if view.is_field() {
             self.fill([left, bottom - 5, right, bottom], if view.focused { ACCENT } else { GREY });
-            self.write(&view.text, view.area, size, if view.text == view.hint { GREY } else { ink }, false);
+            let colour = if view.text == view.hint { GREY } else { text_colour };
+            self.write(&view.text, view.area, size, colour, Alignment::Left);
         } else if view.class.ends_with("SeekBar") {
             self.fill([left, middle - 5, right, middle + 5], ACCENT);
         } else if view.class.ends_with("Button") {
@@ -118,23 +150,15 @@ impl Canvas {
             if filled {
                 self.fill(view.area, if view.disabled { GREY } else { ACCENT });
             }
-            self.write(
-                if view.text.is_empty() { symbol } else { &view.text },
-                view.area,
-                size.min(40.0),
-                if filled { WHITE } else { ink },
-                true,
-            );
+            let label = if view.text.is_empty() { symbol } else { &view.text };
+            let colour = if filled { WHITE } else { text_colour };
+            self.write(label, view.area, size.min(40.0), colour, Alignment::Centre);
         } else if !view.text.is_empty() {
-            self.write(
-                &view.text,
-                view.area,
-                size,
-                if view.id.ends_with("summary") { GREY } else { ink },
-                view.clickable,
-            );
+            let colour = if view.id.ends_with("summary") { GREY } else { text_colour };
+            let alignment = if view.clickable { Alignment::Centre } else { Alignment::Left };
+            self.write(&view.text, view.area, size, colour, alignment);
         } else if view.children.is_empty() && !view.class.ends_with("SurfaceView") {
-            self.write(&view.description, view.area, size.min(30.0), GREY, true);
+            self.write(&view.description, view.area, size.min(30.0), GREY, Alignment::Centre);
         }
     }
 
@@ -142,21 +166,17 @@ impl Canvas {
         let (width, height) = device.world.size();
         let mut canvas = Self { width, height, pixels: vec![0; width as usize * height as usize * 3] };
         let dark = device.world.value("Dark theme").is_some_and(|on| on == "on");
-        let (paper, raised, ink) = if dark {
-            ([24, 26, 30], [52, 56, 64], [232, 234, 238])
-        } else {
-            ([248, 249, 252], [222, 227, 236], [26, 28, 32])
-        };
-        for window in device.windows().iter().filter(|_| !device.has("screen-off")) {
-            canvas.fill(
-                window.root.area,
-                if matches!(window.layer, Layer::Dialog | Layer::Popup | Layer::Keyboard | Layer::Overlay) {
-                    raised
-                } else {
-                    paper
-                },
-            );
-            window.root.all().into_iter().take(3_000).for_each(|view| canvas.view(view, ink));
+        let theme = if dark { DARK_THEME } else { LIGHT_THEME };
+        if device.has("screen-off") {
+            return canvas;
+        }
+        for window in &device.windows() {
+            let is_raised = matches!(window.layer, Layer::Dialog | Layer::Popup | Layer::Keyboard | Layer::Overlay);
+            let background = if is_raised { theme.raised_background } else { theme.background };
+            canvas.fill(window.root.area, background);
+            for view in window.root.all().into_iter().take(3_000) {
+                canvas.draw_view(view, theme.text);
+            }
         }
         canvas
     }

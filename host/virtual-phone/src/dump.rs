@@ -1,4 +1,4 @@
-//! Which windows and views each dumper tells of.
+//! Which windows and views each dumper reports.
 
 use crate::device::{Device, STATUS_BAR, UNUSED_DISPLAY_SIZE, system_window};
 use crate::view::{self, Dumper, Format, Layer, View, Window};
@@ -16,9 +16,10 @@ impl Device {
         if self.has("wrong-dump") {
             return vec![self.idle_launcher(self.world.size())];
         }
-        // Android tells of no window beneath a modal one.
+        // Android reports no window beneath a modal one.
         let mut windows = self.windows();
-        let mut windows = windows.split_off(windows.iter().rposition(Window::takes_focus).unwrap_or_default());
+        let topmost_modal = windows.iter().rposition(Window::takes_focus).unwrap_or_default();
+        let mut windows = windows.split_off(topmost_modal);
         if dumper == Dumper::Stock {
             windows.truncate(1);
             return windows;
@@ -26,7 +27,9 @@ impl Device {
         // While windows are tracked, a view that another window covers is not visible to the user.
         for above in 1..windows.len() {
             let cover = windows[above].root.area;
-            windows[..above].iter_mut().for_each(|window| window.root.drop_covered(cover));
+            for window in &mut windows[..above] {
+                window.root.drop_covered(cover);
+            }
         }
         for keyboard in windows.iter_mut().filter(|window| window.layer == Layer::Keyboard) {
             keyboard.root.area[1] = STATUS_BAR;
@@ -38,12 +41,15 @@ impl Device {
     pub fn dump(&mut self, dumper: Dumper) -> Vec<u8> {
         self.note("dump".into());
         self.world.before_dump();
-        if let (Some(recorded), false) = (self.world.recorded_dump(), self.is_locked()) {
+        if let Some(recorded) = self.world.recorded_dump()
+            && !self.is_locked()
+        {
             return recorded.into();
         }
         let mut windows = self.dumped_windows(dumper);
         let is_web = |view: &View| view.class.ends_with("WebView");
-        if windows.iter().any(|window| window.root.all().into_iter().any(is_web)) && self.spend("blank-web-view") {
+        let has_web_view = windows.iter().any(|window| window.root.all().into_iter().any(is_web));
+        if has_web_view && self.spend("blank-web-view") {
             for window in &mut windows {
                 window.root.visit(&mut |view| {
                     if is_web(view) {

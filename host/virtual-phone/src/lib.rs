@@ -31,6 +31,7 @@ pub use profile::{PROFILES, Profile, SwitchStyle};
 
 use crate::built_in::BuiltIn;
 use crate::device::Device;
+use crate::world::World;
 
 #[derive(Clone)]
 pub struct Phone(Arc<Mutex<Device>>);
@@ -50,7 +51,7 @@ impl Phone {
         Self::of(Device::new(Box::new(BuiltIn::new(profile, None)), profile))
     }
 
-    /// The same, with more apps. They are written as those in `apps/` are.
+    /// A new built-in phone with more apps. `apps` is in the format of the files in `apps/`.
     pub fn with_apps(profile: Profile, apps: &str) -> Result<Self> {
         let mut world = BuiltIn::new(profile, None);
         world.add_apps(apps).map_err(|cause| Error::invalid(format!("the apps cannot be read: {cause}")))?;
@@ -77,21 +78,20 @@ impl Phone {
         if let Some(profile) = Profile::instead_of(path) {
             return Ok(Self::new(profile));
         }
-        // Recordings have each field's hint, which only a recent Android's dump can pass on.
+        // Recordings have each field's hint. The phone claims a recent Android, because older dumps leave hints out.
         let profile = Profile { api_level: 35, android: "15", ..Profile::default() };
-        let world = match path.is_dir() {
-            true if path.join(recording::MOVES).exists() => {
-                recording::Recording::load(path).map(|recording| Box::new(recording) as Box<dyn world::World>)
+        match load_world(path) {
+            Ok(world) => Ok(Self::of(Device::new(world, profile))),
+            Err(why) => {
+                let message = format!("{} is not a phone: {why}", path.display());
+                let profile_names = PROFILES.map(|profile| profile.name).join(", ");
+                let hint = format!(
+                    "virtual:PATH takes a hierarchy file from uiautomator, a recording, \
+                     a DroidBot folder, or one of: {profile_names}."
+                );
+                Err(Error::new(code::DEVICE_NOT_FOUND, message).hint(hint))
             }
-            true => crawl::Crawl::load(path).map(|crawl| Box::new(crawl) as _),
-            false => still::Still::load(path).map(|still| Box::new(still) as _),
-        };
-        world.map(|world| Self::of(Device::new(world, profile))).map_err(|why| {
-            Error::new(code::DEVICE_NOT_FOUND, format!("{} is not a phone: {why}", path.display())).hint(format!(
-                "virtual:PATH takes a hierarchy file from uiautomator, a recording, a DroidBot folder, or one of: {}.",
-                PROFILES.map(|profile| profile.name).join(", ")
-            ))
-        })
+        }
     }
 
     fn device(&self) -> MutexGuard<'_, Device> {
@@ -104,6 +104,16 @@ impl Phone {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
         if output.exit == 0 { Ok(text(&output.out)) } else { Err(Error::invalid(text(&output.err))) }
     }
+}
+
+fn load_world(path: &Path) -> std::result::Result<Box<dyn World>, String> {
+    if !path.is_dir() {
+        return Ok(Box::new(still::Still::load(path)?));
+    }
+    if path.join(recording::MOVES).exists() {
+        return Ok(Box::new(recording::Recording::load(path)?));
+    }
+    Ok(Box::new(crawl::Crawl::load(path)?))
 }
 
 #[async_trait]

@@ -16,10 +16,12 @@ impl Still {
         let Saved { bytes, windows, .. } = Saved::load(path)?;
         let front = windows.first().map(|(_, package)| package.clone());
         let window = |(id, (root, package)): (u32, (_, String))| {
-            let layer = match &package {
-                own if Some(own) == front.as_ref() => Layer::Activity,
-                other if other.contains("inputmethod") => Layer::Keyboard,
-                _ => Layer::Overlay,
+            let layer = if Some(&package) == front.as_ref() {
+                Layer::Activity
+            } else if package.contains("inputmethod") {
+                Layer::Keyboard
+            } else {
+                Layer::Overlay
             };
             Window { id, layer, package, activity: String::new(), root }
         };

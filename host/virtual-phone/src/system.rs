@@ -18,9 +18,9 @@ pub(crate) const SYSTEM_SERVER: u32 = 612;
 pub(crate) struct System {
     /// Apps from an APK, with their version's code and name.
     pub installed: BTreeMap<String, (String, String)>,
-    /// Forced to stop, and not opened since.
+    /// Apps that were forced to stop, and have not been opened since.
     pub stopped: BTreeSet<String>,
-    /// `PACKAGE PERMISSION`.
+    /// Each grant is written as `PACKAGE PERMISSION`.
     pub granted: BTreeSet<String>,
     pub settings: BTreeMap<String, String>,
     /// Each line's buffer, and the line as `threadtime` has it.
@@ -28,10 +28,11 @@ pub(crate) struct System {
 }
 
 pub(crate) fn pid_of(package: &str) -> u32 {
-    2_000 + u32::from_str_radix(&thenar_core::sha256(package)[..4], 16).unwrap_or_default() % 28_000
+    let hash = u32::from_str_radix(&thenar_core::sha256(package)[..4], 16).unwrap_or_default();
+    2_000 + hash % 28_000
 }
 
-/// A message as `threadtime` has it.
+/// Writes a message in logcat's `threadtime` format.
 fn log_lines(pid: u32, level: char, tag: &str, message: &str) -> Vec<String> {
     let at = jiff::Timestamp::now().strftime("%m-%d %H:%M:%S.%3f");
     message.lines().map(|line| format!("{at} {pid:5} {pid:5} {level} {tag:<8}: {line}")).collect()
@@ -65,7 +66,8 @@ impl System {
             }
             Incident::Crash => {
                 let trace = format!(
-                    "FATAL EXCEPTION: main\nProcess: {app}, PID: {pid}\njava.lang.IllegalStateException: no order for ana@example.org\n\
+                    "FATAL EXCEPTION: main\nProcess: {app}, PID: {pid}\n\
+                     java.lang.IllegalStateException: no order for ana@example.org\n\
                      \tat {app}.MainActivity.onClick(MainActivity.java:42)"
                 );
                 self.write("crash", pid, 'E', "AndroidRuntime", &trace);
@@ -86,11 +88,12 @@ impl System {
 }
 
 impl Device {
-    /// A world that lasts keeps it, so that every process sees the same.
+    /// A world that is kept in a file stores the system's state too, so that every process sees the same state.
     pub fn system(&self) -> System {
-        self.world
-            .value(KEY)
-            .map_or_else(|| self.own_system.clone(), |json| serde_json::from_str(&json).unwrap_or_default())
+        match self.world.value(KEY) {
+            Some(json) => serde_json::from_str(&json).unwrap_or_default(),
+            None => self.own_system.clone(),
+        }
     }
 
     pub fn change_system(&mut self, change: impl FnOnce(&mut System)) {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 /// Left, top, right, bottom.
 pub(crate) type Area = [i32; 4];
 
-/// What is inside a view of this class is drawn and takes touches, and no dump tells of it.
+/// What is inside a view of this class is drawn and takes touches, and no dump reports it.
 pub(crate) const SURFACE: &str = "android.view.SurfaceView";
 /// Text that is drawn and is in no dump either. A recording gives this class to what OCR read.
 pub(crate) const DRAWN: &str = "OcrText";
@@ -26,7 +26,7 @@ pub(crate) struct View {
     pub long_clickable: bool,
     pub checked: Option<bool>,
     pub scrollable: bool,
-    /// Besides those that are clickable.
+    /// A clickable view is dumped as focusable even if this is false.
     pub focusable: bool,
     pub focused: bool,
     pub selected: bool,
@@ -34,7 +34,7 @@ pub(crate) struct View {
     pub disabled: bool,
     /// Its place in the order of painting, if that is not its place among its siblings.
     pub order: Option<usize>,
-    /// What its world knows it by.
+    /// The number by which its world finds the item behind it.
     pub tag: Option<usize>,
     pub children: Vec<View>,
 }
@@ -66,9 +66,10 @@ impl View {
         self.class.ends_with("EditText") || self.class.ends_with("AutoCompleteTextView")
     }
 
-    /// Itself and all inside it, in the order of painting.
+    /// This view and all the views inside it, in the order of painting.
     pub fn all(&self) -> Vec<&Self> {
-        let (mut all, mut stack) = (Vec::new(), vec![self]);
+        let mut all = Vec::new();
+        let mut stack = vec![self];
         while let Some(view) = stack.pop() {
             all.push(view);
             stack.extend(view.children.iter().rev());
@@ -78,8 +79,15 @@ impl View {
 
     /// The view that a touch goes to: Android offers it to the last child first, and to the parent last.
     pub fn touched(&self, x: i32, y: i32) -> Option<&Self> {
-        let inner = || self.children.iter().rev().find_map(|child| child.touched(x, y));
-        holds(self.area, x, y).then(|| inner().or((self.clickable || self.long_clickable).then_some(self)))?
+        if !holds(self.area, x, y) {
+            return None;
+        }
+        for child in self.children.iter().rev() {
+            if let Some(touched) = child.touched(x, y) {
+                return Some(touched);
+            }
+        }
+        if self.clickable || self.long_clickable { Some(self) } else { None }
     }
 
     /// Cuts it to `frame`, as a dump does. `None` if nothing is left.
@@ -87,7 +95,8 @@ impl View {
         let [left, top, right, bottom] = self.area;
         self.area = [left.max(frame[0]), top.max(frame[1]), right.min(frame[2]), bottom.min(frame[3])];
         self.children = self.children.into_iter().filter_map(|child| child.clipped(frame)).collect();
-        (self.area[0] < self.area[2] && self.area[1] < self.area[3]).then_some(self)
+        let is_empty = self.area[0] >= self.area[2] || self.area[1] >= self.area[3];
+        if is_empty { None } else { Some(self) }
     }
 
     /// Drops the views inside it that lie wholly under `cover`.
@@ -100,7 +109,9 @@ impl View {
 
     pub fn visit(&mut self, change: &mut impl FnMut(&mut Self)) {
         change(self);
-        self.children.iter_mut().for_each(|child| child.visit(change));
+        for child in &mut self.children {
+            child.visit(change);
+        }
     }
 }
 
@@ -179,10 +190,11 @@ fn write_view(xml: &mut String, view: &View, index: usize, package: &str, format
     } = view;
     let _ = write!(
         xml,
-        "<node index=\"{index}\" text=\"{}\" resource-id=\"{}\" class=\"{}\" package=\"{}\" content-desc=\"{}\" \
-         checkable=\"{}\" checked=\"{}\" clickable=\"{clickable}\" enabled=\"{}\" focusable=\"{}\" \
-         focused=\"{focused}\" scrollable=\"{scrollable}\" long-clickable=\"{long_clickable}\" password=\"{password}\" \
-         selected=\"{selected}\" {}bounds=\"[{left},{top}][{right},{bottom}]\"",
+        "<node index=\"{index}\" text=\"{}\" resource-id=\"{}\" class=\"{}\" package=\"{}\" \
+         content-desc=\"{}\" checkable=\"{}\" checked=\"{}\" clickable=\"{clickable}\" \
+         enabled=\"{}\" focusable=\"{}\" focused=\"{focused}\" scrollable=\"{scrollable}\" \
+         long-clickable=\"{long_clickable}\" password=\"{password}\" selected=\"{selected}\" \
+         {}bounds=\"[{left},{top}][{right},{bottom}]\"",
         clean(&view.text),
         clean(&view.id),
         clean(&view.class),
@@ -195,23 +207,31 @@ fn write_view(xml: &mut String, view: &View, index: usize, package: &str, format
         if dumper == Dumper::Resident { "visible-to-user=\"true\" " } else { "" },
     );
     if dumper == Dumper::Resident || format.api_level > 34 {
-        let _ = write!(xml, " drawing-order=\"{}\" hint=\"{}\"", view.order.unwrap_or(index + 1), clean(&view.hint));
+        let order = view.order.unwrap_or(index + 1);
+        let _ = write!(xml, " drawing-order=\"{order}\" hint=\"{}\"", clean(&view.hint));
     }
     if dumper == Dumper::Resident && format.api_level >= 30 {
         let _ = write!(xml, " display-id=\"{}\"", format.display);
     }
     if view.children.is_empty() || view.class == SURFACE {
-        return xml.push_str(" />");
+        xml.push_str(" />");
+        return;
     }
     xml.push('>');
-    let told = view.children.iter().filter(|child| !child.class.ends_with(DRAWN));
-    told.enumerate().for_each(|(index, child)| write_view(xml, child, index, package, format));
+    let dumped_children = view.children.iter().filter(|child| !child.class.ends_with(DRAWN));
+    for (index, child) in dumped_children.enumerate() {
+        write_view(xml, child, index, package, format);
+    }
     xml.push_str("</node>");
 }
 
 pub(crate) fn hierarchy(windows: &[(Window, Format)], rotation: u8) -> String {
-    let mut xml =
-        format!("<?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation=\"{rotation}\">");
-    windows.iter().for_each(|(window, format)| write_view(&mut xml, &window.root, 0, &window.package, *format));
+    let mut xml = format!(
+        "<?xml version='1.0' encoding='UTF-8' standalone='yes' ?>\
+         <hierarchy rotation=\"{rotation}\">"
+    );
+    for (window, format) in windows {
+        write_view(&mut xml, &window.root, 0, &window.package, *format);
+    }
     xml + "</hierarchy>"
 }

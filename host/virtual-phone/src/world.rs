@@ -85,10 +85,10 @@ pub(crate) trait World: Send {
     /// Width and height, as it is turned now.
     fn size(&self) -> (i32, i32);
 
-    /// From the lowest to the topmost.
+    /// The windows that show, from the lowest to the topmost.
     fn windows(&self) -> Vec<Window>;
 
-    /// Those of the activities further back in the task, the oldest first.
+    /// The windows of the activities further back in the task, the oldest first.
     fn stopped_windows(&self) -> Vec<Window> {
         Vec::new()
     }
@@ -123,7 +123,7 @@ pub(crate) trait World: Send {
 
     fn clear_data(&mut self, _package: &str) {}
 
-    /// Those since the last call, each with its app.
+    /// Takes the incidents since the last call, each with its app.
     fn incidents(&mut self) -> Vec<(Incident, String)> {
         Vec::new()
     }
