@@ -13,7 +13,8 @@ use crate::{Phone, services};
 
 const VERSION: u32 = 0x0100_0001;
 const MAX_DATA: usize = 256 * 1024;
-const BANNER: &str = "device::ro.product.name=thenar_virtual;ro.product.model=Virtual Phone;ro.product.device=virtual;features=shell_v2,cmd";
+const BANNER: &str = "device::ro.product.name=thenar_virtual;ro.product.model=Virtual Phone;\
+                      ro.product.device=virtual;features=shell_v2,cmd";
 
 #[derive(Clone)]
 struct Sender(mpsc::UnboundedSender<Vec<u8>>);
@@ -21,7 +22,7 @@ struct Sender(mpsc::UnboundedSender<Vec<u8>>);
 impl Sender {
     fn send(&self, command: &[u8; 4], first: u32, second: u32, data: &[u8]) {
         let command = u32::from_le_bytes(*command);
-        // Only CNXN is read before the version that drops the checksum is agreed.
+        // Only CNXN needs a checksum, because it is read before both sides have agreed on the version that has none.
         let checksum =
             if command == u32::from_le_bytes(*b"CNXN") { data.iter().map(|byte| u32::from(*byte)).sum() } else { 0 };
         let header = [command, first, second, data.len() as u32, checksum, !command].map(u32::to_le_bytes);
@@ -40,7 +41,8 @@ async fn pump(
     mut incoming: mpsc::Receiver<Vec<u8>>,
     acknowledged: Arc<Notify>,
     out: Sender,
-    (mine, theirs): (u32, u32),
+    mine: u32,
+    theirs: u32,
 ) {
     let (mut reader, mut writer) = tokio::io::split(stream);
     let inward = async {
@@ -68,13 +70,18 @@ async fn converse(phone: &Phone, socket: TcpStream) -> io::Result<()> {
     socket.set_nodelay(true)?;
     let (reader, mut writer) = socket.into_split();
     let (sender, mut queue) = mpsc::unbounded_channel::<Vec<u8>>();
-    let (mut reader, out, mut tasks) = (BufReader::new(reader), Sender(sender), JoinSet::new());
+    let mut reader = BufReader::new(reader);
+    let out = Sender(sender);
+    let mut tasks = JoinSet::new();
     tasks.spawn(async move {
-        while let Some(message) = queue.recv().await
-            && writer.write_all(&message).await.is_ok()
-        {}
+        while let Some(message) = queue.recv().await {
+            if writer.write_all(&message).await.is_err() {
+                break;
+            }
+        }
     });
-    let (mut channels, mut last): (HashMap<u32, Channel>, u32) = (HashMap::new(), 0);
+    let mut channels: HashMap<u32, Channel> = HashMap::new();
+    let mut last_local_id: u32 = 0;
     loop {
         let mut header = [0; 6];
         for field in &mut header {
@@ -92,17 +99,28 @@ async fn converse(phone: &Phone, socket: TcpStream) -> io::Result<()> {
                 Some(stream) => {
                     while tasks.try_join_next().is_some() {}
                     channels.retain(|_, channel| !channel.incoming.is_closed());
-                    last = last.wrapping_add(1).max(1);
-                    let ((incoming, received), acknowledged) = (mpsc::channel(2), Arc::new(Notify::new()));
-                    out.send(b"OKAY", last, theirs, &[]);
-                    tasks.spawn(pump(stream, received, acknowledged.clone(), out.clone(), (last, theirs)));
-                    channels.insert(last, Channel { incoming, acknowledged });
+                    last_local_id = last_local_id.wrapping_add(1).max(1);
+                    let (incoming, received) = mpsc::channel(2);
+                    let acknowledged = Arc::new(Notify::new());
+                    out.send(b"OKAY", last_local_id, theirs, &[]);
+                    tasks.spawn(pump(stream, received, acknowledged.clone(), out.clone(), last_local_id, theirs));
+                    channels.insert(last_local_id, Channel { incoming, acknowledged });
                 }
                 None => out.send(b"CLSE", 0, theirs, &[]),
             },
-            b"WRTE" => drop(channels.get(&mine).map(|channel| channel.incoming.try_send(data))),
-            b"OKAY" => channels.get(&mine).iter().for_each(|channel| channel.acknowledged.notify_one()),
-            b"CLSE" => drop(channels.remove(&mine)),
+            b"WRTE" => {
+                if let Some(channel) = channels.get(&mine) {
+                    let _ = channel.incoming.try_send(data);
+                }
+            }
+            b"OKAY" => {
+                if let Some(channel) = channels.get(&mine) {
+                    channel.acknowledged.notify_one();
+                }
+            }
+            b"CLSE" => {
+                channels.remove(&mine);
+            }
             _ => {}
         }
     }
@@ -114,9 +132,12 @@ impl Phone {
         let mut connections = JoinSet::new();
         loop {
             let (socket, _) = listener.accept().await?;
-            let (phone, connection) = (self.clone(), self.device().connection.clone());
+            let phone = self.clone();
+            let connection = self.device().connection.clone();
             while connections.try_join_next().is_some() {}
-            connections.spawn(async move { connection.run_until_cancelled(converse(&phone, socket)).await.map(drop) });
+            connections.spawn(async move {
+                let _ = connection.run_until_cancelled(converse(&phone, socket)).await;
+            });
         }
     }
 }

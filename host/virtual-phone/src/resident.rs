@@ -15,13 +15,15 @@ use crate::world::{Event, KEY_BACK, KEY_ENTER, KEY_HOME, Press};
 
 pub(crate) const PORT: &str = "9008";
 const JAR: &str = "/data/local/tmp/u2.jar";
-pub(crate) const CLASH: &str = "java.lang.IllegalStateException: UiAutomationService android.accessibilityservice.IAccessibilityServiceClient$Stub$Proxy@5deffd5already registered!";
+pub(crate) const CLASH: &str = "java.lang.IllegalStateException: UiAutomationService \
+    android.accessibilityservice.IAccessibilityServiceClient$Stub$Proxy@5deffd5already \
+    registered!";
 
 /// `app_process`: the server lives until it is killed or its terminal closes.
 pub(crate) async fn run(phone: &Phone, terminal: &mut Terminal) -> Output {
     let takes = phone.device().latency.resident_start;
     pause(takes).await;
-    let life = CancellationToken::new();
+    let server = CancellationToken::new();
     {
         let mut device = phone.device();
         if !device.files.contains_key(JAR) || device.has("resident-broken") {
@@ -31,11 +33,11 @@ pub(crate) async fn run(phone: &Phone, terminal: &mut Terminal) -> Output {
             return Output::failed(1, CLASH);
         }
         device.faults.remove("stale-tree");
-        device.resident = Some(life.clone());
+        device.resident = Some(server.clone());
         device.resident_listens = true;
     }
-    let _end = life.drop_guard_ref();
-    life.run_until_cancelled(terminal.closed()).await;
+    let _cancel_on_drop = server.drop_guard_ref();
+    server.run_until_cancelled(terminal.closed()).await;
     Output::default()
 }
 
@@ -46,10 +48,10 @@ async fn read_request(stream: &mut DuplexStream) -> io::Result<(String, Vec<u8>)
         let mut headers = [httparse::EMPTY_HEADER; 32];
         let mut request = httparse::Request::new(&mut headers);
         let httparse::Status::Complete(start) = request.parse(&bytes).map_err(io::Error::other)? else { continue };
-        let length = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
-        if bytes.len() - start
-            >= length.and_then(|header| String::from_utf8_lossy(header.value).parse().ok()).unwrap_or(0)
-        {
+        let length_header = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
+        let body_length: usize =
+            length_header.and_then(|header| String::from_utf8_lossy(header.value).parse().ok()).unwrap_or(0);
+        if bytes.len() - start >= body_length {
             return Ok((request.path.unwrap_or_default().into(), bytes[start..].into()));
         }
     }
@@ -64,7 +66,9 @@ pub(crate) async fn serve(phone: &Phone, mut stream: DuplexStream) -> io::Result
             format!("URI: {path}, Method: POST, params, {{}}, files: {{postData={}}}", String::from_utf8_lossy(&body));
         device.log_request('D', "UIAutomatorStub", &logged);
         if path.starts_with("/jsonrpc") && device.spend("resident-dies") {
-            device.resident.iter().for_each(CancellationToken::cancel);
+            if let Some(server) = &device.resident {
+                server.cancel();
+            }
             return Ok(());
         }
         if path == "/stop" {
@@ -72,25 +76,25 @@ pub(crate) async fn serve(phone: &Phone, mut stream: DuplexStream) -> io::Result
             return Ok(());
         }
     }
-    let reply = match path.as_str() {
-        "/ping" => "pong".into(),
-        _ => {
-            // The real server reads the body as US-ASCII.
-            let ascii: String =
-                body.iter().map(|byte| if byte.is_ascii() { char::from(*byte) } else { '\u{fffd}' }).collect();
-            let request: Value = serde_json::from_str(&ascii).unwrap_or_default();
-            match call(phone, request["method"].as_str().unwrap_or_default(), &request["params"]).await {
-                Ok(result) => json!({"jsonrpc": "2.0", "id": request["id"], "result": result}),
-                Err(error) => json!({"jsonrpc": "2.0", "id": request["id"], "error": error}),
-            }
-            .to_string()
-        }
-    };
+    let reply = if path == "/ping" { "pong".to_owned() } else { answer_rpc(phone, &body).await };
     let head = format!(
-        "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close\r\n\
+         Content-Length: {}\r\n\r\n",
         reply.len()
     );
     stream.write_all((head + &reply).as_bytes()).await
+}
+
+async fn answer_rpc(phone: &Phone, body: &[u8]) -> String {
+    // The real server reads the body as US-ASCII.
+    let ascii: String = body.iter().map(|byte| if byte.is_ascii() { char::from(*byte) } else { '\u{fffd}' }).collect();
+    let request: Value = serde_json::from_str(&ascii).unwrap_or_default();
+    let method = request["method"].as_str().unwrap_or_default();
+    let response = match call(phone, method, &request["params"]).await {
+        Ok(result) => json!({"jsonrpc": "2.0", "id": request["id"], "result": result}),
+        Err(error) => json!({"jsonrpc": "2.0", "id": request["id"], "error": error}),
+    };
+    response.to_string()
 }
 
 async fn dump(phone: &Phone) -> Value {
@@ -98,10 +102,17 @@ async fn dump(phone: &Phone) -> Value {
     pause(takes).await;
     let mut device = phone.device();
     if device.spend("null-root") {
-        return "<?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation=\"0\" />".into();
+        return "<?xml version='1.0' encoding='UTF-8' standalone='yes' ?>\
+                <hierarchy rotation=\"0\" />"
+            .into();
     }
-    let stale = device.last_resident_dump.clone().filter(|_| device.has("stale-tree"));
-    let xml = stale.unwrap_or_else(|| encoding_rs::UTF_8.decode(&device.dump(Dumper::Resident)).0.into_owned());
+    if device.has("stale-tree")
+        && let Some(stale) = &device.last_resident_dump
+    {
+        return stale.clone().into();
+    }
+    let bytes = device.dump(Dumper::Resident);
+    let xml = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
     device.last_resident_dump = Some(xml.clone());
     xml.into()
 }
@@ -124,9 +135,15 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
         "setText" => {
             let window = phone.device().focused();
             let field = window.iter().flat_map(|window| window.root.all()).find(|view| view.focused && view.is_field());
-            let Some([left, top, right, bottom]) = field.filter(|_| params[0]["focused"] == true).map(|view| view.area)
-            else {
-                return Err(thrown("androidx.test.uiautomator.UiObjectNotFoundException", "UiSelector[FOCUSED=true]"));
+            let selects_focused = params[0]["focused"] == true;
+            let [left, top, right, bottom] = match field {
+                Some(view) if selects_focused => view.area,
+                Some(_) | None => {
+                    return Err(thrown(
+                        "androidx.test.uiautomator.UiObjectNotFoundException",
+                        "UiSelector[FOCUSED=true]",
+                    ));
+                }
             };
             vec![
                 Event::Touch { x: (left + right) / 2, y: (top + bottom) / 2, press: Press::Tap },
@@ -143,21 +160,26 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
         "getClipboard" => return Ok(phone.device().clipboard.clone().into()),
         "takeScreenshot" => {
             let canvas = Canvas::of(&phone.device());
-            let encoded = base64::engine::general_purpose::STANDARD.encode(canvas.jpeg(number(1).clamp(1, 100) as u8));
-            return Ok(encoded
-                .as_bytes()
-                .chunks(76)
-                .map(|line| String::from_utf8_lossy(line) + "\n")
-                .collect::<String>()
-                .into());
+            let quality = number(1).clamp(1, 100) as u8;
+            let encoded = base64::engine::general_purpose::STANDARD.encode(canvas.jpeg(quality));
+            let lines = encoded.as_bytes().chunks(76);
+            let wrapped: String = lines.map(|line| String::from_utf8_lossy(line) + "\n").collect();
+            return Ok(wrapped.into());
         }
         "deviceInfo" => {
             let device = phone.device();
             let (width, height) = device.world.size();
             return Ok(json!({
-                "currentPackageName": device.focused().map(|window| window.package), "displayWidth": width, "displayHeight": height,
-                "displayRotation": device.rotation(), "displaySizeDpX": width * 160 / 420, "displaySizeDpY": height * 160 / 420,
-                "productName": "thenar_virtual", "screenOn": !device.has("screen-off"), "sdkInt": device.profile.api_level, "naturalOrientation": device.rotation() == 0,
+                "currentPackageName": device.focused().map(|window| window.package),
+                "displayWidth": width,
+                "displayHeight": height,
+                "displayRotation": device.rotation(),
+                "displaySizeDpX": width * 160 / 420,
+                "displaySizeDpY": height * 160 / 420,
+                "productName": "thenar_virtual",
+                "screenOn": !device.has("screen-off"),
+                "sdkInt": device.profile.api_level,
+                "naturalOrientation": device.rotation() == 0,
             }));
         }
         "waitForIdle" | "setConfigurator" => return Ok(Value::Null),
@@ -167,8 +189,8 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
         return Ok(false.into());
     }
     let takes = phone.device().latency.resident_input;
-    inject(phone, events, 0, takes)
-        .await
-        .map(|()| true.into())
-        .map_err(|trace| thrown("java.lang.SecurityException", trace))
+    match inject(phone, events, 0, takes).await {
+        Ok(()) => Ok(true.into()),
+        Err(trace) => Err(thrown("java.lang.SecurityException", trace)),
+    }
 }

@@ -4,20 +4,30 @@ use std::io;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
-use crate::shell::{self, Terminal};
+use crate::shell::{self, Terminal, Tty};
 use crate::{Phone, resident, screenrecord};
 
 pub(crate) const MAX_FILE: usize = 256 << 20;
 
-/// `None` if the phone refuses the service.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ShellProtocol {
+    /// Output and errors share one stream, and there is no exit code.
+    Raw,
+    /// Shell v2 sends output, errors and the exit code in frames of their own.
+    Framed,
+}
+
+/// Returns `None` if the phone refuses the service.
 pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
     let (kind, argument) = service.split_once(':')?;
-    let framed = kind.split(',').any(|option| option == "v2");
-    let (kind, argument) = (kind.split(',').next()?.to_owned(), argument.to_owned());
+    let asks_for_v2 = kind.split(',').any(|option| option == "v2");
+    let protocol = if asks_for_v2 { ShellProtocol::Framed } else { ShellProtocol::Raw };
+    let kind = kind.split(',').next()?.to_owned();
+    let argument = argument.to_owned();
     let mut device = phone.device();
     device.world.refresh();
     let offered = match kind.as_str() {
-        "shell" => !(framed && device.has("old-shell")),
+        "shell" => !(asks_for_v2 && device.has("old-shell")),
         "exec" | "sync" => true,
         "tcp" => argument == resident::PORT && device.resident_runs() && device.resident_listens,
         _ => false,
@@ -25,14 +35,18 @@ pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
     if device.profile.api_level >= 33 && (kind == "shell" || kind == "exec") {
         device.log_request('I', "adbd", &format!("adbd service requested '{service}'"));
     }
-    let (near, far) = offered.then(|| tokio::io::duplex(256 * 1024))?;
-    let (phone, connection) = (phone.clone(), device.connection.clone());
+    if !offered {
+        return None;
+    }
+    let (client_end, phone_end) = tokio::io::duplex(256 * 1024);
+    let phone = phone.clone();
+    let connection = device.connection.clone();
     let serve = async move {
         match kind.as_str() {
-            "sync" => sync(&phone, far).await,
-            "tcp" => resident::serve(&phone, far).await,
-            "exec" if argument.starts_with("screenrecord ") => screenrecord::run(&phone, &argument, far).await,
-            _ => command(&phone, &argument, framed, far).await,
+            "sync" => sync(&phone, phone_end).await,
+            "tcp" => resident::serve(&phone, phone_end).await,
+            "exec" if argument.starts_with("screenrecord ") => screenrecord::run(&phone, &argument, phone_end).await,
+            _ => command(&phone, &argument, protocol, phone_end).await,
         }
     };
     tokio::spawn(async move {
@@ -42,24 +56,29 @@ pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
             _ = serve => {}
         }
     });
-    Some(near)
+    Some(client_end)
 }
 
-async fn command(phone: &Phone, line: &str, framed: bool, stream: DuplexStream) -> io::Result<()> {
+async fn command(phone: &Phone, line: &str, protocol: ShellProtocol, stream: DuplexStream) -> io::Result<()> {
     let (input, mut output) = tokio::io::split(stream);
-    let result = shell::run(phone, line, &mut Terminal { tty: !framed, input: Some(input) }).await;
-    if !framed {
+    let tty = match protocol {
+        ShellProtocol::Raw => Tty::Connected,
+        ShellProtocol::Framed => Tty::Absent,
+    };
+    let result = shell::run(phone, line, &mut Terminal { tty, input: Some(input) }).await;
+    if protocol == ShellProtocol::Raw {
         return output.write_all(&[result.err, result.out].concat()).await;
     }
     for (kind, data) in [(2, result.err), (1, result.out), (3, vec![result.exit])] {
         for chunk in data.chunks(32 * 1024) {
-            output.write_all(&[&[kind], &(chunk.len() as u32).to_le_bytes()[..], chunk].concat()).await?;
+            let length = (chunk.len() as u32).to_le_bytes();
+            output.write_all(&[&[kind], &length[..], chunk].concat()).await?;
         }
     }
     Ok(())
 }
 
-/// An id, a number, and that many bytes if the id has data.
+/// Reads a request's id and data. The number after `DONE` is a time, not a length, so no data follows it.
 async fn sync_request(stream: &mut DuplexStream) -> io::Result<([u8; 4], Vec<u8>)> {
     let mut id = [0; 4];
     stream.read_exact(&mut id).await?;
@@ -84,14 +103,17 @@ async fn sync(phone: &Phone, mut stream: DuplexStream) -> io::Result<()> {
             }
             b"SEND" => {
                 let mut content = Vec::new();
-                while let (true, ([b'D', b'A', ..], data)) =
-                    (content.len() <= MAX_FILE, sync_request(&mut stream).await?)
-                {
+                loop {
+                    let (chunk_id, data) = sync_request(&mut stream).await?;
+                    if content.len() > MAX_FILE || !chunk_id.starts_with(b"DA") {
+                        break;
+                    }
                     content.extend(data);
                 }
                 let path = path.rsplit_once(',').map_or(path.as_str(), |(path, _)| path);
                 let mut device = phone.device();
-                if content.len() + device.files.values().map(Vec::len).sum::<usize>() > MAX_FILE {
+                let bytes_used: usize = device.files.values().map(Vec::len).sum();
+                if content.len() + bytes_used > MAX_FILE {
                     reply(b"FAIL", b"No space left on device")
                 } else {
                     device.note(format!("push {path}"));

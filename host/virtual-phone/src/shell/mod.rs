@@ -20,10 +20,17 @@ pub(crate) use input::{inject, stroke};
 use crate::device::Device;
 use crate::{Phone, resident};
 
+/// Whether `/dev/tty` leads to the client.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Tty {
+    #[default]
+    Absent,
+    Connected,
+}
+
 #[derive(Default)]
 pub(crate) struct Terminal {
-    /// Whether `/dev/tty` leads to the client.
-    pub tty: bool,
+    pub tty: Tty,
     pub input: Option<ReadHalf<DuplexStream>>,
 }
 
@@ -125,7 +132,7 @@ async fn execute(phone: &Phone, words: &[&str], piped: &[u8], terminal: &mut Ter
     };
     pause(takes).await;
     match words {
-        ["sh"] if !terminal.tty => {
+        ["sh"] if terminal.tty == Tty::Absent => {
             let script = terminal.standard_input().await.unwrap_or_default();
             Box::pin(run(phone, &String::from_utf8_lossy(&script), terminal)).await
         }

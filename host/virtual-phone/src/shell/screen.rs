@@ -1,6 +1,6 @@
 //! `uiautomator dump` and `screencap`.
 
-use super::{Output, pause};
+use super::{Output, Tty, pause};
 use crate::Phone;
 use crate::device::Device;
 use crate::draw::Canvas;
@@ -11,7 +11,7 @@ pub(super) const DISPLAY: &str = "4619827259835644672";
 pub(super) const FOLDED_DISPLAY: &str = "4619827259835644673";
 const VENDOR_TRACE: &str = "java.io.FileNotFoundException: /data/system/theme_config/theme_compatibility.xml: open failed: ENOENT (No such file or directory)\n\tat libcore.io.IoBridge.open(IoBridge.java:574)\n\tat java.io.FileInputStream.<init>(FileInputStream.java:160)\n";
 
-pub(super) async fn dump(phone: &Phone, words: &[&str], tty: bool) -> Output {
+pub(super) async fn dump(phone: &Phone, words: &[&str], tty: Tty) -> Output {
     let path = words.iter().find(|word| !word.starts_with("--")).copied().unwrap_or("/sdcard/window_dump.xml");
     let is_restless = |device: &Device| device.has("animation") || device.world.ticks();
     // It waits for a second with no event, and gives up after ten.
@@ -40,7 +40,7 @@ pub(super) async fn dump(phone: &Phone, words: &[&str], tty: bool) -> Output {
     if path != "/dev/tty" {
         let xml = device.dump(Dumper::Stock);
         device.files.insert(path.into(), xml);
-    } else if tty && !device.has("no-tty") {
+    } else if tty == Tty::Connected && !device.has("no-tty") {
         output.out.splice(0..0, device.dump(Dumper::Stock));
     }
     output.err.extend(VENDOR_TRACE.bytes().filter(|_| device.has("stack-trace")));
