@@ -4,7 +4,8 @@ use super::Output;
 use crate::device::Device;
 use crate::{FAULTS, Latency};
 
-const USAGE: &str = "usage: virtual fault NAME on|off | faults | latency none|phone | get KEY | set KEY VALUE | log [clear] | last-input | reconnect | reset";
+const USAGE: &str = "usage: virtual fault NAME on|off | faults | latency none|phone | get KEY | \
+                     set KEY VALUE | log [clear] | last-input | reconnect | reset";
 
 pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
     match words {
@@ -16,8 +17,12 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
             );
         }
         ["fault", name, state @ ("on" | "off")] => match FAULTS.iter().find(|(known, _)| known == name) {
-            Some((name, _)) if *state == "on" => drop(device.faults.insert(name)),
-            Some((name, _)) => drop(device.faults.remove(name)),
+            Some((name, _)) if *state == "on" => {
+                device.faults.insert(name);
+            }
+            Some((name, _)) => {
+                device.faults.remove(name);
+            }
             None => return Output::failed(1, format!("there is no fault {name}; see: virtual faults")),
         },
         ["latency", name] => match Latency::named(name) {

@@ -5,6 +5,10 @@ use crate::device::Device;
 use crate::system::{SYSTEM_SERVER, pid_of};
 
 const LEVELS: &str = "VDIWEFS";
+// These are the places of the fields in a line of logcat's `threadtime` format.
+const TIME_WIDTH: usize = 18;
+const LEVEL_COLUMN: usize = 31;
+const TAG_COLUMN: usize = 33;
 
 pub(super) fn logcat(device: &mut Device, words: &[&str]) -> Output {
     if words.contains(&"-c") {
@@ -17,19 +21,26 @@ pub(super) fn logcat(device: &mut Device, words: &[&str]) -> Output {
     if buffers.is_empty() {
         buffers = vec!["main", "system", "crash"];
     }
-    let least = |tag: &str| words.iter().find_map(|word| LEVELS.find(word.strip_prefix(tag)?.strip_prefix(':')?));
+    // A filter such as `TAG:W` gives the lowest level that is shown for that tag.
+    let lowest_level =
+        |tag: &str| words.iter().find_map(|word| LEVELS.find(word.strip_prefix(tag)?.strip_prefix(':')?));
     let passes = |line: &String| {
-        let tag = line[33..].split(": ").next().unwrap_or_default().trim();
-        LEVELS.find(&line[31..32]) >= least(tag).or(least("*"))
+        let tag = line[TAG_COLUMN..].split(": ").next().unwrap_or_default().trim();
+        let level = LEVELS.find(&line[LEVEL_COLUMN..LEVEL_COLUMN + 1]);
+        level >= lowest_level(tag).or(lowest_level("*"))
     };
     let requests = device.request_log.iter().map(|line| ("main".to_owned(), line.clone()));
     let all = device.system().log.into_iter().chain(requests);
     let log = all.filter(|(buffer, _)| buffers.contains(&buffer.as_str()) || buffers.contains(&"all"));
     let mut lines: Vec<String> = log.map(|(_, line)| line).filter(passes).collect();
-    lines.sort_by(|one, other| one[..18].cmp(&other[..18]));
+    lines.sort_by(|one, other| one[..TIME_WIDTH].cmp(&other[..TIME_WIDTH]));
+    if lines.is_empty() {
+        return Output::default();
+    }
     let count = values("-t").find_map(|count| count.parse().ok()).unwrap_or(usize::MAX);
     let heading = format!("--------- beginning of {}", buffers[0]);
-    Output::lines(lines.first().map(|_| &heading).into_iter().chain(&lines[lines.len().saturating_sub(count)..]))
+    let newest = &lines[lines.len().saturating_sub(count)..];
+    Output::lines(std::iter::once(&heading).chain(newest))
 }
 
 pub(super) fn ps(device: &Device) -> Output {
@@ -42,14 +53,17 @@ pub(super) fn ps(device: &Device) -> Output {
 
 /// The figures are a model: each app that runs takes a fixed share.
 pub(super) fn proc_file(device: &Device, name: &str) -> Output {
+    if device.has("no-proc") {
+        return Output::failed(1, format!("cat: /proc/{name}: Permission denied"));
+    }
     let apps = device.apps().iter().filter(|app| !app.system && device.world.runs(&app.package)).count() as u128;
-    let (ticks, busy) = (device.booted.elapsed().as_millis() * 4 / 10, (4 + 6 * apps).min(100));
+    let ticks = device.booted.elapsed().as_millis() * 4 / 10;
+    let busy_percent = (4 + 6 * apps).min(100);
+    let busy_ticks = ticks * busy_percent / 100;
     match name {
-        _ if device.has("no-proc") => Output::failed(1, format!("cat: /proc/{name}: Permission denied")),
-        "stat" => {
-            Output::lines([format!("cpu  {} 0 0 {} 0 0 0 0 0 0", ticks * busy / 100, ticks - ticks * busy / 100)])
-        }
+        "stat" => Output::lines([format!("cpu  {busy_ticks} 0 0 {} 0 0 0 0 0 0", ticks - busy_ticks)]),
         "loadavg" => Output::lines([format!("{:.2} 0.35 0.30 1/1402 9021", 0.4 + 0.3 * apps as f64)]),
+        // The shell asks for no other file than `meminfo`.
         _ => Output::lines([format!(
             "MemTotal:        8000000 kB\nMemFree:          900000 kB\nMemAvailable:    {} kB",
             5_000_000u128.saturating_sub(200_000 * apps)

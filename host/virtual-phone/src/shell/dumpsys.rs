@@ -11,30 +11,42 @@ fn launcher_apps(device: &Device) -> Output {
     let labelled = device.apps().into_iter().filter_map(|app| Some((app.label?, app.package)));
     let lines: Vec<String> = labelled
         .map(|(label, package)| {
-            format!("       title=\"{label}\" bitmapIcon=android.graphics.Bitmap@4f1 componentName={package}")
+            format!(
+                "       title=\"{label}\" bitmapIcon=android.graphics.Bitmap@4f1 \
+                 componentName={package}"
+            )
         })
         .collect();
     Output::lines(std::iter::once(format!("    All apps list: size={}", lines.len())).chain(lines))
 }
 
+struct Display {
+    logical_id: u32,
+    physical_id: &'static str,
+    state: &'static str,
+}
+
 fn displays(device: &Device) -> Output {
     let (width, height) = device.world.size();
     let state = if device.has("screen-off") { "OFF" } else { "ON" };
-    // Each one's logical id, physical id and state.
-    let mut displays = vec![(0, DISPLAY, state)];
+    let mut displays = vec![Display { logical_id: 0, physical_id: DISPLAY, state }];
     if device.has("two-displays") {
-        displays.insert(0, (1, FOLDED_DISPLAY, "OFF"));
+        displays.insert(0, Display { logical_id: 1, physical_id: FOLDED_DISPLAY, state: "OFF" });
     } else if device.has("other-display") {
-        displays.push((SECOND_DISPLAY, FOLDED_DISPLAY, state));
+        displays.push(Display { logical_id: SECOND_DISPLAY, physical_id: FOLDED_DISPLAY, state });
     }
-    let physical = displays.iter().map(|(_, id, state)| {
+    let physical = displays.iter().map(|Display { physical_id, state, .. }| {
         format!(
-            "  DisplayDeviceInfo{{\"Built-in Screen\": uniqueId=\"local:{id}\", {width} x {height}, modeId 1, type INTERNAL, state {state}}}\n    orientation={}",
+            "  DisplayDeviceInfo{{\"Built-in Screen\": uniqueId=\"local:{physical_id}\", \
+             {width} x {height}, modeId 1, type INTERNAL, state {state}}}\n    orientation={}",
             device.rotation()
         )
     });
-    let logical = displays.iter().map(|(logical, id, state)| {
-        format!("    mBaseDisplayInfo=DisplayInfo{{\"Built-in Screen\", displayId {logical}, state {state}, type INTERNAL, uniqueId \"local:{id}\"}}")
+    let logical = displays.iter().map(|Display { logical_id, physical_id, state }| {
+        format!(
+            "    mBaseDisplayInfo=DisplayInfo{{\"Built-in Screen\", displayId {logical_id}, \
+             state {state}, type INTERNAL, uniqueId \"local:{physical_id}\"}}"
+        )
     });
     Output::lines(physical.chain(logical))
 }
@@ -47,22 +59,28 @@ fn package(device: &Device, id: &str) -> Output {
     let (code, name) = system.installed.get(id).cloned().unwrap_or(("34".into(), "14".into()));
     let installer = if app.system || system.installed.contains_key(id) { "null" } else { "com.android.vending" };
     let flags = format!("\n    pkgFlags=[ {}HAS_CODE ALLOW_CLEAR_USER_DATA ]", if app.system { "SYSTEM " } else { "" });
-    let (flags, stopped) = (if device.has("no-flags") { "" } else { &flags }, system.stopped.contains(id));
-    let listed = |line: &dyn Fn(&String) -> String| app.permissions.iter().map(line).collect::<String>();
-    let requested = listed(&|name| format!("\n      {name}"));
-    let runtime = listed(&|name| {
-        format!("\n        {name}: granted={}, flags=[ USER_SET ]", system.granted.contains(&format!("{id} {name}")))
-    });
+    let flags = if device.has("no-flags") { "" } else { flags.as_str() };
+    let stopped = system.stopped.contains(id);
+    let mut requested = String::new();
+    let mut runtime = String::new();
+    for permission in &app.permissions {
+        let granted = system.granted.contains(&format!("{id} {permission}"));
+        requested += &format!("\n      {permission}");
+        runtime += &format!("\n        {permission}: granted={granted}, flags=[ USER_SET ]");
+    }
     Output::lines([
         format!(
-            "Packages:\n  Package [{id}] (5c1d2e7):\n    versionCode={code} minSdk=24 targetSdk=34\n    versionName={name}"
+            "Packages:\n  Package [{id}] (5c1d2e7):\n    versionCode={code} minSdk=24 \
+             targetSdk=34\n    versionName={name}"
         ),
         format!(
-            "    installerPackageName={installer}{flags}\n    requested permissions:\n      android.permission.INTERNET{requested}"
+            "    installerPackageName={installer}{flags}\n    requested permissions:\n      \
+             android.permission.INTERNET{requested}"
         ),
         "    install permissions:\n      android.permission.INTERNET: granted=true".into(),
         format!(
-            "    User 0: ceDataInode=4242 installed=true hidden=false suspended=false stopped={stopped} notLaunched=false enabled=0"
+            "    User 0: ceDataInode=4242 installed=true hidden=false suspended=false \
+             stopped={stopped} notLaunched=false enabled=0"
         ),
         format!("      runtime permissions:{runtime}"),
     ])
@@ -70,7 +88,7 @@ fn package(device: &Device, id: &str) -> Output {
 
 pub(super) fn run(device: &Device, words: &[&str]) -> Output {
     let awake = !device.has("screen-off");
-    let physical = device.has("two-displays").then_some(FOLDED_DISPLAY).into_iter().chain([DISPLAY]);
+    let physical_ids = if device.has("two-displays") { vec![FOLDED_DISPLAY, DISPLAY] } else { vec![DISPLAY] };
     match words {
         ["window", rest @ ..] => window_manager::run(device, rest),
         ["activity", name, "--all"] if *name == device.profile.launcher && device.profile.launcher_lists_apps => {
@@ -85,12 +103,16 @@ pub(super) fn run(device: &Device, words: &[&str]) -> Output {
             "  mWakefulness={}\n  mHoldingDisplaySuspendBlocker={awake}",
             if awake { "Awake" } else { "Asleep" }
         )]),
-        ["battery"] => Output::lines([
-            "Current Battery Service state:\n  AC powered: false\n  status: 3\n  level: 86\n  scale: 100\n  voltage: 4100\n  temperature: 280",
-        ]),
+        ["battery"] => {
+            Output::lines(["Current Battery Service state:\n  AC powered: false\n  status: 3\n  level: 86\n  \
+             scale: 100\n  voltage: 4100\n  temperature: 280"])
+        }
         ["package", id] => package(device, id),
-        ["SurfaceFlinger", "--display-id"] => Output::lines(physical.enumerate().map(|(port, id)| {
-            format!("Display {id} (HWC display {port}): port={port} pnpId=GGL displayName=\"EMU_display_{port}\"")
+        ["SurfaceFlinger", "--display-id"] => Output::lines(physical_ids.iter().enumerate().map(|(port, id)| {
+            format!(
+                "Display {id} (HWC display {port}): port={port} pnpId=GGL \
+                     displayName=\"EMU_display_{port}\""
+            )
         })),
         ["display"] => displays(device),
         _ => Output::failed(0, format!("Can't find service: {}", words.first().unwrap_or(&""))),

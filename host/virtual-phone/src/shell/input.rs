@@ -10,7 +10,10 @@ use crate::world::{Event, Press};
 
 /// A finger that moves less than this has not moved.
 const TOUCH_SLOP: i32 = 21;
-const REFUSAL: &str = "java.lang.SecurityException: Injecting input events requires the caller (or the source of the instrumentation, if any) to have the INJECT_EVENTS permission.";
+const REFUSAL: &str = "java.lang.SecurityException: Injecting input events requires the caller \
+    (or the source of the instrumentation, if any) to have the INJECT_EVENTS permission.";
+const NON_ASCII_FAILURE: &str = "\nException occurred while executing 'text':\n\
+    java.lang.NullPointerException: Attempt to get length of null array";
 const KEYS: [(&str, u32); 16] = [
     ("HOME", 3),
     ("BACK", 4),
@@ -31,9 +34,11 @@ const KEYS: [(&str, u32); 16] = [
 ];
 
 pub(crate) fn stroke(from: (i32, i32), to: (i32, i32), ms: i32) -> Event {
-    match (from.0 - to.0).abs().max((from.1 - to.1).abs()) < TOUCH_SLOP {
-        true => Event::Touch { x: from.0, y: from.1, press: Press::from_duration_ms(ms) },
-        false => Event::Drag { from, to },
+    let distance = (from.0 - to.0).abs().max((from.1 - to.1).abs());
+    if distance < TOUCH_SLOP {
+        Event::Touch { x: from.0, y: from.1, press: Press::from_duration_ms(ms) }
+    } else {
+        Event::Drag { from, to }
     }
 }
 
@@ -45,7 +50,7 @@ pub(crate) async fn inject(
     takes: Duration,
 ) -> Result<(), &'static str> {
     pause(takes).await;
-    let lost = {
+    let reply_is_lost = {
         let mut device = phone.device();
         if device.has("no-injection") {
             return Err(REFUSAL);
@@ -64,15 +69,18 @@ pub(crate) async fn inject(
         }
         dropped || device.has("hang-after-input")
     };
-    if lost { std::future::pending().await } else { Ok(()) }
+    if reply_is_lost { std::future::pending().await } else { Ok(()) }
 }
 
 fn key_code(word: &str) -> u32 {
+    if let Ok(code) = word.parse::<u32>() {
+        return code;
+    }
     let name = word.trim_start_matches("KEYCODE_");
-    word.parse().unwrap_or_else(|_| KEYS.iter().find(|(known, _)| *known == name).map_or(0, |(_, code)| *code))
+    KEYS.iter().find(|(known, _)| *known == name).map_or(0, |(_, code)| *code)
 }
 
-/// Each letter is a key, which the field shows for a moment and old versions log.
+/// Android types each letter as a key. A password field shows the last one for a moment, and versions before Android 10 write each one to logcat.
 fn note_keys(phone: &Phone, text: &str) {
     let mut device = phone.device();
     device.last_letter = text.chars().last().map(|letter| (letter, Instant::now()));
@@ -106,12 +114,7 @@ pub(super) async fn run(phone: &Phone, words: &[&str]) -> Output {
             keys.iter().filter(|key| !key.starts_with("--")).map(|key| Event::Key(key_code(key))).collect()
         }
         (["text", text, ..], _) if text.is_ascii() => vec![Event::Keys(text.replace("%s", " "))],
-        (["text", _, ..], _) => {
-            return Output::failed(
-                255,
-                "\nException occurred while executing 'text':\njava.lang.NullPointerException: Attempt to get length of null array",
-            );
-        }
+        (["text", _, ..], _) => return Output::failed(255, NON_ASCII_FAILURE),
         _ => return Output::failed(255, "java.lang.IllegalArgumentException: Invalid arguments for command"),
     };
     let takes = phone.device().latency.stock_input;

@@ -76,7 +76,7 @@ impl Output {
     }
 }
 
-/// A timer for no time would still cost a millisecond.
+/// Sleeps, unless the time is zero: a timer for no time would still cost a millisecond.
 pub(crate) async fn pause(time: Duration) {
     if !time.is_zero() {
         tokio::time::sleep(time).await;
@@ -88,9 +88,16 @@ pub(crate) async fn run(phone: &Phone, line: &str, terminal: &mut Terminal) -> O
         Ok(commands) => commands,
         Err(why) => return Output::failed(1, format!("/system/bin/sh: {why}")),
     };
-    let (mut all, mut last) = (Output::default(), Vec::new());
+    let mut all = Output::default();
+    // The last command's output is held back, because the next command may read it from a pipe.
+    let mut last_output = Vec::new();
     for command in commands {
-        if command.link == Link::IfOk && all.exit != 0 || command.link == Link::IfFailed && all.exit == 0 {
+        let is_skipped = match command.link {
+            Link::IfOk => all.exit != 0,
+            Link::IfFailed => all.exit == 0,
+            Link::Always | Link::Pipe => false,
+        };
+        if is_skipped {
             continue;
         }
         let mut words = Vec::new();
@@ -102,22 +109,24 @@ pub(crate) async fn run(phone: &Phone, line: &str, terminal: &mut Terminal) -> O
                     Piece::Variable(name) if name == "?" => word += &all.exit.to_string(),
                     Piece::Variable(_) => {}
                     Piece::Command(inner) => {
-                        word += String::from_utf8_lossy(&Box::pin(run(phone, inner, terminal)).await.out).trim_end()
+                        let substituted = Box::pin(run(phone, inner, terminal)).await;
+                        word += String::from_utf8_lossy(&substituted.out).trim_end();
                     }
                 }
             }
             words.push(word);
         }
         if command.link != Link::Pipe {
-            all.out.append(&mut last);
+            all.out.append(&mut last_output);
         }
         let words: Vec<&str> =
             words.iter().map(String::as_str).skip_while(|word| word.contains('=') || *word == "toybox").collect();
-        let output = execute(phone, &words, &last, terminal).await;
+        let output = execute(phone, &words, &last_output, terminal).await;
         all.err.extend(output.err);
-        (last, all.exit) = (output.out, output.exit);
+        last_output = output.out;
+        all.exit = output.exit;
     }
-    all.out.append(&mut last);
+    all.out.append(&mut last_output);
     all
 }
 
@@ -146,7 +155,9 @@ async fn execute(phone: &Phone, words: &[&str], piped: &[u8], terminal: &mut Ter
         ["am", "start", rest @ ..] => {
             let output = packages::start(&mut phone.device(), rest);
             let moving = phone.device().moving_for();
-            pause(if rest.contains(&"-W") { moving / 2 } else { Duration::ZERO }).await;
+            if rest.contains(&"-W") {
+                pause(moving / 2).await;
+            }
             output
         }
         _ => immediate(&mut phone.device(), words, piped),
@@ -167,7 +178,9 @@ fn properties(device: &Device) -> Vec<(&'static str, String)> {
         ("ro.product.name", "thenar_virtual"),
         ("sys.boot_completed", "1"),
     ];
-    properties.extend((!device.has("physical")).then_some(("ro.boot.qemu", "1")));
+    if !device.has("physical") {
+        properties.push(("ro.boot.qemu", "1"));
+    }
     properties.into_iter().map(|(name, value)| (name, value.into())).collect()
 }
 
@@ -178,11 +191,9 @@ fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
         ["false"] => Output { exit: 1, ..Output::default() },
         ["echo", rest @ ..] => Output::lines([rest.join(" ")]),
         ["grep", .., pattern] => {
-            let found = Output::lines(
-                String::from_utf8_lossy(piped)
-                    .lines()
-                    .filter(|line| pattern.split('|').any(|part| line.contains(part))),
-            );
+            let text = String::from_utf8_lossy(piped);
+            let matching = text.lines().filter(|line| pattern.split('|').any(|part| line.contains(part)));
+            let found = Output::lines(matching);
             Output { exit: u8::from(found.out.is_empty()), ..found }
         }
         ["cat", "/proc/sys/kernel/random/boot_id"] => Output::lines([&device.boot_id]),
@@ -193,27 +204,39 @@ fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
         ["ps", ..] => diagnostics::ps(device),
         ["date", format] => {
             let written = jiff::fmt::strtime::format(format.trim_start_matches('+'), jiff::Timestamp::now());
-            written.map_or_else(|_| Output::failed(1, "date: bad format"), |text| Output::lines([text]))
+            match written {
+                Ok(text) => Output::lines([text]),
+                Err(_) => Output::failed(1, "date: bad format"),
+            }
         }
-        [program @ ("cat" | "md5sum" | "sha256sum" | "ls"), path] => match (device.files.get(*path), *program) {
-            (None, _) => Output::failed(1, format!("{program}: {path}: No such file or directory")),
-            (Some(content), "cat") => Output { out: content.clone(), ..Output::default() },
-            (Some(content), "md5sum") => Output::lines([format!("{}  {path}", hex::encode(Md5::digest(content)))]),
-            (Some(content), "sha256sum") => Output::lines([format!("{}  {path}", thenar_core::sha256(content))]),
-            _ => Output::lines([path]),
-        },
+        [program @ ("cat" | "md5sum" | "sha256sum" | "ls"), path] => {
+            let Some(content) = device.files.get(*path) else {
+                return Output::failed(1, format!("{program}: {path}: No such file or directory"));
+            };
+            match *program {
+                "cat" => Output { out: content.clone(), ..Output::default() },
+                "md5sum" => Output::lines([format!("{}  {path}", hex::encode(Md5::digest(content)))]),
+                "sha256sum" => Output::lines([format!("{}  {path}", thenar_core::sha256(content))]),
+                // Only `ls` is left.
+                _ => Output::lines([path]),
+            }
+        }
         ["rm", paths @ ..] => {
             device.files.retain(|path, _| !paths.contains(&path.as_str()));
             Output::default()
         }
         ["pkill", "-f", "com.wetest.uia2.Main"] if device.resident_runs() => {
-            device.resident.iter().for_each(|life| life.cancel());
+            if let Some(server) = &device.resident {
+                server.cancel();
+            }
             Output::default()
         }
         ["pkill", ..] => Output { exit: 1, ..Output::default() },
         ["getprop"] => Output::lines(properties(device).iter().map(|(name, value)| format!("[{name}]: [{value}]"))),
         ["getprop", wanted] => {
-            Output::lines([properties(device).iter().find(|(name, _)| name == wanted).map_or("", |(_, value)| value)])
+            let properties = properties(device);
+            let found = properties.iter().find(|(name, _)| name == wanted);
+            Output::lines([found.map_or("", |(_, value)| value.as_str())])
         }
         ["wm", "size"] if device.rotation() == 1 => Output::lines([format!("Physical size: {height}x{width}")]),
         ["wm", "size"] => Output::lines([format!("Physical size: {width}x{height}")]),
@@ -223,17 +246,23 @@ fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
         }
         ["settings", "get", _, "user_rotation"] => Output::lines([device.user_rotation().to_string()]),
         ["settings", "delete", space, key] => {
-            device.change_system(|system| drop(system.settings.remove(&format!("{space} {key}"))));
+            device.change_system(|system| {
+                system.settings.remove(&format!("{space} {key}"));
+            });
             Output::lines(["Deleted 1 rows"])
         }
         ["settings", "get", space, key] => {
-            Output::lines([device.system().settings.get(&format!("{space} {key}")).map_or("null", String::as_str)])
+            let system = device.system();
+            let value = system.settings.get(&format!("{space} {key}"));
+            Output::lines([value.map_or("null", String::as_str)])
         }
         ["settings", "put", space, key, value] => {
             if *key == "user_rotation" {
                 device.world.set_value("rotation", value);
             }
-            device.change_system(|system| drop(system.settings.insert(format!("{space} {key}"), (*value).into())));
+            device.change_system(|system| {
+                system.settings.insert(format!("{space} {key}"), (*value).into());
+            });
             Output::default()
         }
         ["dumpsys", rest @ ..] => dumpsys::run(device, rest),

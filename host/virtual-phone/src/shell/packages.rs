@@ -25,15 +25,26 @@ fn entries(device: &Device, category: &str) -> Vec<(String, String)> {
         return vec![(device.profile.launcher.into(), format!("{}.Launcher", device.profile.launcher))];
     }
     let mut entries = Vec::new();
-    for app in device.apps().into_iter().filter(|app| category == if app.for_tv { TV_LAUNCHER } else { LAUNCHER }) {
-        entries.extend(app.has_leak_canary.then(|| (app.package.clone(), LEAK_CANARY.into())));
-        entries.extend(app.entry.map(|class| (app.package, class)));
+    for app in device.apps() {
+        let app_category = if app.for_tv { TV_LAUNCHER } else { LAUNCHER };
+        if app_category != category {
+            continue;
+        }
+        if app.has_leak_canary {
+            entries.push((app.package.clone(), LEAK_CANARY.to_owned()));
+        }
+        if let Some(class) = app.entry {
+            entries.push((app.package, class));
+        }
     }
     entries
 }
 
 fn short((package, class): &(String, String)) -> String {
-    format!("{package}/{}", class.strip_prefix(package.as_str()).filter(|rest| rest.starts_with('.')).unwrap_or(class))
+    match class.strip_prefix(package.as_str()) {
+        Some(relative) if relative.starts_with('.') => format!("{package}/{relative}"),
+        Some(_) | None => format!("{package}/{class}"),
+    }
 }
 
 pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
@@ -41,7 +52,8 @@ pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
     let failed = |why: String| Output { exit: 1, ..Output::lines([&starting, &why]) };
     if let Some(url) = option(words, "-d") {
         let wanted = |entry: &(String, String)| option(words, "-n").is_none_or(|component| component == short(entry));
-        if device.world.link_entry(url).filter(wanted).is_none() {
+        let resolves = device.world.link_entry(url).as_ref().is_some_and(wanted);
+        if !resolves {
             return failed(format!("Error: Activity not started, unable to resolve Intent {{ dat={url} }}"));
         }
         device.deliver(Event::Link(url.into()));
@@ -61,53 +73,68 @@ pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
             device.deliver(Event::Launch { package, mode });
         }
     } else {
-        let (action, before) = (option(words, "-a").unwrap_or_default(), device.focused().map(|window| window.id));
+        let action = option(words, "-a").unwrap_or_default();
+        let before = device.focused().map(|window| window.id);
         if !device.world.start_action(action) {
             return failed(format!("Error: Activity not started, unable to resolve Intent {{ act={action} }}"));
         }
         device.note(format!("event launch {action}"));
         device.start_transition(before);
     }
+    if !words.contains(&"-W") {
+        return Output::lines([starting]);
+    }
     let activity = device.focused().map(|window| short(&(window.package, window.activity))).unwrap_or_default();
-    let waited = words
-        .contains(&"-W")
-        .then(|| format!("Status: ok\nLaunchState: WARM\nActivity: {activity}\nTotalTime: 0\nWaitTime: 0\nComplete"));
-    Output::lines(std::iter::once(starting).chain(waited))
+    let status = format!("Status: ok\nLaunchState: WARM\nActivity: {activity}\nTotalTime: 0\nWaitTime: 0\nComplete");
+    Output::lines([starting, status])
 }
 
-/// The package, version code and version name in an APK.
-fn read_apk(bytes: &[u8]) -> Option<(String, (String, String))> {
+struct ApkIdentity {
+    package: String,
+    version_code: String,
+    version_name: String,
+}
+
+fn read_apk(bytes: &[u8]) -> Option<ApkIdentity> {
     let file = tempfile::NamedTempFile::new().ok()?;
     std::fs::write(&file, bytes).ok()?;
     let apk = apk_info::Apk::new(file.path()).ok()?;
-    Some((
-        apk.get_package_name()?,
-        (apk.get_version_code().unwrap_or_default(), apk.get_version_name().unwrap_or_default()),
-    ))
+    Some(ApkIdentity {
+        package: apk.get_package_name()?,
+        version_code: apk.get_version_code().unwrap_or_default(),
+        version_name: apk.get_version_name().unwrap_or_default(),
+    })
+}
+
+fn failure(why: &str) -> Output {
+    Output { exit: 1, ..Output::lines([format!("Failure [{why}]")]) }
 }
 
 pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Terminal) -> Output {
     let mut bytes = words.last().and_then(|path| phone.device().files.get(*path).cloned()).unwrap_or_default();
-    if let (Some(size), Some(input)) =
-        (option(words, "-S").and_then(|size| size.parse::<usize>().ok()), &mut terminal.input)
+    let streamed_size = option(words, "-S").and_then(|size| size.parse::<usize>().ok());
+    if let Some(size) = streamed_size
+        && let Some(input) = &mut terminal.input
     {
         let _ = input.take(size.min(MAX_FILE) as u64).read_to_end(&mut bytes).await;
     }
-    let (mut device, failure) =
-        (phone.device(), |why: &str| Output { exit: 1, ..Output::lines([format!("Failure [{why}]")]) });
-    let Some((package, version)) = read_apk(&bytes) else {
+    let mut device = phone.device();
+    let Some(ApkIdentity { package, version_code, version_name }) = read_apk(&bytes) else {
         return failure("INSTALL_PARSE_FAILED_NOT_APK: Failed to parse /data/app/vmdl1.tmp/base.apk");
     };
-    let (old, number) =
-        (device.system().installed.remove(&package), |code: &str| code.parse::<u64>().unwrap_or_default());
-    match old {
-        _ if device.has("full-disk") => return failure("INSTALL_FAILED_INSUFFICIENT_STORAGE"),
-        Some((code, _)) if number(&code) > number(&version.0) => {
+    if device.has("full-disk") {
+        return failure("INSTALL_FAILED_INSUFFICIENT_STORAGE");
+    }
+    let installed_version = device.system().installed.remove(&package);
+    let number = |code: &str| code.parse::<u64>().unwrap_or_default();
+    match installed_version {
+        Some((installed_code, _)) if number(&installed_code) > number(&version_code) => {
             return failure("INSTALL_FAILED_VERSION_DOWNGRADE: Downgrade detected");
         }
         None if device.apps().iter().any(|app| app.package == package) => {
             return failure(&format!(
-                "INSTALL_FAILED_UPDATE_INCOMPATIBLE: Existing package {package} signatures do not match"
+                "INSTALL_FAILED_UPDATE_INCOMPATIBLE: Existing package {package} \
+                 signatures do not match"
             ));
         }
         _ => {}
@@ -116,7 +143,9 @@ pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Termin
         device.note(format!("event install {package}"));
         device.world.handle(Event::Stop(package.clone()));
         device.world.install(&package);
-        device.change_system(|system| drop(system.installed.insert(package, version)));
+        device.change_system(|system| {
+            system.installed.insert(package, (version_code, version_name));
+        });
     }
     if device.spend("drop-after-input") {
         device.drop_connections();
@@ -127,42 +156,72 @@ pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Termin
 
 fn stop(device: &mut Device, package: &str) {
     device.deliver(Event::Stop(package.into()));
-    device.change_system(|system| _ = system.stopped.insert(package.into()));
+    device.change_system(|system| {
+        system.stopped.insert(package.into());
+    });
 }
 
-/// Clears an app's data, and with `uninstall` removes it too.
-fn wipe(device: &mut Device, package: &str, uninstall: bool) -> Output {
-    match device.apps().iter().find(|app| app.package == package) {
-        Some(_) if device.has("false-success") => return Output::lines(["Success"]),
-        Some(app) if !(uninstall && app.system) => {}
-        _ if uninstall => return Output { exit: 1, ..Output::lines(["Failure [DELETE_FAILED_INTERNAL_ERROR]"]) },
-        _ => return Output::failed(1, "Failed"),
-    }
-    stop(device, package);
-    device.note(format!("event {} {package}", if uninstall { "uninstall" } else { "clear" }));
+fn remove_data_and_grants(device: &mut Device, package: &str) {
     device.world.clear_data(package);
     device.change_system(|system| system.granted.retain(|grant| grant.split(' ').next() != Some(package)));
-    if uninstall {
-        device.world.uninstall(package);
-        device.change_system(|system| drop(system.installed.remove(package)));
+}
+
+fn clear(device: &mut Device, package: &str) -> Output {
+    if !device.apps().iter().any(|app| app.package == package) {
+        return Output::failed(1, "Failed");
     }
+    if device.has("false-success") {
+        return Output::lines(["Success"]);
+    }
+    stop(device, package);
+    device.note(format!("event clear {package}"));
+    remove_data_and_grants(device, package);
+    Output::lines(["Success"])
+}
+
+fn uninstall(device: &mut Device, package: &str) -> Output {
+    let Some(app) = device.apps().into_iter().find(|app| app.package == package) else {
+        return failure("DELETE_FAILED_INTERNAL_ERROR");
+    };
+    if device.has("false-success") {
+        return Output::lines(["Success"]);
+    }
+    if app.system {
+        return failure("DELETE_FAILED_INTERNAL_ERROR");
+    }
+    stop(device, package);
+    device.note(format!("event uninstall {package}"));
+    remove_data_and_grants(device, package);
+    device.world.uninstall(package);
+    device.change_system(|system| {
+        system.installed.remove(package);
+    });
     Output::lines(["Success"])
 }
 
 fn permit(device: &mut Device, verb: &str, package: &str, permission: &str) -> Output {
-    if !device.apps().iter().any(|app| app.package == package && app.permissions.iter().any(|own| own == permission)) {
+    let is_requested =
+        device.apps().iter().any(|app| app.package == package && app.permissions.iter().any(|own| own == permission));
+    if !is_requested {
         let why = format!(
-            "java.lang.SecurityException: Permission {permission} requested by {package} is not a changeable permission type"
+            "java.lang.SecurityException: Permission {permission} requested by {package} \
+             is not a changeable permission type"
         );
         return Output::failed(255, format!("\nException occurred while executing '{verb}':\n{why}"));
     }
-    let (grant, mut taken) = (format!("{package} {permission}"), false);
-    if !device.has("false-success") {
-        device.change_system(|system| {
-            if verb == "grant" { _ = system.granted.insert(grant) } else { taken = system.granted.remove(&grant) }
-        });
+    if device.has("false-success") {
+        return Output::default();
     }
-    if taken {
+    let grant = format!("{package} {permission}");
+    let mut was_revoked = false;
+    device.change_system(|system| {
+        if verb == "grant" {
+            system.granted.insert(grant);
+        } else {
+            was_revoked = system.granted.remove(&grant);
+        }
+    });
+    if was_revoked {
         device.deliver(Event::Stop(package.into()));
     }
     Output::default()
@@ -170,14 +229,21 @@ fn permit(device: &mut Device, verb: &str, package: &str, permission: &str) -> O
 
 /// Android 13 and 14 list every user's packages unless one is named, and stop at a user that is closed to the shell.
 fn refusal_to_list(device: &Device) -> Option<Output> {
-    let user = device.profile.hidden_user.filter(|_| (33..=34).contains(&device.profile.api_level))?;
+    if !(33..=34).contains(&device.profile.api_level) {
+        return None;
+    }
+    let user = device.profile.hidden_user?;
     let why = format!("java.lang.SecurityException: Shell does not have permission to access user {user}");
     Some(Output::failed(255, format!("\nException occurred while executing 'list':\n{why}")))
 }
 
 pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
-    let user = words.iter().position(|word| *word == "--user");
-    let words = &user.map_or(words.to_vec(), |at| [&words[..at], words.get(at + 2..).unwrap_or_default()].concat())[..];
+    let user_option_at = words.iter().position(|word| *word == "--user");
+    let words_without_user: Vec<&str> = match user_option_at {
+        Some(at) => [&words[..at], words.get(at + 2..).unwrap_or_default()].concat(),
+        None => words.to_vec(),
+    };
+    let words = words_without_user.as_slice();
     let entries = match option(words, "-d") {
         Some(url) => device
             .world
@@ -194,10 +260,16 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
             Output::lines(["feature:android.hardware.touchscreen", "feature:android.hardware.wifi"])
         }
         ["am", "get-current-user"] => Output::lines(["0"]),
-        ["list", "packages", ..] if let (None, Some(refusal)) = (user, refusal_to_list(device)) => refusal,
         ["list", "packages", options @ ..] => {
-            let listed =
-                device.apps().into_iter().filter(|app| !options.contains(if app.system { &"-3" } else { &"-s" }));
+            if user_option_at.is_none()
+                && let Some(refusal) = refusal_to_list(device)
+            {
+                return refusal;
+            }
+            let listed = device.apps().into_iter().filter(|app| {
+                let excluding_option = if app.system { "-3" } else { "-s" };
+                !options.contains(&excluding_option)
+            });
             Output::lines(listed.map(|app| format!("package:{}", app.package)))
         }
         ["resolve-activity", .., last] => {
@@ -209,17 +281,20 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
             }])
         }
         ["query-activities", options @ ..] => {
-            let described = entries.iter().enumerate().map(|(index, entry)| match options.contains(&"--brief") {
-                true => format!("  Activity #{index}:\n    {heading}\n    {}", short(entry)),
-                false => format!(
-                    "  Activity #{index}:\n    {heading}\n    ActivityInfo:\n      name={}\n      packageName={}",
-                    entry.1, entry.0
-                ),
+            let described = entries.iter().enumerate().map(|(index, entry)| {
+                if options.contains(&"--brief") {
+                    return format!("  Activity #{index}:\n    {heading}\n    {}", short(entry));
+                }
+                let (package, class) = entry;
+                format!(
+                    "  Activity #{index}:\n    {heading}\n    ActivityInfo:\n      \
+                     name={class}\n      packageName={package}"
+                )
             });
             Output::lines(std::iter::once(format!("{} activities found:", entries.len())).chain(described))
         }
-        ["uninstall", .., package] => wipe(device, package, true),
-        ["clear", .., package] => wipe(device, package, false),
+        ["uninstall", .., package] => uninstall(device, package),
+        ["clear", .., package] => clear(device, package),
         [verb @ ("grant" | "revoke"), package, permission] => permit(device, verb, package, permission),
         ["am", "force-stop", package] => {
             if !device.has("false-success") {
@@ -231,7 +306,7 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
             Some((package, _)) => {
                 // The real monkey turns auto-rotate on as it ends.
                 device.change_system(|system| {
-                    drop(system.settings.insert("system accelerometer_rotation".into(), "1".into()))
+                    system.settings.insert("system accelerometer_rotation".into(), "1".into());
                 });
                 device.deliver(Event::Launch { package: package.clone(), mode: LaunchMode::Resume });
                 Output::lines(["Events injected: 1"])

@@ -9,12 +9,18 @@ use crate::world::Event;
 
 pub(super) const DISPLAY: &str = "4619827259835644672";
 pub(super) const FOLDED_DISPLAY: &str = "4619827259835644673";
-const VENDOR_TRACE: &str = "java.io.FileNotFoundException: /data/system/theme_config/theme_compatibility.xml: open failed: ENOENT (No such file or directory)\n\tat libcore.io.IoBridge.open(IoBridge.java:574)\n\tat java.io.FileInputStream.<init>(FileInputStream.java:160)\n";
+const VENDOR_TRACE: &str = "java.io.FileNotFoundException: \
+    /data/system/theme_config/theme_compatibility.xml: open failed: \
+    ENOENT (No such file or directory)\n\
+    \tat libcore.io.IoBridge.open(IoBridge.java:574)\n\
+    \tat java.io.FileInputStream.<init>(FileInputStream.java:160)\n";
+const DISPLAY_WARNING: &str = "[Warning] Multiple displays were found, but no display id was \
+    specified! Defaulting to the first display found.\n";
 
 pub(super) async fn dump(phone: &Phone, words: &[&str], tty: Tty) -> Output {
     let path = words.iter().find(|word| !word.starts_with("--")).copied().unwrap_or("/sdcard/window_dump.xml");
     let is_restless = |device: &Device| device.has("animation") || device.world.ticks();
-    // It waits for a second with no event, and gives up after ten.
+    // uiautomator waits for a second with no event, and gives up after ten.
     let takes = {
         let device = phone.device();
         let usual = device.latency.stock_dump;
@@ -25,7 +31,7 @@ pub(super) async fn dump(phone: &Phone, words: &[&str], tty: Tty) -> Output {
     if device.has("clash") || device.resident_runs() {
         return Output::failed(137, "Killed");
     }
-    // As it disconnects, it locks a locked display at the rotation that was showing.
+    // If rotation is locked, uiautomator locks it again as it disconnects, at the rotation that was showing.
     if device.rotation_is_locked() && device.user_rotation() != u32::from(device.rotation()) {
         let showing = device.rotation().to_string();
         device.world.set_value("rotation", &showing);
@@ -43,7 +49,9 @@ pub(super) async fn dump(phone: &Phone, words: &[&str], tty: Tty) -> Output {
     } else if tty == Tty::Connected && !device.has("no-tty") {
         output.out.splice(0..0, device.dump(Dumper::Stock));
     }
-    output.err.extend(VENDOR_TRACE.bytes().filter(|_| device.has("stack-trace")));
+    if device.has("stack-trace") {
+        output.err.extend(VENDOR_TRACE.bytes());
+    }
     output
 }
 
@@ -51,21 +59,25 @@ pub(super) async fn capture(phone: &Phone, words: &[&str]) -> Output {
     let takes = phone.device().latency.screenshot;
     pause(takes).await;
     let mut device = phone.device();
-    // Asked for no display, it gives the first, which may be off or unused.
-    let guessed = device.has("two-displays") && !words.contains(&DISPLAY)
-        || device.has("other-display") && !words.contains(&FOLDED_DISPLAY);
-    let was_on = guessed && device.faults.insert("screen-off");
+    // If no display is named, screencap captures the first, which may be off or unused.
+    let captures_wrong_display = (device.has("two-displays") && !words.contains(&DISPLAY))
+        || (device.has("other-display") && !words.contains(&FOLDED_DISPLAY));
+    // The wrong display is black, so the screen is off for as long as it is being drawn.
+    let must_switch_back_on = captures_wrong_display && !device.has("screen-off");
+    if must_switch_back_on {
+        device.faults.insert("screen-off");
+    }
     let png = Canvas::of(&device).png();
     if device.spend("redraw-after-screenshot") {
         device.world.handle(Event::Link("arcade://worlds".into()));
     }
-    if was_on {
+    if must_switch_back_on {
         device.faults.remove("screen-off");
     }
     if let Some(path) = words.iter().find(|word| word.starts_with('/')) {
         device.files.insert((*path).into(), png);
         return Output::default();
     }
-    let warning = "[Warning] Multiple displays were found, but no display id was specified! Defaulting to the first display found.\n";
-    Output { out: png, err: warning.bytes().filter(|_| guessed).collect(), exit: 0 }
+    let warning = if captures_wrong_display { DISPLAY_WARNING } else { "" };
+    Output { out: png, err: warning.as_bytes().to_vec(), exit: 0 }
 }

@@ -51,16 +51,18 @@ fn piece(c: char, chars: &mut Chars<'_>) -> Result<Piece, &'static str> {
 }
 
 pub(super) fn parse(line: &str) -> Result<Vec<Command>, &'static str> {
-    let (mut commands, mut command, mut word) = (Vec::new(), Command::default(), None::<Vec<Piece>>);
+    let mut commands = Vec::new();
+    let mut command = Command::default();
+    let mut word: Option<Vec<Piece>> = None;
     let mut chars = line.chars().peekable();
     while let Some(c) = chars.next() {
         match c {
             ' ' | '\t' => command.words.extend(word.take()),
             ';' | '\n' | '&' | '|' => {
-                let link = match (c, chars.next_if(|next| *next == c && "&|".contains(c))) {
-                    ('&', Some(_)) => Link::IfOk,
-                    ('|', Some(_)) => Link::IfFailed,
-                    ('|', None) => Link::Pipe,
+                let link = match c {
+                    '&' if chars.next_if_eq(&'&').is_some() => Link::IfOk,
+                    '|' if chars.next_if_eq(&'|').is_some() => Link::IfFailed,
+                    '|' => Link::Pipe,
                     _ => Link::Always,
                 };
                 command.words.extend(word.take());

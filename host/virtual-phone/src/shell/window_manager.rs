@@ -10,6 +10,12 @@ enum Detail {
     Full,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Visibility {
+    Shown,
+    Stopped,
+}
+
 fn title(device: &Device, window: &Window) -> String {
     match window.layer {
         Layer::Keyboard => "InputMethod".into(),
@@ -18,8 +24,13 @@ fn title(device: &Device, window: &Window) -> String {
         Layer::NavigationBar => "NavigationBar0".into(),
         Layer::Keyguard => "NotificationShade".into(),
         Layer::Popup => format!("PopupWindow:{:x}", window.id),
-        _ if window.activity.is_empty() => window.package.clone(),
-        _ => format!("{}/{}", window.package, window.activity),
+        Layer::Activity | Layer::Dialog | Layer::Overlay => {
+            if window.activity.is_empty() {
+                window.package.clone()
+            } else {
+                format!("{}/{}", window.package, window.activity)
+            }
+        }
     }
 }
 
@@ -28,17 +39,21 @@ fn handle(device: &Device, window: &Window) -> String {
 }
 
 pub(super) fn record(window: Option<&Window>) -> String {
-    let Some(window) = window.filter(|window| !window.activity.is_empty()) else { return "null".into() };
+    let Some(window) = window else { return "null".into() };
+    if window.activity.is_empty() {
+        return "null".into();
+    }
     let class = window.activity.strip_prefix(&window.package).unwrap_or(&window.activity);
     format!("ActivityRecord{{{:x} u0 {}/{class} t9}}", window.id ^ 0x55, window.package)
 }
 
 /// Android 10 wraps an activity's record in its token.
 fn token(device: &Device, window: Option<&Window>) -> String {
-    match record(window) {
-        record if record == "null" || device.profile.api_level > 29 => record,
-        record => format!("AppWindowToken{{5cd8eb9 token=Token{{a45c880 {record}}}}}"),
+    let record = record(window);
+    if record == "null" || device.profile.api_level > 29 {
+        return record;
     }
+    format!("AppWindowToken{{5cd8eb9 token=Token{{a45c880 {record}}}}}")
 }
 
 fn short([left, top, right, bottom]: Area) -> String {
@@ -47,10 +62,11 @@ fn short([left, top, right, bottom]: Area) -> String {
 
 /// The lines that only a full entry has.
 fn geometry(device: &Device, window: &Window) -> Vec<String> {
-    let (api, [left, top, right, bottom]) = (device.profile.api_level, window.root.area);
+    let api_level = device.profile.api_level;
+    let [left, top, right, bottom] = window.root.area;
     let mut lines = Vec::new();
     if !window.activity.is_empty() {
-        let key = if api > 29 { "mActivityRecord" } else { "mAppToken" };
+        let key = if api_level > 29 { "mActivityRecord" } else { "mAppToken" };
         lines.push(format!("{key}={}", token(device, Some(window))));
     }
     // A keyboard's window reaches up to the status bar, and takes touches only where its keys are.
@@ -63,7 +79,7 @@ fn geometry(device: &Device, window: &Window) -> Vec<String> {
         lines.push("mGivenContentInsets=[0,0][0,0] mGivenVisibleInsets=[0,0][0,0]".into());
         short(window.root.area)
     };
-    lines.push(if api > 32 {
+    lines.push(if api_level > 32 {
         format!("Frames: parent={frame} display={frame} frame={frame} last={frame} insetsChanged=false")
     } else {
         format!("mFrame={frame} last={frame}")
@@ -71,7 +87,8 @@ fn geometry(device: &Device, window: &Window) -> Vec<String> {
     lines
 }
 
-fn entry(device: &Device, index: usize, (window, visible): &(Window, bool), detail: Detail) -> String {
+fn entry(device: &Device, index: usize, window: &Window, visibility: Visibility, detail: Detail) -> String {
+    let visible = visibility == Visibility::Shown;
     let (kind, flags) = match window.layer {
         Layer::Activity => ("BASE_APPLICATION", "LAYOUT_IN_SCREEN"),
         Layer::Dialog => ("APPLICATION", "DIM_BEHIND"),
@@ -90,7 +107,9 @@ fn entry(device: &Device, index: usize, (window, visible): &(Window, bool), deta
         format!("mAttrs={{(0,0)(fillxfill) sim={{adjust=pan}} ty={kind} fmt=TRANSLUCENT"),
         format!("  fl={flags} SPLIT_TOUCH HARDWARE_ACCELERATED}}"),
     ];
-    if let (Layer::Popup, Some(parent)) = (window.layer, device.focused()) {
+    if window.layer == Layer::Popup
+        && let Some(parent) = device.focused()
+    {
         lines.push(format!("mParentWindow={} mLayoutAttached=true", handle(device, &parent)));
     }
     if detail == Detail::Full {
@@ -102,13 +121,17 @@ fn entry(device: &Device, index: usize, (window, visible): &(Window, bool), deta
 }
 
 fn window_list(device: &Device, windows: &[Window], detail: Detail) -> String {
-    let shown = windows.iter().rev().map(|window| (window.clone(), true));
-    let stopped = device.world.stopped_windows().into_iter().rev().map(|window| (window, false));
-    let mut lines: Vec<String> =
-        shown.chain(stopped).enumerate().map(|(index, window)| entry(device, index, &window, detail)).collect();
+    let mut lines: Vec<String> = Vec::new();
+    for window in windows.iter().rev() {
+        lines.push(entry(device, lines.len(), window, Visibility::Shown, detail));
+    }
+    for window in device.world.stopped_windows().iter().rev() {
+        lines.push(entry(device, lines.len(), window, Visibility::Stopped, detail));
+    }
     lines.push(format!("\n  mTopFocusedDisplayId={}", device.display_id()));
     if detail == Detail::Full {
-        lines.push(format!("  mRotation={}", if device.display_id() == 0 { device.rotation() } else { 0 }));
+        let rotation = if device.display_id() == 0 { device.rotation() } else { 0 };
+        lines.push(format!("  mRotation={rotation}"));
     }
     lines.join("\n")
 }
@@ -149,13 +172,17 @@ fn displays(device: &Device, windows: &[Window]) -> String {
 pub(super) fn run(device: &Device, words: &[&str]) -> Output {
     let section = words.iter().find(|word| !word.starts_with('-')).copied();
     let detail = if words.first() == Some(&"-a") || section == Some("windows") { Detail::Full } else { Detail::Short };
-    let (windows, locked) = (device.windows(), device.is_locked());
+    let windows = device.windows();
+    let locked = device.is_locked();
     let sections = [
         ("LAST ANR", "lastanr", "  <no ANR has occurred since boot>".into()),
         (
             "POLICY STATE",
             "policy",
-            format!("    KeyguardStateMonitor\n      mIsShowing={locked}\n      mInputRestricted={locked}"),
+            format!(
+                "    KeyguardStateMonitor\n      mIsShowing={locked}\n      \
+                 mInputRestricted={locked}"
+            ),
         ),
         ("DISPLAY CONTENTS", "displays", displays(device, &windows)),
         ("WINDOWS", "windows", window_list(device, &windows, detail)),
