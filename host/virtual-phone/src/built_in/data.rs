@@ -53,7 +53,7 @@ pub(super) enum Mask {
 
 impl Mask {
     pub fn show(self, digits: &str) -> String {
-        let before = |place: usize| match (self, place) {
+        let separator_before = |place: usize| match (self, place) {
             (Self::Money, 0) => "$",
             (Self::Money, _) if (digits.len() - place).is_multiple_of(3) => ",",
             (Self::Phone, 0) => "(",
@@ -62,7 +62,7 @@ impl Mask {
             (Self::Card, 4 | 8 | 12) => " ",
             _ => "",
         };
-        digits.char_indices().map(|(place, digit)| format!("{}{digit}", before(place))).collect()
+        digits.char_indices().map(|(place, digit)| format!("{}{digit}", separator_before(place))).collect()
     }
 }
 
@@ -92,7 +92,7 @@ pub(super) struct Item {
     /// The most characters that a field takes.
     pub max: Option<usize>,
     pub mask: Option<Mask>,
-    /// So many characters at a field's start cannot be deleted.
+    /// This many characters at a field's start cannot be deleted.
     #[serde(default)]
     pub keeps: usize,
     /// What a popup offers once the field has been typed in.
@@ -101,21 +101,29 @@ pub(super) struct Item {
     /// It looks as if it took a tap, and does not.
     #[serde(default)]
     pub inert: bool,
-    /// For one of a row of boxes: its place, and their count.
+    /// It is set for a field that is one of a row of boxes.
     #[serde(skip)]
-    pub column: Option<(usize, usize)>,
+    pub column: Option<Column>,
+}
+
+/// Where a box is in its row.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Column {
+    /// The first box is at place 0.
+    pub place: usize,
+    /// How many boxes the row has.
+    pub count: usize,
 }
 
 impl Item {
     pub fn of(kind: Kind) -> Self {
-        let (summary, id, key, to, max) = (None, None, None, None, None);
         Self {
             kind,
-            summary,
-            id,
-            key,
-            to,
-            max,
+            summary: None,
+            id: None,
+            key: None,
+            to: None,
+            max: None,
             effects: Vec::new(),
             hold: Vec::new(),
             when: Vec::new(),
@@ -209,7 +217,7 @@ pub(super) fn packages_in(text: &str) -> Result<&'static [Package], toml::de::Er
     Ok(read[text])
 }
 
-/// Those that a new phone has.
+/// The packages that a new phone has.
 pub(super) fn packages_of(profile: &Profile) -> Vec<&'static Package> {
     let files = [
         profile.apps,

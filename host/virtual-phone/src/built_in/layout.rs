@@ -11,6 +11,12 @@ pub(super) const UP: usize = usize::MAX;
 const TOOLBAR: i32 = 180;
 const MARGIN: i32 = 60;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BackArrow {
+    Shown,
+    Hidden,
+}
+
 pub(super) struct Layout<'a> {
     pub state: &'a State,
     pub package: &'a Package,
@@ -20,16 +26,24 @@ pub(super) struct Layout<'a> {
 }
 
 fn height_of(item: &Item) -> i32 {
+    // The first box of a row is laid out together with the others, so they add no height.
+    if item.column.is_some_and(|column| column.place > 0) {
+        return 0;
+    }
     match &item.kind {
-        // The first of a row of boxes stands for them all.
-        _ if item.column.is_some_and(|(place, _)| place > 0) => 0,
         Kind::Row(_) | Kind::Switch(_) if item.summary.is_some() => 210,
         Kind::Row(_) | Kind::Switch(_) | Kind::Button(_) | Kind::Slide(_) => 170,
         Kind::Slider(_) | Kind::Picture(_) => 230,
         Kind::Field(_) => 190,
         Kind::Text(text) => 110 + 50 * (text.chars().count() / 38) as i32,
         Kind::Web(_) => 900,
-        _ => 0,
+        Kind::Boxes(_)
+        | Kind::Dock(_)
+        | Kind::Fab(_)
+        | Kind::Action(_)
+        | Kind::Icon(_)
+        | Kind::Each(_)
+        | Kind::Results(_) => 0,
     }
 }
 
@@ -44,11 +58,10 @@ impl Layout<'_> {
 
     fn button(&self, tag: usize, area: Area) -> View {
         let item = &self.items[tag];
-        let view = match item.kind {
-            Kind::Fab(_) | Kind::Action(_) => {
-                View { description: item.label().into(), ..View::new("ImageButton", area) }
-            }
-            _ => View { text: item.label().into(), ..View::new("Button", area) },
+        let view = if matches!(item.kind, Kind::Fab(_) | Kind::Action(_)) {
+            View { description: item.label().into(), ..View::new("ImageButton", area) }
+        } else {
+            View { text: item.label().into(), ..View::new("Button", area) }
         };
         View { disabled: item.disabled, ..view.id(&self.own_id(item)).pressable(tag) }
     }
@@ -57,13 +70,14 @@ impl Layout<'_> {
         let item = &self.items[tag];
         let text_right = right - 240;
         let title = View::label(item.label(), "android:id/title", [left + MARGIN, top + 50, text_right, top + 116]);
-        let summary = item
-            .summary
-            .iter()
-            .map(|text| View::label(text, "android:id/summary", [left + MARGIN, top + 116, text_right, top + 168]));
-        let texts = View::new("RelativeLayout", [left + MARGIN, top, text_right, bottom])
-            .with(std::iter::once(title).chain(summary));
-        let switch = matches!(item.kind, Kind::Switch(_)).then(|| {
+        let mut texts = vec![title];
+        if let Some(summary) = &item.summary {
+            let summary_area = [left + MARGIN, top + 116, text_right, top + 168];
+            texts.push(View::label(summary, "android:id/summary", summary_area));
+        }
+        let text_area = [left + MARGIN, top, text_right, bottom];
+        let mut children = vec![View::new("RelativeLayout", text_area).with(texts)];
+        if matches!(item.kind, Kind::Switch(_)) {
             let area = [right - 200, (top + bottom) / 2 - 60, right - MARGIN, (top + bottom) / 2 + 60];
             let switch = View {
                 checked: Some(self.state.value(item.key()) == "on"),
@@ -76,14 +90,12 @@ impl Layout<'_> {
                     View { class: "android.widget.CheckBox".into(), ..switch.id("android:id/checkbox") }
                 }
             };
-            View::new("LinearLayout", [text_right, top, right - MARGIN, bottom])
+            let widget_frame = View::new("LinearLayout", [text_right, top, right - MARGIN, bottom])
                 .id("android:id/widget_frame")
-                .with([switch])
-        });
-        let row = View::new("LinearLayout", area)
-            .id(&self.own_id(item))
-            .pressable(tag)
-            .with(std::iter::once(texts).chain(switch));
+                .with([switch]);
+            children.push(widget_frame);
+        }
+        let row = View::new("LinearLayout", area).id(&self.own_id(item)).pressable(tag).with(children);
         View { disabled: item.disabled, long_clickable: !item.hold.is_empty(), ..row }
     }
 
@@ -105,8 +117,9 @@ impl Layout<'_> {
         let inside = match &item.kind {
             Kind::Row(_) | Kind::Switch(_) => return self.row(tag, area),
             Kind::Field(_) => {
-                let count = item.column.map_or(1, |(_, count)| count) as i32;
-                let (width, gap) = ((inner[2] - inner[0]) / count, if count > 1 { 20 } else { 0 });
+                let count = item.column.map_or(1, |column| column.count) as i32;
+                let width = (inner[2] - inner[0]) / count;
+                let gap = if count > 1 { 20 } else { 0 };
                 let area =
                     |place: i32| [inner[0] + width * place, inner[1], inner[0] + width * (place + 1) - gap, inner[3]];
                 (0..count).map(|place| self.field(tag + place as usize, area(place))).collect()
@@ -120,12 +133,18 @@ impl Layout<'_> {
                     .pressable(tag);
                 vec![View::label(label, "android:id/title", [inner[0], top + 40, inner[2], top + 106]), bar]
             }
-            Kind::Web(text) => vec![View::new("android.webkit.WebView", area).with([View::label(
-                text,
-                "",
-                [inner[0], top + 40, inner[2], top + 400],
-            )])],
-            _ => vec![View::label(item.label(), &self.own_id(item), inner)],
+            Kind::Web(text) => {
+                let content = View::label(text, "", [inner[0], top + 40, inner[2], top + 400]);
+                vec![View::new("android.webkit.WebView", area).with([content])]
+            }
+            Kind::Text(_)
+            | Kind::Boxes(_)
+            | Kind::Dock(_)
+            | Kind::Fab(_)
+            | Kind::Action(_)
+            | Kind::Icon(_)
+            | Kind::Each(_)
+            | Kind::Results(_) => vec![View::label(item.label(), &self.own_id(item), inner)],
         };
         View::new("LinearLayout", area).with(inside)
     }
@@ -148,18 +167,24 @@ impl Layout<'_> {
 
     /// The items that have a height, one under another from `top`.
     fn column(&self, left: i32, mut top: i32, right: i32) -> Vec<View> {
-        let placed = self.items.iter().enumerate().filter(|(_, item)| height_of(item) > 0).map(|(tag, item)| {
-            top += height_of(item);
-            self.item(tag, [left, top - height_of(item), right, top])
-        });
-        placed.collect()
+        let mut views = Vec::new();
+        for (tag, item) in self.items.iter().enumerate() {
+            let height = height_of(item);
+            if height > 0 {
+                views.push(self.item(tag, [left, top, right, top + height]));
+                top += height;
+            }
+        }
+        views
     }
 
-    fn activity(&self, frame: &Frame, nested: bool) -> Vec<View> {
-        let ((width, height), bar_bottom) = (self.size, STATUS_BAR + TOOLBAR);
+    fn activity(&self, frame: &Frame, back_arrow: BackArrow) -> Vec<View> {
+        let (width, height) = self.size;
+        let bar_bottom = STATUS_BAR + TOOLBAR;
         let icons = self.tagged(|kind| matches!(kind, Kind::Icon(_))).map(|tag| {
-            let (left, top, label) =
-                (40 + 250 * (tag % 4) as i32, 400 + 300 * (tag / 4) as i32, self.items[tag].label());
+            let left = 40 + 250 * (tag % 4) as i32;
+            let top = 400 + 300 * (tag / 4) as i32;
+            let label = self.items[tag].label();
             View {
                 description: label.into(),
                 ..View::label(label, "", [left, top, left + 250, top + 280]).pressable(tag)
@@ -168,23 +193,28 @@ impl Layout<'_> {
         if self.page.title.is_empty() && self.page.focus.is_none() {
             return vec![View::new("ScrollView", [0, 0, width, height]).id(&self.id("workspace")).with(icons)];
         }
-        let up = View {
-            description: self.state.make.profile.up_label.into(),
-            ..View::new("ImageButton", [0, STATUS_BAR + 16, 148, bar_bottom - 16]).pressable(UP)
+        let mut toolbar_children = Vec::new();
+        if back_arrow == BackArrow::Shown {
+            let button = View::new("ImageButton", [0, STATUS_BAR + 16, 148, bar_bottom - 16]);
+            toolbar_children
+                .push(View { description: self.state.make.profile.up_label.into(), ..button.pressable(UP) });
+        }
+        let title_left = match back_arrow {
+            BackArrow::Shown => 170,
+            BackArrow::Hidden => MARGIN,
         };
-        let title = View::label(
-            &self.state.fill(&self.page.title),
-            "",
-            [if nested { 170 } else { MARGIN }, STATUS_BAR + 50, width - 280, bar_bottom - 50],
-        );
+        let title_area = [title_left, STATUS_BAR + 50, width - 280, bar_bottom - 50];
+        toolbar_children.push(View::label(&self.state.fill(&self.page.title), "", title_area));
         let actions = self
             .tagged(|kind| matches!(kind, Kind::Action(_)))
             .map(|tag| self.button(tag, [width - 250, STATUS_BAR + 30, width - 30, bar_bottom - 30]));
-        let toolbar =
-            View::new("android.view.ViewGroup", [0, STATUS_BAR, width, bar_bottom]).id(&self.id("action_bar"));
-        let toolbar = toolbar.with(nested.then_some(up).into_iter().chain([title]).chain(actions));
+        toolbar_children.extend(actions);
+        let toolbar = View::new("android.view.ViewGroup", [0, STATUS_BAR, width, bar_bottom])
+            .id(&self.id("action_bar"))
+            .with(toolbar_children);
         let area = self.list_area();
-        if frame.opened.is_some_and(|opened| opened.elapsed().as_millis() < self.page.loads_ms.into()) {
+        let is_loading = frame.opened.is_some_and(|opened| opened.elapsed().as_millis() < self.page.loads_ms.into());
+        if is_loading {
             return vec![toolbar, View::new("ProgressBar", [width / 2 - 60, 900, width / 2 + 60, 1_020])];
         }
         let rows = self
@@ -197,18 +227,23 @@ impl Layout<'_> {
             .id("android:id/list_container")
             .with([View { scrollable: self.travel() > 0 && !self.page.unmarked_list, ..list }]);
         let foot = height - NAVIGATION_BAR;
-        let floating =
-            self.tagged(|kind| matches!(kind, Kind::Dock(_) | Kind::Fab(_))).map(|tag| match self.items[tag].kind {
-                Kind::Dock(_) => self.button(tag, [MARGIN, foot - 150, width - MARGIN, foot - 20]),
-                _ => self.button(tag, [width - 330, foot - 220, width - 50, foot - 50]),
-            });
+        let floating = self.tagged(|kind| matches!(kind, Kind::Dock(_) | Kind::Fab(_))).map(|tag| {
+            let button_area = if matches!(self.items[tag].kind, Kind::Dock(_)) {
+                [MARGIN, foot - 150, width - MARGIN, foot - 20]
+            } else {
+                [width - 330, foot - 220, width - 50, foot - 50]
+            };
+            self.button(tag, button_area)
+        });
         [toolbar, list].into_iter().chain(floating).collect()
     }
 
     fn dialog(&self) -> (Area, Vec<View>) {
-        let (left, right) = (self.size.0 / 2 - 470, self.size.0 / 2 + 470);
+        let left = self.size.0 / 2 - 470;
+        let right = self.size.0 / 2 + 470;
         let height = 170 + self.items.iter().map(height_of).sum::<i32>() + 180;
-        let (top, bottom) = ((self.size.1 - height) / 2, (self.size.1 + height) / 2);
+        let top = (self.size.1 - height) / 2;
+        let bottom = (self.size.1 + height) / 2;
         let title = View::label(
             &self.state.fill(&self.page.title),
             "android:id/alertTitle",
@@ -220,22 +255,23 @@ impl Layout<'_> {
         });
         let panel =
             View::new("LinearLayout", [left, bottom - 180, right, bottom]).id("android:id/buttonPanel").with(buttons);
-        (
-            [left, top, right, bottom],
-            std::iter::once(title).chain(self.column(left, top + 170, right)).chain([panel]).collect(),
-        )
+        let mut content = vec![title];
+        content.extend(self.column(left, top + 170, right));
+        content.push(panel);
+        ([left, top, right, bottom], content)
     }
 
-    /// `nested` pages have a back arrow.
-    pub fn window(&self, frame: &Frame, nested: bool) -> Window {
+    pub fn window(&self, frame: &Frame, back_arrow: BackArrow) -> Window {
         let (area, content) = if self.page.dialog {
             self.dialog()
         } else {
-            ([0, 0, self.size.0, self.size.1], self.activity(frame, nested))
+            ([0, 0, self.size.0, self.size.1], self.activity(frame, back_arrow))
         };
-        let content = match self.package.canvas {
-            true => vec![View { description: "Game view".into(), ..View::new(SURFACE, area).with(content) }],
-            false => content,
+        let content = if self.package.canvas {
+            let surface = View::new(SURFACE, area).with(content);
+            vec![View { description: "Game view".into(), ..surface }]
+        } else {
+            content
         };
         let content = View::new("FrameLayout", area).id("android:id/content").with(content);
         Window {
@@ -264,10 +300,13 @@ pub(super) fn popup(package: &str, [left, _, right, top]: Area, suggestions: &[S
 pub(super) fn keyboard(package: &str, (width, height): (i32, i32)) -> Window {
     let top = height * 62 / 100;
     let rows = ["qwertyuiop", "asdfghjkl", "zxcvbnm"].into_iter().zip(0..).flat_map(|(letters, row)| {
-        let (side, tall) = (width / 10, (height - top) / 5);
+        let key_width = width / 10;
+        let key_height = (height - top) / 5;
         letters.chars().zip(0..).map(move |(letter, column)| {
-            let (left, top) = (side * column + side * row / 2, top + tall / 2 + tall * row);
-            View::label(&letter.to_string(), "", [left, top, left + side, top + tall]).pressable(0)
+            let left = key_width * column + key_width * row / 2;
+            let top = top + key_height / 2 + key_height * row;
+            let area = [left, top, left + key_width, top + key_height];
+            View::label(&letter.to_string(), "", area).pressable(0)
         })
     });
     let root = View::new("FrameLayout", [0, top, width, height]).with(rows);

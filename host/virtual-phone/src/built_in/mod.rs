@@ -7,7 +7,7 @@ mod state;
 use std::path::PathBuf;
 
 use data::{Item, Kind};
-use layout::{Layout, UP};
+use layout::{BackArrow, Layout, UP};
 use state::{Frame, Make, State, UPTIME};
 use tokio::time::Instant;
 
@@ -18,9 +18,15 @@ use crate::world::{App, Event, Incident, KEY_BACK, KEY_DELETE, KEY_ENTER, KEY_HO
 const KEY_TAB: u32 = 61;
 const KEY_SPACE: u32 = 62;
 
+/// The pages of the task in front, the oldest first.
+struct SplitStack {
+    stopped: Vec<Frame>,
+    shown: Vec<Frame>,
+}
+
 pub(crate) struct BuiltIn {
     state: State,
-    /// Where the state lasts.
+    /// The file in which the state is kept between processes.
     file: Option<PathBuf>,
 }
 
@@ -32,7 +38,9 @@ impl BuiltIn {
     }
 
     pub fn add_apps(&mut self, text: &str) -> Result<(), toml::de::Error> {
-        data::packages_in(text).map(|packages| self.state.make.packages.extend(packages))
+        let packages = data::packages_in(text)?;
+        self.state.make.packages.extend(packages);
+        Ok(())
     }
 
     fn replace_state(&mut self, mut state: State) {
@@ -46,19 +54,21 @@ impl BuiltIn {
     }
 
     fn top_page(&self) -> Option<&'static data::Page> {
-        Some(self.state.page(&self.state.stack().last()?.page)?.1)
+        let stack = self.state.stack();
+        let (_, page) = self.state.page(&stack.last()?.page)?;
+        Some(page)
     }
 
-    /// The pages of the task in front: those that are stopped, and those that show.
-    fn split_stack(&self) -> (Vec<Frame>, Vec<Frame>) {
+    fn split_stack(&self) -> SplitStack {
         let mut stack = self.state.stack();
-        let is_whole = |frame: &Frame| self.state.page(&frame.page).is_some_and(|(_, page)| !page.dialog);
-        let shown = stack.split_off(stack.iter().rposition(is_whole).unwrap_or_default());
-        (stack, shown)
+        let fills_screen = |frame: &Frame| self.state.page(&frame.page).is_some_and(|(_, page)| !page.dialog);
+        let shown = stack.split_off(stack.iter().rposition(fills_screen).unwrap_or_default());
+        SplitStack { stopped: stack, shown }
     }
 
     fn window_of(&self, frame: &Frame) -> Window {
-        self.layout(frame).window(frame, !frame.page.ends_with("/home"))
+        let back_arrow = if frame.page.ends_with("/home") { BackArrow::Hidden } else { BackArrow::Shown };
+        self.layout(frame).window(frame, back_arrow)
     }
 
     fn popup_over(&self, window: &Window) -> Option<Window> {
@@ -78,8 +88,14 @@ impl BuiltIn {
 
     /// The package and the name of the first page that fits.
     fn find_page(&self, fits: impl Fn(&data::Page) -> bool) -> Option<(&'static data::Package, &'static String)> {
-        let mut pages = self.state.packages().flat_map(|package| package.page.iter().map(move |page| (package, page)));
-        pages.find(|(_, (_, page))| fits(page)).map(|(package, (name, _))| (package, name))
+        for package in self.state.packages() {
+            for (name, page) in &package.page {
+                if fits(page) {
+                    return Some((package, name));
+                }
+            }
+        }
+        None
     }
 
     fn linked(&self, url: &str) -> Option<(&'static data::Package, &'static String)> {
@@ -87,7 +103,8 @@ impl BuiltIn {
     }
 
     fn save(&self) {
-        let Some((file, folder)) = self.file.as_ref().and_then(|file| Some((file, file.parent()?))) else { return };
+        let Some(file) = &self.file else { return };
+        let Some(folder) = file.parent() else { return };
         // If the disk is full the next refresh undoes the change, as if the phone had ignored the input.
         if let Ok(next) = tempfile::NamedTempFile::new_in(folder)
             && std::fs::write(&next, serde_json::to_vec(&self.state).unwrap_or_default()).is_ok()
@@ -97,16 +114,26 @@ impl BuiltIn {
     }
 
     fn press(&mut self, package: &str, item: &Item) {
+        if item.disabled || item.inert {
+            return;
+        }
         match item.kind {
-            _ if item.disabled || item.inert => return,
-            Kind::Field(_) => return (self.state.focus, self.state.keyboard) = (Some(item.key().into()), true),
+            Kind::Field(_) => {
+                self.state.focus = Some(item.key().into());
+                self.state.keyboard = true;
+                return;
+            }
             Kind::Switch(_) => {
-                self.state.set(item.key(), if self.state.value(item.key()) == "on" { "off" } else { "on" }.into())
+                let flipped = if self.state.value(item.key()) == "on" { "off" } else { "on" };
+                self.state.set(item.key(), flipped.into());
             }
             _ => {}
         }
-        for effect in item.effects.iter().cloned().chain(item.to.iter().map(|page| format!("open {page}"))) {
-            self.state.apply(&effect, package, item);
+        for effect in &item.effects {
+            self.state.apply(effect, package, item);
+        }
+        if let Some(page) = &item.to {
+            self.state.apply(&format!("open {page}"), package, item);
         }
     }
 
@@ -114,14 +141,19 @@ impl BuiltIn {
         let Some(window) = self.windows().into_iter().rfind(Window::takes_focus) else { return };
         let picked = self.popup_over(&window).and_then(|popup| Some(popup.root.touched(x, y)?.text.clone()));
         self.state.popup = false;
-        if let (Some(suggestion), Some(field)) = (picked, self.focused()) {
-            return self.state.set(field.key(), suggestion);
+        if let Some(suggestion) = picked
+            && let Some(field) = self.focused()
+        {
+            self.state.set(field.key(), suggestion);
+            return;
         }
         let (package, items) = self.top();
         match window.root.touched(x, y).and_then(|view| view.tag) {
             Some(UP) => self.state.back(),
             Some(tag) if press == Press::Long && !items[tag].hold.is_empty() => {
-                items[tag].hold.iter().for_each(|effect| self.state.apply(effect, &package, &items[tag]))
+                for effect in &items[tag].hold {
+                    self.state.apply(effect, &package, &items[tag]);
+                }
             }
             Some(tag) => self.press(&package, &items[tag]),
             None if window.layer == Layer::Dialog && !holds(window.root.area, x, y) => self.state.back(),
@@ -130,21 +162,22 @@ impl BuiltIn {
     }
 
     fn drag(&mut self, from: (i32, i32), to: (i32, i32)) {
-        if (to.0 - from.0).abs() <= (to.1 - from.1).abs() {
-            return self.scroll(from, from.1 - to.1);
+        let is_vertical = (to.0 - from.0).abs() <= (to.1 - from.1).abs();
+        if is_vertical {
+            self.scroll(from, from.1 - to.1);
+            return;
         }
         let Some(window) = self.windows().into_iter().rfind(Window::takes_focus) else { return };
         let mut under = window.root.all().into_iter().filter(|view| holds(view.area, from.0, from.1));
-        let Some((tag, [left, _, right, _])) =
-            under.rfind(|view| view.tag.is_some()).and_then(|view| Some((view.tag?, view.area)))
-        else {
-            return;
-        };
+        let Some(dragged) = under.rfind(|view| view.tag.is_some()) else { return };
+        let Some(tag) = dragged.tag else { return };
+        let [left, _, right, _] = dragged.area;
         let (package, items) = self.top();
         match items.get(tag) {
             Some(item @ Item { kind: Kind::Slide(_), .. }) if to.0 > from.0 => self.press(&package, item),
             Some(item @ Item { kind: Kind::Slider(_), .. }) => {
-                self.state.set(item.key(), ((to.0 - left) * 100 / (right - left)).clamp(0, 100).to_string());
+                let percent = ((to.0 - left) * 100 / (right - left)).clamp(0, 100);
+                self.state.set(item.key(), percent.to_string());
             }
             _ => {}
         }
@@ -153,18 +186,25 @@ impl BuiltIn {
     fn scroll(&mut self, (x, y): (i32, i32), by: i32) {
         let stack = self.state.stack();
         let layout = self.layout(&stack[stack.len() - 1]);
-        let travel = if holds(layout.list_area(), x, y) && !layout.page.dialog { layout.travel() } else { return };
+        if !holds(layout.list_area(), x, y) || layout.page.dialog {
+            return;
+        }
+        let travel = layout.travel();
         if let Some(frame) = self.state.stacks.get_mut(&self.state.front).and_then(|stack| stack.last_mut()) {
             frame.scroll = (frame.scroll + by).clamp(0, travel);
         }
     }
 
     fn focused(&self) -> Option<Item> {
-        self.top().1.into_iter().find(|item| self.state.focus.as_deref() == Some(item.key()))
+        let (_, items) = self.top();
+        items.into_iter().find(|item| self.state.focus.as_deref() == Some(item.key()))
     }
 
     fn edit(&mut self, change: impl FnOnce(&mut String)) {
-        let Some(field) = self.focused().filter(|item| matches!(item.kind, Kind::Field(_))) else { return };
+        let Some(field) = self.focused() else { return };
+        if !matches!(field.kind, Kind::Field(_)) {
+            return;
+        }
         let old = self.state.value(field.key());
         let mut text = old.to_owned();
         change(&mut text);
@@ -176,7 +216,7 @@ impl BuiltIn {
         self.state.popup = !field.suggests.is_empty() && !text.is_empty();
         let is_filled = !text.is_empty();
         self.state.set(field.key(), text);
-        if is_filled && field.column.is_some_and(|(place, count)| place + 1 < count) {
+        if is_filled && field.column.is_some_and(|column| column.place + 1 < column.count) {
             self.key(KEY_TAB);
         }
     }
@@ -188,17 +228,22 @@ impl BuiltIn {
             KEY_BACK if self.state.keyboard => self.state.keyboard = false,
             KEY_BACK => self.state.back(),
             KEY_HOME => self.state.switch_to(""),
-            KEY_DELETE => self.edit(|text| _ = text.pop()),
+            KEY_DELETE => self.edit(|text| {
+                text.pop();
+            }),
             KEY_SPACE => self.edit(|text| text.push(' ')),
-            KEY_ENTER => self
-                .focused()
-                .iter()
-                .for_each(|field| field.effects.iter().for_each(|effect| self.state.apply(effect, &package, field))),
+            KEY_ENTER => {
+                let Some(field) = self.focused() else { return };
+                for effect in &field.effects {
+                    self.state.apply(effect, &package, &field);
+                }
+            }
             KEY_TAB => {
                 let fields: Vec<&str> =
                     items.iter().filter(|item| matches!(item.kind, Kind::Field(_))).map(Item::key).collect();
-                let now = fields.iter().position(|key| Some(*key) == self.state.focus.as_deref());
-                self.state.focus = fields.get(now.map_or(0, |now| (now + 1) % fields.len())).map(|key| (*key).into());
+                let current = fields.iter().position(|key| Some(*key) == self.state.focus.as_deref());
+                let next = current.map_or(0, |current| (current + 1) % fields.len());
+                self.state.focus = fields.get(next).map(|key| (*key).into());
             }
             _ => {}
         }
@@ -212,9 +257,13 @@ impl World for BuiltIn {
     }
 
     fn windows(&self) -> Vec<Window> {
-        let mut windows: Vec<Window> = self.split_stack().1.iter().map(|frame| self.window_of(frame)).collect();
-        windows.extend(windows.last().and_then(|front| self.popup_over(front)));
-        windows.extend(self.state.keyboard.then(|| layout::keyboard(self.state.make.profile.keyboard, self.size())));
+        let mut windows: Vec<Window> = self.split_stack().shown.iter().map(|frame| self.window_of(frame)).collect();
+        if let Some(popup) = windows.last().and_then(|front| self.popup_over(front)) {
+            windows.push(popup);
+        }
+        if self.state.keyboard {
+            windows.push(layout::keyboard(self.state.make.profile.keyboard, self.size()));
+        }
         windows
     }
 
@@ -226,24 +275,28 @@ impl World for BuiltIn {
             let activity = package.activity_of(page);
             Some(Window { id: frame.window, layer: Layer::Activity, package: package.id.clone(), activity, root })
         };
-        self.split_stack().0.iter().filter_map(stopped).collect()
+        self.split_stack().stopped.iter().filter_map(stopped).collect()
     }
 
     fn ticks(&self) -> bool {
-        let counts = |text: &str| text.contains(&format!("{{{UPTIME}}}"));
-        let mut items = self.top_page().into_iter().flat_map(|page| &page.items);
-        items.any(|item| counts(item.label()) || item.summary.as_deref().is_some_and(counts))
+        let Some(page) = self.top_page() else { return false };
+        let shows_uptime = |text: &str| text.contains(&format!("{{{UPTIME}}}"));
+        page.items.iter().any(|item| shows_uptime(item.label()) || item.summary.as_deref().is_some_and(shows_uptime))
     }
 
     fn apps(&self) -> Vec<App> {
-        let app = |package: &data::Package| App {
-            package: package.id.clone(),
-            entry: (package.label.is_some() || !package.system).then(|| package.activity_of(&package.page["home"])),
-            label: package.label.clone(),
-            system: package.system,
-            for_tv: package.for_tv,
-            has_leak_canary: package.has_leak_canary,
-            permissions: package.permissions.clone(),
+        let app = |package: &data::Package| {
+            let is_launchable = package.label.is_some() || !package.system;
+            let entry = if is_launchable { Some(package.activity_of(&package.page["home"])) } else { None };
+            App {
+                package: package.id.clone(),
+                entry,
+                label: package.label.clone(),
+                system: package.system,
+                for_tv: package.for_tv,
+                has_leak_canary: package.has_leak_canary,
+                permissions: package.permissions.clone(),
+            }
         };
         self.state.packages().map(app).collect()
     }
@@ -268,11 +321,15 @@ impl World for BuiltIn {
 
     fn clear_data(&mut self, package: &str) {
         let Some(package) = self.state.package(package) else { return };
-        let items = || package.page.values().flat_map(|page| &page.items);
-        let written = items()
-            .flat_map(|item| item.effects.iter().chain(&item.hold))
-            .filter_map(|effect| effect.split(' ').nth(1));
-        written.chain(items().map(Item::key)).for_each(|key| drop(self.state.values.remove(key)));
+        for item in package.page.values().flat_map(|page| &page.items) {
+            for effect in item.effects.iter().chain(&item.hold) {
+                // An effect's second word is the key that it writes to.
+                if let Some(key) = effect.split(' ').nth(1) {
+                    self.state.values.remove(key);
+                }
+            }
+            self.state.values.remove(item.key());
+        }
         self.save();
     }
 
@@ -285,7 +342,11 @@ impl World for BuiltIn {
             Event::Touch { x, y, press } => self.touch(x, y, press),
             Event::Drag { from, to } => self.drag(from, to),
             Event::Key(code) => self.key(code),
-            Event::Keys(letters) => letters.chars().for_each(|letter| self.edit(|text| text.push(letter))),
+            Event::Keys(letters) => {
+                for letter in letters.chars() {
+                    self.edit(|text| text.push(letter));
+                }
+            }
             Event::Text(added) => self.edit(|text| text.push_str(&added)),
             Event::Clear => self.edit(String::clear),
             Event::Launch { package, mode } => self.state.launch(&package, mode),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::data::{self, Item, Kind, Package, Page, SETTINGS};
+use super::data::{self, Column, Item, Kind, Package, Page, SETTINGS};
 use crate::Profile;
 use crate::world::{Incident, LaunchMode};
 
@@ -27,7 +27,7 @@ pub(super) struct Frame {
     pub page: String,
     pub scroll: i32,
     pub window: u32,
-    /// Unknown if another process opened it.
+    /// When the page was opened. It is unknown if another process opened it.
     #[serde(skip)]
     pub opened: Option<Instant>,
 }
@@ -38,14 +38,14 @@ pub(super) struct State {
     /// The app whose stack is shown. Empty for the launcher.
     pub front: String,
     pub stacks: BTreeMap<String, Vec<Frame>>,
-    /// Those that differ from a new phone's.
+    /// The values that differ from a new phone's.
     pub values: BTreeMap<String, String>,
     /// The key of the field that takes text.
     pub focus: Option<String>,
     pub keyboard: bool,
     /// The focused field shows its suggestions.
     pub popup: bool,
-    /// Apps that have been installed, or uninstalled.
+    /// An app that has been installed maps to true, and one that has been uninstalled to false.
     pub installed: BTreeMap<String, bool>,
     #[serde(skip)]
     pub incidents: Vec<(Incident, String)>,
@@ -55,7 +55,7 @@ pub(super) struct State {
 }
 
 impl State {
-    /// One that the phone came with, or else the stand-in for an app from an APK.
+    /// A package that the phone came with, or else the stand-in for an app from an APK.
     pub fn package(&self, id: &str) -> Option<&'static Package> {
         self.make.packages.iter().copied().find(|package| package.id == id).or_else(|| data::stand_in(id))
     }
@@ -68,8 +68,11 @@ impl State {
     }
 
     pub fn packages(&self) -> impl Iterator<Item = &'static Package> {
-        let own = self.make.packages.iter().copied().filter(|package| !self.installed.contains_key(&package.id));
-        own.chain(self.installed.iter().filter(|(_, is)| **is).filter_map(|(id, _)| self.package(id)))
+        let preinstalled =
+            self.make.packages.iter().copied().filter(|package| !self.installed.contains_key(&package.id));
+        let added =
+            self.installed.iter().filter(|(_, is_installed)| **is_installed).filter_map(|(id, _)| self.package(id));
+        preinstalled.chain(added)
     }
 
     pub fn stop(&mut self, app: &str) {
@@ -93,53 +96,74 @@ impl State {
     /// Replaces each `{key}`.
     pub fn fill(&self, text: &str) -> String {
         let mut parts = text.split('{');
-        let start = parts.next().unwrap_or_default().to_owned();
-        parts.fold(start, |filled, part| {
+        let mut filled = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
             let (key, rest) = part.split_once('}').unwrap_or(("", part));
             if key == UPTIME {
-                let seconds = 3_700 + self.make.booted.map_or(0, |booted| booted.elapsed().as_secs());
-                return format!("{filled}{}:{:02}:{:02}{rest}", seconds / 3_600, seconds / 60 % 60, seconds % 60);
+                filled += &self.uptime();
+            } else {
+                filled += self.value(key);
             }
-            filled + self.value(key) + rest
-        })
+            filled += rest;
+        }
+        filled
+    }
+
+    fn uptime(&self) -> String {
+        let seconds = 3_700 + self.make.booted.map_or(0, |booted| booted.elapsed().as_secs());
+        format!("{}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60)
     }
 
     fn meets(&self, condition: &str) -> bool {
-        match (condition.split_once("!="), condition.split_once('='), condition.strip_prefix('!')) {
-            (Some((key, value)), ..) => self.value(key) != value,
-            (_, Some((key, value)), _) => self.value(key) == value,
-            (.., Some(key)) => self.value(key).is_empty(),
-            _ => !self.value(condition).is_empty(),
+        if let Some((key, value)) = condition.split_once("!=") {
+            return self.value(key) != value;
         }
+        if let Some((key, value)) = condition.split_once('=') {
+            return self.value(key) == value;
+        }
+        if let Some(key) = condition.strip_prefix('!') {
+            return self.value(key).is_empty();
+        }
+        !self.value(condition).is_empty()
     }
 
     fn search_results(&self, query: &str) -> Vec<Item> {
         // Settings' index treats every hyphen alike.
         let plain = |text: &str| text.trim().to_lowercase().replace(['-', '\u{2011}'], "");
         let query = plain(query);
-        let pages = self
-            .packages()
-            .filter(|package| package.id == SETTINGS && !query.is_empty())
-            .flat_map(|package| &package.page);
-        let entries = pages
-            .filter(|(_, page)| !page.dialog)
-            .flat_map(|(name, page)| page.items.iter().map(move |item| (name, page, item)));
-        let found = entries.filter(|(.., item)| {
-            matches!(item.kind, Kind::Row(_) | Kind::Switch(_)) && plain(item.label()).contains(&query)
-        });
-        let result = |(name, page, item): (&String, &Page, &Item)| Item {
-            summary: Some(page.title.clone()),
-            to: Some(format!("{SETTINGS}/{name}")),
-            ..Item::of(Kind::Row(item.label().into()))
-        };
-        found.map(result).collect()
+        if query.is_empty() {
+            return Vec::new();
+        }
+        let settings = self.packages().filter(|package| package.id == SETTINGS);
+        let mut results = Vec::new();
+        for (name, page) in settings.flat_map(|package| &package.page) {
+            if page.dialog {
+                continue;
+            }
+            for item in &page.items {
+                let is_setting = matches!(item.kind, Kind::Row(_) | Kind::Switch(_));
+                if is_setting && plain(item.label()).contains(&query) {
+                    results.push(Item {
+                        summary: Some(page.title.clone()),
+                        to: Some(format!("{SETTINGS}/{name}")),
+                        ..Item::of(Kind::Row(item.label().into()))
+                    });
+                }
+            }
+        }
+        results
     }
 
     /// The page's items as they are now.
     pub fn items(&self, package: &str, page: &Page) -> Vec<Item> {
-        let icons = self.packages().filter(|_| package == self.make.profile.launcher).filter_map(|app| {
-            Some(Item { effects: vec![format!("launch {}", app.id)], ..Item::of(Kind::Icon(app.label.clone()?)) })
-        });
+        let mut icons = Vec::new();
+        if package == self.make.profile.launcher {
+            for app in self.packages() {
+                let Some(label) = &app.label else { continue };
+                let effects = vec![format!("launch {}", app.id)];
+                icons.push(Item { effects, ..Item::of(Kind::Icon(label.clone())) });
+            }
+        }
         let shown = page.items.iter().filter(|item| item.when.iter().all(|condition| self.meets(condition)));
         let expanded = shown.flat_map(|item| {
             let filled =
@@ -150,18 +174,18 @@ impl State {
                 Kind::Text(text) => vec![filled(Kind::Text(self.fill(text)))],
                 Kind::Boxes(key) => {
                     let count = item.max.unwrap_or(6);
-                    let one = |place| Item {
+                    let box_at = |place: usize| Item {
                         key: Some(format!("{key}{place}")),
                         max: Some(1),
-                        column: Some((place, count)),
+                        column: Some(Column { place, count }),
                         ..filled(Kind::Field(String::new()))
                     };
-                    (0..count).map(one).collect()
+                    (0..count).map(box_at).collect()
                 }
                 kind => vec![filled(kind.clone())],
             }
         });
-        icons.chain(expanded).collect()
+        icons.into_iter().chain(expanded).collect()
     }
 
     /// The pages of the app in front, the last on top.
@@ -182,7 +206,10 @@ impl State {
     }
 
     pub fn switch_to(&mut self, app: &str) {
-        (self.front, self.focus, self.keyboard, self.popup) = (app.into(), None, false, false);
+        self.front = app.into();
+        self.focus = None;
+        self.keyboard = false;
+        self.popup = false;
     }
 
     pub fn open(&mut self, page: String) {
@@ -199,8 +226,8 @@ impl State {
         let app = self.front.clone();
         let stack = self.stacks.entry(app.clone()).or_default();
         stack.pop();
-        let left = stack.is_empty();
-        self.switch_to(if left { "" } else { &app });
+        let has_left_app = stack.is_empty();
+        self.switch_to(if has_left_app { "" } else { &app });
     }
 
     pub fn launch(&mut self, app: &str, mode: LaunchMode) {
@@ -219,7 +246,8 @@ impl State {
     /// Does one effect of an item in `package`. `{item}` stands for the item's label.
     pub fn apply(&mut self, effect: &str, package: &str, item: &Item) {
         let mut words = effect.splitn(3, ' ');
-        let (verb, key) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+        let verb = words.next().unwrap_or_default();
+        let key = words.next().unwrap_or_default();
         let value = match words.next().unwrap_or_default() {
             "{item}" => item.label().into(),
             text => self.fill(text),
@@ -239,11 +267,19 @@ impl State {
             "launch" => self.launch(key, LaunchMode::Resume),
             "open" => self.open(if key.contains('/') { key.into() } else { format!("{package}/{key}") }),
             "set" => self.set(key, value),
-            "count" => self.set(key, (self.value(key).parse::<u32>().unwrap_or_default() + 1).to_string()),
-            "add" if !value.is_empty() => {
-                self.set(key, [value.replace('\n', " ")].into_iter().chain(lines()).collect::<Vec<_>>().join("\n"))
+            "count" => {
+                let count = self.value(key).parse::<u32>().unwrap_or_default();
+                self.set(key, (count + 1).to_string());
             }
-            "remove" => self.set(key, lines().filter(|line| *line != value).collect::<Vec<_>>().join("\n")),
+            "add" if !value.is_empty() => {
+                let mut new_lines = vec![value.replace('\n', " ")];
+                new_lines.extend(lines());
+                self.set(key, new_lines.join("\n"));
+            }
+            "remove" => {
+                let kept_lines: Vec<String> = lines().filter(|line| *line != value).collect();
+                self.set(key, kept_lines.join("\n"));
+            }
             _ => {}
         }
     }
