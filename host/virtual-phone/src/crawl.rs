@@ -71,6 +71,13 @@ struct Transition {
     event: Input,
 }
 
+/// Where a transition must have started for it to be followed now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    CurrentState,
+    AnyState,
+}
+
 pub(crate) struct Crawl {
     screens: HashMap<String, Window>,
     transitions: Vec<Transition>,
@@ -100,9 +107,15 @@ fn read_all<T: DeserializeOwned>(folder: &Path) -> Result<Vec<T>, String> {
 }
 
 fn tree(views: &[Recorded], index: usize, depth: usize, seen: &mut HashSet<usize>) -> Option<View> {
-    let view = views
-        .get(index)
-        .filter(|view| (depth == 0 || view.visible != Some(false)) && depth < MAX_DEPTH && seen.insert(index))?;
+    let view = views.get(index)?;
+    let is_hidden = depth > 0 && view.visible == Some(false);
+    if is_hidden || depth >= MAX_DEPTH {
+        return None;
+    }
+    let is_first_visit = seen.insert(index);
+    if !is_first_visit {
+        return None;
+    }
     let text = |field: &Option<String>| field.clone().unwrap_or_default();
     Some(View {
         class: text(&view.class),
@@ -112,7 +125,7 @@ fn tree(views: &[Recorded], index: usize, depth: usize, seen: &mut HashSet<usize
         area: view.area(),
         clickable: view.clickable,
         long_clickable: view.long_clickable,
-        checked: view.checkable.then_some(view.checked),
+        checked: if view.checkable { Some(view.checked) } else { None },
         scrollable: view.scrollable,
         focused: view.focused,
         selected: view.selected,
@@ -128,8 +141,9 @@ fn window(state: &State) -> Option<Window> {
         state.foreground_activity.as_deref().and_then(|name| name.split_once('/')).unwrap_or_default();
     let activity = if class.starts_with('.') { format!("{package}{class}") } else { class.into() };
     let root = tree(&state.views, 0, 0, &mut HashSet::new())?;
-    // States of one activity with one frame are one window.
-    let id = u32::from_str_radix(&thenar_core::sha256(format!("{activity}{:?}", root.area))[..7], 16).ok()?;
+    // States with the same activity and the same frame get the same id, so they count as one window.
+    let hash = thenar_core::sha256(format!("{activity}{:?}", root.area));
+    let id = u32::from_str_radix(&hash[..7], 16).ok()?;
     Some(Window {
         id,
         layer: Layer::Activity,
@@ -149,7 +163,7 @@ impl Crawl {
         let screens: HashMap<String, Window> =
             states.iter().filter_map(|state| Some((state.state_str.clone(), window(state)?))).collect();
         let mut transitions: Vec<Transition> = read_all(&folder.join("events"))?;
-        // A state with no file was caught on its way to the one from which the crawl went on.
+        // A state with no file was caught while the screen was still changing. The state from which the crawl went on takes its place.
         for index in (1..transitions.len()).rev() {
             let Transition { start_state, stop_state, .. } = &transitions[index];
             let settled = if screens.contains_key(start_state) { start_state } else { stop_state }.clone();
@@ -189,25 +203,25 @@ impl Crawl {
         window
     }
 
-    /// Follows the least used of the transitions that fit, preferring those from the present state.
-    fn follow(&mut self, anywhere: bool, fits: impl Fn(&Input) -> bool) -> bool {
+    /// Follows the least used of the transitions that fit. From the current state, one that leads to another state is preferred.
+    fn follow(&mut self, origin: Origin, fits: impl Fn(&Input) -> bool) {
+        let from_anywhere = origin == Origin::AnyState;
         let fitting = self
             .transitions
             .iter()
             .enumerate()
-            .filter(|(_, step)| (anywhere || step.start_state == self.now) && fits(&step.event));
+            .filter(|(_, step)| (from_anywhere || step.start_state == self.now) && fits(&step.event));
         let uses = |index: usize| self.taken.iter().filter(|taken| **taken == index).count();
-        let Some((index, step)) =
-            fitting.min_by_key(|(index, step)| (!anywhere && step.stop_state == self.now, uses(*index)))
-        else {
-            return false;
-        };
+        let best = fitting.min_by_key(|(index, step)| {
+            let leads_nowhere = !from_anywhere && step.stop_state == self.now;
+            (leads_nowhere, uses(*index))
+        });
+        let Some((index, step)) = best else { return };
         if self.screens[&step.stop_state].id != self.screens[&self.now].id {
             self.focus = None;
         }
         self.now.clone_from(&step.stop_state);
         self.taken.push(index);
-        true
     }
 
     fn edit(&mut self, change: impl Fn(&mut String)) {
@@ -217,7 +231,7 @@ impl Crawl {
         change(text);
         if !text.is_empty() {
             self.focus = Some(field.area);
-            self.follow(false, |input| {
+            self.follow(Origin::CurrentState, |input| {
                 input.event_type == "set_text" && input.view.as_ref().is_some_and(|view| view.area() == field.area)
             });
         }
@@ -235,19 +249,23 @@ impl Crawl {
             return;
         }
         // The crawl may have aimed at a label inside the control that took the touch.
-        let same = |view: &Recorded| {
+        let is_same_target = |view: &Recorded| {
             let [left, top, right, bottom] = view.area();
-            let aimed = screen
-                .root
-                .touched((left + right) / 2, (top + bottom) / 2)
-                .filter(|aimed| !aimed.scrollable && !aimed.class.ends_with("ListView"));
-            aimed.map_or(holds(view.area(), x, y), |aimed| aimed.area == touched.area)
+            if let Some(aimed) = screen.root.touched((left + right) / 2, (top + bottom) / 2)
+                && !aimed.scrollable
+                && !aimed.class.ends_with("ListView")
+            {
+                return aimed.area == touched.area;
+            }
+            holds(view.area(), x, y)
         };
         let event_type = match press {
             Press::Tap => "touch",
             Press::Long => "long_touch",
         };
-        self.follow(false, |input| input.event_type == event_type && input.view.as_ref().is_some_and(same));
+        self.follow(Origin::CurrentState, |input| {
+            input.event_type == event_type && input.view.as_ref().is_some_and(is_same_target)
+        });
     }
 
     /// The activity that the crawl started for each package.
@@ -270,12 +288,15 @@ impl World for Crawl {
     fn windows(&self) -> Vec<Window> {
         let front = self.screen();
         // A crawl records only the window in front. A request for a permission stands over the app that made it.
-        let asker = self.entries().pop_first().filter(|_| front.activity.ends_with("GrantPermissionsActivity"));
-        let (width, height) = self.size();
-        let root = View::new("FrameLayout", [0, 0, width, height]);
-        let beneath =
-            asker.map(|(package, activity)| Window { id: 1, layer: Layer::Activity, package, activity, root });
-        beneath.into_iter().chain([front]).collect()
+        if front.activity.ends_with("GrantPermissionsActivity")
+            && let Some((package, activity)) = self.entries().pop_first()
+        {
+            let (width, height) = self.size();
+            let root = View::new("FrameLayout", [0, 0, width, height]);
+            let requesting_app = Window { id: 1, layer: Layer::Activity, package, activity, root };
+            return vec![requesting_app, front];
+        }
+        vec![front]
     }
 
     fn apps(&self) -> Vec<App> {
@@ -300,39 +321,53 @@ impl World for Crawl {
             Event::Link(_) => {}
             Event::Touch { x, y, press } => self.touch(x, y, press),
             Event::Drag { from, to } => {
-                let (across, down) = (to.0 - from.0, to.1 - from.1);
+                let across = to.0 - from.0;
+                let down = to.1 - from.1;
+                // DroidBot names the way that the content scrolls, which is against the finger.
                 let direction = if down.abs() > across.abs() {
-                    ["UP", "DOWN"][usize::from(down < 0)]
+                    if down < 0 { "DOWN" } else { "UP" }
+                } else if across < 0 {
+                    "RIGHT"
                 } else {
-                    ["LEFT", "RIGHT"][usize::from(across < 0)]
+                    "LEFT"
                 };
-                self.follow(false, |input| {
+                self.follow(Origin::CurrentState, |input| {
                     input.event_type == "scroll"
                         && input.direction.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(direction))
                 });
             }
-            Event::Key(KEY_DELETE) => self.edit(|text| _ = text.pop()),
+            Event::Key(KEY_DELETE) => self.edit(|text| {
+                text.pop();
+            }),
             Event::Key(code) => {
-                let name = [(KEY_BACK, "BACK"), (KEY_HOME, "HOME"), (KEY_ENTER, "ENTER"), (KEY_MENU, "MENU")]
-                    .into_iter()
-                    .find(|(known, _)| *known == code);
-                self.follow(code == KEY_HOME, |input| {
-                    name.is_some_and(|(_, name)| input.name.as_deref() == Some(name))
-                });
+                let name = match code {
+                    KEY_BACK => "BACK",
+                    KEY_HOME => "HOME",
+                    KEY_ENTER => "ENTER",
+                    KEY_MENU => "MENU",
+                    _ => return,
+                };
+                let origin = if code == KEY_HOME { Origin::AnyState } else { Origin::CurrentState };
+                self.follow(origin, |input| input.name.as_deref() == Some(name));
             }
             Event::Keys(added) | Event::Text(added) => self.edit(|text| text.push_str(&added)),
             Event::Clear => self.edit(String::clear),
             Event::Launch { package, mode } => {
                 if mode == LaunchMode::Restart || self.screens[&self.now].package != package {
                     self.taken.clear();
-                    self.follow(true, |input| command(input, format!("am start {package}/")));
+                    self.follow(Origin::AnyState, |input| command(input, format!("am start {package}/")));
                 }
             }
-            Event::Stop(package) => drop(self.follow(true, |input| command(input, format!("am force-stop {package}")))),
+            Event::Stop(package) => {
+                self.follow(Origin::AnyState, |input| command(input, format!("am force-stop {package}")));
+            }
         }
     }
 
     fn reset(&mut self) {
-        (self.now, self.taken, self.focus, self.typed) = (self.first.clone(), Vec::new(), None, HashMap::new());
+        self.now = self.first.clone();
+        self.taken = Vec::new();
+        self.focus = None;
+        self.typed = HashMap::new();
     }
 }

@@ -77,16 +77,22 @@ fn windows_of(saved: Saved) -> Vec<Window> {
     let whole = View::new("FrameLayout", saved.display);
     let window = |layer, package: &str, root: View| {
         let activity = if package == saved.package { saved.activity.clone() } else { String::new() };
-        let id = u32::from_str_radix(&thenar_core::sha256(format!("{package}{activity}{:?}", root.area))[..7], 16);
+        let hash = thenar_core::sha256(format!("{package}{activity}{:?}", root.area));
+        let id = u32::from_str_radix(&hash[..7], 16);
         Window { id: id.unwrap_or_default(), layer, package: package.into(), activity, root }
     };
-    let beneath = (!saved.beneath.is_empty()).then(|| window(Layer::Activity, &saved.beneath, whole.clone()));
+    let mut windows = Vec::new();
+    if !saved.beneath.is_empty() {
+        windows.push(window(Layer::Activity, &saved.beneath, whole.clone()));
+    }
     // An app that policy hides is recorded with no views.
     let front = saved.windows.last().map_or(whole, |(root, _)| root.clone());
-    let keyboard = saved
-        .keyboard
-        .map(|area| window(Layer::Keyboard, "com.android.inputmethod.latin", View::new("FrameLayout", area)));
-    beneath.into_iter().chain([window(Layer::Activity, &saved.package, front)]).chain(keyboard).collect()
+    windows.push(window(Layer::Activity, &saved.package, front));
+    if let Some(area) = saved.keyboard {
+        let root = View::new("FrameLayout", area);
+        windows.push(window(Layer::Keyboard, "com.android.inputmethod.latin", root));
+    }
+    windows
 }
 
 impl Recording {
@@ -97,7 +103,8 @@ impl Recording {
             .into_iter()
             .collect::<Result<_, _>>()
             .map_err(|cause| format!("{MOVES}: {cause}"))?;
-        let (mut screens, mut size) = (HashMap::new(), (1, 1));
+        let mut screens = HashMap::new();
+        let mut size = (1, 1);
         for name in moves.iter().map(|step| &step.to) {
             if !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
                 return Err(format!("{MOVES}: {name} is not a screen's name"));
@@ -125,10 +132,13 @@ impl Recording {
         self.next(|step| step.from.as_ref() == Some(&self.state.now) && fits(step))
     }
 
+    /// Makes the move, if there is one, and returns whether there was.
     fn take(&mut self, index: Option<usize>) -> bool {
         let Some(index) = index else { return false };
-        let state = &mut self.state;
-        (state.now, state.cursor, state.seen, state.focus) = (self.moves[index].to.clone(), index + 1, false, None);
+        self.state.now = self.moves[index].to.clone();
+        self.state.cursor = index + 1;
+        self.state.seen = false;
+        self.state.focus = None;
         true
     }
 
@@ -140,15 +150,18 @@ impl Recording {
     fn edit(&mut self, change: impl FnOnce(&mut String)) {
         let Some(field) = self.focused_field() else { return };
         let old = if field.text == field.hint { String::new() } else { field.text };
-        change(&mut self.state.draft.get_or_insert((field.area, old)).1);
+        let (_, draft_text) = self.state.draft.get_or_insert((field.area, old));
+        change(draft_text);
     }
 
-    /// Goes where typing in that field led, best of all typing the same text, and shows the new text there.
+    /// Goes to the screen that typing in the draft's field led to, and shows the new text there. A move that typed the same text is preferred.
     fn commit(&mut self) {
         let Some((area, text)) = self.state.draft.take() else { return };
         let typing = |step: &Move| step.kind == "type" && step.area == area;
         let shows = |step: &Move| self.front(&step.to).root.all().iter().any(|view| view.focused && view.text == text);
-        let moved = self.take(self.next_from_here(|step| typing(step) && shows(step)).or(self.next_from_here(typing)));
+        let with_same_text = self.next_from_here(|step| typing(step) && shows(step));
+        let with_any_text = self.next_from_here(typing);
+        let moved = self.take(with_same_text.or(with_any_text));
         let front = self.front(&self.state.now);
         let field = front
             .root
@@ -163,22 +176,61 @@ impl Recording {
     fn touch(&mut self, x: i32, y: i32, kind: &str) {
         let views = self.front(&self.state.now).root.all();
         let under = views.into_iter().filter(|view| holds(view.area, x, y) && (view.clickable || view.is_field()));
-        let (area, is_field) =
-            under.min_by_key(|view| size_of(view.area)).map(|view| (view.area, view.is_field())).unzip();
+        let smallest = under.min_by_key(|view| size_of(view.area));
+        let area = smallest.map(|view| view.area);
+        let is_field = smallest.is_some_and(|view| view.is_field());
         let fits = |step: &Move| {
             step.kind == kind && holds(step.area, x, y) && area.is_none_or(|area| size_of(step.area) <= size_of(area))
         };
-        match self.take(self.next_from_here(fits)) {
-            true => {}
-            false if is_field == Some(true) => self.state.focus = area,
-            // A field that the app draws has no view to edit, so it shows what was typed then.
-            false => _ = self.take(self.next_from_here(|step| step.kind == "type" && holds(step.area, x, y))),
+        if self.take(self.next_from_here(fits)) {
+            return;
+        }
+        if is_field {
+            self.state.focus = area;
+            return;
+        }
+        // A field that the app draws has no view to edit, so it shows the text that was typed during the recording.
+        let typing = self.next_from_here(|step| step.kind == "type" && holds(step.area, x, y));
+        self.take(typing);
+    }
+
+    /// Makes a move that leads to the same place from any screen.
+    fn jump(&mut self, fits: impl Fn(&Move) -> bool) -> bool {
+        self.take(self.next_from_here(&fits).or(self.next(&fits)))
+    }
+
+    fn swipe(&mut self, from: (i32, i32), to: (i32, i32)) {
+        let across = to.0 - from.0;
+        let down = to.1 - from.1;
+        let direction = if down.abs() > across.abs() {
+            if down > 0 { "down" } else { "up" }
+        } else if across > 0 {
+            "right"
+        } else {
+            "left"
+        };
+        self.take(self.next_from_here(|step| step.kind == "swipe" && step.with == direction));
+    }
+
+    fn press_key(&mut self, code: u32) {
+        let pressed = |step: &Move| step.kind == "key" && KEYS.contains(&(&step.with, code));
+        if !self.take(self.next_from_here(pressed)) {
+            self.jump(|step| pressed(step) && step.with == "home");
         }
     }
 
-    /// A move that leads to the same place from any screen.
-    fn jump(&mut self, fits: impl Fn(&Move) -> bool) -> bool {
-        self.take(self.next_from_here(&fits).or(self.next(&fits)))
+    fn launch(&mut self, package: &str, mode: LaunchMode) {
+        if mode == LaunchMode::Resume && self.front(&self.state.now).package == package {
+            return;
+        }
+        let opens = |step: &Move, kind: &str| step.kind == kind && step.with.split('/').next() == Some(package);
+        let [preferred, fallback] = match mode {
+            LaunchMode::Restart => ["open", "resume"],
+            LaunchMode::Resume => ["resume", "open"],
+        };
+        if !self.jump(|step| opens(step, preferred)) {
+            self.jump(|step| opens(step, fallback));
+        }
     }
 }
 
@@ -218,39 +270,33 @@ impl World for Recording {
 
     fn handle(&mut self, event: Event) {
         match event {
-            Event::Keys(added) | Event::Text(added) => return self.edit(|text| text.push_str(&added)),
-            Event::Clear => return self.edit(String::clear),
-            Event::Key(KEY_DELETE) if self.focused_field().is_some() => return self.edit(|text| _ = text.pop()),
-            Event::Key(code) if !KEYS.iter().any(|(_, known)| *known == code) => return,
-            _ => self.commit(),
-        }
-        match event {
-            Event::Touch { x, y, press: Press::Tap } => self.touch(x, y, "tap"),
-            Event::Touch { x, y, press: Press::Long } => self.touch(x, y, "long_press"),
-            Event::Drag { from, to } => {
-                let (across, down) = (to.0 - from.0, to.1 - from.1);
-                let way = if down.abs() > across.abs() {
-                    ["up", "down"][usize::from(down > 0)]
-                } else {
-                    ["left", "right"][usize::from(across > 0)]
-                };
-                self.take(self.next_from_here(|step| step.kind == "swipe" && step.with == way));
-            }
+            Event::Keys(added) | Event::Text(added) => self.edit(|text| text.push_str(&added)),
+            Event::Clear => self.edit(String::clear),
+            Event::Key(KEY_DELETE) if self.focused_field().is_some() => self.edit(|text| {
+                text.pop();
+            }),
+            Event::Key(code) if !KEYS.iter().any(|(_, known)| *known == code) => {}
             Event::Key(code) => {
-                let pressed = |step: &Move| step.kind == "key" && KEYS.contains(&(&step.with, code));
-                _ = self.take(self.next_from_here(pressed)) || self.jump(|step| pressed(step) && step.with == "home");
+                self.commit();
+                self.press_key(code);
             }
-            Event::Launch { package, mode }
-                if mode == LaunchMode::Restart || self.front(&self.state.now).package != package =>
-            {
-                let opens = |step: &Move, how: &str| step.kind == how && step.with.split('/').next() == Some(&package);
-                let [first, second] = match mode {
-                    LaunchMode::Restart => ["open", "resume"],
-                    LaunchMode::Resume => ["resume", "open"],
+            Event::Touch { x, y, press } => {
+                self.commit();
+                let kind = match press {
+                    Press::Tap => "tap",
+                    Press::Long => "long_press",
                 };
-                _ = self.jump(|step| opens(step, first)) || self.jump(|step| opens(step, second));
+                self.touch(x, y, kind);
             }
-            _ => {}
+            Event::Drag { from, to } => {
+                self.commit();
+                self.swipe(from, to);
+            }
+            Event::Launch { package, mode } => {
+                self.commit();
+                self.launch(&package, mode);
+            }
+            Event::Stop(_) | Event::Link(_) => self.commit(),
         }
     }
 
@@ -261,8 +307,12 @@ impl World for Recording {
     /// A screen that changed by itself does so when it is read a second time.
     fn before_dump(&mut self) {
         self.commit();
-        let next = self.next_from_here(|_| true).filter(|index| self.state.seen && self.moves[*index].kind == "wait");
-        self.take(next);
+        if self.state.seen
+            && let Some(index) = self.next_from_here(|_| true)
+            && self.moves[index].kind == "wait"
+        {
+            self.take(Some(index));
+        }
         self.state.seen = true;
     }
 

@@ -18,7 +18,7 @@ pub(crate) struct Saved {
     pub bytes: Vec<u8>,
     /// Each window's top view and package, the largest first.
     pub windows: Vec<(View, String)>,
-    // A recording's files also say these, on the `hierarchy` element.
+    // A recording's files also give the following fields, as attributes of the `hierarchy` element.
     pub package: String,
     pub activity: String,
     pub beneath: String,
@@ -29,43 +29,53 @@ pub(crate) struct Saved {
 fn attributes(tag: &BytesStart<'_>, mut take: impl FnMut(&str, String)) {
     for attribute in tag.attributes().with_checks(false).flatten() {
         let raw: &str = &attribute.value;
-        take(
-            attribute.key.as_ref(),
-            quick_xml::escape::unescape(raw).map_or_else(|_| raw.into(), |text| text.into_owned()),
-        );
+        let value: String = match quick_xml::escape::unescape(raw) {
+            Ok(text) => text.into_owned(),
+            Err(_) => raw.into(),
+        };
+        take(attribute.key.as_ref(), value);
     }
 }
 
 fn area(text: &str) -> Area {
     let mut numbers = text.split(['[', ']', ',']).filter_map(|number| number.parse::<i32>().ok());
-    [(); 4].map(|()| numbers.next().unwrap_or_default().clamp(-MAX_SIDE, MAX_SIDE))
+    std::array::from_fn(|_| numbers.next().unwrap_or_default().clamp(-MAX_SIDE, MAX_SIDE))
 }
 
 /// A view, and its package.
 fn read_view(tag: &BytesStart<'_>) -> (View, String) {
-    let (mut view, mut package, mut checkable, mut checked) = (View::default(), String::new(), false, false);
-    attributes(tag, |key, value| match (key, value == "true") {
-        ("class", _) => view.class = value,
-        ("package", _) => package = value,
-        ("resource-id", _) => view.id = value,
-        ("text", _) => view.text = value,
-        ("content-desc", _) => view.description = value,
-        ("hint", _) => view.hint = value,
-        ("bounds", _) => view.area = area(&value),
-        ("drawing-order", _) => view.order = value.parse().ok(),
-        ("clickable", yes) => view.clickable = yes,
-        ("long-clickable", yes) => view.long_clickable = yes,
-        ("checkable", yes) => checkable = yes,
-        ("checked", yes) => checked = yes,
-        ("scrollable", yes) => view.scrollable = yes,
-        ("focusable", yes) => view.focusable = yes,
-        ("focused", yes) => view.focused = yes,
-        ("selected", yes) => view.selected = yes,
-        ("password", yes) => view.password = yes,
-        ("enabled", yes) => view.disabled = !yes,
-        _ => {}
+    let mut view = View::default();
+    let mut package = String::new();
+    let mut checkable = false;
+    let mut checked = false;
+    attributes(tag, |key, value| {
+        let is_true = value == "true";
+        match key {
+            "class" => view.class = value,
+            "package" => package = value,
+            "resource-id" => view.id = value,
+            "text" => view.text = value,
+            "content-desc" => view.description = value,
+            "hint" => view.hint = value,
+            "bounds" => view.area = area(&value),
+            "drawing-order" => view.order = value.parse().ok(),
+            "clickable" => view.clickable = is_true,
+            "long-clickable" => view.long_clickable = is_true,
+            "checkable" => checkable = is_true,
+            "checked" => checked = is_true,
+            "scrollable" => view.scrollable = is_true,
+            "focusable" => view.focusable = is_true,
+            "focused" => view.focused = is_true,
+            "selected" => view.selected = is_true,
+            "password" => view.password = is_true,
+            "enabled" => view.disabled = !is_true,
+            _ => {}
+        }
     });
-    (View { checked: checkable.then_some(checked), ..view }, package)
+    if checkable {
+        view.checked = Some(checked);
+    }
+    (view, package)
 }
 
 impl Saved {
@@ -75,10 +85,11 @@ impl Saved {
             .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut saved.bytes))
             .map_err(|cause| cause.to_string())?;
         let text = encoding_rs::UTF_8.decode(&saved.bytes).0.into_owned();
-        let mut reader = Reader::from_str(&text[text.find("<hierarchy").ok_or("it has no <hierarchy> element")?..]);
+        let start = text.find("<hierarchy").ok_or("it has no <hierarchy> element")?;
+        let mut reader = Reader::from_str(&text[start..]);
         reader.config_mut().expand_empty_elements = true;
         let mut open: Vec<(View, String)> = Vec::new();
-        // Whatever is wrong with the rest is for the driver to find.
+        // Reading stops quietly at an error, because it is the driver's job to report a broken file.
         while let Ok(event @ (Event::Start(_) | Event::End(_) | Event::Text(_) | Event::Comment(_))) =
             reader.read_event()
         {
@@ -96,10 +107,16 @@ impl Saved {
                 }
                 Event::Start(tag) => open.push(read_view(&tag)),
                 Event::End(_) if open.len() < 2 => break,
-                Event::End(_) => match (open.pop().unwrap_or_default(), open.len()) {
-                    (window, 1) => saved.windows.push(window),
-                    ((view, _), depth) => open[(depth - 1).min(MAX_DEPTH)].0.children.push(view),
-                },
+                Event::End(_) => {
+                    let (view, package) = open.pop().unwrap_or_default();
+                    let depth = open.len();
+                    if depth == 1 {
+                        saved.windows.push((view, package));
+                    } else {
+                        let (parent, _) = &mut open[(depth - 1).min(MAX_DEPTH)];
+                        parent.children.push(view);
+                    }
+                }
                 _ => {}
             }
         }
