@@ -36,42 +36,42 @@ struct Channel {
     acknowledged: Arc<Notify>,
 }
 
-async fn pump(
+async fn relay_channel(
     stream: DuplexStream,
     mut incoming: mpsc::Receiver<Vec<u8>>,
     acknowledged: Arc<Notify>,
-    out: Sender,
-    mine: u32,
-    theirs: u32,
+    outgoing: Sender,
+    local_id: u32,
+    remote_id: u32,
 ) {
     let (mut reader, mut writer) = tokio::io::split(stream);
-    let inward = async {
+    let to_service = async {
         while let Some(data) = incoming.recv().await {
             // A service that has ended may still have output to deliver.
             let _ = writer.write_all(&data).await;
-            out.send(b"OKAY", mine, theirs, &[]);
+            outgoing.send(b"OKAY", local_id, remote_id, &[]);
         }
     };
-    let outward = async {
+    let from_service = async {
         let mut data = Vec::with_capacity(MAX_DATA);
         while let Ok(1..) = reader.read_buf(&mut data).await {
-            out.send(b"WRTE", mine, theirs, &data);
+            outgoing.send(b"WRTE", local_id, remote_id, &data);
             data.clear();
             acknowledged.notified().await;
         }
     };
     tokio::select! {
-        () = inward => {}
-        () = outward => out.send(b"CLSE", mine, theirs, &[]),
+        () = to_service => {}
+        () = from_service => outgoing.send(b"CLSE", local_id, remote_id, &[]),
     }
 }
 
-async fn converse(phone: &Phone, socket: TcpStream) -> io::Result<()> {
+async fn serve_connection(phone: &Phone, socket: TcpStream) -> io::Result<()> {
     socket.set_nodelay(true)?;
     let (reader, mut writer) = socket.into_split();
     let (sender, mut queue) = mpsc::unbounded_channel::<Vec<u8>>();
     let mut reader = BufReader::new(reader);
-    let out = Sender(sender);
+    let outgoing = Sender(sender);
     let mut tasks = JoinSet::new();
     tasks.spawn(async move {
         while let Some(message) = queue.recv().await {
@@ -87,14 +87,14 @@ async fn converse(phone: &Phone, socket: TcpStream) -> io::Result<()> {
         for field in &mut header {
             *field = reader.read_u32_le().await?;
         }
-        let [command, theirs, mine, length, _, magic] = header;
+        let [command, remote_id, local_id, length, _, magic] = header;
         if magic != !command || length > 1 << 20 {
             return Err(io::Error::other("not an ADB message"));
         }
         let mut data = vec![0; length as usize];
         reader.read_exact(&mut data).await?;
         match &command.to_le_bytes() {
-            b"CNXN" => out.send(b"CNXN", VERSION, MAX_DATA as u32, BANNER.as_bytes()),
+            b"CNXN" => outgoing.send(b"CNXN", VERSION, MAX_DATA as u32, BANNER.as_bytes()),
             b"OPEN" => match services::open(phone, String::from_utf8_lossy(&data).trim_end_matches('\0')) {
                 Some(stream) => {
                     while tasks.try_join_next().is_some() {}
@@ -102,24 +102,31 @@ async fn converse(phone: &Phone, socket: TcpStream) -> io::Result<()> {
                     last_local_id = last_local_id.wrapping_add(1).max(1);
                     let (incoming, received) = mpsc::channel(2);
                     let acknowledged = Arc::new(Notify::new());
-                    out.send(b"OKAY", last_local_id, theirs, &[]);
-                    tasks.spawn(pump(stream, received, acknowledged.clone(), out.clone(), last_local_id, theirs));
+                    outgoing.send(b"OKAY", last_local_id, remote_id, &[]);
+                    tasks.spawn(relay_channel(
+                        stream,
+                        received,
+                        acknowledged.clone(),
+                        outgoing.clone(),
+                        last_local_id,
+                        remote_id,
+                    ));
                     channels.insert(last_local_id, Channel { incoming, acknowledged });
                 }
-                None => out.send(b"CLSE", 0, theirs, &[]),
+                None => outgoing.send(b"CLSE", 0, remote_id, &[]),
             },
             b"WRTE" => {
-                if let Some(channel) = channels.get(&mine) {
+                if let Some(channel) = channels.get(&local_id) {
                     let _ = channel.incoming.try_send(data);
                 }
             }
             b"OKAY" => {
-                if let Some(channel) = channels.get(&mine) {
+                if let Some(channel) = channels.get(&local_id) {
                     channel.acknowledged.notify_one();
                 }
             }
             b"CLSE" => {
-                channels.remove(&mine);
+                channels.remove(&local_id);
             }
             _ => {}
         }
@@ -136,7 +143,7 @@ impl Phone {
             let connection = self.device().connection.clone();
             while connections.try_join_next().is_some() {}
             connections.spawn(async move {
-                let _ = connection.run_until_cancelled(converse(&phone, socket)).await;
+                let _ = connection.run_until_cancelled(serve_connection(&phone, socket)).await;
             });
         }
     }

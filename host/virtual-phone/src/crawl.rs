@@ -6,14 +6,14 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::view::{Area, Layer, View, Window, holds};
+use crate::view::{Area, Layer, View, Window, area_contains};
 use crate::world::{App, Event, KEY_BACK, KEY_DELETE, KEY_ENTER, KEY_HOME, KEY_MENU, LaunchMode, Press, World};
 
 const MAX_DEPTH: usize = 200;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Recorded {
+struct RecordedView {
     text: Option<String>,
     content_description: Option<String>,
     resource_id: Option<String>,
@@ -33,7 +33,7 @@ struct Recorded {
     children: Vec<usize>,
 }
 
-impl Recorded {
+impl RecordedView {
     fn area(&self) -> Area {
         let [[left, top], [right, bottom]] = self.bounds;
         [left, top, right, bottom].map(|edge| edge.clamp(-8_000, 8_000))
@@ -44,14 +44,14 @@ impl Recorded {
 struct State {
     state_str: String,
     foreground_activity: Option<String>,
-    views: Vec<Recorded>,
+    views: Vec<RecordedView>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Input {
     event_type: String,
-    view: Option<Recorded>,
+    view: Option<RecordedView>,
     name: Option<String>,
     direction: Option<String>,
     intent: Option<String>,
@@ -81,8 +81,8 @@ enum Origin {
 pub(crate) struct Crawl {
     screens: HashMap<String, Window>,
     transitions: Vec<Transition>,
-    first: String,
-    now: String,
+    first_state: String,
+    current_state: String,
     /// The transitions taken, so that a view that led to several states leads to each in turn.
     taken: Vec<usize>,
     focus: Option<Area>,
@@ -106,7 +106,7 @@ fn read_all<T: DeserializeOwned>(folder: &Path) -> Result<Vec<T>, String> {
     paths.iter().map(|path| read(path).map_err(|cause| format!("{}: {cause}", path.display()))).collect()
 }
 
-fn tree(views: &[Recorded], index: usize, depth: usize, seen: &mut HashSet<usize>) -> Option<View> {
+fn build_view_tree(views: &[RecordedView], index: usize, depth: usize, seen: &mut HashSet<usize>) -> Option<View> {
     let view = views.get(index)?;
     let is_hidden = depth > 0 && view.visible == Some(false);
     if is_hidden || depth >= MAX_DEPTH {
@@ -131,7 +131,7 @@ fn tree(views: &[Recorded], index: usize, depth: usize, seen: &mut HashSet<usize
         selected: view.selected,
         password: view.is_password,
         disabled: view.enabled == Some(false),
-        children: view.children.iter().filter_map(|child| tree(views, *child, depth + 1, seen)).collect(),
+        children: view.children.iter().filter_map(|child| build_view_tree(views, *child, depth + 1, seen)).collect(),
         ..View::default()
     })
 }
@@ -140,7 +140,7 @@ fn window(state: &State) -> Option<Window> {
     let (package, class) =
         state.foreground_activity.as_deref().and_then(|name| name.split_once('/')).unwrap_or_default();
     let activity = if class.starts_with('.') { format!("{package}{class}") } else { class.into() };
-    let root = tree(&state.views, 0, 0, &mut HashSet::new())?;
+    let root = build_view_tree(&state.views, 0, 0, &mut HashSet::new())?;
     // States with the same activity and the same frame get the same id, so they count as one window.
     let hash = thenar_core::sha256(format!("{activity}{:?}", root.area));
     let id = u32::from_str_radix(&hash[..7], 16).ok()?;
@@ -173,7 +173,7 @@ impl Crawl {
             }
         }
         transitions.retain(|transition| screens.contains_key(&transition.stop_state));
-        let first = states
+        let first_state = states
             .into_iter()
             .map(|state| state.state_str)
             .find(|name| screens.contains_key(name))
@@ -181,8 +181,8 @@ impl Crawl {
         Ok(Self {
             screens,
             transitions,
-            now: first.clone(),
-            first,
+            current_state: first_state.clone(),
+            first_state,
             taken: Vec::new(),
             focus: None,
             typed: HashMap::new(),
@@ -190,7 +190,7 @@ impl Crawl {
     }
 
     fn screen(&self) -> Window {
-        let mut window = self.screens[&self.now].clone();
+        let mut window = self.screens[&self.current_state].clone();
         window.root.visit(&mut |view| {
             if !view.is_field() {
                 return;
@@ -210,17 +210,17 @@ impl Crawl {
             .transitions
             .iter()
             .enumerate()
-            .filter(|(_, step)| (from_anywhere || step.start_state == self.now) && fits(&step.event));
+            .filter(|(_, step)| (from_anywhere || step.start_state == self.current_state) && fits(&step.event));
         let uses = |index: usize| self.taken.iter().filter(|taken| **taken == index).count();
         let best = fitting.min_by_key(|(index, step)| {
-            let leads_nowhere = !from_anywhere && step.stop_state == self.now;
+            let leads_nowhere = !from_anywhere && step.stop_state == self.current_state;
             (leads_nowhere, uses(*index))
         });
         let Some((index, step)) = best else { return };
-        if self.screens[&step.stop_state].id != self.screens[&self.now].id {
+        if self.screens[&step.stop_state].id != self.screens[&self.current_state].id {
             self.focus = None;
         }
-        self.now.clone_from(&step.stop_state);
+        self.current_state.clone_from(&step.stop_state);
         self.taken.push(index);
     }
 
@@ -239,8 +239,10 @@ impl Crawl {
 
     fn touch(&mut self, x: i32, y: i32, press: Press) {
         let screen = self.screen();
-        let Some(touched) =
-            screen.root.touched(x, y).or_else(|| screen.root.all().into_iter().rfind(|view| holds(view.area, x, y)))
+        let Some(touched) = screen
+            .root
+            .touched(x, y)
+            .or_else(|| screen.root.all().into_iter().rfind(|view| area_contains(view.area, x, y)))
         else {
             return;
         };
@@ -249,7 +251,7 @@ impl Crawl {
             return;
         }
         // The crawl may have aimed at a label inside the control that took the touch.
-        let is_same_target = |view: &Recorded| {
+        let is_same_target = |view: &RecordedView| {
             let [left, top, right, bottom] = view.area();
             if let Some(aimed) = screen.root.touched((left + right) / 2, (top + bottom) / 2)
                 && !aimed.scrollable
@@ -257,7 +259,7 @@ impl Crawl {
             {
                 return aimed.area == touched.area;
             }
-            holds(view.area(), x, y)
+            area_contains(view.area(), x, y)
         };
         let event_type = match press {
             Press::Tap => "touch",
@@ -315,7 +317,7 @@ impl World for Crawl {
     }
 
     fn handle(&mut self, event: Event) {
-        let command =
+        let has_intent =
             |input: &Input, start: String| input.intent.as_deref().is_some_and(|intent| intent.starts_with(&start));
         match event {
             Event::Link(_) => {}
@@ -353,19 +355,19 @@ impl World for Crawl {
             Event::Keys(added) | Event::Text(added) => self.edit(|text| text.push_str(&added)),
             Event::Clear => self.edit(String::clear),
             Event::Launch { package, mode } => {
-                if mode == LaunchMode::Restart || self.screens[&self.now].package != package {
+                if mode == LaunchMode::Restart || self.screens[&self.current_state].package != package {
                     self.taken.clear();
-                    self.follow(Origin::AnyState, |input| command(input, format!("am start {package}/")));
+                    self.follow(Origin::AnyState, |input| has_intent(input, format!("am start {package}/")));
                 }
             }
             Event::Stop(package) => {
-                self.follow(Origin::AnyState, |input| command(input, format!("am force-stop {package}")));
+                self.follow(Origin::AnyState, |input| has_intent(input, format!("am force-stop {package}")));
             }
         }
     }
 
     fn reset(&mut self) {
-        self.now = self.first.clone();
+        self.current_state = self.first_state.clone();
         self.taken = Vec::new();
         self.focus = None;
         self.typed = HashMap::new();

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::system::System;
-use crate::view::{Layer, View, Window, holds};
+use crate::view::{Layer, View, Window, area_contains};
 use crate::world::{Event, KEY_POWER, KEY_WAKE_UP, Press, World};
 use crate::{Latency, Profile};
 
@@ -64,7 +64,7 @@ struct TouchTarget {
 }
 
 fn touch_target(windows: &[Window], x: i32, y: i32) -> TouchTarget {
-    let topmost = windows.iter().rfind(|window| holds(window.root.area, x, y));
+    let topmost = windows.iter().rfind(|window| area_contains(window.root.area, x, y));
     let receiver = match topmost {
         Some(window) if window.layer == Layer::Popup => Some(window),
         Some(window) if !window.takes_focus() => {
@@ -107,16 +107,16 @@ impl Device {
         }
     }
 
-    pub fn has(&self, fault: &str) -> bool {
+    pub fn has_fault(&self, fault: &str) -> bool {
         self.faults.contains(fault)
     }
 
     /// Switches off a fault that happens only once, and returns whether it was on.
-    pub fn spend(&mut self, fault: &str) -> bool {
+    pub fn take_fault(&mut self, fault: &str) -> bool {
         self.faults.remove(fault)
     }
 
-    pub fn note(&mut self, line: String) {
+    pub fn append_to_log(&mut self, line: String) {
         if self.log.len() == LOG_LINES {
             self.log.pop_front();
         }
@@ -146,12 +146,12 @@ impl Device {
     }
 
     pub fn is_locked(&self) -> bool {
-        self.has("locked") || self.has("screen-off")
+        self.has_fault("locked") || self.has_fault("screen-off")
     }
 
     /// The display that the apps are on.
     pub fn display_id(&self) -> u32 {
-        if self.has("other-display") { SECOND_DISPLAY } else { 0 }
+        if self.has_fault("other-display") { SECOND_DISPLAY } else { 0 }
     }
 
     fn show_last_letter(&self, view: &mut View) {
@@ -176,7 +176,7 @@ impl Device {
         let (width, height) = self.world.size();
         let mut windows = self.world.windows();
         if let Some(front) = windows.iter_mut().rfind(|window| window.takes_focus()) {
-            let drift = if self.has("animation") { self.booted.elapsed().as_millis() / 5 % 97 } else { 0 };
+            let drift = if self.has_fault("animation") { self.booted.elapsed().as_millis() / 5 % 97 } else { 0 };
             let shift = (self.moving_for().as_millis() + drift) as i32;
             if shift > 0 {
                 for child in &mut front.root.children {
@@ -199,7 +199,7 @@ impl Device {
             let root = View::new("FrameLayout", [0, 0, width, height]).with([hint, emergency.pressable(0)]);
             windows = vec![system_window(0xa1, Layer::Keyguard, SYSTEM_UI, root)];
         }
-        if self.has("overlay") {
+        if self.has_fault("overlay") {
             let text =
                 View::label("Bank: your code is 482913", "com.example.chat:id/message", [60, 330, width - 60, 420]);
             let root = View::new("FrameLayout", [0, 290, width, 500]).pressable(0).with([text]);
@@ -228,7 +228,7 @@ impl Device {
     /// Gives an event to the window that Android would give it to.
     pub fn deliver(&mut self, mut event: Event) {
         self.last_letter = None;
-        if self.has("fling")
+        if self.has_fault("fling")
             && let Event::Drag { from, to } = &mut event
         {
             to.1 = from.1 + (to.1 - from.1) * FLING / 10;
@@ -239,7 +239,7 @@ impl Device {
             Event::Touch { x, y, .. } | Event::Drag { from: (x, y), .. } => touch_target(&before, *x, *y),
             _ => TouchTarget::default(),
         };
-        self.note(match &event {
+        self.append_to_log(match &event {
             Event::Touch { press: Press::Tap, .. } => format!("event tap {}", target.name),
             Event::Touch { press: Press::Long, .. } => format!("event long-press {}", target.name),
             Event::Drag { .. } => "event swipe".into(),
@@ -253,14 +253,14 @@ impl Device {
         if is_input && self.is_locked() {
             match event {
                 Event::Key(KEY_POWER | KEY_WAKE_UP) => {
-                    self.spend("screen-off");
+                    self.take_fault("screen-off");
                 }
-                Event::Drag { from, to } if to.1 < from.1 && !self.has("screen-off") => {
-                    self.spend("locked");
+                Event::Drag { from, to } if to.1 < from.1 && !self.has_fault("screen-off") => {
+                    self.take_fault("locked");
                 }
                 _ => {}
             }
-        } else if !target.is_intercepted && !(is_input && self.has("dead-touch")) {
+        } else if !target.is_intercepted && !(is_input && self.has_fault("dead-touch")) {
             self.world.handle(event);
             self.log_incidents();
             let focused_before = before.iter().rfind(|window| window.takes_focus());
@@ -270,9 +270,9 @@ impl Device {
 
     /// Sets the front window moving if it is no longer the one with this id.
     pub fn start_transition(&mut self, before: Option<u32>) {
-        let takes = if self.has("slow-settle") { Duration::from_millis(400) } else { self.latency.transition };
-        if !takes.is_zero() && self.focused().map(|window| window.id) != before {
-            self.moving_until = Instant::now() + takes;
+        let delay = if self.has_fault("slow-settle") { Duration::from_millis(400) } else { self.latency.transition };
+        if !delay.is_zero() && self.focused().map(|window| window.id) != before {
+            self.moving_until = Instant::now() + delay;
         }
     }
 }

@@ -112,7 +112,9 @@ impl Canvas {
     }
 
     fn blend(&mut self, x: i32, y: i32, area: Area, colour: Colour, coverage: f32) {
-        if coverage > 0.0 && crate::view::holds(area, x, y) && crate::view::holds([0, 0, self.width, self.height], x, y)
+        if coverage > 0.0
+            && crate::view::area_contains(area, x, y)
+            && crate::view::area_contains([0, 0, self.width, self.height], x, y)
         {
             let start = (y * self.width + x) as usize * 3;
             for (old, new) in self.pixels[start..start + 3].iter_mut().zip(colour) {
@@ -167,7 +169,7 @@ impl Canvas {
         let mut canvas = Self { width, height, pixels: vec![0; width as usize * height as usize * 3] };
         let dark = device.world.value("Dark theme").is_some_and(|on| on == "on");
         let theme = if dark { DARK_THEME } else { LIGHT_THEME };
-        if device.has("screen-off") {
+        if device.has_fault("screen-off") {
             return canvas;
         }
         for window in &device.windows() {

@@ -13,7 +13,7 @@ impl Device {
     }
 
     fn dumped_windows(&self, dumper: Dumper) -> Vec<Window> {
-        if self.has("wrong-dump") {
+        if self.has_fault("wrong-dump") {
             return vec![self.idle_launcher(self.world.size())];
         }
         // Android reports no window beneath a modal one.
@@ -28,7 +28,7 @@ impl Device {
         for above in 1..windows.len() {
             let cover = windows[above].root.area;
             for window in &mut windows[..above] {
-                window.root.drop_covered(cover);
+                window.root.remove_covered(cover);
             }
         }
         for keyboard in windows.iter_mut().filter(|window| window.layer == Layer::Keyboard) {
@@ -39,7 +39,7 @@ impl Device {
     }
 
     pub fn dump(&mut self, dumper: Dumper) -> Vec<u8> {
-        self.note("dump".into());
+        self.append_to_log("dump".into());
         self.world.before_dump();
         if let Some(recorded) = self.world.recorded_dump()
             && !self.is_locked()
@@ -49,7 +49,7 @@ impl Device {
         let mut windows = self.dumped_windows(dumper);
         let is_web = |view: &View| view.class.ends_with("WebView");
         let has_web_view = windows.iter().any(|window| window.root.all().into_iter().any(is_web));
-        if has_web_view && self.spend("blank-web-view") {
+        if has_web_view && self.take_fault("blank-web-view") {
             for window in &mut windows {
                 window.root.visit(&mut |view| {
                     if is_web(view) {
@@ -64,7 +64,7 @@ impl Device {
             windows.push((self.idle_launcher(UNUSED_DISPLAY_SIZE), Format { display: 0, ..format }));
         }
         let xml = view::hierarchy(&windows, self.rotation());
-        if self.spend("steal-focus") {
+        if self.take_fault("steal-focus") {
             self.world.handle(Event::Launch { package: "com.example.shop".into(), mode: LaunchMode::Resume });
         }
         xml.into_bytes()

@@ -108,7 +108,7 @@ impl Phone {
 
 fn load_world(path: &Path) -> std::result::Result<Box<dyn World>, String> {
     if !path.is_dir() {
-        return Ok(Box::new(still::Still::load(path)?));
+        return Ok(Box::new(still::StillScreen::load(path)?));
     }
     if path.join(recording::MOVES).exists() {
         return Ok(Box::new(recording::Recording::load(path)?));

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::saved::Saved;
-use crate::view::{Area, Layer, View, Window, holds};
+use crate::saved::HierarchyFile;
+use crate::view::{Area, Layer, View, Window, area_contains};
 use crate::world::{App, Event, KEY_DELETE, LaunchMode, Press, World};
 
 pub(crate) const MOVES: &str = "moves.jsonl";
@@ -44,11 +44,11 @@ struct Move {
 
 #[derive(Default)]
 struct State {
-    now: String,
+    current_screen: String,
     /// The move after the last one taken. Of several that fit, the next from here is taken.
     cursor: usize,
     /// The screen has been read since the last move.
-    seen: bool,
+    was_read: bool,
     focus: Option<Area>,
     /// The text of the field that is being typed in, until the screen is next read.
     draft: Option<(Area, String)>,
@@ -63,17 +63,17 @@ pub(crate) struct Recording {
     state: State,
 }
 
-fn size_of([left, top, right, bottom]: Area) -> i64 {
+fn pixel_count([left, top, right, bottom]: Area) -> i64 {
     i64::from(right - left) * i64::from(bottom - top)
 }
 
-fn key_of(window: &Window, field: &View) -> (String, String) {
+fn typed_text_key(window: &Window, field: &View) -> (String, String) {
     let name = if field.id.is_empty() { format!("{}{}", field.hint, field.area[0]) } else { field.id.clone() };
     (format!("{}{name}", window.activity), field.text.clone())
 }
 
 /// From the lowest to the topmost.
-fn windows_of(saved: Saved) -> Vec<Window> {
+fn windows_of(saved: HierarchyFile) -> Vec<Window> {
     let whole = View::new("FrameLayout", saved.display);
     let window = |layer, package: &str, root: View| {
         let activity = if package == saved.package { saved.activity.clone() } else { String::new() };
@@ -111,33 +111,33 @@ impl Recording {
             }
             if !screens.contains_key(name) {
                 let file = format!("screens/{name}.xml");
-                let saved = Saved::load(&folder.join(&file)).map_err(|why| format!("{file}: {why}"))?;
+                let saved = HierarchyFile::load(&folder.join(&file)).map_err(|why| format!("{file}: {why}"))?;
                 size = (size.0.max(saved.display[2]), size.1.max(saved.display[3]));
                 screens.insert(name.clone(), windows_of(saved));
             }
         }
-        let now = moves.first().ok_or("nothing has been recorded in it")?.to.clone();
-        Ok(Self { screens, size, moves, state: State { now, ..State::default() } })
+        let current_screen = moves.first().ok_or("nothing has been recorded in it")?.to.clone();
+        Ok(Self { screens, size, moves, state: State { current_screen, ..State::default() } })
     }
 
     fn front(&self, screen: &str) -> &Window {
         self.screens[screen].iter().rfind(|window| window.takes_focus()).expect("every screen has an app's window")
     }
 
-    fn next(&self, fits: impl Fn(&Move) -> bool) -> Option<usize> {
+    fn find_move(&self, fits: impl Fn(&Move) -> bool) -> Option<usize> {
         (self.state.cursor..self.moves.len()).chain(0..self.state.cursor).find(|index| fits(&self.moves[*index]))
     }
 
-    fn next_from_here(&self, fits: impl Fn(&Move) -> bool) -> Option<usize> {
-        self.next(|step| step.from.as_ref() == Some(&self.state.now) && fits(step))
+    fn find_move_from_here(&self, fits: impl Fn(&Move) -> bool) -> Option<usize> {
+        self.find_move(|step| step.from.as_ref() == Some(&self.state.current_screen) && fits(step))
     }
 
     /// Makes the move, if there is one, and returns whether there was.
-    fn take(&mut self, index: Option<usize>) -> bool {
+    fn make_move(&mut self, index: Option<usize>) -> bool {
         let Some(index) = index else { return false };
-        self.state.now = self.moves[index].to.clone();
+        self.state.current_screen = self.moves[index].to.clone();
         self.state.cursor = index + 1;
-        self.state.seen = false;
+        self.state.was_read = false;
         self.state.focus = None;
         true
     }
@@ -155,34 +155,37 @@ impl Recording {
     }
 
     /// Goes to the screen that typing in the draft's field led to, and shows the new text there. A move that typed the same text is preferred.
-    fn commit(&mut self) {
+    fn commit_draft(&mut self) {
         let Some((area, text)) = self.state.draft.take() else { return };
         let typing = |step: &Move| step.kind == "type" && step.area == area;
         let shows = |step: &Move| self.front(&step.to).root.all().iter().any(|view| view.focused && view.text == text);
-        let with_same_text = self.next_from_here(|step| typing(step) && shows(step));
-        let with_any_text = self.next_from_here(typing);
-        let moved = self.take(with_same_text.or(with_any_text));
-        let front = self.front(&self.state.now);
+        let with_same_text = self.find_move_from_here(|step| typing(step) && shows(step));
+        let with_any_text = self.find_move_from_here(typing);
+        let moved = self.make_move(with_same_text.or(with_any_text));
+        let front = self.front(&self.state.current_screen);
         let field = front
             .root
             .all()
             .into_iter()
             .find(|view| view.is_field() && if moved { view.focused } else { view.area == area });
-        if let Some(key) = field.map(|field| key_of(front, field)) {
+        if let Some(key) = field.map(|field| typed_text_key(front, field)) {
             self.state.typed.insert(key, text);
         }
     }
 
     fn touch(&mut self, x: i32, y: i32, kind: &str) {
-        let views = self.front(&self.state.now).root.all();
-        let under = views.into_iter().filter(|view| holds(view.area, x, y) && (view.clickable || view.is_field()));
-        let smallest = under.min_by_key(|view| size_of(view.area));
+        let views = self.front(&self.state.current_screen).root.all();
+        let under =
+            views.into_iter().filter(|view| area_contains(view.area, x, y) && (view.clickable || view.is_field()));
+        let smallest = under.min_by_key(|view| pixel_count(view.area));
         let area = smallest.map(|view| view.area);
         let is_field = smallest.is_some_and(|view| view.is_field());
         let fits = |step: &Move| {
-            step.kind == kind && holds(step.area, x, y) && area.is_none_or(|area| size_of(step.area) <= size_of(area))
+            step.kind == kind
+                && area_contains(step.area, x, y)
+                && area.is_none_or(|area| pixel_count(step.area) <= pixel_count(area))
         };
-        if self.take(self.next_from_here(fits)) {
+        if self.make_move(self.find_move_from_here(fits)) {
             return;
         }
         if is_field {
@@ -190,13 +193,13 @@ impl Recording {
             return;
         }
         // A field that the app draws has no view to edit, so it shows the text that was typed during the recording.
-        let typing = self.next_from_here(|step| step.kind == "type" && holds(step.area, x, y));
-        self.take(typing);
+        let typing = self.find_move_from_here(|step| step.kind == "type" && area_contains(step.area, x, y));
+        self.make_move(typing);
     }
 
     /// Makes a move that leads to the same place from any screen.
-    fn jump(&mut self, fits: impl Fn(&Move) -> bool) -> bool {
-        self.take(self.next_from_here(&fits).or(self.next(&fits)))
+    fn make_move_from_anywhere(&mut self, fits: impl Fn(&Move) -> bool) -> bool {
+        self.make_move(self.find_move_from_here(&fits).or(self.find_move(&fits)))
     }
 
     fn swipe(&mut self, from: (i32, i32), to: (i32, i32)) {
@@ -209,18 +212,18 @@ impl Recording {
         } else {
             "left"
         };
-        self.take(self.next_from_here(|step| step.kind == "swipe" && step.with == direction));
+        self.make_move(self.find_move_from_here(|step| step.kind == "swipe" && step.with == direction));
     }
 
     fn press_key(&mut self, code: u32) {
         let pressed = |step: &Move| step.kind == "key" && KEYS.contains(&(&step.with, code));
-        if !self.take(self.next_from_here(pressed)) {
-            self.jump(|step| pressed(step) && step.with == "home");
+        if !self.make_move(self.find_move_from_here(pressed)) {
+            self.make_move_from_anywhere(|step| pressed(step) && step.with == "home");
         }
     }
 
     fn launch(&mut self, package: &str, mode: LaunchMode) {
-        if mode == LaunchMode::Resume && self.front(&self.state.now).package == package {
+        if mode == LaunchMode::Resume && self.front(&self.state.current_screen).package == package {
             return;
         }
         let opens = |step: &Move, kind: &str| step.kind == kind && step.with.split('/').next() == Some(package);
@@ -228,8 +231,8 @@ impl Recording {
             LaunchMode::Restart => ["open", "resume"],
             LaunchMode::Resume => ["resume", "open"],
         };
-        if !self.jump(|step| opens(step, preferred)) {
-            self.jump(|step| opens(step, fallback));
+        if !self.make_move_from_anywhere(|step| opens(step, preferred)) {
+            self.make_move_from_anywhere(|step| opens(step, fallback));
         }
     }
 }
@@ -240,15 +243,15 @@ impl World for Recording {
     }
 
     fn windows(&self) -> Vec<Window> {
-        let mut windows = self.screens[&self.state.now].clone();
-        let front = self.front(&self.state.now);
+        let mut windows = self.screens[&self.state.current_screen].clone();
+        let front = self.front(&self.state.current_screen);
         for window in &mut windows {
             window.root.visit(&mut |view| {
                 if !view.is_field() {
                     return;
                 }
                 view.focused = self.state.focus.map_or(view.focused, |area| area == view.area);
-                if let Some(text) = self.state.typed.get(&key_of(front, view)) {
+                if let Some(text) = self.state.typed.get(&typed_text_key(front, view)) {
                     view.text = if view.password { "•".repeat(text.encode_utf16().count()) } else { text.clone() };
                 }
             });
@@ -277,11 +280,11 @@ impl World for Recording {
             }),
             Event::Key(code) if !KEYS.iter().any(|(_, known)| *known == code) => {}
             Event::Key(code) => {
-                self.commit();
+                self.commit_draft();
                 self.press_key(code);
             }
             Event::Touch { x, y, press } => {
-                self.commit();
+                self.commit_draft();
                 let kind = match press {
                     Press::Tap => "tap",
                     Press::Long => "long_press",
@@ -289,34 +292,34 @@ impl World for Recording {
                 self.touch(x, y, kind);
             }
             Event::Drag { from, to } => {
-                self.commit();
+                self.commit_draft();
                 self.swipe(from, to);
             }
             Event::Launch { package, mode } => {
-                self.commit();
+                self.commit_draft();
                 self.launch(&package, mode);
             }
-            Event::Stop(_) | Event::Link(_) => self.commit(),
+            Event::Stop(_) | Event::Link(_) => self.commit_draft(),
         }
     }
 
     fn start_action(&mut self, action: &str) -> bool {
-        self.jump(|step| step.kind == "panel" && step.with == action)
+        self.make_move_from_anywhere(|step| step.kind == "panel" && step.with == action)
     }
 
     /// A screen that changed by itself does so when it is read a second time.
     fn before_dump(&mut self) {
-        self.commit();
-        if self.state.seen
-            && let Some(index) = self.next_from_here(|_| true)
+        self.commit_draft();
+        if self.state.was_read
+            && let Some(index) = self.find_move_from_here(|_| true)
             && self.moves[index].kind == "wait"
         {
-            self.take(Some(index));
+            self.make_move(Some(index));
         }
-        self.state.seen = true;
+        self.state.was_read = true;
     }
 
     fn reset(&mut self) {
-        self.state = State { now: self.moves[0].to.clone(), ..State::default() };
+        self.state = State { current_screen: self.moves[0].to.clone(), ..State::default() };
     }
 }

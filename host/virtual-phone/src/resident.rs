@@ -15,22 +15,22 @@ use crate::world::{Event, KEY_BACK, KEY_ENTER, KEY_HOME, Press};
 
 pub(crate) const PORT: &str = "9008";
 const JAR: &str = "/data/local/tmp/u2.jar";
-pub(crate) const CLASH: &str = "java.lang.IllegalStateException: UiAutomationService \
+pub(crate) const ALREADY_REGISTERED: &str = "java.lang.IllegalStateException: UiAutomationService \
     android.accessibilityservice.IAccessibilityServiceClient$Stub$Proxy@5deffd5already \
     registered!";
 
 /// `app_process`: the server lives until it is killed or its terminal closes.
 pub(crate) async fn run(phone: &Phone, terminal: &mut Terminal) -> Output {
-    let takes = phone.device().latency.resident_start;
-    pause(takes).await;
+    let delay = phone.device().latency.resident_start;
+    pause(delay).await;
     let server = CancellationToken::new();
     {
         let mut device = phone.device();
-        if !device.files.contains_key(JAR) || device.has("resident-broken") {
+        if !device.files.contains_key(JAR) || device.has_fault("resident-broken") {
             return Output::failed(134, "Aborted");
         }
-        if device.has("clash") || device.resident_runs() {
-            return Output::failed(1, CLASH);
+        if device.has_fault("clash") || device.resident_runs() {
+            return Output::failed(1, ALREADY_REGISTERED);
         }
         device.faults.remove("stale-tree");
         device.resident = Some(server.clone());
@@ -65,7 +65,7 @@ pub(crate) async fn serve(phone: &Phone, mut stream: DuplexStream) -> io::Result
         let logged =
             format!("URI: {path}, Method: POST, params, {{}}, files: {{postData={}}}", String::from_utf8_lossy(&body));
         device.log_request('D', "UIAutomatorStub", &logged);
-        if path.starts_with("/jsonrpc") && device.spend("resident-dies") {
+        if path.starts_with("/jsonrpc") && device.take_fault("resident-dies") {
             if let Some(server) = &device.resident {
                 server.cancel();
             }
@@ -98,15 +98,15 @@ async fn answer_rpc(phone: &Phone, body: &[u8]) -> String {
 }
 
 async fn dump(phone: &Phone) -> Value {
-    let takes = phone.device().latency.resident_dump;
-    pause(takes).await;
+    let delay = phone.device().latency.resident_dump;
+    pause(delay).await;
     let mut device = phone.device();
-    if device.spend("null-root") {
+    if device.take_fault("null-root") {
         return "<?xml version='1.0' encoding='UTF-8' standalone='yes' ?>\
                 <hierarchy rotation=\"0\" />"
             .into();
     }
-    if device.has("stale-tree")
+    if device.has_fault("stale-tree")
         && let Some(stale) = &device.last_resident_dump
     {
         return stale.clone().into();
@@ -118,10 +118,10 @@ async fn dump(phone: &Phone) -> Value {
 }
 
 async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Value> {
-    phone.device().note(format!("rpc {method}"));
+    phone.device().append_to_log(format!("rpc {method}"));
     let number = |index: usize| params[index].as_f64().unwrap_or_default().clamp(-1e6, 1e6) as i32;
     let text = |index: usize| params[index].as_str().unwrap_or_default().to_owned();
-    let thrown = |class: &str, data: &str| json!({"code": -32001, "message": class, "data": data});
+    let exception = |class: &str, data: &str| json!({"code": -32001, "message": class, "data": data});
     let events = match method {
         "dumpWindowHierarchy" => return Ok(dump(phone).await),
         "click" => vec![Event::Touch { x: number(0), y: number(1), press: Press::from_duration_ms(number(2)) }],
@@ -139,7 +139,7 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
             let [left, top, right, bottom] = match field {
                 Some(view) if selects_focused => view.area,
                 Some(_) | None => {
-                    return Err(thrown(
+                    return Err(exception(
                         "androidx.test.uiautomator.UiObjectNotFoundException",
                         "UiSelector[FOCUSED=true]",
                     ));
@@ -177,7 +177,7 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
                 "displaySizeDpX": width * 160 / 420,
                 "displaySizeDpY": height * 160 / 420,
                 "productName": "thenar_virtual",
-                "screenOn": !device.has("screen-off"),
+                "screenOn": !device.has_fault("screen-off"),
                 "sdkInt": device.profile.api_level,
                 "naturalOrientation": device.rotation() == 0,
             }));
@@ -185,12 +185,12 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
         "waitForIdle" | "setConfigurator" => return Ok(Value::Null),
         _ => return Err(json!({"code": -32601, "message": "method not found"})),
     };
-    if phone.device().has("false-input") {
+    if phone.device().has_fault("false-input") {
         return Ok(false.into());
     }
-    let takes = phone.device().latency.resident_input;
-    match inject(phone, events, 0, takes).await {
+    let delay = phone.device().latency.resident_input;
+    match inject(phone, events, 0, delay).await {
         Ok(()) => Ok(true.into()),
-        Err(trace) => Err(thrown("java.lang.SecurityException", trace)),
+        Err(trace) => Err(exception("java.lang.SecurityException", trace)),
     }
 }

@@ -14,7 +14,7 @@ const MAX_DEPTH: usize = 100;
 const MAX_SIDE: i32 = 8_000;
 
 #[derive(Default)]
-pub(crate) struct Saved {
+pub(crate) struct HierarchyFile {
     pub bytes: Vec<u8>,
     /// Each window's top view and package, the largest first.
     pub windows: Vec<(View, String)>,
@@ -26,7 +26,7 @@ pub(crate) struct Saved {
     pub display: Area,
 }
 
-fn attributes(tag: &BytesStart<'_>, mut take: impl FnMut(&str, String)) {
+fn read_attributes(tag: &BytesStart<'_>, mut take: impl FnMut(&str, String)) {
     for attribute in tag.attributes().with_checks(false).flatten() {
         let raw: &str = &attribute.value;
         let value: String = match quick_xml::escape::unescape(raw) {
@@ -37,7 +37,7 @@ fn attributes(tag: &BytesStart<'_>, mut take: impl FnMut(&str, String)) {
     }
 }
 
-fn area(text: &str) -> Area {
+fn parse_area(text: &str) -> Area {
     let mut numbers = text.split(['[', ']', ',']).filter_map(|number| number.parse::<i32>().ok());
     std::array::from_fn(|_| numbers.next().unwrap_or_default().clamp(-MAX_SIDE, MAX_SIDE))
 }
@@ -48,7 +48,7 @@ fn read_view(tag: &BytesStart<'_>) -> (View, String) {
     let mut package = String::new();
     let mut checkable = false;
     let mut checked = false;
-    attributes(tag, |key, value| {
+    read_attributes(tag, |key, value| {
         let is_true = value == "true";
         match key {
             "class" => view.class = value,
@@ -57,7 +57,7 @@ fn read_view(tag: &BytesStart<'_>) -> (View, String) {
             "text" => view.text = value,
             "content-desc" => view.description = value,
             "hint" => view.hint = value,
-            "bounds" => view.area = area(&value),
+            "bounds" => view.area = parse_area(&value),
             "drawing-order" => view.order = value.parse().ok(),
             "clickable" => view.clickable = is_true,
             "long-clickable" => view.long_clickable = is_true,
@@ -78,7 +78,7 @@ fn read_view(tag: &BytesStart<'_>) -> (View, String) {
     (view, package)
 }
 
-impl Saved {
+impl HierarchyFile {
     pub fn load(path: &Path) -> Result<Self, String> {
         let mut saved = Self::default();
         std::fs::File::open(path)
@@ -88,32 +88,32 @@ impl Saved {
         let start = text.find("<hierarchy").ok_or("it has no <hierarchy> element")?;
         let mut reader = Reader::from_str(&text[start..]);
         reader.config_mut().expand_empty_elements = true;
-        let mut open: Vec<(View, String)> = Vec::new();
+        let mut open_elements: Vec<(View, String)> = Vec::new();
         // Reading stops quietly at an error, because it is the driver's job to report a broken file.
         while let Ok(event @ (Event::Start(_) | Event::End(_) | Event::Text(_) | Event::Comment(_))) =
             reader.read_event()
         {
             match event {
-                Event::Start(tag) if open.is_empty() => {
-                    attributes(&tag, |key, value| match key {
+                Event::Start(tag) if open_elements.is_empty() => {
+                    read_attributes(&tag, |key, value| match key {
                         "package" => saved.package = value,
                         "activity" => saved.activity = value,
                         "beneath" => saved.beneath = value,
-                        "keyboard" if !value.is_empty() => saved.keyboard = Some(area(&value)),
-                        "bounds" => saved.display = area(&value),
+                        "keyboard" if !value.is_empty() => saved.keyboard = Some(parse_area(&value)),
+                        "bounds" => saved.display = parse_area(&value),
                         _ => {}
                     });
-                    open.push(Default::default());
+                    open_elements.push(Default::default());
                 }
-                Event::Start(tag) => open.push(read_view(&tag)),
-                Event::End(_) if open.len() < 2 => break,
+                Event::Start(tag) => open_elements.push(read_view(&tag)),
+                Event::End(_) if open_elements.len() < 2 => break,
                 Event::End(_) => {
-                    let (view, package) = open.pop().unwrap_or_default();
-                    let depth = open.len();
+                    let (view, package) = open_elements.pop().unwrap_or_default();
+                    let depth = open_elements.len();
                     if depth == 1 {
                         saved.windows.push((view, package));
                     } else {
-                        let (parent, _) = &mut open[(depth - 1).min(MAX_DEPTH)];
+                        let (parent, _) = &mut open_elements[(depth - 1).min(MAX_DEPTH)];
                         parent.children.push(view);
                     }
                 }

@@ -17,7 +17,7 @@ const NO_CODEC: &[u8] = b"ERROR: unable to create video/avc codec instance\n";
 
 pub(crate) async fn run(phone: &Phone, line: &str, mut stream: DuplexStream) -> io::Result<()> {
     let words: Vec<&str> = line.split(' ').map(|word| word.trim_matches('\'')).collect();
-    phone.device().note(format!("run {}", words.join(" ")));
+    phone.device().append_to_log(format!("run {}", words.join(" ")));
     let limit_option = words.windows(2).find(|pair| pair[0] == "--time-limit");
     let limit_seconds: u64 = limit_option.and_then(|pair| pair[1].parse().ok()).unwrap_or(180);
     let mut encoder = tokio::process::Command::new("ffmpeg");

@@ -27,7 +27,7 @@ pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
     let mut device = phone.device();
     device.world.refresh();
     let offered = match kind.as_str() {
-        "shell" => !(asks_for_v2 && device.has("old-shell")),
+        "shell" => !(asks_for_v2 && device.has_fault("old-shell")),
         "exec" | "sync" => true,
         "tcp" => argument == resident::PORT && device.resident_runs() && device.resident_listens,
         _ => false,
@@ -116,7 +116,7 @@ async fn sync(phone: &Phone, mut stream: DuplexStream) -> io::Result<()> {
                 if content.len() + bytes_used > MAX_FILE {
                     reply(b"FAIL", b"No space left on device")
                 } else {
-                    device.note(format!("push {path}"));
+                    device.append_to_log(format!("push {path}"));
                     device.files.insert(path.into(), content);
                     reply(b"OKAY", &[])
                 }

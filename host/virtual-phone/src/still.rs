@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use crate::saved::Saved;
+use crate::saved::HierarchyFile;
 use crate::view::{Layer, Window};
 use crate::world::{App, Event, World};
 
-pub(crate) struct Still {
+pub(crate) struct StillScreen {
     dump: Vec<u8>,
     windows: Vec<Window>,
 }
 
-impl Still {
+impl StillScreen {
     pub fn load(path: &Path) -> Result<Self, String> {
-        let Saved { bytes, windows, .. } = Saved::load(path)?;
+        let HierarchyFile { bytes, windows, .. } = HierarchyFile::load(path)?;
         let front = windows.first().map(|(_, package)| package.clone());
         let window = |(id, (root, package)): (u32, (_, String))| {
             let layer = if Some(&package) == front.as_ref() {
@@ -29,7 +29,7 @@ impl Still {
     }
 }
 
-impl World for Still {
+impl World for StillScreen {
     fn size(&self) -> (i32, i32) {
         self.windows
             .iter()

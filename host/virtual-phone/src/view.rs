@@ -10,7 +10,7 @@ pub(crate) const SURFACE: &str = "android.view.SurfaceView";
 /// Text that is drawn and is in no dump either. A recording gives this class to what OCR read.
 pub(crate) const DRAWN: &str = "OcrText";
 
-pub(crate) fn holds([left, top, right, bottom]: Area, x: i32, y: i32) -> bool {
+pub(crate) fn area_contains([left, top, right, bottom]: Area, x: i32, y: i32) -> bool {
     (left..right).contains(&x) && (top..bottom).contains(&y)
 }
 
@@ -79,7 +79,7 @@ impl View {
 
     /// The view that a touch goes to: Android offers it to the last child first, and to the parent last.
     pub fn touched(&self, x: i32, y: i32) -> Option<&Self> {
-        if !holds(self.area, x, y) {
+        if !area_contains(self.area, x, y) {
             return None;
         }
         for child in self.children.iter().rev() {
@@ -100,7 +100,7 @@ impl View {
     }
 
     /// Drops the views inside it that lie wholly under `cover`.
-    pub fn drop_covered(&mut self, cover: Area) {
+    pub fn remove_covered(&mut self, cover: Area) {
         let is_under = |[left, top, right, bottom]: Area| {
             left >= cover[0] && top >= cover[1] && right <= cover[2] && bottom <= cover[3]
         };
@@ -177,7 +177,7 @@ fn escaped(text: &str, dumper: Dumper) -> String {
 
 fn write_view(xml: &mut String, view: &View, index: usize, package: &str, format: Format) {
     let dumper = format.dumper;
-    let clean = |text: &str| escaped(text, dumper);
+    let escape = |text: &str| escaped(text, dumper);
     let View {
         clickable,
         long_clickable,
@@ -195,11 +195,11 @@ fn write_view(xml: &mut String, view: &View, index: usize, package: &str, format
          enabled=\"{}\" focusable=\"{}\" focused=\"{focused}\" scrollable=\"{scrollable}\" \
          long-clickable=\"{long_clickable}\" password=\"{password}\" selected=\"{selected}\" \
          {}bounds=\"[{left},{top}][{right},{bottom}]\"",
-        clean(&view.text),
-        clean(&view.id),
-        clean(&view.class),
-        clean(package),
-        clean(&view.description),
+        escape(&view.text),
+        escape(&view.id),
+        escape(&view.class),
+        escape(package),
+        escape(&view.description),
         view.checked.is_some(),
         view.checked == Some(true),
         !view.disabled,
@@ -208,7 +208,7 @@ fn write_view(xml: &mut String, view: &View, index: usize, package: &str, format
     );
     if dumper == Dumper::Resident || format.api_level > 34 {
         let order = view.order.unwrap_or(index + 1);
-        let _ = write!(xml, " drawing-order=\"{order}\" hint=\"{}\"", clean(&view.hint));
+        let _ = write!(xml, " drawing-order=\"{order}\" hint=\"{}\"", escape(&view.hint));
     }
     if dumper == Dumper::Resident && format.api_level >= 30 {
         let _ = write!(xml, " display-id=\"{}\"", format.display);

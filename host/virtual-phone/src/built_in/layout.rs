@@ -1,13 +1,13 @@
 //! Lays a page out as Android's own widgets would.
 
 use super::data::{Item, Kind, Package, Page};
-use super::{Frame, State};
+use super::{StackEntry, State};
 use crate::SwitchStyle;
 use crate::device::{NAVIGATION_BAR, STATUS_BAR};
 use crate::view::{Area, DRAWN, Layer, SURFACE, View, Window};
 
 /// The tag of the toolbar's back arrow. Other tags are indexes of items.
-pub(super) const UP: usize = usize::MAX;
+pub(super) const BACK_ARROW_TAG: usize = usize::MAX;
 const TOOLBAR: i32 = 180;
 const MARGIN: i32 = 60;
 
@@ -83,7 +83,7 @@ impl Layout<'_> {
                 checked: Some(self.state.value(item.key()) == "on"),
                 ..View::new("Switch", area).id("android:id/switch_widget")
             };
-            let switch = match self.state.make.profile.switch_style {
+            let switch = match self.state.factory_setup.profile.switch_style {
                 SwitchStyle::InRow => switch,
                 SwitchStyle::OwnTarget => View { description: item.label().into(), ..switch.pressable(tag) },
                 SwitchStyle::CheckBox => {
@@ -149,18 +149,18 @@ impl Layout<'_> {
         View::new("LinearLayout", area).with(inside)
     }
 
-    fn tagged(&self, wanted: fn(&Kind) -> bool) -> impl Iterator<Item = usize> {
+    fn tags_of_kind(&self, wanted: fn(&Kind) -> bool) -> impl Iterator<Item = usize> {
         (0..self.items.len()).filter(move |tag| wanted(&self.items[*tag].kind))
     }
 
     /// The part of the page that scrolls.
     pub fn list_area(&self) -> Area {
-        let docked = self.tagged(|kind| matches!(kind, Kind::Dock(_))).count() as i32;
+        let docked = self.tags_of_kind(|kind| matches!(kind, Kind::Dock(_))).count() as i32;
         [0, STATUS_BAR + TOOLBAR, self.size.0, self.size.1 - docked * (170 + NAVIGATION_BAR)]
     }
 
     /// How far the list can scroll.
-    pub fn travel(&self) -> i32 {
+    pub fn max_scroll(&self) -> i32 {
         let [_, top, _, bottom] = self.list_area();
         (self.items.iter().map(height_of).sum::<i32>() + NAVIGATION_BAR - (bottom - top)).max(0)
     }
@@ -178,10 +178,10 @@ impl Layout<'_> {
         views
     }
 
-    fn activity(&self, frame: &Frame, back_arrow: BackArrow) -> Vec<View> {
+    fn activity(&self, stack_entry: &StackEntry, back_arrow: BackArrow) -> Vec<View> {
         let (width, height) = self.size;
         let bar_bottom = STATUS_BAR + TOOLBAR;
-        let icons = self.tagged(|kind| matches!(kind, Kind::Icon(_))).map(|tag| {
+        let icons = self.tags_of_kind(|kind| matches!(kind, Kind::Icon(_))).map(|tag| {
             let left = 40 + 250 * (tag % 4) as i32;
             let top = 400 + 300 * (tag / 4) as i32;
             let label = self.items[tag].label();
@@ -196,8 +196,10 @@ impl Layout<'_> {
         let mut toolbar_children = Vec::new();
         if back_arrow == BackArrow::Shown {
             let button = View::new("ImageButton", [0, STATUS_BAR + 16, 148, bar_bottom - 16]);
-            toolbar_children
-                .push(View { description: self.state.make.profile.up_label.into(), ..button.pressable(UP) });
+            toolbar_children.push(View {
+                description: self.state.factory_setup.profile.up_label.into(),
+                ..button.pressable(BACK_ARROW_TAG)
+            });
         }
         let title_left = match back_arrow {
             BackArrow::Shown => 170,
@@ -206,28 +208,29 @@ impl Layout<'_> {
         let title_area = [title_left, STATUS_BAR + 50, width - 280, bar_bottom - 50];
         toolbar_children.push(View::label(&self.state.fill(&self.page.title), "", title_area));
         let actions = self
-            .tagged(|kind| matches!(kind, Kind::Action(_)))
+            .tags_of_kind(|kind| matches!(kind, Kind::Action(_)))
             .map(|tag| self.button(tag, [width - 250, STATUS_BAR + 30, width - 30, bar_bottom - 30]));
         toolbar_children.extend(actions);
         let toolbar = View::new("android.view.ViewGroup", [0, STATUS_BAR, width, bar_bottom])
             .id(&self.id("action_bar"))
             .with(toolbar_children);
         let area = self.list_area();
-        let is_loading = frame.opened.is_some_and(|opened| opened.elapsed().as_millis() < self.page.loads_ms.into());
+        let is_loading =
+            stack_entry.opened.is_some_and(|opened| opened.elapsed().as_millis() < self.page.loads_ms.into());
         if is_loading {
             return vec![toolbar, View::new("ProgressBar", [width / 2 - 60, 900, width / 2 + 60, 1_020])];
         }
         let rows = self
-            .column(0, area[1] - frame.scroll.min(self.travel()), width)
+            .column(0, area[1] - stack_entry.scroll.min(self.max_scroll()), width)
             .into_iter()
             .filter_map(|row| row.clipped(area));
         let list =
             View::new("androidx.recyclerview.widget.RecyclerView", area).id(&self.id("recycler_view")).with(rows);
         let list = View::new("FrameLayout", area)
             .id("android:id/list_container")
-            .with([View { scrollable: self.travel() > 0 && !self.page.unmarked_list, ..list }]);
+            .with([View { scrollable: self.max_scroll() > 0 && !self.page.unmarked_list, ..list }]);
         let foot = height - NAVIGATION_BAR;
-        let floating = self.tagged(|kind| matches!(kind, Kind::Dock(_) | Kind::Fab(_))).map(|tag| {
+        let floating = self.tags_of_kind(|kind| matches!(kind, Kind::Dock(_) | Kind::Fab(_))).map(|tag| {
             let button_area = if matches!(self.items[tag].kind, Kind::Dock(_)) {
                 [MARGIN, foot - 150, width - MARGIN, foot - 20]
             } else {
@@ -249,7 +252,7 @@ impl Layout<'_> {
             "android:id/alertTitle",
             [left + MARGIN, top + 40, right - MARGIN, top + 160],
         );
-        let buttons = self.tagged(|kind| matches!(kind, Kind::Dock(_))).zip(1..).map(|(tag, place)| {
+        let buttons = self.tags_of_kind(|kind| matches!(kind, Kind::Dock(_))).zip(1..).map(|(tag, place)| {
             let end = right - 40 - (place - 1) * 330;
             self.button(tag, [end - 300, bottom - 160, end, bottom - 40]).id(&format!("android:id/button{place}"))
         });
@@ -261,11 +264,11 @@ impl Layout<'_> {
         ([left, top, right, bottom], content)
     }
 
-    pub fn window(&self, frame: &Frame, back_arrow: BackArrow) -> Window {
+    pub fn window(&self, stack_entry: &StackEntry, back_arrow: BackArrow) -> Window {
         let (area, content) = if self.page.dialog {
             self.dialog()
         } else {
-            ([0, 0, self.size.0, self.size.1], self.activity(frame, back_arrow))
+            ([0, 0, self.size.0, self.size.1], self.activity(stack_entry, back_arrow))
         };
         let content = if self.package.canvas {
             let surface = View::new(SURFACE, area).with(content);
@@ -276,7 +279,7 @@ impl Layout<'_> {
         let content = View::new("FrameLayout", area).id("android:id/content").with(content);
         Window {
             // A game has one window for all its pages.
-            id: if self.package.canvas { 0xca } else { frame.window },
+            id: if self.package.canvas { 0xca } else { stack_entry.window },
             layer: if self.page.dialog { Layer::Dialog } else { Layer::Activity },
             package: self.package.id.clone(),
             activity: self.package.activity_of(self.page),

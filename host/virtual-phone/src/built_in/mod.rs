@@ -7,12 +7,12 @@ mod state;
 use std::path::PathBuf;
 
 use data::{Item, Kind};
-use layout::{BackArrow, Layout, UP};
-use state::{Frame, Make, State, UPTIME};
+use layout::{BACK_ARROW_TAG, BackArrow, Layout};
+use state::{FactorySetup, StackEntry, State, UPTIME};
 use tokio::time::Instant;
 
 use crate::Profile;
-use crate::view::{Layer, View, Window, holds};
+use crate::view::{Layer, View, Window, area_contains};
 use crate::world::{App, Event, Incident, KEY_BACK, KEY_DELETE, KEY_ENTER, KEY_HOME, LaunchMode, Press, World};
 
 const KEY_TAB: u32 = 61;
@@ -20,8 +20,8 @@ const KEY_SPACE: u32 = 62;
 
 /// The pages of the task in front, the oldest first.
 struct SplitStack {
-    stopped: Vec<Frame>,
-    shown: Vec<Frame>,
+    stopped: Vec<StackEntry>,
+    shown: Vec<StackEntry>,
 }
 
 pub(crate) struct BuiltIn {
@@ -33,23 +33,24 @@ pub(crate) struct BuiltIn {
 impl BuiltIn {
     pub fn new(profile: Profile, file: Option<PathBuf>) -> Self {
         let mut state = State::default();
-        state.make = Make { profile, packages: data::packages_of(&profile), booted: Some(Instant::now()) };
+        state.factory_setup =
+            FactorySetup { profile, packages: data::packages_of(&profile), booted: Some(Instant::now()) };
         Self { state, file }
     }
 
     pub fn add_apps(&mut self, text: &str) -> Result<(), toml::de::Error> {
         let packages = data::packages_in(text)?;
-        self.state.make.packages.extend(packages);
+        self.state.factory_setup.packages.extend(packages);
         Ok(())
     }
 
     fn replace_state(&mut self, mut state: State) {
-        state.make = std::mem::take(&mut self.state.make);
+        state.factory_setup = std::mem::take(&mut self.state.factory_setup);
         self.state = state;
     }
 
-    fn layout(&self, frame: &Frame) -> Layout<'_> {
-        let (package, page) = self.state.page(&frame.page).expect("a stack holds only pages that exist");
+    fn layout(&self, stack_entry: &StackEntry) -> Layout<'_> {
+        let (package, page) = self.state.page(&stack_entry.page).expect("a stack holds only pages that exist");
         Layout { state: &self.state, package, page, items: self.state.items(&package.id, page), size: self.size() }
     }
 
@@ -61,14 +62,15 @@ impl BuiltIn {
 
     fn split_stack(&self) -> SplitStack {
         let mut stack = self.state.stack();
-        let fills_screen = |frame: &Frame| self.state.page(&frame.page).is_some_and(|(_, page)| !page.dialog);
+        let fills_screen =
+            |stack_entry: &StackEntry| self.state.page(&stack_entry.page).is_some_and(|(_, page)| !page.dialog);
         let shown = stack.split_off(stack.iter().rposition(fills_screen).unwrap_or_default());
         SplitStack { stopped: stack, shown }
     }
 
-    fn window_of(&self, frame: &Frame) -> Window {
-        let back_arrow = if frame.page.ends_with("/home") { BackArrow::Hidden } else { BackArrow::Shown };
-        self.layout(frame).window(frame, back_arrow)
+    fn window_of(&self, stack_entry: &StackEntry) -> Window {
+        let back_arrow = if stack_entry.page.ends_with("/home") { BackArrow::Hidden } else { BackArrow::Shown };
+        self.layout(stack_entry).window(stack_entry, back_arrow)
     }
 
     fn popup_over(&self, window: &Window) -> Option<Window> {
@@ -76,11 +78,11 @@ impl BuiltIn {
             return None;
         }
         let field = window.root.all().into_iter().find(|view| view.focused)?;
-        Some(layout::popup(&window.package, field.area, &self.focused()?.suggests))
+        Some(layout::popup(&window.package, field.area, &self.focused_item()?.suggests))
     }
 
     /// The package and items of the page on top.
-    fn top(&self) -> (String, Vec<Item>) {
+    fn top_package_and_items(&self) -> (String, Vec<Item>) {
         let stack = self.state.stack();
         let layout = self.layout(&stack[stack.len() - 1]);
         (layout.package.id.clone(), layout.items)
@@ -98,7 +100,7 @@ impl BuiltIn {
         None
     }
 
-    fn linked(&self, url: &str) -> Option<(&'static data::Package, &'static String)> {
+    fn page_for_link(&self, url: &str) -> Option<(&'static data::Package, &'static String)> {
         self.find_page(|page| page.link.as_ref().is_some_and(|start| url.starts_with(start)))
     }
 
@@ -142,21 +144,21 @@ impl BuiltIn {
         let picked = self.popup_over(&window).and_then(|popup| Some(popup.root.touched(x, y)?.text.clone()));
         self.state.popup = false;
         if let Some(suggestion) = picked
-            && let Some(field) = self.focused()
+            && let Some(field) = self.focused_item()
         {
             self.state.set(field.key(), suggestion);
             return;
         }
-        let (package, items) = self.top();
+        let (package, items) = self.top_package_and_items();
         match window.root.touched(x, y).and_then(|view| view.tag) {
-            Some(UP) => self.state.back(),
+            Some(BACK_ARROW_TAG) => self.state.back(),
             Some(tag) if press == Press::Long && !items[tag].hold.is_empty() => {
                 for effect in &items[tag].hold {
                     self.state.apply(effect, &package, &items[tag]);
                 }
             }
             Some(tag) => self.press(&package, &items[tag]),
-            None if window.layer == Layer::Dialog && !holds(window.root.area, x, y) => self.state.back(),
+            None if window.layer == Layer::Dialog && !area_contains(window.root.area, x, y) => self.state.back(),
             None => {}
         }
     }
@@ -168,11 +170,11 @@ impl BuiltIn {
             return;
         }
         let Some(window) = self.windows().into_iter().rfind(Window::takes_focus) else { return };
-        let mut under = window.root.all().into_iter().filter(|view| holds(view.area, from.0, from.1));
+        let mut under = window.root.all().into_iter().filter(|view| area_contains(view.area, from.0, from.1));
         let Some(dragged) = under.rfind(|view| view.tag.is_some()) else { return };
         let Some(tag) = dragged.tag else { return };
         let [left, _, right, _] = dragged.area;
-        let (package, items) = self.top();
+        let (package, items) = self.top_package_and_items();
         match items.get(tag) {
             Some(item @ Item { kind: Kind::Slide(_), .. }) if to.0 > from.0 => self.press(&package, item),
             Some(item @ Item { kind: Kind::Slider(_), .. }) => {
@@ -186,22 +188,22 @@ impl BuiltIn {
     fn scroll(&mut self, (x, y): (i32, i32), by: i32) {
         let stack = self.state.stack();
         let layout = self.layout(&stack[stack.len() - 1]);
-        if !holds(layout.list_area(), x, y) || layout.page.dialog {
+        if !area_contains(layout.list_area(), x, y) || layout.page.dialog {
             return;
         }
-        let travel = layout.travel();
-        if let Some(frame) = self.state.stacks.get_mut(&self.state.front).and_then(|stack| stack.last_mut()) {
-            frame.scroll = (frame.scroll + by).clamp(0, travel);
+        let max_scroll = layout.max_scroll();
+        if let Some(stack_entry) = self.state.stacks.get_mut(&self.state.front).and_then(|stack| stack.last_mut()) {
+            stack_entry.scroll = (stack_entry.scroll + by).clamp(0, max_scroll);
         }
     }
 
-    fn focused(&self) -> Option<Item> {
-        let (_, items) = self.top();
+    fn focused_item(&self) -> Option<Item> {
+        let (_, items) = self.top_package_and_items();
         items.into_iter().find(|item| self.state.focus.as_deref() == Some(item.key()))
     }
 
     fn edit(&mut self, change: impl FnOnce(&mut String)) {
-        let Some(field) = self.focused() else { return };
+        let Some(field) = self.focused_item() else { return };
         if !matches!(field.kind, Kind::Field(_)) {
             return;
         }
@@ -222,7 +224,7 @@ impl BuiltIn {
     }
 
     fn key(&mut self, code: u32) {
-        let (package, items) = self.top();
+        let (package, items) = self.top_package_and_items();
         match code {
             KEY_BACK if self.state.popup => self.state.popup = false,
             KEY_BACK if self.state.keyboard => self.state.keyboard = false,
@@ -233,7 +235,7 @@ impl BuiltIn {
             }),
             KEY_SPACE => self.edit(|text| text.push(' ')),
             KEY_ENTER => {
-                let Some(field) = self.focused() else { return };
+                let Some(field) = self.focused_item() else { return };
                 for effect in &field.effects {
                     self.state.apply(effect, &package, &field);
                 }
@@ -257,23 +259,24 @@ impl World for BuiltIn {
     }
 
     fn windows(&self) -> Vec<Window> {
-        let mut windows: Vec<Window> = self.split_stack().shown.iter().map(|frame| self.window_of(frame)).collect();
+        let mut windows: Vec<Window> =
+            self.split_stack().shown.iter().map(|stack_entry| self.window_of(stack_entry)).collect();
         if let Some(popup) = windows.last().and_then(|front| self.popup_over(front)) {
             windows.push(popup);
         }
         if self.state.keyboard {
-            windows.push(layout::keyboard(self.state.make.profile.keyboard, self.size()));
+            windows.push(layout::keyboard(self.state.factory_setup.profile.keyboard, self.size()));
         }
         windows
     }
 
     fn stopped_windows(&self) -> Vec<Window> {
         let (width, height) = self.size();
-        let stopped = |frame: &Frame| {
-            let (package, page) = self.state.page(&frame.page)?;
+        let stopped = |stack_entry: &StackEntry| {
+            let (package, page) = self.state.page(&stack_entry.page)?;
             let root = View::new("FrameLayout", [0, 0, width, height]);
             let activity = package.activity_of(page);
-            Some(Window { id: frame.window, layer: Layer::Activity, package: package.id.clone(), activity, root })
+            Some(Window { id: stack_entry.window, layer: Layer::Activity, package: package.id.clone(), activity, root })
         };
         self.split_stack().stopped.iter().filter_map(stopped).collect()
     }
@@ -302,11 +305,11 @@ impl World for BuiltIn {
     }
 
     fn link_entry(&self, url: &str) -> Option<(String, String)> {
-        self.linked(url).map(|(package, name)| (package.id.clone(), package.activity_of(&package.page[name])))
+        self.page_for_link(url).map(|(package, name)| (package.id.clone(), package.activity_of(&package.page[name])))
     }
 
     fn runs(&self, package: &str) -> bool {
-        self.state.stacks.contains_key(package) || package == self.state.make.profile.launcher
+        self.state.stacks.contains_key(package) || package == self.state.factory_setup.profile.launcher
     }
 
     fn install(&mut self, package: &str) {
@@ -352,7 +355,7 @@ impl World for BuiltIn {
             Event::Launch { package, mode } => self.state.launch(&package, mode),
             Event::Stop(package) => self.state.stop(&package),
             Event::Link(url) => {
-                let Some((package, name)) = self.linked(&url) else { return };
+                let Some((package, name)) = self.page_for_link(&url) else { return };
                 self.state.launch(&package.id, LaunchMode::Resume);
                 self.state.open(format!("{}/{name}", package.id));
             }

@@ -14,7 +14,7 @@ pub(super) const UPTIME: &str = "uptime";
 
 /// What the phone was made with. No file changes it.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Make {
+pub(super) struct FactorySetup {
     pub profile: Profile,
     pub packages: Vec<&'static Package>,
     pub booted: Option<Instant>,
@@ -22,7 +22,7 @@ pub(super) struct Make {
 
 /// A page on an app's back stack.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Frame {
+pub(super) struct StackEntry {
     /// `PACKAGE/PAGE`.
     pub page: String,
     pub scroll: i32,
@@ -37,7 +37,7 @@ pub(super) struct Frame {
 pub(super) struct State {
     /// The app whose stack is shown. Empty for the launcher.
     pub front: String,
-    pub stacks: BTreeMap<String, Vec<Frame>>,
+    pub stacks: BTreeMap<String, Vec<StackEntry>>,
     /// The values that differ from a new phone's.
     pub values: BTreeMap<String, String>,
     /// The key of the field that takes text.
@@ -50,14 +50,14 @@ pub(super) struct State {
     #[serde(skip)]
     pub incidents: Vec<(Incident, String)>,
     #[serde(skip)]
-    pub make: Make,
+    pub factory_setup: FactorySetup,
     windows_made: u32,
 }
 
 impl State {
     /// A package that the phone came with, or else the stand-in for an app from an APK.
     pub fn package(&self, id: &str) -> Option<&'static Package> {
-        self.make.packages.iter().copied().find(|package| package.id == id).or_else(|| data::stand_in(id))
+        self.factory_setup.packages.iter().copied().find(|package| package.id == id).or_else(|| data::stand_in(id))
     }
 
     /// The page at `PACKAGE/PAGE`.
@@ -69,7 +69,7 @@ impl State {
 
     pub fn packages(&self) -> impl Iterator<Item = &'static Package> {
         let preinstalled =
-            self.make.packages.iter().copied().filter(|package| !self.installed.contains_key(&package.id));
+            self.factory_setup.packages.iter().copied().filter(|package| !self.installed.contains_key(&package.id));
         let added =
             self.installed.iter().filter(|(_, is_installed)| **is_installed).filter_map(|(id, _)| self.package(id));
         preinstalled.chain(added)
@@ -110,11 +110,11 @@ impl State {
     }
 
     fn uptime(&self) -> String {
-        let seconds = 3_700 + self.make.booted.map_or(0, |booted| booted.elapsed().as_secs());
+        let seconds = 3_700 + self.factory_setup.booted.map_or(0, |booted| booted.elapsed().as_secs());
         format!("{}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60)
     }
 
-    fn meets(&self, condition: &str) -> bool {
+    fn meets_condition(&self, condition: &str) -> bool {
         if let Some((key, value)) = condition.split_once("!=") {
             return self.value(key) != value;
         }
@@ -129,8 +129,8 @@ impl State {
 
     fn search_results(&self, query: &str) -> Vec<Item> {
         // Settings' index treats every hyphen alike.
-        let plain = |text: &str| text.trim().to_lowercase().replace(['-', '\u{2011}'], "");
-        let query = plain(query);
+        let normalize = |text: &str| text.trim().to_lowercase().replace(['-', '\u{2011}'], "");
+        let query = normalize(query);
         if query.is_empty() {
             return Vec::new();
         }
@@ -142,7 +142,7 @@ impl State {
             }
             for item in &page.items {
                 let is_setting = matches!(item.kind, Kind::Row(_) | Kind::Switch(_));
-                if is_setting && plain(item.label()).contains(&query) {
+                if is_setting && normalize(item.label()).contains(&query) {
                     results.push(Item {
                         summary: Some(page.title.clone()),
                         to: Some(format!("{SETTINGS}/{name}")),
@@ -157,14 +157,14 @@ impl State {
     /// The page's items as they are now.
     pub fn items(&self, package: &str, page: &Page) -> Vec<Item> {
         let mut icons = Vec::new();
-        if package == self.make.profile.launcher {
+        if package == self.factory_setup.profile.launcher {
             for app in self.packages() {
                 let Some(label) = &app.label else { continue };
                 let effects = vec![format!("launch {}", app.id)];
                 icons.push(Item { effects, ..Item::of(Kind::Icon(label.clone())) });
             }
         }
-        let shown = page.items.iter().filter(|item| item.when.iter().all(|condition| self.meets(condition)));
+        let shown = page.items.iter().filter(|item| item.when.iter().all(|condition| self.meets_condition(condition)));
         let expanded = shown.flat_map(|item| {
             let filled =
                 |kind| Item { kind, summary: item.summary.as_deref().map(|text| self.fill(text)), ..item.clone() };
@@ -189,17 +189,22 @@ impl State {
     }
 
     /// The pages of the app in front, the last on top.
-    pub fn stack(&self) -> Vec<Frame> {
-        let stack: Vec<Frame> = self
+    pub fn stack(&self) -> Vec<StackEntry> {
+        let stack: Vec<StackEntry> = self
             .stacks
             .get(&self.front)
             .into_iter()
             .flatten()
-            .filter(|frame| self.page(&frame.page).is_some())
+            .filter(|stack_entry| self.page(&stack_entry.page).is_some())
             .cloned()
             .collect();
         if stack.is_empty() {
-            vec![Frame { page: format!("{}/home", self.make.profile.launcher), scroll: 0, window: 0x100, opened: None }]
+            vec![StackEntry {
+                page: format!("{}/home", self.factory_setup.profile.launcher),
+                scroll: 0,
+                window: 0x100,
+                opened: None,
+            }]
         } else {
             stack
         }
@@ -218,8 +223,8 @@ impl State {
         self.keyboard = self.focus.is_some();
         self.popup = false;
         let window = self.windows_made.wrapping_add(0x100_0000);
-        let frame = Frame { page, scroll: 0, window, opened: Some(Instant::now()) };
-        self.stacks.entry(self.front.clone()).or_default().push(frame);
+        let stack_entry = StackEntry { page, scroll: 0, window, opened: Some(Instant::now()) };
+        self.stacks.entry(self.front.clone()).or_default().push(stack_entry);
     }
 
     pub fn back(&mut self) {

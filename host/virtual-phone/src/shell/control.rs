@@ -10,11 +10,9 @@ const USAGE: &str = "usage: virtual fault NAME on|off | faults | latency none|ph
 pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
     match words {
         ["faults"] => {
-            return Output::lines(
-                FAULTS.map(|(name, meaning)| {
-                    format!("{} {name}: {meaning}", if device.has(name) { "on " } else { "off" })
-                }),
-            );
+            return Output::lines(FAULTS.map(|(name, meaning)| {
+                format!("{} {name}: {meaning}", if device.has_fault(name) { "on " } else { "off" })
+            }));
         }
         ["fault", name, state @ ("on" | "off")] => match FAULTS.iter().find(|(known, _)| known == name) {
             Some((name, _)) if *state == "on" => {

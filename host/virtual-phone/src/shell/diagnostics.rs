@@ -53,7 +53,7 @@ pub(super) fn ps(device: &Device) -> Output {
 
 /// The figures are a model: each app that runs takes a fixed share.
 pub(super) fn proc_file(device: &Device, name: &str) -> Output {
-    if device.has("no-proc") {
+    if device.has_fault("no-proc") {
         return Output::failed(1, format!("cat: /proc/{name}: Permission denied"));
     }
     let apps = device.apps().iter().filter(|app| !app.system && device.world.runs(&app.package)).count() as u128;

@@ -2,7 +2,7 @@
 
 use super::Output;
 use super::screen::{DISPLAY, FOLDED_DISPLAY};
-use super::window_manager::{self, record};
+use super::window_manager::{self, activity_record};
 use crate::device::{Device, SECOND_DISPLAY};
 use crate::view::Layer;
 
@@ -28,11 +28,11 @@ struct Display {
 
 fn displays(device: &Device) -> Output {
     let (width, height) = device.world.size();
-    let state = if device.has("screen-off") { "OFF" } else { "ON" };
+    let state = if device.has_fault("screen-off") { "OFF" } else { "ON" };
     let mut displays = vec![Display { logical_id: 0, physical_id: DISPLAY, state }];
-    if device.has("two-displays") {
+    if device.has_fault("two-displays") {
         displays.insert(0, Display { logical_id: 1, physical_id: FOLDED_DISPLAY, state: "OFF" });
-    } else if device.has("other-display") {
+    } else if device.has_fault("other-display") {
         displays.push(Display { logical_id: SECOND_DISPLAY, physical_id: FOLDED_DISPLAY, state });
     }
     let physical = displays.iter().map(|Display { physical_id, state, .. }| {
@@ -59,7 +59,7 @@ fn package(device: &Device, id: &str) -> Output {
     let (code, name) = system.installed.get(id).cloned().unwrap_or(("34".into(), "14".into()));
     let installer = if app.system || system.installed.contains_key(id) { "null" } else { "com.android.vending" };
     let flags = format!("\n    pkgFlags=[ {}HAS_CODE ALLOW_CLEAR_USER_DATA ]", if app.system { "SYSTEM " } else { "" });
-    let flags = if device.has("no-flags") { "" } else { flags.as_str() };
+    let flags = if device.has_fault("no-flags") { "" } else { flags.as_str() };
     let stopped = system.stopped.contains(id);
     let mut requested = String::new();
     let mut runtime = String::new();
@@ -87,14 +87,16 @@ fn package(device: &Device, id: &str) -> Output {
 }
 
 pub(super) fn run(device: &Device, words: &[&str]) -> Output {
-    let awake = !device.has("screen-off");
-    let physical_ids = if device.has("two-displays") { vec![FOLDED_DISPLAY, DISPLAY] } else { vec![DISPLAY] };
+    let awake = !device.has_fault("screen-off");
+    let physical_ids = if device.has_fault("two-displays") { vec![FOLDED_DISPLAY, DISPLAY] } else { vec![DISPLAY] };
     match words {
         ["window", rest @ ..] => window_manager::run(device, rest),
         ["activity", name, "--all"] if *name == device.profile.launcher && device.profile.launcher_lists_apps => {
             launcher_apps(device)
         }
-        ["activity", ..] => Output::lines([format!("      topResumedActivity={}", record(device.focused().as_ref()))]),
+        ["activity", ..] => {
+            Output::lines([format!("      topResumedActivity={}", activity_record(device.focused().as_ref()))])
+        }
         ["input_method"] => Output::lines([format!(
             "  mInputShown={}",
             device.windows().iter().any(|window| window.layer == Layer::Keyboard)

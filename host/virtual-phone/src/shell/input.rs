@@ -47,27 +47,27 @@ pub(crate) async fn inject(
     phone: &Phone,
     events: Vec<Event>,
     display: u32,
-    takes: Duration,
+    delay: Duration,
 ) -> Result<(), &'static str> {
-    pause(takes).await;
+    pause(delay).await;
     let reply_is_lost = {
         let mut device = phone.device();
-        if device.has("no-injection") {
+        if device.has_fault("no-injection") {
             return Err(REFUSAL);
         }
         device.last_input = SystemTime::now();
         for event in events {
             if matches!(event, Event::Touch { .. } | Event::Drag { .. }) && display != device.display_id() {
-                device.note(format!("event touch on display {display}"));
+                device.append_to_log(format!("event touch on display {display}"));
             } else {
                 device.deliver(event);
             }
         }
-        let dropped = device.spend("drop-after-input");
+        let dropped = device.take_fault("drop-after-input");
         if dropped {
             device.drop_connections();
         }
-        dropped || device.has("hang-after-input")
+        dropped || device.has_fault("hang-after-input")
     };
     if reply_is_lost { std::future::pending().await } else { Ok(()) }
 }
@@ -81,7 +81,7 @@ fn key_code(word: &str) -> u32 {
 }
 
 /// Android types each letter as a key. A password field shows the last one for a moment, and versions before Android 10 write each one to logcat.
-fn note_keys(phone: &Phone, text: &str) {
+fn record_typed_keys(phone: &Phone, text: &str) {
     let mut device = phone.device();
     device.last_letter = text.chars().last().map(|letter| (letter, Instant::now()));
     if device.profile.api_level < 29 {
@@ -117,12 +117,12 @@ pub(super) async fn run(phone: &Phone, words: &[&str]) -> Output {
         (["text", _, ..], _) => return Output::failed(255, NON_ASCII_FAILURE),
         _ => return Output::failed(255, "java.lang.IllegalArgumentException: Invalid arguments for command"),
     };
-    let takes = phone.device().latency.stock_input;
-    if let Err(trace) = inject(phone, events, display, takes).await {
+    let delay = phone.device().latency.stock_input;
+    if let Err(trace) = inject(phone, events, display, delay).await {
         return Output::failed(255, trace);
     }
     if let ["text", text, ..] = words {
-        note_keys(phone, &text.replace("%s", " "));
+        record_typed_keys(phone, &text.replace("%s", " "));
     }
     Output::default()
 }

@@ -88,13 +88,13 @@ pub(crate) async fn run(phone: &Phone, line: &str, terminal: &mut Terminal) -> O
         Ok(commands) => commands,
         Err(why) => return Output::failed(1, format!("/system/bin/sh: {why}")),
     };
-    let mut all = Output::default();
+    let mut combined = Output::default();
     // The last command's output is held back, because the next command may read it from a pipe.
     let mut last_output = Vec::new();
     for command in commands {
         let is_skipped = match command.link {
-            Link::IfOk => all.exit != 0,
-            Link::IfFailed => all.exit == 0,
+            Link::IfOk => combined.exit != 0,
+            Link::IfFailed => combined.exit == 0,
             Link::Always | Link::Pipe => false,
         };
         if is_skipped {
@@ -106,7 +106,7 @@ pub(crate) async fn run(phone: &Phone, line: &str, terminal: &mut Terminal) -> O
             for piece in pieces {
                 match piece {
                     Piece::Literal(c) => word.push(*c),
-                    Piece::Variable(name) if name == "?" => word += &all.exit.to_string(),
+                    Piece::Variable(name) if name == "?" => word += &combined.exit.to_string(),
                     Piece::Variable(_) => {}
                     Piece::Command(inner) => {
                         let substituted = Box::pin(run(phone, inner, terminal)).await;
@@ -117,29 +117,29 @@ pub(crate) async fn run(phone: &Phone, line: &str, terminal: &mut Terminal) -> O
             words.push(word);
         }
         if command.link != Link::Pipe {
-            all.out.append(&mut last_output);
+            combined.out.append(&mut last_output);
         }
         let words: Vec<&str> =
             words.iter().map(String::as_str).skip_while(|word| word.contains('=') || *word == "toybox").collect();
         let output = execute(phone, &words, &last_output, terminal).await;
-        all.err.extend(output.err);
+        combined.err.extend(output.err);
         last_output = output.out;
-        all.exit = output.exit;
+        combined.exit = output.exit;
     }
-    all.out.append(&mut last_output);
-    all
+    combined.out.append(&mut last_output);
+    combined
 }
 
 async fn execute(phone: &Phone, words: &[&str], piped: &[u8], terminal: &mut Terminal) -> Output {
     if let ["virtual", rest @ ..] = words {
         return control::run(&mut phone.device(), rest);
     }
-    let takes = {
+    let delay = {
         let mut device = phone.device();
-        device.note(format!("run {}", words.join(" ")));
+        device.append_to_log(format!("run {}", words.join(" ")));
         device.latency.command
     };
-    pause(takes).await;
+    pause(delay).await;
     match words {
         ["sh"] if terminal.tty == Tty::Absent => {
             let script = terminal.standard_input().await.unwrap_or_default();
@@ -160,7 +160,7 @@ async fn execute(phone: &Phone, words: &[&str], piped: &[u8], terminal: &mut Ter
             }
             output
         }
-        _ => immediate(&mut phone.device(), words, piped),
+        _ => run_instant_command(&mut phone.device(), words, piped),
     }
 }
 
@@ -178,13 +178,13 @@ fn properties(device: &Device) -> Vec<(&'static str, String)> {
         ("ro.product.name", "thenar_virtual"),
         ("sys.boot_completed", "1"),
     ];
-    if !device.has("physical") {
+    if !device.has_fault("physical") {
         properties.push(("ro.boot.qemu", "1"));
     }
     properties.into_iter().map(|(name, value)| (name, value.into())).collect()
 }
 
-fn immediate(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
+fn run_instant_command(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
     let (width, height) = device.world.size();
     match words {
         [] | ["true"] => Output::default(),

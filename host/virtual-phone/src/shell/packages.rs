@@ -10,7 +10,7 @@ use crate::world::{Event, LaunchMode};
 
 const CLEAR_TASK: u32 = 0x8000;
 
-fn option<'a>(words: &[&'a str], name: &str) -> Option<&'a str> {
+fn option_value<'a>(words: &[&'a str], name: &str) -> Option<&'a str> {
     words.iter().position(|word| *word == name).and_then(|at| words.get(at + 1)).copied()
 }
 
@@ -40,7 +40,7 @@ fn entries(device: &Device, category: &str) -> Vec<(String, String)> {
     entries
 }
 
-fn short((package, class): &(String, String)) -> String {
+fn short_component_name((package, class): &(String, String)) -> String {
     match class.strip_prefix(package.as_str()) {
         Some(relative) if relative.starts_with('.') => format!("{package}/{relative}"),
         Some(_) | None => format!("{package}/{class}"),
@@ -48,43 +48,48 @@ fn short((package, class): &(String, String)) -> String {
 }
 
 pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
-    let starting = format!("Starting: Intent {{ act={} }}", option(words, "-a").unwrap_or_default());
+    let starting = format!("Starting: Intent {{ act={} }}", option_value(words, "-a").unwrap_or_default());
     let failed = |why: String| Output { exit: 1, ..Output::lines([&starting, &why]) };
-    if let Some(url) = option(words, "-d") {
-        let wanted = |entry: &(String, String)| option(words, "-n").is_none_or(|component| component == short(entry));
+    if let Some(url) = option_value(words, "-d") {
+        let wanted = |entry: &(String, String)| {
+            option_value(words, "-n").is_none_or(|component| component == short_component_name(entry))
+        };
         let resolves = device.world.link_entry(url).as_ref().is_some_and(wanted);
         if !resolves {
             return failed(format!("Error: Activity not started, unable to resolve Intent {{ dat={url} }}"));
         }
         device.deliver(Event::Link(url.into()));
-    } else if let Some(component) = option(words, "-n") {
-        let named =
-            |entry: &(String, String)| [short(entry), format!("{}/{}", entry.0, entry.1)].contains(&component.into());
+    } else if let Some(component) = option_value(words, "-n") {
+        let named = |entry: &(String, String)| {
+            [short_component_name(entry), format!("{}/{}", entry.0, entry.1)].contains(&component.into())
+        };
         let all = [LAUNCHER, TV_LAUNCHER].into_iter().flat_map(|category| entries(device, category));
         let Some((package, class)) = all.into_iter().find(named) else {
             return failed(format!("Error type 3\nError: Activity class {{{component}}} does not exist."));
         };
-        let flags = option(words, "-f").and_then(|flags| u32::from_str_radix(flags.trim_start_matches("0x"), 16).ok());
+        let flags =
+            option_value(words, "-f").and_then(|flags| u32::from_str_radix(flags.trim_start_matches("0x"), 16).ok());
         if class == LEAK_CANARY {
-            device.note("event launch LeakCanary".into());
+            device.append_to_log("event launch LeakCanary".into());
         } else {
             let clears_task = flags.is_some_and(|flags| flags & CLEAR_TASK != 0);
             let mode = if clears_task { LaunchMode::Restart } else { LaunchMode::Resume };
             device.deliver(Event::Launch { package, mode });
         }
     } else {
-        let action = option(words, "-a").unwrap_or_default();
+        let action = option_value(words, "-a").unwrap_or_default();
         let before = device.focused().map(|window| window.id);
         if !device.world.start_action(action) {
             return failed(format!("Error: Activity not started, unable to resolve Intent {{ act={action} }}"));
         }
-        device.note(format!("event launch {action}"));
+        device.append_to_log(format!("event launch {action}"));
         device.start_transition(before);
     }
     if !words.contains(&"-W") {
         return Output::lines([starting]);
     }
-    let activity = device.focused().map(|window| short(&(window.package, window.activity))).unwrap_or_default();
+    let activity =
+        device.focused().map(|window| short_component_name(&(window.package, window.activity))).unwrap_or_default();
     let status = format!("Status: ok\nLaunchState: WARM\nActivity: {activity}\nTotalTime: 0\nWaitTime: 0\nComplete");
     Output::lines([starting, status])
 }
@@ -112,7 +117,7 @@ fn failure(why: &str) -> Output {
 
 pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Terminal) -> Output {
     let mut bytes = words.last().and_then(|path| phone.device().files.get(*path).cloned()).unwrap_or_default();
-    let streamed_size = option(words, "-S").and_then(|size| size.parse::<usize>().ok());
+    let streamed_size = option_value(words, "-S").and_then(|size| size.parse::<usize>().ok());
     if let Some(size) = streamed_size
         && let Some(input) = &mut terminal.input
     {
@@ -122,7 +127,7 @@ pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Termin
     let Some(ApkIdentity { package, version_code, version_name }) = read_apk(&bytes) else {
         return failure("INSTALL_PARSE_FAILED_NOT_APK: Failed to parse /data/app/vmdl1.tmp/base.apk");
     };
-    if device.has("full-disk") {
+    if device.has_fault("full-disk") {
         return failure("INSTALL_FAILED_INSUFFICIENT_STORAGE");
     }
     let installed_version = device.system().installed.remove(&package);
@@ -139,15 +144,15 @@ pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Termin
         }
         _ => {}
     }
-    if !device.has("false-success") {
-        device.note(format!("event install {package}"));
+    if !device.has_fault("false-success") {
+        device.append_to_log(format!("event install {package}"));
         device.world.handle(Event::Stop(package.clone()));
         device.world.install(&package);
         device.change_system(|system| {
             system.installed.insert(package, (version_code, version_name));
         });
     }
-    if device.spend("drop-after-input") {
+    if device.take_fault("drop-after-input") {
         device.drop_connections();
         return Output::default();
     }
@@ -170,11 +175,11 @@ fn clear(device: &mut Device, package: &str) -> Output {
     if !device.apps().iter().any(|app| app.package == package) {
         return Output::failed(1, "Failed");
     }
-    if device.has("false-success") {
+    if device.has_fault("false-success") {
         return Output::lines(["Success"]);
     }
     stop(device, package);
-    device.note(format!("event clear {package}"));
+    device.append_to_log(format!("event clear {package}"));
     remove_data_and_grants(device, package);
     Output::lines(["Success"])
 }
@@ -183,14 +188,14 @@ fn uninstall(device: &mut Device, package: &str) -> Output {
     let Some(app) = device.apps().into_iter().find(|app| app.package == package) else {
         return failure("DELETE_FAILED_INTERNAL_ERROR");
     };
-    if device.has("false-success") {
+    if device.has_fault("false-success") {
         return Output::lines(["Success"]);
     }
     if app.system {
         return failure("DELETE_FAILED_INTERNAL_ERROR");
     }
     stop(device, package);
-    device.note(format!("event uninstall {package}"));
+    device.append_to_log(format!("event uninstall {package}"));
     remove_data_and_grants(device, package);
     device.world.uninstall(package);
     device.change_system(|system| {
@@ -199,7 +204,7 @@ fn uninstall(device: &mut Device, package: &str) -> Output {
     Output::lines(["Success"])
 }
 
-fn permit(device: &mut Device, verb: &str, package: &str, permission: &str) -> Output {
+fn change_permission(device: &mut Device, verb: &str, package: &str, permission: &str) -> Output {
     let is_requested =
         device.apps().iter().any(|app| app.package == package && app.permissions.iter().any(|own| own == permission));
     if !is_requested {
@@ -209,7 +214,7 @@ fn permit(device: &mut Device, verb: &str, package: &str, permission: &str) -> O
         );
         return Output::failed(255, format!("\nException occurred while executing '{verb}':\n{why}"));
     }
-    if device.has("false-success") {
+    if device.has_fault("false-success") {
         return Output::default();
     }
     let grant = format!("{package} {permission}");
@@ -244,14 +249,14 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
         None => words.to_vec(),
     };
     let words = words_without_user.as_slice();
-    let entries = match option(words, "-d") {
+    let entries = match option_value(words, "-d") {
         Some(url) => device
             .world
             .link_entry(url)
             .into_iter()
-            .filter(|(own, _)| option(words, "-p").is_none_or(|wanted| wanted == own))
+            .filter(|(own, _)| option_value(words, "-p").is_none_or(|wanted| wanted == own))
             .collect(),
-        None => entries(device, option(words, "-c").unwrap_or(LAUNCHER)),
+        None => entries(device, option_value(words, "-c").unwrap_or(LAUNCHER)),
     };
     let entry_of = |package: &str| entries.iter().find(|(own, _)| own == package);
     let heading = "priority=0 preferredOrder=0 match=0x108000 specificIndex=-1 isDefault=true";
@@ -276,14 +281,14 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
             let fitting: Vec<_> = entries.iter().filter(|(own, _)| own == last || *last == HOME).collect();
             Output::lines([match fitting[..] {
                 [] => "No activity found".into(),
-                [only] => format!("{heading}\n{}", short(only)),
+                [only] => format!("{heading}\n{}", short_component_name(only)),
                 _ => format!("{heading}\nandroid/com.android.internal.app.ResolverActivity"),
             }])
         }
         ["query-activities", options @ ..] => {
             let described = entries.iter().enumerate().map(|(index, entry)| {
                 if options.contains(&"--brief") {
-                    return format!("  Activity #{index}:\n    {heading}\n    {}", short(entry));
+                    return format!("  Activity #{index}:\n    {heading}\n    {}", short_component_name(entry));
                 }
                 let (package, class) = entry;
                 format!(
@@ -295,14 +300,14 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
         }
         ["uninstall", .., package] => uninstall(device, package),
         ["clear", .., package] => clear(device, package),
-        [verb @ ("grant" | "revoke"), package, permission] => permit(device, verb, package, permission),
+        [verb @ ("grant" | "revoke"), package, permission] => change_permission(device, verb, package, permission),
         ["am", "force-stop", package] => {
-            if !device.has("false-success") {
+            if !device.has_fault("false-success") {
                 stop(device, package);
             }
             Output::default()
         }
-        ["monkey", options @ ..] => match option(options, "-p").and_then(entry_of) {
+        ["monkey", options @ ..] => match option_value(options, "-p").and_then(entry_of) {
             Some((package, _)) => {
                 // The real monkey turns auto-rotate on as it ends.
                 device.change_system(|system| {

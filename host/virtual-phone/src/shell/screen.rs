@@ -19,16 +19,16 @@ const DISPLAY_WARNING: &str = "[Warning] Multiple displays were found, but no di
 
 pub(super) async fn dump(phone: &Phone, words: &[&str], tty: Tty) -> Output {
     let path = words.iter().find(|word| !word.starts_with("--")).copied().unwrap_or("/sdcard/window_dump.xml");
-    let is_restless = |device: &Device| device.has("animation") || device.world.ticks();
+    let never_goes_idle = |device: &Device| device.has_fault("animation") || device.world.ticks();
     // uiautomator waits for a second with no event, and gives up after ten.
-    let takes = {
+    let delay = {
         let device = phone.device();
         let usual = device.latency.stock_dump;
-        device.moving_for() + if is_restless(&device) { usual * 11 / 2 } else { usual }
+        device.moving_for() + if never_goes_idle(&device) { usual * 11 / 2 } else { usual }
     };
-    pause(takes).await;
+    pause(delay).await;
     let mut device = phone.device();
-    if device.has("clash") || device.resident_runs() {
+    if device.has_fault("clash") || device.resident_runs() {
         return Output::failed(137, "Killed");
     }
     // If rotation is locked, uiautomator locks it again as it disconnects, at the rotation that was showing.
@@ -36,39 +36,39 @@ pub(super) async fn dump(phone: &Phone, words: &[&str], tty: Tty) -> Output {
         let showing = device.rotation().to_string();
         device.world.set_value("rotation", &showing);
     }
-    if is_restless(&device) {
+    if never_goes_idle(&device) {
         return Output::failed(0, "ERROR: could not get idle state.");
     }
-    if device.spend("null-root") {
+    if device.take_fault("null-root") {
         return Output::failed(0, "ERROR: null root node returned by UiTestAutomationBridge.");
     }
     let mut output = Output::lines([format!("UI hierchary dumped to: {path}")]);
     if path != "/dev/tty" {
         let xml = device.dump(Dumper::Stock);
         device.files.insert(path.into(), xml);
-    } else if tty == Tty::Connected && !device.has("no-tty") {
+    } else if tty == Tty::Connected && !device.has_fault("no-tty") {
         output.out.splice(0..0, device.dump(Dumper::Stock));
     }
-    if device.has("stack-trace") {
+    if device.has_fault("stack-trace") {
         output.err.extend(VENDOR_TRACE.bytes());
     }
     output
 }
 
 pub(super) async fn capture(phone: &Phone, words: &[&str]) -> Output {
-    let takes = phone.device().latency.screenshot;
-    pause(takes).await;
+    let delay = phone.device().latency.screenshot;
+    pause(delay).await;
     let mut device = phone.device();
     // If no display is named, screencap captures the first, which may be off or unused.
-    let captures_wrong_display = (device.has("two-displays") && !words.contains(&DISPLAY))
-        || (device.has("other-display") && !words.contains(&FOLDED_DISPLAY));
+    let captures_wrong_display = (device.has_fault("two-displays") && !words.contains(&DISPLAY))
+        || (device.has_fault("other-display") && !words.contains(&FOLDED_DISPLAY));
     // The wrong display is black, so the screen is off for as long as it is being drawn.
-    let must_switch_back_on = captures_wrong_display && !device.has("screen-off");
+    let must_switch_back_on = captures_wrong_display && !device.has_fault("screen-off");
     if must_switch_back_on {
         device.faults.insert("screen-off");
     }
     let png = Canvas::of(&device).png();
-    if device.spend("redraw-after-screenshot") {
+    if device.take_fault("redraw-after-screenshot") {
         device.world.handle(Event::Link("arcade://worlds".into()));
     }
     if must_switch_back_on {

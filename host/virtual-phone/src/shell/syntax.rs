@@ -27,7 +27,7 @@ pub(super) struct Command {
 
 type Chars<'a> = std::iter::Peekable<std::str::Chars<'a>>;
 
-fn until(chars: &mut Chars<'_>, end: char) -> Result<String, &'static str> {
+fn read_until(chars: &mut Chars<'_>, end: char) -> Result<String, &'static str> {
     let mut text = String::new();
     loop {
         match chars.next().ok_or("no closing quote")? {
@@ -38,10 +38,10 @@ fn until(chars: &mut Chars<'_>, end: char) -> Result<String, &'static str> {
 }
 
 /// Reads a character that means the same inside double quotes and outside.
-fn piece(c: char, chars: &mut Chars<'_>) -> Result<Piece, &'static str> {
+fn read_piece(c: char, chars: &mut Chars<'_>) -> Result<Piece, &'static str> {
     Ok(match c {
-        '`' => Piece::Command(until(chars, '`')?),
-        '$' if chars.next_if_eq(&'(').is_some() => Piece::Command(until(chars, ')')?),
+        '`' => Piece::Command(read_until(chars, '`')?),
+        '$' if chars.next_if_eq(&'(').is_some() => Piece::Command(read_until(chars, ')')?),
         '$' if chars.next_if_eq(&'?').is_some() => Piece::Variable("?".into()),
         '$' if chars.peek().is_some_and(|next| next.is_ascii_alphanumeric()) => {
             Piece::Variable(std::iter::from_fn(|| chars.next_if(|c| c.is_ascii_alphanumeric() || *c == '_')).collect())
@@ -69,7 +69,7 @@ pub(super) fn parse(line: &str) -> Result<Vec<Command>, &'static str> {
                 commands.push(std::mem::replace(&mut command, Command { link, words: Vec::new() }));
             }
             '(' | ')' | '<' | '>' => return Err("syntax error: unexpected operator"),
-            '\'' => word.get_or_insert_default().extend(until(&mut chars, '\'')?.chars().map(Piece::Literal)),
+            '\'' => word.get_or_insert_default().extend(read_until(&mut chars, '\'')?.chars().map(Piece::Literal)),
             '\\' => word.get_or_insert_default().extend(chars.next().map(Piece::Literal)),
             '"' => {
                 let word = word.get_or_insert_default();
@@ -77,11 +77,11 @@ pub(super) fn parse(line: &str) -> Result<Vec<Command>, &'static str> {
                     match chars.next().ok_or("no closing quote")? {
                         '"' => break,
                         '\\' => word.push(Piece::Literal(chars.next_if(|c| "\"\\$`".contains(*c)).unwrap_or('\\'))),
-                        c => word.push(piece(c, &mut chars)?),
+                        c => word.push(read_piece(c, &mut chars)?),
                     }
                 }
             }
-            c => word.get_or_insert_default().push(piece(c, &mut chars)?),
+            c => word.get_or_insert_default().push(read_piece(c, &mut chars)?),
         }
     }
     command.words.extend(word);

@@ -34,11 +34,11 @@ fn title(device: &Device, window: &Window) -> String {
     }
 }
 
-fn handle(device: &Device, window: &Window) -> String {
+fn window_reference(device: &Device, window: &Window) -> String {
     format!("Window{{{:x} u0 {}}}", window.id, title(device, window))
 }
 
-pub(super) fn record(window: Option<&Window>) -> String {
+pub(super) fn activity_record(window: Option<&Window>) -> String {
     let Some(window) = window else { return "null".into() };
     if window.activity.is_empty() {
         return "null".into();
@@ -48,15 +48,15 @@ pub(super) fn record(window: Option<&Window>) -> String {
 }
 
 /// Android 10 wraps an activity's record in its token.
-fn token(device: &Device, window: Option<&Window>) -> String {
-    let record = record(window);
+fn activity_token(device: &Device, window: Option<&Window>) -> String {
+    let record = activity_record(window);
     if record == "null" || device.profile.api_level > 29 {
         return record;
     }
     format!("AppWindowToken{{5cd8eb9 token=Token{{a45c880 {record}}}}}")
 }
 
-fn short([left, top, right, bottom]: Area) -> String {
+fn format_area([left, top, right, bottom]: Area) -> String {
     format!("[{left},{top}][{right},{bottom}]")
 }
 
@@ -67,17 +67,17 @@ fn geometry(device: &Device, window: &Window) -> Vec<String> {
     let mut lines = Vec::new();
     if !window.activity.is_empty() {
         let key = if api_level > 29 { "mActivityRecord" } else { "mAppToken" };
-        lines.push(format!("{key}={}", token(device, Some(window))));
+        lines.push(format!("{key}={}", activity_token(device, Some(window))));
     }
     // A keyboard's window reaches up to the status bar, and takes touches only where its keys are.
     let frame = if window.layer == Layer::Keyboard {
         lines.push(format!("mGivenContentInsets=[0,{0}][0,0] mGivenVisibleInsets=[0,{0}][0,0]", top - STATUS_BAR));
         lines.push("mTouchableInsets=3 mGivenInsetsPending=false".into());
         lines.push(format!("touchable region=SkRegion(({left},{top},{right},{bottom}))"));
-        short([left, STATUS_BAR, right, bottom])
+        format_area([left, STATUS_BAR, right, bottom])
     } else {
         lines.push("mGivenContentInsets=[0,0][0,0] mGivenVisibleInsets=[0,0][0,0]".into());
-        short(window.root.area)
+        format_area(window.root.area)
     };
     lines.push(if api_level > 32 {
         format!("Frames: parent={frame} display={frame} frame={frame} last={frame} insetsChanged=false")
@@ -87,7 +87,7 @@ fn geometry(device: &Device, window: &Window) -> Vec<String> {
     lines
 }
 
-fn entry(device: &Device, index: usize, window: &Window, visibility: Visibility, detail: Detail) -> String {
+fn window_entry(device: &Device, index: usize, window: &Window, visibility: Visibility, detail: Detail) -> String {
     let visible = visibility == Visibility::Shown;
     let (kind, flags) = match window.layer {
         Layer::Activity => ("BASE_APPLICATION", "LAYOUT_IN_SCREEN"),
@@ -101,7 +101,7 @@ fn entry(device: &Device, index: usize, window: &Window, visibility: Visibility,
     };
     let package = if window.package.is_empty() { "null" } else { &window.package };
     let mut lines = vec![
-        format!("  Window #{index} {}:", handle(device, window)),
+        format!("  Window #{index} {}:", window_reference(device, window)),
         format!("mDisplayId={} rootTaskId=1", device.display_id()),
         format!("mOwnerUid=10169 showForAllUsers=false package={package} appop=NONE"),
         format!("mAttrs={{(0,0)(fillxfill) sim={{adjust=pan}} ty={kind} fmt=TRANSLUCENT"),
@@ -110,7 +110,7 @@ fn entry(device: &Device, index: usize, window: &Window, visibility: Visibility,
     if window.layer == Layer::Popup
         && let Some(parent) = device.focused()
     {
-        lines.push(format!("mParentWindow={} mLayoutAttached=true", handle(device, &parent)));
+        lines.push(format!("mParentWindow={} mLayoutAttached=true", window_reference(device, &parent)));
     }
     if detail == Detail::Full {
         lines.extend(geometry(device, window));
@@ -123,10 +123,10 @@ fn entry(device: &Device, index: usize, window: &Window, visibility: Visibility,
 fn window_list(device: &Device, windows: &[Window], detail: Detail) -> String {
     let mut lines: Vec<String> = Vec::new();
     for window in windows.iter().rev() {
-        lines.push(entry(device, lines.len(), window, Visibility::Shown, detail));
+        lines.push(window_entry(device, lines.len(), window, Visibility::Shown, detail));
     }
     for window in device.world.stopped_windows().iter().rev() {
-        lines.push(entry(device, lines.len(), window, Visibility::Stopped, detail));
+        lines.push(window_entry(device, lines.len(), window, Visibility::Stopped, detail));
     }
     lines.push(format!("\n  mTopFocusedDisplayId={}", device.display_id()));
     if detail == Detail::Full {
@@ -137,13 +137,13 @@ fn window_list(device: &Device, windows: &[Window], detail: Detail) -> String {
 }
 
 fn display(device: &Device, id: u32, (width, height): (i32, i32), rotation: u8, focus: Option<&Window>) -> String {
-    let awake = !device.has("screen-off");
+    let awake = !device.has_fault("screen-off");
     let mode = if device.rotation_is_locked() { "LOCKED" } else { "FREE" };
     let mut lines = vec![
         format!("Display: mDisplayId={id}"),
         format!("  init={width}x{height} 420dpi cur={width}x{height} app={width}x{height}"),
-        format!("mCurrentFocus={}", focus.map_or("null".into(), |window| handle(device, window))),
-        format!("mFocusedApp={}", token(device, focus)),
+        format!("mCurrentFocus={}", focus.map_or("null".into(), |window| window_reference(device, window))),
+        format!("mFocusedApp={}", activity_token(device, focus)),
         format!("DisplayFrames w={width} h={height} r={rotation}"),
         "DisplayPolicy".into(),
         format!("  mAwake={awake} mScreenOnEarly={awake} mScreenOnFully={awake}"),
@@ -162,7 +162,7 @@ fn displays(device: &Device, windows: &[Window]) -> String {
     let focus = windows.iter().rfind(|window| window.takes_focus());
     let in_use = display(device, device.display_id(), device.world.size(), device.rotation(), focus);
     let unused = match device.display_id() {
-        0 if device.has("casting") => SECOND_DISPLAY,
+        0 if device.has_fault("casting") => SECOND_DISPLAY,
         0 => return in_use,
         _ => 0,
     };
