@@ -22,7 +22,8 @@ struct Sender(mpsc::UnboundedSender<Vec<u8>>);
 impl Sender {
     fn send(&self, command: &[u8; 4], first: u32, second: u32, data: &[u8]) {
         let command = u32::from_le_bytes(*command);
-        // Only CNXN needs a checksum, because it is read before both sides have agreed on the version that has none.
+        // Only CNXN needs a checksum, because it is read before both sides have agreed on the
+        // version that has none.
         let checksum =
             if command == u32::from_le_bytes(*b"CNXN") { data.iter().map(|byte| u32::from(*byte)).sum() } else { 0 };
         let header = [command, first, second, data.len() as u32, checksum, !command].map(u32::to_le_bytes);

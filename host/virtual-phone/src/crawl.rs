@@ -141,7 +141,8 @@ fn window(state: &State) -> Option<Window> {
         state.foreground_activity.as_deref().and_then(|name| name.split_once('/')).unwrap_or_default();
     let activity = if class.starts_with('.') { format!("{package}{class}") } else { class.into() };
     let root = build_view_tree(&state.views, 0, 0, &mut HashSet::new())?;
-    // States with the same activity and the same frame get the same id, so they count as one window.
+    // States with the same activity and the same frame get the same id, so they count as one
+    // window.
     let hash = thenar_core::sha256(format!("{activity}{:?}", root.area));
     let id = u32::from_str_radix(&hash[..7], 16).ok()?;
     Some(Window {
@@ -163,7 +164,8 @@ impl Crawl {
         let screens: HashMap<String, Window> =
             states.iter().filter_map(|state| Some((state.state_str.clone(), window(state)?))).collect();
         let mut transitions: Vec<Transition> = read_all(&folder.join("events"))?;
-        // A state with no file was caught while the screen was still changing. The state from which the crawl went on takes its place.
+        // A state with no file was caught while the screen was still changing. The state from which
+        // the crawl went on takes its place.
         for index in (1..transitions.len()).rev() {
             let Transition { start_state, stop_state, .. } = &transitions[index];
             let settled = if screens.contains_key(start_state) { start_state } else { stop_state }.clone();
@@ -203,7 +205,8 @@ impl Crawl {
         window
     }
 
-    /// Follows the least used of the transitions that fit. From the current state, one that leads to another state is preferred.
+    /// Follows the least used of the transitions that fit. From the current state, one that leads
+    /// to another state is preferred.
     fn follow(&mut self, origin: Origin, fits: impl Fn(&Input) -> bool) {
         let from_anywhere = origin == Origin::AnyState;
         let fitting = self
@@ -289,7 +292,8 @@ impl World for Crawl {
 
     fn windows(&self) -> Vec<Window> {
         let front = self.screen();
-        // A crawl records only the window in front. A request for a permission stands over the app that made it.
+        // A crawl records only the window in front. A request for a permission stands over the app
+        // that made it.
         if front.activity.ends_with("GrantPermissionsActivity")
             && let Some((package, activity)) = self.entries().pop_first()
         {

@@ -1,5 +1,5 @@
-//! A pretend phone. It answers the same ADB services as a real one, in this process or over TCP, and shares
-//! no parsing code with the driver. Internal: it has no stable API.
+//! A pretend phone. It answers the same ADB services as a real one, in this process or over TCP,
+//! and shares no parsing code with the driver. Internal: it has no stable API.
 
 mod adbd;
 mod built_in;
@@ -72,13 +72,14 @@ impl Phone {
         self
     }
 
-    /// A phone that shows a hierarchy file, or replays a recording or a DroidBot folder. A profile's name gives a
-    /// new phone of that make.
+    /// A phone that shows a hierarchy file, or replays a recording or a DroidBot folder. A
+    /// profile's name gives a new phone of that make.
     pub fn from_path(path: &Path) -> Result<Self> {
         if let Some(profile) = Profile::instead_of(path) {
             return Ok(Self::new(profile));
         }
-        // Recordings have each field's hint. The phone claims a recent Android, because older dumps leave hints out.
+        // Recordings have each field's hint. The phone claims a recent Android, because older dumps
+        // leave hints out.
         let profile = Profile { api_level: 35, android: "15", ..Profile::default() };
         match load_world(path) {
             Ok(world) => Ok(Self::of(Device::new(world, profile))),

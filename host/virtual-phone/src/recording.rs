@@ -1,4 +1,5 @@
-//! A phone that replays what `thenar virtual record` saved. A move that was not recorded does nothing.
+//! A phone that replays what `thenar virtual record` saved. A move that was not recorded does
+//! nothing.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -154,7 +155,8 @@ impl Recording {
         change(draft_text);
     }
 
-    /// Goes to the screen that typing in the draft's field led to, and shows the new text there. A move that typed the same text is preferred.
+    /// Goes to the screen that typing in the draft's field led to, and shows the new text there. A
+    /// move that typed the same text is preferred.
     fn commit_draft(&mut self) {
         let Some((area, text)) = self.state.draft.take() else { return };
         let typing = |step: &Move| step.kind == "type" && step.area == area;
@@ -192,7 +194,8 @@ impl Recording {
             self.state.focus = area;
             return;
         }
-        // A field that the app draws has no view to edit, so it shows the text that was typed during the recording.
+        // A field that the app draws has no view to edit, so it shows the text that was typed
+        // during the recording.
         let typing = self.find_move_from_here(|step| step.kind == "type" && area_contains(step.area, x, y));
         self.make_move(typing);
     }

@@ -89,7 +89,8 @@ impl HierarchyFile {
         let mut reader = Reader::from_str(&text[start..]);
         reader.config_mut().expand_empty_elements = true;
         let mut open_elements: Vec<(View, String)> = Vec::new();
-        // Reading stops quietly at an error, because it is the driver's job to report a broken file.
+        // Reading stops quietly at an error, because it is the driver's job to report a broken
+        // file.
         while let Ok(event @ (Event::Start(_) | Event::End(_) | Event::Text(_) | Event::Comment(_))) =
             reader.read_event()
         {

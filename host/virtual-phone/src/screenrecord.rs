@@ -1,4 +1,5 @@
-//! `screenrecord`, as bare H.264. The virtual phone has no encoder, and borrows this machine's ffmpeg.
+//! `screenrecord`, as bare H.264. The virtual phone has no encoder, and borrows this machine's
+//! ffmpeg.
 
 use std::io;
 use std::process::Stdio;

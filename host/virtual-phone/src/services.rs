@@ -78,7 +78,8 @@ async fn command(phone: &Phone, line: &str, protocol: ShellProtocol, stream: Dup
     Ok(())
 }
 
-/// Reads a request's id and data. The number after `DONE` is a time, not a length, so no data follows it.
+/// Reads a request's id and data. The number after `DONE` is a time, not a length, so no data
+/// follows it.
 async fn sync_request(stream: &mut DuplexStream) -> io::Result<([u8; 4], Vec<u8>)> {
     let mut id = [0; 4];
     stream.read_exact(&mut id).await?;

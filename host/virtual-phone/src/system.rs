@@ -88,7 +88,8 @@ impl System {
 }
 
 impl Device {
-    /// A world that is kept in a file stores the system's state too, so that every process sees the same state.
+    /// A world that is kept in a file stores the system's state too, so that every process sees the
+    /// same state.
     pub fn system(&self) -> System {
         match self.world.value(KEY) {
             Some(json) => serde_json::from_str(&json).unwrap_or_default(),

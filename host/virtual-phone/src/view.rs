@@ -77,7 +77,8 @@ impl View {
         all
     }
 
-    /// The view that a touch goes to: Android offers it to the last child first, and to the parent last.
+    /// The view that a touch goes to: Android offers it to the last child first, and to the parent
+    /// last.
     pub fn touched(&self, x: i32, y: i32) -> Option<&Self> {
         if !area_contains(self.area, x, y) {
             return None;

@@ -17,7 +17,8 @@ pub(super) enum Kind {
     Switch(String),
     Slider(String),
     Field(String),
-    /// A row of `max` fields that take one character each. Their keys are this one with a number from 0.
+    /// A row of `max` fields that take one character each. Their keys are this one with a number
+    /// from 0.
     Boxes(String),
     Button(String),
     /// Text that takes no tap, and acts when a finger slides along it.

@@ -107,7 +107,8 @@ impl BuiltIn {
     fn save(&self) {
         let Some(file) = &self.file else { return };
         let Some(folder) = file.parent() else { return };
-        // If the disk is full the next refresh undoes the change, as if the phone had ignored the input.
+        // If the disk is full the next refresh undoes the change, as if the phone had ignored the
+        // input.
         if let Ok(next) = tempfile::NamedTempFile::new_in(folder)
             && std::fs::write(&next, serde_json::to_vec(&self.state).unwrap_or_default()).is_ok()
         {

@@ -80,7 +80,8 @@ fn key_code(word: &str) -> u32 {
     KEYS.iter().find(|(known, _)| *known == name).map_or(0, |(_, code)| *code)
 }
 
-/// Android types each letter as a key. A password field shows the last one for a moment, and versions before Android 10 write each one to logcat.
+/// Android types each letter as a key. A password field shows the last one for a moment, and
+/// versions before Android 10 write each one to logcat.
 fn record_typed_keys(phone: &Phone, text: &str) {
     let mut device = phone.device();
     device.last_letter = text.chars().last().map(|letter| (letter, Instant::now()));

@@ -232,7 +232,8 @@ fn change_permission(device: &mut Device, verb: &str, package: &str, permission:
     Output::default()
 }
 
-/// Android 13 and 14 list every user's packages unless one is named, and stop at a user that is closed to the shell.
+/// Android 13 and 14 list every user's packages unless one is named, and stop at a user that is
+/// closed to the shell.
 fn refusal_to_list(device: &Device) -> Option<Output> {
     if !(33..=34).contains(&device.profile.api_level) {
         return None;

@@ -31,7 +31,8 @@ pub(super) async fn dump(phone: &Phone, words: &[&str], tty: Tty) -> Output {
     if device.has_fault("clash") || device.resident_runs() {
         return Output::failed(137, "Killed");
     }
-    // If rotation is locked, uiautomator locks it again as it disconnects, at the rotation that was showing.
+    // If rotation is locked, uiautomator locks it again as it disconnects, at the rotation that was
+    // showing.
     if device.rotation_is_locked() && device.user_rotation() != u32::from(device.rotation()) {
         let showing = device.rotation().to_string();
         device.world.set_value("rotation", &showing);

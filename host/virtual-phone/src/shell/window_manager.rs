@@ -1,4 +1,5 @@
-//! `dumpsys window`. Frames, insets and touchable regions are printed only for `-a` and the section `windows`.
+//! `dumpsys window`. Frames, insets and touchable regions are printed only for `-a` and the section
+//! `windows`.
 
 use super::Output;
 use crate::device::{Device, SECOND_DISPLAY, STATUS_BAR, UNUSED_DISPLAY_SIZE};
