@@ -2,7 +2,7 @@
 
 use console::style;
 use thenar_core::text::{one_line, printable, quote, word};
-use thenar_market::audit::{Finding, Level, Outlook, Report};
+use thenar_market::audit::{Finding, Level, PolicyPreview, Report};
 use thenar_market::{Offer, Permissions};
 
 pub fn row(heading: &str, text: &str) -> String {
@@ -27,7 +27,7 @@ pub fn findings(findings: &[Finding]) -> String {
     findings.iter().map(line).collect()
 }
 
-fn outlook(outlook: &Outlook) -> String {
+fn outlook(outlook: &PolicyPreview) -> String {
     let rows = [("  allows", &outlook.allow), ("  asks", &outlook.ask), ("  denies", &outlook.deny)];
     row("policy", &format!("in {}", outlook.apps.join(", ")))
         + &rows.map(|(heading, what)| row(heading, &what.join(", "))).concat()

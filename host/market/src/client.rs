@@ -1,4 +1,4 @@
-//! A market, to its users.
+//! What the users of a market do with it: add, refresh, search and download.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use thenar_store::{Market, Shelved};
 
 use crate::files::MAX_SIGNATURE;
 use crate::index::{self, Index, MAX_INDEX};
-use crate::offer::Arrival;
+use crate::offer::PackageOrigin;
 use crate::signature::{fingerprint, public_key};
 use crate::source::{self, Source};
 use crate::{Listing, Offer, newest, registry};
@@ -22,27 +22,37 @@ pub struct Wanted {
     pub version: Option<Version>,
 }
 
+impl Wanted {
+    pub(crate) fn accepts(&self, version: &Version) -> bool {
+        self.version.as_ref().is_none_or(|wanted| wanted == version)
+    }
+}
+
 impl std::str::FromStr for Wanted {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (name, version) = text.split_once('@').map_or((text, None), |(name, version)| (name, Some(version)));
-        Ok(Self { name: name.into(), version: version.map(index::version).transpose()? })
+        match text.split_once('@') {
+            Some((name, version)) => Ok(Self { name: name.into(), version: Some(index::version(version)?) }),
+            None => Ok(Self { name: text.into(), version: None }),
+        }
     }
 }
 
 /// An index that is signed by its market's key, and has not expired.
-pub(crate) struct Fetched {
+pub(crate) struct FetchedIndex {
     pub market: Market,
     pub index: Index,
 }
 
-impl Fetched {
-    /// `key` is a key or its fingerprint. With none, any is taken.
-    pub async fn from(name: Option<&str>, source: &str, key: Option<&str>) -> Result<Self> {
-        let (called, place) = (name.unwrap_or(source), Source::open(source).await?);
+impl FetchedIndex {
+    /// `key` is a key or its fingerprint. Without one, any signer is accepted.
+    pub async fn fetch(name: Option<&str>, source: &str, key: Option<&str>) -> Result<Self> {
+        let called = name.unwrap_or(source);
+        let place = Source::open(source).await?;
         let bytes = place.read(index::FILE, MAX_INDEX).await?;
-        let (index, signer) = Index::read(called, &bytes, &place.read("index.json.sig", MAX_SIGNATURE).await?)?;
+        let signature = place.read("index.json.sig", MAX_SIGNATURE).await?;
+        let (index, signer) = Index::read(called, &bytes, &signature)?;
         if key.is_some_and(|key| key != signer && key != fingerprint(&signer)) {
             let message =
                 format!("the index of {called} is signed by {}, not by the market's key", fingerprint(&signer));
@@ -64,7 +74,8 @@ impl Fetched {
             expires_at,
             packages: index.by_name().len(),
         };
-        index::check_name(&market.name).map(|()| Self { market, index })
+        index::check_name(&market.name)?;
+        Ok(Self { market, index })
     }
 }
 
@@ -74,7 +85,7 @@ pub struct Client<'a> {
 }
 
 impl Client<'_> {
-    pub(crate) fn keep(&self, Fetched { market, index }: &Fetched) -> Result<()> {
+    pub(crate) fn save_index(&self, FetchedIndex { market, index }: &FetchedIndex) -> Result<()> {
         let keys = index.publishers.iter().flat_map(|(name, keys)| keys.iter().map(move |key| (&**name, &**key)));
         let offered: BTreeSet<_> =
             index.by_name().into_values().filter_map(newest).map(|one| (&one.name, &one.version)).collect();
@@ -94,22 +105,24 @@ impl Client<'_> {
         self.engine.store.save_market(market, &keys.collect::<Vec<_>>(), &shelved.collect::<Vec<_>>(), self.caller)
     }
 
-    /// The one of that name, or with none all of them.
+    /// The market of that name, or all markets if no name is given.
     pub fn markets(&self, name: Option<&str>) -> Result<Vec<Market>> {
         let all = self.engine.store.markets()?;
-        match name {
-            Some(name) if all.iter().all(|market| market.name != name) => {
-                Err(Error::unknown(code::NOT_FOUND, "market", name, all.iter().map(|market| &market.name)))
-            }
-            _ => Ok(all.into_iter().filter(|market| name.is_none_or(|name| name == market.name)).collect()),
+        let Some(name) = name else { return Ok(all) };
+        if all.iter().all(|market| market.name != name) {
+            return Err(Error::unknown(code::NOT_FOUND, "market", name, all.iter().map(|market| &market.name)));
         }
+        Ok(all.into_iter().filter(|market| market.name == name).collect())
     }
 
     /// `key` is a public key, its file or its fingerprint. With none, the key that signed the index is pinned.
     pub async fn add(&self, source: &str, name: Option<&str>, key: Option<&str>) -> Result<Market> {
-        let key =
-            key.map(|key| if key.starts_with("SHA256:") { Ok(key.into()) } else { public_key(key) }).transpose()?;
-        let fetched = Fetched::from(name, &source::settled(source), key.as_deref()).await?;
+        let key = match key {
+            Some(key) if key.starts_with("SHA256:") => Some(key.to_owned()),
+            Some(key) => Some(public_key(key)?),
+            None => None,
+        };
+        let fetched = FetchedIndex::fetch(name, &source::canonical(source), key.as_deref()).await?;
         if self.markets(Some(&fetched.market.name)).is_ok() {
             return Err(Error::new(
                 code::CONFLICT,
@@ -117,12 +130,14 @@ impl Client<'_> {
             )
             .hint("Refresh that one, or give this one another --name."));
         }
-        self.keep(&fetched).map(|()| fetched.market)
+        self.save_index(&fetched)?;
+        Ok(fetched.market)
     }
 
-    pub(crate) async fn fetch_again(&self, known: &Market) -> Result<Fetched> {
-        let fetched = Fetched::from(Some(&known.name), &known.source, Some(&known.key)).await?;
-        let (name, now) = (&known.name, &fetched.market);
+    pub(crate) async fn fetch_again(&self, known: &Market) -> Result<FetchedIndex> {
+        let fetched = FetchedIndex::fetch(Some(&known.name), &known.source, Some(&known.key)).await?;
+        let name = &known.name;
+        let now = &fetched.market;
         if now.digest == known.digest {
             return Ok(fetched);
         }
@@ -140,18 +155,21 @@ impl Client<'_> {
         }
         let before = self.engine.store.listed_digests(name)?;
         for one in &fetched.index.packages {
-            if before.get(&(one.name.clone(), one.version.to_string())).is_some_and(|digest| *digest != one.digest) {
+            let known_digest = before.get(&(one.name.clone(), one.version.to_string()));
+            if known_digest.is_some_and(|digest| *digest != one.digest) {
                 return Err(Error::new(
                     code::TAMPERED,
                     format!("{name} has replaced the file of {} {}", one.name, one.version),
                 ));
             }
         }
-        self.keep(&fetched).map(|()| fetched)
+        self.save_index(&fetched)?;
+        Ok(fetched)
     }
 
     pub async fn refresh(&self, known: &Market) -> Result<Market> {
-        Ok(self.fetch_again(known).await.map_err(|error| error.detail("market", known.name.as_str()))?.market)
+        let fetched = self.fetch_again(known).await.map_err(|error| error.detail("market", known.name.as_str()))?;
+        Ok(fetched.market)
     }
 
     pub fn search(&self, query: &str, limit: u32) -> Result<Vec<(String, Listing)>> {
@@ -160,7 +178,8 @@ impl Client<'_> {
 
     /// The market that lists a package, and the versions there, newest first.
     pub fn versions(&self, name: &str, market: Option<&str>) -> Result<(Market, Vec<Listing>)> {
-        let (mut markets, listed) = (self.markets(market)?, self.engine.store.listings::<Listing>(name)?);
+        let mut markets = self.markets(market)?;
+        let listed = self.engine.store.listings::<Listing>(name)?;
         let hint = if markets.is_empty() {
             "Add one with: thenar market add SOURCE"
         } else if !name.contains('/') {
@@ -185,8 +204,7 @@ impl Client<'_> {
     /// Finds a version in the indexes as they were last refreshed.
     pub fn find(&self, wanted: &Wanted, market: Option<&str>) -> Result<(Market, Listing)> {
         let (market, versions) = self.versions(&wanted.name, market)?;
-        let found =
-            newest(versions.iter().filter(|one| wanted.version.as_ref().is_none_or(|version| *version == one.version)));
+        let found = newest(versions.iter().filter(|one| wanted.accepts(&one.version)));
         let found = found.cloned().ok_or_else(|| {
             let given = wanted.version.as_ref().map(ToString::to_string).unwrap_or_default();
             Error::unknown(code::NOT_FOUND, "version", &given, versions.iter().map(|one| one.version.to_string()))
@@ -198,29 +216,40 @@ impl Client<'_> {
     pub async fn find_fresh(&self, wanted: &Wanted, market: Option<&str>) -> Result<(Market, Listing)> {
         let mut failures = Vec::new();
         for known in self.markets(market)? {
-            failures.extend(self.refresh(&known).await.err().map(|error| (known.name, error)));
+            if let Err(error) = self.refresh(&known).await {
+                failures.push((known.name, error));
+            }
         }
         let found = self.find(wanted, market);
-        let matters = |name: &str| {
-            found.as_ref().map_or_else(|error| error.is(code::NOT_FOUND), |(market, _)| market.name == name)
-        };
-        failures.into_iter().find(|(name, _)| matters(name)).map_or(found, |(_, error)| Err(error))
+        for (name, failure) in failures {
+            let matters = match &found {
+                Ok((market, _)) => market.name == name,
+                Err(error) => error.is(code::NOT_FOUND),
+            };
+            if matters {
+                return Err(failure);
+            }
+        }
+        found
     }
 
     /// Downloads and checks a package. Nothing that the index says of it is taken on trust.
     pub async fn offer(&self, market: &Market, listing: &Listing) -> Result<Offer> {
-        let (bytes, signature) = (download(market, listing).await?, Some(listing.signature.clone()));
+        let bytes = download(market, listing).await?;
+        let signature = Some(listing.signature.clone());
         let keys = self.engine.store.market_keys(listing.publisher())?;
         let name = format!("{} {}", listing.name, listing.version);
-        let offer = Offer::new(self.engine, &name, bytes, Arrival { signature, market: market.name.clone(), keys })?;
-        offer.check_is(&listing.name, &listing.version.to_string()).map(|()| offer)
+        let origin = PackageOrigin { signature, market: market.name.clone(), keys };
+        let offer = Offer::new(self.engine, &name, bytes, origin)?;
+        offer.check_is(&listing.name, &listing.version.to_string())?;
+        Ok(offer)
     }
 }
 
 impl Offer {
     pub(crate) fn check_is(&self, name: &str, version: &str) -> Result<()> {
         let about = &self.package.manifest.package;
-        if (&*about.name, &*about.version) == (name, version) {
+        if about.name == name && about.version == version {
             return Ok(());
         }
         Err(Error::new(

@@ -23,9 +23,13 @@ pub fn signature_path(file: &Path) -> PathBuf {
 
 /// A package's bytes, and the signature beside it if there is one.
 pub fn read_package(path: &Path) -> Result<(Vec<u8>, Option<String>)> {
-    let (bytes, beside) = (thenar_engine::Loaded::read_unchecked(path)?, signature_path(path));
-    let signature = beside.exists().then(|| read(&beside, MAX_SIGNATURE)).transpose()?;
-    Ok((bytes, signature.map(|signature| String::from_utf8_lossy(&signature).into_owned())))
+    let bytes = thenar_engine::Loaded::read_unchecked(path)?;
+    let beside = signature_path(path);
+    if !beside.exists() {
+        return Ok((bytes, None));
+    }
+    let signature = read(&beside, MAX_SIGNATURE)?;
+    Ok((bytes, Some(String::from_utf8_lossy(&signature).into_owned())))
 }
 
 /// Writes every file in full before it replaces any.
@@ -36,7 +40,8 @@ pub(crate) fn write(files: &[(&Path, &[u8])]) -> Result<()> {
             .and_then(|()| std::fs::write(path.with_added_extension("partial"), bytes))
             .map_err(|cause| failed(path, cause))?;
     }
-    files.iter().try_for_each(|(path, _)| {
-        std::fs::rename(path.with_added_extension("partial"), path).map_err(|cause| failed(path, cause))
-    })
+    for (path, _) in files {
+        std::fs::rename(path.with_added_extension("partial"), path).map_err(|cause| failed(path, cause))?;
+    }
+    Ok(())
 }

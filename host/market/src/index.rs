@@ -20,10 +20,10 @@ pub(crate) const MAX_INDEX: usize = 128 << 20;
 pub(crate) struct Index {
     pub format: u32,
     pub name: String,
-    /// One more at each signing.
+    /// Goes up by one at each signing, so that a replayed index can be told.
     pub serial: u32,
     pub expires_at: Timestamp,
-    /// The keys of each.
+    /// The keys of each publisher.
     pub publishers: BTreeMap<String, Vec<String>>,
     pub packages: Vec<Listing>,
 }
@@ -53,7 +53,7 @@ impl Permissions {
         }
     }
 
-    /// Each kind that it has, under a heading.
+    /// Each kind of permission that the skill has, with a heading for it.
     pub fn lines(&self) -> impl Iterator<Item = (&'static str, String)> {
         let apps = self.apps.iter().map(|app| if app.chars().all(|c| "*.".contains(c)) { "EVERY APP" } else { app });
         [
@@ -77,14 +77,14 @@ pub struct Listing {
     pub repository: Option<String>,
     pub digest: String,
     pub size: usize,
-    /// Its publisher's.
+    /// The publisher's signature of the file.
     pub signature: String,
     /// Where it is in an OCI registry. Without one it lies beside the index.
     pub reference: Option<String>,
     pub published_at: Timestamp,
     pub skills: Vec<Permissions>,
     pub warnings: Vec<Finding>,
-    /// Why.
+    /// The reason, if this version was revoked.
     pub revoked: Option<String>,
 }
 
@@ -111,12 +111,14 @@ impl Listing {
         self.name.split('/').next().unwrap_or_default()
     }
 
-    /// Its description, or else its first skill's.
+    /// The package's description, or else that of its first skill.
     pub fn summary(&self) -> &str {
-        self.skills
-            .first()
-            .filter(|_| self.description.is_empty())
-            .map_or(&self.description, |skill| &skill.description)
+        if self.description.is_empty()
+            && let Some(skill) = self.skills.first()
+        {
+            return &skill.description;
+        }
+        &self.description
     }
 
     pub(crate) fn path(&self) -> String {
@@ -129,21 +131,19 @@ impl Listing {
 
     /// What a search looks in.
     pub(crate) fn words(&self) -> String {
-        let skills =
-            self.skills.iter().flat_map(|skill| [&skill.name, &skill.description].into_iter().chain(&skill.apps));
-        fold(
-            &[&self.name, &self.description]
-                .into_iter()
-                .chain(skills)
-                .map(String::as_str)
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
+        let mut parts = vec![self.name.as_str(), self.description.as_str()];
+        for skill in &self.skills {
+            parts.push(&skill.name);
+            parts.push(&skill.description);
+            parts.extend(skill.apps.iter().map(String::as_str));
+        }
+        fold(&parts.join(" "))
     }
 
     /// Its name and version become a path, so they are checked as a manifest's are.
     fn check(&self) -> Result<()> {
-        let (name, version) = (self.name.clone(), self.version.to_string());
+        let name = self.name.clone();
+        let version = self.version.to_string();
         About { name, version, description: String::new(), license: None, repository: None }.check()?;
         if self.publisher() == crate::LOCAL || self.size > MAX_BYTES {
             return Err(Error::invalid(format!("{} is local, or too large to be a package", self.name)));
@@ -184,7 +184,9 @@ impl Index {
     /// The versions of each package.
     pub fn by_name(&self) -> BTreeMap<&str, Vec<&Listing>> {
         let mut all: BTreeMap<&str, Vec<&Listing>> = BTreeMap::new();
-        self.packages.iter().for_each(|listing| all.entry(&listing.name).or_default().push(listing));
+        for listing in &self.packages {
+            all.entry(&listing.name).or_default().push(listing);
+        }
         all
     }
 }

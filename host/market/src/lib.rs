@@ -5,8 +5,8 @@ mod change;
 mod client;
 mod files;
 mod index;
-mod keeper;
 mod lock;
+mod market_admin;
 mod offer;
 mod registry;
 pub mod signature;
@@ -17,8 +17,8 @@ pub use change::Change;
 pub use client::{Client, Wanted};
 pub use files::{read_package, signature_path};
 pub use index::{Listing, Permissions, newest, version};
-pub use keeper::Keeper;
-pub use lock::Lock;
+pub use lock::{Lock, LockCounts};
+pub use market_admin::{MarketAdmin, MarketSummary};
 pub use offer::Offer;
 
 /// The publisher of packages that need no signature, and that no market lists.

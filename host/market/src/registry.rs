@@ -12,7 +12,7 @@ use thenar_core::{Error, Result};
 use thenar_package::Package;
 
 use crate::Listing;
-use crate::source::{PATIENCE, collect, failed};
+use crate::source::{IDLE_TIMEOUT, failed, read_stream};
 
 async fn connect(reference: &str) -> Result<(Client, Reference, RegistryAuth)> {
     let parsed: Reference =
@@ -22,10 +22,11 @@ async fn connect(reference: &str) -> Result<(Client, Reference, RegistryAuth)> {
         Some(url::Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(url::Host::Domain("localhost")),
     });
+    let plain_http_hosts = if is_loopback { vec![parsed.registry().to_owned()] } else { Vec::new() };
     let client = Client::new(ClientConfig {
-        protocol: ClientProtocol::HttpsExcept(is_loopback.then(|| parsed.registry().into()).into_iter().collect()),
-        connect_timeout: Some(PATIENCE),
-        read_timeout: Some(PATIENCE * 4),
+        protocol: ClientProtocol::HttpsExcept(plain_http_hosts),
+        connect_timeout: Some(IDLE_TIMEOUT),
+        read_timeout: Some(IDLE_TIMEOUT * 4),
         use_monolithic_push: true,
         ..ClientConfig::default()
     });
@@ -60,12 +61,14 @@ pub(crate) async fn push(reference: &str, listing: &Listing, bytes: &[u8]) -> Re
     let mut manifest = OciImageManifest::build(&layers, &config, Some(notes));
     manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
     let pushed = client.push(&target, &layers, config, &auth, Some(manifest)).await;
-    pushed.map(drop).map_err(|cause| refused(&format!("uploading {reference}"), &target, &cause))
+    pushed.map_err(|cause| refused(&format!("uploading {reference}"), &target, &cause))?;
+    Ok(())
 }
 
 /// Asks by digest, so a moved tag changes nothing.
 pub(crate) async fn pull(reference: &str, listing: &Listing) -> Result<Vec<u8>> {
-    let ((client, target, _), what) = (connect(reference).await?, format!("downloading {reference}"));
+    let (client, target, _) = connect(reference).await?;
+    let what = format!("downloading {reference}");
     let stream = client.pull_blob_stream(&target, format!("sha256:{}", listing.digest).as_str()).await;
-    collect(&what, stream.map_err(|cause| refused(&what, &target, &cause))?, listing.size).await
+    read_stream(&what, stream.map_err(|cause| refused(&what, &target, &cause))?, listing.size).await
 }

@@ -12,7 +12,7 @@ use crate::files;
 pub const SKILL: &str = "thenar-skill";
 pub const MARKET: &str = "thenar-market";
 
-fn written(key: &PublicKey) -> Result<String> {
+fn to_openssh_line(key: &PublicKey) -> Result<String> {
     PublicKey::from(key.key_data().clone()).to_openssh().map_err(|cause| Error::invalid(cause.to_string()))
 }
 
@@ -24,7 +24,7 @@ pub fn public_key(given: &str) -> Result<String> {
         given.into()
     };
     let key = PublicKey::from_openssh(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim());
-    written(&key.map_err(|_| {
+    to_openssh_line(&key.map_err(|_| {
         Error::invalid("that is not an SSH public key").hint("Give a .pub file, or the line in it: ssh-ed25519 AAAA…")
     })?)
 }
@@ -38,12 +38,13 @@ pub fn fingerprint(key: &str) -> String {
 /// The key to sign with when none is named.
 pub fn default_key() -> Result<PathBuf> {
     let folder = std::env::home_dir().unwrap_or_default().join(".ssh");
-    ["id_ed25519", "id_ecdsa", "id_rsa"].into_iter().map(|name| folder.join(name)).find(|key| key.is_file()).ok_or_else(
-        || {
-            Error::invalid("there is no SSH key in ~/.ssh")
-                .hint("Name one with --key, or make one: ssh-keygen -t ed25519")
-        },
-    )
+    for name in ["id_ed25519", "id_ecdsa", "id_rsa"] {
+        let key = folder.join(name);
+        if key.is_file() {
+            return Ok(key);
+        }
+    }
+    Err(Error::invalid("there is no SSH key in ~/.ssh").hint("Name one with --key, or make one: ssh-keygen -t ed25519"))
 }
 
 /// `ssh-keygen` does it, so passphrases, agents and hardware keys work, and thenar never holds a private key.
@@ -61,10 +62,13 @@ pub fn sign(key: &Path, purpose: &str, bytes: &[u8]) -> Result<String> {
         Error::new(code::TOOLCHAIN_MISSING, format!("ssh-keygen cannot be run: {cause}"))
             .hint("Install OpenSSH's client.")
     })?;
-    std::fs::read_to_string(files::signature_path(&file)).ok().filter(|_| ran.status.success()).ok_or_else(|| {
-        let said = thenar_core::text::one_line(String::from_utf8_lossy(&ran.stderr).trim());
-        Error::invalid(format!("ssh-keygen cannot sign with {}: {said}", key.display()))
-    })
+    if ran.status.success()
+        && let Ok(signature) = std::fs::read_to_string(files::signature_path(&file))
+    {
+        return Ok(signature);
+    }
+    let complaint = thenar_core::text::one_line(String::from_utf8_lossy(&ran.stderr).trim());
+    Err(Error::invalid(format!("ssh-keygen cannot sign with {}: {complaint}", key.display())))
 }
 
 /// Gives the key that signed these bytes. Errors call them `name`.
@@ -79,7 +83,7 @@ pub fn signer(name: &str, purpose: &str, bytes: &[u8], signature: &str) -> Resul
         Error::new(code::TAMPERED, format!("{name} has been changed since it was signed"))
             .hint("Do not use it. If it is yours and you changed it, sign it again.")
     })?;
-    written(&key)
+    to_openssh_line(&key)
 }
 
 pub(crate) fn unsigned(package: &str) -> Error {

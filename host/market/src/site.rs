@@ -17,7 +17,9 @@ fn page(title: &str, root: &str, market: &str, main: Markup) -> String {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'self'; style-src 'self'; base-uri 'none'";
+                meta http-equiv="Content-Security-Policy"
+                    content="default-src 'none'; script-src 'self'; style-src 'self'; \
+                             base-uri 'none'";
                 title { (title) }
                 link rel="stylesheet" href={ (root) "site.css" };
             }
@@ -38,12 +40,16 @@ fn badges(listing: &Listing) -> Markup {
     }
 }
 
-fn front(index: &Index, key: &str, offered: &[&Listing]) -> Markup {
+fn front_page(index: &Index, key: &str, offered: &[&Listing]) -> Markup {
     html! {
         h1 { "Skills for Android phones" }
-        p { "Each is signed by its publisher, and can do only what its page says. To use them, add this market by its address:" }
+        p {
+            "Each is signed by its publisher, and can do only what its page says. \
+             To use them, add this market by its address:"
+        }
         pre { "thenar market add " span #address { "ADDRESS" } " --key " (fingerprint(key)) }
-        input #search type="search" aria-label="Search" placeholder="Search by name, purpose or app" autofocus;
+        input #search type="search" aria-label="Search"
+            placeholder="Search by name, purpose or app" autofocus;
         p #count role="status" { "Packages: " (offered.len()) }
         ul #packages {
             @for listing in offered {
@@ -59,7 +65,7 @@ fn front(index: &Index, key: &str, offered: &[&Listing]) -> Markup {
     }
 }
 
-fn package(index: &Index, listing: &Listing, versions: &[&Listing]) -> Markup {
+fn package_page(index: &Index, listing: &Listing, versions: &[&Listing]) -> Markup {
     let keys = index.publishers.get(listing.publisher()).into_iter().flatten();
     html! {
         h1 { (listing.name) " " small { (listing.version) } }
@@ -78,20 +84,31 @@ fn package(index: &Index, listing: &Listing, versions: &[&Listing]) -> Markup {
         }
         h2 { "Audit" }
         p {
-            "Passed when published. An audit reads the package and never runs it; a heuristic finding is a guess. "
+            "Passed when published. An audit reads the package and never runs it; \
+             a heuristic finding is a guess. "
             a href={ "../../../" (listing.report_path()) } { "Full report" }
         }
         ul { @for finding in &listing.warnings {
-            li { span.badge { (finding.check) } " " (finding.message) " " small { (word(finding.basis)) } }
+            li {
+                span.badge { (finding.check) } " " (finding.message) " "
+                small { (word(finding.basis)) }
+            }
         } }
         h2 { "Origin" }
         dl {
-            dt { "publisher" } dd { (listing.publisher()) @for key in keys { br; code { (fingerprint(key)) } } }
+            dt { "publisher" }
+            dd { (listing.publisher()) @for key in keys { br; code { (fingerprint(key)) } } }
             dt { "sha256" } dd { code { (listing.digest) } }
             @if let Some(license) = &listing.license { dt { "licence" } dd { (license) } }
             @if let Some(address) = &listing.repository {
                 dt { "source" }
-                dd { @if address.starts_with("https://") { a href=(address) rel="nofollow ugc noreferrer" { (address) } } @else { (address) } }
+                dd {
+                    @if address.starts_with("https://") {
+                        a href=(address) rel="nofollow ugc noreferrer" { (address) }
+                    } @else {
+                        (address)
+                    }
+                }
             }
         }
         h2 { "Versions" }
@@ -100,7 +117,9 @@ fn package(index: &Index, listing: &Listing, versions: &[&Listing]) -> Markup {
             dd {
                 (one.published_at.strftime("%F")) ", " (one.size.div_ceil(1024)) " KiB, "
                 a href={ "../../../" (one.report_path()) } { "report" }
-                @if let Some(reason) = &one.revoked { " " span.badge.bad { "revoked" } " " bdi { (reason) } }
+                @if let Some(reason) = &one.revoked {
+                    " " span.badge.bad { "revoked" } " " bdi { (reason) }
+                }
             }
         } }
     }
@@ -112,15 +131,17 @@ pub(crate) fn write(index: &Index, key: &str, market: &Path, folder: &Path) -> R
     for (name, mut versions) in index.by_name() {
         versions.sort_by(|one, other| other.version.cmp(&one.version));
         let Some(listing) = newest(versions.iter().copied()) else { continue };
-        let html = page(name, "../../../", &index.name, package(index, listing, &versions));
+        let html = page(name, "../../../", &index.name, package_page(index, listing, &versions));
         write(&format!("packages/{name}/index.html"), html.as_bytes())?;
         offered.push(listing);
     }
-    for report in index.packages.iter().filter(|_| market != folder).map(Listing::report_path) {
-        write(&report, &files::read(&market.join(&report), thenar_package::MAX_BYTES)?)?;
+    if market != folder {
+        for report in index.packages.iter().map(Listing::report_path) {
+            write(&report, &files::read(&market.join(&report), thenar_package::MAX_BYTES)?)?;
+        }
     }
     write("site.css", include_bytes!("../site/site.css"))?;
     write("site.js", include_bytes!("../site/site.js"))?;
-    write("index.html", page(&index.name, "", &index.name, front(index, key, &offered)).as_bytes())?;
+    write("index.html", page(&index.name, "", &index.name, front_page(index, key, &offered)).as_bytes())?;
     Ok(folder.join("index.html"))
 }

@@ -13,7 +13,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 /// How long a server may say nothing.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long any one transfer may take.
 const DEADLINE: Duration = Duration::from_secs(900);
 
@@ -30,25 +30,32 @@ pub(crate) fn failed(what: &str, cause: &dyn std::error::Error) -> Error {
 }
 
 /// Stops once it has more than `limit`.
-pub(crate) async fn collect<B: AsRef<[u8]>, E: std::error::Error>(
+pub(crate) async fn read_stream<B: AsRef<[u8]>, E: std::error::Error>(
     what: &str,
     stream: impl Stream<Item = Result<B, E>>,
     limit: usize,
 ) -> Result<Vec<u8>> {
-    let (mut stream, mut bytes) = (pin!(stream), Vec::new());
+    let mut stream = pin!(stream);
+    let mut bytes = Vec::new();
     let deadline = tokio::time::Instant::now() + DEADLINE;
     while bytes.len() <= limit {
         let next = tokio::time::timeout_at(deadline, stream.next()).await.map_err(|cause| failed(what, &cause))?;
-        // A complaint that follows the last byte is about the digest, which the caller checks and can explain.
-        let Some(chunk) = next.filter(|chunk| chunk.is_ok() || bytes.len() < limit) else { break };
+        let Some(chunk) = next else { break };
+        // An error after the last byte is about the digest, which the caller checks and can explain.
+        if chunk.is_err() && bytes.len() >= limit {
+            break;
+        }
         bytes.extend_from_slice(chunk.map_err(|cause| failed(what, &cause))?.as_ref());
     }
     Ok(bytes)
 }
 
 fn git_address(source: &str) -> Option<&str> {
+    if let Some(address) = source.strip_prefix("git+") {
+        return Some(address);
+    }
     let is_git = source.ends_with(".git") || ["git@", "git://", "ssh://"].iter().any(|start| source.starts_with(start));
-    source.strip_prefix("git+").or(is_git.then_some(source))
+    if is_git { Some(source) } else { None }
 }
 
 fn without_login(address: &str) -> &str {
@@ -64,9 +71,12 @@ pub(crate) fn is_remote(source: &str) -> bool {
     !Path::new(git_address(source).unwrap_or(source)).is_absolute()
 }
 
-/// The form to keep, which does not depend on the current folder.
-pub(crate) fn settled(source: &str) -> String {
-    let (kind, place) = git_address(source).map_or(("", source), |address| ("git+", address));
+/// The form of a source to store, which does not depend on the current folder.
+pub(crate) fn canonical(source: &str) -> String {
+    let (kind, place) = match git_address(source) {
+        Some(address) => ("git+", address),
+        None => ("", source),
+    };
     let place = place.strip_suffix("/index.json").unwrap_or(place);
     match Path::new(place).canonicalize() {
         Ok(path) => format!("{kind}{}", path.display()),
@@ -74,11 +84,12 @@ pub(crate) fn settled(source: &str) -> String {
     }
 }
 
-async fn git(what: &str, folder: &Path, words: &[&str], limit: usize) -> Result<Vec<u8>> {
+async fn git(what: &str, folder: &Path, arguments: &[&str], limit: usize) -> Result<Vec<u8>> {
     let run = async {
         let mut command = Command::new("git");
-        command.current_dir(folder).args(["-c", "protocol.ext.allow=never"]).args(words).env_remove("GIT_DIR");
-        let (mut child, mut bytes) = (command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?, Vec::new());
+        command.current_dir(folder).args(["-c", "protocol.ext.allow=never"]).args(arguments).env_remove("GIT_DIR");
+        let mut child = command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
+        let mut bytes = Vec::new();
         if let Some(output) = child.stdout.take() {
             output.take(limit as u64 + 1).read_to_end(&mut bytes).await?;
         }
@@ -98,12 +109,13 @@ impl Source {
         let what = format!("reaching {source}");
         if let Some(address) = git_address(source) {
             let folder = tempfile::tempdir().map_err(|cause| failed(&what, &cause))?;
-            let mut words = vec!["clone", "--quiet", "--bare"];
-            words.extend(is_remote(source).then_some("--depth=1"));
-            words.extend(["--", address, "."]);
-            return git(&format!("running git for {address}"), folder.path(), &words, 1 << 20)
-                .await
-                .map(|_| Self::Git(folder));
+            let mut arguments = vec!["clone", "--quiet", "--bare"];
+            if is_remote(source) {
+                arguments.push("--depth=1");
+            }
+            arguments.extend(["--", address, "."]);
+            git(&format!("running git for {address}"), folder.path(), &arguments, 1 << 20).await?;
+            return Ok(Self::Git(folder));
         }
         if !is_web(source) && !Path::new(source).is_dir() {
             return Err(Error::new(code::NOT_FOUND, format!("there is no folder {source}"))
@@ -112,7 +124,8 @@ impl Source {
         if !is_web(source) {
             return Ok(Self::Folder(source.into()));
         }
-        let client = reqwest::Client::builder().connect_timeout(PATIENCE).read_timeout(PATIENCE).user_agent("thenar");
+        let client =
+            reqwest::Client::builder().connect_timeout(IDLE_TIMEOUT).read_timeout(IDLE_TIMEOUT).user_agent("thenar");
         Ok(Self::Web(client.build().map_err(|cause| failed(&what, &cause))?, source.into()))
     }
 
@@ -121,15 +134,15 @@ impl Source {
         match self {
             Self::Folder(folder) => crate::files::read(&folder.join(path), limit),
             Self::Git(clone) => {
-                let words = ["--git-dir=.", "cat-file", "blob", &format!("HEAD:{path}")];
-                git(&format!("reading {path} from git"), clone.path(), &words, limit).await
+                let arguments = ["--git-dir=.", "cat-file", "blob", &format!("HEAD:{path}")];
+                git(&format!("reading {path} from git"), clone.path(), &arguments, limit).await
             }
             Self::Web(client, base) => {
                 let what = format!("downloading {path} from {}", without_login(base));
                 let request =
                     client.get(format!("{base}/{}", path.replace('+', "%2B"))).header("cache-control", "no-cache");
                 let response = request.send().await.and_then(reqwest::Response::error_for_status);
-                collect(&what, response.map_err(|cause| failed(&what, &cause))?.bytes_stream(), limit).await
+                read_stream(&what, response.map_err(|cause| failed(&what, &cause))?.bytes_stream(), limit).await
             }
         }
     }

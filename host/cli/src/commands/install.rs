@@ -8,7 +8,7 @@ use thenar_core::{Error, Result, code};
 use thenar_engine::{Engine, Loaded};
 use thenar_market::audit::Auditor;
 use thenar_market::signature::{self, SKILL, fingerprint};
-use thenar_market::{Client, Lock, Offer, Wanted, read_package, signature_path};
+use thenar_market::{Client, Lock, LockCounts, Offer, Wanted, read_package, signature_path};
 use thenar_store::Grant;
 
 use super::write_file;
@@ -240,7 +240,7 @@ impl Command {
             }
             Self::Update { package, yes } => update(context, &client, package.as_deref(), yes).await,
             Self::Lock { file } => {
-                let (packages, copied) = Lock::write(&client, &file)?;
+                let LockCounts { packages, copied } = Lock::write(&client, &file)?;
                 context.out.show(&json!({"file": file, "packages": packages, "copied": copied}), || {
                     let file = file.display();
                     let copies = if copied == 0 {

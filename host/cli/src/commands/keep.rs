@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use thenar_core::Result;
-use thenar_market::Keeper;
+use thenar_market::MarketAdmin;
 use thenar_market::signature::{fingerprint, public_key};
 
 use super::install::SigningKey;
@@ -21,8 +21,8 @@ pub struct Own {
 }
 
 impl Own {
-    fn open(self) -> Result<(Keeper, PathBuf)> {
-        Ok((Keeper::open(&self.market)?, self.signing.path()?))
+    fn open(self) -> Result<(MarketAdmin, PathBuf)> {
+        Ok((MarketAdmin::open(&self.market)?, self.signing.path()?))
     }
 }
 
@@ -88,8 +88,8 @@ impl Command {
                 let name = name.unwrap_or_else(|| {
                     own.file_name().unwrap_or_default().to_string_lossy().to_lowercase().replace([' ', '_', '.'], "-")
                 });
-                let made = Keeper::init(&folder, &name, registry.as_deref(), &signing.path()?)?.summary();
-                let key = made["fingerprint"].as_str().unwrap_or_default();
+                let made = MarketAdmin::init(&folder, &name, registry.as_deref(), &signing.path()?)?.summary();
+                let key = &made.fingerprint;
                 context.out.show(&made, || {
                     format!("Made the market {name}. Its users run: thenar market add SOURCE --key {key}")
                 })
@@ -109,19 +109,21 @@ impl Command {
             Self::Renew(own) => {
                 let (mut keeper, key) = own.open()?;
                 let renewed = keeper.renew(&key).map(|()| keeper.summary())?;
-                context
-                    .out
-                    .show(&renewed, || format!("Valid until {}.", renewed["expires_at"].as_str().unwrap_or_default()))
+                context.out.show(&renewed, || format!("Valid until {}.", renewed.expires_at))
             }
             Self::Trust { publisher, public_key: given, remove, own } => {
                 let ((mut keeper, key), given) = (own.open()?, public_key(&given)?);
-                keeper.trust(&publisher, &given, remove, &key)?;
+                if remove {
+                    keeper.distrust(&publisher, &given, &key)?;
+                } else {
+                    keeper.trust(&publisher, &given, &key)?;
+                }
                 let is = if remove { "is no longer" } else { "is" };
                 let bound = json!({"publisher": publisher, "key": given, "fingerprint": fingerprint(&given), "trusted": !remove});
                 context.out.show(&bound, || format!("{} {is} a key of {publisher}.", fingerprint(&given)))
             }
             Self::Site { market, output } => {
-                let page = Keeper::open(&market)?.site(output.as_deref())?;
+                let page = MarketAdmin::open(&market)?.site(output.as_deref())?;
                 context.out.show(&json!({"page": page}), || format!("Wrote {}.", page.display()))
             }
         }

@@ -1,6 +1,6 @@
 //! What a package may do, and what is wrong with it, found without running it.
 
-mod outlook;
+mod policy_preview;
 mod risks;
 mod text;
 
@@ -11,9 +11,9 @@ use thenar_package::{MAX_BYTES, Manifest, Package, SECTION};
 use thenar_policy::Policy;
 use wasmparser::{Parser, Payload};
 
-pub use outlook::Outlook;
+pub use policy_preview::PolicyPreview;
 pub use risks::WARNINGS;
-pub(crate) use text::strings;
+pub(crate) use text::visit_strings;
 
 use crate::Permissions;
 
@@ -55,7 +55,7 @@ impl Finding {
 pub struct Audited {
     #[serde(flatten)]
     pub permissions: Permissions,
-    pub policy: Vec<Outlook>,
+    pub policy: Vec<PolicyPreview>,
 }
 
 #[derive(Serialize)]
@@ -72,7 +72,8 @@ pub struct Report {
 }
 
 impl Report {
-    /// Fails it for a signature that does not fit. That of a local package is never looked at.
+    /// Fails the report for a signature that does not fit. A local package needs no signature, so
+    /// a bad one does not fail it.
     pub fn note_bad_signature(&mut self, error: &Error) {
         if self.manifest.as_ref().is_none_or(|manifest| manifest.package.publisher() != crate::LOCAL) {
             self.fail("signature", format!("{}; if it is yours, sign it again", error.message));
@@ -91,13 +92,16 @@ impl Report {
 
     /// The manifest, if the package passed.
     pub fn check(&self) -> Result<&Manifest> {
-        self.manifest.as_ref().filter(|_| self.passed).ok_or_else(|| {
-            let failures = self.findings.iter().filter(|finding| finding.level == Level::Fail);
-            let failures: Vec<&str> = failures.take(3).map(|finding| finding.message.as_str()).collect();
-            let name = self.package.as_deref().unwrap_or("the package");
-            Error::new(code::AUDIT_FAILED, format!("{name} fails the audit: {}", failures.join("; ")))
-                .detail("findings", serde_json::json!(self.findings))
-        })
+        if self.passed
+            && let Some(manifest) = &self.manifest
+        {
+            return Ok(manifest);
+        }
+        let failures = self.findings.iter().filter(|finding| finding.level == Level::Fail);
+        let failures: Vec<&str> = failures.take(3).map(|finding| finding.message.as_str()).collect();
+        let name = self.package.as_deref().unwrap_or("the package");
+        let message = format!("{name} fails the audit: {}", failures.join("; "));
+        Err(Error::new(code::AUDIT_FAILED, message).detail("findings", serde_json::json!(self.findings)))
     }
 }
 
@@ -135,13 +139,16 @@ impl Auditor {
     fn check_names(&self, manifest: &Manifest) -> Result<()> {
         manifest.check_not_reserved()?;
         let own: Vec<String> = manifest.skills.iter().map(|skill| skill.tool_name()).collect();
-        let mut others = self.skills.iter().filter(|(_, package)| *package != manifest.package.name);
-        others.find(|(skill, _)| own.contains(&skill.replace('.', "_"))).map_or(Ok(()), |(skill, package)| {
-            Err(Error::invalid(format!("its tool {} clashes with {skill} of {package}", skill.replace('.', "_"))))
-        })
+        for (skill, package) in &self.skills {
+            let tool = skill.replace('.', "_");
+            if *package != manifest.package.name && own.contains(&tool) {
+                return Err(Error::invalid(format!("its tool {tool} clashes with {skill} of {package}")));
+            }
+        }
+        Ok(())
     }
 
-    /// Messages call the file `name`.
+    /// `name` is what the findings call the file.
     pub fn audit(&self, name: &str, bytes: &[u8]) -> Report {
         let exact = |check, error: Error| Finding::fail(check, Basis::Exact, error.message);
         let mut report = Report {
@@ -156,7 +163,8 @@ impl Auditor {
         let package = match Package::read(name, bytes) {
             Ok(package) => package,
             Err(error) => {
-                report.findings.push(exact(if bytes.len() > MAX_BYTES { "size" } else { "manifest" }, error));
+                let check = if bytes.len() > MAX_BYTES { "size" } else { "manifest" };
+                report.findings.push(exact(check, error));
                 return report;
             }
         };
@@ -167,16 +175,20 @@ impl Auditor {
             ("imports", package.check_code()),
             ("names", self.check_names(manifest)),
         ];
-        report.findings.extend(checks.into_iter().filter_map(|(check, result)| Some(exact(check, result.err()?))));
+        for (check, result) in checks {
+            if let Err(error) = result {
+                report.findings.push(exact(check, error));
+            }
+        }
         report.findings.extend(text::findings(manifest));
         report.findings.extend(risks::findings(manifest, &self.publishers));
         let audited = |skill| Audited {
             permissions: Permissions::of(skill),
-            policy: outlook::of(&self.policy, manifest.package.publisher(), skill),
+            policy: policy_preview::of(&self.policy, manifest.package.publisher(), skill),
         };
         report.skills = manifest.skills.iter().map(audited).collect();
-        (report.package, report.version) =
-            (Some(manifest.package.name.clone()), Some(manifest.package.version.clone()));
+        report.package = Some(manifest.package.name.clone());
+        report.version = Some(manifest.package.version.clone());
         report.manifest = Some(package.manifest);
         report.conclude();
         report

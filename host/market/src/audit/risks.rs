@@ -43,16 +43,19 @@ const SENSITIVE_WORDS: [&str; 13] = [
 
 fn looks_like(name: &str, other: &str) -> bool {
     let shape = |name: &str| unicode_security::skeleton(&name.replace('-', "")).collect::<String>().to_lowercase();
-    name != other
-        && (shape(name) == shape(other)
-            || other.len() >= 4 && strsim::osa_distance(name, other) == 1
-            || name.split('-').any(|word| word == other))
+    if name == other {
+        return false;
+    }
+    let has_same_shape = shape(name) == shape(other);
+    let is_one_edit_away = other.len() >= 4 && strsim::osa_distance(name, other) == 1;
+    let contains_as_word = name.split('-').any(|word| word == other);
+    has_same_shape || is_one_edit_away || contains_as_word
 }
 
-fn of_skill(skill: &Skill) -> impl Iterator<Item = Finding> {
-    let (name, list) = (&skill.name, |items: &[&str]| shorten(&items.join(", "), 200));
+fn of_skill(skill: &Skill) -> Vec<Finding> {
+    let list = |items: &[&str]| shorten(&items.join(", "), 200);
     let apps = || skill.apps.iter().map(String::as_str);
-    let wild: Vec<&str> = apps().filter(|app| app.contains(['*', '?'])).collect();
+    let wildcards: Vec<&str> = apps().filter(|app| app.contains(['*', '?'])).collect();
     let scope = skill.scope();
     let mut sensitive: Vec<&str> =
         apps().filter(|app| SENSITIVE_WORDS.iter().any(|word| app.to_lowercase().contains(word))).collect();
@@ -62,36 +65,43 @@ fn of_skill(skill: &Skill) -> impl Iterator<Item = Finding> {
     let secrets: Vec<&str> = skill.secrets.iter().map(String::as_str).collect();
     let privileged: Vec<&str> =
         skill.capabilities.iter().filter(|own| own.is_privileged()).map(|own| own.meaning()).collect();
-    let carries = skill.has(Capability::Text) && (skill.apps.len() > 1 || !wild.is_empty());
-    [
-        (
-            !wild.is_empty(),
-            "wildcard",
-            Basis::Exact,
-            format!("works in any app that matches {}, now or later", list(&wild)),
-        ),
-        (
-            !sensitive.is_empty(),
-            "sensitive-app",
-            Basis::Heuristic,
-            format!("works in sensitive apps: {}", list(&sensitive)),
-        ),
-        (!privileged.is_empty(), "privileged", Basis::Exact, format!("can {}", privileged.join("; "))),
-        (!secrets.is_empty(), "privileged", Basis::Exact, format!("types your secrets: {}", list(&secrets))),
-        (carries, "cross-app", Basis::Exact, "can type into one app what it saw in another".into()),
-    ]
-    .into_iter()
-    .filter(|(applies, ..)| *applies)
-    .map(move |(_, check, basis, what)| Finding::warn(check, basis, format!("{name} {what}")))
+    let types_across_apps = skill.has(Capability::Text) && (skill.apps.len() > 1 || !wildcards.is_empty());
+
+    let mut findings = Vec::new();
+    let mut warn = |check: &str, basis: Basis, what: &str| {
+        findings.push(Finding::warn(check, basis, format!("{} {what}", skill.name)));
+    };
+    if !wildcards.is_empty() {
+        let what = format!("works in any app that matches {}, now or later", list(&wildcards));
+        warn("wildcard", Basis::Exact, &what);
+    }
+    if !sensitive.is_empty() {
+        let what = format!("works in sensitive apps: {}", list(&sensitive));
+        warn("sensitive-app", Basis::Heuristic, &what);
+    }
+    if !privileged.is_empty() {
+        warn("privileged", Basis::Exact, &format!("can {}", privileged.join("; ")));
+    }
+    if !secrets.is_empty() {
+        warn("privileged", Basis::Exact, &format!("types your secrets: {}", list(&secrets)));
+    }
+    if types_across_apps {
+        warn("cross-app", Basis::Exact, "can type into one app what it saw in another");
+    }
+    findings
 }
 
 pub(super) fn findings(manifest: &Manifest, publishers: &[String]) -> Vec<Finding> {
     let own = manifest.package.publisher();
     let mut known =
         [BUILT_IN, "android", "google", "settings"].into_iter().chain(publishers.iter().map(String::as_str));
-    let twin = known.find(|other| own != crate::LOCAL && looks_like(own, other));
-    let twin = twin.map(|other| {
-        Finding::warn("look-alike", Basis::Heuristic, format!("the publisher {own} can be mistaken for {other}"))
-    });
-    twin.into_iter().chain(manifest.skills.iter().flat_map(of_skill)).collect()
+    let mut findings = Vec::new();
+    if own != crate::LOCAL
+        && let Some(other) = known.find(|other| looks_like(own, other))
+    {
+        let message = format!("the publisher {own} can be mistaken for {other}");
+        findings.push(Finding::warn("look-alike", Basis::Heuristic, message));
+    }
+    findings.extend(manifest.skills.iter().flat_map(of_skill));
+    findings
 }

@@ -1,11 +1,12 @@
-//! A market, to whoever runs it: a folder that holds its settings and its signed index.
+//! What the admin of a market does with it. A market is a folder that holds its settings and its
+//! signed index.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use thenar_core::{Error, Result, TomlFile, code};
 use thenar_policy::Policy;
 use toml::Spanned;
@@ -27,20 +28,31 @@ struct Settings {
     refuse: Vec<Spanned<String>>,
 }
 
-pub struct Keeper {
+pub struct MarketAdmin {
     folder: PathBuf,
     settings: Settings,
     index: Index,
     /// The key that signed the index. Empty until there is one.
     key: String,
-    /// Held so that two keepers cannot lose each other's changes.
+    /// Held so that two admins cannot lose each other's changes.
     _lock: File,
 }
 
-/// An index and its signature.
-struct Signed(Vec<u8>, String);
+#[derive(Serialize)]
+pub struct MarketSummary {
+    pub market: String,
+    pub serial: u32,
+    pub expires_at: Timestamp,
+    pub key: String,
+    pub fingerprint: String,
+}
 
-fn read_settings(folder: &Path) -> Result<(Settings, File)> {
+struct SignedIndex {
+    bytes: Vec<u8>,
+    signature: String,
+}
+
+fn read_settings_and_lock(folder: &Path) -> Result<(Settings, File)> {
     let path = folder.join(SETTINGS);
     let bytes = files::read(&path, 1 << 20)
         .map_err(|error| error.hint("Name the market's folder with --market, or make one: thenar market init DIR"))?;
@@ -55,7 +67,7 @@ fn read_settings(folder: &Path) -> Result<(Settings, File)> {
     Ok((settings, lock.map_err(|cause| Error::storage("the market cannot be locked", cause))?))
 }
 
-impl Keeper {
+impl MarketAdmin {
     pub fn init(folder: &Path, name: &str, registry: Option<&str>, key: &Path) -> Result<Self> {
         index::check_name(name)?;
         if folder.join(index::FILE).exists() {
@@ -63,12 +75,13 @@ impl Keeper {
         }
         // A key that cannot sign should leave no half-made market.
         signature::sign(key, MARKET, &[])?;
-        let registry = registry.map_or_else(
-            || "# registry = \"registry.example.com/skills\"".into(),
-            |registry| format!("registry = {}", toml::Value::from(registry)),
-        );
+        let registry = match registry {
+            Some(registry) => format!("registry = {}", toml::Value::from(registry)),
+            None => "# registry = \"registry.example.com/skills\"".to_owned(),
+        };
         let text = format!(
-            "# Clients refuse an index that has not been signed again within this time.\ndays = 30\n\n\
+            "# Clients refuse an index that has not been signed again within this time.\n\
+             days = 30\n\n\
              # Without an OCI registry, packages are kept in this folder.\n{registry}\n\n\
              # Warnings that stop a package being published: {}.\nrefuse = []\n",
             WARNINGS.join(", ")
@@ -76,7 +89,7 @@ impl Keeper {
         if !folder.join(SETTINGS).exists() {
             files::write(&[(&folder.join(SETTINGS), text.as_bytes()), (&folder.join(".gitattributes"), b"* -text\n")])?;
         }
-        let (settings, lock) = read_settings(folder)?;
+        let (settings, lock) = read_settings_and_lock(folder)?;
         let index = Index {
             format: FORMAT,
             name: name.into(),
@@ -85,29 +98,37 @@ impl Keeper {
             publishers: Default::default(),
             packages: Vec::new(),
         };
-        let mut keeper = Self { folder: folder.into(), settings, index, key: String::new(), _lock: lock };
-        keeper.renew(key).map(|()| keeper)
+        let mut admin = Self { folder: folder.into(), settings, index, key: String::new(), _lock: lock };
+        admin.renew(key)?;
+        Ok(admin)
     }
 
     /// Checks the index's signature, so that nobody's edit of it is signed by mistake.
     pub fn open(folder: &Path) -> Result<Self> {
-        let ((settings, lock), path) = (read_settings(folder)?, folder.join(index::FILE));
-        let (bytes, signature) = (files::read(&path, MAX_INDEX)?, files::read(&signature_path(&path), MAX_SIGNATURE)?);
+        let (settings, lock) = read_settings_and_lock(folder)?;
+        let path = folder.join(index::FILE);
+        let bytes = files::read(&path, MAX_INDEX)?;
+        let signature = files::read(&signature_path(&path), MAX_SIGNATURE)?;
         let (index, key) = Index::read(&folder.to_string_lossy(), &bytes, &signature)
             .map_err(|error| error.hint("Put back the index.json and index.json.sig that thenar last wrote."))?;
         Ok(Self { folder: folder.into(), settings, index, key, _lock: lock })
     }
 
-    pub fn summary(&self) -> serde_json::Value {
-        let (index, fingerprint) = (&self.index, fingerprint(&self.key));
-        serde_json::json!({"market": index.name, "serial": index.serial, "expires_at": index.expires_at, "key": self.key, "fingerprint": fingerprint})
+    pub fn summary(&self) -> MarketSummary {
+        MarketSummary {
+            market: self.index.name.clone(),
+            serial: self.index.serial,
+            expires_at: self.index.expires_at,
+            key: self.key.clone(),
+            fingerprint: fingerprint(&self.key),
+        }
     }
 
-    fn sign(&mut self, key: &Path) -> Result<Signed> {
+    fn sign(&mut self, key: &Path) -> Result<SignedIndex> {
         let days = self.settings.days.map_or(30, |days| days.get());
         self.index.serial = self.index.serial.saturating_add(1);
-        self.index.expires_at = now() + SignedDuration::from_hours(24 * i64::from(days));
-        let bytes = pretty(&self.index)?;
+        self.index.expires_at = now_in_whole_seconds() + SignedDuration::from_hours(24 * i64::from(days));
+        let bytes = pretty_json(&self.index)?;
         let signed = signature::sign(key, MARKET, &bytes)?;
         let (_, signer) = Index::read(&self.index.name, &bytes, signed.as_bytes())?;
         if !self.key.is_empty() && signer != self.key {
@@ -116,10 +137,10 @@ impl Keeper {
             return Err(Error::new(code::WRONG_KEY, message).hint("Name the market's key with --key."));
         }
         self.key = signer;
-        Ok(Signed(bytes, signed))
+        Ok(SignedIndex { bytes, signature: signed })
     }
 
-    fn save(&self, Signed(bytes, signature): &Signed) -> Result<()> {
+    fn save(&self, SignedIndex { bytes, signature }: &SignedIndex) -> Result<()> {
         let path = self.folder.join(index::FILE);
         files::write(&[(&path, bytes), (&signature_path(&path), signature.as_bytes())])
     }
@@ -131,11 +152,14 @@ impl Keeper {
 
     fn audit(&self, name: &str, bytes: &[u8]) -> Result<Report> {
         let path = self.folder.join("policy.toml");
-        let policy =
-            path.exists().then(|| Policy::parse(&path.to_string_lossy(), &files::read(&path, 1 << 20)?)).transpose()?;
+        let policy = if path.exists() {
+            Policy::parse(&path.to_string_lossy(), &files::read(&path, 1 << 20)?)?
+        } else {
+            Policy::default()
+        };
         let listed = self.index.packages.iter().filter(|one| one.revoked.is_none());
         let auditor = Auditor {
-            policy: Arc::new(policy.unwrap_or_default()),
+            policy: Arc::new(policy),
             skills: listed
                 .flat_map(|one| one.skills.iter().map(|skill| (skill.name.clone(), one.name.clone())))
                 .collect(),
@@ -149,14 +173,13 @@ impl Keeper {
             }
         }
         for skill in &report.skills {
-            report.findings.extend(skill.policy.iter().filter(|outlook| !outlook.deny.is_empty()).map(|outlook| {
-                let (name, what, apps) = (&skill.permissions.name, outlook.deny.join(", "), outlook.apps.join(", "));
-                Finding::fail(
-                    "policy",
-                    Basis::Exact,
-                    format!("the market's policy does not let {name} {what} in {apps}"),
-                )
-            }));
+            for preview in skill.policy.iter().filter(|preview| !preview.deny.is_empty()) {
+                let name = &skill.permissions.name;
+                let what = preview.deny.join(", ");
+                let apps = preview.apps.join(", ");
+                let message = format!("the market's policy does not let {name} {what} in {apps}");
+                report.findings.push(Finding::fail("policy", Basis::Exact, message));
+            }
         }
         report.conclude();
         Ok(report)
@@ -164,37 +187,38 @@ impl Keeper {
 
     /// The first package of a publisher binds its name to the key that signed it.
     pub async fn publish(&mut self, file: &Path, key: &Path) -> Result<Listing> {
-        let (name, (bytes, signed)) = (file.to_string_lossy(), files::read_package(file)?);
+        let name = file.to_string_lossy();
+        let (bytes, signed) = files::read_package(file)?;
         let author = signed.as_ref().map(|signed| signature::signer(&name, SKILL, &bytes, signed)).transpose()?;
         let report = self.audit(&name, &bytes)?;
         let manifest = report.check()?;
-        let (about, publisher) = (manifest.package.clone(), manifest.package.publisher());
+        let about = manifest.package.clone();
+        let publisher = manifest.package.publisher();
         if publisher == LOCAL {
             return Err(Error::invalid(format!("{} is local, and cannot be published", about.name))
                 .hint("In skill.toml, put your own name where the package and its skills say local."));
         }
-        let (signature, author) = signed.zip(author).ok_or_else(|| signature::unsigned(&about.name))?;
-        if !self.index.publishers.entry(publisher.into()).or_insert_with(|| vec![author.clone()]).contains(&author) {
+        let (Some(signature), Some(author)) = (signed, author) else {
+            return Err(signature::unsigned(&about.name));
+        };
+        let keys = self.index.publishers.entry(publisher.into()).or_insert_with(|| vec![author.clone()]);
+        if !keys.contains(&author) {
             let message = format!("the name {publisher} belongs to another key than {}", fingerprint(&author));
             return Err(Error::new(code::NAME_TAKEN, message)
                 .hint("If its owner has a new key, add it with: thenar market trust"));
         }
         let version = index::version(&about.version)?;
-        let twin = self
+        let published = self
             .index
             .packages
             .iter()
             .find(|one| one.name == about.name && one.version.cmp_precedence(&version).is_eq());
-        match twin {
-            Some(twin) if twin.digest == report.digest && twin.revoked.is_none() => return Ok(twin.clone()),
-            Some(_) => {
-                return Err(Error::new(
-                    code::CONFLICT,
-                    format!("{} {version} is published already, and never changes", about.name),
-                )
-                .hint("Give it a new version."));
+        if let Some(published) = published {
+            if published.digest == report.digest && published.revoked.is_none() {
+                return Ok(published.clone());
             }
-            None => {}
+            let message = format!("{} {version} is published already, and never changes", about.name);
+            return Err(Error::new(code::CONFLICT, message).hint("Give it a new version."));
         }
         let tagged = |registry: &String| {
             format!("{}/{}:{}", registry.trim_end_matches('/'), about.name, about.version.replace('+', "_"))
@@ -209,27 +233,27 @@ impl Keeper {
             digest: report.digest.clone(),
             size: bytes.len(),
             signature,
-            published_at: now(),
+            published_at: now_in_whole_seconds(),
             skills: manifest.skills.iter().map(Permissions::of).collect(),
             warnings: report.findings.clone(),
             revoked: None,
         };
         self.index.packages.push(listing.clone());
         // The index is signed first, to prove the key, and saved last, so that it never lists what is not there.
-        let (signed, path) = (self.sign(key)?, self.folder.join(listing.path()));
+        let signed = self.sign(key)?;
+        let path = self.folder.join(listing.path());
         match &listing.reference {
             Some(reference) => registry::push(reference, &listing, &bytes).await?,
             None => files::write(&[(&path, &bytes), (&signature_path(&path), listing.signature.as_bytes())])?,
         }
-        files::write(&[(&self.folder.join(listing.report_path()), &pretty(&report)?)])?;
-        self.save(&signed).map(|()| listing)
+        files::write(&[(&self.folder.join(listing.report_path()), &pretty_json(&report)?)])?;
+        self.save(&signed)?;
+        Ok(listing)
     }
 
-    /// Revokes that version, or with none every version. Gives them.
+    /// Revokes the wanted version, or every version if none is named. Gives the revoked versions.
     pub fn revoke(&mut self, wanted: &Wanted, reason: &str, key: &Path) -> Result<Vec<String>> {
-        let is_wanted = |one: &&mut Listing| {
-            one.name == wanted.name && wanted.version.as_ref().is_none_or(|version| *version == one.version)
-        };
+        let is_wanted = |one: &&mut Listing| one.name == wanted.name && wanted.accepts(&one.version);
         let mut versions = Vec::new();
         for listing in self.index.packages.iter_mut().filter(is_wanted) {
             listing.revoked = Some(reason.into());
@@ -241,18 +265,27 @@ impl Keeper {
                 format!("{} lists no such version of {}", self.index.name, wanted.name),
             ));
         }
-        self.renew(key).map(|()| versions)
+        self.renew(key)?;
+        Ok(versions)
     }
 
-    /// Binds a publisher's name to one more key, or to one fewer.
-    pub fn trust(&mut self, publisher: &str, public_key: &str, remove: bool, key: &Path) -> Result<()> {
+    /// Binds a publisher's name to one more key.
+    pub fn trust(&mut self, publisher: &str, public_key: &str, key: &Path) -> Result<()> {
         thenar_package::check_publisher(publisher)?;
         let keys = self.index.publishers.entry(publisher.into()).or_default();
-        if remove && keys.iter().all(|other| other != public_key) {
+        keys.retain(|other| other != public_key);
+        keys.push(public_key.into());
+        self.renew(key)
+    }
+
+    /// Takes one key away from a publisher's name.
+    pub fn distrust(&mut self, publisher: &str, public_key: &str, key: &Path) -> Result<()> {
+        thenar_package::check_publisher(publisher)?;
+        let keys = self.index.publishers.entry(publisher.into()).or_default();
+        if keys.iter().all(|other| other != public_key) {
             return Err(Error::invalid(format!("{} is not a key of {publisher}", fingerprint(public_key))));
         }
         keys.retain(|other| other != public_key);
-        keys.extend((!remove).then(|| public_key.into()));
         if keys.is_empty() {
             if self.index.packages.iter().any(|one| one.publisher() == publisher) {
                 return Err(Error::invalid(format!("that is the only key of {publisher}, which has packages here"))
@@ -269,10 +302,10 @@ impl Keeper {
     }
 }
 
-fn now() -> Timestamp {
+fn now_in_whole_seconds() -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
 }
 
-fn pretty(value: &impl serde::Serialize) -> Result<Vec<u8>> {
+fn pretty_json(value: &impl serde::Serialize) -> Result<Vec<u8>> {
     serde_json::to_vec_pretty(value).map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))
 }
