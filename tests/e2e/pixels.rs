@@ -237,7 +237,7 @@ async fn a_task_in_a_game_can_be_learned() {
     let project = thenar_author::learn(&rig.engine, &ids, &rig.home.path().join("game")).unwrap().project;
     let suite = thenar_author::Suite::read(&project.folder.join("tests.toml")).unwrap();
     let package = thenar_engine::Loaded::new("game", project.build().unwrap()).unwrap();
-    let trial = thenar_author::Bench { package, runtime: crate::rig::sandbox(), phone: None }
+    let trial = thenar_author::TestRunner { package, runtime: crate::rig::sandbox(), phone: None }
         .run(&suite, &suite.cases[0])
         .await
         .unwrap();

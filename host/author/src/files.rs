@@ -14,8 +14,11 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     if std::fs::read(path).is_ok_and(|old| old == content.as_ref()) {
         return Ok(());
     }
-    let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, content));
-    written.map_err(|cause| Error::invalid(format!("{} cannot be written: {cause}", path.display())))
+    let failed = |cause: std::io::Error| Error::invalid(format!("{} cannot be written: {cause}", path.display()));
+    if let Some(parent) = path.parent() {
+        std::fs::create_dir_all(parent).map_err(failed)?;
+    }
+    std::fs::write(path, content).map_err(failed)
 }
 
 /// The text files under `folder` of an embedded tree.

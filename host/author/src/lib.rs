@@ -6,12 +6,12 @@ mod learn;
 mod project;
 mod scaffold;
 mod suite;
+mod test_runner;
 mod toolchain;
-mod trial;
 
 pub use language::Language;
-pub use learn::{Learned, learn};
+pub use learn::{Learned, LearnedSummary, learn};
 pub use project::Project;
-pub use scaffold::{names_for, scaffold};
+pub use scaffold::{Names, names_for, scaffold};
 pub use suite::{Case, Suite};
-pub use trial::{Bench, Trial};
+pub use test_runner::{TestResult, TestRunner};

@@ -39,19 +39,25 @@ impl Project {
 
     /// Writes the SDK and the WIT into `.thenar`, and gives their digest.
     pub(crate) fn write_sdk(&self, language: Language) -> Result<String> {
-        // These two import all of their world, used or not. The others' linkers drop what is not used.
-        let narrow = matches!(language, Language::Python | Language::Js).then_some(&self.manifest);
-        let wit = wit::files(narrow).into_iter().map(|(name, text)| (Path::new("wit").join(name), text));
+        // Python and JavaScript import all of their world, used or not, so theirs is narrowed to the
+        // manifest. The other languages' linkers drop what is not used.
+        let narrow_to = match language {
+            Language::Python | Language::Js => Some(&self.manifest),
+            Language::Rust | Language::C | Language::Flow => None,
+        };
+        let wit = wit::files(narrow_to).into_iter().map(|(name, text)| (Path::new("wit").join(name), text));
         let sdk = files::embedded(&SDKS, language.name()).into_iter().map(|(path, text)| {
             (Path::new("sdk").join(language.name()).join(path), text.replace("workspace = \"../../skills\"\n", ""))
         });
         let all: Vec<(PathBuf, String)> = wit.chain(sdk).collect();
-        all.iter().try_for_each(|(path, text)| files::write(&self.folder.join(".thenar").join(path), text))?;
+        for (path, text) in &all {
+            files::write(&self.folder.join(".thenar").join(path), text)?;
+        }
         Ok(sha256(format!("{all:?}")))
     }
 
     /// Changes when a source file or a library in the folder does.
-    fn sources(&self) -> String {
+    fn sources_digest(&self) -> String {
         let walk = WalkDir::new(&self.folder).follow_links(true).sort_by_file_name().into_iter();
         let entries =
             walk.filter_entry(|entry| entry.file_name() != ".thenar" && entry.file_name() != ".git").flatten();
@@ -64,7 +70,23 @@ impl Project {
         sha256(facts.collect::<String>())
     }
 
-    /// The package. The toolchain's messages go to standard error.
+    /// Runs `compile` only if the SDK or the sources have changed, and gives the built file.
+    ///
+    /// These toolchains are slow, and each run gives other bytes, which the host would have to
+    /// compile again.
+    fn compile_if_changed(&self, sdk_digest: String, compile: impl FnOnce() -> Result<()>) -> Result<PathBuf> {
+        let stamp = self.folder.join(".thenar/stamp");
+        let wanted = sdk_digest + &self.sources_digest();
+        let built = self.folder.join(toolchain::OUTPUT);
+        if !built.exists() || files::read(&stamp).ok().as_deref() != Some(wanted.as_bytes()) {
+            files::write(&stamp, "")?;
+            compile()?;
+            files::write(&stamp, wanted)?;
+        }
+        Ok(built)
+    }
+
+    /// Gives the package's bytes. The toolchain's messages go to standard error.
     pub fn build(&self) -> Result<Vec<u8>> {
         if !self.manifest.needs_code() {
             return pack_flows(&self.manifest);
@@ -73,21 +95,9 @@ impl Project {
         let sdk = self.write_sdk(language)?;
         let built = match language {
             Language::Rust => toolchain::rust(&self.folder)?,
-            _ => {
-                // These toolchains are slow, and each run gives other bytes, which the host would compile anew.
-                let (stamp, wanted) = (self.folder.join(".thenar/stamp"), sdk + &self.sources());
-                let built = self.folder.join(toolchain::OUTPUT);
-                if !built.exists() || files::read(&stamp).ok().as_deref() != Some(wanted.as_bytes()) {
-                    files::write(&stamp, "")?;
-                    match language {
-                        Language::Python => toolchain::python(self)?,
-                        Language::Js => toolchain::js(self, main)?,
-                        _ => toolchain::c(&self.folder)?,
-                    }
-                    files::write(&stamp, wanted)?;
-                }
-                built
-            }
+            Language::Python => self.compile_if_changed(sdk, || toolchain::python(self))?,
+            Language::Js => self.compile_if_changed(sdk, || toolchain::js(self, main))?,
+            Language::C | Language::Flow => self.compile_if_changed(sdk, || toolchain::c(&self.folder))?,
         };
         pack(&self.manifest.package.name, &files::read(&built)?, &self.manifest)
     }

@@ -69,7 +69,7 @@ impl Case {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct SuiteFile {
     #[serde(default)]
     packages: Vec<Spanned<String>>,
     #[serde(default)]
@@ -88,7 +88,7 @@ impl Suite {
     pub fn read(path: &Path) -> Result<Self> {
         let path = path.strip_prefix(".").unwrap_or(path);
         let file = TomlFile::new(path.to_string_lossy(), code::INVALID_ARGUMENT, &files::read(path)?);
-        let Written { packages, case: cases } = file.parse()?;
+        let SuiteFile { packages, case: cases } = file.parse()?;
         if cases.is_empty() {
             return Err(file.error(0..0, "there is no [[case]]"));
         }
@@ -120,23 +120,29 @@ impl Suite {
         paths.iter().map(|path| Self::read(path)).collect()
     }
 
-    /// A path that the suite names.
+    /// Resolves a path that the suite names, from the suite's own folder.
     pub(crate) fn beside(&self, path: &str) -> PathBuf {
         self.path.parent().unwrap_or(Path::new("")).join(path)
     }
 
-    /// Never a real phone: a suite can approve whatever it likes.
+    /// The case's phone. It is never a real one, because a suite can approve whatever it likes.
     pub(crate) fn phone(&self, case: &Case, default: Option<&Path>) -> Result<Phone> {
-        match &case.phone {
-            Some(named) if named.get_ref() == "virtual" => Ok(Phone::built_in()),
-            Some(named) => {
-                let name = named.get_ref().trim_start_matches("virtual:");
-                match (self.beside(name), Profile::named(name)) {
-                    (path, Some(profile)) if !path.exists() => Ok(Phone::new(profile)),
-                    (path, _) => Phone::from_path(&path).map_err(|cause| self.file.locate(named.span(), cause)),
-                }
-            }
-            None => default.map_or_else(|| Ok(Phone::built_in()), Phone::from_path),
+        let Some(named) = &case.phone else {
+            return match default {
+                Some(path) => Phone::from_path(path),
+                None => Ok(Phone::built_in()),
+            };
+        };
+        if named.get_ref() == "virtual" {
+            return Ok(Phone::built_in());
         }
+        let name = named.get_ref().trim_start_matches("virtual:");
+        let path = self.beside(name);
+        if let Some(profile) = Profile::named(name)
+            && !path.exists()
+        {
+            return Ok(Phone::new(profile));
+        }
+        Phone::from_path(&path).map_err(|cause| self.file.locate(named.span(), cause))
     }
 }

@@ -9,7 +9,7 @@ use thenar_package::wit::WORLD;
 
 use crate::{Project, files};
 
-/// Where all but Rust write, from the skill's folder.
+/// Where every toolchain but Rust's writes its result, relative to the skill's folder.
 pub const OUTPUT: &str = ".thenar/component.wasm";
 
 fn missing(what: &str, command: &str) -> Error {
@@ -17,7 +17,7 @@ fn missing(what: &str, command: &str) -> Error {
 }
 
 /// A command that runs in the skill's folder. A tool installed there is preferred to one on PATH.
-fn find(folder: &Path, name: &str) -> Option<Command> {
+fn find_tool(folder: &Path, name: &str) -> Option<Command> {
     let folder = std::path::absolute(folder).ok()?;
     let own = [".venv/bin", ".venv/Scripts", "node_modules/.bin"].map(|inner| folder.join(inner));
     let path = std::env::var_os("PATH").unwrap_or_default();
@@ -52,9 +52,9 @@ fn interfaces(project: &Project) -> Vec<String> {
 /// Gives the file that cargo wrote.
 pub fn rust(folder: &Path) -> Result<PathBuf> {
     const TARGETS: [&str; 3] = ["wasm32-unknown-unknown", "wasm32-wasip2", "wasm32-wasip1"];
-    let mut cargo = find(folder, "cargo").ok_or_else(|| missing("Rust", "rustup, from https://rustup.rs"))?;
+    let mut cargo = find_tool(folder, "cargo").ok_or_else(|| missing("Rust", "rustup, from https://rustup.rs"))?;
     let is_installed = |target: &&str| {
-        let asked = find(folder, "rustc").and_then(|mut rustc| {
+        let asked = find_tool(folder, "rustc").and_then(|mut rustc| {
             run(rustc.args(["--print", "target-libdir", "--target", target]).stdout(Stdio::piped())).ok()
         });
         asked.is_some_and(|path| Path::new(String::from_utf8_lossy(&path).trim()).is_dir())
@@ -76,10 +76,12 @@ pub fn rust(folder: &Path) -> Result<PathBuf> {
 
 pub fn python(project: &Project) -> Result<()> {
     let folder = &project.folder;
-    let mut tool =
-        find(folder, "componentize-py").ok_or_else(|| missing("componentize-py", "pip install componentize-py"))?;
+    let mut tool = find_tool(folder, "componentize-py")
+        .ok_or_else(|| missing("componentize-py", "pip install componentize-py"))?;
     let entry = format!(
-        "from wit_world.imports import types, {}\nfrom thenar._host import Entry as WitWorld\nimport skill\n",
+        "from wit_world.imports import types, {}\n\
+         from thenar._host import Entry as WitWorld\n\
+         import skill\n",
         interfaces(project).join(", ")
     );
     files::write(&folder.join(".thenar/entry/thenar_entry.py"), entry)?;
@@ -87,33 +89,41 @@ pub fn python(project: &Project) -> Result<()> {
         tool.env("VIRTUAL_ENV", environment);
     }
     tool.args(["--quiet", "-d", ".thenar/wit", "-w", WORLD, "componentize", "thenar_entry", "-o", OUTPUT]);
-    run(tool.args(["-p", ".thenar/entry", "-p", ".thenar/sdk/python", "-p", "."])).map(drop)
+    run(tool.args(["-p", ".thenar/entry", "-p", ".thenar/sdk/python", "-p", "."]))?;
+    Ok(())
 }
 
 pub fn js(project: &Project, main: &str) -> Result<()> {
     let folder = &project.folder;
-    let mut tool = find(folder, "jco").ok_or_else(|| missing("jco", "npm install --global @bytecodealliance/jco"))?;
+    let mut tool =
+        find_tool(folder, "jco").ok_or_else(|| missing("jco", "npm install --global @bytecodealliance/jco"))?;
     let connect = |name: &String| {
-        format!("import * as {name} from \"thenar:skill/{name}@1.0.0\";\ninterfaces.{name} = {name};\n")
+        format!(
+            "import * as {name} from \"thenar:skill/{name}@1.0.0\";\n\
+             interfaces.{name} = {name};\n"
+        )
     };
     let entry = format!(
-        "import {{ interfaces }} from \"./sdk/js/host.js\";\nimport \"../{main}\";\nexport {{ run }} from \"./sdk/js/host.js\";\n{}",
+        "import {{ interfaces }} from \"./sdk/js/host.js\";\n\
+         import \"../{main}\";\n\
+         export {{ run }} from \"./sdk/js/host.js\";\n{}",
         interfaces(project).iter().map(connect).collect::<String>()
     );
     files::write(&folder.join(".thenar/main.js"), entry)?;
     tool.args(["componentize", ".thenar/main.js", "--bundle", "--bundle-config", ".thenar/sdk/js/bundle.config.mjs"]);
-    run(tool.args(["-w", ".thenar/wit", "-n", WORLD, "-o", OUTPUT, "-d", "http", "fetch-event"])).map(drop)
+    run(tool.args(["-w", ".thenar/wit", "-n", WORLD, "-o", OUTPUT, "-d", "http", "fetch-event"]))?;
+    Ok(())
 }
 
 pub fn c(folder: &Path) -> Result<()> {
-    let with = |name: &str, words: &[&str]| {
-        let mut command = find(folder, name)?;
+    let command_with = |name: &str, words: &[&str]| {
+        let mut command = find_tool(folder, name)?;
         command.args(words);
         Some(command)
     };
-    let wasi_sdk = std::env::var("WASI_SDK_PATH").ok().and_then(|sdk| with(&format!("{sdk}/bin/clang"), &[]));
-    let zig = || ["zig", "python-zig"].into_iter().find_map(|name| with(name, &["cc", "--target=wasm32-wasi"]));
-    let tool = wasi_sdk.or_else(zig).or_else(|| with("clang", &["--target=wasm32-wasi"]));
+    let wasi_sdk = std::env::var("WASI_SDK_PATH").ok().and_then(|sdk| command_with(&format!("{sdk}/bin/clang"), &[]));
+    let zig = || ["zig", "python-zig"].into_iter().find_map(|name| command_with(name, &["cc", "--target=wasm32-wasi"]));
+    let tool = wasi_sdk.or_else(zig).or_else(|| command_with("clang", &["--target=wasm32-wasi"]));
     let mut tool = tool.ok_or_else(|| missing("a C compiler for Wasm", "pip install ziglang"))?;
     for inner in ["", "src", ".thenar/sdk/c"] {
         let names = folder.join(inner).read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
@@ -122,11 +132,9 @@ pub fn c(folder: &Path) -> Result<()> {
         sources.sort();
         tool.args(sources);
     }
-    run(tool.args(["-Os", "-Wall", "-mexec-model=reactor", "-I.thenar/sdk/c", "-o", OUTPUT])).map(drop).map_err(
-        |error| {
-            error.hint(
-                "Its messages are above. If it cannot build for wasm32-wasi, get one that can: pip install ziglang",
-            )
-        },
-    )
+    tool.args(["-Os", "-Wall", "-mexec-model=reactor", "-I.thenar/sdk/c", "-o", OUTPUT]);
+    let hint = "Its messages are above. If it cannot build for wasm32-wasi, get one that can: \
+                pip install ziglang";
+    run(&mut tool).map_err(|error| error.hint(hint))?;
+    Ok(())
 }

@@ -6,13 +6,13 @@ mod route;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde::Serialize;
 use thenar_core::text::{one_line, shorten, word};
 use thenar_core::{Error, Result, Status, Step, Task};
 use thenar_engine::{Engine, Loaded, Trail};
 
-use self::flow::Flow;
-use crate::{Bench, Project, Suite, Trial, files, names_for};
+use self::flow::{Flow, Input};
+use crate::{Names, Project, Suite, TestResult, TestRunner, files, names_for};
 
 pub struct Learned {
     folder: PathBuf,
@@ -24,36 +24,56 @@ pub struct Learned {
     pub notes: Vec<String>,
 }
 
+/// What was learned, and how its test went.
+#[derive(Serialize)]
+pub struct LearnedSummary {
+    pub folder: String,
+    pub package: String,
+    pub skill: String,
+    pub actions: usize,
+    pub steps: usize,
+    pub notes: Vec<String>,
+    pub passed: bool,
+    pub problems: Vec<String>,
+}
+
 impl Learned {
     /// Runs the test that was written with it.
-    pub async fn try_out(&self, engine: &Engine) -> Result<Trial> {
+    pub async fn try_out(&self, engine: &Engine) -> Result<TestResult> {
         let suite = Suite::read(&self.folder.join("tests.toml"))?;
         let package = Loaded::new(&self.folder.to_string_lossy(), self.project.build()?)?;
-        Bench { package, runtime: engine.runtime.clone(), phone: None }.run(&suite, &suite.cases[0]).await
+        TestRunner { package, runtime: engine.runtime.clone(), phone: None }.run(&suite, &suite.cases[0]).await
     }
 
-    pub fn to_json(&self, trial: &Trial) -> Value {
+    pub fn summary(&self, result: &TestResult) -> LearnedSummary {
         let manifest = &self.project.manifest;
-        json!({
-            "folder": self.folder.to_string_lossy(), "package": manifest.package.name, "skill": manifest.skills[0].name,
-            "actions": self.actions, "steps": self.steps, "notes": self.notes, "passed": trial.passed, "problems": trial.problems,
-        })
+        LearnedSummary {
+            folder: self.folder.to_string_lossy().into_owned(),
+            package: manifest.package.name.clone(),
+            skill: manifest.skills[0].name.clone(),
+            actions: self.actions,
+            steps: self.steps,
+            notes: self.notes.clone(),
+            passed: result.passed,
+            problems: result.problems.clone(),
+        }
     }
 }
 
-/// Whether a flow has a step for it. Installing, setting up and diagnosing are for `call`.
+/// Whether a flow has a step for it. A flow installs, sets up and diagnoses only through a `call` step.
 fn is_learnable(step: &Step) -> bool {
     ["tap", "tap_point", "long_press", "swipe", "scroll", "type", "type_secret", "key", "open", "open_settings"]
         .contains(&step.action.as_str())
 }
 
-fn is_on_screen(task: &Task) -> bool {
+fn has_learnable_step(task: &Task) -> bool {
     task.steps.iter().any(is_learnable)
 }
 
-/// The tasks' trails, one after the other, and what is doubtful about them.
-fn joined(engine: &Engine, tasks: &[Task]) -> Result<(Trail, Vec<String>)> {
-    let (mut all, mut doubts) = (Trail::default(), Vec::new());
+/// The tasks' traces, one after the other, and what is doubtful about them.
+fn join_traces(engine: &Engine, tasks: &[Task]) -> Result<(Trail, Vec<String>)> {
+    let mut all = Trail::default();
+    let mut doubts = Vec::new();
     for task in tasks {
         if task.status != Status::Succeeded {
             return Err(Error::invalid(format!("the task {} did not succeed: it is {}", task.id, word(task.status)))
@@ -66,35 +86,42 @@ fn joined(engine: &Engine, tasks: &[Task]) -> Result<(Trail, Vec<String>)> {
             doubts
                 .push(format!("The host did not verify {}. The flow repeats it, and may not reach its goal.", task.id));
         }
-        if is_on_screen(task) {
-            let trail = engine.trail(task)?;
-            let start = trail.deeds.first().filter(|deed| deed.started.is_none()).and_then(|deed| deed.from.as_ref());
+        if has_learnable_step(task) {
+            let trace = engine.trail(task)?;
+            let start =
+                trace.deeds.first().filter(|record| record.started.is_none()).and_then(|record| record.from.as_ref());
             if !all.deeds.is_empty() && start.is_some_and(|start| *start != all.last) {
                 doubts.push(format!("The screen changed before {}. If a task did that, name it too.", task.id));
             }
-            all.screens.extend(trail.screens);
-            all.deeds.extend(trail.deeds);
-            (all.last, all.opened_by) = (trail.last, trail.opened_by);
+            all.screens.extend(trace.screens);
+            all.deeds.extend(trace.deeds);
+            all.last = trace.last;
+            all.opened_by = trace.opened_by;
         }
     }
     Ok((all, doubts))
 }
 
-fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> toml::Value {
+fn toml_list<T: ToString>(items: impl IntoIterator<Item = T>) -> toml::Value {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().into()
 }
 
-fn manifest(package: &str, skill: &str, description: &str, flow: &Flow) -> String {
+fn manifest_text(package: &str, skill: &str, description: &str, flow: &Flow) -> String {
     let description = toml::Value::from(description);
     let mut text = format!(
-        "[package]\nname = \"local/{package}\"\nversion = \"0.1.0\"\ndescription = {description}\n\n[[skill]]\n\
-         name = \"local.{skill}\"\ndescription = {description}\ncapabilities = {}\napps = {}\n",
-        list(&flow.capabilities),
-        list(&flow.apps),
+        "[package]\nname = \"local/{package}\"\nversion = \"0.1.0\"\n\
+         description = {description}\n\n\
+         [[skill]]\nname = \"local.{skill}\"\ndescription = {description}\n\
+         capabilities = {}\napps = {}\n",
+        toml_list(&flow.capabilities),
+        toml_list(&flow.apps),
     );
-    text.extend((!flow.secrets.is_empty()).then(|| format!("secrets = {}\n", list(flow.secrets.keys()))));
-    for (name, typed, field) in &flow.inputs {
-        let schema = [("type", "string"), ("default", typed), ("description", &format!("Typed into {field}"))];
+    if !flow.secrets.is_empty() {
+        text += &format!("secrets = {}\n", toml_list(flow.secrets.keys()));
+    }
+    for Input { name, typed, field_label } in &flow.inputs {
+        let description = format!("Typed into {field_label}");
+        let schema = [("type", "string"), ("default", typed.as_str()), ("description", description.as_str())];
         let schema: toml::Table = schema.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
         text += &format!("input.properties.{name} = {}\n", toml::Value::from(schema));
     }
@@ -102,11 +129,14 @@ fn manifest(package: &str, skill: &str, description: &str, flow: &Flow) -> Strin
     format!("{text}steps = [\n{steps}]\n")
 }
 
-fn suite(flow: &Flow) -> String {
-    let mut text = "[[case]]\nname = \"on the recorded screens\"\nphone = \"phone\"\nverified = true\n".to_owned();
-    text.extend(flow.asks.then_some("approve = true\n"));
+fn suite_text(flow: &Flow) -> String {
+    let mut text = String::from("[[case]]\nname = \"on the recorded screens\"\nphone = \"phone\"\nverified = true\n");
+    if flow.needs_approval {
+        text += "approve = true\n";
+    }
     for (name, app) in &flow.secrets {
-        let (name, app) = (toml::Value::from(name.as_str()), toml::Value::from(app.as_str()));
+        let name = toml::Value::from(name.as_str());
+        let app = toml::Value::from(app.as_str());
         text += &format!("secrets.{name} = {{ app = {app}, value = \"not-the-real-one\" }}\n");
     }
     text
@@ -114,67 +144,69 @@ fn suite(flow: &Flow) -> String {
 
 /// `folder` must be new or empty.
 pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> {
-    let (package, skill) = names_for(folder)?;
+    let Names { package, skill } = names_for(folder)?;
     let ids: BTreeSet<&String> = ids.iter().collect();
     let mut tasks = ids.into_iter().map(|id| engine.store.task(id)).collect::<Result<Vec<_>>>()?;
     tasks.sort_by(|one, other| one.created_at.cmp(&other.created_at));
-    let (trail, doubts) = joined(engine, &tasks)?;
-    let mut screens = route::Screens::of(&trail);
+    let (trace, doubts) = join_traces(engine, &tasks)?;
+    let mut screens = route::Screens::of(&trace);
     let route = route::route(&mut screens)?;
     let Some(first) = route.first() else {
         return Err(Error::invalid(
-            "there is nothing to learn: these tasks took no action, or came back to where they began",
+            "there is nothing to learn: these tasks took no action, \
+             or came back to where they began",
         ));
     };
-    let checks = tasks.iter().rev().take_while(|task| !is_on_screen(task)).count() + 1;
-    let checks: Vec<_> = tasks[tasks.len() - checks..].iter().flat_map(|task| task.checks.clone()).collect();
-    let last = screens.get(&trail.last)?;
-    let flow = Flow::new(&route, &checks, (&trail.last, &last), &trail.opened_by)?;
+    // Only the checks made since the last action say something about the last screen.
+    let final_tasks = tasks.iter().rev().take_while(|task| !has_learnable_step(task)).count() + 1;
+    let checks: Vec<_> = tasks[tasks.len() - final_tasks..].iter().flat_map(|task| task.checks.clone()).collect();
+    let last = screens.get(&trace.last)?;
+    let flow = Flow::new(&route, &checks, &trace.last, &last, &trace.opened_by)?;
 
     let reached = tasks.iter().filter(|task| !task.rounds.is_empty() && task.verified);
     let goals: Vec<&str> = reached.filter_map(|task| task.input["goal"].as_str()).collect();
-    let fields: Vec<&str> = flow.inputs.iter().map(|(name, ..)| name.as_str()).collect();
-    let description = match goals.as_slice() {
-        [] if !fields.is_empty() => format!("Enters {} in {}", fields.join(", "), last.app()),
-        [] => format!("Goes to {} in {}", last.title.as_deref().unwrap_or("a page"), last.app()),
-        goals => goals.join(", then "),
+    let fields: Vec<&str> = flow.inputs.iter().map(|input| input.name.as_str()).collect();
+    let description = if !goals.is_empty() {
+        goals.join(", then ")
+    } else if !fields.is_empty() {
+        format!("Enters {} in {}", fields.join(", "), last.app())
+    } else {
+        format!("Goes to {} in {}", last.title.as_deref().unwrap_or("a page"), last.app())
     };
     files::write(
         &folder.join("skill.toml"),
-        manifest(&package, &skill, &shorten(&one_line(&description), 300), &flow),
+        manifest_text(&package, &skill, &shorten(&one_line(&description), 300), &flow),
     )?;
-    files::write(&folder.join("tests.toml"), suite(&flow))?;
+    files::write(&folder.join("tests.toml"), suite_text(&flow))?;
     files::write(
         &folder.join("phone/moves.jsonl"),
         flow.moves.iter().map(|step| format!("{step}\n")).collect::<String>(),
     )?;
-    let shown = trail.screens.iter().filter(|(name, _)| flow.moves.iter().any(|step| step["to"] == name.as_str()));
+    let shown = trace.screens.iter().filter(|(name, _)| flow.moves.iter().any(|step| step["to"] == name.as_str()));
     for (name, still) in shown {
         files::write(&folder.join(format!("phone/screens/{name}.xml")), &still.xml)?;
     }
 
-    let start = first.from.as_ref().filter(|_| first.deed.started.is_none()).map(|screen| {
-        format!("It opens no app: it starts on {} in {}.", screen.title.as_deref().unwrap_or("a page"), screen.app())
-    });
-    let secrets = flow
-        .secrets
-        .iter()
-        .map(|(name, app)| format!("It needs: thenar secret set {name} --app {app} --skill local.{skill}"));
-    let private = "The folder holds what was typed and the screens' text. Read it before you share it.".to_owned();
-    let others = tasks.iter().flat_map(|task| &task.steps).filter(|step| !is_learnable(step));
-    let others =
-        others.map(|step| format!("It leaves out {} of {}. Add a call step if it is needed.", step.action, step.skill));
-    let notes = doubts
-        .into_iter()
-        .chain(start)
-        .chain(others.collect::<BTreeSet<_>>())
-        .chain(secrets)
-        .chain([private])
+    let mut notes = doubts;
+    if let Some(screen) = &first.from
+        && first.action_record.started.is_none()
+    {
+        let page = screen.title.as_deref().unwrap_or("a page");
+        notes.push(format!("It opens no app: it starts on {page} in {}.", screen.app()));
+    }
+    let left_out = tasks.iter().flat_map(|task| &task.steps).filter(|step| !is_learnable(step));
+    let left_out: BTreeSet<String> = left_out
+        .map(|step| format!("It leaves out {} of {}. Add a call step if it is needed.", step.action, step.skill))
         .collect();
+    notes.extend(left_out);
+    for (name, app) in &flow.secrets {
+        notes.push(format!("It needs: thenar secret set {name} --app {app} --skill local.{skill}"));
+    }
+    notes.push("The folder holds what was typed and the screens' text. Read it before you share it.".into());
     Ok(Learned {
         folder: folder.into(),
         project: Project::open(folder)?,
-        actions: trail.deeds.len(),
+        actions: trace.deeds.len(),
         steps: flow.steps.len(),
         notes,
     })

@@ -8,12 +8,12 @@ use thenar_core::{Action, Key, Result, apps};
 use thenar_engine::{Deed, Trail};
 use thenar_screen::{Element, Screen};
 
-/// An action, with its screens read.
-pub(super) struct Hop {
-    pub deed: Deed<String>,
+/// An action, with the screens before and after it parsed.
+pub(super) struct RouteStep {
+    pub action_record: Deed<String>,
     pub from: Option<Rc<Screen>>,
     pub to: Rc<Screen>,
-    /// In `from`.
+    /// The index in `from` of the element that the action was aimed at.
     pub element: Option<usize>,
     kind: Kind,
 }
@@ -29,11 +29,18 @@ enum Kind {
     Effect,
 }
 
+/// Whether an action was done on the launcher's home screen or in an app.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Launcher,
+    App,
+}
+
 fn is_search(element: &Element) -> bool {
     element.name().into_iter().chain([element.id.as_str()]).any(|name| fold(name).contains("search"))
 }
 
-impl Hop {
+impl RouteStep {
     pub fn aimed_at(&self) -> Option<&Element> {
         Some(&self.from.as_ref()?.elements[self.element?])
     }
@@ -43,8 +50,8 @@ impl Hop {
     }
 
     /// How it changes the back stack's height.
-    fn climb(&self) -> i32 {
-        match (&self.deed.action, self.aimed_at()) {
+    fn back_stack_change(&self) -> i32 {
+        match (&self.action_record.action, self.aimed_at()) {
             (Action::Key(Key::Back), _) => -1,
             (Action::Tap { .. }, Some(element)) if element.is_named("Navigate up") => -1,
             (Action::Tap { .. }, _) => i32::from(self.kind == Kind::Move),
@@ -52,28 +59,41 @@ impl Hop {
         }
     }
 
-    fn resumes(&self, app: &str) -> bool {
-        matches!(self.deed.action, Action::OpenApp { from_start: false, .. }) && apps::same(&self.deed.app, app)
+    /// The bounds and role of the field, if the action typed into one.
+    fn typed_field(&self) -> Option<&([i32; 4], String)> {
+        if matches!(self.action_record.action, Action::Type { .. }) {
+            self.action_record.element.as_ref()
+        } else {
+            None
+        }
     }
 
-    fn classify(&self, on_launcher: bool, after_typing: bool) -> Kind {
+    fn resumes(&self, app: &str) -> bool {
+        matches!(self.action_record.action, Action::OpenApp { from_start: false, .. })
+            && apps::same(&self.action_record.app, app)
+    }
+
+    fn classify(&self, place: Place, previous: Option<&Self>) -> Kind {
+        let after_typing = previous.is_some_and(|previous| {
+            previous.kind == Kind::Effect && matches!(previous.action_record.action, Action::Type { .. })
+        });
         // "Add to cart" opens a page too, but not one that is named as the button is.
         let opens_its_page = |element: &Element| {
             let title = fold(self.to.title.as_deref().unwrap_or_default());
             let moved = self.from.as_ref().is_some_and(|from| self.to.is_new_page_after(from));
             moved && element.name().is_some_and(|name| title.contains(&fold(name)) || name == "Navigate up")
         };
-        match (&self.deed.action, self.aimed_at()) {
+        match (&self.action_record.action, self.aimed_at()) {
             (Action::OpenApp { from_start: true, .. } | Action::OpenSettings { .. }, _) => Kind::Jump,
             (Action::Tap { long: false, .. }, Some(element)) if element.checked.is_some() => Kind::Toggle,
-            _ if self.deed.guarded => Kind::Effect,
+            _ if self.action_record.guarded => Kind::Effect,
             // Many editors save when they are left.
             (Action::Key(Key::Back), _) | (Action::Tap { .. }, _) if after_typing => Kind::Effect,
             (
                 Action::OpenApp { .. } | Action::Scroll { .. } | Action::Key(Key::Back | Key::Home | Key::HideKeyboard),
                 _,
             ) => Kind::Move,
-            (Action::Swipe { .. }, _) if on_launcher => Kind::Move,
+            (Action::Swipe { .. }, _) if place == Place::Launcher => Kind::Move,
             (Action::Tap { long: false, .. }, Some(element)) if opens_its_page(element) || is_search(element) => {
                 Kind::Move
             }
@@ -84,18 +104,18 @@ impl Hop {
 }
 
 pub(super) struct Screens<'a> {
-    pub trail: &'a Trail,
+    pub trace: &'a Trail,
     read: HashMap<String, Rc<Screen>>,
 }
 
 impl<'a> Screens<'a> {
-    pub fn of(trail: &'a Trail) -> Self {
-        Self { trail, read: HashMap::new() }
+    pub fn of(trace: &'a Trail) -> Self {
+        Self { trace, read: HashMap::new() }
     }
 
     pub fn get(&mut self, name: &str) -> Result<Rc<Screen>> {
         if !self.read.contains_key(name) {
-            self.read.insert(name.into(), Rc::new(self.trail.screen(name)?));
+            self.read.insert(name.into(), Rc::new(self.trace.screen(name)?));
         }
         Ok(self.read[name].clone())
     }
@@ -106,67 +126,87 @@ fn element_of(screen: &Screen, (sides, role): &([i32; 4], String)) -> Option<usi
     screen.elements.iter().rposition(|element| element.bounds.sides() == *sides && element.role.as_str() == role)
 }
 
-fn hops(screens: &mut Screens<'_>) -> Result<Vec<Hop>> {
-    let (mut hops, mut opened, mut launcher) = (Vec::<Hop>::new(), BTreeSet::new(), None);
-    for mut deed in screens.trail.deeds.clone() {
-        let (from, to) = (deed.from.as_deref().map(|name| screens.get(name)).transpose()?, screens.get(&deed.to)?);
-        let on_launcher = deed.app.contains("launcher") || launcher.as_ref() == Some(&deed.app);
-        match deed.action {
+fn read_steps(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
+    let mut route_steps: Vec<RouteStep> = Vec::new();
+    let mut opened = BTreeSet::new();
+    let mut launcher: Option<String> = None;
+    for mut action_record in screens.trace.deeds.clone() {
+        let from = action_record.from.as_deref().map(|name| screens.get(name)).transpose()?;
+        let to = screens.get(&action_record.to)?;
+        let on_launcher = action_record.app.contains("launcher") || launcher.as_ref() == Some(&action_record.app);
+        match action_record.action {
             Action::Key(Key::Home) => launcher = Some(to.app().to_owned()),
-            // Icons are in other places on other phones.
-            Action::Tap { long: false, .. } if on_launcher && to.app() != deed.app => {
-                (deed.app, deed.started) = (to.app().into(), Some(format!("{}/{}", to.app(), to.snapshot.activity())));
-                deed.action = Action::OpenApp { app: deed.app.clone(), from_start: false };
+            // A tap on an icon becomes a launch, because icons lie elsewhere on other phones.
+            Action::Tap { long: false, .. } if on_launcher && to.app() != action_record.app => {
+                action_record.app = to.app().into();
+                action_record.started = Some(format!("{}/{}", to.app(), to.snapshot.activity()));
+                action_record.action = Action::OpenApp { app: action_record.app.clone(), from_start: false };
             }
             Action::OpenApp { .. } | Action::OpenSettings { .. } | Action::Type { .. } | Action::TypeSecret { .. } => {}
-            _ if !deed.changed && !deed.guarded => continue,
+            _ if !action_record.changed && !action_record.guarded => continue,
             _ => {}
         }
         // An app that came up on its first page is best opened there, wherever it was left.
-        if let Action::OpenApp { from_start, .. } = &mut deed.action {
-            *from_start |=
-                !opened.contains(&deed.app) && !to.elements.iter().any(|element| element.is_named("Navigate up"));
+        if let Action::OpenApp { from_start, .. } = &mut action_record.action {
+            let is_first_page = !to.elements.iter().any(|element| element.is_named("Navigate up"));
+            *from_start |= !opened.contains(&action_record.app) && is_first_page;
         }
-        opened.insert(deed.app.clone());
-        deed.from = deed.from.or(hops.last().map(|last| last.deed.to.clone()));
+        opened.insert(action_record.app.clone());
+        action_record.from = action_record.from.or(route_steps.last().map(|last| last.action_record.to.clone()));
         let element =
-            from.as_ref().zip(deed.element.as_ref()).and_then(|(screen, element)| element_of(screen, element));
-        let mut hop = Hop { deed, from, to, element, kind: Kind::Effect };
-        let typed = |last: &Hop| last.kind == Kind::Effect && matches!(last.deed.action, Action::Type { .. });
-        hop.kind = hop.classify(on_launcher, hops.last().is_some_and(typed));
-        hops.push(hop);
+            from.as_ref().zip(action_record.element.as_ref()).and_then(|(screen, element)| element_of(screen, element));
+        let mut route_step = RouteStep { action_record, from, to, element, kind: Kind::Effect };
+        let place = if on_launcher { Place::Launcher } else { Place::App };
+        route_step.kind = route_step.classify(place, route_steps.last());
+        route_steps.push(route_step);
     }
-    Ok(hops)
+    Ok(route_steps)
 }
 
 /// The same screen can lie on another back stack, from which Back leads elsewhere.
-fn keeps_back_stack(hops: &[Hop]) -> bool {
-    hops.iter().try_fold(0, |height, hop| Some(height + hop.climb()).filter(|height| *height >= 0)) == Some(0)
+fn keeps_back_stack(route_steps: &[RouteStep]) -> bool {
+    let mut height = 0;
+    for route_step in route_steps {
+        height += route_step.back_stack_change();
+        if height < 0 {
+            return false;
+        }
+    }
+    height == 0
 }
 
-pub(super) fn route(screens: &mut Screens<'_>) -> Result<Vec<Hop>> {
-    let (mut kept, mut ahead) = (Vec::<Hop>::new(), hops(screens)?.into_iter());
-    while let Some(mut hop) = ahead.next() {
-        let comes_back_to =
-            |app: &str| !apps::same(app, &hop.deed.app) && ahead.as_slice().iter().any(|later| later.resumes(app));
-        let needless = |last: &mut Hop| matches!(last.kind, Kind::Jump | Kind::Move) && !comes_back_to(&last.deed.app);
-        while hop.kind == Kind::Jump && kept.pop_if(needless).is_some() {}
-        // Typing replaces a field's text.
-        let field = |hop: &Hop| hop.deed.element.clone().filter(|_| matches!(hop.deed.action, Action::Type { .. }));
-        if let Some(replaced) = kept.pop_if(|last| field(last).is_some() && field(last) == field(&hop)) {
-            (hop.deed.from, hop.from, hop.element) = (replaced.deed.from, replaced.from, replaced.element);
+pub(super) fn route(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
+    let mut kept: Vec<RouteStep> = Vec::new();
+    let mut ahead = read_steps(screens)?.into_iter();
+    while let Some(mut route_step) = ahead.next() {
+        let comes_back_to = |app: &str| {
+            !apps::same(app, &route_step.action_record.app) && ahead.as_slice().iter().any(|later| later.resumes(app))
+        };
+        let needless = |last: &mut RouteStep| {
+            matches!(last.kind, Kind::Jump | Kind::Move) && !comes_back_to(&last.action_record.app)
+        };
+        while route_step.kind == Kind::Jump && kept.pop_if(needless).is_some() {}
+        // Typing replaces a field's text, so only the last typing into a field matters.
+        let is_overwritten =
+            |last: &mut RouteStep| last.typed_field().is_some() && last.typed_field() == route_step.typed_field();
+        if let Some(replaced) = kept.pop_if(is_overwritten) {
+            route_step.action_record.from = replaced.action_record.from;
+            route_step.from = replaced.from;
+            route_step.element = replaced.element;
         }
-        let (kind, arrival) = (hop.kind, hop.deed.to.clone());
-        kept.push(hop);
-        // Moves that come back to where they began, or a switch that is set back.
-        let same_kind = kept
-            .iter()
-            .rev()
-            .take_while(|earlier| earlier.kind == kind && matches!(kind, Kind::Move | Kind::Toggle))
-            .count();
-        if let Some(start) = (kept.len() - same_kind..kept.len())
-            .find(|place| kept[*place].deed.from.as_ref() == Some(&arrival) && keeps_back_stack(&kept[*place..]))
-        {
+        let kind = route_step.kind;
+        let arrival = route_step.action_record.to.clone();
+        kept.push(route_step);
+        // Moves that come back to where they began are left out, and so is a switch that is set back.
+        if !matches!(kind, Kind::Move | Kind::Toggle) {
+            continue;
+        }
+        let same_kind = kept.iter().rev().take_while(|earlier| earlier.kind == kind).count();
+        let starts_detour = |index: &usize| {
+            kept[*index].action_record.from.as_ref() == Some(&arrival) && keeps_back_stack(&kept[*index..])
+        };
+        let detour_start = (kept.len() - same_kind..kept.len()).find(starts_detour);
+        if let Some(start) = detour_start {
             kept.truncate(start);
         }
     }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use console::{strip_ansi_codes, style};
 use serde_json::json;
-use thenar_author::{Bench, Language, Learned, Project, Suite, Trial, scaffold};
+use thenar_author::{Language, Learned, Project, Suite, TestResult, TestRunner, scaffold};
 use thenar_core::text::{counted, one_line, printable};
 use thenar_core::{Error, Result, junit};
 use thenar_engine::Loaded;
@@ -87,7 +87,7 @@ fn save(context: &Context, manifest: &Manifest, package: &[u8], file: &Path) -> 
 }
 
 /// Why a case failed: its steps, the guest's log and stack, and the last screen.
-fn story(trial: &Trial) -> String {
+fn story(trial: &TestResult) -> String {
     let problems =
         trial.problems.iter().map(|problem| one_line(&format!("{}, line {}: {problem}", trial.file, trial.line)));
     let task = trial.task.steps.iter().map(report::step).chain([report::result(&trial.task, |_| PathBuf::new())]);
@@ -116,7 +116,7 @@ impl Test {
             return Err(Error::unknown(thenar_core::code::NOT_FOUND, "case", &self.case, names));
         }
         let (engine, mut trials) = (context.engine()?, Vec::new());
-        let bench = Bench { package: load(&self.folder)?, runtime: context.sandbox()?, phone };
+        let bench = TestRunner { package: load(&self.folder)?, runtime: context.sandbox()?, phone };
         for (suite, case) in chosen {
             let trial = bench.run(suite, case).await?;
             match (context.out.json, trial.passed, one_line(&trial.name)) {
@@ -130,7 +130,7 @@ impl Test {
         }
         engine.prune_compiled()?;
         if let Some(file) = &self.junit {
-            let case = |trial: &Trial| junit::Case {
+            let case = |trial: &TestResult| junit::Case {
                 suite: trial.file.clone(),
                 name: trial.name.clone(),
                 duration_ms: trial.duration_ms,
@@ -154,7 +154,7 @@ async fn learn(context: &Context, tasks: &[String], folder: &Path) -> Result<Exi
     let learned = thenar_author::learn(&engine, tasks, folder)?;
     let (trial, Learned { project, actions, steps, notes, .. }) = (learned.try_out(&engine).await?, &learned);
     let name = &project.manifest.skills[0].name;
-    context.out.show(&learned.to_json(&trial), || {
+    context.out.show(&learned.summary(&trial), || {
         let test = match trial.passed {
             true => "Its test passes, with no model.".into(),
             false => format!("Its test fails, so it needs your hand:\n{}", story(&trial)),

@@ -94,7 +94,7 @@ pub(super) struct Lesson {
 pub(super) async fn learn(shared: State, Body(lesson): Body<Lesson>) -> Reply<Value> {
     let folder = learned_folder(&shared.engine, &lesson.name)?;
     let learned = thenar_author::learn(&shared.engine, &[lesson.task], &folder)?;
-    let mut made = learned.to_json(&learned.try_out(&shared.engine).await?);
+    let mut made = json!(learned.summary(&learned.try_out(&shared.engine).await?));
     made["manifest"] = learned.project.manifest.text.into();
     Ok(Json(made))
 }

@@ -11,12 +11,13 @@ use thenar_engine::{Approvals, Engine, Entry, Loaded, Request};
 use thenar_store::Secret;
 use toml::Spanned;
 
+use crate::suite::Before;
 use crate::{Case, Project, Suite};
 
 const CALLER: &str = "test";
 
 /// What all cases of a package share.
-pub struct Bench {
+pub struct TestRunner {
     pub package: Loaded,
     pub runtime: Arc<dyn Runtime>,
     /// The phone of cases that name none, if not the built-in one.
@@ -24,7 +25,7 @@ pub struct Bench {
 }
 
 #[derive(Serialize)]
-pub struct Trial {
+pub struct TestResult {
     pub file: String,
     pub line: usize,
     pub name: String,
@@ -41,15 +42,21 @@ pub struct Trial {
 fn compare(place: &str, wanted: &Value, got: &Value, problems: &mut Vec<String>) {
     match (wanted, got) {
         (Value::Object(fields), Value::Object(_)) => {
-            fields.iter().for_each(|(key, field)| compare(&format!("{place}.{key}"), field, &got[key], problems));
+            for (key, field) in fields {
+                compare(&format!("{place}.{key}"), field, &got[key], problems);
+            }
         }
         (Value::Array(wanted), Value::Array(got)) if wanted.len() == got.len() => {
             for (index, (wanted, got)) in wanted.iter().zip(got).enumerate() {
                 compare(&format!("{place}[{index}]"), wanted, got, problems);
             }
         }
-        _ if wanted == got || wanted.is_number() && wanted.as_f64() == got.as_f64() => {}
-        _ => problems.push(format!("{place} is {got}, not {wanted}")),
+        _ => {
+            let is_same_number = wanted.is_number() && wanted.as_f64() == got.as_f64();
+            if wanted != got && !is_same_number {
+                problems.push(format!("{place} is {got}, not {wanted}"));
+            }
+        }
     }
 }
 
@@ -61,10 +68,12 @@ fn problems(case: &Case, task: &Task) -> Vec<String> {
         (Some(wanted), Some(got)) if wanted != got => problems.push(format!("it failed with {got}, not {wanted}")),
         _ => {}
     }
-    case.output.iter().for_each(|output| compare("output", output, &task.output, &mut problems));
-    case.verified
-        .iter()
-        .for_each(|verified| compare("verified", &json!(verified), &json!(task.verified), &mut problems));
+    if let Some(output) = &case.output {
+        compare("output", output, &task.output, &mut problems);
+    }
+    if let Some(verified) = case.verified {
+        compare("verified", &json!(verified), &json!(task.verified), &mut problems);
+    }
     problems
 }
 
@@ -72,17 +81,29 @@ fn request(skill: Arc<Entry>, input: Value, approvals: Approvals) -> Request {
     Request { device: Some(CALLER.into()), approvals, ..Request::new(skill, input, CALLER) }
 }
 
-impl Bench {
+impl TestRunner {
+    async fn run_before(&self, engine: &Arc<Engine>, before: &Before) -> Result<()> {
+        let name = &before.skill;
+        let skill = self.package.skill(Some(name)).or_else(|_| engine.skill(name))?;
+        let task = engine.run(request(skill, before.input.clone().into(), Approvals::Yes)).await?;
+        match task.error {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
+    }
+
     async fn prepare(&self, engine: &Arc<Engine>, suite: &Suite, case: &Case) -> Result<()> {
         let phone = suite.phone(case, self.phone.as_deref())?;
         engine.attach(CALLER, phone.clone());
         for named in &suite.packages {
             let path = suite.beside(named.get_ref());
-            let package = match path.is_dir() {
-                true => Project::open(&path).and_then(|project| Loaded::new(named.get_ref(), project.build()?)),
-                false => Loaded::read(&path),
+            let package = if path.is_dir() {
+                Project::open(&path).and_then(|project| Loaded::new(named.get_ref(), project.build()?))
+            } else {
+                Loaded::read(&path)
             };
-            engine.install(&[&package.map_err(|cause| suite.file.locate(named.span(), cause))?], CALLER).await?;
+            let package = package.map_err(|cause| suite.file.locate(named.span(), cause))?;
+            engine.install(&[&package], CALLER).await?;
         }
         for (name, lent) in &case.secrets {
             let skills = self.package.skills.iter().map(|entry| entry.skill.name.clone()).collect();
@@ -90,12 +111,7 @@ impl Bench {
             engine.lend_secret(&secret, lent.value.clone(), CALLER).await?;
         }
         for before in &case.before {
-            let (name, input) = (&before.get_ref().skill, before.get_ref().input.clone().into());
-            let ran = async {
-                let skill = self.package.skill(Some(name)).or_else(|_| engine.skill(name))?;
-                engine.run(request(skill, input, Approvals::Yes)).await?.error.map_or(Ok(()), Err)
-            };
-            ran.await.map_err(|cause| suite.file.locate(before.span(), cause))?;
+            self.run_before(engine, before.get_ref()).await.map_err(|cause| suite.file.locate(before.span(), cause))?;
         }
         for fault in &case.faults {
             phone.shell(&format!("virtual fault {} on", fault.get_ref())).await?;
@@ -104,8 +120,10 @@ impl Bench {
     }
 
     /// An error is a mistake in the suite, not a failed case.
-    pub async fn run(&self, suite: &Suite, case: &Spanned<Case>) -> Result<Trial> {
-        let (place, case, began) = (case.span(), case.get_ref(), Instant::now());
+    pub async fn run(&self, suite: &Suite, case: &Spanned<Case>) -> Result<TestResult> {
+        let place = case.span();
+        let case = case.get_ref();
+        let began = Instant::now();
         let skill = self
             .package
             .skill(case.skill.as_ref().map(|name| name.get_ref().as_str()))
@@ -118,19 +136,21 @@ impl Bench {
             Err(error) if error.is(code::INVALID_ARGUMENT) => Task::unstarted(&skill.skill.name, CALLER, CALLER, error),
             other => other?,
         };
-        let look = async |skill: &str, input| engine.run(request(engine.skill(skill)?, input, Approvals::Refuse)).await;
+        let run_built_in =
+            async |skill: &str, input| engine.run(request(engine.skill(skill)?, input, Approvals::Refuse)).await;
         let mut problems = problems(case, &task);
         for condition in case.screen() {
-            if look("ui.wait", json!({"target": condition, "timeout_ms": 0})).await?.error.is_some() {
+            if run_built_in("ui.wait", json!({"target": condition, "timeout_ms": 0})).await?.error.is_some() {
                 problems.push(format!("this does not hold on the last screen: {condition}"));
             }
         }
-        let screen = match problems.is_empty() {
-            true => None,
-            false => look("ui.observe", json!({})).await?.output["view"].as_str().map(Into::into),
+        let screen = if problems.is_empty() {
+            None
+        } else {
+            run_built_in("ui.observe", json!({})).await?.output["view"].as_str().map(Into::into)
         };
         engine.shut_down(Duration::ZERO).await;
-        Ok(Trial {
+        Ok(TestResult {
             file: suite.path.to_string_lossy().into(),
             line: suite.file.line(place),
             name: case.name.clone(),
