@@ -8,13 +8,14 @@ use thenar_engine::Engine;
 use utoipa::ToSchema;
 
 use crate::intent::Intent;
+use crate::model_loop::{CONDITIONS, tool};
 use crate::reply::Reply;
-use crate::turns::{CONDITIONS, tool};
 use crate::{Acceptance, Provider};
 
 const MAX_GOAL_CHARS: usize = 2_000;
-const INSTRUCTIONS: &str = "A user gave a short goal for an Android phone. Call draft once. State the goal exactly, \
-adding nothing that the user did not ask for. List what you had to assume, and say how the screen will show success.";
+const INSTRUCTIONS: &str = "A user gave a short goal for an Android phone. Call draft once. \
+    State the goal exactly, adding nothing that the user did not ask for. List what you had to \
+    assume, and say how the screen will show success.";
 
 /// Nothing runs until its goal and acceptance are sent as a task.
 #[derive(Debug, Serialize, ToSchema)]
@@ -31,7 +32,7 @@ pub struct Draft {
 }
 
 #[derive(Deserialize)]
-struct Written {
+struct DraftArguments {
     goal: String,
     assumptions: Option<Vec<String>>,
     confidence: f64,
@@ -42,33 +43,39 @@ struct Written {
 fn by_rules(request: &str) -> Result<Draft> {
     let in_settings =
         |condition| Acceptance { app: Some(apps::SETTINGS.into()), activity: None, expect: vec![condition] };
-    let (goal, assumption, confidence, acceptance) = match Intent::of(request)? {
-        Intent::App(app) => (
-            format!("open {app}"),
-            format!("An app called {} is installed.", quote(&app)),
-            0.9,
-            Acceptance { app: Some(app), ..Acceptance::default() },
-        ),
-        Intent::Page(page) => (
-            format!("open {page} settings"),
-            format!("Settings has a page called {}, not only a switch.", quote(&page)),
-            0.6,
-            in_settings(format!("page={}", quote(&page))),
-        ),
-        Intent::Switch { name, on } => (
-            format!("turn {} {name}", if on { "on" } else { "off" }),
-            format!("Settings has a switch called {}, give or take case and hyphens.", quote(&name)),
-            0.7,
-            in_settings(format!("like={} checked={on}", quote(&name))),
-        ),
+    let draft = |goal: String, assumption: String, confidence: f64, acceptance: Acceptance| Draft {
+        request: request.into(),
+        goal,
+        assumptions: vec![assumption],
+        confidence,
+        acceptance,
+        model: None,
     };
-    Ok(Draft { request: request.into(), goal, assumptions: vec![assumption], confidence, acceptance, model: None })
+    Ok(match Intent::of(request)? {
+        Intent::App(app) => {
+            let goal = format!("open {app}");
+            let assumption = format!("An app called {} is installed.", quote(&app));
+            draft(goal, assumption, 0.9, Acceptance { app: Some(app), ..Acceptance::default() })
+        }
+        Intent::Page(page) => {
+            let goal = format!("open {page} settings");
+            let page = quote(&page);
+            let assumption = format!("Settings has a page called {page}, not only a switch.");
+            draft(goal, assumption, 0.6, in_settings(format!("page={page}")))
+        }
+        Intent::Switch { name, on } => {
+            let goal = format!("turn {} {name}", if on { "on" } else { "off" });
+            let name = quote(&name);
+            let assumption = format!("Settings has a switch called {name}, give or take case and hyphens.");
+            draft(goal, assumption, 0.7, in_settings(format!("like={name} checked={on}")))
+        }
+    })
 }
 
-fn read(request: &str, model: &str, reply: &Reply) -> Result<Draft> {
+fn read_draft(request: &str, model: &str, reply: &Reply) -> Result<Draft> {
     let call = reply.calls.first().ok_or_else(|| Error::invalid("the reply has text but no tool call"))?;
-    let written =
-        Written::deserialize(&call.arguments).map_err(|cause| Error::invalid(shorten(&cause.to_string(), 300)))?;
+    let written = DraftArguments::deserialize(&call.arguments)
+        .map_err(|cause| Error::invalid(shorten(&cause.to_string(), 300)))?;
     let app = written.app.filter(|app| !app.trim().is_empty());
     let acceptance = Acceptance { app, activity: None, expect: written.expect.unwrap_or_default() };
     if acceptance.parse()?.is_empty() {
@@ -80,7 +87,8 @@ fn read(request: &str, model: &str, reply: &Reply) -> Result<Draft> {
         return Err(Error::invalid("the draft needs a short goal, and a confidence from 0 to 1"));
     }
     let assumptions = written.assumptions.iter().flatten().take(10).map(|line| shorten(line, 300)).collect();
-    let (goal, confidence) = (written.goal.trim().into(), written.confidence);
+    let goal = written.goal.trim().into();
+    let confidence = written.confidence;
     Ok(Draft { request: request.into(), goal, assumptions, confidence, acceptance, model: Some(model.into()) })
 }
 
@@ -89,20 +97,23 @@ pub async fn compile(engine: &Engine, request: &str) -> Result<Draft> {
         return Err(Error::invalid(format!("a goal is 1 to {MAX_GOAL_CHARS} characters")));
     }
     let Some(provider) = Provider::of(&engine.config.model)? else { return by_rules(request) };
-    let (text, texts) = (
-        json!({"type": "string"}),
-        |about: &str| json!({"type": "array", "items": {"type": "string"}, "description": about}),
-    );
-    let properties = json!({
-        "goal": text, "assumptions": texts("What was not said"), "confidence": {"type": "number", "description": "0 to 1"},
-        "app": {"type": "string", "description": "The app in front at the end"}, "expect": texts(CONDITIONS),
+    let list_of_strings = |about: &str| json!({"type": "array", "items": {"type": "string"}, "description": about});
+    let schema = json!({
+        "type": "object",
+        "properties": {
+            "goal": {"type": "string"},
+            "assumptions": list_of_strings("What was not said"),
+            "confidence": {"type": "number", "description": "0 to 1"},
+            "app": {"type": "string", "description": "The app in front at the end"},
+            "expect": list_of_strings(CONDITIONS),
+        },
+        "required": ["goal", "assumptions", "confidence", "expect"],
     });
-    let schema = json!({"type": "object", "properties": properties, "required": ["goal", "assumptions", "confidence", "expect"]});
     let tools = [tool("draft", "Give the draft.", schema)];
     let mut asked = engine.mask().await?.0.apply(request);
     let ask = async |asked: &str| {
         let messages = [json!({"role": "system", "content": INSTRUCTIONS}), json!({"role": "user", "content": asked})];
-        provider.complete(&messages, &tools, &mut 0).await.map(|reply| read(request, &provider.model, &reply))
+        provider.complete(&messages, &tools, &mut 0).await.map(|reply| read_draft(request, &provider.model, &reply))
     };
     match ask(&asked).await? {
         Ok(draft) => return Ok(draft),

@@ -8,7 +8,7 @@ use thenar_screen::Condition;
 use utoipa::ToSchema;
 
 use crate::Acceptance;
-use crate::goal::names;
+use crate::goal::names_skill;
 
 /// With no acceptance, the task's own checks must have verified it.
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
@@ -33,7 +33,7 @@ impl Criteria {
 pub struct Score {
     pub task: String,
     pub passed: bool,
-    /// Why not.
+    /// Why it did not pass.
     pub problems: Vec<String>,
     /// `no_progress`, `model`, `policy`, `budget`, `forbidden`, `acceptance`, `setup` or `other`.
     pub failure: Option<String>,
@@ -61,24 +61,24 @@ fn kind_of(error: &Error) -> &'static str {
 }
 
 /// Why the condition cannot be said to have held at the task's end.
-fn doubt(engine: &Engine, task: &Task, condition: &Condition) -> Result<Option<String>> {
+fn why_unmet(engine: &Engine, task: &Task, condition: &Condition) -> Result<Option<String>> {
     if task.checks.iter().any(|check| check.passed && check.condition == condition.to_string()) {
         return Ok(None);
     }
-    let trail = match engine.trail(task) {
-        Ok(trail) => trail,
+    let trace = match engine.trail(task) {
+        Ok(trace) => trace,
         Err(error) => return Ok(Some(format!("{condition} cannot be checked: {}", error.message))),
     };
-    let screen = trail.screen(&trail.last)?;
-    Ok(match condition.app() {
-        Some(app) if !apps::is_id(app) => {
-            Some(format!("{condition} cannot be checked afterwards: give the package id"))
-        }
-        app if app.is_none_or(|app| apps::same(app, screen.app())) && condition.holds(&screen, &trail.opened_by) => {
-            None
-        }
-        _ => Some(format!("this does not hold on its last screen: {condition}")),
-    })
+    let screen = trace.screen(&trace.last)?;
+    let app = condition.app();
+    if app.is_some_and(|app| !apps::is_id(app)) {
+        return Ok(Some(format!("{condition} cannot be checked afterwards: give the package id")));
+    }
+    let is_in_app = app.is_none_or(|app| apps::same(app, screen.app()));
+    if is_in_app && condition.holds(&screen, &trace.opened_by) {
+        return Ok(None);
+    }
+    Ok(Some(format!("this does not hold on its last screen: {condition}")))
 }
 
 pub fn evaluate(engine: &Engine, task: &Task, criteria: &Criteria) -> Result<Score> {
@@ -90,17 +90,23 @@ pub fn evaluate(engine: &Engine, task: &Task, criteria: &Criteria) -> Result<Sco
         return Err(Error::new(code::CONFLICT, format!("the task {} is still {}", task.id, word(task.status))));
     }
     let calls =
-        || task.rounds.iter().flat_map(|round| &round.calls).filter(|call| call.skill != crate::pursuit::FINISH);
+        || task.rounds.iter().flat_map(|round| &round.calls).filter(|call| call.skill != crate::goal_run::FINISH);
     let mut faults: Vec<(&str, String)> = task.error.iter().map(|error| (kind_of(error), error.to_string())).collect();
     let used = calls().map(|call| &call.skill).chain(task.steps.iter().map(|step| &step.skill)).chain([&task.skill]);
-    let forbidden: std::collections::BTreeSet<&String> = used.filter(|skill| names(&criteria.forbid, skill)).collect();
+    let forbidden: std::collections::BTreeSet<&String> =
+        used.filter(|skill| names_skill(&criteria.forbid, skill)).collect();
     faults.extend(forbidden.into_iter().map(|skill| ("forbidden", format!("it called {skill}, which is forbidden"))));
     let rounds = task.rounds.len() as u32;
-    let over = criteria.max_rounds.filter(|limit| rounds > *limit);
-    faults.extend(over.map(|limit| ("budget", format!("it took {rounds} rounds, not at most {limit}"))));
+    if let Some(limit) = criteria.max_rounds
+        && rounds > limit
+    {
+        faults.push(("budget", format!("it took {rounds} rounds, not at most {limit}")));
+    }
     if task.status == Status::Succeeded {
         for condition in &conditions {
-            faults.extend(doubt(engine, task, condition)?.map(|why| ("acceptance", why)));
+            if let Some(why) = why_unmet(engine, task, condition)? {
+                faults.push(("acceptance", why));
+            }
         }
         if conditions.is_empty() && !task.verified {
             faults.push(("acceptance", "the host did not verify it".into()));

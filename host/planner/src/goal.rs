@@ -62,6 +62,9 @@ impl Goal {
 }
 
 /// Whether the list names this skill, or with `ui.*` its group.
-pub(crate) fn names(list: &[String], skill: &str) -> bool {
-    list.iter().any(|named| named.strip_suffix('*').map_or(named == skill, |group| skill.starts_with(group)))
+pub(crate) fn names_skill(list: &[String], skill: &str) -> bool {
+    list.iter().any(|named| match named.strip_suffix('*') {
+        Some(group) => skill.starts_with(group),
+        None => named == skill,
+    })
 }

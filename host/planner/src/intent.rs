@@ -22,7 +22,8 @@ fn pattern(text: &str) -> Regex {
 impl Intent {
     pub fn of(goal: &str) -> Result<Self> {
         static FORMS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
-            let (open, the) = ("(?:open|launch|start|go to)", "(?:(?:the|my) )?");
+            let open = "(?:open|launch|start|go to)";
+            let the = "(?:(?:the|my) )?";
             [
                 format!("^{open} {the}settings(?: app)?$"),
                 format!("^{open} {the}(?<page>.+?) (?:page )?(?:in |of )?settings(?: page)?$"),
@@ -34,37 +35,44 @@ impl Intent {
             .map(|form| pattern(&form))
         });
         // Doing the first half of a goal must not pass for doing it.
-        static MORE: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(
-                r"[,;] | (then|if|unless|when|after|before|until|but) | and (open|go|turn|switch|enable|disable|set|tap|type) ",
-            )
+        static SECOND_CLAUSE: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(concat!(
+                r"[,;] | (then|if|unless|when|after|before|until|but) ",
+                r"| and (open|go|turn|switch|enable|disable|set|tap|type) ",
+            ))
         });
         let plain = goal.split_whitespace().collect::<Vec<_>>().join(" ");
         let plain = pattern("^please,? |(,? (please|for me|now))+[.!]*$|[.!]+$").replace_all(&plain, "");
-        let read = |parts: regex::Captures<'_>| {
-            let part = |name| Some(parts.name(name)?.as_str().trim_matches(['"', '\'', '“', '”']).to_owned());
-            let names_nothing = |name: &str| ["", "it", "this", "that", "them"].contains(&name.to_lowercase().trim());
-            let fits = |name: &String| !names_nothing(name) && name.split(' ').count() <= MAX_WORDS;
-            let single = |name: &String| fits(name) && !name.to_lowercase().contains(" and ");
-            match (part("page"), part("app"), part("switch")) {
-                (Some(page), ..) => Some(page).filter(fits).map(Self::Page),
-                (_, Some(app), _) => Some(app).filter(single).map(Self::App),
-                (.., Some(name)) => {
-                    let on = ["on", "enable"].contains(&part("state")?.to_lowercase().as_str());
-                    Some(name).filter(single).map(|name| Self::Switch { name, on })
-                }
-                _ => Some(Self::App("Settings".into())),
-            }
-        };
-        let found = FORMS.iter().find_map(|form| form.captures(&plain)).filter(|_| !MORE.is_match(&plain));
-        found.and_then(read).ok_or_else(|| {
-            let goal = quote(&shorten(&one_line(goal), 100));
-            Error::new(code::GOAL_UNSUPPORTED, format!("{goal} is beyond the rule planner, and no model is configured"))
-                .hint(
-                    "It takes \"open APP\", \"open PAGE settings\" and \"turn SWITCH on\" or off. For other goals set \
-                 THENAR_MODEL_BASE_URL and THENAR_MODEL.",
-                )
-        })
+        if !SECOND_CLAUSE.is_match(&plain)
+            && let Some(parts) = FORMS.iter().find_map(|form| form.captures(&plain))
+            && let Some(intent) = Self::from_parts(&parts)
+        {
+            return Ok(intent);
+        }
+        let goal = quote(&shorten(&one_line(goal), 100));
+        let message = format!("{goal} is beyond the rule planner, and no model is configured");
+        Err(Error::new(code::GOAL_UNSUPPORTED, message).hint(
+            "It takes \"open APP\", \"open PAGE settings\" and \"turn SWITCH on\" or off. \
+             For other goals set THENAR_MODEL_BASE_URL and THENAR_MODEL.",
+        ))
+    }
+
+    fn from_parts(parts: &regex::Captures<'_>) -> Option<Self> {
+        let part = |name: &str| Some(parts.name(name)?.as_str().trim_matches(['"', '\'', '“', '”']).to_owned());
+        let names_nothing = |name: &str| ["", "it", "this", "that", "them"].contains(&name.to_lowercase().trim());
+        let is_name = |name: &str| !names_nothing(name) && name.split(' ').count() <= MAX_WORDS;
+        let is_single_name = |name: &str| is_name(name) && !name.to_lowercase().contains(" and ");
+        if let Some(page) = part("page") {
+            return if is_name(&page) { Some(Self::Page(page)) } else { None };
+        }
+        if let Some(app) = part("app") {
+            return if is_single_name(&app) { Some(Self::App(app)) } else { None };
+        }
+        if let Some(name) = part("switch") {
+            let on = ["on", "enable"].contains(&part("state")?.to_lowercase().as_str());
+            return if is_single_name(&name) { Some(Self::Switch { name, on }) } else { None };
+        }
+        Some(Self::App("Settings".into()))
     }
 }
 

@@ -5,14 +5,14 @@ mod conversation;
 mod draft;
 mod evaluate;
 mod goal;
+mod goal_run;
 mod intent;
+mod model_loop;
 mod provider;
-mod pursuit;
 mod reply;
 mod rules;
 mod suite;
 mod tally;
-mod turns;
 mod vision;
 
 use async_trait::async_trait;
@@ -42,34 +42,41 @@ impl Planner for Agent {
         Goal::read(input).map(|goal| goal.acceptance().conditions()).unwrap_or_default()
     }
 
-    async fn pursue(&self, pilot: Pilot, input: &Value) -> Result<Value> {
+    async fn pursue(&self, context: Pilot, input: &Value) -> Result<Value> {
         let goal = Goal::read(input)?;
         if goal.goal.trim().is_empty() {
             return Err(Error::invalid("the goal is empty"));
         }
-        let provider = Provider::of(&pilot.config().model)?;
-        let mut pursuit = pursuit::Pursuit::new(pilot, goal, provider.as_ref().map(|provider| provider.model.clone()))?;
+        let provider = Provider::of(&context.config().model)?;
+        let model = provider.as_ref().map(|provider| provider.model.clone());
+        let mut goal_run = goal_run::GoalRun::new(context, goal, model)?;
         let reached = match &provider {
-            Some(provider) => turns::pursue(&mut pursuit, provider).await,
-            None => rules::pursue(&mut pursuit).await,
+            Some(provider) => model_loop::reach_goal(&mut goal_run, provider).await,
+            None => rules::reach_goal(&mut goal_run).await,
         };
-        let (checked_by, summary) = pursuit.end_round(reached)?;
+        let reached = goal_run.end_round(reached)?;
         Ok(json!({
-            "planner": if provider.is_some() { "model" } else { "rules" }, "model": pursuit.round.model,
-            "acceptance": checked_by, "summary": summary, "rounds": pursuit.round.number, "tokens": pursuit.tokens,
+            "planner": if provider.is_some() { "model" } else { "rules" },
+            "model": goal_run.round.model,
+            "acceptance": reached.checked_by,
+            "summary": reached.summary,
+            "rounds": goal_run.round.number,
+            "tokens": goal_run.tokens,
         }))
     }
 
     async fn examine(&self, config: &Config) -> Finding {
         let status = ProviderStatus::probe(&config.model).await;
-        let (health, detail, fix) = match (status.error, status.model, status.base_url) {
-            (Some(error), ..) => (Health::Warning, error.message, error.hint),
-            (_, Some(model), Some(address)) => {
-                let key = status.key_variable.map_or("no key".into(), |name| format!("the key in {name}"));
-                (Health::Ok, format!("{model} at {address}, which answers, with {key}"), None)
-            }
-            _ => (Health::Ok, "none is configured, so goals go to the rule planner".into(), None),
+        let name = "model".into();
+        if let Some(error) = status.error {
+            return Finding { name, health: Health::Warning, detail: error.message, fix: error.hint };
+        }
+        let detail = if let (Some(model), Some(address)) = (status.model, status.base_url) {
+            let key = status.key_variable.map_or("no key".into(), |name| format!("the key in {name}"));
+            format!("{model} at {address}, which answers, with {key}")
+        } else {
+            "none is configured, so goals go to the rule planner".into()
         };
-        Finding { name: "model".into(), health, detail, fix }
+        Finding { name, health: Health::Ok, detail, fix: None }
     }
 }

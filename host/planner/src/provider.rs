@@ -14,10 +14,10 @@ use crate::reply::Reply;
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
 const MAX_REPLY_TOKENS: u32 = 4_096;
-const PAUSE: Duration = Duration::from_millis(500);
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// A server that asks for a longer wait is not tried again: the phone would be held for nothing.
-const MAX_PAUSE: Duration = Duration::from_secs(60);
-const PROBE: Duration = Duration::from_secs(5);
+const MAX_RETRY_PAUSE: Duration = Duration::from_secs(60);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Provider {
     pub model: String,
@@ -27,15 +27,20 @@ pub struct Provider {
     client: reqwest::Client,
 }
 
-/// With how long to wait, if the request may be sent again.
-type Failure = (Error, Option<Duration>);
-
-fn misconfigured(why: impl Into<String>) -> Error {
-    Error::new(code::INVALID_CONFIG, why)
-        .hint("Set THENAR_MODEL_BASE_URL and THENAR_MODEL, or base_url and name under [model] in config.toml.")
+struct Failure {
+    error: Error,
+    /// How long to wait, if the request may be sent again.
+    retry_in: Option<Duration>,
 }
 
-/// Seconds, or a date.
+fn misconfigured(why: impl Into<String>) -> Error {
+    Error::new(code::INVALID_CONFIG, why).hint(
+        "Set THENAR_MODEL_BASE_URL and THENAR_MODEL, \
+         or base_url and name under [model] in config.toml.",
+    )
+}
+
+/// Reads a `Retry-After` header, which holds seconds or a date.
 fn retry_after(value: &str) -> Option<Duration> {
     let until = || Some(jiff::fmt::rfc2822::parse(value).ok()?.timestamp().duration_since(jiff::Timestamp::now()));
     let seconds = value.trim().parse::<f64>().ok().or_else(|| until().map(|left| left.as_secs_f64()))?;
@@ -57,7 +62,9 @@ impl Provider {
             return Err(misconfigured("the model's base URL holds a login").hint("Put the key in a variable."));
         }
         let key = endpoint.key();
-        if let (Some(variable), None) = (&endpoint.api_key_env, &key) {
+        if let Some(variable) = &endpoint.api_key_env
+            && key.is_none()
+        {
             return Err(misconfigured("the variable that api_key_env names is not set")
                 .hint(format!("Set {} in the environment that thenar runs in.", shorten(variable, 24))));
         }
@@ -85,45 +92,53 @@ impl Provider {
     }
 
     fn url(&self, path: &str) -> Url {
-        let (mut url, base) = (self.base.clone(), self.base.path().trim_end_matches('/'));
+        let mut url = self.base.clone();
+        let base = self.base.path().trim_end_matches('/');
         url.set_path(&format!("{}/{path}", base.trim_end_matches("/chat/completions")));
         url
     }
 
-    /// `kind` is `timeout`, `connection`, `http` or `format`. A server's complaint may repeat the key.
+    /// `kind` is `timeout`, `connection`, `http` or `format`. The key is taken out of what the server said, because a complaint may repeat it.
     fn unavailable(&self, kind: &str, what: &str, said: &str) -> Error {
         let said = self.key.as_ref().map_or(said.into(), |key| said.replace(key, "[key]"));
         let said = shorten(&one_line(&thenar_screen::redact(&shorten(said.trim(), 2_000))), 300);
-        let (place, colon) = (Endpoint::shown(self.base.as_str()), if said.is_empty() { "" } else { ": " });
+        let place = Endpoint::shown(self.base.as_str());
+        let colon = if said.is_empty() { "" } else { ": " };
         Error::new(code::MODEL_UNAVAILABLE, format!("the model {} at {place} {what}{colon}{said}", self.model))
             .detail("kind", kind)
     }
 
-    fn misread(&self, why: &str) -> Error {
+    fn not_a_completion(&self, why: &str) -> Error {
         self.unavailable("format", "did not answer with a chat completion", why)
             .hint("Check the base URL. It usually ends in /v1.")
     }
 
     async fn send(&self, request: RequestBuilder, timeout: Duration) -> Result<Vec<u8>, Failure> {
         let broken = |cause: reqwest::Error| {
-            let (timed_out, cause) = (cause.is_timeout(), cause.without_url());
+            let timed_out = cause.is_timeout();
+            let cause = cause.without_url();
             let root = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source()).last();
-            let error = match timed_out {
-                true => self
-                    .unavailable("timeout", &format!("did not answer within {} s", timeout.as_secs()), "")
-                    .hint("For a slow model, raise timeout_seconds in config.toml."),
-                false => self
-                    .unavailable("connection", "cannot be reached", &root.map(ToString::to_string).unwrap_or_default())
-                    .hint("Check that its server runs, and the base URL."),
+            let error = if timed_out {
+                let what = format!("did not answer within {} s", timeout.as_secs());
+                self.unavailable("timeout", &what, "").hint("For a slow model, raise timeout_seconds in config.toml.")
+            } else {
+                let said = root.map(ToString::to_string).unwrap_or_default();
+                self.unavailable("connection", "cannot be reached", &said)
+                    .hint("Check that its server runs, and the base URL.")
             };
-            (error, Some(PAUSE))
+            Failure { error, retry_in: Some(RETRY_PAUSE) }
         };
-        let request = self.key.iter().fold(request.timeout(timeout), RequestBuilder::bearer_auth);
-        let (mut response, mut body) = (request.send().await.map_err(broken)?, Vec::new());
+        let mut request = request.timeout(timeout);
+        if let Some(key) = &self.key {
+            request = request.bearer_auth(key);
+        }
+        let mut response = request.send().await.map_err(broken)?;
+        let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             body.extend_from_slice(&chunk);
             if body.len() > MAX_REPLY_BYTES {
-                return Err((self.misread("the answer is larger than 4 MiB"), None));
+                let error = self.not_a_completion("the answer is larger than 4 MiB");
+                return Err(Failure { error, retry_in: None });
             }
         }
         let status = response.status();
@@ -142,10 +157,14 @@ impl Provider {
             _ => None,
         };
         let asked = response.headers().get(header::RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
-        error.details.extend(asked.map(|wait| ("retry_after_seconds".into(), wait.as_secs().into())));
-        let passing =
+        if let Some(wait) = asked {
+            error.details.insert("retry_after_seconds".into(), wait.as_secs().into());
+        }
+        let is_temporary =
             status.is_server_error() || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status);
-        Err((error, Some(asked.unwrap_or(PAUSE)).filter(|wait| passing && *wait <= MAX_PAUSE)))
+        let wait = asked.unwrap_or(RETRY_PAUSE);
+        let retry_in = if is_temporary && wait <= MAX_RETRY_PAUSE { Some(wait) } else { None };
+        Err(Failure { error, retry_in })
     }
 
     /// Asking again is safe, since nothing is done until an answer has been read. It is counted in `retries`.
@@ -156,14 +175,14 @@ impl Provider {
         }
         let send = || self.send(self.client.post(self.url("chat/completions")).json(&body), self.timeout);
         let answer = match send().await {
-            Err((_, Some(wait))) => {
+            Err(Failure { retry_in: Some(wait), .. }) => {
                 tokio::time::sleep(wait).await;
                 *retries += 1;
                 send().await
             }
             answer => answer,
         };
-        Reply::read(&answer.map_err(|(error, _)| error)?).map_err(|why| self.misread(&why))
+        Reply::read(&answer.map_err(|failure| failure.error)?).map_err(|why| self.not_a_completion(&why))
     }
 }
 
@@ -185,21 +204,22 @@ impl ProviderStatus {
     pub async fn probe(endpoint: &Endpoint) -> Self {
         let (reachable, error) = match Provider::of(endpoint) {
             Ok(Some(provider)) => {
-                let answer = provider.send(provider.client.get(provider.url("models")), PROBE).await;
+                let answer = provider.send(provider.client.get(provider.url("models")), PROBE_TIMEOUT).await;
                 // Not every server has that list.
                 let lacks_list = |error: &Error| {
                     [404, 405, 501].iter().any(|status| error.details.get("status") == Some(&json!(status)))
                 };
-                let error = answer.err().map(|(error, _)| error).filter(|error| !lacks_list(error));
+                let error = answer.err().map(|failure| failure.error).filter(|error| !lacks_list(error));
                 (Some(error.is_none()), error)
             }
-            other => (None, other.err()),
+            Ok(None) => (None, None),
+            Err(error) => (None, Some(error)),
         };
         Self {
             configured: endpoint.base_url.is_some() || endpoint.name.is_some(),
             model: endpoint.name.clone(),
             base_url: endpoint.base_url.as_deref().map(Endpoint::shown),
-            key_variable: endpoint.api_key_env.clone().filter(|_| endpoint.key().is_some()),
+            key_variable: if endpoint.key().is_some() { endpoint.api_key_env.clone() } else { None },
             reachable,
             error,
         }
@@ -214,8 +234,8 @@ mod tests {
     fn retry_after_is_seconds_or_a_date() {
         assert_eq!(retry_after(" 2 "), Some(Duration::from_secs(2)));
         assert_eq!(retry_after("Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
-        assert!(retry_after("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > MAX_PAUSE);
-        assert!(retry_after("1e400").unwrap() > MAX_PAUSE);
+        assert!(retry_after("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > MAX_RETRY_PAUSE);
+        assert!(retry_after("1e400").unwrap() > MAX_RETRY_PAUSE);
         assert_eq!(retry_after("soon"), None);
     }
 }

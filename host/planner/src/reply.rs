@@ -17,8 +17,13 @@ pub struct Call {
 pub struct Reply {
     pub text: String,
     pub calls: Vec<Call>,
-    /// The prompt's tokens and the completion's.
-    pub usage: Option<(u64, u64)>,
+    pub usage: Option<Usage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Usage {
+    pub prompt_tokens: u64,
+    pub completion_tokens: u64,
 }
 
 fn arguments(given: &Value) -> Value {
@@ -50,9 +55,13 @@ impl Reply {
             extra: call.get("extra_content").cloned(),
         });
         let count = |key| whole["usage"][key].as_u64().map(|count| count.min(u32::MAX.into()));
-        let usage = count("prompt_tokens")
-            .filter(|count| *count > 0)
-            .map(|prompt| (prompt, count("completion_tokens").unwrap_or(0)));
+        let usage = match count("prompt_tokens") {
+            None | Some(0) => None,
+            Some(prompt_tokens) => {
+                let completion_tokens = count("completion_tokens").unwrap_or(0);
+                Some(Usage { prompt_tokens, completion_tokens })
+            }
+        };
         Ok(Self { text, calls: calls.collect(), usage })
     }
 }
@@ -79,13 +88,20 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
 
         #[test]
         fn arguments_read_the_same_as_an_object_or_as_text(target in ".*", junk in ".*") {
-            let given = |arguments| read(json!({"tool_calls": [{"function": {"arguments": arguments}}]})).calls.remove(0).arguments;
+            let given = |arguments| {
+                let message = json!({"tool_calls": [{"function": {"arguments": arguments}}]});
+                read(message).calls.remove(0).arguments
+            };
             let object = json!({"target": target});
-            for form in [object.clone(), object.to_string().into(), json!(object.to_string()).to_string().into()] {
+            let encoded_twice = json!(object.to_string()).to_string();
+            for form in [object.clone(), object.to_string().into(), encoded_twice.into()] {
                 prop_assert_eq!(&given(form), &object);
             }
             let read = given(junk.into());

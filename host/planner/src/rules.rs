@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 use thenar_core::text::{alike, fold, gist, quote};
 use thenar_core::{CheckSource, Error, Result, apps, code, setting_names};
 
+use crate::goal_run::{FINISH, GoalRun, Reached};
 use crate::intent::Intent;
-use crate::pursuit::{FINISH, Pursuit, Reached};
 
 const MAX_DEPTH: usize = 3;
 const MAX_SCROLLS: u32 = 8;
 const SEARCH_MS: u32 = 2_500;
-/// What a page that is not the one may give.
-const MISSES: [&str; 8] = [
+/// Errors that only mean that this is the wrong page, so the search goes on.
+const WRONG_PAGE_ERRORS: [&str; 8] = [
     code::TARGET_NOT_FOUND,
     code::TARGET_AMBIGUOUS,
     code::TARGET_COVERED,
@@ -39,7 +39,10 @@ fn rows_of(elements: &Value) -> Vec<Row> {
         let is_switch = element["role"] == "switch" || element["role"] == "checkbox";
         let name = labels.first()?.clone();
         let is_search = element["id"].as_str()?.contains("search") || alike(&name, "Search settings");
-        (is_switch || element["role"] == "button").then_some(Row { name, labels, is_switch, is_search })
+        if !is_switch && element["role"] != "button" {
+            return None;
+        }
+        Some(Row { name, labels, is_switch, is_search })
     };
     elements.as_array().into_iter().flatten().filter_map(row).collect()
 }
@@ -51,31 +54,38 @@ fn label(name: &str) -> String {
 /// The condition that shows the goal reached, once it is.
 type Found = Option<String>;
 
-struct Seeker<'a> {
-    pursuit: &'a mut Pursuit,
+struct SettingsSearch<'a> {
+    goal_run: &'a mut GoalRun,
     wanted: String,
-    /// `None` if a page is sought.
+    /// The state to put the switch in, or `None` if a page is sought.
     on: Option<bool>,
     /// The names of all that could have been meant.
     seen: BTreeSet<String>,
 }
 
-async fn call(pursuit: &mut Pursuit, skill: &str, input: Value) -> Result<Value> {
-    pursuit.note(skill, &input)?;
-    let task = pursuit.run(skill, &input).await?;
-    pursuit.amend(|call| call.changed = task.output["changed"].as_bool());
-    task.error.map_or(Ok(task.output), Err)
+async fn call(goal_run: &mut GoalRun, skill: &str, input: Value) -> Result<Value> {
+    goal_run.record_call(skill, &input)?;
+    let task = goal_run.run(skill, &input).await?;
+    goal_run.update_last_call(|call| call.changed = task.output["changed"].as_bool());
+    match task.error {
+        Some(error) => Err(error),
+        None => Ok(task.output),
+    }
 }
 
-impl Seeker<'_> {
+impl<'a> SettingsSearch<'a> {
+    fn new(goal_run: &'a mut GoalRun, wanted: &str, on: Option<bool>) -> Self {
+        Self { goal_run, wanted: wanted.into(), on, seen: BTreeSet::new() }
+    }
+
     async fn attempt(&mut self, skill: &str, input: Value) -> Result<Option<Value>> {
-        match call(self.pursuit, skill, input).await {
-            Err(error) if MISSES.contains(&error.code.as_str()) => Ok(None),
+        match call(self.goal_run, skill, input).await {
+            Err(error) if WRONG_PAGE_ERRORS.contains(&error.code.as_str()) => Ok(None),
             other => other.map(Some),
         }
     }
 
-    fn is_it(&self, row: &Row) -> bool {
+    fn is_wanted(&self, row: &Row) -> bool {
         alike(&row.name, &self.wanted)
     }
 
@@ -88,10 +98,13 @@ impl Seeker<'_> {
     async fn rows(&mut self) -> Result<Vec<Row>> {
         let mut input = json!({"target": "enabled=true"});
         let mut rows = rows_of(&self.attempt("ui.find", input.clone()).await?.unwrap_or_default()["elements"]);
-        if !rows.iter().any(|row| self.is_it(row)) {
-            (input["collect"], input["direction"], input["max_scrolls"]) =
-                (true.into(), "down".into(), MAX_SCROLLS.into());
-            rows = self.attempt("ui.scroll", input).await?.map_or(rows, |all| rows_of(&all["elements"]));
+        if !rows.iter().any(|row| self.is_wanted(row)) {
+            input["collect"] = true.into();
+            input["direction"] = "down".into();
+            input["max_scrolls"] = MAX_SCROLLS.into();
+            if let Some(all) = self.attempt("ui.scroll", input).await? {
+                rows = rows_of(&all["elements"]);
+            }
         }
         self.seen.extend(rows.iter().filter(|row| row.is_switch == self.on.is_some()).map(|row| row.name.clone()));
         Ok(rows)
@@ -101,14 +114,19 @@ impl Seeker<'_> {
         Ok(self.attempt("ui.scroll", json!({"target": target, "direction": "up"})).await?.is_some())
     }
 
+    /// The name of the wanted row. An exact match is preferred to one that is only alike.
+    fn wanted_name<'r>(&self, rows: impl Iterator<Item = &'r Row>) -> Option<String> {
+        let matching: Vec<&Row> = rows.filter(|row| self.is_wanted(row)).collect();
+        let exact = matching.iter().find(|row| fold(&row.name) == fold(&self.wanted));
+        exact.or(matching.first()).map(|row| row.name.clone())
+    }
+
     /// Ends the search, if this page has the switch, or the row of the page.
-    async fn take(&mut self, rows: &[Row]) -> Result<Found> {
-        let named = |is_switch: bool| {
-            let mut all = rows.iter().filter(|row| row.is_switch == is_switch && self.is_it(row));
-            all.clone().find(|row| fold(&row.name) == fold(&self.wanted)).or(all.next()).map(|row| row.name.clone())
-        };
-        let (switch, page) = (named(true), named(false));
-        if let Some(page) = page.filter(|_| self.on.is_none())
+    async fn finish_on_this_page(&mut self, rows: &[Row]) -> Result<Found> {
+        let switch = self.wanted_name(rows.iter().filter(|row| row.is_switch));
+        let page = self.wanted_name(rows.iter().filter(|row| !row.is_switch));
+        if self.on.is_none()
+            && let Some(page) = page
             && self.enter(&page).await?
         {
             return Ok(Some(format!("page={}", quote(&page))));
@@ -117,7 +135,7 @@ impl Seeker<'_> {
         self.bring_into_sight(&label(&switch)).await?;
         // A switch with no page of its own is set on the page that holds it.
         let Some(on) = self.on else { return Ok(Some(label(&switch))) };
-        call(self.pursuit, "settings.toggle", json!({"target": switch, "on": on})).await?;
+        call(self.goal_run, "settings.toggle", json!({"target": switch, "on": on})).await?;
         Ok(Some(format!("{} checked={on}", label(&switch))))
     }
 
@@ -136,28 +154,30 @@ impl Seeker<'_> {
     async fn walk(&mut self, path: Vec<String>) -> Result<Found> {
         let mut paths = vec![path];
         while let Some(path) = paths.pop() {
-            self.pursuit.begin_round()?;
+            self.goal_run.begin_round()?;
             if self.attempt("settings.navigate", json!({"path": path.join(" > ")})).await?.is_none() {
                 continue;
             }
             let rows = self.rows().await?;
-            if let found @ Some(_) = self.take(&rows).await? {
-                return Ok(found);
+            if let Some(found) = self.finish_on_this_page(&rows).await? {
+                return Ok(Some(found));
             }
-            let below = rows.iter().filter(|row| !row.is_switch && self.mentions(row) && path.len() < MAX_DEPTH);
-            paths.extend(below.take(3).map(|row| [path.clone(), vec![row.name.clone()]].concat()));
+            if path.len() < MAX_DEPTH {
+                let below = rows.iter().filter(|row| !row.is_switch && self.mentions(row));
+                paths.extend(below.take(3).map(|row| [path.clone(), vec![row.name.clone()]].concat()));
+            }
         }
         Ok(None)
     }
 
     async fn open_first_page(&mut self) -> Result<Value> {
-        self.pursuit.begin_round()?;
-        call(self.pursuit, "app.open", json!({"app": apps::SETTINGS, "from_start": true})).await
+        self.goal_run.begin_round()?;
+        call(self.goal_run, "app.open", json!({"app": apps::SETTINGS, "from_start": true})).await
     }
 
-    async fn search(&mut self, bar: &str) -> Result<Found> {
+    async fn use_search_bar(&mut self, bar: &str) -> Result<Found> {
         self.open_first_page().await?;
-        // Its "and" may be an ampersand there.
+        // Only the words before an "and" are typed, since Settings may spell it as an ampersand.
         let field = json!({"target": "role=field nth=1", "text": self.wanted.split(" and ").next()});
         let result = format!("like={} role=button nth=1", quote(&self.wanted));
         let steps = [
@@ -173,15 +193,22 @@ impl Seeker<'_> {
             last = output;
         }
         // A result opens either the page itself or the one that has its row.
-        if let Some(title) = last["title"].as_str().filter(|title| self.on.is_none() && alike(title, &self.wanted)) {
+        if self.on.is_none()
+            && let Some(title) = last["title"].as_str()
+            && alike(title, &self.wanted)
+        {
             return Ok(Some(format!("title={}", quote(title))));
         }
         for _ in 0..2 {
             let rows = self.rows().await?;
-            let page = rows.iter().find(|row| !row.is_switch && self.is_it(row));
-            match (self.take(&rows).await?, page) {
-                (None, Some(page)) if self.on.is_some() && self.enter(&page.name).await? => {}
-                (found, _) => return Ok(found),
+            if let Some(found) = self.finish_on_this_page(&rows).await? {
+                return Ok(Some(found));
+            }
+            // A switch may be on a page of its own name.
+            let page = rows.iter().find(|row| !row.is_switch && self.is_wanted(row));
+            let Some(page) = page else { return Ok(None) };
+            if self.on.is_none() || !self.enter(&page.name).await? {
+                return Ok(None);
             }
         }
         Ok(None)
@@ -189,24 +216,34 @@ impl Seeker<'_> {
 
     async fn seek(&mut self) -> Result<String> {
         // The skill knows where the common switches are.
-        if let Some(on) = self.on.filter(|_| setting_names::panel_of(&self.wanted).is_some()) {
-            self.pursuit.begin_round()?;
+        if let Some(on) = self.on
+            && setting_names::panel_of(&self.wanted).is_some()
+        {
+            self.goal_run.begin_round()?;
             if self.attempt("settings.toggle", json!({"target": self.wanted, "on": on})).await?.is_some() {
                 return Ok(format!("like={} checked={on}", quote(&self.wanted)));
             }
         }
         self.open_first_page().await?;
         let mut rows = self.rows().await?;
-        if let Some(found) = self.take(&rows).await? {
+        if let Some(found) = self.finish_on_this_page(&rows).await? {
             return Ok(found);
         }
         let bar = rows.iter().position(|row| row.is_search).map(|place| rows.remove(place));
         let (likely, others): (Vec<&Row>, Vec<&Row>) =
             rows.iter().filter(|row| !row.is_switch).partition(|row| self.mentions(row));
-        let ways = likely.into_iter().map(|row| (row, false)).chain(bar.iter().map(|bar| (bar, true)));
-        for (row, is_search) in ways.chain(others.into_iter().map(|row| (row, false))) {
-            let found = if is_search { self.search(&row.name).await } else { self.walk(vec![row.name.clone()]).await };
-            if let Some(found) = found? {
+        for row in likely {
+            if let Some(found) = self.walk(vec![row.name.clone()]).await? {
+                return Ok(found);
+            }
+        }
+        if let Some(bar) = &bar
+            && let Some(found) = self.use_search_bar(&bar.name).await?
+        {
+            return Ok(found);
+        }
+        for row in others {
+            if let Some(found) = self.walk(vec![row.name.clone()]).await? {
                 return Ok(found);
             }
         }
@@ -219,28 +256,36 @@ impl Seeker<'_> {
     }
 }
 
-pub(crate) async fn pursue(pursuit: &mut Pursuit) -> Result<Reached> {
-    let intent = Intent::of(&pursuit.goal.goal)?;
-    let mut seek =
-        async |wanted: &String, on| Seeker { pursuit, wanted: wanted.clone(), on, seen: BTreeSet::new() }.seek().await;
+/// An app that is not found may have been meant as a page of Settings.
+fn with_settings_hint(error: Error, app: &str) -> Error {
+    if error.is(code::APP_NOT_FOUND)
+        && let Some(hint) = &error.hint
+    {
+        let goal = quote(&format!("open {app} settings"));
+        let hint = format!("{hint} For a page of Settings, say {goal}.");
+        return error.hint(hint);
+    }
+    error
+}
+
+pub(crate) async fn reach_goal(goal_run: &mut GoalRun) -> Result<Reached> {
+    let intent = Intent::of(&goal_run.goal.goal)?;
     let (condition, summary) = match &intent {
-        Intent::Page(page) => (seek(page, None).await?, format!("Opened {page} in Settings.")),
+        Intent::Page(page) => {
+            let condition = SettingsSearch::new(goal_run, page, None).seek().await?;
+            (condition, format!("Opened {page} in Settings."))
+        }
         Intent::Switch { name, on } => {
-            (seek(name, Some(*on)).await?, format!("{name} is {}.", if *on { "on" } else { "off" }))
+            let condition = SettingsSearch::new(goal_run, name, Some(*on)).seek().await?;
+            (condition, format!("{name} is {}.", if *on { "on" } else { "off" }))
         }
         Intent::App(app) => {
-            pursuit.begin_round()?;
-            call(pursuit, "app.open", json!({"app": app})).await.map_err(|error| match &error.hint {
-                Some(hint) if error.is(code::APP_NOT_FOUND) => {
-                    let hint =
-                        format!("{hint} For a page of Settings, say {}.", quote(&format!("open {app} settings")));
-                    error.hint(hint)
-                }
-                _ => error,
-            })?;
+            goal_run.begin_round()?;
+            call(goal_run, "app.open", json!({"app": app})).await.map_err(|error| with_settings_hint(error, app))?;
             (format!("app={}", quote(app)), format!("Opened {app}."))
         }
     };
-    pursuit.note(FINISH, &json!({"conditions": [condition]}))?;
-    Ok((pursuit.finish(vec![condition], CheckSource::Host).await?, summary))
+    goal_run.record_call(FINISH, &json!({"conditions": [condition]}))?;
+    let checked_by = goal_run.finish(vec![condition], CheckSource::Host).await?;
+    Ok(Reached { checked_by, summary })
 }

@@ -43,7 +43,7 @@ pub struct Scenario {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct SuiteFile {
     format: Option<Spanned<u32>>,
     name: String,
     version: String,
@@ -67,13 +67,14 @@ impl Suite {
             })?,
         };
         let file = TomlFile::new(named, code::INVALID_ARGUMENT, &bytes);
-        let Written { format, name, version, scenario: written } = file.parse()?;
+        let SuiteFile { format, name, version, scenario: written } = file.parse()?;
         if let Some(format) = format.filter(|format| *format.get_ref() != 1) {
             return Err(file.error(format.span(), "this thenar reads suites of format 1").hint("Upgrade thenar."));
         }
         let mut scenarios: Vec<Scenario> = Vec::new();
         for scenario in written {
-            let (span, scenario) = (scenario.span(), scenario.into_inner());
+            let span = scenario.span();
+            let scenario = scenario.into_inner();
             let conditions =
                 scenario.criteria().acceptance().parse().map_err(|cause| file.locate(span.clone(), cause))?;
             let faults = [
@@ -96,19 +97,27 @@ impl Suite {
     /// The scenario that a task was an attempt at: the one with its goal, or else the only one.
     pub fn scenario_of(&self, task: &Task) -> Result<&Scenario> {
         let goal = fold(task.input["goal"].as_str().unwrap_or_default());
-        let only = self.scenarios.first().filter(|_| self.scenarios.len() == 1);
-        let mut same = self.scenarios.iter().filter(|scenario| fold(&scenario.goal) == goal);
-        same.next().filter(|_| same.next().is_none()).or(only).ok_or_else(|| {
-            Error::invalid(format!("no single scenario has the goal of the task {}", task.id))
-                .hint("Name one with --scenario.")
-        })
+        let with_goal: Vec<&Scenario> = self.scenarios.iter().filter(|scenario| fold(&scenario.goal) == goal).collect();
+        if let [scenario] = with_goal.as_slice() {
+            return Ok(*scenario);
+        }
+        if let [scenario] = self.scenarios.as_slice() {
+            return Ok(scenario);
+        }
+        let message = format!("no single scenario has the goal of the task {}", task.id);
+        Err(Error::invalid(message).hint("Name one with --scenario."))
     }
 }
 
 impl Scenario {
     pub fn criteria(&self) -> Criteria {
-        let (app, activity, expect) = (self.app.clone(), self.activity.clone(), self.expect.clone());
-        Criteria { app, activity, expect, forbid: self.forbid.clone(), max_rounds: Some(self.max_rounds) }
+        Criteria {
+            app: self.app.clone(),
+            activity: self.activity.clone(),
+            expect: self.expect.clone(),
+            forbid: self.forbid.clone(),
+            max_rounds: Some(self.max_rounds),
+        }
     }
 
     /// Starts from the home screen. A virtual phone starts afresh, and `virtual`'s own state is left alone.
@@ -116,10 +125,13 @@ impl Scenario {
     pub async fn attempt(&self, engine: &Arc<Engine>, device: &str, caller: &str) -> Result<Score> {
         let fresh = match device.strip_prefix("virtual:") {
             Some(path) => Some(Phone::from_path(Path::new(path))?),
-            None => (device == "virtual").then(Phone::built_in),
+            None if device == "virtual" => Some(Phone::built_in()),
+            None => None,
         };
         let name = if fresh.is_some() { format!("{device} (eval)") } else { device.into() };
-        fresh.into_iter().for_each(|phone| engine.attach(&name, phone));
+        if let Some(phone) = fresh {
+            engine.attach(&name, phone);
+        }
         let run = async |skill: &str, input: Value| {
             let request = Request::new(engine.skill(skill)?, input, caller);
             engine.run(Request { device: Some(name.clone()), approvals: Approvals::Refuse, ..request }).await

@@ -18,7 +18,7 @@ pub struct Tally {
     pub calls: u64,
     pub tokens: u64,
     pub retries: u64,
-    /// By kind.
+    /// How many attempts failed, by the kind of failure.
     pub failures: BTreeMap<String, usize>,
 }
 
@@ -31,10 +31,9 @@ impl Tally {
             |percent: usize| times.get((times.len() * percent).div_ceil(100).saturating_sub(1)).copied().unwrap_or(0);
         let sum = |of: fn(&Score) -> u64| scores.iter().map(|score| of(score)).sum();
         let mut failures = BTreeMap::from(["no_progress", "model", "policy"].map(|kind| (kind.to_owned(), 0)));
-        scores
-            .iter()
-            .filter_map(|score| score.failure.clone())
-            .for_each(|kind| *failures.entry(kind).or_default() += 1);
+        for kind in scores.iter().filter_map(|score| score.failure.clone()) {
+            *failures.entry(kind).or_default() += 1;
+        }
         Self {
             attempts: scores.len(),
             passed: scores.iter().filter(|score| score.passed).count(),
@@ -50,7 +49,7 @@ impl Tally {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Line {
+pub struct ScenarioReport {
     pub id: String,
     pub goal: String,
     #[serde(flatten)]
@@ -65,7 +64,7 @@ pub struct Report {
     /// The models that the tasks name. None means that rules planned them.
     pub models: BTreeSet<String>,
     pub total: Tally,
-    pub scenarios: Vec<Line>,
+    pub scenarios: Vec<ScenarioReport>,
 }
 
 impl Report {
@@ -73,8 +72,12 @@ impl Report {
     pub fn new(suite: &Suite, scores: &[(&str, Score)]) -> Self {
         let line = |scenario: &crate::Scenario| {
             let own: Vec<&Score> = scores.iter().filter(|(id, _)| *id == scenario.id).map(|(_, score)| score).collect();
-            let (id, goal, tally) = (scenario.id.clone(), scenario.goal.clone(), Tally::of(&own));
-            Line { id, goal, tally, scores: own.into_iter().cloned().collect() }
+            ScenarioReport {
+                id: scenario.id.clone(),
+                goal: scenario.goal.clone(),
+                tally: Tally::of(&own),
+                scores: own.into_iter().cloned().collect(),
+            }
         };
         Self {
             suite: suite.name.clone(),

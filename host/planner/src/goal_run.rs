@@ -8,7 +8,7 @@ use thenar_core::text::{counted, shorten};
 use thenar_core::{CheckSource, Error, Result, Round, RoundCall, RoundStatus, Task, code};
 use thenar_engine::Pilot;
 
-use crate::goal::{Goal, names};
+use crate::goal::{Goal, names_skill};
 
 pub(crate) const FINISH: &str = "finish";
 
@@ -22,36 +22,38 @@ pub(crate) enum CheckedBy {
     None,
 }
 
-/// With the planner's summary.
-pub(crate) type Reached = (CheckedBy, String);
+pub(crate) struct Reached {
+    pub checked_by: CheckedBy,
+    pub summary: String,
+}
 
-pub(crate) struct Pursuit {
-    pub pilot: Pilot,
+pub(crate) struct GoalRun {
+    pub context: Pilot,
     pub goal: Goal,
-    /// The latest. Its number is 0 before the first.
+    /// The latest round. Its number is 0 before the first.
     pub round: Round,
     pub tokens: u64,
     began: Instant,
 }
 
-impl Pursuit {
-    pub fn new(pilot: Pilot, goal: Goal, model: Option<String>) -> Result<Self> {
-        let known: Vec<String> = pilot.skills()?.iter().map(|entry| entry.skill.name.clone()).collect();
+impl GoalRun {
+    pub fn new(context: Pilot, goal: Goal, model: Option<String>) -> Result<Self> {
+        let known: Vec<String> = context.skills()?.iter().map(|entry| entry.skill.name.clone()).collect();
         // A misspelt name would forbid nothing.
-        if let Some(stray) = goal.forbid.chunks(1).find(|one| !known.iter().any(|skill| names(one, skill))) {
+        if let Some(stray) = goal.forbid.chunks(1).find(|one| !known.iter().any(|skill| names_skill(one, skill))) {
             return Err(Error::unknown(code::INVALID_ARGUMENT, "skill to forbid,", &stray[0], known));
         }
-        Ok(Self { pilot, goal, round: Round { model, ..Round::default() }, tokens: 0, began: Instant::now() })
+        Ok(Self { context, goal, round: Round { model, ..Round::default() }, tokens: 0, began: Instant::now() })
     }
 
-    pub fn keep(&self) -> Result<()> {
-        self.pilot.keep(&self.round)
+    pub fn save_round(&self) -> Result<()> {
+        self.context.keep(&self.round)
     }
 
     /// Ends the round before, if there is one.
     pub fn begin_round(&mut self) -> Result<()> {
         self.end_round(Ok(()))?;
-        let limit = self.pilot.config().budget.agent_rounds.min(self.goal.max_rounds.unwrap_or(u32::MAX));
+        let limit = self.context.config().budget.agent_rounds.min(self.goal.max_rounds.unwrap_or(u32::MAX));
         if self.round.number >= limit {
             let error = Error::new(
                 code::BUDGET_EXCEEDED,
@@ -61,10 +63,11 @@ impl Pursuit {
                 .hint("Raise max_rounds, or budget.agent_rounds in config.toml.")
                 .detail("limit", "rounds"));
         }
-        let (number, model) = (self.round.number + 1, self.round.model.take());
+        let number = self.round.number + 1;
+        let model = self.round.model.take();
         self.round = Round { number, model, started_at: thenar_core::now(), ..Round::default() };
         self.began = Instant::now();
-        self.keep()
+        self.save_round()
     }
 
     /// Stores how the round ended, unless it has ended already, and passes `result` on.
@@ -77,64 +80,78 @@ impl Pursuit {
         round.error = result.as_ref().err().cloned().or(round.error.clone()).or_else(of_call);
         round.status = if round.error.is_some() { RoundStatus::Failed } else { RoundStatus::Done };
         round.duration_ms = Some(self.began.elapsed().as_millis() as u64);
-        let kept = self.keep();
-        result.and_then(|value| kept.map(|()| value))
+        // The round's own error matters more than a failure to store it.
+        let saved = self.save_round();
+        let value = result?;
+        saved?;
+        Ok(value)
     }
 
     /// Stores that this call is being made.
-    pub fn note(&mut self, skill: &str, input: &Value) -> Result<()> {
+    pub fn record_call(&mut self, skill: &str, input: &Value) -> Result<()> {
         let text = input.as_str().map_or_else(|| input.to_string(), Into::into);
         let input = if text.len() > 16_000 { shorten(&text, 1_000).into() } else { input.clone() };
         self.round.calls.push(RoundCall { skill: shorten(skill, 80), input, ..RoundCall::default() });
-        self.keep()
+        self.save_round()
     }
 
-    /// Adds to the call that was noted last.
-    pub fn amend(&mut self, change: impl FnOnce(&mut RoundCall)) {
+    /// Adds to the call that was recorded last.
+    pub fn update_last_call(&mut self, change: impl FnOnce(&mut RoundCall)) {
         if let Some(call) = self.round.calls.last_mut() {
             change(call);
         }
     }
 
-    /// Runs the call that was noted last.
+    /// Runs the call that was recorded last.
     pub async fn run(&mut self, skill: &str, input: &Value) -> Result<Task> {
-        let ran = match names(&self.goal.forbid, skill) {
-            true => Err(Error::new(code::CAPABILITY_DENIED, format!("the caller has forbidden {skill}"))),
-            false => self.pilot.call(skill, input).await,
+        let ran = if names_skill(&self.goal.forbid, skill) {
+            Err(Error::new(code::CAPABILITY_DENIED, format!("the caller has forbidden {skill}")))
+        } else {
+            self.context.call(skill, input).await
         };
-        self.amend(|call| match &ran {
-            Ok(task) => (call.task, call.error) = (Some(task.id.clone()), task.error.clone()),
+        self.update_last_call(|call| match &ran {
+            Ok(task) => {
+                call.task = Some(task.id.clone());
+                call.error = task.error.clone();
+            }
             Err(error) => call.error = Some(error.clone()),
         });
         ran
     }
 
-    /// Has the host check the caller's acceptance, or with none these conditions.
-    pub async fn finish(&mut self, own: Vec<String>, source: CheckSource) -> Result<CheckedBy> {
-        let (own, checked_by) = match source {
-            _ if !self.pilot.acceptance().is_empty() => (Vec::new(), CheckedBy::Caller),
-            _ if own.is_empty() => (own, CheckedBy::None),
-            CheckSource::Model => (own, CheckedBy::Model),
-            _ => (own, CheckedBy::Rules),
+    /// Has the host check the caller's acceptance. If the caller gave none, the planner's `own`
+    /// conditions are checked.
+    pub async fn finish(&mut self, mut own: Vec<String>, source: CheckSource) -> Result<CheckedBy> {
+        let checked_by = if !self.context.acceptance().is_empty() {
+            own.clear();
+            CheckedBy::Caller
+        } else if own.is_empty() {
+            CheckedBy::None
+        } else if matches!(source, CheckSource::Model) {
+            CheckedBy::Model
+        } else {
+            CheckedBy::Rules
         };
-        self.pilot.finish(own, source).await.map(|_| checked_by)
+        self.context.finish(own, source).await?;
+        Ok(checked_by)
     }
 
     /// What the screen shows now. It is no call of the planner's choosing, so it is in no round.
-    pub async fn look(&self) -> Result<Sight> {
-        let task = self.pilot.call("ui.observe", &json!({})).await?;
+    pub async fn observe(&self) -> Result<Observation> {
+        let task = self.context.call("ui.observe", &json!({})).await?;
         let text = |key: &str| task.output[key].as_str().unwrap_or_default().to_owned();
         Ok(match &task.error {
-            Some(error) => {
-                Sight { view: format!("[the screen cannot be read: {}]", error.message), ..Sight::default() }
-            }
-            None => Sight { app: text("app"), title: text("title"), hash: text("hash"), view: text("view") },
+            Some(error) => Observation {
+                view: format!("[the screen cannot be read: {}]", error.message),
+                ..Observation::default()
+            },
+            None => Observation { app: text("app"), title: text("title"), hash: text("hash"), view: text("view") },
         })
     }
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Sight {
+pub(crate) struct Observation {
     pub app: String,
     pub title: String,
     /// Empty if the screen cannot be read.
@@ -142,7 +159,7 @@ pub(crate) struct Sight {
     pub view: String,
 }
 
-impl Sight {
+impl Observation {
     /// Equal for screens that differ only in their clocks.
     pub fn state(&self) -> String {
         format!("{} {}", self.hash, self.view.contains("\n[keyboard shown]"))
