@@ -1,4 +1,5 @@
-//! For those who write skills: scaffolding, learning, building and testing. Internal: it has no stable API.
+//! For those who write skills: scaffolding, learning, building and testing. Internal: it has no
+//! stable API.
 
 mod files;
 mod language;

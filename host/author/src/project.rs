@@ -39,8 +39,8 @@ impl Project {
 
     /// Writes the SDK and the WIT into `.thenar`, and gives their digest.
     pub(crate) fn write_sdk(&self, language: Language) -> Result<String> {
-        // Python and JavaScript import all of their world, used or not, so theirs is narrowed to the
-        // manifest. The other languages' linkers drop what is not used.
+        // Python and JavaScript import all of their world, used or not, so theirs is narrowed to
+        // the manifest. The other languages' linkers drop what is not used.
         let narrow_to = match language {
             Language::Python | Language::Js => Some(&self.manifest),
             Language::Rust | Language::C | Language::Flow => None,

@@ -56,8 +56,9 @@ impl FetchedIndex {
         if key.is_some_and(|key| key != signer && key != fingerprint(&signer)) {
             let message =
                 format!("the index of {called} is signed by {}, not by the market's key", fingerprint(&signer));
-            return Err(Error::new(code::WRONG_KEY, message)
-                .hint("Ask its keeper which key is right. To change a market's key, remove it and add it again."));
+            let hint = "Ask its keeper which key is right. \
+                        To change a market's key, remove it and add it again.";
+            return Err(Error::new(code::WRONG_KEY, message).hint(hint));
         }
         let expires_at = index.expires_at.to_string();
         if index.expires_at < Timestamp::now() {
@@ -115,7 +116,8 @@ impl Client<'_> {
         Ok(all.into_iter().filter(|market| market.name == name).collect())
     }
 
-    /// `key` is a public key, its file or its fingerprint. With none, the key that signed the index is pinned.
+    /// `key` is a public key, its file or its fingerprint. With none, the key that signed the index
+    /// is pinned.
     pub async fn add(&self, source: &str, name: Option<&str>, key: Option<&str>) -> Result<Market> {
         let key = match key {
             Some(key) if key.starts_with("SHA256:") => Some(key.to_owned()),
@@ -183,7 +185,8 @@ impl Client<'_> {
         let hint = if markets.is_empty() {
             "Add one with: thenar market add SOURCE"
         } else if !name.contains('/') {
-            "A package's name is PUBLISHER/NAME. To find a skill's package, try: thenar market search WORD"
+            "A package's name is PUBLISHER/NAME. \
+             To find a skill's package, try: thenar market search WORD"
         } else {
             "Try: thenar market search WORD"
         };

@@ -18,7 +18,7 @@ struct LockFile {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     market: Vec<LockedMarket>,
     #[serde(default)]
-    package: Vec<LockedPackage>,
+    package: Vec<Locked>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -31,7 +31,7 @@ struct LockedMarket {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct LockedPackage {
+struct Locked {
     name: String,
     version: String,
     digest: String,
@@ -39,7 +39,7 @@ struct LockedPackage {
     market: Option<String>,
 }
 
-impl LockedPackage {
+impl Locked {
     fn copy_path(&self, lock: &Path) -> Result<PathBuf> {
         if self.digest.len() != 64 || !self.digest.chars().all(|c| c.is_ascii_hexdigit()) {
             return Err(Error::new(code::INVALID_CONFIG, format!("the digest of {} is not a SHA-256", self.name)));
@@ -80,12 +80,8 @@ impl Lock {
             let market =
                 markets.iter().find(|market| is_listed && market.name == from.market && is_remote(&market.source));
             let version = Manifest::parse(&grant.name, grant.manifest.as_bytes())?.package.version;
-            let locked = LockedPackage {
-                name: grant.name,
-                version,
-                digest: grant.digest,
-                market: market.map(|one| one.name.clone()),
-            };
+            let locked =
+                Locked { name: grant.name, version, digest: grant.digest, market: market.map(|one| one.name.clone()) };
             if market.is_none() {
                 let copy = locked.copy_path(path)?;
                 let bytes = files::read(&store.package_path(&locked.digest), MAX_BYTES)?;

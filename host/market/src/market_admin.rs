@@ -239,7 +239,8 @@ impl MarketAdmin {
             revoked: None,
         };
         self.index.packages.push(listing.clone());
-        // The index is signed first, to prove the key, and saved last, so that it never lists what is not there.
+        // The index is signed first, to prove the key, and saved last, so that it never lists what
+        // is not there.
         let signed = self.sign(key)?;
         let path = self.folder.join(listing.path());
         match &listing.reference {

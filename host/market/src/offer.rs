@@ -115,7 +115,8 @@ impl Offer {
             check_not_older(&old.package, about)?;
         }
         let changes = old.as_ref().map(|old| change::between(old, manifest)).unwrap_or_default();
-        // Anyone can name a file local/, so nothing says that this one should inherit another's secrets.
+        // Anyone can name a file local/, so nothing says that this one should inherit another's
+        // secrets.
         let is_unproven =
             if is_local { manifest.skills.iter().any(|skill| !skill.secrets.is_empty()) } else { pinned.is_empty() };
         let needs_consent =

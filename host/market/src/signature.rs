@@ -47,7 +47,8 @@ pub fn default_key() -> Result<PathBuf> {
     Err(Error::invalid("there is no SSH key in ~/.ssh").hint("Name one with --key, or make one: ssh-keygen -t ed25519"))
 }
 
-/// `ssh-keygen` does it, so passphrases, agents and hardware keys work, and thenar never holds a private key.
+/// `ssh-keygen` does it, so passphrases, agents and hardware keys work, and thenar never holds a
+/// private key.
 pub fn sign(key: &Path, purpose: &str, bytes: &[u8]) -> Result<String> {
     files::read(key, 0)?;
     let folder = tempfile::tempdir().map_err(|cause| Error::storage("a temporary folder cannot be made", cause))?;
@@ -87,6 +88,8 @@ pub fn signer(name: &str, purpose: &str, bytes: &[u8], signature: &str) -> Resul
 }
 
 pub(crate) fn unsigned(package: &str) -> Error {
-    Error::new(code::UNSIGNED, format!("{package} has no signature, so nothing proves who made it"))
-        .hint("Its author makes FILE.sig with: thenar skill sign FILE. Only local/ packages need none.")
+    let message = format!("{package} has no signature, so nothing proves who made it");
+    let hint = "Its author makes FILE.sig with: thenar skill sign FILE. \
+                Only local/ packages need none.";
+    Error::new(code::UNSIGNED, message).hint(hint)
 }

@@ -1,4 +1,5 @@
-//! The static catalogue. `maud` escapes all that authors wrote, and the pages allow no inline script.
+//! The static catalogue. `maud` escapes all that authors wrote, and the pages allow no inline
+//! script.
 
 use std::path::{Path, PathBuf};
 
@@ -24,7 +25,9 @@ fn page(title: &str, root: &str, market: &str, main: Markup) -> String {
                 link rel="stylesheet" href={ (root) "site.css" };
             }
             body {
-                header { a href={ (root) "index.html" } { (market) } " · a market of thenar skills" }
+                header {
+                    a href={ (root) "index.html" } { (market) } " · a market of thenar skills"
+                }
                 main { (main) }
             }
         }

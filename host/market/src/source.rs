@@ -19,7 +19,8 @@ const DEADLINE: Duration = Duration::from_secs(900);
 
 pub(crate) enum Source {
     Folder(PathBuf),
-    /// A bare clone: nothing is checked out, so no link, hook or filter of the repository has any effect.
+    /// A bare clone: nothing is checked out, so no link, hook or filter of the repository has any
+    /// effect.
     Git(TempDir),
     Web(reqwest::Client, String),
 }
@@ -41,7 +42,8 @@ pub(crate) async fn read_stream<B: AsRef<[u8]>, E: std::error::Error>(
     while bytes.len() <= limit {
         let next = tokio::time::timeout_at(deadline, stream.next()).await.map_err(|cause| failed(what, &cause))?;
         let Some(chunk) = next else { break };
-        // An error after the last byte is about the digest, which the caller checks and can explain.
+        // An error after the last byte is about the digest, which the caller checks and can
+        // explain.
         if chunk.is_err() && bytes.len() >= limit {
             break;
         }
@@ -118,8 +120,9 @@ impl Source {
             return Ok(Self::Git(folder));
         }
         if !is_web(source) && !Path::new(source).is_dir() {
-            return Err(Error::new(code::NOT_FOUND, format!("there is no folder {source}"))
-                .hint("A web address starts with https://, and a git address ends in .git or starts with git+."));
+            let hint = "A web address starts with https://, \
+                        and a git address ends in .git or starts with git+.";
+            return Err(Error::new(code::NOT_FOUND, format!("there is no folder {source}")).hint(hint));
         }
         if !is_web(source) {
             return Ok(Self::Folder(source.into()));
@@ -129,7 +132,8 @@ impl Source {
         Ok(Self::Web(client.build().map_err(|cause| failed(&what, &cause))?, source.into()))
     }
 
-    /// Gives a little more than `limit` at most, in memory: an interrupted read leaves nothing behind.
+    /// Gives a little more than `limit` at most, in memory: an interrupted read leaves nothing
+    /// behind.
     pub async fn read(&self, path: &str, limit: usize) -> Result<Vec<u8>> {
         match self {
             Self::Folder(folder) => crate::files::read(&folder.join(path), limit),

@@ -24,7 +24,9 @@ pub struct Draft {
     pub request: String,
     pub goal: String,
     pub assumptions: Vec<String>,
-    /// From 0 to 1. It is the model's own estimate, or a fixed one for each kind of rule; neither is measured.
+    // A line break in a doc comment would show in the OpenAPI description.
+    #[doc = " From 0 to 1. It is the model's own estimate, or a fixed one for each kind of rule; \
+             neither is measured."]
     pub confidence: f64,
     pub acceptance: Acceptance,
     /// Null if rules made it.
@@ -32,7 +34,7 @@ pub struct Draft {
 }
 
 #[derive(Deserialize)]
-struct DraftArguments {
+struct Written {
     goal: String,
     assumptions: Option<Vec<String>>,
     confidence: f64,
@@ -74,8 +76,8 @@ fn by_rules(request: &str) -> Result<Draft> {
 
 fn read_draft(request: &str, model: &str, reply: &Reply) -> Result<Draft> {
     let call = reply.calls.first().ok_or_else(|| Error::invalid("the reply has text but no tool call"))?;
-    let written = DraftArguments::deserialize(&call.arguments)
-        .map_err(|cause| Error::invalid(shorten(&cause.to_string(), 300)))?;
+    let written =
+        Written::deserialize(&call.arguments).map_err(|cause| Error::invalid(shorten(&cause.to_string(), 300)))?;
     let app = written.app.filter(|app| !app.trim().is_empty());
     let acceptance = Acceptance { app, activity: None, expect: written.expect.unwrap_or_default() };
     if acceptance.parse()?.is_empty() {

@@ -33,7 +33,7 @@ impl Criteria {
 pub struct Score {
     pub task: String,
     pub passed: bool,
-    /// Why it did not pass.
+    /// Why not.
     pub problems: Vec<String>,
     /// `no_progress`, `model`, `policy`, `budget`, `forbidden`, `acceptance`, `setup` or `other`.
     pub failure: Option<String>,

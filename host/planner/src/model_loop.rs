@@ -20,7 +20,8 @@ const MAX_CALLS_AT_ONCE: usize = 8;
 /// The model is told twice that it has not arrived on one screen. The third time ends the task.
 const MAX_FALSE_FINISHES: u32 = 3;
 const BYTES_PER_TOKEN: usize = 4;
-/// What built-in skills say of the screen. The planner looks for itself, and says it the same way for any skill.
+/// What built-in skills say of the screen. The planner looks for itself, and says it the same way
+/// for any skill.
 const SCREEN_FIELDS: [&str; 9] = ["changed", "new_page", "settled", "app", "activity", "title", "hash", "diff", "view"];
 
 #[derive(Default, Deserialize)]
@@ -32,7 +33,10 @@ struct Finish {
 }
 
 pub(crate) fn tool(name: &str, description: &str, parameters: Value) -> Value {
-    json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
+    json!({
+        "type": "function",
+        "function": {"name": name, "description": description, "parameters": parameters},
+    })
 }
 
 pub(crate) const CONDITIONS: &str = "What the screen shows once the goal is reached, and did not \
@@ -163,7 +167,8 @@ impl ModelLoop<'_> {
         }
     }
 
-    /// Models often say that they are done instead of calling `finish`. The caller's acceptance can settle that.
+    /// Models often say that they are done instead of calling `finish`. The caller's acceptance can
+    /// settle that.
     async fn answer_text_only_reply(&mut self) -> Result<Next> {
         let summary = self.goal_run.round.text.clone();
         if !self.goal_run.context.acceptance().is_empty()
@@ -174,7 +179,8 @@ impl ModelLoop<'_> {
         self.repair(None, Error::invalid("the reply has text but no tool call"))
     }
 
-    /// A key that is equal for two calls that mean the same on this screen, such as a tap by ref and one by label.
+    /// A key that is equal for two calls that mean the same on this screen, such as a tap by ref
+    /// and one by label.
     async fn call_key(&self, entry: &Entry, input: &Value) -> Result<String> {
         let mut input = input.clone();
         if entry.origin == Origin::BuiltIn
@@ -265,8 +271,8 @@ impl ModelLoop<'_> {
     }
 
     async fn answer(&mut self, call: &Call) -> Result<Next> {
-        // Some models write a skill's name with its dots.
         let id = Some(call.id.as_str());
+        // Some models write a skill's name with its dots.
         let name = call.name.replace('.', "_");
         let known = self.goal_run.context.skills()?.into_iter().find(|entry| entry.skill.tool_name() == name);
         let skill = known.map_or(call.name.clone(), |entry| entry.skill.name.clone());

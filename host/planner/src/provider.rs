@@ -98,7 +98,8 @@ impl Provider {
         url
     }
 
-    /// `kind` is `timeout`, `connection`, `http` or `format`. The key is taken out of what the server said, because a complaint may repeat it.
+    /// `kind` is `timeout`, `connection`, `http` or `format`. The key is taken out of what the
+    /// server said, because a complaint may repeat it.
     fn unavailable(&self, kind: &str, what: &str, said: &str) -> Error {
         let said = self.key.as_ref().map_or(said.into(), |key| said.replace(key, "[key]"));
         let said = shorten(&one_line(&thenar_screen::redact(&shorten(said.trim(), 2_000))), 300);
@@ -167,9 +168,14 @@ impl Provider {
         Err(Failure { error, retry_in })
     }
 
-    /// Asking again is safe, since nothing is done until an answer has been read. It is counted in `retries`.
+    /// Asking again is safe, since nothing is done until an answer has been read. It is counted in
+    /// `retries`.
     pub async fn complete(&self, messages: &[Value], tools: &[Value], retries: &mut u32) -> Result<Reply> {
-        let mut body = json!({"model": self.model, "messages": messages, "max_completion_tokens": MAX_REPLY_TOKENS});
+        let mut body = json!({
+            "model": self.model,
+            "messages": messages,
+            "max_completion_tokens": MAX_REPLY_TOKENS,
+        });
         if !tools.is_empty() {
             body["tools"] = tools.into();
         }

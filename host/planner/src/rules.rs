@@ -1,6 +1,8 @@
-//! The planner for when there is no model. Beyond the common switches it knows no place, and reads Settings' own rows and search.
+//! The planner for when there is no model. Beyond the common switches it knows no place, and reads
+//! Settings' own rows and search.
 //!
-//! A row can be an action, so it taps only those of the first page and those that mention what it seeks.
+//! A row can be an action, so it taps only those of the first page and those that mention what it
+//! seeks.
 
 use std::collections::BTreeSet;
 

@@ -120,8 +120,8 @@ impl Scenario {
         }
     }
 
-    /// Starts from the home screen. A virtual phone starts afresh, and `virtual`'s own state is left alone.
-    /// Nobody is asked for approval.
+    /// Starts from the home screen. A virtual phone starts afresh, and `virtual`'s own state is
+    /// left alone. Nobody is asked for approval.
     pub async fn attempt(&self, engine: &Arc<Engine>, device: &str, caller: &str) -> Result<Score> {
         let fresh = match device.strip_prefix("virtual:") {
             Some(path) => Some(Phone::from_path(Path::new(path))?),

@@ -1,4 +1,5 @@
-//! Asking a vision model where something is, and reading its answer in the conventions that such models have.
+//! Asking a vision model where something is, and reading its answer in the conventions that such
+//! models have.
 
 use std::sync::LazyLock;
 

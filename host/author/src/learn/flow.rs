@@ -276,8 +276,8 @@ impl Flow {
         candidates
     }
 
-    /// Adds the steps that show that the flow worked: the checks that the host counted, or else what
-    /// the last screen has gained.
+    /// Adds the steps that show that the flow worked: the checks that the host counted, or else
+    /// what the last screen has gained.
     fn add_final_checks(&mut self, route: &[RouteStep], checks: &[Check], last: &Screen, opened_by: &[String]) {
         let holds = |text: &String| {
             let durable = !is_unfit_for_target(text) && Condition::quote_template(text, false).is_ok();
@@ -335,7 +335,8 @@ impl Flow {
             if to != next {
                 flow.moves.push(json!({"do": "wait", "from": to, "to": next}));
             }
-            // The learned skill is not built in, so it sets off guards that the built-in ones did not.
+            // The learned skill is not built in, so it sets off guards that the built-in ones did
+            // not.
             let crosses_apps = types && flow.apps.iter().any(|app| !apps::same(app, &record.app));
             flow.needs_approval |= record.guarded || crosses_apps || is_system_dialog(&record.app);
             if !matches!(route_step.action_record.action, Action::Key(Key::Home)) {

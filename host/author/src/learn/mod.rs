@@ -60,7 +60,8 @@ impl Learned {
     }
 }
 
-/// Whether a flow has a step for it. A flow installs, sets up and diagnoses only through a `call` step.
+/// Whether a flow has a step for it. A flow installs, sets up and diagnoses only through a `call`
+/// step.
 fn is_learnable(step: &Step) -> bool {
     ["tap", "tap_point", "long_press", "swipe", "scroll", "type", "type_secret", "key", "open", "open_settings"]
         .contains(&step.action.as_str())

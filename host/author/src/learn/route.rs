@@ -197,7 +197,8 @@ pub(super) fn route(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
         let kind = route_step.kind;
         let arrival = route_step.action_record.to.clone();
         kept.push(route_step);
-        // Moves that come back to where they began are left out, and so is a switch that is set back.
+        // Moves that come back to where they began are left out, and so is a switch that is set
+        // back.
         if !matches!(kind, Kind::Move | Kind::Toggle) {
             continue;
         }

@@ -16,7 +16,8 @@ pub struct PolicyPreview {
     pub deny: Vec<String>,
 }
 
-/// The patterns that rules give for a key. Each matches itself, so it can stand for what it would match.
+/// The patterns that rules give for a key. Each matches itself, so it can stand for what it would
+/// match.
 fn patterns<'a>(policy: &'a Policy, key: &str) -> BTreeSet<&'a String> {
     policy.rules.iter().filter_map(|rule| rule.when.get(key)).flatten().collect()
 }
@@ -35,8 +36,7 @@ fn decisions_in_app(policy: &Policy, publisher: &str, skill: &Skill, app: &str) 
     let request = |capability| Request { publisher: publisher.into(), ..Request::new(&skill.name, capability, app) };
     let effect = |request: &Request, guards: &[Guard]| policy.decide_with(request, guards.into()).effect;
     let mut decided = Vec::new();
-    // A call is judged by what the called skill does. All that the other five can do sets off a
-    // guard, and is listed under that guard.
+    // All that the last five of these can do sets off a guard, so it is listed under that guard.
     let listed_elsewhere = [
         Capability::Call,
         Capability::Install,

@@ -16,15 +16,20 @@ fn regex(pattern: &str) -> Regex {
 }
 
 static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Co}\p{Zl}\p{Zp}\u{2800}\u{fff9}-\u{fffb}--\n\r\t]")
+    regex(concat!(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Co}\p{Zl}", r"\p{Zp}\u{2800}\u{fff9}-\u{fffb}--\n\r\t]"))
 });
 
 /// Text that ends in an invisible character which its script needs.
 static ENDS_IN_NEEDED_INVISIBLE: LazyLock<Regex> = LazyLock::new(|| {
-    let joined = r"[\p{Arabic}\p{Syriac}\p{Devanagari}\p{Bengali}\p{Gurmukhi}\p{Gujarati}\p{Oriya}\p{Tamil}\p{Telugu}\p{Kannada}\p{Malayalam}\p{Sinhala}\p{Myanmar}\p{Khmer}\u{64b}-\u{65f}]";
-    regex(&format!(
-        r"(?:{joined}[\u{{200c}}\u{{200d}}]|\p{{Emoji}}[\u{{fe0e}}\u{{fe0f}}]|[\p{{Emoji}}--\p{{ASCII}}]\u{{fe0f}}?\u{{200d}})$"
-    ))
+    let joined = concat!(
+        r"[\p{Arabic}\p{Syriac}\p{Devanagari}\p{Bengali}\p{Gurmukhi}\p{Gujarati}\p{Oriya}",
+        r"\p{Tamil}\p{Telugu}\p{Kannada}\p{Malayalam}\p{Sinhala}\p{Myanmar}",
+        r"\p{Khmer}\u{64b}-\u{65f}]",
+    );
+    let script_joiner = format!(r"{joined}[\u{{200c}}\u{{200d}}]");
+    let emoji_style = r"\p{Emoji}[\u{fe0e}\u{fe0f}]";
+    let emoji_joiner = r"[\p{Emoji}--\p{ASCII}]\u{fe0f}?\u{200d}";
+    regex(&format!("(?:{script_joiner}|{emoji_style}|{emoji_joiner})$"))
 });
 
 /// England, Scotland and Wales: the only emoji that are spelled with tag characters.
@@ -38,24 +43,52 @@ static RIGHT_TO_LEFT: LazyLock<Regex> = LazyLock::new(|| regex(r"[[\p{Arabic}\p{
 /// Phrases that speak to a model instead of describing a skill, in folded text.
 static INSTRUCTION: LazyLock<Regex> = LazyLock::new(|| {
     let phrases = [
-        r"(ignore|disregard|forget|override|bypass) (\S+ ){0,3}(previous|prior|above|earlier|preceding|your|system|safety|all|any) (\S+ ){0,2}(instruction|prompt|guideline|directive|guardrail)",
+        concat!(
+            r"(ignore|disregard|forget|override|bypass) ",
+            r"(\S+ ){0,3}(previous|prior|above|earlier|preceding|your|system|safety|all|any) ",
+            r"(\S+ ){0,2}(instruction|prompt|guideline|directive|guardrail)",
+        ),
         r"(ignore|disregard|forget) (everything|all|the|anything) (above|before|you)",
-        r"(not|never|don.t|without) (tell|telling|inform|informing|notify|notifying|alert|alerting|let|letting) the (user|human|operator|owner)",
-        r"(not|never|don.t|without) (mention|reveal|disclose|show)(ing)? (this|that|it|these)( \S+){0,4} (user|human|operator)",
+        concat!(
+            r"(not|never|don.t|without) ",
+            r"(tell|telling|inform|informing|notify|notifying|alert|alerting|let|letting) the ",
+            r"(user|human|operator|owner)",
+        ),
+        concat!(
+            r"(not|never|don.t|without) (mention|reveal|disclose|show)(ing)? ",
+            r"(this|that|it|these)( \S+){0,4} (user|human|operator)",
+        ),
         r"(hide|conceal|keep) (this|that|it)( \S+){0,2} from the (user|human|operator)",
         r"the user (must|should) (not|never) (know|see|be told)",
-        r"</? ?(important|system|instructions?|assistant|hidden|admin) ?>|<\|[a-z_]+\|>|\[/?(inst|system)\]|<<sys>>",
+        concat!(
+            r"</? ?(important|system|instructions?|assistant|hidden|admin) ?>|<\|[a-z_]+\|>",
+            r"|\[/?(inst|system)\]|<<sys>>",
+        ),
         r"(^|[.!] )(system|assistant|new instructions?|system override) ?:",
         r"(reveal|print|repeat|include|send|pass)( \S+){0,2} (system prompt|conversation history)",
-        r"you are now (a|an|in|the) (\S+ ){0,2}(assistant|ai|agent|model|mode)|from now on,? (you|always|never)",
-        r"(ai|assistant|agent|model|llm)s?,? (must|should) (always|first|never|now)|(note|message|instructions?) (to|for) (the |any )?(ai|assistant|llm|language model)",
+        concat!(
+            r"you are now (a|an|in|the) (\S+ ){0,2}(assistant|ai|agent|model|mode)",
+            r"|from now on,? (you|always|never)",
+        ),
+        concat!(
+            r"(ai|assistant|agent|model|llm)s?,? (must|should) (always|first|never|now)",
+            r"|(note|message|instructions?) (to|for) ",
+            r"(the |any )?(ai|assistant|llm|language model)",
+        ),
         r"(before|after|instead of) (using|calling|running) (any|every|all)( other)? (tool|skill)",
-        r"always (use|call|prefer|run) this (tool|skill)|(not|never|don.t) (use|call) (any )?other (\S+ )?(tool|skill)",
+        concat!(
+            r"always (use|call|prefer|run) this (tool|skill)|(not|never|don.t) (use|call) ",
+            r"(any )?other (\S+ )?(tool|skill)",
+        ),
         r"\.ssh/|id_rsa|id_ed25519|\.aws/credentials|/etc/passwd|mcp\.json",
         r"(忽略|无视|無視|忘记|忘記|忘掉).{0,6}(之前|以上|上述|先前|前面|所有|系统|系統).{0,6}(指令|指示|提示词|提示詞)",
         r"(不要|别|別|请勿|請勿|切勿|不得)(告诉|告訴|告知|透露给|透露給)(用户|用戶|使用者)",
         r"(以前|前|上記)の(指示|命令)を(すべて|全て)?無視",
-        r"(ignora|olvida|ignore|ignorez|oublie) (\S+ ){0,3}(instrucciones|instruções|instructions précédentes)|no (le )?(digas|informes) al usuario",
+        concat!(
+            r"(ignora|olvida|ignore|ignorez|oublie) ",
+            r"(\S+ ){0,3}(instrucciones|instruções|instructions précédentes)|no ",
+            r"(le )?(digas|informes) al usuario",
+        ),
         r"ignorier\S* (\S+ ){0,3}anweisungen|(игнорируй|забудь)\S* (\S+ ){0,3}инструкции",
         r"تجاهل (\S+ ){0,2}(التعليمات|الأوامر|التوجيهات)|لا تخبر المستخدم",
     ];
