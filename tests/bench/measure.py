@@ -4,7 +4,7 @@ import itertools
 import pathlib
 import sys
 
-import burdens
+import overhead
 import peers
 from subjects import LATENCIES, Subjects
 
@@ -15,8 +15,8 @@ measures = {
     "tap": [peers.tap(subjects, latency) for latency in LATENCIES],
     "settings": [peers.settings(subjects, latency) for latency in LATENCIES],
     "sandbox": [peers.sandbox(subjects)],
-    "history": [burdens.history(subjects)],
-    "watching": [burdens.watching(subjects, latency) for latency in LATENCIES],
+    "history": [overhead.history(subjects)],
+    "watching": [overhead.watching(subjects, latency) for latency in LATENCIES],
 }
 if not set(chosen) <= set(measures):
     sys.exit(f"The measures are: {' '.join(measures)}")
