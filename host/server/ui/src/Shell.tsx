@@ -17,7 +17,7 @@ import { Takeover } from "./pages/Takeover";
 import { TaskPage } from "./pages/TaskPage";
 import { Icon, type IconName } from "./parts/Icon";
 import { Button, Problem } from "./parts/kit";
-import type { Activity, Device, Failure } from "./records";
+import type { Activity, DeviceList, Failure } from "./records";
 import { taskLink, useWorld, WorldContext } from "./world";
 
 const DEVICES_PACE = 4000;
@@ -93,7 +93,7 @@ export function Shell(props: { activity: Activity; failure?: Failure; refresh: (
   const route = useWatched(window, "hashchange", () => location.hash);
   const [, name, id = ""] = route.split("/");
   const page = PAGES.find((one) => one.name === name) ?? PAGES[0]!;
-  const listed = useLoad<{ devices: Device[] }>("/v1/devices", DEVICES_PACE);
+  const listed = useLoad<DeviceList>("/v1/devices", DEVICES_PACE);
   const [kept, choose] = useKept("device");
   const [menu, setMenu] = useState(false);
   const main = useRef<HTMLElement>(null);

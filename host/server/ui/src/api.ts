@@ -1,4 +1,4 @@
-import type { Failure } from "./records";
+import type { Failure, Refusal } from "./records";
 
 /** Fires when the server says that the cookie is no good. */
 export const SIGNED_OUT = "signed-out";
@@ -21,7 +21,7 @@ export async function request(path: string, options?: RequestInit): Promise<Resp
   const answer = await fetch(path, options);
   if (answer.ok) return answer;
   if (answer.status === 401) dispatchEvent(new Event(SIGNED_OUT));
-  const { error } = await read<{ error: Failure }>(answer);
+  const { error } = await read<Refusal>(answer);
   throw new Error(error.message, { cause: error });
 }
 

@@ -1,105 +1,76 @@
-// The parts of the server's records that the pages read.
+// The server's records. `../build` generates `openapi` from the server's OpenAPI document.
+
+import type { components } from "../openapi";
+
+type Schemas = components["schemas"];
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
-
-export interface Failure {
-  code: string;
-  message: string;
-  hint?: string | null;
-  outcome?: string;
-}
 
 export type Bounds = [left: number, top: number, right: number, bottom: number];
 export type Point = [x: number, y: number];
 
-export interface Aim {
+/** The document does not give the length of these arrays. */
+export interface Aim extends Required<Schemas["Aim"]> {
   bounds: Bounds;
   display: Point;
-  picture: string | null;
 }
 
-export type Effect = "allow" | "ask" | "deny";
+/** The document lets a field be absent, but the server always sends it, as null if need be. */
+type Received<T> = unknown extends T
+  ? Json
+  : T extends Schemas["Aim"]
+    ? Aim
+    : T extends object
+      ? { [Key in keyof T]-?: Received<T[Key]> }
+      : T;
 
-export interface Step {
-  number: number;
-  skill: string;
-  action: string;
-  target: string;
-  status: "pending" | "done" | "rejected" | "failed" | "unknown";
-  app: string | null;
-  element: string | null;
-  aim: Aim | null;
-  decision: { effect: Effect; rule: string; reason: string } | null;
-  changed: boolean | null;
-  error: Failure | null;
-  evidence: string | null;
-  duration_ms: number | null;
+export type Approval = Received<Schemas["Approval"]>;
+export type Artifact = Received<Schemas["Artifact"]>;
+export type Comparison = Received<Schemas["Comparison"]>;
+export type Device = Received<Schemas["DeviceInfo"]>;
+export type DeviceList = Received<Schemas["Devices"]>;
+export type Draft = Received<Schemas["Draft"]>;
+export type Effect = Schemas["Effect"];
+export type Emulator = Received<Schemas["Emulator"]>;
+export type EmulatorList = Received<Schemas["Emulators"]>;
+export type Gesture = Schemas["Gesture"];
+export type MetricChange = Received<Schemas["MetricChange"]>;
+export type ProviderStatus = Received<Schemas["ProviderStatus"]>;
+export type Readiness = Received<Schemas["Readiness"]>;
+export type Refusal = Received<Schemas["Refusal"]>;
+export type Step = Received<Schemas["Step"]>;
+
+/** The server's error, or one that a page makes, which has fewer fields. */
+export type Failure = Pick<Schemas["Error"], "code" | "message"> & Partial<Schemas["Error"]>;
+
+/** The document does not say that an input is an object. */
+export interface Task extends Received<Schemas["Task"]> {
+  input: Record<string, Json> | null;
 }
 
-export interface Approval {
-  id: string;
-  task: string;
-  skill: string;
-  publisher: string;
-  device: string;
-  app: string;
-  action: string;
-  element: string | null;
-  aim: Aim | null;
-  effect: string;
-  rule: string;
-  screen_text: string[];
-  impact: Json;
-  summary: string;
-  expires_at: string;
-}
-
-export interface Artifact {
-  id: string;
-  media_type: string;
-  bytes: number;
-  deleted_at: string | null;
+export interface TaskList extends Received<Schemas["Tasks"]> {
+  tasks: Task[];
 }
 
 export const OPEN = ["queued", "running", "waiting"] as const;
-export const STATUSES = [...OPEN, "succeeded", "failed", "cancelled", "timed_out", "interrupted"] as const;
-
-export interface Task {
-  id: string;
-  skill: string;
-  device: string;
-  caller: string;
-  status: (typeof STATUSES)[number];
-  verified: boolean;
-  paused: boolean;
-  checks: { condition: string; source: string; passed: boolean; counted: boolean }[];
-  input: Record<string, Json> | null;
-  output: Json;
-  error: Failure | null;
-  steps: Step[];
-  rounds: { number: number; model: string | null; text: string; calls: { skill: string; input: Json }[] }[];
-  approval: Approval | null;
-  artifacts: Artifact[];
-  notes: string[];
-  logs: { level: string; message: string }[];
-  created_at: string;
-  duration_ms: number | null;
-}
+export const STATUSES = [
+  ...OPEN,
+  "succeeded",
+  "failed",
+  "cancelled",
+  "timed_out",
+  "interrupted",
+] as const satisfies Schemas["Status"][];
 
 export const isOpen = (task: Task): boolean => OPEN.some((status) => status === task.status);
+
+// The rest come from routes under /ui/api, which the document does not describe.
 
 export interface Activity {
   device: string | null;
   approvals: Approval[];
-  takeovers: { device: string; by: string; since: string }[];
+  takeovers: Received<Schemas["Takeover"]>[];
   tasks: Task[];
-}
-
-export interface Device {
-  id: string;
-  state: string;
-  model: string | null;
-  problem: Failure | null;
 }
 
 export interface Schema {

@@ -5,7 +5,7 @@ import { duration, gist, moment, sentence, words } from "../format";
 import { useLoad } from "../hooks";
 import { Await, Card, Empty, Page, Pager, Table } from "../parts/kit";
 import { Verdict } from "../parts/Timeline";
-import { STATUSES, type Task } from "../records";
+import { STATUSES, type Task, type TaskList } from "../records";
 import { taskLink, useWorld } from "../world";
 
 const PACE = 2000;
@@ -28,10 +28,7 @@ export function History(): VNode {
   const { devices } = useWorld();
   const [filter, setFilter] = useState({ skill: "", status: "", device: "" });
   const [trail, setTrail] = useState<string[]>([]);
-  const loaded = useLoad<{ tasks: Task[]; next: string | null }>(
-    `/v1/tasks?${query({ ...filter, after: trail.at(-1) ?? "", limit: "25" })}`,
-    PACE,
-  );
+  const loaded = useLoad<TaskList>(`/v1/tasks?${query({ ...filter, after: trail.at(-1) ?? "", limit: "25" })}`, PACE);
   const narrow = (key: keyof typeof filter) => (event: Event) => {
     setFilter({ ...filter, [key]: (event.currentTarget as HTMLInputElement).value });
     setTrail([]);

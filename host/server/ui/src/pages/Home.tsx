@@ -7,16 +7,11 @@ import { Demo, type Scene } from "../parts/Demo";
 import { Emulators } from "../parts/Emulators";
 import { Await, Badge, Button, Card, Facts, Mark, Page, Problem } from "../parts/kit";
 import { Verdict } from "../parts/Timeline";
-import type { Failure } from "../records";
+import type { ProviderStatus, Readiness } from "../records";
 import { taskLink, useWorld } from "../world";
 
 const HEALTH = { problem: "bad", warning: "warn", ok: "good" } as const;
 const NAMES: Record<string, string> = { ocr: "OCR", adb: "adb" };
-
-interface Readiness {
-  ready: boolean;
-  findings: { name: string; health: keyof typeof HEALTH; detail: string; fix: string | null }[];
-}
 
 function Ready(): VNode {
   const loaded = useLoad<Readiness>(`/v1/readiness?${query({ device: useWorld().chosen })}`);
@@ -92,16 +87,8 @@ function Devices(): VNode {
   );
 }
 
-interface ModelState {
-  configured: boolean;
-  model: string | null;
-  base_url: string | null;
-  reachable: boolean | null;
-  error: Failure | null;
-}
-
 function Model(): VNode {
-  const loaded = useLoad<ModelState>("/v1/model-provider/status");
+  const loaded = useLoad<ProviderStatus>("/v1/model-provider/status");
   const state = loaded.data;
   const badge = state?.configured ? (
     <Badge tone={state.reachable ? "good" : "bad"}>{state.reachable ? "Answers" : "Does not answer"}</Badge>

@@ -5,7 +5,7 @@ import { moment, words } from "../format";
 import { useAction, useLoad } from "../hooks";
 import { DevicePicker, OnDevice } from "../parts/Devices";
 import { Await, Badge, Button, Card, Empty, Field, Page, Problem } from "../parts/kit";
-import type { Failure, Task } from "../records";
+import type { Comparison, Failure, MetricChange, Task, TaskList } from "../records";
 
 const SKILL = "device.performance";
 const METRICS: Record<string, [name: string, unit: string]> = {
@@ -20,21 +20,8 @@ const METRICS: Record<string, [name: string, unit: string]> = {
   battery_celsius: ["Battery temperature", " °C"],
 };
 
-interface Metric {
-  metric: string;
-  before: number | null;
-  after: number | null;
-  change: number | null;
-  direction: string;
-}
-
-interface Comparison {
-  metrics: Metric[];
-  caveat: string;
-}
-
 /** Both bars start at zero. A percentage is out of 100, and any other is out of the larger value. */
-function Bars({ metric }: { metric: Metric }): VNode {
+function Bars({ metric }: { metric: MetricChange }): VNode {
   const [name, unit] = METRICS[metric.metric] ?? [words(metric.metric), ""];
   const whole = unit === "%" ? 100 : Math.max(metric.before ?? 0, metric.after ?? 0) || 1;
   const moved = metric.direction === "up" || metric.direction === "down";
@@ -82,7 +69,7 @@ function Chart({ before, after }: { before: string; after: string }): VNode {
 }
 
 function Compared({ device }: { device: string }): VNode {
-  const loaded = useLoad<{ tasks: Task[] }>(`/v1/tasks?${query({ skill: SKILL, status: "succeeded", device })}`);
+  const loaded = useLoad<TaskList>(`/v1/tasks?${query({ skill: SKILL, status: "succeeded", device })}`);
   const [picked, setPicked] = useState<{ before?: string; after?: string }>({});
   const taking = useAction(loaded.reload);
   const take = async (): Promise<void> => {

@@ -8,15 +8,8 @@ import { Await, Button, Card, Field, Form, Page, text } from "../parts/kit";
 import { Allowed } from "../parts/Review";
 import { inputOf, SchemaFields } from "../parts/SchemaForm";
 import { Live } from "../parts/Screen";
-import type { Skill, Task } from "../records";
+import type { Draft, Skill, Task } from "../records";
 import { go, taskLink } from "../world";
-
-interface Draft {
-  goal: string;
-  assumptions: string[];
-  acceptance: { app: string | null; activity: string | null; expect: string[] };
-  model: string | null;
-}
 
 async function start(device: string, skill: string, input: object, fields: FormData): Promise<void> {
   const [expect, evidence] = [lines(text(fields, "expect")), fields.has("evidence")];

@@ -8,15 +8,8 @@ import { type Frame, useFrames } from "../parts/frames";
 import { Button, Card, Page, Problem } from "../parts/kit";
 import { Live, Overlay, pointOf, Screen } from "../parts/Screen";
 import { Verdict } from "../parts/Timeline";
-import type { Point } from "../records";
+import type { Gesture, Point } from "../records";
 import { taskLink, useWorld } from "../world";
-
-type Gesture =
-  | { tap: Point }
-  | { long_press: Point }
-  | { swipe: { from: Point; to: Point; ms: number } }
-  | { text: string }
-  | { key: string };
 
 /** Of the display's width: a shorter stroke is a tap. */
 const SLOP = 0.03;

@@ -3,17 +3,9 @@ import { useState } from "preact/hooks";
 import { post, request, url } from "../api";
 import { sentence } from "../format";
 import { useAction, useLoad } from "../hooks";
+import type { Emulator, EmulatorList } from "../records";
 import { useWorld } from "../world";
 import { Await, Badge, Button, Card, Dialog, Field, Form, Problem, text, type Tone } from "./kit";
-
-interface Emulator {
-  id: string;
-  key: string | null;
-  template: string;
-  state: "stopped" | "starting" | "running" | "interrupted";
-  problem: string | null;
-  connected: boolean;
-}
 
 const PACE = 2000;
 /** Each state's tone, and the step out of it. */
@@ -68,7 +60,7 @@ function One({ emulator, changed }: { emulator: Emulator; changed: () => void })
 
 export function Emulators(): VNode {
   const { refresh } = useWorld();
-  const loaded = useLoad<{ emulators: Emulator[]; capacity: number }>("/v1/emulators", PACE);
+  const loaded = useLoad<EmulatorList>("/v1/emulators", PACE);
   const [asking, setAsking] = useState(false);
   const changed = (): void => [loaded.reload, refresh].forEach((reload) => reload());
   const creating = useAction(changed);
