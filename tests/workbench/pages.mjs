@@ -46,7 +46,11 @@ test("signed out it says how to sign in, and a link signs in once and leaves no 
   const reachable = await page.evaluate(() =>
     [location.href, document.cookie, JSON.stringify(localStorage), document.body.outerHTML].join(),
   );
-  assert.ok(![cookie.value, server.link.searchParams.get("ticket")].some((secret) => reachable.includes(secret)));
+  assert.ok(
+    ![cookie.value, server.link.searchParams.get("ticket")].some((secret) =>
+      reachable.includes(secret),
+    ),
+  );
 
   const stranger = await browser.newPage();
   await stranger.goto(server.link.href);
@@ -131,7 +135,10 @@ test("a skill runs through a form made of its schema, and is cancelled", async (
   await button("Cancel").click();
   await see("Cancelled");
   const [{ input, status }] = (await ok("task", "list")).tasks;
-  assert.deepEqual([input, status], [{ target: "Never there", absent: false, timeout_ms: 200000 }, "cancelled"]);
+  assert.deepEqual(
+    [input, status],
+    [{ target: "Never there", absent: false, timeout_ms: 200000 }, "cancelled"],
+  );
 });
 
 test("another process's approval appears with its screen and effect, and acts only if it is approved", async () => {
@@ -176,7 +183,10 @@ test("a person takes over from a task, taps, types, swipes and presses keys, and
   assert.equal((await thenar("run", "ui.observe")).error.code, "TAKEN_OVER");
 
   const sent = [];
-  page.on("request", (request) => request.url().endsWith("/input") && sent.push(request.postDataJSON()));
+  page.on(
+    "request",
+    (request) => request.url().endsWith("/input") && sent.push(request.postDataJSON()),
+  );
   const act = async (gesture) => {
     await padIsReady();
     const [answer] = await Promise.all([page.waitForResponse(/\/input$/), gesture()]);
@@ -188,7 +198,9 @@ test("a person takes over from a task, taps, types, swipes and presses keys, and
   await padIsReady();
   await examine(page, "takeover");
   await act(() => button("Hide keyboard").click());
-  await act(() => pad.dragTo(pad, { sourcePosition: { x: 100, y: 400 }, targetPosition: { x: 100, y: 250 } }));
+  await act(() =>
+    pad.dragTo(pad, { sourcePosition: { x: 100, y: 400 }, targetPosition: { x: 100, y: 250 } }),
+  );
   await act(() => pad.press("Enter"));
   await act(() => clickAt(pad, save));
   assert.deepEqual(
@@ -280,7 +292,9 @@ test("two snapshots make a chart, a recording plays, and the audit log verifies"
   await examine(page, "performance");
   await ok("run", "device.record", "action=stop");
   await page.goto(`${origin}/ui#/history/${recording.id}`);
-  assert.ok(await page.locator("video").evaluate((video) => video.play().then(() => video.videoWidth > 0)));
+  assert.ok(
+    await page.locator("video").evaluate((video) => video.play().then(() => video.videoWidth > 0)),
+  );
   await visit("Audit log");
   await button("Verify the chain").click();
   await see((await ok("audit", "verify")).head);

@@ -14,7 +14,9 @@ const NARROW = { width: 390, height: 844 };
 
 /** Gives the command's JSON, whether or not it succeeds. */
 export const thenar = (...words) =>
-  new Promise((resolve) => execFile(THENAR, [...words, "--json"], (_, out) => resolve(JSON.parse(out))));
+  new Promise((resolve) =>
+    execFile(THENAR, [...words, "--json"], (_, out) => resolve(JSON.parse(out))),
+  );
 
 export async function ok(...words) {
   const result = await thenar(...words);
@@ -31,16 +33,22 @@ export async function serve(port = 0) {
 
 /** `complaints` collects what the pages throw, and what the browser refuses them. */
 export async function browse() {
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], {
+    encoding: "utf8",
+  }).trim();
   const args = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
   const browser = await chromium.launch({ executablePath, args });
-  const context = await browser.newContext({ viewport: LAPTOP, permissions: ["clipboard-read", "clipboard-write"] });
+  const context = await browser.newContext({
+    viewport: LAPTOP,
+    permissions: ["clipboard-read", "clipboard-write"],
+  });
   const [page, complaints] = [await context.newPage(), []];
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on("dialog", (dialog) => complaints.push(dialog.message()));
   page.on(
     "console",
-    (message) => /Content.Security.Policy|Trusted/i.test(message.text()) && complaints.push(message.text()),
+    (message) =>
+      /Content.Security.Policy|Trusted/i.test(message.text()) && complaints.push(message.text()),
   );
   return { browser, page, complaints };
 }
@@ -59,11 +67,18 @@ export async function examine(page, name) {
         runOnly: ["wcag2a", "wcag2aa", "wcag21aa"],
         resultTypes: ["violations"],
       });
-      const spills = document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : [];
-      return [...spills, ...violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)];
+      const spills =
+        document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : [];
+      return [
+        ...spills,
+        ...violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+      ];
     });
     if (THENAR_TEST_PICTURES)
-      await page.screenshot({ path: `${THENAR_TEST_PICTURES}/${name}-${size.width}.png`, fullPage: size === NARROW });
+      await page.screenshot({
+        path: `${THENAR_TEST_PICTURES}/${name}-${size.width}.png`,
+        fullPage: size === NARROW,
+      });
     assert.deepEqual(faults, [], `${name} at ${size.width}`);
   }
 }

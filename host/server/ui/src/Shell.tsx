@@ -29,7 +29,11 @@ const PAGES: { name: IconName; title: string; show: (id: string) => VNode }[] = 
   { name: "approvals", title: "Approvals", show: () => <Approvals /> },
   { name: "takeover", title: "Takeover", show: () => <Takeover /> },
   { name: "inspector", title: "Inspector", show: () => <Inspector /> },
-  { name: "history", title: "History", show: (id) => (id ? <TaskPage key={id} id={id} /> : <History />) },
+  {
+    name: "history",
+    title: "History",
+    show: (id) => (id ? <TaskPage key={id} id={id} /> : <History />),
+  },
   { name: "performance", title: "Performance", show: () => <Performance /> },
   { name: "skills", title: "Skills", show: () => <Skills /> },
   { name: "markets", title: "Markets", show: () => <Markets /> },
@@ -41,10 +45,15 @@ function Preferences(): VNode {
   const [theme, setTheme] = useKept("theme");
   const leaving = useAction();
   useEffect(() => void (document.documentElement.dataset["theme"] = theme), [theme]);
-  const signOut = (): Promise<unknown> => post("/ui/api/sign-out").then(() => dispatchEvent(new Event(SIGNED_OUT)));
+  const signOut = (): Promise<unknown> =>
+    post("/ui/api/sign-out").then(() => dispatchEvent(new Event(SIGNED_OUT)));
   return (
     <div class="preferences">
-      <select aria-label="Theme" value={theme} onChange={(event) => setTheme(event.currentTarget.value)}>
+      <select
+        aria-label="Theme"
+        value={theme}
+        onChange={(event) => setTheme(event.currentTarget.value)}
+      >
         <option value="">Auto</option>
         <option value="light">Light</option>
         <option value="dark">Dark</option>
@@ -60,7 +69,9 @@ function Preferences(): VNode {
 function Banners({ page, route }: { page: string; route: string }): VNode {
   const { approvals, takeovers, refresh } = useWorld();
   const releasing = useAction(refresh);
-  const unseen = approvals.filter((approval) => page !== "approvals" && route !== taskLink(approval.task));
+  const unseen = approvals.filter(
+    (approval) => page !== "approvals" && route !== taskLink(approval.task),
+  );
   return (
     <div class="banners" role="status">
       {unseen.length > 0 && (
@@ -78,7 +89,11 @@ function Banners({ page, route }: { page: string; route: string }): VNode {
           <span>
             <b>{device} is taken over.</b> Agents can neither see nor act on it.
           </span>
-          <Button kind="primary" action={releasing} work={() => post(url`/v1/devices/${device}/release`)}>
+          <Button
+            kind="primary"
+            action={releasing}
+            work={() => post(url`/v1/devices/${device}/release`)}
+          >
             Release
           </Button>
         </p>
@@ -88,7 +103,11 @@ function Banners({ page, route }: { page: string; route: string }): VNode {
   );
 }
 
-export function Shell(props: { activity: Activity; failure?: Failure; refresh: () => void }): VNode {
+export function Shell(props: {
+  activity: Activity;
+  failure?: Failure;
+  refresh: () => void;
+}): VNode {
   const { activity } = props;
   const route = useWatched(window, "hashchange", () => location.hash);
   const [, name, id = ""] = route.split("/");
@@ -99,7 +118,10 @@ export function Shell(props: { activity: Activity; failure?: Failure; refresh: (
   const main = useRef<HTMLElement>(null);
   const waiting = activity.approvals.length;
 
-  useEffect(() => void (document.title = `${waiting ? `(${waiting}) ` : ""}${page.title} · thenar`), [page, waiting]);
+  useEffect(
+    () => void (document.title = `${waiting ? `(${waiting}) ` : ""}${page.title} · thenar`),
+    [page, waiting],
+  );
   // A later effect would take the focus back from someone who types quickly.
   useLayoutEffect(() => {
     setMenu(false);
@@ -127,7 +149,11 @@ export function Shell(props: { activity: Activity; failure?: Failure; refresh: (
           </div>
           <nav aria-label="Pages">
             {PAGES.map((one) => (
-              <a key={one.name} href={`#/${one.name}`} aria-current={one === page ? "page" : undefined}>
+              <a
+                key={one.name}
+                href={`#/${one.name}`}
+                aria-current={one === page ? "page" : undefined}
+              >
                 <Icon name={one.name} />
                 {one.title}
                 {one.name === "approvals" && waiting > 0 && <span class="count">{waiting}</span>}

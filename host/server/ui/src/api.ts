@@ -8,7 +8,11 @@ const REORDERING = /[\u202a-\u202e\u2066-\u2069]/g;
 
 export function failureOf(thrown: unknown): Failure {
   if (thrown instanceof Error && thrown.cause) return thrown.cause as Failure;
-  return { code: "NO_ANSWER", message: "the server does not answer", hint: "Start it again with: thenar open" };
+  return {
+    code: "NO_ANSWER",
+    message: "the server does not answer",
+    hint: "Start it again with: thenar open",
+  };
 }
 
 async function read<T>(answer: Response): Promise<T> {

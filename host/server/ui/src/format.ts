@@ -6,7 +6,8 @@ export const words = (name: string): string => name.replaceAll("_", " ");
 export const sentence = (text: string): string =>
   text.replace(/^[a-z](?=[a-z']*([ ,]|$))/, (first) => first.toUpperCase());
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count: number, noun: string): string =>
+  `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 export const duration = (ms: number | null): string =>
   ms === null ? "" : ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`;
@@ -17,7 +18,8 @@ export const moment = (time: string): string =>
 export const size = (bytes: number): string =>
   bytes < 1 << 20 ? `${Math.ceil(bytes / 1024)} KiB` : `${(bytes / (1 << 20)).toFixed(1)} MiB`;
 
-export const plain = (value: Json): string => (typeof value === "string" ? value : JSON.stringify(value));
+export const plain = (value: Json): string =>
+  typeof value === "string" ? value : JSON.stringify(value);
 
 /** What a step was aimed at. For a key or a swipe, the target is the key or the direction. */
 export const subject = (step: Step): string =>

@@ -4,7 +4,8 @@ import type { Failure } from "./records";
 
 const HIDDEN_PACE = 2000;
 
-export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+export const sleep = (ms: number): Promise<void> =>
+  new Promise((resolve) => setTimeout(resolve, ms));
 
 export interface Loaded<T> {
   data?: T;
@@ -13,7 +14,11 @@ export interface Loaded<T> {
 }
 
 /** Fetches `path`, and again after `every` milliseconds for as long as `more` says so. */
-export function useLoad<T>(path: string | null, every?: number, more?: (data: T) => boolean): Loaded<T> {
+export function useLoad<T>(
+  path: string | null,
+  every?: number,
+  more?: (data: T) => boolean,
+): Loaded<T> {
   const [state, setState] = useState<{ path?: string; data?: T; failure?: Failure }>({});
   const [round, setRound] = useState(0);
   const wantsMore = useRef(more);
@@ -29,7 +34,8 @@ export function useLoad<T>(path: string | null, every?: number, more?: (data: T)
           again &&= wantsMore.current?.(data) ?? true;
         } catch (thrown) {
           const failure = failureOf(thrown);
-          if (!signal.aborted) setState((old) => ({ ...(old.path === path ? old : {}), path, failure }));
+          if (!signal.aborted)
+            setState((old) => ({ ...(old.path === path ? old : {}), path, failure }));
           again &&= failure.code !== "NOT_FOUND";
         }
         await sleep(Math.max(every ?? 0, document.hidden ? HIDDEN_PACE : 0));

@@ -78,8 +78,8 @@ export function AuditLog(): VNode {
             Entries: {whole.entries}. The head is <code>{whole.head}</code>.
           </p>
           <p class="soft">
-            Keep the head elsewhere. With <code>thenar audit verify --head</code> it also exposes a log that was
-            rewritten from the start.
+            Keep the head elsewhere. With <code>thenar audit verify --head</code> it also exposes a
+            log that was rewritten from the start.
           </p>
         </Card>
       )}
@@ -88,7 +88,10 @@ export function AuditLog(): VNode {
           {({ entries, next }) => (
             <>
               {entries.length ? (
-                <Table headings={["Entry", "Time", "Kind", "By", "Detail"]} rows={entries.map(cells)} />
+                <Table
+                  headings={["Entry", "Time", "Kind", "By", "Detail"]}
+                  rows={entries.map(cells)}
+                />
               ) : (
                 <Empty title="The log is empty" />
               )}

@@ -28,7 +28,10 @@ export function History(): VNode {
   const { devices } = useWorld();
   const [filter, setFilter] = useState({ skill: "", status: "", device: "" });
   const [trail, setTrail] = useState<string[]>([]);
-  const loaded = useLoad<TaskList>(`/v1/tasks?${query({ ...filter, after: trail.at(-1) ?? "", limit: "25" })}`, PACE);
+  const loaded = useLoad<TaskList>(
+    `/v1/tasks?${query({ ...filter, after: trail.at(-1) ?? "", limit: "25" })}`,
+    PACE,
+  );
   const narrow = (key: keyof typeof filter) => (event: Event) => {
     setFilter({ ...filter, [key]: (event.currentTarget as HTMLInputElement).value });
     setTrail([]);
@@ -73,7 +76,10 @@ export function History(): VNode {
           {({ tasks, next }) => (
             <>
               {tasks.length ? (
-                <Table headings={["Task", "Result", "Device", "Caller", "Started", "Took"]} rows={tasks.map(cells)} />
+                <Table
+                  headings={["Task", "Result", "Device", "Caller", "Started", "Took"]}
+                  rows={tasks.map(cells)}
+                />
               ) : (
                 none
               )}

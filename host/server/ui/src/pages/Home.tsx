@@ -19,7 +19,9 @@ function Ready(): VNode {
   const tools = (
     <>
       {loaded.data && (
-        <Badge tone={loaded.data.ready ? "good" : "bad"}>{loaded.data.ready ? "Ready" : "Not ready"}</Badge>
+        <Badge tone={loaded.data.ready ? "good" : "bad"}>
+          {loaded.data.ready ? "Ready" : "Not ready"}
+        </Badge>
       )}
       <button class="button" onClick={loaded.reload}>
         Check again
@@ -81,7 +83,9 @@ function Devices(): VNode {
         ))}
       </ul>
       {devices.length === 1 && (
-        <p class="soft">No real phone is attached. Plug one in with USB debugging on, and it appears here.</p>
+        <p class="soft">
+          No real phone is attached. Plug one in with USB debugging on, and it appears here.
+        </p>
       )}
     </Card>
   );
@@ -91,7 +95,9 @@ function Model(): VNode {
   const loaded = useLoad<ProviderStatus>("/v1/model-provider/status");
   const state = loaded.data;
   const badge = state?.configured ? (
-    <Badge tone={state.reachable ? "good" : "bad"}>{state.reachable ? "Answers" : "Does not answer"}</Badge>
+    <Badge tone={state.reachable ? "good" : "bad"}>
+      {state.reachable ? "Answers" : "Does not answer"}
+    </Badge>
   ) : (
     <Badge tone="plain">None</Badge>
   );
@@ -109,8 +115,9 @@ function Model(): VNode {
               />
             ) : (
               <p class="soft">
-                Goals go to simple rules, which open apps and Settings pages and set switches. For any other goal, set{" "}
-                <code>THENAR_MODEL</code> and <code>THENAR_MODEL_BASE_URL</code>.
+                Goals go to simple rules, which open apps and Settings pages and set switches. For
+                any other goal, set <code>THENAR_MODEL</code> and <code>THENAR_MODEL_BASE_URL</code>
+                .
               </p>
             )}
             <Problem failure={error} />
@@ -125,13 +132,17 @@ function Now(): VNode {
   const { tasks } = useWorld();
   return (
     <Card title="Running now">
-      {tasks.length === 0 && <p class="soft">No task is running. Those of your agents appear here too.</p>}
+      {tasks.length === 0 && (
+        <p class="soft">No task is running. Those of your agents appear here too.</p>
+      )}
       <ul class="list">
         {tasks.map((task) => (
           <li key={task.id}>
             <span class="what">
               <a href={taskLink(task.id)}>{task.skill}</a>
-              <span class="soft">{[gist(task), task.device, task.caller].filter(Boolean).join(" · ")}</span>
+              <span class="soft">
+                {[gist(task), task.device, task.caller].filter(Boolean).join(" · ")}
+              </span>
             </span>
             <Verdict task={task} />
           </li>
@@ -145,12 +156,20 @@ export function Home(): VNode {
   const [scenes, setScenes] = useState<Scene[]>();
   const showing = useAction();
   const tools = (
-    <Button action={showing} work={() => post<Scene[]>("/ui/api/demo").then(setScenes)} kind="primary">
+    <Button
+      action={showing}
+      work={() => post<Scene[]>("/ui/api/demo").then(setScenes)}
+      kind="primary"
+    >
       Run the demo
     </Button>
   );
   return (
-    <Page title="Home" about="Watch what agents do on your phones, approve it, or take over." tools={tools}>
+    <Page
+      title="Home"
+      about="Watch what agents do on your phones, approve it, or take over."
+      tools={tools}
+    >
       <Problem failure={showing.failure} />
       {scenes && <Demo scenes={scenes} />}
       <div class="columns">

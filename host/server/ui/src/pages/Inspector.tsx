@@ -25,12 +25,15 @@ interface Survey {
   left_out: number;
 }
 
-const area = ({ bounds: [left, top, right, bottom] }: Element): number => (right - left) * (bottom - top);
+const area = ({ bounds: [left, top, right, bottom] }: Element): number =>
+  (right - left) * (bottom - top);
 
 /** The smallest that holds the point. */
 const elementAt = (elements: Element[], [x, y]: Point): Element | undefined =>
   elements
-    .filter(({ bounds: [left, top, right, bottom] }) => x >= left && x < right && y >= top && y < bottom)
+    .filter(
+      ({ bounds: [left, top, right, bottom] }) => x >= left && x < right && y >= top && y < bottom,
+    )
     .toSorted((one, other) => area(one) - area(other))[0];
 
 function About({ element }: { element: Element }): VNode {
@@ -81,7 +84,10 @@ function Surveyed({ device }: { device: string }): VNode {
   const [pinned, setPinned] = useState<Element>();
   const reading = useAction();
   const read = async (): Promise<void> => {
-    setSeen({ survey: await get<Survey>(url`/ui/api/devices/${device}/elements`), frame: await fetchFrame(device, 0) });
+    setSeen({
+      survey: await get<Survey>(url`/ui/api/devices/${device}/elements`),
+      frame: await fetchFrame(device, 0),
+    });
     setPinned(undefined);
   };
   const [readOnce] = useState(() => () => reading.run(read));
@@ -99,7 +105,9 @@ function Surveyed({ device }: { device: string }): VNode {
             {element ? (
               <About key={elements.indexOf(element)} element={element} />
             ) : (
-              <p class="soft">Point at the screen, and click to keep an element here. Or pick one from the list.</p>
+              <p class="soft">
+                Point at the screen, and click to keep an element here. Or pick one from the list.
+              </p>
             )}
           </div>
         </Card>
@@ -121,7 +129,9 @@ function Surveyed({ device }: { device: string }): VNode {
               </li>
             ))}
           </ul>
-          {Boolean(seen?.survey.left_out) && <p class="soft">{seen?.survey.left_out} more are left out.</p>}
+          {Boolean(seen?.survey.left_out) && (
+            <p class="soft">{seen?.survey.left_out} more are left out.</p>
+          )}
         </Card>
       </div>
       <Screen
@@ -138,7 +148,11 @@ function Surveyed({ device }: { device: string }): VNode {
           >
             <Overlay display={seen.frame.display}>
               {elements.map((one, place) => (
-                <Box key={place} bounds={one.bounds} kind={one === element ? "target" : "outline"} />
+                <Box
+                  key={place}
+                  bounds={one.bounds}
+                  kind={one === element ? "target" : "outline"}
+                />
               ))}
             </Overlay>
           </div>
@@ -149,7 +163,11 @@ function Surveyed({ device }: { device: string }): VNode {
 }
 
 export const Inspector = (): VNode => (
-  <Page title="Inspector" about="Find the target that names an element. Nothing is tapped." tools={<DevicePicker />}>
+  <Page
+    title="Inspector"
+    about="Find the target that names an element. Nothing is tapped."
+    tools={<DevicePicker />}
+  >
     <OnDevice>{(device) => <Surveyed device={device} />}</OnDevice>
   </Page>
 );

@@ -3,7 +3,19 @@ import { useState } from "preact/hooks";
 import { post, query, url } from "../api";
 import { counted, moment } from "../format";
 import { useAction, useLoad } from "../hooks";
-import { Await, Badge, Button, Card, Dialog, Empty, Field, Form, Page, Problem, text } from "../parts/kit";
+import {
+  Await,
+  Badge,
+  Button,
+  Card,
+  Dialog,
+  Empty,
+  Field,
+  Form,
+  Page,
+  Problem,
+  text,
+} from "../parts/kit";
 import { Allowed, Consent, type Source } from "../parts/Review";
 import type { Finding, Permissions } from "../records";
 
@@ -17,7 +29,13 @@ interface Market {
 
 interface Found {
   market: string;
-  listing: { name: string; version: string; description: string; skills: Permissions[]; warnings: Finding[] };
+  listing: {
+    name: string;
+    version: string;
+    description: string;
+    skills: Permissions[];
+    warnings: Finding[];
+  };
 }
 
 interface Shelf {
@@ -25,7 +43,13 @@ interface Shelf {
   found: Found[];
 }
 
-function Package({ found: { market, listing }, review }: { found: Found; review: (source: Source) => void }): VNode {
+function Package({
+  found: { market, listing },
+  review,
+}: {
+  found: Found;
+  review: (source: Source) => void;
+}): VNode {
   const source = { market: { market, package: `${listing.name}@${listing.version}` } };
   return (
     <div class="inset">
@@ -37,8 +61,14 @@ function Package({ found: { market, listing }, review }: { found: Found; review:
           </span>
         </p>
         <div class="row">
-          {listing.warnings.length > 0 && <Badge tone="warn">{counted(listing.warnings.length, "warning")}</Badge>}
-          <button class="button" aria-label={`Review ${listing.name}`} onClick={() => review(source)}>
+          {listing.warnings.length > 0 && (
+            <Badge tone="warn">{counted(listing.warnings.length, "warning")}</Badge>
+          )}
+          <button
+            class="button"
+            aria-label={`Review ${listing.name}`}
+            onClick={() => review(source)}
+          >
             Review
           </button>
         </div>
@@ -86,7 +116,10 @@ export function Markets(): VNode {
   const [asking, setAsking] = useState(false);
   const [refreshing, adding] = [useAction(loaded.reload), useAction(loaded.reload)];
   const add = async (fields: FormData): Promise<void> => {
-    await post("/ui/api/markets", { source: text(fields, "source").trim(), key: text(fields, "key").trim() || null });
+    await post("/ui/api/markets", {
+      source: text(fields, "source").trim(),
+      key: text(fields, "key").trim() || null,
+    });
     setAsking(false);
   };
   const one = ({ name, source, key, packages, expires_at }: Market): VNode => (
@@ -99,7 +132,9 @@ export function Markets(): VNode {
           {source} · {key}
         </span>
       </span>
-      {Date.parse(expires_at) < Date.now() && <Badge tone="bad">Expired {moment(expires_at)}</Badge>}
+      {Date.parse(expires_at) < Date.now() && (
+        <Badge tone="bad">Expired {moment(expires_at)}</Badge>
+      )}
       <Button action={refreshing} work={() => post(url`/ui/api/markets/${name}/refresh`)}>
         Refresh
       </Button>
@@ -111,7 +146,11 @@ export function Markets(): VNode {
     </button>
   );
   return (
-    <Page title="Markets" about="A package is verified and audited here, whatever its market says of it." tools={tools}>
+    <Page
+      title="Markets"
+      about="A package is verified and audited here, whatever its market says of it."
+      tools={tools}
+    >
       <Await loaded={loaded}>
         {({ markets }) =>
           markets.length ? (
@@ -126,8 +165,8 @@ export function Markets(): VNode {
             <Card>
               <Empty title="You follow no market">
                 <p>
-                  A market is a signed list of skills in a folder, a git repository or a website. thenar comes with
-                  none.
+                  A market is a signed list of skills in a folder, a git repository or a website.
+                  thenar comes with none.
                 </p>
               </Empty>
             </Card>

@@ -38,7 +38,12 @@ function Bars({ metric }: { metric: MetricChange }): VNode {
         <div class="bar" key={side}>
           <svg role="img" aria-label={side}>
             <rect class="track" width="100%" height="100%" rx={3} />
-            <rect class={side} width={`${(100 * Math.max(0, metric[side] ?? 0)) / whole}%`} height="100%" rx={3} />
+            <rect
+              class={side}
+              width={`${(100 * Math.max(0, metric[side] ?? 0)) / whole}%`}
+              height="100%"
+              rx={3}
+            />
           </svg>
           <span class="soft">{metric[side] === null ? "not given" : `${metric[side]}${unit}`}</span>
         </div>
@@ -69,7 +74,9 @@ function Chart({ before, after }: { before: string; after: string }): VNode {
 }
 
 function Compared({ device }: { device: string }): VNode {
-  const loaded = useLoad<TaskList>(`/v1/tasks?${query({ skill: SKILL, status: "succeeded", device })}`);
+  const loaded = useLoad<TaskList>(
+    `/v1/tasks?${query({ skill: SKILL, status: "succeeded", device })}`,
+  );
   const [picked, setPicked] = useState<{ before?: string; after?: string }>({});
   const taking = useAction(loaded.reload);
   const take = async (): Promise<void> => {
@@ -78,13 +85,21 @@ function Compared({ device }: { device: string }): VNode {
     setPicked({ before: picked.before });
   };
   const snapshots = (loaded.data?.tasks ?? []).flatMap((task) =>
-    task.artifacts.filter((artifact) => !artifact.deleted_at).map(({ id }) => ({ id, at: task.created_at })),
+    task.artifacts
+      .filter((artifact) => !artifact.deleted_at)
+      .map(({ id }) => ({ id, at: task.created_at })),
   );
-  const sides = { before: picked.before ?? snapshots[1]?.id, after: picked.after ?? snapshots[0]?.id };
+  const sides = {
+    before: picked.before ?? snapshots[1]?.id,
+    after: picked.after ?? snapshots[0]?.id,
+  };
   const picker = (side: "before" | "after", label: string): VNode => (
     <div class={`key ${side}`}>
       <Field label={label}>
-        <select value={sides[side]} onChange={(event) => setPicked({ ...picked, [side]: event.currentTarget.value })}>
+        <select
+          value={sides[side]}
+          onChange={(event) => setPicked({ ...picked, [side]: event.currentTarget.value })}
+        >
           {snapshots.map(({ id, at }) => (
             <option key={id} value={id}>
               {moment(at)}
@@ -115,7 +130,11 @@ function Compared({ device }: { device: string }): VNode {
               <Chart key={sides.before + sides.after} before={sides.before} after={sides.after} />
             </>
           ) : (
-            <Empty title={snapshots.length ? "There is one snapshot" : "There is no snapshot of this device"}>
+            <Empty
+              title={
+                snapshots.length ? "There is one snapshot" : "There is no snapshot of this device"
+              }
+            >
               <p>Take one before your test and one after it, to compare them.</p>
             </Empty>
           )
@@ -126,7 +145,11 @@ function Compared({ device }: { device: string }): VNode {
 }
 
 export const Performance = (): VNode => (
-  <Page title="Performance" about="CPU, memory and battery at two moments." tools={<DevicePicker />}>
+  <Page
+    title="Performance"
+    about="CPU, memory and battery at two moments."
+    tools={<DevicePicker />}
+  >
     <OnDevice>{(device) => <Compared device={device} />}</OnDevice>
   </Page>
 );

@@ -45,16 +45,24 @@ export function Policy(): VNode {
         {({ profile, file, rules, guards }) => (
           <>
             <Card title="Your rules">
-              {rules.length > 0 && <Table headings={["Rule", "Effect", "When"]} rows={rules.map(cells)} />}
+              {rules.length > 0 && (
+                <Table headings={["Rule", "Effect", "When"]} rows={rules.map(cells)} />
+              )}
               <p class="soft">
-                {rules.length === 0 && "There is none. "}An edit of <code>{file}</code> applies from the next action on.
+                {rules.length === 0 && "There is none. "}An edit of <code>{file}</code> applies from
+                the next action on.
               </p>
             </Card>
-            <Card title={guards.length ? `The ${profile} profile asks you` : `The ${profile} profile`}>
+            <Card
+              title={guards.length ? `The ${profile} profile asks you` : `The ${profile} profile`}
+            >
               {guards.length ? (
                 <Table
                   headings={["Guard", "When"]}
-                  rows={guards.map(({ name, meaning }) => [<code key="name">{name}</code>, sentence(meaning)])}
+                  rows={guards.map(({ name, meaning }) => [
+                    <code key="name">{name}</code>,
+                    sentence(meaning),
+                  ])}
                 />
               ) : (
                 <p>Every action is refused.</p>

@@ -11,19 +11,27 @@ import { Live } from "../parts/Screen";
 import type { Draft, Skill, Task } from "../records";
 import { go, taskLink } from "../world";
 
-async function start(device: string, skill: string, input: object, fields: FormData): Promise<void> {
+async function start(
+  device: string,
+  skill: string,
+  input: object,
+  fields: FormData,
+): Promise<void> {
   const [expect, evidence] = [lines(text(fields, "expect")), fields.has("evidence")];
   go(taskLink((await post<Task>("/v1/tasks", { device, skill, input, expect, evidence })).id));
 }
 
 const Ending = ({ expect = [] }: { expect?: string[] }): VNode => (
   <>
-    <Field label="Must show at the end" hint="Targets, one on each line. The host checks them on a fresh screen.">
+    <Field
+      label="Must show at the end"
+      hint="Targets, one on each line. The host checks them on a fresh screen."
+    >
       <textarea name="expect" rows={2} defaultValue={expect.join("\n")} />
     </Field>
     <label class="row">
-      <input type="checkbox" name="evidence" defaultChecked /> Keep a screenshot of each step, which takes a little
-      longer
+      <input type="checkbox" name="evidence" defaultChecked /> Keep a screenshot of each step, which
+      takes a little longer
     </label>
   </>
 );
@@ -43,7 +51,9 @@ function Confirm({ device, draft }: { device: string; draft: Draft }): VNode {
       <Form action={starting} submit={submit}>
         <p>
           <b>The draft</b>{" "}
-          <span class="soft">was written by {draft.model ?? "rules, with no model"}. Nothing has run yet.</span>
+          <span class="soft">
+            was written by {draft.model ?? "rules, with no model"}. Nothing has run yet.
+          </span>
         </p>
         <Field label="Exact goal">
           <input name="goal" required defaultValue={draft.goal} />
@@ -99,7 +109,10 @@ function Goal({ device }: { device: string }): VNode {
 function OneSkill({ device, skill }: { device: string; skill: Skill }): VNode {
   const [starting, schema] = [useAction(), skill.input ?? {}];
   return (
-    <Form action={starting} submit={async (fields) => start(device, skill.name, inputOf(schema, fields), fields)}>
+    <Form
+      action={starting}
+      submit={async (fields) => start(device, skill.name, inputOf(schema, fields), fields)}
+    >
       <div class="inset">
         <p>{skill.description}</p>
         <Allowed skill={skill} />
@@ -123,7 +136,11 @@ function Skills({ device, first }: { device: string; first: string }): VNode {
     <Card title="Or one skill">
       <Await loaded={loaded}>
         {(skills) => (
-          <select aria-label="Skill" value={name} onChange={(event) => setName(event.currentTarget.value)}>
+          <select
+            aria-label="Skill"
+            value={name}
+            onChange={(event) => setName(event.currentTarget.value)}
+          >
             <option value="">Choose a skill</option>
             {skills.map((one) => (
               <option key={one.name}>{one.name}</option>

@@ -7,12 +7,16 @@ export const SignedOut = (): VNode => (
         <img src="/ui/icon.svg" alt="" />
         thenar
       </div>
-      <h1>{location.hash === "#/spent" ? "That link has been used or has expired" : "You are signed out"}</h1>
+      <h1>
+        {location.hash === "#/spent"
+          ? "That link has been used or has expired"
+          : "You are signed out"}
+      </h1>
       <p>To sign in, run this on the machine where thenar runs:</p>
       <pre>thenar open</pre>
       <p class="soft">
-        It opens a link that works once, for two minutes. You stay signed in for two hours, or until the server
-        restarts.
+        It opens a link that works once, for two minutes. You stay signed in for two hours, or until
+        the server restarts.
       </p>
     </div>
   </main>

@@ -15,7 +15,11 @@ function Installed({ skill, close }: { skill: Skill; close: () => void }): VNode
       <p>{skill.key ? `Signed with ${skill.key}.` : "Unsigned: nothing proves who made it."}</p>
       <Await loaded={loaded}>{(audit) => <Audited audit={audit} />}</Await>
       <div class="row">
-        <Button action={removing} work={() => post(url`/ui/api/skills/${skill.name}/remove`).then(close)} kind="danger">
+        <Button
+          action={removing}
+          work={() => post(url`/ui/api/skills/${skill.name}/remove`).then(close)}
+          kind="danger"
+        >
           Remove this package
         </Button>
       </div>
@@ -51,7 +55,10 @@ export function Skills(): VNode {
     </button>
   );
   return (
-    <Page title="Skills" about="A skill can do only what is listed here, and only within your policy.">
+    <Page
+      title="Skills"
+      about="A skill can do only what is listed here, and only within your policy."
+    >
       <Await loaded={loaded}>
         {(skills) => {
           const installed = skills.filter((skill) => skill.origin === "installed");
@@ -65,8 +72,9 @@ export function Skills(): VNode {
                   />
                 ) : (
                   <p class="soft">
-                    There is none. Find one in a <a href="#/markets">market</a>, save one from a task in{" "}
-                    <a href="#/history">History</a>, or write one with <code>thenar skill new</code>.
+                    There is none. Find one in a <a href="#/markets">market</a>, save one from a
+                    task in <a href="#/history">History</a>, or write one with{" "}
+                    <code>thenar skill new</code>.
                   </p>
                 )}
               </Card>

@@ -14,8 +14,23 @@ import { taskLink, useWorld } from "../world";
 /** Of the display's width: a shorter stroke is a tap. */
 const SLOP = 0.03;
 const HOLD_MS = 600;
-const KEYS = ["back", "home", "recents", "enter", "delete", "tab", "hide_keyboard", "volume_down", "volume_up"];
-const ARROWS: Record<string, Point> = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
+const KEYS = [
+  "back",
+  "home",
+  "recents",
+  "enter",
+  "delete",
+  "tab",
+  "hide_keyboard",
+  "volume_down",
+  "volume_up",
+];
+const ARROWS: Record<string, Point> = {
+  ArrowUp: [0, -1],
+  ArrowDown: [0, 1],
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+};
 
 function gestureOf(from: Point, to: Point, ms: number, [width]: Point): Gesture {
   if (Math.hypot(to[0] - from[0], to[1] - from[1]) > width * SLOP)
@@ -35,18 +50,28 @@ function Pad({
 }): VNode {
   const down = useRef<{ from: Point; at: number; frame: Frame } | null>(null);
   const [[across, along], setCursor] = useState<Point>([50, 50]);
-  const cursor: Point = [Math.floor((across / 100) * frame.display[0]), Math.floor((along / 100) * frame.display[1])];
+  const cursor: Point = [
+    Math.floor((across / 100) * frame.display[0]),
+    Math.floor((along / 100) * frame.display[1]),
+  ];
   const press = (event: PointerEvent): void => {
     (event.currentTarget as Element).setPointerCapture(event.pointerId);
     down.current =
-      ready && event.button === 0 ? { from: pointOf(event, frame.display), at: event.timeStamp, frame } : null;
+      ready && event.button === 0
+        ? { from: pointOf(event, frame.display), at: event.timeStamp, frame }
+        : null;
   };
   const lift = (event: PointerEvent): void => {
     const began = down.current;
     down.current = null;
     if (began)
       send(
-        gestureOf(began.from, pointOf(event, frame.display), event.timeStamp - began.at, frame.display),
+        gestureOf(
+          began.from,
+          pointOf(event, frame.display),
+          event.timeStamp - began.at,
+          frame.display,
+        ),
         began.frame,
       );
   };
@@ -101,8 +126,8 @@ function InHand({ device }: { device: string }): VNode {
       <div class="stack">
         <Card title="The phone is yours">
           <p>
-            Click the picture to tap, hold to press, and drag to swipe. By keyboard, aim on it with the arrow keys and
-            press Enter.
+            Click the picture to tap, hold to press, and drag to swipe. By keyboard, aim on it with
+            the arrow keys and press Enter.
           </p>
           <form class="row" autocomplete="off" onSubmit={type}>
             <input
@@ -132,11 +157,14 @@ function InHand({ device }: { device: string }): VNode {
           </div>
           <Problem
             failure={
-              sending.failure?.code === "NO_ANSWER" ? { ...sending.failure, outcome: "unknown" } : sending.failure
+              sending.failure?.code === "NO_ANSWER"
+                ? { ...sending.failure, outcome: "unknown" }
+                : sending.failure
             }
           />
           <p class="soft">
-            Each input is aimed at the picture that you see, and is never sent again. What you type is not stored.
+            Each input is aimed at the picture that you see, and is never sent again. What you type
+            is not stored.
           </p>
         </Card>
         <Waiting device={device} />
@@ -146,7 +174,13 @@ function InHand({ device }: { device: string }): VNode {
         failure={failure}
         caption={ready ? <span class="live">Live · {device}</span> : "Waiting for a fresh picture…"}
       >
-        {frame && <Pad frame={frame} ready={ready} send={(gesture, at) => sending.run(input(gesture, at))} />}
+        {frame && (
+          <Pad
+            frame={frame}
+            ready={ready}
+            send={(gesture, at) => sending.run(input(gesture, at))}
+          />
+        )}
       </Screen>
     </div>
   );
@@ -177,14 +211,20 @@ function Offer({ device }: { device: string }): VNode {
     <div class="beside">
       <div class="stack">
         <Card title="Agents have this phone">
-          <p>Take it over to enter a password, get past a check, or stop something that looks wrong.</p>
+          <p>
+            Take it over to enter a password, get past a check, or stop something that looks wrong.
+          </p>
           <ul class="points">
             <li>The running task pauses after its present action, and recordings stop.</li>
             <li>Agents can neither see nor act until you release it, even after a restart.</li>
             <li>Once you do, the task looks at the screen again before it acts.</li>
           </ul>
           <div class="row">
-            <Button action={taking} work={() => post(url`/v1/devices/${device}/takeover`)} kind="primary">
+            <Button
+              action={taking}
+              work={() => post(url`/v1/devices/${device}/takeover`)}
+              kind="primary"
+            >
               Take over
             </Button>
           </div>
@@ -200,10 +240,18 @@ function Offer({ device }: { device: string }): VNode {
 export function Takeover(): VNode {
   const { takeovers } = useWorld();
   return (
-    <Page title="Takeover" about="Use the phone yourself, with the agents shut out." tools={<DevicePicker />}>
+    <Page
+      title="Takeover"
+      about="Use the phone yourself, with the agents shut out."
+      tools={<DevicePicker />}
+    >
       <OnDevice>
         {(device) =>
-          takeovers.some((one) => one.device === device) ? <InHand device={device} /> : <Offer device={device} />
+          takeovers.some((one) => one.device === device) ? (
+            <InHand device={device} />
+          ) : (
+            <Offer device={device} />
+          )
         }
       </OnDevice>
     </Page>

@@ -47,11 +47,17 @@ function Picture({ task, shown }: { task: Task; shown?: number }): VNode {
   if (chosen) return <StepPicture key={shown} task={task} step={chosen} aimed />;
   const last = task.steps.findLast((step) => kept(task, step.evidence));
   if (!isOpen(task) && last) return <StepPicture task={task} step={last} aimed={false} />;
-  if (!isOpen(task) && Date.now() - Date.parse(task.created_at) - (task.duration_ms ?? 0) > JUST_NOW) {
+  if (
+    !isOpen(task) &&
+    Date.now() - Date.parse(task.created_at) - (task.duration_ms ?? 0) > JUST_NOW
+  ) {
     return <Screen missing="No screenshots were kept." caption={task.device} />;
   }
   return (
-    <Live device={task.device} aim={task.approval?.aim ?? task.steps.find((step) => step.status === "pending")?.aim} />
+    <Live
+      device={task.device}
+      aim={task.approval?.aim ?? task.steps.find((step) => step.status === "pending")?.aim}
+    />
   );
 }
 
@@ -63,7 +69,10 @@ const Acceptance = ({ task }: { task: Task }): VNode => (
     <ul class="list">
       {task.checks.map(({ condition, source, passed, counted }, place) => (
         <li key={place}>
-          <Mark tone={passed ? (counted ? "good" : "plain") : "bad"} label={passed ? "held" : "failed"} />
+          <Mark
+            tone={passed ? (counted ? "good" : "plain") : "bad"}
+            label={passed ? "held" : "failed"}
+          />
           <span class="what">
             <code>{condition}</code>
           </span>
@@ -78,7 +87,8 @@ const Acceptance = ({ task }: { task: Task }): VNode => (
 );
 
 function Data({ value }: { value: Json }): VNode {
-  if (typeof value !== "object" || Array.isArray(value)) return <pre>{JSON.stringify(value, null, 2)}</pre>;
+  if (typeof value !== "object" || Array.isArray(value))
+    return <pre>{JSON.stringify(value, null, 2)}</pre>;
   const shown = (one: Json): VNode | string =>
     typeof one === "object" && one ? (
       <pre>{JSON.stringify(one, null, 2)}</pre>
@@ -92,7 +102,9 @@ function Data({ value }: { value: Json }): VNode {
 
 function Details({ task }: { task: Task }): VNode {
   const rounds = task.rounds.map(({ number, text, calls }) =>
-    [`${number}.`, text, ...calls.map((call) => `${call.skill} ${plain(call.input)}`)].filter(Boolean).join(" "),
+    [`${number}.`, text, ...calls.map((call) => `${call.skill} ${plain(call.input)}`)]
+      .filter(Boolean)
+      .join(" "),
   );
   const log = task.logs.map(({ level, message }) => `${level}: ${message}`);
   return (
@@ -154,10 +166,16 @@ function Shown({ task }: { task: Task }): VNode {
       </a>
     </>
   );
-  const facts = [gist(task), task.device, task.caller, moment(task.created_at), duration(task.duration_ms)].filter(
-    Boolean,
+  const facts = [
+    gist(task),
+    task.device,
+    task.caller,
+    moment(task.created_at),
+    duration(task.duration_ms),
+  ].filter(Boolean);
+  const others = task.artifacts.filter(
+    (artifact) => !task.steps.some((step) => step.evidence === artifact.id),
   );
-  const others = task.artifacts.filter((artifact) => !task.steps.some((step) => step.evidence === artifact.id));
   return (
     <Page
       title={task.skill}
@@ -191,7 +209,9 @@ function Shown({ task }: { task: Task }): VNode {
               )
             }
           >
-            {task.steps.length === 0 && <p class="soft">{isOpen(task) ? "None yet." : "It took no action."}</p>}
+            {task.steps.length === 0 && (
+              <p class="soft">{isOpen(task) ? "None yet." : "It took no action."}</p>
+            )}
             <Timeline
               steps={task.steps}
               shown={shown}

@@ -5,9 +5,17 @@ import type { Artifact } from "../records";
 import { Card } from "./kit";
 
 function Preview({ artifact: { id, media_type } }: { artifact: Artifact }): VNode {
-  if (media_type.startsWith("video/")) return <video class="media" controls preload="metadata" src={content(id)} />;
-  if (media_type.startsWith("audio/")) return <audio controls preload="metadata" src={content(id)} />;
-  return <>{media_type.startsWith("image/") && <img class="media" src={content(id)} alt="A screenshot" />}</>;
+  if (media_type.startsWith("video/"))
+    return <video class="media" controls preload="metadata" src={content(id)} />;
+  if (media_type.startsWith("audio/"))
+    return <audio controls preload="metadata" src={content(id)} />;
+  return (
+    <>
+      {media_type.startsWith("image/") && (
+        <img class="media" src={content(id)} alt="A screenshot" />
+      )}
+    </>
+  );
 }
 
 export const Artifacts = ({ artifacts }: { artifacts: Artifact[] }): VNode => (

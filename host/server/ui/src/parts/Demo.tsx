@@ -39,7 +39,13 @@ function One({ scene }: { scene: Scene }): VNode {
           <div class="row">
             {task.steps.map(
               ({ evidence, number }) =>
-                evidence && <img key={number} src={content(evidence)} alt={`The screen after step ${number}`} />,
+                evidence && (
+                  <img
+                    key={number}
+                    src={content(evidence)}
+                    alt={`The screen after step ${number}`}
+                  />
+                ),
             )}
           </div>
         </div>

@@ -8,7 +8,9 @@ export function DevicePicker(): VNode {
     <label class="row soft">
       Device
       <select value={chosen} onChange={(event) => choose(event.currentTarget.value)}>
-        {!devices.some((device) => device.id === chosen) && <option value={chosen}>{chosen || "None chosen"}</option>}
+        {!devices.some((device) => device.id === chosen) && (
+          <option value={chosen}>{chosen || "None chosen"}</option>
+        )}
         {devices.map(({ id, model }) => (
           <option key={id} value={id}>
             {model && id !== "virtual" ? `${model} (${id})` : id}

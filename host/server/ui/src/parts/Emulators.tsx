@@ -19,7 +19,11 @@ const STATES: Record<Emulator["state"], [Tone, string]> = {
 function One({ emulator, changed }: { emulator: Emulator; changed: () => void }): VNode {
   const [doomed, setDoomed] = useState(false);
   // A start is answered only once Android is up, and a stop must be able to end it.
-  const [starting, other, destroying] = [useAction(changed), useAction(changed), useAction(changed)];
+  const [starting, other, destroying] = [
+    useAction(changed),
+    useAction(changed),
+    useAction(changed),
+  ];
   const [path, name, [tone, step]] = [
     url`/v1/emulators/${emulator.id}`,
     emulator.key ?? emulator.id,
@@ -47,7 +51,11 @@ function One({ emulator, changed }: { emulator: Emulator; changed: () => void })
         <Dialog title={`Destroy ${name}?`} close={() => setDoomed(false)}>
           <p>Its apps and data are deleted, and its tokens revoked. This cannot be undone.</p>
           <div class="row">
-            <Button action={destroying} work={() => request(path, { method: "DELETE" })} kind="danger">
+            <Button
+              action={destroying}
+              work={() => request(path, { method: "DELETE" })}
+              kind="danger"
+            >
               Destroy for good
             </Button>
           </div>
@@ -65,7 +73,10 @@ export function Emulators(): VNode {
   const changed = (): void => [loaded.reload, refresh].forEach((reload) => reload());
   const creating = useAction(changed);
   const create = async (fields: FormData): Promise<void> => {
-    await post("/v1/emulators", { key: text(fields, "key") || null, template: text(fields, "template") || null });
+    await post("/v1/emulators", {
+      key: text(fields, "key") || null,
+      template: text(fields, "template") || null,
+    });
     setAsking(false);
   };
   return (
@@ -86,7 +97,10 @@ export function Emulators(): VNode {
               ))}
             </ul>
           ) : (
-            <p class="soft">There is none. Each is a private phone for one agent, and there is room for {capacity}.</p>
+            <p class="soft">
+              There is none. Each is a private phone for one agent, and there is room for {capacity}
+              .
+            </p>
           )
         }
       </Await>

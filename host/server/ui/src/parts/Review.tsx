@@ -11,7 +11,13 @@ import { Badge, Button, Dialog, Facts, Problem } from "./kit";
 export const apps = (patterns: string[]): string =>
   patterns.map((pattern) => (/^[*.]+$/.test(pattern) ? "every app" : pattern)).join(", ");
 
-export const Allowed = ({ skill, more = [] }: { skill: Permissions; more?: [string, string][] }): VNode => (
+export const Allowed = ({
+  skill,
+  more = [],
+}: {
+  skill: Permissions;
+  more?: [string, string][];
+}): VNode => (
   <Facts
     rows={[
       ["May", sentence(skill.may.join(", "))],
@@ -27,7 +33,9 @@ const Findings = ({ findings }: { findings: Finding[] }): VNode => (
   <>
     {findings.map(({ level, message, check, basis }, place) => (
       <p key={place}>
-        <Badge tone={level === "fail" ? "bad" : "warn"}>{level === "fail" ? "Fails" : "Warning"}</Badge>{" "}
+        <Badge tone={level === "fail" ? "bad" : "warn"}>
+          {level === "fail" ? "Fails" : "Warning"}
+        </Badge>{" "}
         {sentence(message)}{" "}
         <span class="soft">
           ({check}, {basis})
@@ -82,7 +90,9 @@ interface Offer {
 export function Consent({ source, close }: { source: Source; close: () => void }): VNode {
   const [offer, setOffer] = useState<Offer>();
   const action = useAction();
-  const [fetchOnce] = useState(() => () => action.run(() => post<Offer>("/ui/api/offer", { source }).then(setOffer)));
+  const [fetchOnce] = useState(
+    () => () => action.run(() => post<Offer>("/ui/api/offer", { source }).then(setOffer)),
+  );
   useEffect(() => fetchOnce(), [fetchOnce]);
   const install = (one: Offer) => async () => {
     await post("/ui/api/install", { source, digest: one.audit.digest });
@@ -107,7 +117,8 @@ export function Consent({ source, close }: { source: Source; close: () => void }
           <div class="row" role="status">
             {offer.installed ? (
               <>
-                <Badge tone="good">Installed</Badge> <a href={`#/run/${offer.audit.skills[0]?.name}`}>Run it</a>
+                <Badge tone="good">Installed</Badge>{" "}
+                <a href={`#/run/${offer.audit.skills[0]?.name}`}>Run it</a>
               </>
             ) : (
               <Button action={action} work={install(offer)} kind="primary">

@@ -34,7 +34,8 @@ export function SaveAsSkill({ task, close }: { task: string; close: () => void }
             <Badge tone={learned.passed ? "good" : "bad"}>
               {learned.passed ? "Its test passes" : "Its test fails"}
             </Badge>{" "}
-            <b>{learned.skill}</b> has {counted(learned.steps, "step")}. It is in <code>{learned.folder}</code>.
+            <b>{learned.skill}</b> has {counted(learned.steps, "step")}. It is in{" "}
+            <code>{learned.folder}</code>.
           </p>
           <pre>{learned.manifest}</pre>
           {[...learned.problems, ...learned.notes].map((note) => (
@@ -51,7 +52,8 @@ export function SaveAsSkill({ task, close }: { task: string; close: () => void }
       ) : (
         <Form action={learning} submit={learn}>
           <p>
-            This makes a flow of the task's actions, which runs with no model, and tests it on the task's own screens.
+            This makes a flow of the task's actions, which runs with no model, and tests it on the
+            task's own screens.
           </p>
           <Field label="Name" hint="Small letters, digits and hyphens">
             <input name="name" required pattern="[a-z0-9\-]{1,50}" />

@@ -10,18 +10,30 @@ const choices = (schema: Schema): Json[] | undefined =>
 
 const isNumber = (schema: Schema): boolean => schema.type === "integer" || schema.type === "number";
 
-const isLines = (schema: Schema): boolean => schema.type === "array" && schema.items?.type === "string";
+const isLines = (schema: Schema): boolean =>
+  schema.type === "array" && schema.items?.type === "string";
 
-const shown = (value: Json): string => (typeof value === "boolean" ? (value ? "Yes" : "No") : plain(value));
+const shown = (value: Json): string =>
+  typeof value === "boolean" ? (value ? "Yes" : "No") : plain(value);
 
-function Input({ name, schema, required }: { name: string; schema: Schema; required: boolean }): VNode {
+function Input({
+  name,
+  schema,
+  required,
+}: {
+  name: string;
+  schema: Schema;
+  required: boolean;
+}): VNode {
   const fallback = schema.default === undefined ? "" : shown(schema.default);
   const own = { name: `input.${name}`, required };
   const options = choices(schema);
   if (options) {
     return (
       <select {...own}>
-        <option value="">{fallback ? `Default (${fallback})` : required ? "Choose" : "Not given"}</option>
+        <option value="">
+          {fallback ? `Default (${fallback})` : required ? "Choose" : "Not given"}
+        </option>
         {options.map((option, place) => (
           <option key={place} value={JSON.stringify(option)}>
             {shown(option)}
@@ -33,11 +45,24 @@ function Input({ name, schema, required }: { name: string; schema: Schema; requi
   if (isNumber(schema)) {
     const step = schema.type === "integer" ? 1 : "any";
     return (
-      <input {...own} type="number" min={schema.minimum} max={schema.maximum} step={step} placeholder={fallback} />
+      <input
+        {...own}
+        type="number"
+        min={schema.minimum}
+        max={schema.maximum}
+        step={step}
+        placeholder={fallback}
+      />
     );
   }
   if (schema.type === "string") return <input {...own} placeholder={fallback} />;
-  return <textarea {...own} rows={2} placeholder={isLines(schema) ? "One on each line" : fallback || "JSON"} />;
+  return (
+    <textarea
+      {...own}
+      rows={2}
+      placeholder={isLines(schema) ? "One on each line" : fallback || "JSON"}
+    />
+  );
 }
 
 export const SchemaFields = ({ schema }: { schema: Schema }): VNode => (
@@ -45,7 +70,11 @@ export const SchemaFields = ({ schema }: { schema: Schema }): VNode => (
     {Object.entries(schema.properties ?? {}).map(([name, one]) => {
       const required = schema.required?.includes(name) ?? false;
       return (
-        <Field key={name} label={sentence(words(name)) + (required ? "" : " (optional)")} hint={one.description}>
+        <Field
+          key={name}
+          label={sentence(words(name)) + (required ? "" : " (optional)")}
+          hint={one.description}
+        >
           <Input name={name} schema={one} required={required && one.default === undefined} />
         </Field>
       );
@@ -66,6 +95,10 @@ function valueOf(name: string, schema: Schema, given: string): Json {
 
 /** An empty field is left out. */
 export function inputOf(schema: Schema, fields: FormData): Record<string, Json> {
-  const given = Object.entries(schema.properties ?? {}).filter(([name]) => text(fields, `input.${name}`));
-  return Object.fromEntries(given.map(([name, one]) => [name, valueOf(name, one, text(fields, `input.${name}`))]));
+  const given = Object.entries(schema.properties ?? {}).filter(([name]) =>
+    text(fields, `input.${name}`),
+  );
+  return Object.fromEntries(
+    given.map(([name, one]) => [name, valueOf(name, one, text(fields, `input.${name}`))]),
+  );
 }

@@ -5,20 +5,45 @@ import type { Aim, Bounds, Failure, Point } from "../records";
 import { useFrames } from "./frames";
 
 /** Drawn over a picture, in the display's pixels. */
-export const Overlay = ({ display, children }: { display: Point; children?: ComponentChildren }): VNode => (
-  <svg class="overlay" viewBox={`0 0 ${display[0]} ${display[1]}`} preserveAspectRatio="none" aria-hidden="true">
+export const Overlay = ({
+  display,
+  children,
+}: {
+  display: Point;
+  children?: ComponentChildren;
+}): VNode => (
+  <svg
+    class="overlay"
+    viewBox={`0 0 ${display[0]} ${display[1]}`}
+    preserveAspectRatio="none"
+    aria-hidden="true"
+  >
     {children}
   </svg>
 );
 
-export const Box = ({ bounds: [left, top, right, bottom], kind }: { bounds: Bounds; kind: string }): VNode => (
-  <rect class={kind} x={left} y={top} width={Math.max(0, right - left)} height={Math.max(0, bottom - top)} rx={12} />
+export const Box = ({
+  bounds: [left, top, right, bottom],
+  kind,
+}: {
+  bounds: Bounds;
+  kind: string;
+}): VNode => (
+  <rect
+    class={kind}
+    x={left}
+    y={top}
+    width={Math.max(0, right - left)}
+    height={Math.max(0, bottom - top)}
+    rx={12}
+  />
 );
 
 /** Where a pointer is, in the display's pixels. */
 export function pointOf(event: MouseEvent, [width, height]: Point): Point {
   const box = (event.currentTarget as Element).getBoundingClientRect();
-  const within = (part: number, whole: number): number => Math.min(whole - 1, Math.max(0, Math.round(part * whole)));
+  const within = (part: number, whole: number): number =>
+    Math.min(whole - 1, Math.max(0, Math.round(part * whole)));
   return [
     within((event.clientX - box.left) / box.width, width),
     within((event.clientY - box.top) / box.height, height),

@@ -20,12 +20,20 @@ export function Verdict({ task }: { task: Task }): VNode {
   if (task.status !== "succeeded") return <Badge tone="bad">{sentence(words(task.status))}</Badge>;
   if (!task.verified) return <Badge tone="plain">Done, not verified</Badge>;
   const byModel = task.checks.every((check) => check.source === "model");
-  return <Badge tone={byModel ? "warn" : "good"}>{byModel ? "Verified on the model's terms" : "Verified"}</Badge>;
+  return (
+    <Badge tone={byModel ? "warn" : "good"}>
+      {byModel ? "Verified on the model's terms" : "Verified"}
+    </Badge>
+  );
 }
 
 function Decision({ step: { decision, status } }: { step: Step }): VNode {
   if (!decision) return <></>;
-  const word = { allow: "allowed", ask: status === "rejected" ? "asked" : "asked, and approved", deny: "denied" };
+  const word = {
+    allow: "allowed",
+    ask: status === "rejected" ? "asked" : "asked, and approved",
+    deny: "denied",
+  };
   return (
     <span class="soft">
       <Badge tone={EFFECT_TONES[decision.effect]}>{word[decision.effect]}</Badge> by {decision.rule}
@@ -66,9 +74,19 @@ export function Timeline(props: {
         const picture = props.pictureOf(step);
         return (
           <li key={step.number}>
-            <button class="step" aria-pressed={step.number === props.shown} onClick={() => props.show(step.number)}>
+            <button
+              class="step"
+              aria-pressed={step.number === props.shown}
+              onClick={() => props.show(step.number)}
+            >
               <StepLine step={step} />
-              {picture && <img src={content(picture)} loading="lazy" alt={`The screen after step ${step.number}`} />}
+              {picture && (
+                <img
+                  src={content(picture)}
+                  loading="lazy"
+                  alt={`The screen after step ${step.number}`}
+                />
+              )}
             </button>
           </li>
         );

@@ -15,12 +15,21 @@ export interface Frame {
   epoch: number;
 }
 
-export async function fetchFrame(device: string, epoch: number, signal?: AbortSignal): Promise<Frame> {
+export async function fetchFrame(
+  device: string,
+  epoch: number,
+  signal?: AbortSignal,
+): Promise<Frame> {
   const answer = await request(url`/v1/devices/${device}/frame`, { signal });
   const image = new Image();
   image.src = URL.createObjectURL(await answer.blob());
   await image.decode();
-  return { src: image.src, display: [image.width, image.height], reference: answer.headers.get("thenar-frame"), epoch };
+  return {
+    src: image.src,
+    display: [image.width, image.height],
+    reference: answer.headers.get("thenar-frame"),
+    epoch,
+  };
 }
 
 export function useRevoking(frame?: Frame): void {

@@ -13,7 +13,9 @@ interface Holder {
   children?: ComponentChildren;
 }
 
-export function Page(props: Holder & { title: string; about?: ComponentChildren; tools?: ComponentChildren }): VNode {
+export function Page(
+  props: Holder & { title: string; about?: ComponentChildren; tools?: ComponentChildren },
+): VNode {
   return (
     <>
       <div class="heading">
@@ -28,7 +30,9 @@ export function Page(props: Holder & { title: string; about?: ComponentChildren;
   );
 }
 
-export function Card(props: Holder & { title?: string; tools?: ComponentChildren; tone?: Tone }): VNode {
+export function Card(
+  props: Holder & { title?: string; tools?: ComponentChildren; tone?: Tone },
+): VNode {
   return (
     <section class={`card ${props.tone ?? ""}`} aria-label={props.title}>
       {props.title && (
@@ -66,23 +70,38 @@ export const Problem = ({ failure }: { failure?: Failure | null }): VNode => (
         <p>
           {sentence(failure.message)} <code>{failure.code}</code>
         </p>
-        {failure.outcome === "unknown" && <p>It is not known whether this took effect. It was not sent again.</p>}
+        {failure.outcome === "unknown" && (
+          <p>It is not known whether this took effect. It was not sent again.</p>
+        )}
         {failure.hint && <p class="soft">{failure.hint}</p>}
       </div>
     )}
   </>
 );
 
-export function Await<T>({ loaded, children }: { loaded: Loaded<T>; children: (data: T) => ComponentChildren }): VNode {
+export function Await<T>({
+  loaded,
+  children,
+}: {
+  loaded: Loaded<T>;
+  children: (data: T) => ComponentChildren;
+}): VNode {
   return (
     <>
       <Problem failure={loaded.failure} />
-      {loaded.data === undefined ? !loaded.failure && <p class="soft loading">Loading…</p> : children(loaded.data)}
+      {loaded.data === undefined
+        ? !loaded.failure && <p class="soft loading">Loading…</p>
+        : children(loaded.data)}
     </>
   );
 }
 
-type ButtonProps = Holder & { action: Action; kind?: "primary" | "danger"; off?: boolean; label?: string };
+type ButtonProps = Holder & {
+  action: Action;
+  kind?: "primary" | "danger";
+  off?: boolean;
+  label?: string;
+};
 
 /** With no `work`, it submits its form. It keeps the focus while it is busy, which a disabled one would lose. */
 export function Button({
@@ -107,7 +126,9 @@ export function Button({
   );
 }
 
-export function Form(props: Holder & { action: Action; submit: (fields: FormData) => Promise<unknown> }): VNode {
+export function Form(
+  props: Holder & { action: Action; submit: (fields: FormData) => Promise<unknown> },
+): VNode {
   const submit = (event: Event): void => {
     event.preventDefault();
     const fields = new FormData(event.currentTarget as HTMLFormElement);
@@ -146,7 +167,13 @@ export const Facts = ({ rows }: { rows: [string, ComponentChildren][] }): VNode 
 );
 
 /** At a narrow width each row becomes a block, with the headings beside its cells. */
-export const Table = ({ headings, rows }: { headings: string[]; rows: ComponentChildren[][] }): VNode => (
+export const Table = ({
+  headings,
+  rows,
+}: {
+  headings: string[];
+  rows: ComponentChildren[][];
+}): VNode => (
   <table>
     <thead>
       <tr>
