@@ -72,6 +72,13 @@ def resident_mib(process: subprocess.Popen[str]) -> float:
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
+def cpu_seconds(process: subprocess.Popen[str]) -> float:
+    """User and system time, of all its threads."""
+    # The fields after the program's name, which may itself hold spaces.
+    fields = pathlib.Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 class Mcp:
     """The least that a client on stdio can do, so that its own time hides nothing."""
 
