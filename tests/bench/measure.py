@@ -6,6 +6,7 @@ import sys
 
 import overhead
 import peers
+import serving
 from subjects import LATENCIES, Subjects
 
 thenar, sandbox, tools, *chosen = sys.argv[1:]
@@ -17,6 +18,9 @@ measures = {
     "sandbox": [peers.sandbox(subjects)],
     "history": [overhead.history(subjects)],
     "watching": [overhead.watching(subjects, latency) for latency in LATENCIES],
+    "connections": [serving.connections(subjects)],
+    "ranges": [serving.range_time(subjects), serving.range_memory(subjects)],
+    "queue": [serving.queue(subjects)],
 }
 if not set(chosen) <= set(measures):
     sys.exit(f"The measures are: {' '.join(measures)}")
