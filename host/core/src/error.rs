@@ -83,6 +83,11 @@ impl Error {
         self
     }
 
+    /// The same error where earlier input has reached the phone, so that it was not a refusal.
+    pub fn after_input(self) -> Self {
+        if self.outcome == Outcome::Rejected { self.outcome(Outcome::Failed) } else { self }
+    }
+
     pub fn detail(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.details.insert(key.into(), value.into());
         self

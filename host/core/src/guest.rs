@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{Action, Ambient, Chore, Result, Search};
+use crate::{Action, Ambient, DeviceOp, Result, Search};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ScreenInfo {
@@ -41,14 +41,6 @@ pub struct Change {
     pub screen: ScreenInfo,
 }
 
-impl Change {
-    /// In the form that every built-in action gives.
-    pub fn to_json(&self) -> Value {
-        let Self { changed, new_page, settled, diff, screen: ScreenInfo { app, title, hash, .. } } = self;
-        json!({"changed": changed, "new_page": new_page, "settled": settled, "app": app, "title": title, "hash": hash, "diff": diff})
-    }
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Collection {
     pub elements: Vec<ElementInfo>,
@@ -71,9 +63,21 @@ pub struct ViewOptions {
     pub skip: usize,
 }
 
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct ScreenshotOptions {
+    pub max_side: Option<u32>,
+    /// Draw each control's ref on it.
+    pub marks: bool,
+}
+
 /// All that a guest can ask for. An error is a value that the guest may handle.
+pub trait Host: PhoneCalls + SkillCalls {}
+
+impl<T: PhoneCalls + SkillCalls> Host for T {}
+
+/// The calls that the gate serves.
 #[async_trait]
-pub trait Host: Send + Sync {
+pub trait PhoneCalls: Send + Sync {
     async fn look(&self, options: ViewOptions) -> Result<ScreenInfo>;
     async fn find(&self, target: &str) -> Result<Vec<ElementInfo>>;
     async fn wait_until(&self, condition: &str, timeout_ms: u32) -> Result<ScreenInfo>;
@@ -81,10 +85,16 @@ pub trait Host: Send + Sync {
     async fn scroll_to(&self, search: Search) -> Result<Change>;
     async fn collect(&self, search: Search) -> Result<Collection>;
     async fn finish_verify(&self, conditions: Vec<String>) -> Result<bool>;
-    async fn screenshot(&self, max_side: Option<u32>, marks: bool) -> Result<Picture>;
-    async fn attend(&self, chore: Chore) -> Result<Value>;
-    async fn read_text(&self, bounds: bool) -> Result<ScreenInfo>;
+    async fn screenshot(&self, options: ScreenshotOptions) -> Result<Picture>;
+    /// Gives the report as the guest gets it, which is JSON so that it can gain fields.
+    async fn run_device_op(&self, op: DeviceOp) -> Result<Value>;
+    async fn read_text(&self, options: ViewOptions) -> Result<ScreenInfo>;
     async fn locate(&self, description: &str) -> Result<ElementInfo>;
+}
+
+/// The calls that the engine serves, since they need no phone.
+#[async_trait]
+pub trait SkillCalls: Send + Sync {
     async fn call_skill(&self, name: &str, input: &str) -> Result<String>;
     /// An error here ends the guest.
     fn log(&self, level: &str, message: &str) -> Result<()>;

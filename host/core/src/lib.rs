@@ -3,25 +3,26 @@
 mod action;
 mod ambient;
 pub mod apps;
-mod chore;
 pub mod code;
+mod device_op;
 mod error;
 mod guest;
 pub mod junit;
+pub mod model_text;
 mod round;
 pub mod setting_names;
 mod task;
 pub mod text;
-pub mod told;
 mod toml_file;
 mod transport;
 
 pub use action::{Action, Capability, Direction, Key, Search};
 pub use ambient::{Ambient, Clock};
-pub use chore::Chore;
+pub use device_op::DeviceOp;
 pub use error::{Error, Outcome, Result};
 pub use guest::{
-    Change, Collection, Component, ElementInfo, GuestLimits, Host, Picture, Runtime, ScreenInfo, ViewOptions,
+    Change, Collection, Component, ElementInfo, GuestLimits, Host, PhoneCalls, Picture, Runtime, ScreenInfo,
+    ScreenshotOptions, SkillCalls, ViewOptions,
 };
 pub use round::{Round, RoundCall, RoundStatus};
 pub use task::{
@@ -31,7 +32,15 @@ pub use task::{
 pub use toml_file::TomlFile;
 pub use transport::{Stream, Transport};
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use sha2::{Digest, Sha256};
+
+/// No state behind thenar's mutexes is left half-changed by a panic, so one task's panic need not
+/// stop the others.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// SHA-256, in lower-case hex.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
@@ -66,15 +75,13 @@ pub fn now() -> String {
     time_in(std::time::Duration::ZERO)
 }
 
-/// One page of what `fetch` gives when it is asked for so many, and the id to go on from if there is more.
-pub fn page<T>(
-    limit: u32,
-    fetch: impl FnOnce(u32) -> Result<Vec<T>>,
-    id: impl Fn(&T) -> String,
-) -> Result<(Vec<T>, Option<String>)> {
-    let mut items = fetch(limit.saturating_add(1))?;
-    let more = items.len() > limit as usize;
+/// One page of a list that was fetched with one item more than `limit`, and the id to go on from if
+/// that item was there.
+pub fn page<T>(mut items: Vec<T>, limit: u32, id: impl Fn(&T) -> String) -> (Vec<T>, Option<String>) {
+    if items.len() <= limit as usize {
+        return (items, None);
+    }
     items.truncate(limit as usize);
-    let next = items.last().filter(|_| more).map(id);
-    Ok((items, next))
+    let next = items.last().map(id);
+    (items, next)
 }

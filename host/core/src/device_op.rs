@@ -5,7 +5,7 @@ use crate::Capability;
 /// Something a skill asks of the phone that does not go through its screen.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Chore {
+pub enum DeviceOp {
     ListApps { filter: String, kind: String, limit: u32 },
     Inspect { app: String },
     Install { apk: String },
@@ -24,7 +24,7 @@ pub enum Chore {
     ListRecordings,
 }
 
-impl Chore {
+impl DeviceOp {
     pub fn capability(&self) -> Capability {
         match self {
             Self::ListApps { .. } | Self::Inspect { .. } => Capability::Inspect,
