@@ -7,7 +7,7 @@ use std::time::Instant;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use thenar_core::{
-    Action, Change, Chore, Collection, ElementInfo, Error, GuestLimits, Host, Picture, Result, ScreenInfo, Search,
+    Action, Change, Collection, DeviceOp, ElementInfo, Error, GuestLimits, Picture, Result, ScreenInfo, Search,
     ViewOptions,
 };
 use thenar_sandbox::Sandbox;
@@ -35,31 +35,39 @@ struct NoPhone;
 macro_rules! refuse {
     ($($name:ident($($argument:ty),*) -> $answer:ty;)*) => {
         #[async_trait]
-        impl Host for NoPhone {
+        impl thenar_core::PhoneCalls for NoPhone {
             $(async fn $name(&self, $(_: $argument),*) -> Result<$answer> {
                 Err(Error::invalid("there is no phone"))
             })*
 
-            fn log(&self, _: &str, _: &str) -> Result<()> {
-                Ok(())
-            }
+
         }
     };
 }
 
 refuse! {
-    look(ViewOptions) -> ScreenInfo;
-    find(&str) -> Vec<ElementInfo>;
-    wait_until(&str, u32) -> ScreenInfo;
-    act(Action) -> Change;
-    scroll_to(Search) -> Change;
-    collect(Search) -> Collection;
-    finish_verify(Vec<String>) -> bool;
-    screenshot(Option<u32>, bool) -> Picture;
-    attend(Chore) -> Value;
-    read_text(bool) -> ScreenInfo;
-    locate(&str) -> ElementInfo;
-    call_skill(&str, &str) -> String;
+look(ViewOptions) -> ScreenInfo;
+find(&str) -> Vec<ElementInfo>;
+wait_until(&str, u32) -> ScreenInfo;
+act(Action) -> Change;
+scroll_to(Search) -> Change;
+collect(Search) -> Collection;
+finish_verify(Vec<String>) -> bool;
+screenshot(thenar_core::ScreenshotOptions) -> Picture;
+run_device_op(DeviceOp) -> Value;
+read_text(ViewOptions) -> ScreenInfo;
+locate(&str) -> ElementInfo;
+}
+
+#[async_trait]
+impl thenar_core::SkillCalls for NoPhone {
+    async fn call_skill(&self, _: &str, _: &str) -> Result<String> {
+        Err(Error::invalid("there is no other skill"))
+    }
+
+    fn log(&self, _: &str, _: &str) -> Result<()> {
+        Ok(())
+    }
 }
 
 fn median(mut seconds: Vec<f64>) -> f64 {

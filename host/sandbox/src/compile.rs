@@ -1,6 +1,7 @@
 //! Compiles a component once, and keeps the code.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use thenar_core::text::shorten;
@@ -21,6 +22,25 @@ pub(crate) fn prune(cache: &Path, wanted: &[&str]) {
     strays.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|about| about.modified()).ok()));
     for file in strays.iter().skip(KEPT_STRAYS) {
         let _ = std::fs::remove_file(file.path());
+        let _ = std::fs::remove_file(checksum_path(&file.path()));
+    }
+}
+
+fn checksum_path(code: &Path) -> PathBuf {
+    code.with_extension("crc32")
+}
+
+/// It only has to notice damage, since nobody else can write the folder, and it is on the way to
+/// every first task. So it is a fast checksum and no digest.
+fn checksum_of(code: &Path) -> std::io::Result<String> {
+    let mut file = std::fs::File::open(code)?;
+    let mut checksum = crc32fast::Hasher::new();
+    let mut block = vec![0; 1 << 16];
+    loop {
+        match file.read(&mut block)? {
+            0 => return Ok(format!("{:08x}", checksum.finalize())),
+            length => checksum.update(&block[..length]),
+        }
     }
 }
 
@@ -48,7 +68,11 @@ impl Compiler {
 
     #[allow(unsafe_code, reason = "wasmtime cannot check compiled code")]
     fn cached(&self, file: &Path) -> Option<Compiled> {
-        // SAFETY: only `keep` writes this file, whole and never in place, in a folder private to the user.
+        if checksum_of(file).ok()? != std::fs::read_to_string(checksum_path(file)).ok()? {
+            return None;
+        }
+        // SAFETY: only `keep` writes this file, whole and never in place, in a folder private to
+        // the user, and it still has the checksum that `keep` gave it.
         unsafe { Compiled::deserialize_file(self.linker.engine(), file) }.ok()
     }
 
@@ -56,6 +80,7 @@ impl Compiler {
         let next = tempfile::NamedTempFile::new_in(&self.cache)?;
         std::fs::write(&next, compiled.serialize()?)?;
         next.as_file().sync_all()?;
+        std::fs::write(checksum_path(file), checksum_of(next.path())?)?;
         next.persist(file)?;
         Ok(())
     }

@@ -1,17 +1,17 @@
-use thenar_core::Chore;
+use thenar_core::DeviceOp;
 
 use super::{Guest, Reply, wit};
 
 impl wit::lifecycle::Host for Guest {
     async fn stop_app(&mut self, app: String) -> Reply<String> {
-        self.attend(Chore::Stop { app }).await
+        self.run_device_op(DeviceOp::Stop { app }).await
     }
 
     async fn clear_data(&mut self, app: String) -> Reply<String> {
-        self.attend(Chore::ClearData { app }).await
+        self.run_device_op(DeviceOp::ClearData { app }).await
     }
 
     async fn uninstall_app(&mut self, app: String) -> Reply<String> {
-        self.attend(Chore::Uninstall { app }).await
+        self.run_device_op(DeviceOp::Uninstall { app }).await
     }
 }

@@ -1,9 +1,9 @@
-use thenar_core::Chore;
+use thenar_core::DeviceOp;
 
 use super::{Guest, Reply, wit};
 
 impl wit::logs::Host for Guest {
     async fn capture_logs(&mut self, app: Option<String>, level: String, lines: u32) -> Reply<String> {
-        self.attend(Chore::Logs { app, level, lines }).await
+        self.run_device_op(DeviceOp::Logs { app, level, lines }).await
     }
 }

@@ -1,9 +1,9 @@
-use thenar_core::Chore;
+use thenar_core::DeviceOp;
 
 use super::{Guest, Reply, wit};
 
 impl wit::metrics::Host for Guest {
     async fn measure(&mut self) -> Reply<String> {
-        self.attend(Chore::Measure).await
+        self.run_device_op(DeviceOp::Measure).await
     }
 }

@@ -22,7 +22,7 @@ mod types;
 mod verify;
 mod vision;
 
-use thenar_core::{Action, Chore};
+use thenar_core::{Action, DeviceOp};
 
 use crate::bindings::thenar::skill as wit;
 use crate::guest::Guest;
@@ -30,8 +30,8 @@ use crate::guest::Guest;
 type Reply<T> = Result<T, wit::types::Failure>;
 
 impl Guest {
-    async fn attend(&mut self, chore: Chore) -> Reply<String> {
-        Ok(self.host().attend(chore).await?.to_string())
+    async fn run_device_op(&mut self, op: DeviceOp) -> Reply<String> {
+        Ok(self.host().run_device_op(op).await?.to_string())
     }
 
     async fn act(&mut self, action: Action) -> Reply<wit::types::Change> {
