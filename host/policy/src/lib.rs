@@ -3,6 +3,7 @@
 
 mod control;
 mod guard;
+mod misspelled;
 mod reading;
 mod request;
 mod rule;
@@ -10,8 +11,7 @@ mod spelling;
 mod words;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use thenar_core::{Decision, Effect, Result, TomlFile, code, text};
+use thenar_core::{Decision, Effect, Error, Result, TomlFile, code, text};
 
 pub use control::{Contact, Control, Kind};
 pub use guard::{Guard, is_system_dialog};
@@ -45,12 +45,46 @@ pub struct Policy {
     added_words: Option<Lexicon>,
 }
 
+#[derive(Serialize)]
+pub struct GuardReport {
+    pub name: Guard,
+    pub meaning: &'static str,
+}
+
+/// What is in force.
+#[derive(Serialize)]
+pub struct PolicyReport<'a> {
+    pub profile: Profile,
+    pub rules: &'a [Rule],
+    pub guards: Vec<GuardReport>,
+    pub file: String,
+    pub warnings: Vec<&'a Error>,
+}
+
 impl Policy {
-    /// What is in force, as `file` gives it.
-    pub fn report(&self, file: &std::path::Path) -> Value {
-        let guards: Vec<Value> =
-            self.guards().map(|guard| json!({"name": guard, "meaning": guard.meaning()})).collect();
-        json!({"profile": self.profile, "rules": self.rules, "guards": guards, "file": file.to_string_lossy()})
+    pub fn report(&self, file: &std::path::Path) -> PolicyReport<'_> {
+        PolicyReport {
+            profile: self.profile,
+            rules: &self.rules,
+            guards: self.guards().map(|guard| GuardReport { name: guard, meaning: guard.meaning() }).collect(),
+            file: file.to_string_lossy().into(),
+            warnings: self.warnings().collect(),
+        }
+    }
+
+    /// About the deny and ask rules that could not match as they are written.
+    pub fn warnings(&self) -> impl Iterator<Item = &Error> {
+        self.rules.iter().flat_map(|rule| &rule.warnings)
+    }
+
+    /// Whether a deny or ask rule names any device.
+    pub fn restricts_devices(&self) -> bool {
+        self.rules.iter().any(|rule| rule.effect != Effect::Allow && rule.when.contains_key("device"))
+    }
+
+    /// Whether a deny or ask rule names this one.
+    pub fn restricts_device(&self, name: &str) -> bool {
+        self.rules.iter().any(|rule| rule.restricts_device(name))
     }
 
     /// Those that its profile has.

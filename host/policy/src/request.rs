@@ -27,6 +27,8 @@ pub struct Request {
     pub publisher: String,
     pub capability: Capability,
     pub device: String,
+    /// The same phone's other names. A rule that restricts one of them restricts the phone.
+    pub device_aliases: Vec<String>,
     /// The app that owns the target.
     pub app: String,
     pub activity: String,
@@ -56,6 +58,7 @@ impl Request {
             publisher: String::new(),
             capability,
             device: String::new(),
+            device_aliases: Vec::new(),
             app: app.into(),
             activity: String::new(),
             settings_page: SettingsPage::of(app, ""),

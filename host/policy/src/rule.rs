@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use globset::{GlobBuilder, GlobSet};
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 use thenar_core::text::fold;
 use thenar_core::{Capability, Effect, Error, Result, TomlFile, code, text};
 use toml::Spanned;
 
+use crate::misspelled::meant_by;
 use crate::{Contact, Guard, Request, SettingsPage};
 
 #[derive(Deserialize)]
@@ -43,9 +44,31 @@ pub struct Rule {
     pub reason: Option<String>,
     #[serde(skip)]
     globs: BTreeMap<&'static str, GlobSet>,
+    /// Its patterns that can match nothing. Release 0.1.0 accepted them, so they do not stop a task.
+    #[serde(skip)]
+    pub(crate) warnings: Vec<Error>,
 }
 
-fn compile(key: &str, patterns: &[String]) -> Result<GlobSet> {
+fn cannot_match(key: &str, pattern: &str, meant: &[&str]) -> Error {
+    let error = Error::invalid(format!("{key} = {} can match nothing as it is written", text::quote(pattern)));
+    if meant.is_empty() {
+        return error.hint("The rule is ignored for it. An app is named by its package id, such as com.example.shop.");
+    }
+    let list: Vec<String> = meant.iter().map(|item| text::quote(item)).collect();
+    error.hint(format!("It is taken to mean this, so write: {key} = [{}]", list.join(", ")))
+}
+
+fn add_globs(set: &mut GlobSetBuilder, key: &str, pattern: &str) -> Result<()> {
+    let members = if key == "app" { thenar_core::apps::expand(pattern)? } else { vec![pattern] };
+    for member in members {
+        let glob = GlobBuilder::new(&fold(member)).backslash_escape(true).build();
+        set.add(glob.map_err(|cause| Error::invalid(cause.to_string()))?);
+    }
+    Ok(())
+}
+
+/// `meant` are further patterns, which stand in for those that can match nothing.
+fn compile(key: &str, patterns: &[String], meant: &[&str]) -> Result<GlobSet> {
     if patterns.is_empty() || patterns.iter().any(String::is_empty) {
         return Err(Error::invalid(format!("{key} is empty, so the rule could never apply")));
     }
@@ -53,7 +76,9 @@ fn compile(key: &str, patterns: &[String]) -> Result<GlobSet> {
     for pattern in patterns {
         let guards = Guard::ALL.map(text::word);
         match key {
-            "capability" => drop(pattern.parse::<Capability>()?),
+            "capability" => {
+                pattern.parse::<Capability>()?;
+            }
             "guard" if !guards.contains(pattern) => {
                 return Err(Error::unknown(code::INVALID_CONFIG, "guard", pattern, guards));
             }
@@ -68,15 +93,11 @@ fn compile(key: &str, patterns: &[String]) -> Result<GlobSet> {
             }
             _ => {}
         }
-        let members = if key == "app" { thenar_core::apps::expand(pattern)? } else { vec![pattern.as_str()] };
-        for member in members {
-            set.add(
-                GlobBuilder::new(&fold(member))
-                    .backslash_escape(true)
-                    .build()
-                    .map_err(|cause| Error::invalid(cause.to_string()))?,
-            );
-        }
+        add_globs(&mut set, key, pattern)?;
+    }
+    for pattern in meant {
+        // A part of a glob need not be one.
+        let _ = add_globs(&mut set, key, pattern);
     }
     set.build().map_err(|cause| Error::invalid(cause.to_string()))
 }
@@ -86,7 +107,8 @@ impl Rule {
         let Written { id, effect, reason, skill, publisher, capability, app, label, device, guard } = written;
         let line = file.line(span);
         let id = id.unwrap_or_else(|| format!("line-{line}"));
-        let mut rule = Self { id, effect, line, reason, when: BTreeMap::new(), globs: BTreeMap::new() };
+        let mut rule =
+            Self { id, effect, line, reason, when: BTreeMap::new(), globs: BTreeMap::new(), warnings: Vec::new() };
         let keys = ["skill", "publisher", "capability", "app", "label", "device", "guard"];
         for (key, words) in keys.into_iter().zip([skill, publisher, capability, app, label, device, guard]) {
             let Some(words) = words else { continue };
@@ -95,7 +117,16 @@ impl Rule {
                 Words::One(word) => vec![word.trim().into()],
                 Words::Many(words) => words.iter().map(|word| word.trim().into()).collect(),
             };
-            rule.globs.insert(key, compile(key, &patterns).map_err(|cause| file.locate(span, cause))?);
+            let mut all_meant = Vec::new();
+            // Guessing what an allow rule means would give authority that nobody wrote down.
+            if effect != Effect::Allow {
+                for pattern in &patterns {
+                    let Some(meant) = meant_by(key, pattern) else { continue };
+                    rule.warnings.push(file.locate(span.clone(), cannot_match(key, pattern, &meant)));
+                    all_meant.extend(meant);
+                }
+            }
+            rule.globs.insert(key, compile(key, &patterns, &all_meant).map_err(|cause| file.locate(span, cause))?);
             rule.when.insert(key, patterns);
         }
         Ok(rule)
@@ -118,7 +149,9 @@ impl Rule {
                 "skill" => is(&request.skill),
                 "publisher" => !request.publisher.is_empty() && is(&request.publisher),
                 "app" => is(&request.app) || covers_as_settings && is(thenar_core::apps::SETTINGS),
-                "device" => is(&request.device),
+                "device" => {
+                    is(&request.device) || request.device_aliases.iter().any(|name| self.restricts_device(name))
+                }
                 "guard" => tripped.iter().any(|guard| is(&text::word(guard))),
                 "label" => request
                     .pressed
@@ -135,6 +168,10 @@ impl Rule {
                 }
             }
         })
+    }
+
+    pub(crate) fn restricts_device(&self, name: &str) -> bool {
+        self.effect != Effect::Allow && self.globs.get("device").is_some_and(|set| set.is_match(fold(name)))
     }
 
     pub(crate) fn lifts(&self, guard: Guard) -> bool {
