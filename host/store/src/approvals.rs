@@ -5,7 +5,15 @@ use serde_json::json;
 use thenar_core::text::word;
 use thenar_core::{Approval, ApprovalStatus, Error, Event, Result, Task, code};
 
-use crate::{Actor, Db, Store, json, not_found};
+use crate::audit::Actor;
+use crate::changes::{Subscription, Topic};
+use crate::database::{Database, Db, json, not_found};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ApprovalFilter {
+    Pending,
+    All,
+}
 
 impl Db<'_> {
     fn save_approval(self, approval: &Approval, caller: &str) -> rusqlite::Result<()> {
@@ -15,6 +23,7 @@ impl Db<'_> {
             params![id, task, word(status), json(approval)],
         )?;
         self.add_event(task, &Event::Approval { approval: Box::new(approval.clone()) })?;
+        self.announce(Topic::Control);
         let actor = Actor {
             caller: caller.into(),
             skill: request.skill.clone(),
@@ -22,7 +31,10 @@ impl Db<'_> {
             device: request.device.clone(),
             task: task.clone(),
         };
-        let detail = json!({"approval": id, "status": status, "by": decided_by, "app": request.app, "action": request.action, "rule": request.rule});
+        let detail = json!({
+            "approval": id, "status": status, "by": decided_by,
+            "app": request.app, "action": request.action, "rule": request.rule,
+        });
         self.audit(&actor, "approval", detail)
     }
 
@@ -39,22 +51,28 @@ impl Db<'_> {
     }
 }
 
-impl Store {
-    pub fn add_approval(&self, approval: &Approval, caller: &str) -> Result<()> {
-        self.write(|db| db.save_approval(approval, caller))
+#[derive(Clone)]
+pub struct ApprovalStore(pub(crate) Database);
+
+impl ApprovalStore {
+    pub fn subscribe(&self) -> Subscription {
+        self.0.subscribe(Topic::Control)
+    }
+    pub fn add(&self, approval: &Approval, caller: &str) -> Result<()> {
+        self.0.write(|db| db.save_approval(approval, caller))
     }
 
-    pub fn approval(&self, id: &str) -> Result<Approval> {
-        self.read(|db| db.approval(id))?
+    pub fn get(&self, id: &str) -> Result<Approval> {
+        self.0
+            .read(|db| db.approval(id))?
             .ok_or_else(|| not_found("approval", id).hint("See those that wait with: thenar approval list"))
     }
 
     /// The newest first, starting after the approval `after`.
-    pub fn approvals(&self, only_pending: bool, after: Option<&str>, limit: u32) -> Result<Vec<Approval>> {
-        self.recover()?;
-        let which = if only_pending { "status = 'pending'" } else { "1" };
+    pub fn list(&self, filter: ApprovalFilter, after: Option<&str>, limit: u32) -> Result<Vec<Approval>> {
+        let which = if filter == ApprovalFilter::Pending { "status = 'pending'" } else { "1" };
         let before = "coalesce((SELECT seq FROM approvals WHERE id = ?), 1 << 62)";
-        self.read(|db| {
+        self.0.read(|db| {
             db.records(
                 &format!("SELECT record FROM approvals WHERE {which} AND seq < {before} ORDER BY seq DESC LIMIT ?"),
                 params![after, limit],
@@ -63,28 +81,28 @@ impl Store {
     }
 
     /// Moves an approval from one status to the next. One that is past its time expires instead.
-    pub fn move_approval(&self, id: &str, from: ApprovalStatus, to: ApprovalStatus, by: &str) -> Result<Approval> {
-        let moved = self.write(|db| {
+    pub fn change_status(&self, id: &str, from: ApprovalStatus, to: ApprovalStatus, by: &str) -> Result<Approval> {
+        let mut has_moved = false;
+        let approval = self.0.write(|db| {
             let Some(mut approval) = db.approval(id)? else { return Ok(None) };
             if approval.status != from {
-                return Ok(Some((approval, false)));
+                return Ok(Some(approval));
             }
             approval.status = if approval.expires_at <= thenar_core::now() { ApprovalStatus::Expired } else { to };
             if matches!(approval.status, ApprovalStatus::Approved | ApprovalStatus::Denied) {
                 approval.decided_by = Some(by.into());
             }
             db.save_approval(&approval, by)?;
-            let done = approval.status == to;
-            Ok(Some((approval, done)))
+            has_moved = approval.status == to;
+            Ok(Some(approval))
         })?;
-        match moved.ok_or_else(|| not_found("approval", id))? {
-            (approval, true) => Ok(approval),
-            (Approval { status: ApprovalStatus::Expired, .. }, _) => {
-                Err(Error::new(code::APPROVAL_EXPIRED, format!("the approval {id} has expired")))
-            }
-            (approval, _) => {
-                Err(Error::new(code::CONFLICT, format!("the approval {id} is {} already", word(approval.status))))
-            }
+        let approval = approval.ok_or_else(|| not_found("approval", id))?;
+        if has_moved {
+            return Ok(approval);
         }
+        if approval.status == ApprovalStatus::Expired {
+            return Err(Error::new(code::APPROVAL_EXPIRED, format!("the approval {id} has expired")));
+        }
+        Err(Error::new(code::CONFLICT, format!("the approval {id} is {} already", word(approval.status))))
     }
 }

@@ -1,16 +1,49 @@
 //! Files that tasks make. They are found by id, never by path.
 
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::PathBuf;
+
 use rusqlite::params;
+use serde_json::json;
+use sha2::{Digest, Sha256};
 use thenar_core::{Artifact, Error, Result, code};
 
-use crate::{Store, json, not_found, write_private};
+use crate::audit::Actor;
+use crate::database::{Database, json, not_found, off_the_workers};
+use crate::files::write_private;
 
-impl Store {
-    pub fn artifact_path(&self, artifact: &Artifact) -> std::path::PathBuf {
-        self.home.join("artifacts").join(artifact.file_name())
+fn unreadable(artifact: &Artifact, cause: std::io::Error) -> Error {
+    if cause.kind() == ErrorKind::NotFound {
+        return not_found("artifact", &artifact.id).hint("Its file has been deleted.");
+    }
+    Error::storage(&artifact.id, cause)
+}
+
+fn changed(artifact: &Artifact) -> Error {
+    Error::new(code::TAMPERED, format!("the file of {} has been changed", artifact.id))
+}
+
+fn digest_of(mut file: File) -> std::io::Result<String> {
+    let mut hash = Sha256::new();
+    let mut block = vec![0; 1 << 16];
+    loop {
+        match file.read(&mut block)? {
+            0 => return Ok(hex::encode(hash.finalize())),
+            length => hash.update(&block[..length]),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct ArtifactStore(pub(crate) Database);
+
+impl ArtifactStore {
+    pub fn path(&self, artifact: &Artifact) -> PathBuf {
+        self.0.home().join("artifacts").join(artifact.file_name())
     }
 
-    pub fn add_artifact(&self, root: &str, task: &str, media_type: &str, content: &[u8]) -> Result<Artifact> {
+    pub fn add(&self, root: &str, task: &str, media_type: &str, content: &[u8]) -> Result<Artifact> {
         let artifact = Artifact {
             id: thenar_core::new_id("f"),
             task: task.into(),
@@ -20,25 +53,63 @@ impl Store {
             created_at: thenar_core::now(),
             deleted_at: None,
         };
-        write_private(&self.artifact_path(&artifact), content)?;
-        self.write(|db| db.run("INSERT INTO artifacts VALUES (?, ?, ?)", params![artifact.id, root, json(&artifact)]))?;
+        off_the_workers(|| write_private(&self.path(&artifact), content))?;
+        self.0.write(|db| {
+            db.run("INSERT INTO artifacts VALUES (?, ?, ?)", params![artifact.id, root, json(&artifact)])
+        })?;
         Ok(artifact)
     }
 
-    pub fn artifact(&self, id: &str) -> Result<Artifact> {
-        self.read(|db| db.records("SELECT record FROM artifacts WHERE id = ?", [id]))?
-            .pop()
-            .ok_or_else(|| not_found("artifact", id))
+    pub fn get(&self, id: &str) -> Result<Artifact> {
+        let mut found = self.0.read(|db| db.records("SELECT record FROM artifacts WHERE id = ?", [id]))?;
+        found.pop().ok_or_else(|| not_found("artifact", id))
     }
 
-    pub fn artifact_content(&self, artifact: &Artifact) -> Result<Vec<u8>> {
-        let content = std::fs::read(self.artifact_path(artifact)).map_err(|cause| match cause.kind() {
-            std::io::ErrorKind::NotFound => not_found("artifact", &artifact.id).hint("Its file has been deleted."),
-            _ => Error::storage(&artifact.id, cause),
-        })?;
-        match thenar_core::sha256(&content) == artifact.sha256 {
-            true => Ok(content),
-            false => Err(Error::new(code::TAMPERED, format!("the file of {} has been changed", artifact.id))),
+    /// The whole file, checked against its digest.
+    pub fn content(&self, artifact: &Artifact) -> Result<Vec<u8>> {
+        off_the_workers(|| {
+            let content = std::fs::read(self.path(artifact)).map_err(|cause| unreadable(artifact, cause))?;
+            if thenar_core::sha256(&content) != artifact.sha256 {
+                return Err(changed(artifact));
+            }
+            Ok(content)
+        })
+    }
+
+    /// Reads the whole file, without holding it in memory.
+    pub fn check_digest(&self, artifact: &Artifact) -> Result<()> {
+        let digest = off_the_workers(|| File::open(self.path(artifact)).and_then(digest_of));
+        if digest.map_err(|cause| unreadable(artifact, cause))? != artifact.sha256 {
+            return Err(changed(artifact));
         }
+        Ok(())
+    }
+
+    /// The check whose cost does not grow with the file.
+    pub fn check_size(&self, artifact: &Artifact) -> Result<()> {
+        let metadata = self.path(artifact).metadata().map_err(|cause| unreadable(artifact, cause))?;
+        if metadata.len() != artifact.bytes {
+            return Err(changed(artifact));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn remove_file(&self, artifact: &Artifact) -> Result<()> {
+        match std::fs::remove_file(self.path(artifact)) {
+            Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::storage(&artifact.id, cause)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Deletes the file. The record stays, and says when that was.
+    pub fn delete(&self, artifact: &Artifact, caller: &str) -> Result<()> {
+        self.0.check_not_read_only()?;
+        self.remove_file(artifact)?;
+        let record = json(&Artifact { deleted_at: Some(thenar_core::now()), ..artifact.clone() });
+        self.0.write(|db| {
+            db.run("UPDATE artifacts SET record = ? WHERE id = ?", [&record, &artifact.id])?;
+            let detail = json!({"artifact": artifact.id, "sha256": artifact.sha256});
+            db.audit(&Actor::operator(caller), "cleanup", detail)
+        })
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use thenar_core::{Error, Result, Task, code};
 
-use crate::{Db, Store, json};
+use crate::database::{Database, Db, json};
 
 const PAGE: usize = 5_000;
 
@@ -132,19 +132,61 @@ impl Db<'_> {
         self.set_mark("head", entry.seq, &hash)
     }
 
-    /// Gives each entry to `visit`, in order, until it fails.
-    fn walk(self, mut visit: impl FnMut(AuditEntry) -> Result<()>) -> rusqlite::Result<Result<()>> {
-        let mut after = i64::MIN;
-        loop {
-            let sql = "SELECT * FROM audit WHERE seq > ? ORDER BY seq LIMIT ?";
-            let page = self.rows(sql, params![after, PAGE as i64], entry)?;
-            let Some(last) = page.last() else { return Ok(Ok(())) };
-            after = last.seq;
-            if let Err(error) = page.into_iter().try_for_each(&mut visit) {
-                return Ok(Err(error));
-            }
+    fn audit_page(self, after: i64) -> rusqlite::Result<Vec<AuditEntry>> {
+        self.rows("SELECT * FROM audit WHERE seq > ? ORDER BY seq LIMIT ?", params![after, PAGE as i64], entry)
+    }
+}
+
+/// Gives each entry to `visit`, in order, until it fails. `page` reads those after a number.
+fn walk(
+    mut page: impl FnMut(i64) -> Result<Vec<AuditEntry>>,
+    mut visit: impl FnMut(AuditEntry) -> Result<()>,
+) -> Result<()> {
+    let mut after = i64::MIN;
+    loop {
+        let entries = page(after)?;
+        let Some(last) = entries.last() else { return Ok(()) };
+        after = last.seq;
+        for entry in entries {
+            visit(entry)?;
         }
     }
+}
+
+fn verify(db: Db<'_>, known: Option<&str>) -> Result<(AuditMark, u64)> {
+    let unreadable = |cause| Error::storage("thenar.db", cause);
+    let anchor = db.mark("anchor").map_err(unreadable)?;
+    let head = db.mark("head").map_err(unreadable)?;
+    let mut last = anchor.clone();
+    let mut count = 0;
+    let mut has_met_known = known.is_none_or(|known| known == anchor.hash);
+    let mut has_archive_entry = anchor.seq == 0;
+    let check = |entry: AuditEntry| {
+        if entry.seq != last.seq + 1 {
+            return Err(broken(format!("entry {} is missing", last.seq + 1)).detail("seq", last.seq + 1));
+        }
+        if entry.hash != entry.hash_after(&last.hash) {
+            return Err(broken(format!("entry {} was edited or moved", entry.seq)).detail("seq", entry.seq));
+        }
+        has_met_known |= known == Some(&entry.hash);
+        has_archive_entry |= entry.kind == "archive" && entry.detail == json(&anchor);
+        last = AuditMark { seq: entry.seq, hash: entry.hash };
+        count += 1;
+        Ok(())
+    };
+    walk(|after| db.audit_page(after).map_err(unreadable), check)?;
+    if last != head {
+        return Err(broken(format!("it ends at entry {}, but {} were written", last.seq, head.seq)));
+    }
+    if !has_archive_entry {
+        let gone = anchor.seq;
+        return Err(broken(format!("its first {gone} entries are gone, and it records no archive of them")));
+    }
+    if !has_met_known {
+        return Err(broken("no entry has the hash that was given".into())
+            .hint("If that entry was archived, look for it in the archive."));
+    }
+    Ok((head, count))
 }
 
 fn write_line(out: &mut impl Write, entry: &AuditEntry) -> Result<()> {
@@ -152,72 +194,54 @@ fn write_line(out: &mut impl Write, entry: &AuditEntry) -> Result<()> {
         .map_err(|cause| Error::storage("the export", cause))
 }
 
-impl Store {
-    pub fn audit(&self, actor: &Actor, kind: &str, detail: Value) -> Result<()> {
-        self.write(|db| db.audit(actor, kind, detail))
+#[derive(Clone)]
+pub struct AuditLog(pub(crate) Database);
+
+impl AuditLog {
+    pub fn append(&self, actor: &Actor, kind: &str, detail: Value) -> Result<()> {
+        self.0.write(|db| db.audit(actor, kind, detail))
     }
 
     /// The newest first.
-    pub fn audit_entries(&self, before: i64, limit: u32) -> Result<Vec<AuditEntry>> {
-        self.read(|db| {
+    pub fn entries(&self, before: i64, limit: u32) -> Result<Vec<AuditEntry>> {
+        self.0.read(|db| {
             db.rows("SELECT * FROM audit WHERE seq < ? ORDER BY seq DESC LIMIT ?", params![before, limit], entry)
         })
     }
 
     /// Checks the whole chain, and that it passes through `known`, a head that was kept elsewhere. Gives the
     /// head and the number of entries.
-    pub fn verify_audit(&self, known: Option<&str>) -> Result<(AuditMark, u64)> {
-        self.read(|db| {
-            let (mut last, head) = (db.mark("anchor")?, db.mark("head")?);
-            let (anchor, mut count) = (last.clone(), 0);
-            let (mut met, mut vouched) = (known.is_none_or(|known| known == last.hash), anchor.seq == 0);
-            let walked = db.walk(|entry| {
-                if entry.seq != last.seq + 1 {
-                    return Err(broken(format!("entry {} is missing", last.seq + 1)).detail("seq", last.seq + 1));
-                }
-                if entry.hash != entry.hash_after(&last.hash) {
-                    return Err(broken(format!("entry {} was edited or moved", entry.seq)).detail("seq", entry.seq));
-                }
-                met |= known == Some(&entry.hash);
-                vouched |= entry.kind == "archive" && entry.detail == json(&anchor);
-                (last, count) = (AuditMark { seq: entry.seq, hash: entry.hash }, count + 1);
-                Ok(())
-            })?;
-            Ok(walked.and_then(|()| match () {
-                () if last != head => {
-                    Err(broken(format!("it ends at entry {}, but {} were written", last.seq, head.seq)))
-                }
-                () if !vouched => {
-                    Err(broken(format!("its first {} entries are gone, and it records no archive of them", anchor.seq)))
-                }
-                () if !met => Err(broken("no entry has the hash that was given".into())
-                    .hint("If that entry was archived, look for it in the archive.")),
-                () => Ok((head, count)),
-            }))
-        })?
+    pub fn verify(&self, known: Option<&str>) -> Result<(AuditMark, u64)> {
+        self.0.read_aside(|db| Ok(verify(db, known)))?
+    }
+
+    /// Each page is a transaction of its own, so a visitor that stalls holds up no other process.
+    fn visit_in_pages(&self, visit: impl FnMut(AuditEntry) -> Result<()>) -> Result<()> {
+        walk(|after| self.0.read_aside(|db| db.audit_page(after)), visit)
     }
 
     /// Writes the entries as JSON Lines.
-    pub fn export_audit(&self, out: &mut impl Write) -> Result<()> {
-        self.read(|db| db.walk(|entry| write_line(out, &entry)))?
+    pub fn export(&self, out: &mut impl Write) -> Result<()> {
+        self.visit_in_pages(|entry| write_line(out, &entry))
     }
 
     /// Moves all but the last `keep` entries to `file`. Gives how many moved.
-    pub fn archive_audit(&self, file: std::fs::File, keep: u32, caller: &str) -> Result<u64> {
-        let (head, _) = self.verify_audit(None)?;
-        let (mut out, mut last, mut count) = (std::io::BufWriter::new(&file), None, 0);
-        self.read(|db| {
-            db.walk(|entry| {
-                if entry.seq <= head.seq - i64::from(keep) {
-                    write_line(&mut out, &entry)?;
-                    (last, count) = (Some(AuditMark { seq: entry.seq, hash: entry.hash }), count + 1);
-                }
-                Ok(())
-            })
-        })??;
+    pub fn archive(&self, file: std::fs::File, keep: u32, caller: &str) -> Result<u64> {
+        let (head, _) = self.verify(None)?;
+        let mut out = std::io::BufWriter::new(&file);
+        let mut last = None;
+        let mut count = 0;
+        self.visit_in_pages(|entry| {
+            if entry.seq <= head.seq - i64::from(keep) {
+                write_line(&mut out, &entry)?;
+                last = Some(AuditMark { seq: entry.seq, hash: entry.hash });
+                count += 1;
+            }
+            Ok(())
+        })?;
         out.flush().and_then(|()| file.sync_all()).map_err(|cause| Error::storage("the archive", cause))?;
         let Some(anchor) = last else { return Ok(0) };
-        self.write(|db| {
+        self.0.write(|db| {
             if db.run("DELETE FROM audit WHERE seq <= ?", [anchor.seq])? > 0 {
                 db.set_mark("anchor", anchor.seq, &anchor.hash)?;
                 db.audit(&Actor::operator(caller), "archive", json!(anchor))?;

@@ -5,7 +5,8 @@ use serde::Serialize;
 use serde_json::json;
 use thenar_core::Result;
 
-use crate::{Actor, Db, Store};
+use crate::audit::Actor;
+use crate::database::{Database, Db};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Usage {
@@ -21,7 +22,10 @@ impl Db<'_> {
     }
 }
 
-impl Store {
+#[derive(Clone)]
+pub struct BudgetStore(pub(crate) Database);
+
+impl BudgetStore {
     /// Of one client, or of all.
     pub fn usage(&self, client: Option<&str>) -> Result<Vec<Usage>> {
         let read = |row: &rusqlite::Row<'_>| {
@@ -31,12 +35,13 @@ impl Store {
                 duration_ms: row.get::<_, i64>(2)? as u64,
             })
         };
-        self.read(|db| db.rows("SELECT * FROM budgets WHERE ?1 IS NULL OR client = ?1 ORDER BY client", [client], read))
+        self.0
+            .read(|db| db.rows("SELECT * FROM budgets WHERE ?1 IS NULL OR client = ?1 ORDER BY client", [client], read))
     }
 
     /// Of one client, or of all. Gives how many were reset.
-    pub fn reset_budget(&self, client: Option<&str>, caller: &str) -> Result<usize> {
-        self.write(|db| {
+    pub fn reset(&self, client: Option<&str>, caller: &str) -> Result<usize> {
+        self.0.write(|db| {
             db.audit(&Actor::operator(caller), "budget_reset", json!({"client": client}))?;
             db.run("DELETE FROM budgets WHERE ?1 IS NULL OR client = ?1", [client])
         })

@@ -6,7 +6,9 @@ use serde_json::json;
 use thenar_core::Result;
 use utoipa::ToSchema;
 
-use crate::{Actor, Store, Token, json};
+use crate::audit::Actor;
+use crate::database::{Database, json};
+use crate::tokens::Token;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -40,14 +42,17 @@ pub struct Emulator {
     pub created_at: String,
 }
 
-impl Store {
-    pub fn emulators(&self) -> Result<Vec<Emulator>> {
-        self.read(|db| db.records("SELECT record FROM emulators ORDER BY rowid", []))
+#[derive(Clone)]
+pub struct EmulatorStore(pub(crate) Database);
+
+impl EmulatorStore {
+    pub fn list(&self) -> Result<Vec<Emulator>> {
+        self.0.read(|db| db.records("SELECT record FROM emulators ORDER BY rowid", []))
     }
 
     /// `event` goes to the audit log.
-    pub fn save_emulator(&self, emulator: &Emulator, event: Option<(&str, &str)>) -> Result<()> {
-        self.write(|db| {
+    pub fn save(&self, emulator: &Emulator, event: Option<(&str, &str)>) -> Result<()> {
+        self.0.write(|db| {
             db.run(
                 "INSERT INTO emulators VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
                 params![emulator.id, json(emulator)],
@@ -63,8 +68,8 @@ impl Store {
     }
 
     /// Also takes it from each token, and revokes those that were for it alone.
-    pub fn remove_emulator(&self, id: &str, caller: &str, why: &str) -> Result<()> {
-        self.write(|db| {
+    pub fn remove(&self, id: &str, caller: &str, why: &str) -> Result<()> {
+        self.0.write(|db| {
             let tokens: Vec<Token> = db.records("SELECT record FROM tokens", [])?;
             for mut token in tokens.into_iter().filter(|token| token.devices.iter().any(|device| device == id)) {
                 token.devices.retain(|device| device != id);

@@ -1,13 +1,19 @@
-//! Each process that runs tasks holds a file lock. Whoever finds it free knows that the process is gone.
+//! Each process that runs tasks holds a file lock. Whoever finds it free knows that the process is
+//! gone.
 
-use std::fs::File;
+use std::fs::{DirEntry, File};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use thenar_core::{Error, Result};
 
-use crate::{Store, private_file};
+use crate::files::private_file;
 
-pub(crate) struct Owner {
+/// A newer file may be another process's, about to be locked.
+const STALE_AFTER: Duration = Duration::from_secs(60);
+
+struct Owner {
     id: String,
     path: PathBuf,
     _lock: File,
@@ -19,7 +25,12 @@ impl Drop for Owner {
     }
 }
 
-fn is_gone(lock: &Path) -> bool {
+pub(crate) struct Owners {
+    folder: PathBuf,
+    own: OnceLock<Owner>,
+}
+
+fn is_free(lock: &Path) -> bool {
     match File::open(lock) {
         // Shared, so that two processes that look at once do not take each other for the owner.
         Ok(file) => file.try_lock_shared().is_ok(),
@@ -27,41 +38,35 @@ fn is_gone(lock: &Path) -> bool {
     }
 }
 
-impl Store {
-    /// This process's id as an owner.
-    pub(crate) fn owner(&self) -> Result<&str> {
-        if let Some(owner) = self.owner.get() {
-            return Ok(&owner.id);
-        }
-        let (id, folder) = (thenar_core::new_id("o"), self.home.join("owners"));
-        let path = folder.join(&id);
-        let lock = private_file(&path)?;
-        lock.lock().map_err(|cause| Error::storage(path.display(), cause))?;
-        // A new file may be another process's, about to be locked.
-        let is_old = |entry: &std::fs::DirEntry| {
-            entry
-                .metadata()
-                .and_then(|facts| facts.modified())
-                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() > 60))
-        };
-        for entry in std::fs::read_dir(&folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|entry| is_old(entry) && is_gone(&entry.path()))
-        {
-            let _ = std::fs::remove_file(entry.path());
-        }
-        let owner = Owner { id, path, _lock: lock };
-        Ok(&self.owner.get_or_init(|| owner).id)
+fn is_old(entry: &DirEntry) -> bool {
+    let modified = entry.metadata().and_then(|metadata| metadata.modified());
+    modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > STALE_AFTER))
+}
+
+impl Owners {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, own: OnceLock::new() }
     }
 
-    /// Marks the tasks of processes that have died as interrupted. Gives whether there were any.
-    pub fn recover(&self) -> Result<bool> {
-        let mut owners: Vec<String> =
-            self.read(|db| db.rows("SELECT DISTINCT owner FROM tasks WHERE NOT ended", [], |row| row.get(0)))?;
-        owners.retain(|owner| is_gone(&self.home.join("owners").join(owner)));
-        owners.iter().try_for_each(|owner| self.write(|db| db.interrupt(owner)))?;
-        Ok(!owners.is_empty())
+    pub fn own_id(&self) -> Result<&str> {
+        if let Some(owner) = self.own.get() {
+            return Ok(&owner.id);
+        }
+        let id = thenar_core::new_id("o");
+        let path = self.folder.join(&id);
+        let lock = private_file(&path)?;
+        lock.lock().map_err(|cause| Error::storage(path.display(), cause))?;
+        for entry in self.folder.read_dir().into_iter().flatten().flatten() {
+            if is_old(&entry) && is_free(&entry.path()) {
+                let _ = std::fs::remove_file(entry.path());
+            }
+        }
+        let owner = Owner { id, path, _lock: lock };
+        Ok(&self.own.get_or_init(|| owner).id)
+    }
+
+    pub fn is_gone(&self, id: &str) -> bool {
+        let is_own = self.own.get().is_some_and(|owner| owner.id == id);
+        !is_own && is_free(&self.folder.join(id))
     }
 }

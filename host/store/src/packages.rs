@@ -6,7 +6,9 @@ use rusqlite::params;
 use serde_json::{Value, json};
 use thenar_core::Result;
 
-use crate::{Actor, Store, write_private};
+use crate::audit::Actor;
+use crate::database::Database;
+use crate::files::write_private;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Grant {
@@ -34,13 +36,20 @@ impl Grant {
     }
 }
 
-impl Store {
-    pub fn package_path(&self, digest: &str) -> PathBuf {
-        self.home.join("packages").join(format!("{digest}.wasm"))
+#[derive(Clone)]
+pub struct PackageStore(pub(crate) Database);
+
+impl PackageStore {
+    pub fn path(&self, digest: &str) -> PathBuf {
+        self.0.home().join("packages").join(format!("{digest}.wasm"))
+    }
+
+    pub fn is_granted(&self, digest: &str) -> Result<bool> {
+        Ok(self.0.read(|db| db.value::<bool>("SELECT 1 FROM packages WHERE digest = ?", [digest]))?.is_some())
     }
 
     pub fn grants(&self) -> Result<Vec<Grant>> {
-        self.read(|db| {
+        self.0.read(|db| {
             db.rows("SELECT * FROM packages ORDER BY name", [], |row| {
                 let provenance = Provenance { signature: row.get(3)?, key: row.get(4)?, market: row.get(5)? };
                 Ok(Grant {
@@ -57,8 +66,8 @@ impl Store {
     /// Installs all or none, in place of earlier versions, and pins the keys that signed them. Each comes with its
     /// file, and its permissions for the audit log.
     pub fn install(&self, packages: &[(Grant, Vec<u8>, Value)], caller: &str) -> Result<()> {
-        packages.iter().try_for_each(|(grant, bytes, _)| write_private(&self.package_path(&grant.digest), bytes))?;
-        let replaced = self.write(|db| {
+        packages.iter().try_for_each(|(grant, bytes, _)| write_private(&self.path(&grant.digest), bytes))?;
+        let replaced = self.0.write(|db| {
             let mut replaced = Vec::new();
             for (grant, _, permissions) in packages {
                 let Provenance { signature, key, market } = &grant.provenance;
@@ -88,12 +97,14 @@ impl Store {
             }
             Ok(replaced)
         })?;
-        replaced.iter().for_each(|old| self.delete_files(old));
+        for old in &replaced {
+            self.delete_files(old);
+        }
         Ok(())
     }
 
     pub fn remove(&self, grant: &Grant, caller: &str) -> Result<()> {
-        self.write(|db| {
+        self.0.write(|db| {
             db.run("DELETE FROM packages WHERE name = ?", [&grant.name])?;
             db.audit(&grant.actor(caller), "remove", json!({}))
         })?;
@@ -103,9 +114,11 @@ impl Store {
 
     /// Without its grant a file is only wasted space, so failing to delete it is no error.
     fn delete_files(&self, digest: &str) {
-        let compiled = std::fs::read_dir(self.home.join("cache")).into_iter().flatten().flatten();
+        let compiled = std::fs::read_dir(self.0.home().join("cache")).into_iter().flatten().flatten();
         let compiled =
             compiled.filter(|entry| entry.file_name().to_string_lossy().starts_with(digest)).map(|entry| entry.path());
-        compiled.chain([self.package_path(digest)]).for_each(|path| drop(std::fs::remove_file(path)));
+        for path in compiled.chain([self.path(digest)]) {
+            let _ = std::fs::remove_file(path);
+        }
     }
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use thenar_core::Result;
 
-use crate::{Actor, Store, json};
+use crate::audit::Actor;
+use crate::database::{Database, json};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Secret {
@@ -17,20 +18,23 @@ pub struct Secret {
     pub variable: Option<String>,
 }
 
-impl Store {
-    pub fn secrets(&self) -> Result<Vec<Secret>> {
-        self.read(|db| db.records("SELECT record FROM secrets ORDER BY name", []))
+#[derive(Clone)]
+pub struct SecretStore(pub(crate) Database);
+
+impl SecretStore {
+    pub fn list(&self) -> Result<Vec<Secret>> {
+        self.0.read(|db| db.records("SELECT record FROM secrets ORDER BY name", []))
     }
 
-    pub fn set_secret(&self, secret: &Secret, caller: &str) -> Result<()> {
-        self.write(|db| {
+    pub fn set(&self, secret: &Secret, caller: &str) -> Result<()> {
+        self.0.write(|db| {
             db.run("INSERT OR REPLACE INTO secrets VALUES (?, ?)", [&secret.name, &json(secret)])?;
             db.audit(&Actor::operator(caller), "secret_set", json!(secret))
         })
     }
 
-    pub fn remove_secret(&self, name: &str, caller: &str) -> Result<()> {
-        self.write(|db| {
+    pub fn remove(&self, name: &str, caller: &str) -> Result<()> {
+        self.0.write(|db| {
             db.run("DELETE FROM secrets WHERE name = ?", [name])?;
             db.audit(&Actor::operator(caller), "secret_remove", json!({"name": name}))
         })

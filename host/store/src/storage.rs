@@ -5,11 +5,13 @@ use std::path::Path;
 
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+
 use thenar_core::{Artifact, Error, Result, code};
 use utoipa::ToSchema;
 
-use crate::{Actor, Store, json};
+use crate::artifacts::ArtifactStore;
+use crate::database::Database;
+use crate::files::write_private;
 
 /// One preview lists no more.
 const MAX_LISTED: usize = 1_000;
@@ -37,7 +39,7 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn doomed(&self) -> Vec<ListedArtifact> {
+    pub fn expired_listing(&self) -> Vec<ListedArtifact> {
         self.expired
             .iter()
             .map(|artifact| ListedArtifact { id: artifact.id.clone(), sha256: artifact.sha256.clone() })
@@ -58,11 +60,14 @@ fn size_of(path: &Path) -> u64 {
     files.filter(std::fs::Metadata::is_file).map(|about| about.len()).sum()
 }
 
-impl Store {
+#[derive(Clone)]
+pub struct StorageAdmin(pub(crate) Database);
+
+impl StorageAdmin {
     /// With `caller`, only that caller's artifacts are listed.
-    pub fn storage(&self, retention_days: u32, caller: Option<&str>) -> Result<Storage> {
+    pub fn usage(&self, retention_days: u32, caller: Option<&str>) -> Result<Storage> {
         let mut bytes: BTreeMap<String, u64> = BTreeMap::new();
-        for entry in self.home.read_dir().into_iter().flatten().flatten() {
+        for entry in self.0.home().read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             let part = match name.as_str() {
                 "artifacts" | "apks" | "packages" | "cache" | "tapes" => &name,
@@ -77,35 +82,40 @@ impl Store {
         );
         let before = thenar_core::days_ago(retention_days);
         let mut expired: Vec<Artifact> =
-            self.read(|db| db.records(&sql, params![before, caller, MAX_LISTED as u32 + 1]))?;
+            self.0.read(|db| db.records(&sql, params![before, caller, MAX_LISTED as u32 + 1]))?;
         let more = expired.len() > MAX_LISTED;
         expired.truncate(MAX_LISTED);
         let expired_bytes = expired.iter().map(|artifact| artifact.bytes).sum();
         Ok(Storage { total_bytes: bytes.values().sum(), bytes, retention_days, expired, expired_bytes, more })
     }
 
-    fn delete_artifact(&self, doomed: &ListedArtifact, before: &str, by: &str) -> Result<u64> {
-        let (artifact, kept) = (self.artifact(&doomed.id)?, |why: &str| Err(Error::new(code::CONFLICT, why)));
-        let path = self.artifact_path(&artifact);
-        let content = self
-            .artifact_content(&artifact)
-            .map(Some)
-            .or_else(|error| if error.is(code::NOT_FOUND) { Ok(None) } else { Err(error) })?;
-        match () {
-            () if artifact.deleted_at.is_some() => return kept("it is deleted already"),
-            () if artifact.sha256 != doomed.sha256 => return kept("it has another digest"),
-            () if artifact.created_at.as_str() > before => return kept("it is not past retention"),
-            () => {}
+    /// Writes to the database and to a file, as a task would.
+    pub fn check_writable(&self) -> Result<()> {
+        let now = thenar_core::now();
+        self.0.write(|db| db.run("INSERT OR REPLACE INTO write_checks VALUES (1, ?)", [&now]))?;
+        write_private(&self.0.home().join("locks/write-check"), now.as_bytes())
+    }
+
+    /// Gives how many bytes that freed.
+    fn delete_artifact(&self, listed: &ListedArtifact, before: &str, by: &str) -> Result<u64> {
+        let artifacts = ArtifactStore(self.0.clone());
+        let artifact = artifacts.get(&listed.id)?;
+        let freed = match artifacts.check_digest(&artifact) {
+            Ok(()) => artifact.bytes,
+            Err(error) if error.is(code::NOT_FOUND) => 0,
+            Err(error) => return Err(error),
+        };
+        if artifact.deleted_at.is_some() {
+            return Err(Error::new(code::CONFLICT, "it is deleted already"));
         }
-        if content.is_some() {
-            std::fs::remove_file(&path).map_err(|cause| Error::storage(&artifact.id, cause))?;
+        if artifact.sha256 != listed.sha256 {
+            return Err(Error::new(code::CONFLICT, "it has another digest"));
         }
-        let record = json(&Artifact { deleted_at: Some(thenar_core::now()), ..artifact });
-        self.write(|db| {
-            db.run("UPDATE artifacts SET record = ? WHERE id = ?", [&record, &doomed.id])?;
-            db.audit(&Actor::operator(by), "cleanup", json!({"artifact": doomed.id, "sha256": doomed.sha256}))
-        })?;
-        Ok(content.map_or(0, |content| content.len() as u64))
+        if artifact.created_at.as_str() > before {
+            return Err(Error::new(code::CONFLICT, "it is not past retention"));
+        }
+        artifacts.delete(&artifact, by)?;
+        Ok(freed)
     }
 
     /// Deletes the files of these artifacts and of no others. Their records stay. Only the operator may call this.
@@ -113,14 +123,17 @@ impl Store {
         if approved.len() > MAX_LISTED {
             return Err(Error::invalid(format!("one cleanup takes {MAX_LISTED} artifacts at most")));
         }
-        let (before, mut cleanup) = (thenar_core::days_ago(retention_days), Cleanup::default());
-        for doomed in approved {
-            match self.delete_artifact(doomed, &before, by) {
+        let before = thenar_core::days_ago(retention_days);
+        let mut cleanup = Cleanup::default();
+        for listed in approved {
+            match self.delete_artifact(listed, &before, by) {
                 Ok(bytes) => {
-                    cleanup.deleted.push(doomed.id.clone());
+                    cleanup.deleted.push(listed.id.clone());
                     cleanup.freed_bytes += bytes;
                 }
-                Err(error) => drop(cleanup.kept.insert(doomed.id.clone(), error.message)),
+                Err(error) => {
+                    cleanup.kept.insert(listed.id.clone(), error.message);
+                }
             }
         }
         Ok(cleanup)

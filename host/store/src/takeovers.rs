@@ -2,11 +2,14 @@
 
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use thenar_core::Result;
 use utoipa::ToSchema;
 
-use crate::{Actor, Db, Store, json, record};
+use crate::audit::Actor;
+use crate::changes::{Subscription, Topic};
+use crate::database::{Database, Db, json, record};
+use crate::receipt::Receipt;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Takeover {
@@ -17,7 +20,7 @@ pub struct Takeover {
 
 /// The latest takeover of a phone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Turn {
+pub struct TakeoverState {
     /// 0 if there has been none.
     pub number: i64,
     pub open: bool,
@@ -31,28 +34,41 @@ fn actor(caller: &str, device: &str) -> Actor {
 
 impl Db<'_> {
     /// A phone keeps its name when it restarts, and its identity when it is reached by another name.
-    fn takeover(self, device: &str, phone: &str) -> rusqlite::Result<Option<(Turn, Takeover)>> {
+    fn takeover(self, device: &str, phone: &str) -> rusqlite::Result<Option<(TakeoverState, Takeover)>> {
         let sql = "SELECT seq, open, inputs, record FROM takeovers WHERE device = ? OR phone = ? ORDER BY open DESC, seq DESC LIMIT 1";
         let read = |row: &rusqlite::Row<'_>| {
-            Ok((Turn { number: row.get(0)?, open: row.get(1)?, inputs: row.get(2)? }, record(row, 3)?))
+            Ok((TakeoverState { number: row.get(0)?, open: row.get(1)?, inputs: row.get(2)? }, record(row, 3)?))
         };
         Ok(self.rows(sql, [device, phone], read)?.pop())
     }
 }
 
-impl Store {
-    pub fn turn(&self, device: &str, phone: &str) -> Result<Turn> {
-        Ok(self.read(|db| db.takeover(device, phone))?.map(|(turn, _)| turn).unwrap_or_default())
+#[derive(Clone)]
+pub struct TakeoverStore(pub(crate) Database);
+
+impl TakeoverStore {
+    pub fn subscribe(&self) -> Subscription {
+        self.0.subscribe(Topic::Control)
     }
 
-    pub fn takeovers(&self) -> Result<Vec<Takeover>> {
-        self.read(|db| db.records("SELECT record FROM takeovers WHERE open ORDER BY seq", []))
+    /// Whether a person has the phone that the task ran on, under that name or another.
+    pub fn covers_task(&self, task: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM takeovers, tasks WHERE open AND tasks.id = (SELECT root FROM tasks WHERE id = ?)
+                   AND (takeovers.phone = tasks.phone OR takeovers.device = tasks.record ->> 'device')";
+        Ok(self.0.read(|db| db.value::<bool>(sql, [task]))?.is_some())
+    }
+    pub fn state(&self, device: &str, phone: &str) -> Result<TakeoverState> {
+        Ok(self.0.read(|db| db.takeover(device, phone))?.map(|(state, _)| state).unwrap_or_default())
+    }
+
+    pub fn list(&self) -> Result<Vec<Takeover>> {
+        self.0.read(|db| db.records("SELECT record FROM takeovers WHERE open ORDER BY seq", []))
     }
 
     /// Gives the one that is open already, if there is one.
-    pub fn take_over(&self, device: &str, phone: &str, caller: &str) -> Result<Takeover> {
-        self.write(|db| {
-            if let Some((Turn { open: true, .. }, takeover)) = db.takeover(device, phone)? {
+    pub fn begin(&self, device: &str, phone: &str, caller: &str) -> Result<Takeover> {
+        self.0.write(|db| {
+            if let Some((TakeoverState { open: true, .. }, takeover)) = db.takeover(device, phone)? {
                 // It may have restarted since.
                 db.run("UPDATE OR REPLACE takeovers SET phone = ? WHERE open AND device = ?", [phone, device])?;
                 return Ok(takeover);
@@ -63,25 +79,38 @@ impl Store {
                 "INSERT INTO takeovers (device, phone, record) VALUES (?, ?, ?)",
                 [device, phone, &json(&takeover)],
             )?;
+            db.announce(Topic::Control);
             db.audit(&actor(caller, device), "takeover", json!({})).map(|()| takeover)
         })
     }
 
     /// Gives whether it was taken over.
-    pub fn release(&self, device: &str, phone: &str, caller: &str) -> Result<bool> {
+    pub fn end(&self, device: &str, phone: &str, caller: &str) -> Result<bool> {
         let sql = "UPDATE takeovers SET open = 0 WHERE open AND (device = ? OR phone = ?)";
-        self.write(|db| match db.run(sql, [device, phone])? {
+        self.0.write(|db| match db.run(sql, [device, phone])? {
             0 => Ok(false),
-            _ => db.audit(&actor(caller, device), "release", json!({})).map(|()| true),
+            _ => {
+                db.announce(Topic::Control);
+                db.audit(&actor(caller, device), "release", json!({})).map(|()| true)
+            }
         })
     }
 
-    /// Stores the intent of a person's input, unless the turn has moved on since. Gives whether it did.
-    pub fn spend_turn(&self, turn: Turn, device: &str, caller: &str, intent: Value) -> Result<bool> {
+    /// Stores the intent of a person's input. `None` if the takeover is no longer in that state.
+    pub fn record_input(
+        &self,
+        state: TakeoverState,
+        device: &str,
+        caller: &str,
+        action: &str,
+    ) -> Result<Option<Receipt>> {
         let sql = "UPDATE takeovers SET inputs = inputs + 1 WHERE open AND seq = ? AND inputs = ?";
-        self.write(|db| match db.run(sql, params![turn.number, turn.inputs])? {
-            0 => Ok(false),
-            _ => db.audit(&actor(caller, device), "input", intent).map(|()| true),
+        self.0.write(|db| {
+            if db.run(sql, params![state.number, state.inputs])? == 0 {
+                return Ok(None);
+            }
+            db.audit(&actor(caller, device), "input", json!({"action": action}))?;
+            Ok(Some(Receipt::for_committed_intent()))
         })
     }
 }
