@@ -1,0 +1,72 @@
+//! Everything that changes a phone.
+
+use std::sync::Arc;
+
+use thenar_core::Key;
+use thenar_screen::Point;
+
+use crate::facts::{LaunchEntry, Panel, Rotation};
+
+/// How carefully text must be kept out of the phone's log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Privacy {
+    Open,
+    /// It takes a path that is not logged, if the phone has one.
+    Private,
+    /// It is refused unless the phone has one.
+    Secret,
+}
+
+/// Replaces the `old` characters of the focused field. It has no `Debug`, so it cannot be logged.
+#[derive(Clone)]
+pub struct Typing {
+    pub text: String,
+    pub old: usize,
+    /// A driver may set the whole text at once, touching the field's centre first.
+    pub at_once: bool,
+    pub privacy: Privacy,
+}
+
+/// What can be sent to the screen.
+#[derive(Clone)]
+pub enum Input {
+    Tap(Point),
+    LongPress(Point),
+    Swipe { from: Point, to: Point, ms: u32 },
+    Key(Key),
+    Text(Typing),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaunchMode {
+    /// The app comes back as it was left.
+    Resume,
+    FromStart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PermissionState {
+    Granted,
+    Revoked,
+}
+
+#[derive(Clone)]
+pub enum Command {
+    Input(Input),
+    Launch { entry: LaunchEntry, mode: LaunchMode },
+    OpenPanel(Panel),
+    OpenLink { entry: LaunchEntry, url: String },
+    Install(Arc<Vec<u8>>),
+    Uninstall { app: String },
+    ClearData { app: String },
+    ForceStop { app: String },
+    SetPermission { app: String, permission: String, state: PermissionState },
+    Rotate(Rotation),
+}
+
+/// What a phone says of a command that it has taken.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Delivery {
+    /// After a launch, the milliseconds until the first frame.
+    pub launch_ms: Option<u64>,
+}

@@ -1,0 +1,20 @@
+//! What a phone can be asked and told, what it is called, and who may use it when.
+//! Internal: it has no stable API. It knows nothing of skills, policy or adb.
+
+mod command;
+mod device;
+mod facts;
+mod lease;
+mod phone;
+mod session;
+mod takeover;
+
+pub use command::{Command, Delivery, Input, LaunchMode, PermissionState, Privacy, Typing};
+pub use device::{Device, DeviceDirectory, DeviceInfo, DeviceKind, VIRTUAL};
+pub use facts::{
+    Apk, Battery, Identity, Installed, LaunchEntry, LogExcerpt, LogQuery, LogScope, PackageKind, Panel, Rotation, Size,
+};
+pub use lease::{Access, Hold, Lease, LeaseLimits, LeaseRequest, Leases, Patience};
+pub use phone::{Apps, Diagnostics, Phone};
+pub use session::{Abilities, DriverChoice, Drivers, InputSender, ScreenReader, Session, SettledScreen};
+pub use takeover::{InputGuard, InputLock, Takeovers, taken_over};

@@ -1,0 +1,61 @@
+//! The facts that a phone gives. Asking changes nothing, so it needs no lease.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use thenar_core::{Crash, Result, Stream};
+use thenar_screen::Windows;
+use tokio::time::Instant;
+
+use crate::facts::{
+    Battery, Identity, Installed, LaunchEntry, LogExcerpt, LogQuery, PackageKind, Panel, Rotation, Size,
+};
+use crate::session::{DriverChoice, Session};
+
+#[async_trait]
+pub trait Apps: Send + Sync {
+    fn settings_panels(&self) -> &'static [Panel];
+    async fn packages(&self, kind: PackageKind) -> Result<Vec<String>>;
+    /// `None` if it is not installed.
+    async fn package(&self, package: &str) -> Result<Option<Installed>>;
+    /// `None` if the phone does not say.
+    async fn is_running(&self, package: &str) -> Result<Option<bool>>;
+    async fn launchables(&self) -> Result<Vec<LaunchEntry>>;
+    /// What opens this package, if anything does.
+    async fn entry_of(&self, package: &str) -> Result<Option<LaunchEntry>>;
+    /// The activity of this package that a browser could hand this link to.
+    async fn link_entry(&self, package: &str, url: &str) -> Result<Option<LaunchEntry>>;
+    /// The package of the home screen.
+    async fn launcher(&self) -> Result<Option<String>>;
+    /// Each app's label and package, if the launcher tells them.
+    async fn labels(&self) -> Result<Vec<(String, String)>>;
+}
+
+#[async_trait]
+pub trait Diagnostics: Send + Sync {
+    async fn log(&self, query: &LogQuery<'_>) -> Result<LogExcerpt>;
+    /// The apps that have crashed or stopped responding since then, by the phone's own clock.
+    async fn crashes_since(&self, since: Instant) -> Result<Vec<Crash>>;
+    /// By name. What the phone does not give is left out.
+    async fn metrics(&self) -> Result<BTreeMap<&'static str, f64>>;
+}
+
+#[async_trait]
+pub trait Phone: Apps + Diagnostics {
+    async fn identity(&self) -> Result<Identity>;
+    /// The cheap probe: the focus, the keyboard, the lock and the windows on top.
+    async fn windows(&self) -> Result<Windows>;
+    async fn display(&self) -> Result<Option<Size>>;
+    async fn rotation(&self) -> Result<Rotation>;
+    async fn battery(&self) -> Result<Option<Battery>>;
+    /// Whether a service such as TalkBack is on, which a driver suspends while it reads the screen.
+    async fn has_accessibility_service(&self) -> Result<bool>;
+    /// A PNG of the display, unmasked.
+    async fn screenshot(&self) -> Result<Vec<u8>>;
+    /// The display as bare H.264, for this long or until the stream is dropped.
+    async fn record_screen(&self, seconds: u32) -> Result<Box<dyn Stream>>;
+    fn driver_choice(&self, identity: &Identity) -> DriverChoice;
+    /// The file `marker` tells thenar's processes that one of them runs a server on the phone.
+    fn session(&self, marker: PathBuf) -> Box<dyn Session>;
+}
