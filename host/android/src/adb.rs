@@ -188,3 +188,8 @@ impl Transport for Through {
         }
     }
 }
+
+/// The phone that the environment names, as it does for `adb`.
+pub fn default_serial() -> Option<String> {
+    std::env::var("ANDROID_SERIAL").ok().filter(|serial| !serial.is_empty())
+}

@@ -2,9 +2,9 @@
 
 use std::io::{Cursor, Read};
 
-use serde::Serialize;
 use thenar_core::text::{one_line, shorten};
 use thenar_core::{Error, Result, apps, code};
+use thenar_device::Apk;
 
 pub const MAX_BYTES: u64 = 512 << 20;
 const MAX_UNPACKED: u128 = 4 << 30;
@@ -13,22 +13,12 @@ const MAX_MANIFEST: u64 = 4 << 20;
 const MAX_RATIO: u64 = 200;
 const LARGE: u64 = 32 << 20;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Apk {
-    pub app: String,
-    pub version_name: Option<String>,
-    pub version_code: Option<u64>,
-    pub bytes: u64,
-    pub sha256: String,
-}
-
 /// Nothing is unpacked but the manifest, and that only up to a limit.
 fn manifest_of(content: &[u8]) -> Result<Vec<u8>, String> {
-    let mut zip = zip::ZipArchive::new(Cursor::new(content)).map_err(|_| match content.starts_with(b"PK") {
-        true => "it is cut short or damaged",
-        false => "it is not a ZIP file",
-    })?;
-    let (mut total, bomb) = (0, "it unpacks to far more than any app, as a compression bomb does");
+    let mut zip = zip::ZipArchive::new(Cursor::new(content))
+        .map_err(|_| if content.starts_with(b"PK") { "it is cut short or damaged" } else { "it is not a ZIP file" })?;
+    let bomb = "it unpacks to far more than any app, as a compression bomb does";
+    let mut total = 0;
     for index in 0..zip.len() {
         let entry = zip.by_index_raw(index).map_err(|_| "it is cut short or damaged")?;
         total += u128::from(entry.size());
@@ -75,9 +65,7 @@ fn describe(content: &[u8]) -> Result<Apk, String> {
     })
 }
 
-impl Apk {
-    /// Errors call the file `name`.
-    pub fn read(name: &str, content: &[u8]) -> Result<Self> {
-        describe(content).map_err(|why| Error::new(code::INVALID_APK, format!("{name} cannot be installed: {why}")))
-    }
+/// Errors call the file `name`.
+pub fn read(name: &str, content: &[u8]) -> Result<Apk> {
+    describe(content).map_err(|why| Error::new(code::INVALID_APK, format!("{name} cannot be installed: {why}")))
 }

@@ -1,59 +1,59 @@
-//! Finding and starting apps. No caller can pass an intent.
+//! Finding apps, and what opens them.
 
-use thenar_core::text::shorten;
-use thenar_core::{Error, Outcome, Result, code};
+use async_trait::async_trait;
+use thenar_core::{Error, Result, code};
+use thenar_device::{Apps, Installed, LaunchEntry, PackageKind, Panel};
 
-use crate::shell::SLOW;
-use crate::{Driver, Session, output};
+use crate::output;
+use crate::phone::AndroidPhone;
+use crate::shell::Shell;
 
-const MAIN: &str = "android.intent.action.MAIN";
+pub(crate) const LINK: [&str; 4] = ["-a", "android.intent.action.VIEW", "-c", "android.intent.category.BROWSABLE"];
+pub(crate) const MAIN: &str = "android.intent.action.MAIN";
 /// The categories of the activities that a launcher shows, on a phone and on a television.
 const LAUNCHER: &str = "android.intent.category.LAUNCHER";
 const TV_LAUNCHER: &str = "android.intent.category.LEANBACK_LAUNCHER";
 const HOME: &str = "android.intent.category.HOME";
-/// NEW_TASK and RESET_TASK_IF_NEEDED, as a launcher sets them.
-const RESUME: &str = "0x10200000";
-/// Those and CLEAR_TASK.
-const FROM_START: &str = "0x10208000";
 
-/// The panels of Settings, with the action that opens each.
-pub const PANELS: [(&str, &str); 22] = [
-    ("home", "android.settings.SETTINGS"),
-    ("wifi", "android.settings.WIFI_SETTINGS"),
-    ("network", "android.settings.WIRELESS_SETTINGS"),
-    ("bluetooth", "android.settings.BLUETOOTH_SETTINGS"),
-    ("airplane", "android.settings.AIRPLANE_MODE_SETTINGS"),
-    ("display", "android.settings.DISPLAY_SETTINGS"),
-    ("sound", "android.settings.SOUND_SETTINGS"),
-    ("date", "android.settings.DATE_SETTINGS"),
-    ("language", "android.settings.LOCALE_SETTINGS"),
-    ("keyboard", "android.settings.INPUT_METHOD_SETTINGS"),
-    ("accessibility", "android.settings.ACCESSIBILITY_SETTINGS"),
-    ("security", "android.settings.SECURITY_SETTINGS"),
-    ("privacy", "android.settings.PRIVACY_SETTINGS"),
-    ("vpn", "android.settings.VPN_SETTINGS"),
-    ("location", "android.settings.LOCATION_SOURCE_SETTINGS"),
-    ("apps", "android.settings.APPLICATION_SETTINGS"),
-    ("storage", "android.settings.INTERNAL_STORAGE_SETTINGS"),
-    ("about", "android.settings.DEVICE_INFO_SETTINGS"),
-    ("notifications", "android.settings.NOTIFICATION_SETTINGS"),
-    ("nfc", "android.settings.NFC_SETTINGS"),
-    ("battery", "android.intent.action.POWER_USAGE_SUMMARY"),
-    ("search", "android.settings.APP_SEARCH_SETTINGS"),
-];
-
-/// An activity that a launcher would show, or that a link opens.
-#[derive(Clone, Debug, Default)]
-pub struct LaunchEntry {
-    /// `PACKAGE/ACTIVITY`.
-    pub component: String,
-    pub(crate) category: &'static str,
+const fn panel(name: &'static str, action: &'static str) -> Panel {
+    Panel { name, action }
 }
 
-impl LaunchEntry {
-    pub fn package(&self) -> &str {
-        self.component.split('/').next().unwrap_or_default()
-    }
+const PANELS: [Panel; 22] = [
+    panel("home", "android.settings.SETTINGS"),
+    panel("wifi", "android.settings.WIFI_SETTINGS"),
+    panel("network", "android.settings.WIRELESS_SETTINGS"),
+    panel("bluetooth", "android.settings.BLUETOOTH_SETTINGS"),
+    panel("airplane", "android.settings.AIRPLANE_MODE_SETTINGS"),
+    panel("display", "android.settings.DISPLAY_SETTINGS"),
+    panel("sound", "android.settings.SOUND_SETTINGS"),
+    panel("date", "android.settings.DATE_SETTINGS"),
+    panel("language", "android.settings.LOCALE_SETTINGS"),
+    panel("keyboard", "android.settings.INPUT_METHOD_SETTINGS"),
+    panel("accessibility", "android.settings.ACCESSIBILITY_SETTINGS"),
+    panel("security", "android.settings.SECURITY_SETTINGS"),
+    panel("privacy", "android.settings.PRIVACY_SETTINGS"),
+    panel("vpn", "android.settings.VPN_SETTINGS"),
+    panel("location", "android.settings.LOCATION_SOURCE_SETTINGS"),
+    panel("apps", "android.settings.APPLICATION_SETTINGS"),
+    panel("storage", "android.settings.INTERNAL_STORAGE_SETTINGS"),
+    panel("about", "android.settings.DEVICE_INFO_SETTINGS"),
+    panel("notifications", "android.settings.NOTIFICATION_SETTINGS"),
+    panel("nfc", "android.settings.NFC_SETTINGS"),
+    panel("battery", "android.intent.action.POWER_USAGE_SUMMARY"),
+    panel("search", "android.settings.APP_SEARCH_SETTINGS"),
+];
+
+/// The user in front. Several commands mean another one, or all of them, unless they are told.
+pub(crate) async fn current_user(shell: &Shell) -> Result<u32> {
+    Ok(shell.read(&["am", "get-current-user"]).await?.trim().parse().unwrap_or_default())
+}
+
+/// Each one's id and name. Empty if the phone does not say.
+pub(crate) async fn processes(shell: &Shell) -> Result<Vec<(u32, String)>> {
+    let all = output::processes(&shell.read(&["ps", "-A"]).await?);
+    // Before Android 8, that flag is taken for a name.
+    if all.is_empty() { Ok(output::processes(&shell.read(&["ps"]).await?)) } else { Ok(all) }
 }
 
 /// Debug builds have an entry of LeakCanary's beside their own.
@@ -63,8 +63,43 @@ fn entries_in(said: &str, category: &'static str) -> impl Iterator<Item = Launch
     output::components(said).into_iter().filter(is_own).map(move |component| LaunchEntry { component, category })
 }
 
-impl Driver {
-    pub async fn launchables(&self) -> Result<Vec<LaunchEntry>> {
+#[async_trait]
+impl Apps for AndroidPhone {
+    fn settings_panels(&self) -> &'static [Panel] {
+        &PANELS
+    }
+
+    async fn packages(&self, kind: PackageKind) -> Result<Vec<String>> {
+        let user = current_user(&self.shell).await?.to_string();
+        let mut words = vec!["pm", "list", "packages", "--user", &user];
+        if kind == PackageKind::InstalledByUser {
+            words.push("-3");
+        }
+        let ids = output::packages(&self.shell.read(&words).await?);
+        // Every phone has some.
+        if ids.is_empty() && kind == PackageKind::All {
+            return Err(Error::new(code::DEVICE_UNAVAILABLE, "the phone's package manager lists nothing")
+                .hint("Wait until it has started."));
+        }
+        Ok(ids)
+    }
+
+    async fn is_running(&self, package: &str) -> Result<Option<bool>> {
+        let all = processes(&self.shell).await?;
+        if all.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(all.iter().any(|(_, name)| output::app_of(name) == package)))
+    }
+
+    async fn link_entry(&self, package: &str, url: &str) -> Result<Option<LaunchEntry>> {
+        let query = [&["cmd", "package", "query-activities", "--brief"], &LINK[..], &["-d", url, "-p", package]];
+        let components = output::components(&self.shell.read(&query.concat()).await?);
+        let mut entries = components.into_iter().map(|component| LaunchEntry { component, category: LINK[3] });
+        Ok(entries.find(|entry| entry.package() == package))
+    }
+
+    async fn launchables(&self) -> Result<Vec<LaunchEntry>> {
         let query = async |category| {
             self.shell.read(&["cmd", "package", "query-activities", "--brief", "-a", MAIN, "-c", category]).await
         };
@@ -72,8 +107,7 @@ impl Driver {
         Ok(entries_in(&for_phones, LAUNCHER).chain(entries_in(&for_tv, TV_LAUNCHER)).collect())
     }
 
-    /// What opens this package, if anything does.
-    pub async fn entry_of(&self, package: &str) -> Result<Option<LaunchEntry>> {
+    async fn entry_of(&self, package: &str) -> Result<Option<LaunchEntry>> {
         let own = |entry: &LaunchEntry| entry.package() == package;
         let resolved = self.shell.read(&["cmd", "package", "resolve-activity", "--brief", package]).await?;
         match entries_in(&resolved, LAUNCHER).find(own) {
@@ -83,51 +117,20 @@ impl Driver {
         }
     }
 
-    /// The package of the home screen.
-    pub async fn launcher(&self) -> Result<Option<String>> {
+    async fn launcher(&self) -> Result<Option<String>> {
         let said = self.shell.read(&["cmd", "package", "resolve-activity", "--brief", "-a", MAIN, "-c", HOME]).await?;
         Ok(entries_in(&said, HOME).next().map(|entry| entry.package().into()))
     }
 
-    /// Each app's label and package, if the launcher tells them, as those built on Launcher3 do.
-    pub async fn labels(&self) -> Result<Vec<(String, String)>> {
+    /// Launchers that are built on Launcher3 tell them.
+    async fn labels(&self) -> Result<Vec<(String, String)>> {
         let Some(launcher) = self.launcher().await? else { return Ok(Vec::new()) };
         Ok(output::launcher_labels(&self.shell.read(&["dumpsys", "activity", &launcher, "--all"]).await?))
     }
 
-    pub async fn package(&self, package: &str) -> Result<Option<output::Installed>> {
+    async fn package(&self, package: &str) -> Result<Option<Installed>> {
         let words = ["dumpsys", "package", package];
-        let (said, user) = tokio::try_join!(self.shell.read(&words), self.user())?;
+        let (said, user) = tokio::try_join!(self.shell.read(&words), current_user(&self.shell))?;
         Ok(output::installed(&said, package, user))
-    }
-}
-
-impl Session {
-    /// Gives the milliseconds until the first frame, if Android tells them.
-    pub(crate) async fn start(&mut self, intent: &[&str]) -> Result<Option<u64>> {
-        self.check_connection()?;
-        let said = self.driver.shell.run(&[&["am", "start", "-W"], intent].concat(), SLOW).await?.text;
-        // It repeats the intent and the activity, whose names may hold any word.
-        let own_words = || {
-            said.lines().map(str::trim).filter(|line| !line.starts_with("Starting:") && !line.starts_with("Activity:"))
-        };
-        let refusals = || own_words().filter(|line| line.starts_with("Error") || line.contains("Exception"));
-        match refusals().next_back() {
-            Some(why) => {
-                Err(Error::new(code::LAUNCH_FAILED, format!("Android did not open it: {}", shorten(why, 240)))
-                    .outcome(Outcome::Failed))
-            }
-            None => Ok(own_words().find_map(|line| line.strip_prefix("TotalTime: ")?.parse().ok())),
-        }
-    }
-
-    pub async fn launch(&mut self, entry: &LaunchEntry, from_start: bool) -> Result<Option<u64>> {
-        let flags = if from_start { FROM_START } else { RESUME };
-        self.start(&["-a", MAIN, "-c", entry.category, "-f", flags, "-n", &entry.component]).await
-    }
-
-    /// `panel` is an index into [`PANELS`].
-    pub async fn open_panel(&mut self, panel: usize) -> Result<()> {
-        self.start(&["-a", PANELS[panel].1, "-f", FROM_START]).await.map(drop)
     }
 }

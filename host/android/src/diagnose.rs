@@ -1,32 +1,74 @@
 //! Logs and metrics. Reading them changes nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use thenar_core::{Crash, Error, Result, code};
+use thenar_device::{Apps, Diagnostics, LogExcerpt, LogQuery, LogScope, PackageKind, Phone};
 use tokio::time::Instant;
 
-use crate::Driver;
+use crate::apps::processes;
 use crate::output::{self, Log};
+use crate::phone::AndroidPhone;
+use crate::shell::Shell;
 
 /// Android's default buffers hold fewer.
 const MAX_LINES: &str = "50000";
 const CPU_WINDOW: Duration = Duration::from_millis(300);
 
-impl Driver {
-    pub async fn log(&self) -> Result<String> {
-        let text = self.shell.read(&["logcat", "-d", "-v", "threadtime", "-t", MAX_LINES]).await?;
-        match text.lines().find(|line| !line.trim().is_empty() && !line.starts_with("---")) {
-            Some(said) if Log::read(&text).lines.is_empty() => Err(Error::new(
-                code::ANDROID_REFUSED,
-                format!("the phone gave no log: {}", thenar_core::text::shorten(said, 200)),
-            )),
-            _ => Ok(text),
+async fn read_log(shell: &Shell) -> Result<String> {
+    let text = shell.read(&["logcat", "-d", "-v", "threadtime", "-t", MAX_LINES]).await?;
+    match text.lines().find(|line| !line.trim().is_empty() && !line.starts_with("---")) {
+        Some(said) if Log::read(&text).lines.is_empty() => {
+            let message = format!("the phone gave no log: {}", thenar_core::text::shorten(said, 200));
+            Err(Error::new(code::ANDROID_REFUSED, message))
         }
+        _ => Ok(text),
+    }
+}
+
+#[async_trait]
+impl Diagnostics for AndroidPhone {
+    async fn log(&self, query: &LogQuery<'_>) -> Result<LogExcerpt> {
+        let text = read_log(&self.shell).await?;
+        let running = processes(&self.shell).await?;
+        let mut log = Log::read(&text);
+        let owners = log.owners(&running);
+        let mut crashes = log.crashes();
+        match query.scope {
+            LogScope::App(app) => {
+                log.lines.retain(|line| owners.get(&line.pid) == Some(&app) || line.is_about(app));
+                crashes.retain(|crash| crash.app == app);
+                // A misspelt id must not read as "no crashes".
+                if log.lines.is_empty() && !self.packages(PackageKind::All).await?.iter().any(|id| id == app) {
+                    let message = format!("{app} is not installed, and is not in the log");
+                    return Err(Error::new(code::APP_NOT_FOUND, message));
+                }
+            }
+            LogScope::AllBut(hides) => {
+                let installed = self.packages(PackageKind::All).await?;
+                let mut hidden: BTreeSet<&str> = installed.iter().map(String::as_str).collect();
+                hidden.extend(owners.values());
+                hidden.retain(|app| hides(app));
+                let is_hidden = |named: &str| {
+                    let mut rests = hidden.iter().filter_map(|app| named.strip_prefix(app));
+                    rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
+                };
+                if !hidden.is_empty() {
+                    log.lines.retain(|line| {
+                        !owners.get(&line.pid).copied().into_iter().chain(line.mentions()).any(is_hidden)
+                    });
+                }
+                crashes.retain(|crash| !is_hidden(&crash.app));
+            }
+        }
+        log.lines.retain(|line| line.level >= query.level);
+        let (text, lines) = log.tail(query.max_lines, query.max_bytes, query.clean);
+        Ok(LogExcerpt { text, lines, truncated: lines < log.lines.len(), crashes })
     }
 
-    /// The apps that have crashed or stopped responding since then, by the phone's own clock.
-    pub async fn crashes_since(&self, since: Instant) -> Result<Vec<Crash>> {
+    async fn crashes_since(&self, since: Instant) -> Result<Vec<Crash>> {
         let tags = ["AndroidRuntime:E", "DEBUG:F", "am_anr:I", "*:S"];
         let text = self
             .shell
@@ -43,8 +85,7 @@ impl Driver {
         Ok(crashes)
     }
 
-    /// By name. What the phone does not give is left out.
-    pub async fn metrics(&self) -> Result<BTreeMap<&'static str, f64>> {
+    async fn metrics(&self) -> Result<BTreeMap<&'static str, f64>> {
         let cat = async |path| self.shell.read(&["cat", path]).await;
         let first = cat("/proc/stat").await?;
         tokio::time::sleep(CPU_WINDOW).await;
@@ -53,9 +94,11 @@ impl Driver {
         // Some phones keep those files from the shell.
         if cpu.is_none() || load.is_none() {
             let summary = self.shell.read(&["dumpsys", "cpuinfo"]).await?;
-            (cpu, load) = (cpu.or(output::cpu_total(&summary)), load.or(output::load(&summary)));
+            cpu = cpu.or(output::cpu_total(&summary));
+            load = load.or(output::load(&summary));
         }
-        let (memory, battery) = (cat("/proc/meminfo").await?, self.battery().await?);
+        let memory = cat("/proc/meminfo").await?;
+        let battery = self.battery().await?;
         let [total, available] = ["MemTotal:", "MemAvailable:"].map(|key| output::mebibytes(&memory, key));
         let metrics = [
             ("cpu_percent", cpu),

@@ -1,5 +1,5 @@
-//! Talks to phones: the adb server's client, the stock and resident drivers, and parsers for what phones
-//! print. Internal: it has no stable API. It knows nothing of skills or policy.
+//! Talks to Android phones: the adb server's client, the drivers, and parsers for what phones print.
+//! Internal: it has no stable API. It knows nothing of the gate, skills or policy.
 
 mod adb;
 pub mod apk;
@@ -11,15 +11,15 @@ mod link;
 mod look;
 mod manage;
 pub mod output;
+mod phone;
 mod resident;
+mod session;
 mod settle;
 mod shell;
 mod stock;
 mod sync;
 mod text;
 
-pub use adb::{AdbServer, Attached, find_adb};
-pub use apps::{LaunchEntry, PANELS};
-pub use driver::{Driver, Identity, Input, Session, Typing};
+pub use adb::{AdbServer, Attached, default_serial, find_adb};
+pub use phone::{AndroidPhone, ResidentUse};
 pub use shell::quote;
-pub use text::Privacy;

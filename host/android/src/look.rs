@@ -1,23 +1,26 @@
 //! Reading the screen: the hierarchy, the windows, and whether the two agree.
 
-use thenar_core::{Outcome, Result, code};
+use thenar_core::{Result, code};
+use thenar_device::{Phone, ScreenReader, Session};
 use thenar_screen::{Hierarchy, Snapshot, Source, Windows};
 use tokio::time::Instant;
 
+use crate::driver::Driver;
 use crate::resident::FAULT;
-use crate::{Session, stock};
+use crate::session::AndroidSession;
+use crate::stock;
 
 const RESTLESS: &str = "the screen never rests long enough for the stock dump";
 const OTHER_APP: &str = "the phone's dump shows another app than the one in front";
 
-impl Session {
+impl AndroidSession {
     /// A snapshot of the hierarchy alone, as it is at this moment.
     pub(crate) fn snapshot_of(&self, hierarchy: Hierarchy) -> Snapshot {
         Snapshot {
             hierarchy,
-            source: if self.uses_resident() { Source::AllWindows } else { Source::ActiveWindow },
+            source: if self.abilities().reads_all_windows { Source::AllWindows } else { Source::ActiveWindow },
             read_at: Some(Instant::now().into_std()),
-            minute_of_day: self.driver.minute_of_day(),
+            minute_of_day: self.phone.minute_of_day(),
             ..Snapshot::default()
         }
     }
@@ -25,22 +28,22 @@ impl Session {
     /// `None` if the screen does not rest for the stock dump.
     pub(crate) async fn hierarchy(&mut self) -> Result<Option<Hierarchy>> {
         let mut restarted = false;
-        while self.ready().await? {
+        while self.start_resident().await? {
             match self.resident.dump().await {
                 Err(error) if error.is(FAULT) || error.is(code::DEVICE_TIMED_OUT) => {
                     if std::mem::replace(&mut restarted, true) {
                         self.fall_back(&error).await;
                     }
                     self.resident.stop().await;
-                    self.running = false;
+                    self.resident_is_up = false;
                 }
-                read => return read.map(Some),
+                read => return read,
             }
         }
         // A server that some thenar process left idle would block the stock dump.
         self.resident.stop().await;
         if self.windows.is_none() || self.restless.is_some() {
-            let windows = self.driver.windows().await?;
+            let windows = self.phone.windows().await?;
             // The dump takes 11 s to give up, and would do so again on the same page.
             let is_same_page = self.restless.is_some() && self.restless == windows.focus;
             self.windows = Some(windows);
@@ -48,20 +51,20 @@ impl Session {
                 return Ok(None);
             }
         }
-        stock::dump(&self.driver.shell).await
+        self.stock.dump().await
     }
 
     /// The windows after a dump. The stock dump locks a locked display at the rotation that an app has forced, and
     /// that is undone here.
     async fn windows_after_dump(&mut self) -> Result<Windows> {
-        let mut windows = self.driver.windows().await?;
+        let mut windows = self.phone.windows().await?;
         let locked_before = self.windows.as_ref().and_then(|before| before.locked_rotation);
         if let (Some(before), Some(now)) = (locked_before, windows.locked_rotation)
             && before != now
-            && !self.uses_resident()
+            && self.abilities().name == stock::ABILITIES.name
             && self.windows.as_ref().is_some_and(|then| then.rotation == Some(now) || then.focus != windows.focus)
         {
-            self.driver.shell.read(&["settings", "put", "system", "user_rotation", &before.to_string()]).await?;
+            self.phone.shell.read(&["settings", "put", "system", "user_rotation", &before.to_string()]).await?;
             windows.locked_rotation = Some(before);
         }
         Ok(self.windows.insert(windows).clone())
@@ -84,8 +87,8 @@ impl Session {
             snapshot = self.with_windows(hierarchy).await?;
         }
         // A resident server's tree can stay stale until it is started again.
-        if snapshot.is_of_other_app() && self.holds_resident() {
-            self.restart().await;
+        if snapshot.is_of_other_app() && self.holds_server() {
+            self.restart_resident().await;
             let hierarchy = self.hierarchy().await?;
             snapshot = self.with_windows(hierarchy).await?;
         }
@@ -95,14 +98,6 @@ impl Session {
             return without_tree(snapshot, OTHER_APP);
         }
         Ok(snapshot)
-    }
-
-    pub async fn read(&mut self) -> Result<Snapshot> {
-        let read = async {
-            let hierarchy = self.hierarchy().await?;
-            self.complete(hierarchy).await
-        };
-        read.await.map_err(|error| error.outcome(Outcome::Rejected))
     }
 }
 

@@ -1,4 +1,5 @@
-//! The package manager, and the settings that a test changes. Nothing here is ever sent twice.
+//! Starting and managing apps, and the settings that a test changes. Nothing here is ever sent
+//! twice, and no caller can pass an intent.
 
 use std::time::Duration;
 
@@ -6,13 +7,19 @@ use thenar_core::text::{one_line, shorten};
 use thenar_core::{Error, Outcome, Result, code};
 use tokio::io::AsyncWriteExt;
 
-use crate::shell::{SLOW, disconnected, read_all, within};
-use crate::{Driver, LaunchEntry, Session, output};
+use thenar_device::{Delivery, LaunchEntry, LaunchMode, Panel, PermissionState, Rotation};
+use tracing::Instrument;
+
+use crate::apps::{LINK, MAIN, current_user};
+use crate::shell::{SLOW, Shell, command_span, disconnected, read_all, within};
 
 const INSTALLING: Duration = Duration::from_secs(240);
-const LINK: [&str; 4] = ["-a", "android.intent.action.VIEW", "-c", "android.intent.category.BROWSABLE"];
+/// NEW_TASK and RESET_TASK_IF_NEEDED, as a launcher sets them.
+const RESUME: &str = "0x10200000";
+/// Those and CLEAR_TASK.
+const FROM_START: &str = "0x10208000";
 /// Whether the display turns by itself, and else how it is turned.
-const ROTATION: [&str; 2] = ["accelerometer_rotation", "user_rotation"];
+pub(crate) const ROTATION: [&str; 2] = ["accelerometer_rotation", "user_rotation"];
 
 /// A part of Android's code, what it means, and what to do.
 const FAILURES: [(&str, &str, &str); 15] = [
@@ -69,131 +76,104 @@ fn succeeded(deed: &str, said: &str) -> Result<()> {
     if said.lines().any(|line| line.trim() == "Success") { Ok(()) } else { Err(refused(deed, said)) }
 }
 
-impl Driver {
-    /// The user in front. Several commands mean another one, or all of them, unless they are told.
-    pub(crate) async fn user(&self) -> Result<u32> {
-        Ok(self.shell.read(&["am", "get-current-user"]).await?.trim().parse().unwrap_or_default())
-    }
+async fn change(shell: &Shell, words: &[&str]) -> Result<String> {
+    Ok(shell.run(words, SLOW * 2).await?.text)
+}
 
-    /// The ids that `pm list packages` gives with these flags.
-    pub async fn packages(&self, flags: &[&str]) -> Result<Vec<String>> {
-        let user = self.user().await?.to_string();
-        let said = self.shell.read(&[&["pm", "list", "packages", "--user", &user], flags].concat()).await?;
-        match output::packages(&said) {
-            // Every phone has some.
-            ids if ids.is_empty() && flags.is_empty() => {
-                Err(Error::new(code::DEVICE_UNAVAILABLE, "the phone's package manager lists nothing")
-                    .hint("Wait until it has started."))
-            }
-            ids => Ok(ids),
-        }
+/// For the commands that say nothing when they work.
+async fn change_quietly(shell: &Shell, deed: &str, words: &[&str]) -> Result<()> {
+    let said = change(shell, words).await?;
+    if ["Exception", "Error", "Failure"].iter().any(|word| said.contains(word)) {
+        return Err(refused(deed, &said));
     }
+    Ok(())
+}
 
-    /// Each one's id and name. Empty if the phone does not say.
-    pub async fn processes(&self) -> Result<Vec<(u32, String)>> {
-        let all = output::processes(&self.shell.read(&["ps", "-A"]).await?);
-        // Before Android 8, that flag is taken for a name.
-        if all.is_empty() { Ok(output::processes(&self.shell.read(&["ps"]).await?)) } else { Ok(all) }
+/// A `pm` command for the user in front. Without `--user` these mean the first user.
+fn pm<'a>(verb: &'a str, user: &'a str, rest: &[&'a str]) -> Vec<&'a str> {
+    let user_flag: &[&str] = if user == "0" { &[] } else { &["--user", user] };
+    [&["pm", verb], user_flag, rest].concat()
+}
+
+async fn start(shell: &Shell, intent: &[&str]) -> Result<Delivery> {
+    let said = shell.run(&[&["am", "start", "-W"], intent].concat(), SLOW).await?.text;
+    // It repeats the intent and the activity, whose names may hold any word.
+    let own_words =
+        || said.lines().map(str::trim).filter(|line| !line.starts_with("Starting:") && !line.starts_with("Activity:"));
+    if let Some(why) = own_words().rfind(|line| line.starts_with("Error") || line.contains("Exception")) {
+        let message = format!("Android did not open it: {}", shorten(why, 240));
+        return Err(Error::new(code::LAUNCH_FAILED, message).outcome(Outcome::Failed));
     }
+    Ok(Delivery { launch_ms: own_words().find_map(|line| line.strip_prefix("TotalTime: ")?.parse().ok()) })
+}
 
-    /// The activity of this package that a browser could hand this link to.
-    pub async fn link_entry(&self, package: &str, url: &str) -> Result<Option<LaunchEntry>> {
-        let said = self
-            .shell
-            .read(
-                &[&["cmd", "package", "query-activities", "--brief"], &LINK[..], &["-d", url, "-p", package]].concat(),
-            )
-            .await?;
-        let mut entries =
-            output::components(&said).into_iter().map(|component| LaunchEntry { component, category: LINK[3] });
-        Ok(entries.find(|entry| entry.package() == package))
-    }
+pub(crate) async fn launch(shell: &Shell, entry: &LaunchEntry, mode: LaunchMode) -> Result<Delivery> {
+    let flags = match mode {
+        LaunchMode::Resume => RESUME,
+        LaunchMode::FromStart => FROM_START,
+    };
+    start(shell, &["-a", MAIN, "-c", entry.category, "-f", flags, "-n", &entry.component]).await
+}
 
-    /// What [`Session::set_rotation`] takes to put things back. `None` is a setting with no value.
-    pub async fn rotation(&self) -> Result<[Option<u8>; 2]> {
-        let get = async |key| {
-            self.shell.read(&["settings", "get", "system", key]).await.map(|value| value.trim().parse().ok())
-        };
-        Ok([get(ROTATION[0]).await?, get(ROTATION[1]).await?])
+pub(crate) async fn open_panel(shell: &Shell, panel: Panel) -> Result<Delivery> {
+    start(shell, &["-a", panel.action, "-f", FROM_START]).await
+}
+
+pub(crate) async fn open_link(shell: &Shell, entry: &LaunchEntry, url: &str) -> Result<Delivery> {
+    start(shell, &[&LINK[..], &["-d", url, "-n", &entry.component]].concat()).await
+}
+
+pub(crate) async fn install(shell: &Shell, apk: &[u8]) -> Result<()> {
+    let size = apk.len().to_string();
+    let words = ["cmd", "package", "install", "-r", "-S", &size];
+    let installing = within(INSTALLING, "installing", async {
+        let mut stream = shell.start(&words).await?;
+        // A phone that stops reading has already said why.
+        let _ = stream.write_all(apk).await;
+        read_all(stream).await
+    });
+    let said = installing.instrument(command_span(&words)).await?;
+    succeeded("install it", &String::from_utf8_lossy(&said))
+}
+
+pub(crate) async fn uninstall(shell: &Shell, package: &str) -> Result<()> {
+    succeeded("uninstall it", &change(shell, &["pm", "uninstall", package]).await?)
+}
+
+pub(crate) async fn clear_data(shell: &Shell, package: &str) -> Result<()> {
+    let user = current_user(shell).await?.to_string();
+    succeeded("clear its data", &change(shell, &pm("clear", &user, &[package])).await?)
+}
+
+pub(crate) async fn force_stop(shell: &Shell, package: &str) -> Result<()> {
+    change_quietly(shell, "stop it", &["am", "force-stop", package]).await
+}
+
+pub(crate) async fn set_permission(
+    shell: &Shell,
+    package: &str,
+    permission: &str,
+    state: PermissionState,
+) -> Result<()> {
+    let verb = match state {
+        PermissionState::Granted => "grant",
+        PermissionState::Revoked => "revoke",
+    };
+    let user = current_user(shell).await?.to_string();
+    change_quietly(shell, &format!("{verb} it"), &pm(verb, &user, &[package, permission])).await
+}
+
+async fn set_rotation_setting(shell: &Shell, key: &str, value: Option<u8>) -> Result<()> {
+    let deed = "turn the display";
+    match value {
+        Some(value) => change_quietly(shell, deed, &["settings", "put", "system", key, &value.to_string()]).await,
+        None => change_quietly(shell, deed, &["settings", "delete", "system", key]).await,
     }
 }
 
-impl Session {
-    async fn change(&mut self, words: &[&str]) -> Result<String> {
-        self.check_connection()?;
-        Ok(self.driver.shell.run(words, SLOW * 2).await?.text)
-    }
-
-    /// The start of a `pm` command for the user in front. Without `--user` these mean the first user.
-    async fn pm(&self, verb: &str) -> Result<Vec<String>> {
-        let command = ["pm".to_owned(), verb.into()];
-        Ok(match self.driver.user().await? {
-            0 => command.into(),
-            user => [command, ["--user".into(), user.to_string()]].concat(),
-        })
-    }
-
-    /// For the commands that say nothing when they work.
-    async fn quietly(&mut self, deed: &str, words: &[&str]) -> Result<()> {
-        let said = self.change(words).await?;
-        if ["Exception", "Error", "Failure"].iter().any(|word| said.contains(word)) {
-            Err(refused(deed, &said))
-        } else {
-            Ok(())
-        }
-    }
-
-    pub async fn install(&mut self, apk: &[u8]) -> Result<()> {
-        self.check_connection()?;
-        let size = apk.len().to_string();
-        let said = within(INSTALLING, "installing", async {
-            let mut stream = self.driver.shell.start(&["cmd", "package", "install", "-r", "-S", &size]).await?;
-            // A phone that stops reading has already said why.
-            let _ = stream.write_all(apk).await;
-            read_all(stream).await
-        });
-        succeeded("install it", &String::from_utf8_lossy(&said.await?))
-    }
-
-    pub async fn uninstall(&mut self, package: &str) -> Result<()> {
-        succeeded("uninstall it", &self.change(&["pm", "uninstall", package]).await?)
-    }
-
-    pub async fn clear_data(&mut self, package: &str) -> Result<()> {
-        let start = self.pm("clear").await?;
-        let words: Vec<&str> = start.iter().map(String::as_str).chain([package]).collect();
-        succeeded("clear its data", &self.change(&words).await?)
-    }
-
-    pub async fn force_stop(&mut self, package: &str) -> Result<()> {
-        self.quietly("stop it", &["am", "force-stop", package]).await
-    }
-
-    pub async fn set_permission(&mut self, package: &str, permission: &str, granted: bool) -> Result<()> {
-        let verb = if granted { "grant" } else { "revoke" };
-        let start = self.pm(verb).await?;
-        let words: Vec<&str> = start.iter().map(String::as_str).chain([package, permission]).collect();
-        self.quietly(&format!("{verb} it"), &words).await
-    }
-
-    /// `entry` is from [`Driver::link_entry`].
-    pub async fn open_link(&mut self, entry: &LaunchEntry, url: &str) -> Result<()> {
-        self.start(&[&LINK[..], &["-d", url, "-n", &entry.component]].concat()).await.map(drop)
-    }
-
-    pub async fn set_rotation(&mut self, values: [Option<u8>; 2]) -> Result<()> {
-        // This change is meant, so the next dump must not undo it.
-        self.windows = None;
-        for (key, value) in ROTATION.into_iter().zip(values) {
-            match value {
-                Some(value) => {
-                    self.quietly("turn the display", &["settings", "put", "system", key, &value.to_string()]).await?
-                }
-                None => self.quietly("turn the display", &["settings", "delete", "system", key]).await?,
-            }
-        }
-        Ok(())
-    }
+pub(crate) async fn set_rotation(shell: &Shell, rotation: Rotation) -> Result<()> {
+    set_rotation_setting(shell, ROTATION[0], rotation.automatic).await?;
+    set_rotation_setting(shell, ROTATION[1], rotation.quarter_turns).await.map_err(Error::after_input)
 }
 
 #[cfg(test)]

@@ -4,14 +4,23 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use async_trait::async_trait;
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Bytes;
+use hyper::{Method, Request, header};
+use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use thenar_core::text::shorten;
 use thenar_core::{Error, Outcome, Result, Stream, code};
+use thenar_device::{Abilities, Input, Privacy};
 use thenar_screen::Hierarchy;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, interval, sleep};
+use tracing::Instrument;
 
-use crate::shell::{QUICK, Shell, disconnected, read_all, within};
+use crate::driver::{Driver, LONG_PRESS_MS, key_code};
+use crate::shell::{MAX_OUTPUT, QUICK, Shell, disconnected, within};
+use crate::text::is_typable;
 use crate::{jar, stock, sync};
 
 const JAR_ON_PHONE: &str = "/data/local/tmp/u2.jar";
@@ -38,22 +47,30 @@ fn ascii_json(value: &Value) -> String {
     text
 }
 
-/// The body of an HTTP response that was read to its end.
-fn body_of(response: &[u8]) -> Option<Vec<u8>> {
-    let mut headers = [httparse::EMPTY_HEADER; 32];
-    let mut head = httparse::Response::new(&mut headers);
-    let httparse::Status::Complete(start) = head.parse(response).ok()? else { return None };
-    let mut rest = &response[start..];
-    if !head.headers.iter().any(|header| header.name.eq_ignore_ascii_case("transfer-encoding")) {
-        return Some(rest.into());
-    }
-    let mut body = Vec::new();
-    while let httparse::Status::Complete((start, size @ 1..)) = httparse::parse_chunk_size(rest).ok()? {
-        let (chunk, after) = rest[start..].split_at_checked(size as usize)?;
-        body.extend(chunk);
-        rest = after.get(2..)?;
-    }
-    Some(body)
+pub(crate) const ABILITIES: Abilities =
+    Abilities { name: "resident", reads_all_windows: true, reads_moving_screens: true, types_any_text: true };
+
+/// One request on a connection of its own. Gives the answer's body.
+async fn exchange(stream: Box<dyn Stream>, request: Request<Full<Bytes>>) -> Result<Bytes> {
+    let failed = |cause: &(dyn std::error::Error + 'static)| {
+        let mut causes = std::iter::successors(cause.source(), |cause| cause.source());
+        let lost = causes.find_map(|cause| cause.downcast_ref::<std::io::Error>());
+        let error = match lost {
+            Some(lost) if lost.kind() != std::io::ErrorKind::UnexpectedEof => disconnected(lost),
+            _ => fault("stopped before it answered"),
+        };
+        error.outcome(Outcome::Unknown)
+    };
+    let mut client = hyper::client::conn::http1::Builder::new();
+    let connected = client.title_case_headers(true).handshake(TokioIo::new(stream)).await;
+    let (mut sender, connection) = connected.map_err(|cause| failed(&cause))?;
+    let answer = async move {
+        let response = sender.send_request(request).await.map_err(|cause| failed(&cause))?;
+        let body = Limited::new(response.into_body(), MAX_OUTPUT as usize).collect().await;
+        Ok(body.map_err(|cause| failed(&*cause))?.to_bytes())
+    };
+    // A failure of the connection reaches the answer too.
+    tokio::join!(answer, connection).0
 }
 
 pub(crate) struct Resident {
@@ -69,10 +86,6 @@ impl Resident {
         Self { shell, marker, process: None }
     }
 
-    pub fn marker(&self) -> &std::path::Path {
-        &self.marker
-    }
-
     pub fn is_ours(&self) -> bool {
         self.process.is_some()
     }
@@ -83,26 +96,37 @@ impl Resident {
     }
 
     /// `None` if nothing listens.
-    async fn http(&self, request: &str, body: &str) -> Result<Option<Vec<u8>>> {
+    async fn http(&self, method: Method, path: &str, body: String) -> Result<Option<Bytes>> {
+        let request = Request::builder()
+            .method(method)
+            .uri(path)
+            .header(header::HOST, "localhost")
+            .header(header::CONNECTION, "close")
+            .header(header::CONTENT_TYPE, "application/json")
+            .header(header::CONTENT_LENGTH, body.len())
+            .body(Full::from(body))
+            .map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))?;
         within(QUICK, "a request to the resident server", async {
-            let Some(mut stream) = self.shell.0.open(&format!("tcp:{PORT}")).await? else { return Ok(None) };
-            let head =
-                "HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length:";
-            let sent = stream.write_all(format!("{request} {head} {}\r\n\r\n{body}", body.len()).as_bytes()).await;
-            sent.map_err(|cause| disconnected(cause).outcome(Outcome::Unknown))?;
-            let body = body_of(&read_all(stream).await?);
-            body.map(Some).ok_or_else(|| fault("stopped before it answered").outcome(Outcome::Unknown))
+            let Some(stream) = self.shell.0.open(&format!("tcp:{PORT}")).await? else { return Ok(None) };
+            exchange(stream, request).await.map(Some)
         })
         .await
     }
 
-    pub async fn answers(&self) -> bool {
-        matches!(self.http("GET /ping", "").await, Ok(Some(body)) if body.starts_with(b"pong"))
+    async fn get(&self, path: &str) -> Result<Option<Bytes>> {
+        let span = tracing::debug_span!("command", line = %format_args!("resident GET {path}"));
+        self.http(Method::GET, path, String::new()).instrument(span).await
     }
 
-    pub async fn call(&self, method: &str, params: Value) -> Result<Value> {
+    pub async fn answers(&self) -> bool {
+        matches!(self.get("/ping").await, Ok(Some(body)) if body.starts_with(b"pong"))
+    }
+
+    async fn call(&self, method: &str, params: Value) -> Result<Value> {
+        let span = tracing::debug_span!("command", line = %format_args!("resident {method} {}", loggable(&params)));
         let request = ascii_json(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
-        let body = self.http("POST /jsonrpc/0", &request).await?.ok_or_else(|| fault("is not running"))?;
+        let body = self.http(Method::POST, "/jsonrpc/0", request).instrument(span).await?;
+        let body = body.ok_or_else(|| fault("is not running"))?;
         let unknown = |why: &dyn std::fmt::Display| fault(why).outcome(Outcome::Unknown);
         let mut reply: Value =
             serde_json::from_str(&String::from_utf8_lossy(&body)).map_err(|_| unknown(&"gave no JSON"))?;
@@ -115,17 +139,6 @@ impl Resident {
                 shorten(error["message"].as_str().unwrap_or_default(), 200)
             ))),
         }
-    }
-
-    pub async fn dump(&self) -> Result<Hierarchy> {
-        for _ in 0..5 {
-            let xml = self.call("dumpWindowHierarchy", json!([false, MAX_DEPTH])).await?;
-            if let Some(xml) = xml.as_str().filter(|xml| xml.contains("<node")) {
-                return Hierarchy::parse(xml.as_bytes());
-            }
-            sleep(POLL * 4).await;
-        }
-        Err(fault("shows no window"))
     }
 
     /// Makes sure that a server answers. One that another tool started is shared.
@@ -146,7 +159,9 @@ impl Resident {
         std::fs::write(&self.marker, "").map_err(|cause| Error::storage(self.marker.display(), cause))?;
         let mut process =
             self.shell.service(&format!("shell:CLASSPATH={JAR_ON_PHONE} app_process / {MAIN_CLASS} -p {PORT}")).await?;
-        let (deadline, mut pace, mut said) = (Instant::now() + START_WITHIN, interval(POLL), Vec::new());
+        let deadline = Instant::now() + START_WITHIN;
+        let mut pace = interval(POLL);
+        let mut said = Vec::new();
         while Instant::now() < deadline && said.len() < 1 << 20 {
             tokio::select! {
                 read = process.read_buf(&mut said) => if !matches!(read, Ok(1..)) { break },
@@ -185,14 +200,70 @@ impl Resident {
             return;
         }
         // Its own /stop closes only its port, and the process keeps the phone's UiAutomation connection.
-        let _ = self.http("GET /stop", "").await;
+        let _ = self.get("/stop").await;
         let _ = self.shell.read(&["pkill", "-f", MAIN_CLASS]).await;
-        let (deadline, mut pace) = (Instant::now() + Duration::from_secs(3), interval(POLL));
+        let deadline = Instant::now() + Duration::from_secs(3);
+        let mut pace = interval(POLL);
         while Instant::now() < deadline && self.answers().await {
             pace.tick().await;
         }
         let _ = std::fs::remove_file(&self.marker);
     }
+}
+
+#[async_trait]
+impl Driver for Resident {
+    fn abilities(&self) -> Abilities {
+        ABILITIES
+    }
+
+    async fn dump(&self) -> Result<Option<Hierarchy>> {
+        for _ in 0..5 {
+            let xml = self.call("dumpWindowHierarchy", json!([false, MAX_DEPTH])).await?;
+            if let Some(xml) = xml.as_str().filter(|xml| xml.contains("<node")) {
+                return Hierarchy::parse(xml.as_bytes()).map(Some);
+            }
+            sleep(POLL * 4).await;
+        }
+        Err(fault("shows no window"))
+    }
+
+    /// It touches only the main display, and it logs what it types.
+    fn can_send(&self, input: &Input, display: u32) -> bool {
+        let Input::Text(typing) = input else { return display == 0 };
+        let may_be_logged = match typing.privacy {
+            Privacy::Open => true,
+            // There is no other way to type it.
+            Privacy::Private => !is_typable(&typing.text),
+            Privacy::Secret => false,
+        };
+        display == 0 && typing.at_once && may_be_logged
+    }
+
+    async fn send(&self, input: &Input, _: u32) -> Result<()> {
+        let focused = json!({"mask": 0x20000, "focused": true, "childOrSibling": [], "childOrSiblingSelector": []});
+        let (method, params) = match input {
+            Input::Tap(point) => ("click", json!([point.x, point.y])),
+            Input::LongPress(point) => ("click", json!([point.x, point.y, LONG_PRESS_MS])),
+            Input::Swipe { from, to, ms } => ("swipe", json!([from.x, from.y, to.x, to.y, ms / 5])),
+            Input::Key(key) => ("pressKeyCode", json!([key_code(*key)])),
+            Input::Text(typing) => ("setText", json!([focused, typing.text])),
+        };
+        if self.call(method, params).await? == false {
+            // It says so of a whole gesture when any one of its events fails.
+            return Err(Error::new(code::INPUT_REFUSED, "the phone did not take all of the input")
+                .hint("Look at the phone's screen before trying again.")
+                .outcome(Outcome::Unknown));
+        }
+        Ok(())
+    }
+}
+
+/// The parameters with each text as its length.
+fn loggable(params: &Value) -> Value {
+    let mut shown = params.clone();
+    thenar_core::text::map_strings(&mut shown, &crate::shell::as_length);
+    shown
 }
 
 /// Gives a fault of the server during input a code that callers know.

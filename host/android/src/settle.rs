@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use thenar_core::Result;
+use thenar_device::{ScreenReader, SettledScreen};
 use thenar_screen::{Hierarchy, Screen, Snapshot, Windows};
 use tokio::time::{Instant, MissedTickBehavior, interval};
 
-use crate::Session;
+use crate::session::AndroidSession;
 
 /// Two frames: reading more often shows nothing new.
 const PACE: Duration = Duration::from_millis(32);
@@ -17,45 +18,47 @@ const QUIET: Duration = Duration::from_millis(90);
 const GRACE: Duration = Duration::from_millis(700);
 const BOUND: Duration = Duration::from_secs(4);
 
-impl Session {
+impl AndroidSession {
     fn bare(&self, hierarchy: &Option<Hierarchy>) -> Screen {
         Screen::whole(Arc::new(self.snapshot_of(hierarchy.clone().unwrap_or_default())))
     }
 
-    /// The screen after input, and whether it had stopped changing. `before` is the screen that the input
-    /// was aimed at.
-    pub async fn settle(&mut self, before: Option<&Snapshot>) -> Result<(Snapshot, bool)> {
+    /// `before` is the screen that the input was aimed at.
+    pub(crate) async fn wait_for_rest(&mut self, before: Option<&Snapshot>) -> Result<SettledScreen> {
         let start = Instant::now();
         let mut hierarchy = self.hierarchy().await?;
         let mut screen = self.bare(&hierarchy);
-        if !self.uses_resident() {
+        if !self.abilities().reads_moving_screens {
             // The stock dump has waited for quiet, but a page that waits for the network is quiet too.
             if hierarchy.is_some() && screen.is_loading() {
                 hierarchy = self.hierarchy().await?;
                 screen = self.bare(&hierarchy);
             }
-            return Ok((self.complete(hierarchy).await?, !screen.is_loading()));
+            return Ok(SettledScreen { snapshot: self.complete(hierarchy).await?, at_rest: !screen.is_loading() });
         }
         // Where the pixels are watched, the tree is not expected to change.
         let before = before
             .filter(|before| before.pixels.is_none())
             .map(|before| Screen::whole(Arc::new(Snapshot { windows: Windows::default(), ..before.clone() })));
-        let (mut since, mut pace, mut doubted) = (Instant::now(), interval(PACE), false);
+        let mut since = Instant::now();
+        let mut doubted = false;
+        let mut pace = interval(PACE);
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let settled = loop {
+        let at_rest = loop {
             pace.tick().await;
             let asked = Instant::now();
             hierarchy = self.hierarchy().await?;
             let next = self.bare(&hierarchy);
             if next.differs_from(&screen) {
-                (screen, since) = (next, Instant::now());
+                screen = next;
+                since = Instant::now();
             } else if asked >= since + QUIET && !screen.is_loading() {
                 if before.as_ref().is_none_or(|before| screen.differs_from(before)) || doubted {
                     break true;
                 }
                 // The server can go on serving an old tree; a new server cannot.
                 if start.elapsed() > GRACE {
-                    self.restart().await;
+                    self.restart_resident().await;
                     doubted = true;
                     continue;
                 }
@@ -64,6 +67,6 @@ impl Session {
                 break false;
             }
         };
-        Ok((self.complete(hierarchy).await?, settled))
+        Ok(SettledScreen { snapshot: self.complete(hierarchy).await?, at_rest })
     }
 }

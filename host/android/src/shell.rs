@@ -3,19 +3,39 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use thenar_core::text::{one_line, shorten};
 use thenar_core::{Error, Outcome, Result, Stream, Transport, code};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tracing::{Instrument, Span};
 
-const MAX_OUTPUT: u64 = 64 << 20;
+pub(crate) const MAX_OUTPUT: u64 = 64 << 20;
 pub(crate) const QUICK: Duration = Duration::from_secs(15);
 pub(crate) const SLOW: Duration = Duration::from_secs(30);
 
 /// One word for a POSIX shell, whatever it holds.
 pub fn quote(word: &str) -> String {
-    match !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(&byte)) {
-        true => word.into(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
+    if !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(&byte)) {
+        return word.into();
     }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+pub(crate) fn as_length(text: &str) -> String {
+    format!("<{} characters>", text.chars().count())
+}
+
+/// The command as the log may show it. What is typed, and a link, which can hold a token, show only
+/// as their lengths.
+fn loggable(words: &[&str]) -> String {
+    let shown = words.iter().enumerate().map(|(place, word)| match &words[..place] {
+        ["input", "text", ..] | ["am" | "cmd", .., "-d"] => as_length(word),
+        _ => quote(word),
+    });
+    one_line(&shorten(&shown.collect::<Vec<_>>().join(" "), 300))
+}
+
+pub(crate) fn command_span(words: &[&str]) -> Span {
+    tracing::debug_span!("command", line = %loggable(words))
 }
 
 fn line(words: &[&str]) -> String {
@@ -29,11 +49,14 @@ pub(crate) fn disconnected(why: impl std::fmt::Display) -> Error {
 
 /// Bounds the wait for something that has been, or is being, sent.
 pub(crate) async fn within<T>(limit: Duration, what: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
-        Err(Error::new(code::DEVICE_TIMED_OUT, format!("the phone did not finish {what} within {} s", limit.as_secs()))
+    let timed_out = |_| {
+        let message = format!("the phone did not finish {what} within {} s", limit.as_secs());
+        Err(Error::new(code::DEVICE_TIMED_OUT, message)
             .hint("Look at the phone's screen before trying again.")
             .outcome(Outcome::Unknown))
-    })
+    };
+    let done = tokio::time::timeout(limit, work).await.unwrap_or_else(timed_out);
+    done.inspect_err(|error| tracing::debug!(code = %error.code, "failed"))
 }
 
 pub(crate) async fn read_all(stream: impl Stream) -> Result<Vec<u8>> {
@@ -61,10 +84,12 @@ const CLOSE_INPUT: u8 = 4;
 /// Reads the frames of shell v2 up to the exit code of `program`.
 async fn read_frames(stream: impl Stream, program: &str) -> Result<Output> {
     let frames = read_all(stream).await?;
-    let (mut rest, mut written) = (frames.as_slice(), Vec::new());
+    let mut rest = frames.as_slice();
+    let mut written = Vec::new();
     while let Some(([kind, length @ ..], after)) = rest.split_first_chunk::<5>() {
         let Some((data, after)) = after.split_at_checked(u32::from_le_bytes(*length) as usize) else { break };
         if *kind == EXIT {
+            tracing::trace!(exit = data.first(), bytes = written.len(), "answered");
             return Ok(Output { text: String::from_utf8_lossy(&written).into_owned(), exit: data.first().copied() });
         }
         written.extend_from_slice(data);
@@ -78,18 +103,25 @@ pub(crate) struct Shell(pub Arc<dyn Transport>);
 
 impl Shell {
     /// adb has one word for a refusal and for a connection that was lost once the phone had the request.
-    pub async fn service(&self, service: &str) -> Result<Box<dyn Stream>> {
+    async fn open(&self, service: &str) -> Result<Box<dyn Stream>> {
         let outcome = if service.starts_with("exec:") { Outcome::Unknown } else { Outcome::Rejected };
         self.0.open(service).await?.ok_or_else(|| disconnected("it closed the request").outcome(outcome))
     }
 
+    /// Opens a service whose name is logged, and so holds nothing from a skill or a user.
+    pub async fn service(&self, service: &str) -> Result<Box<dyn Stream>> {
+        self.open(service).instrument(tracing::debug_span!("command", line = %service)).await
+    }
+
     pub async fn start(&self, words: &[&str]) -> Result<Box<dyn Stream>> {
-        self.service(&format!("exec:{}", line(words))).await
+        self.open(&format!("exec:{}", line(words))).await
     }
 
     /// All that the command writes, unchanged.
     pub async fn bytes(&self, words: &[&str], limit: Duration) -> Result<Vec<u8>> {
-        within(limit, words[0], async { read_all(self.start(words).await?).await }).await
+        within(limit, words[0], async { read_all(self.start(words).await?).await })
+            .instrument(command_span(words))
+            .await
     }
 
     /// For a command that shell v2 did not take. It may have run, unless the phone takes none that way.
@@ -108,6 +140,7 @@ impl Shell {
             };
             read_frames(stream, words[0]).await
         })
+        .instrument(command_span(words))
         .await
     }
 
@@ -122,6 +155,7 @@ impl Shell {
             let _ = stream.write_all(&request).await;
             read_frames(stream, words[0]).await.map(Some)
         })
+        .instrument(command_span(words))
         .await
     }
 

@@ -1,13 +1,56 @@
 //! The commands that every Android has: `uiautomator`, `input`, `screencap` and `dumpsys`.
 
+use async_trait::async_trait;
 use thenar_core::text::shorten;
 use thenar_core::{Error, Outcome, Result, code};
-use thenar_screen::{Hierarchy, Windows};
+use thenar_device::{Abilities, Input};
+use thenar_screen::{Hierarchy, Point, Windows};
 
+use crate::driver::{Driver, LONG_PRESS_MS, key_code};
 use crate::output;
 use crate::shell::{Output, QUICK, SLOW, Shell};
+use crate::text::{is_typable, replace_text};
 
 const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
+
+pub(crate) const ABILITIES: Abilities =
+    Abilities { name: "stock", reads_all_windows: false, reads_moving_screens: false, types_any_text: false };
+
+pub(crate) struct Stock(pub Shell);
+
+#[async_trait]
+impl Driver for Stock {
+    fn abilities(&self) -> Abilities {
+        ABILITIES
+    }
+
+    async fn dump(&self) -> Result<Option<Hierarchy>> {
+        dump(&self.0).await
+    }
+
+    fn can_send(&self, input: &Input, _: u32) -> bool {
+        !matches!(input, Input::Text(typing) if !is_typable(&typing.text))
+    }
+
+    async fn send(&self, input: &Input, display: u32) -> Result<()> {
+        let stroke = |from: &Point, to: &Point, ms: u32| vec![from.x, from.y, to.x, to.y, ms as i32];
+        let (verb, numbers) = match input {
+            Input::Tap(point) => ("tap", vec![point.x, point.y]),
+            Input::LongPress(point) => ("swipe", stroke(point, point, LONG_PRESS_MS)),
+            Input::Swipe { from, to, ms } => ("swipe", stroke(from, to, *ms)),
+            Input::Key(key) => ("keyevent", vec![key_code(*key) as i32]),
+            Input::Text(typing) => return replace_text(&self.0, typing).await,
+        };
+        let mut words = vec!["input".to_owned()];
+        if display != 0 {
+            words.extend(["-d".into(), display.to_string()]);
+        }
+        words.push(verb.into());
+        words.extend(numbers.iter().map(i32::to_string));
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        check_input(&self.0.run(&words, QUICK).await?)
+    }
+}
 
 pub(crate) fn conflict() -> Error {
     Error::new(
@@ -27,7 +70,7 @@ pub(crate) fn unreadable(why: &str) -> Error {
 }
 
 /// Reads the active window, never from an earlier run's file. `None` if the screen does not rest for it.
-pub(crate) async fn dump(shell: &Shell) -> Result<Option<Hierarchy>> {
+async fn dump(shell: &Shell) -> Result<Option<Hierarchy>> {
     const TRIES: usize = 4;
     let mut last = unreadable("uiautomator printed nothing");
     for _ in 0..TRIES {

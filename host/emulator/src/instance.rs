@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use thenar_android::{AdbServer, Driver, find_adb};
+use thenar_android::{AdbServer, AndroidPhone, ResidentUse, find_adb};
 use thenar_core::text::{one_line, shorten};
 use thenar_core::{Error, Result, code};
+use thenar_device::Phone;
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 
@@ -68,8 +69,8 @@ impl Ports {
         format!("emulator-{}", self.console)
     }
 
-    fn driver(self) -> Result<Driver> {
-        Ok(Driver::new(self.server()?.transport(&self.serial())))
+    fn phone(self) -> Result<AndroidPhone> {
+        Ok(AndroidPhone::new(self.server()?.transport(&self.serial()), ResidentUse::Never))
     }
 }
 
@@ -193,7 +194,7 @@ impl Instance {
     }
 
     async fn boot_state(ports: Ports) -> Result<BootState> {
-        let identity = ports.driver()?.identity().await?;
+        let identity = ports.phone()?.identity().await?;
         if identity.booted { Ok(BootState::Booted { boot_id: identity.boot_id }) } else { Ok(BootState::Booting) }
     }
 

@@ -1,6 +1,6 @@
 //! Facts about a phone's hardware.
 
-use serde::Serialize;
+use thenar_device::{Battery, Size};
 
 use super::{after, word};
 use crate::Attached;
@@ -46,13 +46,6 @@ pub fn property<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     text.lines().find_map(|line| line.trim().strip_prefix(&start)?.strip_suffix(']'))
 }
 
-/// In pixels, with the phone upright.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Size {
-    pub width: u32,
-    pub height: u32,
-}
-
 fn read_size(text: &str) -> Option<Size> {
     let (width, height) = text.split_once('x')?;
     Some(Size { width: width.trim().parse().ok()?, height: height.trim().parse().ok()? })
@@ -85,14 +78,6 @@ pub fn physical_display(text: &str, logical: u32) -> Option<String> {
     let line = text.lines().filter(|line| line.contains("DisplayInfo{")).find(is_it)?;
     let id = word(line, "uniqueId \"local:")?.trim_end_matches('"');
     id.parse::<u64>().ok().map(|_| id.into())
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Battery {
-    pub percent: u32,
-    pub charging: Option<bool>,
-    pub celsius: Option<f32>,
-    pub millivolts: Option<i32>,
 }
 
 /// Reads `dumpsys battery`.

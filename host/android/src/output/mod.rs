@@ -6,9 +6,9 @@ mod package;
 mod usage;
 mod window;
 
-pub use device::{Battery, Display, Size, active_display, battery, devices, physical_display, property, size};
+pub use device::{Display, active_display, battery, devices, physical_display, property, size};
 pub use log::{Line, Log, app_of, log_time};
-pub use package::{Installed, components, installed, launcher_labels, packages};
+pub use package::{components, installed, launcher_labels, packages};
 pub use usage::{cpu_between, cpu_total, load, mebibytes, processes};
 pub use window::{resumed_activity, windows};
 

@@ -1,6 +1,6 @@
 //! What the package manager prints.
 
-use serde::Serialize;
+use thenar_device::Installed;
 
 use super::{after, flag, word};
 
@@ -26,21 +26,6 @@ pub fn launcher_labels(text: &str) -> Vec<(String, String)> {
 pub fn packages(text: &str) -> Vec<String> {
     let ids = text.lines().filter_map(|line| line.trim().strip_prefix("package:"));
     ids.filter(|id| *id == "android" || thenar_core::apps::is_id(id)).map(Into::into).collect()
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Installed {
-    pub version_name: Option<String>,
-    pub version_code: Option<u64>,
-    pub system: Option<bool>,
-    pub enabled: Option<bool>,
-    pub stopped: Option<bool>,
-    pub installer: Option<String>,
-    /// The permissions that it asks for, and those that the user has granted.
-    #[serde(skip)]
-    pub requested: Vec<String>,
-    #[serde(skip)]
-    pub granted: Vec<String>,
 }
 
 /// Reads `dumpsys package PACKAGE`. `None` if the user with this number does not have it.
