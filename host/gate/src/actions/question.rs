@@ -1,0 +1,52 @@
+//! What a person is asked about an action, and what their yes covers.
+
+use thenar_core::text::{quote, shorten};
+use thenar_core::{Action, ApprovalRequest, Decision};
+
+use crate::actions::plan::{Plan, PlannedInput};
+use crate::approval;
+use crate::state::call::Call;
+
+pub(crate) fn question(call: &Call<'_>, action: &Action, plan: &Plan, decision: &Decision) -> ApprovalRequest {
+    let element = plan.element().map(|element| element.describe());
+    let name = element.as_deref().map_or("the screen".into(), quote);
+    let word = action.describe().0;
+    let scrub = |text: &str| call.task.redactor.scrub(text);
+    // The skill's own words for its target are left out: it could write anything there.
+    let doing = match (action, &plan.input) {
+        (Action::Tap { long: false, .. }, _) => format!("tap {name}"),
+        (Action::Tap { long: true, .. }, _) => format!("press and hold {name}"),
+        (Action::TapPoint { .. }, _) => format!("tap a point on or by {name}"),
+        (Action::Swipe { direction, .. } | Action::Scroll { direction, .. }, _) => {
+            format!("{word} {direction} on {name}")
+        }
+        (Action::TypeSecret { name: secret, .. }, _) => format!("have the secret {} typed into {name}", quote(secret)),
+        (Action::Type { text, .. }, PlannedInput::Text(planned)) if planned.is_password => {
+            format!("type {} characters into {name}", text.chars().count())
+        }
+        (Action::Type { text, .. }, _) => format!("type {} into {name}", quote(&shorten(&scrub(text), 200))),
+        (Action::Key(key), _) => format!("press the {key} key on {name}"),
+        (_, PlannedInput::Panel(panel)) => format!("open the {} panel", panel.name),
+        (Action::OpenApp { .. } | Action::OpenSettings { .. }, _) => "open the app".into(),
+    };
+    let around = plan.screen.iter().flat_map(|screen| screen.text_around(plan.element));
+    ApprovalRequest {
+        element,
+        aim: plan.aim(None),
+        screen_text: around.map(|line| scrub(&line)).collect(),
+        ..approval::question(call.authority, &plan.request.app, word, &doing, decision)
+    }
+}
+
+/// Whether two plans for one action have the same effect, on screens that say the same.
+pub(crate) fn is_same_effect(earlier: &Plan, later: &Plan) -> bool {
+    earlier.request.app == later.request.app
+        && match (&earlier.screen, &later.screen) {
+            (Some(then), Some(now)) => {
+                let is_same_element =
+                    earlier.element.map(|index| then.identity(index)) == later.element.map(|index| now.identity(index));
+                is_same_element && now.says_the_same_as(then)
+            }
+            (then, now) => then.is_none() && now.is_none(),
+        }
+}

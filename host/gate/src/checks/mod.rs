@@ -1,0 +1,5 @@
+//! Conditions, and whether a task is verified. The host decides; a guest's word counts for nothing.
+
+pub mod crashes;
+pub mod verdict;
+pub mod verify;

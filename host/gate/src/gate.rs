@@ -1,0 +1,250 @@
+//! One skill's way to the phone. Each of its calls starts here.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use serde_json::Value;
+use thenar_core::{
+    Action, Capability, Change, CheckSource, Collection, Crash, DeviceOp, ElementInfo, Error, PhoneCalls, Picture,
+    Result, ScreenInfo, ScreenshotOptions, Search, Task, ViewOptions, locked,
+};
+use thenar_device::{Hold, Lease};
+
+use crate::authority::{Authority, ChainLink};
+use crate::checks::crashes;
+use crate::checks::verify::{self, Checks};
+use crate::device_ops::rotation;
+use crate::grant::GrantedSkill;
+use crate::history::recorder::Recorder;
+use crate::reading::{pictures, view};
+use crate::state::call::{Call, SkillState, TaskState};
+use crate::state::verifier::Conditions;
+use crate::task::RunningTask;
+use crate::{actions, device_ops, pause, scroll};
+
+/// A leased phone, which a task shares with the skills that it calls.
+pub struct TaskPhone(tokio::sync::Mutex<TaskState>);
+
+impl TaskPhone {
+    pub fn new(lease: Lease, task: &RunningTask) -> Self {
+        Self(tokio::sync::Mutex::new(TaskState {
+            recorder: if lease.hold == Hold::Own { Recorder::of(task) } else { None },
+            lease,
+            screens: Default::default(),
+            budget: Default::default(),
+            reads: Default::default(),
+            actions: Default::default(),
+            app_names: HashMap::new(),
+            trace: Default::default(),
+        }))
+    }
+
+    pub fn into_lease(self) -> Lease {
+        self.0.into_inner().lease
+    }
+}
+
+pub struct Gate {
+    pub authority: Authority,
+    phone: Arc<TaskPhone>,
+    skill: tokio::sync::Mutex<SkillState>,
+    /// The last error of each code that the skill was given.
+    given_errors: Mutex<HashMap<String, Error>>,
+}
+
+fn crash_note(crash: &Crash) -> String {
+    let what = if crash.kind == "anr" { "stopped responding" } else { "crashed" };
+    format!("{} {what} during this task. device.logs has more.", crash.app)
+}
+
+impl Gate {
+    fn new(authority: Authority, phone: Arc<TaskPhone>, conditions: Conditions) -> Self {
+        Self {
+            authority,
+            phone,
+            skill: tokio::sync::Mutex::new(SkillState::new(conditions)),
+            given_errors: Mutex::default(),
+        }
+    }
+
+    /// The gate of a task's own skill. End its use with [`Gate::close`].
+    pub async fn open(task: Arc<RunningTask>, phone: Arc<TaskPhone>, conditions: Conditions) -> Self {
+        let gate = Self::new(Authority::outermost(task), phone, conditions);
+        // An earlier task may have left the display turned. If this fails, closing tries again.
+        let _ = gate.with_call(async |call: &mut Call<'_>| rotation::restore(call).await).await;
+        gate
+    }
+
+    /// The gate of a skill that this one calls, as the task `task_id`.
+    pub async fn for_called_skill(
+        &self,
+        granted: Arc<GrantedSkill>,
+        task_id: &str,
+        conditions: Conditions,
+    ) -> Result<Self> {
+        let budget = &mut self.phone.0.lock().await.budget;
+        budget.count_call()?;
+        let authority = self.authority.for_called(ChainLink { granted, steps_before: budget.steps }, task_id);
+        Ok(Self::new(authority, self.phone.clone(), conditions))
+    }
+
+    pub async fn check_may_call(&self) -> Result<()> {
+        self.authority.task.control.check_not_stopped()?;
+        self.authority.require(Capability::Call)?;
+        self.authority.check_still_granted()?;
+        self.skill.lock().await.verifier.check_not_finished()
+    }
+
+    /// How many of the outermost task's steps have reached the phone.
+    pub async fn steps_sent(&self) -> u32 {
+        self.phone.0.lock().await.actions.sent
+    }
+
+    /// Notes an error on its way to the guest, and stops the task if it cannot go on. The error is
+    /// not scrubbed: it may repeat the guest's own words, and hiding a secret among those would
+    /// confirm a guess.
+    pub fn note_error(&self, error: &Error) {
+        self.authority.task.control.stop_if_fatal(error);
+        locked(&self.given_errors).insert(error.code.clone(), error.clone());
+    }
+
+    pub fn last_error(&self, code: &str) -> Option<Error> {
+        locked(&self.given_errors).get(code).cloned()
+    }
+
+    /// The input lock, which the work takes when it first uses the phone, is free again afterwards.
+    async fn with_call<T>(&self, work: impl AsyncFnOnce(&mut Call<'_>) -> T) -> T {
+        let mut state = self.phone.0.lock().await;
+        let mut skill = self.skill.lock().await;
+        let _input = state.lease.input_lock.guard();
+        work(&mut Call::new(&self.authority, &mut state, &mut skill)).await
+    }
+
+    /// Serves one call of the guest's.
+    async fn serve<T>(&self, capability: Capability, work: impl AsyncFnOnce(&mut Call<'_>) -> Result<T>) -> Result<T> {
+        // A guest that only calls the host must still let deadlines and other tasks run.
+        tokio::task::consume_budget().await;
+        let mut state = self.phone.0.lock().await;
+        let mut skill = self.skill.lock().await;
+        let _input = state.lease.input_lock.guard();
+        let mut call = Call::new(&self.authority, &mut state, &mut skill);
+        self.authority.task.control.check_not_stopped()?;
+        let served = async {
+            // The pipeline checks these for an action, so that its refusal is stored as a step.
+            if !capability.acts() {
+                self.authority.require(capability)?;
+                self.authority.check_still_granted()?;
+            }
+            pause::checkpoint(&mut call).await?;
+            work(&mut call).await
+        };
+        served.await.inspect_err(|error| self.note_error(error))
+    }
+
+    /// Checks the required conditions and these on a fresh screen. Gives whether that proves
+    /// anything.
+    pub async fn finish(&self, conditions: Vec<String>, source: CheckSource) -> Result<bool> {
+        self.serve(Capability::Verify, async move |call: &mut Call<'_>| verify::finish(call, conditions, source).await)
+            .await
+    }
+
+    /// What holds once the guest has returned, whether or not it asked.
+    pub async fn final_checks(&self) -> Result<Checks> {
+        self.with_call(async |call: &mut Call<'_>| verify::final_checks(call).await).await
+    }
+
+    /// Leaves the phone as the task found it, and adds what was learned to the task that has ended.
+    pub async fn close(&self, ended: &mut Task) {
+        let has_failed = ended.error.is_some();
+        let closing = async move |call: &mut Call<'_>| {
+            let mut crashes = Vec::new();
+            if pause::try_lock_input(call).await.unwrap_or_default() {
+                crashes = if has_failed {
+                    crashes::crashes(call).await
+                } else {
+                    crashes::crashes_if_window_changed(call).await
+                };
+            }
+            let mut notes: Vec<String> = crashes.iter().map(crash_note).collect();
+            if let Err(error) = rotation::restore(call).await {
+                notes.push(format!("The display is still turned, and the next task will try again: {}.", error.code));
+            }
+            notes.extend(call.session().end());
+            if let Some(last) = call.screens.history.last()
+                && !has_failed
+                && let Err(error) = call.trace.store(call.task, &last.snapshot, &last.opened_by)
+            {
+                notes.push(format!("It cannot be replayed: {}.", error.message));
+            }
+            for note in notes {
+                call.task.add_note(note);
+            }
+            crashes
+        };
+        ended.crashes = self.with_call(closing).await;
+    }
+}
+
+#[async_trait]
+impl PhoneCalls for Gate {
+    async fn look(&self, options: ViewOptions) -> Result<ScreenInfo> {
+        self.serve(Capability::Observe, async move |call: &mut Call<'_>| view::observe(call, options).await).await
+    }
+
+    async fn find(&self, target: &str) -> Result<Vec<ElementInfo>> {
+        self.serve(Capability::Observe, async move |call: &mut Call<'_>| view::find(call, target).await).await
+    }
+
+    async fn wait_until(&self, condition: &str, timeout_ms: u32) -> Result<ScreenInfo> {
+        self.serve(Capability::Observe, async move |call: &mut Call<'_>| {
+            verify::wait_until(call, condition, timeout_ms).await
+        })
+        .await
+    }
+
+    async fn act(&self, action: Action) -> Result<Change> {
+        self.serve(action.capability(), async move |call: &mut Call<'_>| {
+            actions::operation::perform(call, &action).await
+        })
+        .await
+    }
+
+    async fn scroll_to(&self, search: Search) -> Result<Change> {
+        self.serve(Capability::Observe, async move |call: &mut Call<'_>| scroll::scroll_to(call, search).await).await
+    }
+
+    async fn collect(&self, search: Search) -> Result<Collection> {
+        self.serve(Capability::Observe, async move |call: &mut Call<'_>| scroll::collect(call, search).await).await
+    }
+
+    async fn finish_verify(&self, conditions: Vec<String>) -> Result<bool> {
+        self.finish(conditions, CheckSource::Skill).await
+    }
+
+    async fn screenshot(&self, options: ScreenshotOptions) -> Result<Picture> {
+        self.serve(Capability::Screenshot, async move |call: &mut Call<'_>| pictures::capture(call, options).await)
+            .await
+    }
+
+    async fn run_device_op(&self, op: DeviceOp) -> Result<Value> {
+        self.serve(op.capability(), async move |call: &mut Call<'_>| device_ops::operation::perform(call, &op).await)
+            .await
+    }
+
+    async fn read_text(&self, options: ViewOptions) -> Result<ScreenInfo> {
+        self.serve(Capability::Vision, async move |call: &mut Call<'_>| {
+            call.authority.require(Capability::Observe)?;
+            call.screens.want_ocr();
+            view::observe(call, options).await
+        })
+        .await
+    }
+
+    async fn locate(&self, description: &str) -> Result<ElementInfo> {
+        self.serve(Capability::Vision, async move |call: &mut Call<'_>| {
+            actions::point_target::locate(call, description).await
+        })
+        .await
+    }
+}

@@ -1,0 +1,201 @@
+//! Keeps secrets and passwords out of what a task stores.
+//!
+//! Whether text is a password shows only when its field has been found, and a task can end before
+//! that. So text that may be typed is withheld from the start, and stored only once it has gone to
+//! an ordinary field.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use serde_json::{Value, json};
+use thenar_core::text::map_strings;
+use thenar_core::{Capability, Task, locked};
+use thenar_package::Skill;
+use thenar_screen::Mask;
+
+const WITHHELD: &str = "[withheld]";
+/// Replacing a shorter password inside other words would only garble them.
+const MIN_EMBEDDED: usize = 4;
+
+pub(crate) fn names_a_password(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let mut words = name.split(|c: char| !c.is_alphanumeric());
+    ["password", "passwd", "passphrase", "passcode"].iter().any(|word| name.contains(word))
+        || words.any(|word| ["pass", "pw", "pwd", "pin", "otp"].contains(&word))
+}
+
+/// Whether one of a flow's `type` steps, at any depth, names this input.
+fn is_typed_by(steps: &Value, input: &str) -> bool {
+    match steps {
+        Value::Array(steps) => steps.iter().any(|step| is_typed_by(step, input)),
+        Value::Object(step) => {
+            let is_typing = step.get("verb").is_some_and(|verb| verb == "type");
+            let typed = step.get("value").and_then(Value::as_str).unwrap_or_default();
+            is_typing && typed.contains(&format!("{{{input}}}")) || step.values().any(|inner| is_typed_by(inner, input))
+        }
+        _ => false,
+    }
+}
+
+#[derive(Default)]
+struct Texts {
+    passwords: Vec<String>,
+    /// It may be meant for a password field.
+    suspected: HashSet<String>,
+    /// It has gone to an ordinary field.
+    harmless: HashSet<String>,
+}
+
+pub struct Redactor {
+    /// Hides the operator's secrets, from skills too.
+    pub mask: Mask,
+    texts: Mutex<Texts>,
+}
+
+impl Redactor {
+    pub fn new(mask: Mask) -> Self {
+        Self { mask, texts: Mutex::default() }
+    }
+
+    /// Gives whether it is new.
+    pub(crate) fn add_password(&self, password: &str) -> bool {
+        let passwords = &mut locked(&self.texts).passwords;
+        if password.is_empty() || passwords.iter().any(|known| known == password) {
+            return false;
+        }
+        // A called skill's output is JSON text, in which it may be escaped.
+        let escaped = json!(password).to_string();
+        passwords.extend([escaped[1..escaped.len() - 1].into(), password.into()]);
+        true
+    }
+
+    pub(crate) fn suspect(&self, text: &str) {
+        let mut texts = locked(&self.texts);
+        if !text.is_empty() && !texts.harmless.contains(text) {
+            texts.suspected.insert(text.into());
+        }
+    }
+
+    /// The text is for an ordinary field, and so is each input that it was made of.
+    pub(crate) fn clear(&self, typed: &str) {
+        let texts = &mut *locked(&self.texts);
+        texts.harmless.extend(texts.suspected.extract_if(|text| typed.contains(text.as_str())));
+        texts.harmless.insert(typed.into());
+    }
+
+    fn suspect_value(&self, value: &Value) {
+        match value {
+            Value::String(text) => self.suspect(text),
+            Value::Number(number) => self.suspect(&number.to_string()),
+            _ => {}
+        }
+    }
+
+    /// Suspects the inputs, at any depth, whose names say that they are typed.
+    pub(crate) fn suspect_by_name(&self, input: &Value) {
+        for (name, value) in input.as_object().into_iter().flatten() {
+            if name == "text" || names_a_password(name) {
+                self.suspect_value(value);
+            }
+            self.suspect_by_name(value);
+        }
+        for item in input.as_array().into_iter().flatten() {
+            self.suspect_by_name(item);
+        }
+    }
+
+    /// Suspects the inputs that this skill is likely to type.
+    pub fn suspect_inputs(&self, skill: &Skill, input: &Value) {
+        if !skill.has(Capability::Text) {
+            return;
+        }
+        self.suspect_by_name(input);
+        let steps = skill.program().ok().flatten().unwrap_or_default();
+        for (name, schema) in skill.inputs() {
+            if schema["format"] == "password" || schema["writeOnly"] == true || is_typed_by(&steps, name) {
+                self.suspect_value(&input[name]);
+            }
+        }
+    }
+
+    /// The text without secrets and known passwords.
+    pub fn scrub(&self, text: &str) -> String {
+        let mut scrubbed = self.mask.apply(text);
+        for password in &locked(&self.texts).passwords {
+            if password.len() >= MIN_EMBEDDED || password == text {
+                scrubbed = scrubbed.replace(password, Mask::SHOWN);
+            }
+        }
+        scrubbed
+    }
+
+    /// Like [`Redactor::scrub`], and text that is still suspected is withheld.
+    pub fn scrub_input_text(&self, text: &str) -> String {
+        let scrubbed = self.scrub(text);
+        if scrubbed == text && self.is_suspected(text) { WITHHELD.into() } else { scrubbed }
+    }
+
+    fn is_suspected(&self, text: &str) -> bool {
+        locked(&self.texts).suspected.contains(text)
+    }
+
+    pub fn scrub_input(&self, input: &mut Value) {
+        match input {
+            Value::String(text) => *text = self.scrub_input_text(text),
+            Value::Number(number) if self.is_suspected(&number.to_string()) => {
+                *input = self.scrub_input_text(&number.to_string()).into();
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_input(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.scrub_input(field)),
+            _ => {}
+        }
+    }
+
+    /// For a skill that has not yet shown what it does with its input.
+    pub(crate) fn withhold_all(&self, input: &mut Value) {
+        let texts = locked(&self.texts);
+        let withhold = |text: &str| {
+            let is_safe = text.is_empty() || text == Mask::SHOWN || texts.harmless.contains(text);
+            if is_safe { text.into() } else { WITHHELD.into() }
+        };
+        map_strings(input, &withhold);
+    }
+
+    pub fn scrub_task(&self, task: &mut Task) {
+        let scrub = |text: &str| self.scrub(text);
+        self.scrub_input(&mut task.input);
+        map_strings(&mut task.output, &scrub);
+        task.error = task.error.take().map(|error| error.map_text(scrub));
+        for check in &mut task.checks {
+            check.condition = scrub(&check.condition);
+        }
+        for line in &mut task.logs {
+            line.message = scrub(&line.message);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn typed_text_is_withheld_until_its_field_is_known() {
+        let redactor = Redactor::new(Mask::default());
+        let login = json!({"new_password": "hunter22", "pin": 4711});
+        let input = json!({"target": "Name", "text": "Ana", "login": login});
+        let stored = || {
+            let mut stored = input.clone();
+            redactor.scrub_input(&mut stored);
+            stored
+        };
+        redactor.suspect_by_name(&input);
+        let hidden = json!({"new_password": WITHHELD, "pin": WITHHELD});
+        assert_eq!(stored(), json!({"target": "Name", "text": WITHHELD, "login": hidden}));
+
+        redactor.clear("Dear Ana");
+        redactor.add_password("hunter22");
+        let hidden = json!({"new_password": "[secret]", "pin": WITHHELD});
+        assert_eq!(stored(), json!({"target": "Name", "text": "Ana", "login": hidden}));
+    }
+}
