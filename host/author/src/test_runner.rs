@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::{Value, json};
 use thenar_core::{Error, Result, Runtime, Task, code};
-use thenar_engine::{Approvals, Engine, Entry, Loaded, Request};
+use thenar_engine::{Approvals, Entry, Loaded, Request};
+use thenar_machine::{Machine, Parts};
 use thenar_store::Secret;
 use toml::Spanned;
 
@@ -82,19 +83,19 @@ fn request(skill: Arc<Entry>, input: Value, approvals: Approvals) -> Request {
 }
 
 impl TestRunner {
-    async fn run_before(&self, engine: &Arc<Engine>, before: &Before) -> Result<()> {
+    async fn run_before(&self, machine: &Machine, before: &Before) -> Result<()> {
         let name = &before.skill;
-        let skill = self.package.skill(Some(name)).or_else(|_| engine.skill(name))?;
-        let task = engine.run(request(skill, before.input.clone().into(), Approvals::Yes)).await?;
+        let skill = self.package.skill(Some(name)).or_else(|_| machine.catalog.skill(name))?;
+        let task = machine.tasks.run(request(skill, before.input.clone().into(), Approvals::Yes)).await?;
         match task.error {
             Some(error) => Err(error),
             None => Ok(()),
         }
     }
 
-    async fn prepare(&self, engine: &Arc<Engine>, suite: &Suite, case: &Case) -> Result<()> {
+    async fn prepare(&self, machine: &Machine, suite: &Suite, case: &Case) -> Result<()> {
         let phone = suite.phone(case, self.phone.as_deref())?;
-        engine.attach(CALLER, phone.clone());
+        machine.devices.attach(CALLER, phone.clone());
         for named in &suite.packages {
             let path = suite.beside(named.get_ref());
             let package = if path.is_dir() {
@@ -103,15 +104,17 @@ impl TestRunner {
                 Loaded::read(&path)
             };
             let package = package.map_err(|cause| suite.file.locate(named.span(), cause))?;
-            engine.install(&[&package], CALLER).await?;
+            machine.catalog.install(&[&package], CALLER).await?;
         }
         for (name, lent) in &case.secrets {
             let skills = self.package.skills.iter().map(|entry| entry.skill.name.clone()).collect();
             let secret = Secret { name: name.clone(), app: lent.app.clone(), skills, variable: None };
-            engine.lend_secret(&secret, lent.value.clone(), CALLER).await?;
+            machine.secrets.lend(&secret, lent.value.clone(), CALLER).await?;
         }
         for before in &case.before {
-            self.run_before(engine, before.get_ref()).await.map_err(|cause| suite.file.locate(before.span(), cause))?;
+            self.run_before(machine, before.get_ref())
+                .await
+                .map_err(|cause| suite.file.locate(before.span(), cause))?;
         }
         for fault in &case.faults {
             phone.shell(&format!("virtual fault {} on", fault.get_ref())).await?;
@@ -129,15 +132,16 @@ impl TestRunner {
             .skill(case.skill.as_ref().map(|name| name.get_ref().as_str()))
             .map_err(|cause| suite.file.locate(case.skill.as_ref().map_or(place.clone(), Spanned::span), cause))?;
         let home = tempfile::tempdir().map_err(|cause| Error::storage("a temporary folder", cause))?;
-        let engine = Engine::open(home.path(), self.runtime.clone())?;
-        self.prepare(&engine, suite, case).await?;
+        let machine = Machine::open(home.path(), Parts::with_runtime(self.runtime.clone()))?;
+        self.prepare(&machine, suite, case).await?;
         let approvals = if case.approve { Approvals::Yes } else { Approvals::Refuse };
-        let task = match engine.run(request(skill.clone(), case.input.clone().into(), approvals)).await {
+        let task = match machine.tasks.run(request(skill.clone(), case.input.clone().into(), approvals)).await {
             Err(error) if error.is(code::INVALID_ARGUMENT) => Task::unstarted(&skill.skill.name, CALLER, CALLER, error),
             other => other?,
         };
-        let run_built_in =
-            async |skill: &str, input| engine.run(request(engine.skill(skill)?, input, Approvals::Refuse)).await;
+        let run_built_in = async |skill: &str, input| {
+            machine.tasks.run(request(machine.catalog.skill(skill)?, input, Approvals::Refuse)).await
+        };
         let mut problems = problems(case, &task);
         for condition in case.screen() {
             if run_built_in("ui.wait", json!({"target": condition, "timeout_ms": 0})).await?.error.is_some() {
@@ -149,7 +153,7 @@ impl TestRunner {
         } else {
             run_built_in("ui.observe", json!({})).await?.output["view"].as_str().map(Into::into)
         };
-        engine.shut_down(Duration::ZERO).await;
+        machine.tasks.shut_down(Duration::ZERO).await;
         Ok(TestResult {
             file: suite.path.to_string_lossy().into(),
             line: suite.file.line(place),

@@ -7,7 +7,7 @@ use semver::Version;
 use thenar_core::text::fold;
 use thenar_core::{Error, Result, code, sha256};
 use thenar_engine::Engine;
-use thenar_store::{Market, Shelved};
+use thenar_store::{ListedVersion, Market};
 
 use crate::files::MAX_SIGNATURE;
 use crate::index::{self, Index, MAX_INDEX};
@@ -91,7 +91,7 @@ impl Client<'_> {
         let offered: BTreeSet<_> =
             index.by_name().into_values().filter_map(newest).map(|one| (&one.name, &one.version)).collect();
         let versions: Vec<String> = index.packages.iter().map(|one| one.version.to_string()).collect();
-        let shelved = index.packages.iter().zip(&versions).map(|(one, version)| Shelved {
+        let listed = index.packages.iter().zip(&versions).map(|(one, version)| ListedVersion {
             name: &one.name,
             version,
             digest: &one.digest,
@@ -103,12 +103,17 @@ impl Client<'_> {
             revoked: one.revoked.as_deref(),
             record: one,
         });
-        self.engine.store.save_market(market, &keys.collect::<Vec<_>>(), &shelved.collect::<Vec<_>>(), self.caller)
+        self.engine.services.store.markets.save(
+            market,
+            &keys.collect::<Vec<_>>(),
+            &listed.collect::<Vec<_>>(),
+            self.caller,
+        )
     }
 
     /// The market of that name, or all markets if no name is given.
     pub fn markets(&self, name: Option<&str>) -> Result<Vec<Market>> {
-        let all = self.engine.store.markets()?;
+        let all = self.engine.services.store.markets.list()?;
         let Some(name) = name else { return Ok(all) };
         if all.iter().all(|market| market.name != name) {
             return Err(Error::unknown(code::NOT_FOUND, "market", name, all.iter().map(|market| &market.name)));
@@ -155,7 +160,7 @@ impl Client<'_> {
                 Error::new(code::INDEX_STALE, message).hint("It could be hiding a revocation. The last one is kept.")
             );
         }
-        let before = self.engine.store.listed_digests(name)?;
+        let before = self.engine.services.store.markets.listed_digests(name)?;
         for one in &fetched.index.packages {
             let known_digest = before.get(&(one.name.clone(), one.version.to_string()));
             if known_digest.is_some_and(|digest| *digest != one.digest) {
@@ -175,13 +180,13 @@ impl Client<'_> {
     }
 
     pub fn search(&self, query: &str, limit: u32) -> Result<Vec<(String, Listing)>> {
-        self.engine.store.search(&fold(query).split_whitespace().take(32).collect::<Vec<_>>(), limit)
+        self.engine.services.store.markets.search(&fold(query).split_whitespace().take(32).collect::<Vec<_>>(), limit)
     }
 
     /// The market that lists a package, and the versions there, newest first.
     pub fn versions(&self, name: &str, market: Option<&str>) -> Result<(Market, Vec<Listing>)> {
         let mut markets = self.markets(market)?;
-        let listed = self.engine.store.listings::<Listing>(name)?;
+        let listed = self.engine.services.store.markets.listings::<Listing>(name)?;
         let hint = if markets.is_empty() {
             "Add one with: thenar market add SOURCE"
         } else if !name.contains('/') {
@@ -240,7 +245,7 @@ impl Client<'_> {
     pub async fn offer(&self, market: &Market, listing: &Listing) -> Result<Offer> {
         let bytes = download(market, listing).await?;
         let signature = Some(listing.signature.clone());
-        let keys = self.engine.store.market_keys(listing.publisher())?;
+        let keys = self.engine.services.store.markets.market_keys(listing.publisher())?;
         let name = format!("{} {}", listing.name, listing.version);
         let origin = PackageOrigin { signature, market: market.name.clone(), keys };
         let offer = Offer::new(self.engine, &name, bytes, origin)?;
@@ -265,7 +270,7 @@ impl Offer {
 pub(crate) async fn download(market: &Market, listing: &Listing) -> Result<Vec<u8>> {
     let name = format!("{} {}", listing.name, listing.version);
     if let Some(reason) = &listing.revoked {
-        return Err(thenar_engine::revoked(&market.name, &name, reason));
+        return Err(thenar_gate::revoked(&market.name, &name, reason));
     }
     let bytes = match &listing.reference {
         Some(reference) => registry::pull(reference, listing).await?,

@@ -63,19 +63,20 @@ pub struct LockCounts {
 
 impl Lock {
     pub fn write(client: &Client<'_>, path: &Path) -> Result<LockCounts> {
-        let store = &client.engine.store;
+        let store = &client.engine.services.store;
         let mut markets = client.markets(None)?;
         // A copy would run on a machine that has not heard of the revocation.
-        for entry in client.engine.skills()? {
+        for entry in client.engine.catalog.skills()? {
             client
                 .engine
+                .catalog
                 .check_not_revoked(&entry)
                 .map_err(|error| error.hint("Update it or remove it, then lock again."))?;
         }
         let mut package = Vec::new();
-        for grant in store.grants()? {
+        for grant in store.packages.grants()? {
             let from = &grant.provenance;
-            let listed = store.listings::<Listing>(&grant.name)?;
+            let listed = store.markets.listings::<Listing>(&grant.name)?;
             let is_listed = listed.iter().any(|(market, one)| *market == from.market && one.digest == grant.digest);
             let market =
                 markets.iter().find(|market| is_listed && market.name == from.market && is_remote(&market.source));
@@ -84,7 +85,7 @@ impl Lock {
                 Locked { name: grant.name, version, digest: grant.digest, market: market.map(|one| one.name.clone()) };
             if market.is_none() {
                 let copy = locked.copy_path(path)?;
-                let bytes = files::read(&store.package_path(&locked.digest), MAX_BYTES)?;
+                let bytes = files::read(&store.packages.path(&locked.digest), MAX_BYTES)?;
                 files::write(&[(&copy, &bytes)])?;
                 if !from.signature.is_empty() {
                     files::write(&[(&files::signature_path(&copy), from.signature.as_bytes())])?;

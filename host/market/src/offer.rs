@@ -81,9 +81,16 @@ impl Offer {
         let about = &manifest.package;
         let publisher = about.publisher();
 
-        let pinned = engine.store.pinned_keys()?.into_iter().filter(|(name, _)| name == publisher).map(|(_, key)| key);
+        let pinned = engine
+            .services
+            .store
+            .markets
+            .pinned_keys()?
+            .into_iter()
+            .filter(|(name, _)| name == publisher)
+            .map(|(_, key)| key);
         let pinned: Vec<String> = pinned.collect();
-        let vouched = engine.store.market_keys(publisher)?;
+        let vouched = engine.services.store.markets.market_keys(publisher)?;
         let keys = [&pinned, &origin.keys, &vouched].into_iter().find(|keys| !keys.is_empty());
         if key.is_none() && !is_local {
             return Err(signature::unsigned(&about.name));
@@ -104,8 +111,8 @@ impl Offer {
         }
 
         let mut package = Loaded::new(name, bytes)?;
-        engine.check_not_revoked(&package.skills[0])?;
-        let grant = engine.store.grants()?.into_iter().find(|grant| grant.name == about.name);
+        engine.catalog.check_not_revoked(&package.skills[0])?;
+        let grant = engine.services.store.packages.grants()?.into_iter().find(|grant| grant.name == about.name);
         let old = grant.as_ref().map(|grant| Manifest::parse(&grant.name, grant.manifest.as_bytes())).transpose()?;
         let is_installed = grant.as_ref().is_some_and(|grant| grant.digest == package.digest());
         if let Some(old) = &old

@@ -1,8 +1,8 @@
 //! What the model reads. All that comes from the phone is redacted, and older rounds are shortened.
 
 use serde_json::{Value, json};
+use thenar_core::model_text::UNTRUSTED;
 use thenar_core::text::{one_line, printable, shorten};
-use thenar_core::told::UNTRUSTED;
 use thenar_screen::redact;
 
 use crate::goal_run::Observation;

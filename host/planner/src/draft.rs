@@ -98,7 +98,7 @@ pub async fn compile(engine: &Engine, request: &str) -> Result<Draft> {
     if !(1..=MAX_GOAL_CHARS).contains(&request.trim().chars().count()) {
         return Err(Error::invalid(format!("a goal is 1 to {MAX_GOAL_CHARS} characters")));
     }
-    let Some(provider) = Provider::of(&engine.config.model)? else { return by_rules(request) };
+    let Some(provider) = Provider::of(&engine.services.config.model)? else { return by_rules(request) };
     let list_of_strings = |about: &str| json!({"type": "array", "items": {"type": "string"}, "description": about});
     let schema = json!({
         "type": "object",
@@ -112,7 +112,7 @@ pub async fn compile(engine: &Engine, request: &str) -> Result<Draft> {
         "required": ["goal", "assumptions", "confidence", "expect"],
     });
     let tools = [tool("draft", "Give the draft.", schema)];
-    let mut asked = engine.mask().await?.0.apply(request);
+    let mut asked = engine.services.mask().await?.0.apply(request);
     let ask = async |asked: &str| {
         let messages = [json!({"role": "system", "content": INSTRUCTIONS}), json!({"role": "user", "content": asked})];
         provider.complete(&messages, &tools, &mut 0).await.map(|reply| read_draft(request, &provider.model, &reply))

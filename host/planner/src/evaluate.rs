@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use thenar_core::text::word;
 use thenar_core::{Error, Result, Status, Task, apps, code};
 use thenar_engine::Engine;
+use thenar_gate::ActionTrace;
 use thenar_screen::Condition;
 use utoipa::ToSchema;
 
@@ -65,7 +66,7 @@ fn why_unmet(engine: &Engine, task: &Task, condition: &Condition) -> Result<Opti
     if task.checks.iter().any(|check| check.passed && check.condition == condition.to_string()) {
         return Ok(None);
     }
-    let trace = match engine.trail(task) {
+    let trace = match ActionTrace::load(&engine.services, &task.id) {
         Ok(trace) => trace,
         Err(error) => return Ok(Some(format!("{condition} cannot be checked: {}", error.message))),
     };

@@ -1,12 +1,13 @@
 //! One goal's rounds and calls, whoever chooses them. It keeps the journal and the bounds.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 use thenar_core::text::{counted, shorten};
 use thenar_core::{CheckSource, Error, Result, Round, RoundCall, RoundStatus, Task, code};
-use thenar_engine::Pilot;
+use thenar_engine::PlannerContext;
 
 use crate::goal::{Goal, names_skill};
 
@@ -28,7 +29,7 @@ pub(crate) struct Reached {
 }
 
 pub(crate) struct GoalRun {
-    pub context: Pilot,
+    pub context: Arc<dyn PlannerContext>,
     pub goal: Goal,
     /// The latest round. Its number is 0 before the first.
     pub round: Round,
@@ -37,7 +38,7 @@ pub(crate) struct GoalRun {
 }
 
 impl GoalRun {
-    pub fn new(context: Pilot, goal: Goal, model: Option<String>) -> Result<Self> {
+    pub fn new(context: Arc<dyn PlannerContext>, goal: Goal, model: Option<String>) -> Result<Self> {
         let known: Vec<String> = context.skills()?.iter().map(|entry| entry.skill.name.clone()).collect();
         // A misspelt name would forbid nothing.
         if let Some(stray) = goal.forbid.chunks(1).find(|one| !known.iter().any(|skill| names_skill(one, skill))) {
@@ -47,7 +48,7 @@ impl GoalRun {
     }
 
     pub fn save_round(&self) -> Result<()> {
-        self.context.keep(&self.round)
+        self.context.store_round(&self.round)
     }
 
     /// Ends the round before, if there is one.

@@ -15,10 +15,13 @@ mod suite;
 mod tally;
 mod vision;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use serde_json::{Value, json};
+use thenar_config::Config;
 use thenar_core::{Error, Result};
-use thenar_engine::{Config, Finding, Health, Pilot, Planner};
+use thenar_engine::{Planner, PlannerContext};
 
 pub use draft::{Draft, compile};
 pub use evaluate::{Criteria, Score, evaluate};
@@ -42,7 +45,7 @@ impl Planner for Agent {
         Goal::read(input).map(|goal| goal.acceptance().conditions()).unwrap_or_default()
     }
 
-    async fn pursue(&self, context: Pilot, input: &Value) -> Result<Value> {
+    async fn run(&self, context: Arc<dyn PlannerContext>, input: &Value) -> Result<Value> {
         let goal = Goal::read(input)?;
         if goal.goal.trim().is_empty() {
             return Err(Error::invalid("the goal is empty"));
@@ -65,18 +68,15 @@ impl Planner for Agent {
         }))
     }
 
-    async fn examine(&self, config: &Config) -> Finding {
+    async fn check_model(&self, config: &Config) -> Result<String> {
         let status = ProviderStatus::probe(&config.model).await;
-        let name = "model".into();
         if let Some(error) = status.error {
-            return Finding { name, health: Health::Warning, detail: error.message, fix: error.hint };
+            return Err(error);
         }
-        let detail = if let (Some(model), Some(address)) = (status.model, status.base_url) {
-            let key = status.key_variable.map_or("no key".into(), |name| format!("the key in {name}"));
-            format!("{model} at {address}, which answers, with {key}")
-        } else {
-            "none is configured, so goals go to the rule planner".into()
+        let (Some(model), Some(address)) = (status.model, status.base_url) else {
+            return Ok("none is configured, so goals go to the rule planner".into());
         };
-        Finding { name, health: Health::Ok, detail, fix: None }
+        let key = status.key_variable.map_or("no key".into(), |name| format!("the key in {name}"));
+        Ok(format!("{model} at {address}, which answers, with {key}"))
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use thenar_core::model_text::{error_lines, output_lines};
 use thenar_core::text::{one_line, quote, shorten};
-use thenar_core::told::{error_lines, output_lines};
 use thenar_core::{CheckSource, Error, Result, code};
-use thenar_engine::{Entry, Origin};
+use thenar_engine::{Entry, Origin, ToolDescription};
 
 use crate::Provider;
 use crate::conversation::{Conversation, ScreenReport};
@@ -86,7 +86,7 @@ impl ModelLoop<'_> {
         self.skills = self.goal_run.context.tools()?;
         self.skills.retain(|entry| !names_skill(&self.goal_run.goal.forbid, &entry.skill.name));
         let of_skill = |entry: &Arc<Entry>| {
-            let (description, schema) = entry.as_tool();
+            let ToolDescription { description, input_schema: schema } = entry.as_tool();
             tool(&entry.skill.tool_name(), &description, schema)
         };
         let tools: Vec<Value> = self.skills.iter().map(of_skill).chain([finish_tool()]).collect();

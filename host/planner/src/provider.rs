@@ -5,9 +5,9 @@ use std::time::Duration;
 use reqwest::{RequestBuilder, StatusCode, Url, header};
 use serde::Serialize;
 use serde_json::{Value, json};
+use thenar_config::Endpoint;
 use thenar_core::text::{one_line, shorten};
 use thenar_core::{Error, Result, code};
-use thenar_engine::Endpoint;
 use utoipa::ToSchema;
 
 use crate::reply::Reply;

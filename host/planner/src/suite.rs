@@ -1,13 +1,13 @@
 //! Scenarios: a goal and how it is judged, never a path to it.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use thenar_core::text::{fold, quote};
 use thenar_core::{Error, Result, Task, TomlFile, code};
-use thenar_engine::{Approvals, Engine, Request};
+use thenar_engine::{Approvals, Request};
+use thenar_machine::Machine;
 use thenar_virtual_phone::Phone;
 use toml::Spanned;
 
@@ -122,7 +122,7 @@ impl Scenario {
 
     /// Starts from the home screen. A virtual phone starts afresh, and `virtual`'s own state is
     /// left alone. Nobody is asked for approval.
-    pub async fn attempt(&self, engine: &Arc<Engine>, device: &str, caller: &str) -> Result<Score> {
+    pub async fn attempt(&self, machine: &Machine, device: &str, caller: &str) -> Result<Score> {
         let fresh = match device.strip_prefix("virtual:") {
             Some(path) => Some(Phone::from_path(Path::new(path))?),
             None if device == "virtual" => Some(Phone::built_in()),
@@ -130,11 +130,11 @@ impl Scenario {
         };
         let name = if fresh.is_some() { format!("{device} (eval)") } else { device.into() };
         if let Some(phone) = fresh {
-            engine.attach(&name, phone);
+            machine.devices.attach(&name, phone);
         }
         let run = async |skill: &str, input: Value| {
-            let request = Request::new(engine.skill(skill)?, input, caller);
-            engine.run(Request { device: Some(name.clone()), approvals: Approvals::Refuse, ..request }).await
+            let request = Request::new(machine.catalog.skill(skill)?, input, caller);
+            machine.tasks.run(Request { device: Some(name.clone()), approvals: Approvals::Refuse, ..request }).await
         };
         let before = self.before.iter().map(|before| (before.skill.as_str(), before.input.clone().into()));
         for (skill, input) in before.chain([("ui.key", json!({"key": "home"}))]) {
@@ -150,6 +150,6 @@ impl Scenario {
         let criteria = self.criteria();
         let goal = Goal::new(&self.goal, criteria.acceptance());
         let goal = Goal { max_rounds: criteria.max_rounds, forbid: criteria.forbid.clone(), ..goal };
-        evaluate(engine, &run(SKILL, json!(goal)).await?, &criteria)
+        evaluate(&machine.engine, &run(SKILL, json!(goal)).await?, &criteria)
     }
 }

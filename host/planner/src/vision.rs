@@ -7,9 +7,10 @@ use async_trait::async_trait;
 use base64::Engine as _;
 use regex::Regex;
 use serde_json::json;
+use thenar_config::{Config, Coordinates};
 use thenar_core::text::{one_line, quote, shorten};
 use thenar_core::{Error, Result, code};
-use thenar_engine::{Config, Coordinates, Locator};
+use thenar_gate::Locator;
 use thenar_screen::Encoded;
 
 use crate::{Agent, Provider};

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use thenar_core::text::{fold, quote};
 use thenar_core::{Action, Capability, Check, Error, Key, Result, apps};
 use thenar_policy::is_system_dialog;
-use thenar_screen::{Condition, Element, Mask, Purpose, Reach, Role, Screen, Target, names_in};
+use thenar_screen::{Condition, Element, Mask, Purpose, Reach, Role, Screen, Target, TemplateKind, names_in};
 
 use super::route::RouteStep;
 
@@ -96,7 +96,7 @@ impl Flow {
 
     /// The target or condition, with `{name}` wherever it repeats what was typed.
     fn with_inputs(&self, text: &str) -> Option<toml::Value> {
-        let quoted = Condition::quote_template(text, false).unwrap_or_default();
+        let quoted = Condition::quote_template(text, TemplateKind::Condition).unwrap_or_default();
         let mut filled = quoted.clone();
         for Input { name, typed, .. } in &self.inputs {
             let typed = regex::escape(&quote(typed));
@@ -280,7 +280,8 @@ impl Flow {
     /// what the last screen has gained.
     fn add_final_checks(&mut self, route: &[RouteStep], checks: &[Check], last: &Screen, opened_by: &[String]) {
         let holds = |text: &String| {
-            let durable = !is_unfit_for_target(text) && Condition::quote_template(text, false).is_ok();
+            let durable =
+                !is_unfit_for_target(text) && Condition::quote_template(text, TemplateKind::Condition).is_ok();
             durable
                 && Condition::parse(text)
                     .is_ok_and(|condition| condition.app().is_none() && condition.holds(last, opened_by))

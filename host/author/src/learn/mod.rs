@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use thenar_core::text::{one_line, shorten, word};
 use thenar_core::{Error, Result, Status, Step, Task};
-use thenar_engine::{Engine, Loaded, Trail};
+use thenar_engine::{Engine, Loaded};
+use thenar_gate::ActionTrace;
 
 use self::flow::{Flow, Input};
 use crate::{Names, Project, Suite, TestResult, TestRunner, files, names_for};
@@ -72,8 +73,8 @@ fn has_learnable_step(task: &Task) -> bool {
 }
 
 /// The tasks' traces, one after the other, and what is doubtful about them.
-fn join_traces(engine: &Engine, tasks: &[Task]) -> Result<(Trail, Vec<String>)> {
-    let mut all = Trail::default();
+fn join_traces(engine: &Engine, tasks: &[Task]) -> Result<(ActionTrace, Vec<String>)> {
+    let mut all = ActionTrace::default();
     let mut doubts = Vec::new();
     for task in tasks {
         if task.status != Status::Succeeded {
@@ -88,14 +89,14 @@ fn join_traces(engine: &Engine, tasks: &[Task]) -> Result<(Trail, Vec<String>)> 
                 .push(format!("The host did not verify {}. The flow repeats it, and may not reach its goal.", task.id));
         }
         if has_learnable_step(task) {
-            let trace = engine.trail(task)?;
+            let trace = ActionTrace::load(&engine.services, &task.id)?;
             let start =
-                trace.deeds.first().filter(|record| record.started.is_none()).and_then(|record| record.from.as_ref());
-            if !all.deeds.is_empty() && start.is_some_and(|start| *start != all.last) {
+                trace.actions.first().filter(|record| record.started.is_none()).and_then(|record| record.from.as_ref());
+            if !all.actions.is_empty() && start.is_some_and(|start| *start != all.last) {
                 doubts.push(format!("The screen changed before {}. If a task did that, name it too.", task.id));
             }
             all.screens.extend(trace.screens);
-            all.deeds.extend(trace.deeds);
+            all.actions.extend(trace.actions);
             all.last = trace.last;
             all.opened_by = trace.opened_by;
         }
@@ -147,7 +148,7 @@ fn suite_text(flow: &Flow) -> String {
 pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> {
     let Names { package, skill } = names_for(folder)?;
     let ids: BTreeSet<&String> = ids.iter().collect();
-    let mut tasks = ids.into_iter().map(|id| engine.store.task(id)).collect::<Result<Vec<_>>>()?;
+    let mut tasks = ids.into_iter().map(|id| engine.services.store.journal.task(id)).collect::<Result<Vec<_>>>()?;
     tasks.sort_by(|one, other| one.created_at.cmp(&other.created_at));
     let (trace, doubts) = join_traces(engine, &tasks)?;
     let mut screens = route::Screens::of(&trace);
@@ -207,7 +208,7 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
     Ok(Learned {
         folder: folder.into(),
         project: Project::open(folder)?,
-        actions: trace.deeds.len(),
+        actions: trace.actions.len(),
         steps: flow.steps.len(),
         notes,
     })

@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use thenar_core::text::fold;
 use thenar_core::{Action, Key, Result, apps};
-use thenar_engine::{Deed, Trail};
+use thenar_gate::{ActionRecord, ActionTrace};
 use thenar_screen::{Element, Screen};
 
 /// An action, with the screens before and after it parsed.
 pub(super) struct RouteStep {
-    pub action_record: Deed<String>,
+    pub action_record: ActionRecord<String>,
     pub from: Option<Rc<Screen>>,
     pub to: Rc<Screen>,
     /// The index in `from` of the element that the action was aimed at.
@@ -104,12 +104,12 @@ impl RouteStep {
 }
 
 pub(super) struct Screens<'a> {
-    pub trace: &'a Trail,
+    pub trace: &'a ActionTrace,
     read: HashMap<String, Rc<Screen>>,
 }
 
 impl<'a> Screens<'a> {
-    pub fn of(trace: &'a Trail) -> Self {
+    pub fn of(trace: &'a ActionTrace) -> Self {
         Self { trace, read: HashMap::new() }
     }
 
@@ -130,7 +130,7 @@ fn read_steps(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
     let mut route_steps: Vec<RouteStep> = Vec::new();
     let mut opened = BTreeSet::new();
     let mut launcher: Option<String> = None;
-    for mut action_record in screens.trace.deeds.clone() {
+    for mut action_record in screens.trace.actions.clone() {
         let from = action_record.from.as_deref().map(|name| screens.get(name)).transpose()?;
         let to = screens.get(&action_record.to)?;
         let on_launcher = action_record.app.contains("launcher") || launcher.as_ref() == Some(&action_record.app);

@@ -131,9 +131,17 @@ fn check_one_manifest(name: &str, bytes: &[u8]) -> Result<()> {
 
 impl Auditor {
     pub fn local(engine: &Engine) -> Result<Self> {
-        let skills =
-            engine.skills()?.iter().map(|entry| (entry.skill.name.clone(), entry.package.name.clone())).collect();
-        Ok(Self { policy: engine.policy()?, skills, publishers: engine.store.known_publishers()? })
+        let skills = engine
+            .catalog
+            .skills()?
+            .iter()
+            .map(|entry| (entry.skill.name.clone(), entry.package.name.clone()))
+            .collect();
+        Ok(Self {
+            policy: engine.services.policy.current()?,
+            skills,
+            publishers: engine.services.store.markets.known_publishers()?,
+        })
     }
 
     fn check_names(&self, manifest: &Manifest) -> Result<()> {
