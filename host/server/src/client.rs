@@ -3,10 +3,16 @@
 use serde_json::Value;
 use thenar_core::text::{quote, shorten};
 use thenar_core::{Artifact, Error, Result, Task, code};
-use thenar_engine::{DeviceInfo, Entry, Readiness, Request, is_emulator};
+use thenar_device::{DeviceDirectory, DeviceInfo, DeviceKind};
+use thenar_engine::{Entry, Request};
+use thenar_readiness::Readiness;
 use thenar_store::{Role, Token};
 
-use crate::Shared;
+use crate::shared::Shared;
+
+fn is_emulator(device: &str) -> bool {
+    DeviceKind::of(device) == DeviceKind::Emulator
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Client {
@@ -34,7 +40,7 @@ impl Client {
 
     /// The person at the workbench.
     pub fn in_browser() -> Self {
-        Self { operator: true, ..Self::on_stdio(crate::workbench::CALLER) }
+        Self { operator: true, ..Self::on_stdio(crate::sessions::CALLER) }
     }
 
     /// The client of a private phone, which can name no other.
@@ -44,15 +50,15 @@ impl Client {
 
     /// An emulator is for the operator, and for those whom the operator has given it.
     fn may_use(&self, shared: &Shared, device: &String) -> bool {
-        match self.devices.is_empty() {
-            true => self.operator || !is_emulator(device) || Some(device) == shared.device.as_ref(),
-            false => self.devices.contains(device),
+        if !self.devices.is_empty() {
+            return self.devices.contains(device);
         }
+        self.operator || !is_emulator(device) || Some(device) == shared.device.as_ref()
     }
 
     /// For an answer that goes on after the request was admitted.
     pub fn is_revoked(&self, shared: &Shared) -> bool {
-        self.has_token && !shared.engine.store.has_token(&self.caller).unwrap_or_default()
+        self.has_token && !shared.machine.store.tokens.exists(&self.caller).unwrap_or_default()
     }
 
     pub fn require_operator(&self) -> Result<()> {
@@ -67,37 +73,30 @@ impl Client {
 
     /// The caller whose records it sees. `None` for everyone's.
     pub fn sees(&self) -> Option<&str> {
-        (!self.operator).then_some(&self.caller)
+        if self.operator { None } else { Some(&self.caller) }
     }
 
     /// The device that a request means, if this client may use it. `None` leaves the choice to the engine.
     pub fn device(&self, shared: &Shared, named: Option<String>) -> Result<Option<String>> {
-        let forbidden = |why: String| Err(Error::new(code::FORBIDDEN, why));
-        let listed = |device: &String| self.may_use(shared, device);
-        let only = self.devices.first().filter(|_| self.devices.len() == 1);
-        match named
-            .filter(|name| !name.is_empty())
-            .or_else(|| shared.device.clone().filter(listed))
-            .or_else(|| only.cloned())
-        {
-            None if self.devices.is_empty() => Ok(None),
-            None => Err(Error::invalid("name a device").suggest("", &self.devices)),
-            Some(device) if !listed(&device) && self.devices.is_empty() => {
-                forbidden("that emulator is not this client's".into())
+        let device = match (named, &shared.device, self.devices.as_slice()) {
+            (Some(named), ..) if !named.is_empty() => named,
+            (_, Some(default), _) if self.may_use(shared, default) => default.clone(),
+            (.., [only]) => only.clone(),
+            (.., []) => return Ok(None),
+            (.., several) => return Err(Error::invalid("name a device").suggest("", several)),
+        };
+        let forbidden = |why: &str| Err(Error::new(code::FORBIDDEN, why));
+        if !self.may_use(shared, &device) {
+            if self.devices.is_empty() {
+                return forbidden("that emulator is not this client's");
             }
-            Some(device) if !listed(&device) => {
-                forbidden(format!("this client may use only: {}", self.devices.join(", ")))
-            }
-            Some(device)
-                if device.starts_with("virtual:")
-                    && !self.operator
-                    && self.devices.is_empty()
-                    && Some(&device) != shared.device.as_ref() =>
-            {
-                forbidden("only the operator can name a file on this machine as a device".into())
-            }
-            device => Ok(device),
+            return forbidden(&format!("this client may use only: {}", self.devices.join(", ")));
         }
+        let is_operators_choice = self.operator || !self.devices.is_empty() || Some(&device) == shared.device.as_ref();
+        if matches!(DeviceKind::of(&device), DeviceKind::VirtualFrom(_)) && !is_operators_choice {
+            return forbidden("only the operator can name a file on this machine as a device");
+        }
+        Ok(Some(device))
     }
 
     pub fn request(
@@ -113,7 +112,7 @@ impl Client {
     /// Another caller's task reads as one that does not exist.
     pub fn task(&self, shared: &Shared, id: &str) -> Result<Task> {
         let missing = || Error::new(code::NOT_FOUND, format!("there is no task {}", quote(&shorten(id, 80))));
-        match shared.engine.store.task(id) {
+        match shared.machine.tasks.task(id) {
             Ok(task) if self.sees().is_some_and(|caller| caller != task.caller) => Err(missing()),
             Err(error) if error.is(code::NOT_FOUND) => Err(missing()),
             found => found,
@@ -122,22 +121,43 @@ impl Client {
 
     /// Another caller's artifact reads as one that does not exist.
     pub fn artifact(&self, shared: &Shared, id: &str) -> Result<Artifact> {
-        let found =
-            shared.engine.store.artifact(id).and_then(|artifact| self.task(shared, &artifact.task).map(|_| artifact));
+        let found = shared
+            .machine
+            .store
+            .artifacts
+            .get(id)
+            .and_then(|artifact| self.task(shared, &artifact.task).map(|_| artifact));
         found.map_err(|error| {
             if error.is(code::NOT_FOUND) { Error::new(code::NOT_FOUND, "there is no such artifact") } else { error }
         })
     }
 
+    /// While a person has a phone, agents get no picture, video or log of it, however old.
+    pub fn check_may_download(&self, shared: &Shared, task: &str) -> Result<()> {
+        if !self.operator && shared.machine.store.takeovers.covers_task(task)? {
+            return Err(Error::new(code::TAKEN_OVER, "a person has taken over the phone that this is of")
+                .hint("Wait until they release it: thenar device release"));
+        }
+        Ok(())
+    }
+
+    /// An artifact whose content this client may have now.
+    pub fn readable_artifact(&self, shared: &Shared, id: &str) -> Result<Artifact> {
+        let artifact = self.artifact(shared, id)?;
+        self.check_may_download(shared, &artifact.task)?;
+        Ok(artifact)
+    }
+
     pub async fn devices(&self, shared: &Shared) -> (Vec<DeviceInfo>, Vec<Error>) {
         let only_emulators = !self.devices.is_empty() && self.devices.iter().all(|device| is_emulator(device));
-        let (mut devices, problems) = if only_emulators { Default::default() } else { shared.engine.devices().await };
-        devices.extend(shared.engine.emulator_devices());
+        let (mut devices, problems) =
+            if only_emulators { Default::default() } else { shared.machine.devices.list().await };
+        devices.extend(shared.machine.devices.emulators());
         devices.retain(|device| self.may_use(shared, &device.id));
         (devices, problems)
     }
 
     pub async fn readiness(&self, shared: &Shared, device: Option<String>) -> Result<Readiness> {
-        Ok(shared.engine.readiness(self.device(shared, device)?.as_deref()).await)
+        Ok(thenar_readiness::readiness(&shared.machine.engine, self.device(shared, device)?.as_deref()).await)
     }
 }

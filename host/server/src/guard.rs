@@ -1,19 +1,22 @@
 //! What every HTTP request passes first: Host, Origin, token or cookie, rate and size.
 
-use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::{HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use thenar_core::{Error, Result, code};
 
 use crate::client::Client;
-use crate::rest::Refusal;
-use crate::{MAX_BODY, Shared, workbench};
+use crate::http::extract::{MAX_BODY, too_large};
+use crate::http::refusal::Refusal;
+use crate::sessions::SIGN_IN;
+use crate::shared::Shared;
+use crate::workbench;
 
 const OPEN: [&str; 2] = ["/v1/health", "/openapi.json"];
 
@@ -35,15 +38,15 @@ pub(crate) struct Guard {
     shared: Arc<Shared>,
     hosts: Vec<String>,
     origins: Vec<String>,
-    /// For each token, the requests that it may still make, and when that was counted.
-    allowances: Mutex<HashMap<String, (f64, Instant)>>,
+    /// A token may spend one second's requests at once. `None` if the operator allows none.
+    rate_limit: Option<DefaultKeyedRateLimiter<String>>,
 }
 
 impl Guard {
     pub fn new(shared: Arc<Shared>, address: SocketAddr) -> Self {
         let own = ["127.0.0.1", "localhost", "[::1]"].map(|name| format!("{name}:{}", address.port()));
         let named = shared
-            .engine
+            .machine
             .config
             .server
             .hosts
@@ -53,19 +56,16 @@ impl Guard {
         // Only a name that the operator gave can have a proxy with TLS behind it.
         let plain = hosts.iter().map(|host| format!("http://{host}"));
         let origins = plain.chain(named.map(|host| format!("https://{host}"))).collect();
-        Self { hosts, origins, shared, allowances: Mutex::default() }
+        let rate = NonZeroU32::new(shared.machine.config.server.requests_per_second);
+        let rate_limit = rate.map(|rate| RateLimiter::keyed(Quota::per_second(rate)));
+        Self { hosts, origins, shared, rate_limit }
     }
 
-    /// A token may spend one second's requests at once.
     fn spend(&self, caller: &str) -> Result<()> {
-        let rate = f64::from(self.shared.engine.config.server.requests_per_second);
-        let mut allowances = self.allowances.lock().unwrap_or_else(PoisonError::into_inner);
-        let (left, counted) = allowances.entry(caller.into()).or_insert((rate, Instant::now()));
-        (*left, *counted) = ((*left + counted.elapsed().as_secs_f64() * rate).min(rate), Instant::now());
-        if *left < 1.0 {
+        if self.rate_limit.as_ref().is_none_or(|limit| limit.check_key(&caller.into()).is_err()) {
+            let rate = self.shared.machine.config.server.requests_per_second;
             return Err(Error::new(code::RATE_LIMITED, format!("a token may make {rate} requests a second")));
         }
-        *left -= 1.0;
         Ok(())
     }
 
@@ -75,21 +75,22 @@ impl Guard {
         let value = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         if let Some((scheme, text)) = value("authorization").and_then(|value| value.split_once(' '))
             && scheme.eq_ignore_ascii_case("bearer")
-            && let Some(token) = self.shared.engine.store.authenticate(text.trim())?
+            && let Some(token) = self.shared.machine.store.tokens.authenticate(text.trim())?
         {
             return Ok((token.id.clone(), token.into()));
         }
-        let session = self.shared.sessions.of(headers).filter(|_| request.uri().path() != "/mcp");
-        let session = session.filter(|_| value("authorization").is_none()).ok_or_else(|| {
-            Error::new(code::UNAUTHENTICATED, "this needs a valid token")
-                .hint("Send Authorization: Bearer TOKEN, with one from: thenar token create --role agent")
-        })?;
+        let may_use_cookie = request.uri().path() != "/mcp" && value("authorization").is_none();
+        let session = if may_use_cookie { self.shared.sessions.of(headers) } else { None };
+        let Some(session) = session else {
+            return Err(Error::new(code::UNAUTHENTICATED, "this needs a valid token")
+                .hint("Send Authorization: Bearer TOKEN, with one from: thenar token create --role agent"));
+        };
         // To SameSite, a page on another port of this host is the same site.
         let from_elsewhere = value("sec-fetch-site").is_some_and(|site| !["same-origin", "none"].contains(&site));
-        match from_elsewhere || !request.method().is_safe() && value("origin").is_none() {
-            true => Err(Error::new(code::FORBIDDEN, "only the workbench's own pages may use its cookie")),
-            false => Ok((session, Client::in_browser())),
+        if from_elsewhere || !request.method().is_safe() && value("origin").is_none() {
+            return Err(Error::new(code::FORBIDDEN, "only the workbench's own pages may use its cookie"));
         }
+        Ok((session, Client::in_browser()))
     }
 
     fn check(&self, request: &Request) -> Result<Option<Client>> {
@@ -103,7 +104,7 @@ impl Guard {
             return Err(Error::new(code::FORBIDDEN, "pages from another origin may not call this server"));
         }
         let path = request.uri().path();
-        if path == workbench::session::SIGN_IN {
+        if path == SIGN_IN {
             self.spend(path)?;
         }
         if OPEN.contains(&path) || workbench::is_open(path) {
@@ -123,14 +124,12 @@ impl Guard {
     }
 }
 
-pub(crate) fn too_large() -> Error {
-    Error::new(code::TOO_LARGE, format!("a request's body may be {} KiB at most", MAX_BODY >> 10))
-}
-
 pub(crate) async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
     let mut response = match guard.check(&request) {
         Ok(client) => {
-            client.map(|client| request.extensions_mut().insert(client));
+            if let Some(client) = client {
+                request.extensions_mut().insert(client);
+            }
             next.run(request).await
         }
         Err(error) => Refusal { error }.into_response(),

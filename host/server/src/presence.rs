@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use thenar_core::{Error, Result};
 use thenar_store::{Store, private_file, write_private};
 
+use crate::sessions::SIGN_IN;
+
 const PREFIX: &str = "server-";
 
 /// Says where a server listens, for as long as it is held.
@@ -43,6 +45,6 @@ pub fn sign_in_link(store: &Store, mut address: SocketAddr) -> Result<(String, S
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    let (ticket, expires_at) = store.create_ticket()?;
-    Ok((format!("http://{address}{}?ticket={ticket}", crate::workbench::session::SIGN_IN), expires_at))
+    let (ticket, expires_at) = store.tokens.create_ticket()?;
+    Ok((format!("http://{address}{}?ticket={ticket}", SIGN_IN), expires_at))
 }

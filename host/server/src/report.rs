@@ -22,7 +22,7 @@ impl Files<'_> {
         let Some(room) = self.room.checked_sub(artifact.bytes) else {
             return html! { p.soft { "Too large to include. Get it with: thenar artifact get " (artifact.id) } };
         };
-        let content = match self.store.artifact_content(artifact) {
+        let content = match self.store.artifacts.content(artifact) {
             Ok(content) => content,
             Err(error) => return html! { p.soft { "Not included: " (error.message) "." } },
         };

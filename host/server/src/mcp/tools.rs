@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 use thenar_core::{Capability, Result};
-use thenar_engine::{Engine, Entry};
+use thenar_engine::{Entry, ToolDescription};
+use thenar_machine::Machine;
 
 pub(super) const READINESS: &str = "thenar_readiness";
 pub(super) const DEVICES: &str = "thenar_devices";
@@ -19,16 +20,9 @@ fn object(value: Value) -> Arc<JsonObject> {
     Arc::new(if let Value::Object(fields) = value { fields } else { JsonObject::new() })
 }
 
-/// Changes whenever the list does.
-pub(super) fn version(engine: &Engine) -> String {
-    let digests = engine.store.grants().into_iter().flatten().map(|grant| grant.digest);
-    let digests: String = digests.filter(|digest| matches!(engine.store.revocation(digest), Ok(None))).collect();
-    format!("{digests}{}", engine.is_strict())
-}
-
 fn skill_tool(entry: &Entry) -> Tool {
     let skill = &entry.skill;
-    let (description, mut schema) = entry.as_tool();
+    let ToolDescription { description, input_schema: mut schema } = entry.as_tool();
     schema["properties"]["device"] = json!({"type": "string"});
     let only_looks = !skill.acts();
     let destroys = skill.capabilities.iter().any(|capability| capability.acts() && *capability != Capability::Launch);
@@ -71,7 +65,7 @@ fn host_tools() -> [Tool; 7] {
     })
 }
 
-pub(super) fn list(engine: &Engine) -> Result<Vec<Tool>> {
-    let host = host_tools().into_iter().filter(|tool| !engine.hides(&tool.name));
-    Ok(engine.offered()?.iter().map(|entry| skill_tool(entry)).chain(host).collect())
+pub(super) fn list(machine: &Machine) -> Result<Vec<Tool>> {
+    let host = host_tools().into_iter().filter(|tool| !machine.catalog.hides(&tool.name));
+    Ok(machine.catalog.offered()?.iter().map(|entry| skill_tool(entry)).chain(host).collect())
 }

@@ -8,9 +8,9 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::extract::Id;
-use super::{Caller, Refusal, Reply, State};
-use crate::Shared;
+use crate::http::extract::Id;
+use crate::http::reply::{Caller, Refusal, Reply, State};
+use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     OpenApiRouter::new().routes(routes!(list_tokens)).routes(routes!(revoke_token)).routes(routes!(reset_budget))
@@ -25,14 +25,14 @@ struct Tokens {
 #[utoipa::path(get, path = "/v1/tokens", responses((status = 200, body = Tokens), (status = "default", body = Refusal)))]
 async fn list_tokens(shared: State, client: Caller) -> Reply<Tokens> {
     client.require_operator()?;
-    Ok(Json(Tokens { tokens: shared.engine.store.tokens()? }))
+    Ok(Json(Tokens { tokens: shared.machine.store.tokens.list()? }))
 }
 
 /// Make a token stop working, and cancel its tasks (operator)
 #[utoipa::path(delete, path = "/v1/tokens/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
 async fn revoke_token(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
     client.require_operator()?;
-    shared.engine.store.revoke_token(&id, &client.caller)?;
+    shared.machine.store.tokens.revoke(&id, &client.caller)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -40,6 +40,6 @@ async fn revoke_token(shared: State, client: Caller, Id(id): Id) -> Result<Statu
 #[utoipa::path(post, path = "/v1/budgets/{client}/reset", params(("client" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
 async fn reset_budget(shared: State, client: Caller, Id(whose): Id) -> Result<StatusCode, Refusal> {
     client.require_operator()?;
-    shared.engine.store.reset_budget(Some(&whose), &client.caller)?;
+    shared.machine.store.budgets.reset(Some(&whose), &client.caller)?;
     Ok(StatusCode::NO_CONTENT)
 }

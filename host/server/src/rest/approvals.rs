@@ -3,13 +3,15 @@ use std::sync::Arc;
 use axum::Json;
 use serde::Serialize;
 use thenar_core::Approval;
+use thenar_engine::Answer;
+use thenar_store::ApprovalFilter;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::extract::{Id, Page, Query};
-use super::{Caller, Refusal, Reply, State};
-use crate::Shared;
+use crate::http::extract::{Id, Page, Query};
+use crate::http::reply::{Caller, Refusal, Reply, State};
+use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     OpenApiRouter::new()
@@ -29,8 +31,9 @@ struct Approvals {
 #[utoipa::path(get, path = "/v1/approvals", params(Page), responses((status = 200, body = Approvals), (status = "default", body = Refusal)))]
 async fn list_approvals(shared: State, client: Caller, Query(page): Query<Page>) -> Reply<Approvals> {
     client.require_operator()?;
+    shared.machine.store.journal.recover()?;
     let (approvals, next) = page.cut(
-        |limit| shared.engine.store.approvals(true, page.after.as_deref(), limit),
+        |limit| shared.machine.store.approvals.list(ApprovalFilter::Pending, page.after.as_deref(), limit),
         |approval| approval.id.clone(),
     )?;
     Ok(Json(Approvals { approvals, next }))
@@ -40,19 +43,19 @@ async fn list_approvals(shared: State, client: Caller, Query(page): Query<Page>)
 #[utoipa::path(get, path = "/v1/approvals/{id}", params(("id" = String, Path)), responses((status = 200, body = Approval), (status = "default", body = Refusal)))]
 async fn get_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
     client.require_operator()?;
-    Ok(Json(shared.engine.store.approval(&id)?))
+    Ok(Json(shared.machine.store.approvals.get(&id)?))
 }
 
 /// Allow that one action (operator)
 #[utoipa::path(post, path = "/v1/approvals/{id}/approve", params(("id" = String, Path)), responses((status = 200, body = Approval), (status = "default", body = Refusal)))]
 async fn approve_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
     client.require_operator()?;
-    Ok(Json(shared.engine.decide(&id, true, &client.caller)?))
+    Ok(Json(shared.machine.tasks.decide(&id, Answer::Approve, &client.caller)?))
 }
 
 /// Refuse it, which ends its task (operator)
 #[utoipa::path(post, path = "/v1/approvals/{id}/deny", params(("id" = String, Path)), responses((status = 200, body = Approval), (status = "default", body = Refusal)))]
 async fn deny_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
     client.require_operator()?;
-    Ok(Json(shared.engine.decide(&id, false, &client.caller)?))
+    Ok(Json(shared.machine.tasks.decide(&id, Answer::Deny, &client.caller)?))
 }

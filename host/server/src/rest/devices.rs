@@ -5,14 +5,15 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use thenar_core::{Error, Task};
-use thenar_engine::{DeviceInfo, Inspection, Readiness};
+use thenar_device::DeviceInfo;
+use thenar_readiness::{Inspection, Readiness};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::extract::{Body, Id, Query};
-use super::{Caller, Refusal, Reply, State};
-use crate::Shared;
+use crate::http::extract::{Body, Id, Query};
+use crate::http::reply::{Caller, Refusal, Reply, State};
+use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     OpenApiRouter::new()
@@ -52,7 +53,10 @@ async fn list_devices(shared: State, client: Caller) -> Json<Devices> {
 /// Facts about one phone
 #[utoipa::path(get, path = "/v1/devices/{id}", params(("id" = String, Path, example = "virtual")), responses((status = 200, body = Inspection), (status = "default", body = Refusal)))]
 async fn get_device(shared: State, client: Caller, Id(id): Id) -> Reply<Inspection> {
-    Ok(Json(shared.engine.inspect(&client.device(&shared, Some(id))?.unwrap_or_default()).await?))
+    Ok(Json(
+        thenar_readiness::inspect(&shared.machine.services, &client.device(&shared, Some(id))?.unwrap_or_default())
+            .await?,
+    ))
 }
 
 /// Run ui.observe. The body is that skill's input
@@ -66,6 +70,6 @@ async fn observe_device(
     Id(id): Id,
     Body(input): Body<Map<String, Value>>,
 ) -> Result<Response, Refusal> {
-    let request = client.request(&shared, shared.engine.skill("ui.observe")?, input.into(), Some(id))?;
-    super::tasks::run_to_rest(&shared, request).await
+    let request = client.request(&shared, shared.machine.catalog.skill("ui.observe")?, input.into(), Some(id))?;
+    super::tasks::run_and_answer(&shared, request).await
 }

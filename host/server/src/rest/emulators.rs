@@ -3,14 +3,15 @@ use std::sync::Arc;
 use axum::Json;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
+use thenar_fleet::DestroyReason;
 use thenar_store::Emulator;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::extract::{Body, Id};
-use super::{Caller, Refusal, Reply, State, whole};
-use crate::Shared;
+use crate::http::extract::{Body, Id};
+use crate::http::reply::{Caller, Refusal, Reply, State, to_completion};
+use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     let router = OpenApiRouter::new()
@@ -30,8 +31,8 @@ struct Emulators {
 async fn list_emulators(shared: State, client: Caller) -> Reply<Emulators> {
     client.require_operator()?;
     Ok(Json(Emulators {
-        emulators: shared.engine.emulators().await?,
-        capacity: shared.engine.config.emulators.capacity,
+        emulators: shared.machine.fleet.registry.list().await?,
+        capacity: shared.machine.config.emulators.capacity,
     }))
 }
 
@@ -40,8 +41,8 @@ async fn list_emulators(shared: State, client: Caller) -> Reply<Emulators> {
 async fn get_emulator(shared: State, client: Caller, Id(id): Id) -> Reply<Emulator> {
     client.require_operator()?;
     // Listing them brings each one's state up to date.
-    shared.engine.emulators().await?;
-    Ok(Json(shared.engine.emulator(&id)?))
+    shared.machine.fleet.registry.list().await?;
+    Ok(Json(shared.machine.fleet.registry.get(&id)?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -60,8 +61,8 @@ async fn create_emulator(
     Body(new): Body<NewEmulator>,
 ) -> Result<(StatusCode, Json<Emulator>), Refusal> {
     client.require_operator()?;
-    let made = whole(async move {
-        shared.engine.create_emulator(new.key.as_deref(), new.template.as_deref(), &client.caller).await
+    let made = to_completion(async move {
+        shared.machine.fleet.create(new.key.as_deref(), new.template.as_deref(), &client.caller).await
     });
     Ok((StatusCode::CREATED, made.await?))
 }
@@ -70,28 +71,28 @@ async fn create_emulator(
 #[utoipa::path(post, path = "/v1/emulators/{id}/start", params(("id" = String, Path)), responses((status = 200, body = Emulator), (status = "default", body = Refusal)))]
 async fn start_emulator(shared: State, client: Caller, Id(id): Id) -> Reply<Emulator> {
     client.require_operator()?;
-    whole(async move { shared.engine.start_emulator(&id, &client.caller, &|_| {}).await }).await
+    to_completion(async move { shared.machine.fleet.start(&id, &client.caller, &|_| {}).await }).await
 }
 
 /// Stop it, and keep its data (operator)
 #[utoipa::path(post, path = "/v1/emulators/{id}/stop", params(("id" = String, Path)), responses((status = 200, body = Emulator), (status = "default", body = Refusal)))]
 async fn stop_emulator(shared: State, client: Caller, Id(id): Id) -> Reply<Emulator> {
     client.require_operator()?;
-    whole(async move { shared.engine.stop_emulator(&id, &client.caller).await }).await
+    to_completion(async move { shared.machine.fleet.stop(&id, &client.caller).await }).await
 }
 
 /// Adopt an interrupted one if it proves to be up, and else leave it stopped (operator)
 #[utoipa::path(post, path = "/v1/emulators/{id}/recover", params(("id" = String, Path)), responses((status = 200, body = Emulator), (status = "default", body = Refusal)))]
 async fn recover_emulator(shared: State, client: Caller, Id(id): Id) -> Reply<Emulator> {
     client.require_operator()?;
-    whole(async move { shared.engine.recover_emulator(&id, &client.caller).await }).await
+    to_completion(async move { shared.machine.fleet.recover(&id, &client.caller).await }).await
 }
 
 /// Stop it, revoke its tokens and delete its data (operator)
 #[utoipa::path(delete, path = "/v1/emulators/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
 async fn destroy_emulator(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
     client.require_operator()?;
-    whole(async move { shared.engine.destroy_emulator(&id, &client.caller, "destroy").await })
+    to_completion(async move { shared.machine.fleet.destroy(&id, &client.caller, DestroyReason::Asked).await })
         .await
         .map(|_| StatusCode::NO_CONTENT)
 }

@@ -7,9 +7,9 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::extract::{Body, Id};
-use super::{Caller, Refusal, Reply, State};
-use crate::Shared;
+use crate::http::extract::{Body, Id};
+use crate::http::reply::{Caller, Refusal, Reply, State};
+use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     OpenApiRouter::new()
@@ -21,7 +21,7 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
 /// The state of the planner's model, with no secret
 #[utoipa::path(get, path = "/v1/model-provider/status", responses((status = 200, body = ProviderStatus), (status = "default", body = Refusal)))]
 async fn get_provider_status(shared: State) -> Json<ProviderStatus> {
-    Json(ProviderStatus::probe(&shared.engine.config.model).await)
+    Json(ProviderStatus::probe(&shared.machine.config.model).await)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -33,8 +33,8 @@ struct GoalRequest {
 
 /// Draft a goal's assumptions and acceptance, for a person to confirm. Nothing runs
 #[utoipa::path(post, path = "/v1/goals/compile", request_body = GoalRequest, responses((status = 200, body = Draft), (status = "default", body = Refusal)))]
-async fn compile_goal(shared: State, Body(wish): Body<GoalRequest>) -> Reply<Draft> {
-    Ok(Json(thenar_planner::compile(&shared.engine, &wish.goal).await?))
+async fn compile_goal(shared: State, Body(request): Body<GoalRequest>) -> Reply<Draft> {
+    Ok(Json(thenar_planner::compile(&shared.machine.engine, &request.goal).await?))
 }
 
 /// Score a task that has ended, from the journal and its last screen
@@ -43,5 +43,5 @@ async fn compile_goal(shared: State, Body(wish): Body<GoalRequest>) -> Reply<Dra
     responses((status = 200, body = Score), (status = "default", body = Refusal)),
 )]
 async fn evaluate_task(shared: State, client: Caller, Id(id): Id, Body(criteria): Body<Criteria>) -> Reply<Score> {
-    Ok(Json(thenar_planner::evaluate(&shared.engine, &client.task(&shared, &id)?, &criteria)?))
+    Ok(Json(thenar_planner::evaluate(&shared.machine.engine, &client.task(&shared, &id)?, &criteria)?))
 }

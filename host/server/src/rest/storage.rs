@@ -7,9 +7,9 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::extract::Body;
-use super::{Caller, Refusal, Reply, State};
-use crate::Shared;
+use crate::http::extract::Body;
+use crate::http::reply::{Caller, Refusal, Reply, State};
+use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     OpenApiRouter::new().routes(routes!(get_storage)).routes(routes!(clean_up_storage))
@@ -18,7 +18,7 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
 /// The space used, and the artifacts that are past retention
 #[utoipa::path(get, path = "/v1/storage", responses((status = 200, body = Storage), (status = "default", body = Refusal)))]
 async fn get_storage(shared: State, client: Caller) -> Reply<Storage> {
-    Ok(Json(shared.engine.store.storage(shared.engine.config.retention_days, client.sees())?))
+    Ok(Json(shared.machine.store.storage.usage(shared.machine.config.retention_days, client.sees())?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -32,5 +32,9 @@ struct CleanupRequest {
 #[utoipa::path(post, path = "/v1/storage/cleanup", request_body = CleanupRequest, responses((status = 200, body = Cleanup), (status = "default", body = Refusal)))]
 async fn clean_up_storage(shared: State, client: Caller, Body(approved): Body<CleanupRequest>) -> Reply<Cleanup> {
     client.require_operator()?;
-    Ok(Json(shared.engine.store.clean_up(&approved.artifacts, shared.engine.config.retention_days, &client.caller)?))
+    Ok(Json(shared.machine.store.storage.clean_up(
+        &approved.artifacts,
+        shared.machine.config.retention_days,
+        &client.caller,
+    )?))
 }

@@ -4,15 +4,16 @@ use axum::body::Bytes;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
-use thenar_engine::Gesture;
+use thenar_gate::Gesture;
+use thenar_machine::Machine;
 use thenar_store::Takeover;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::extract::{Body, Id};
-use super::{Caller, Refusal, Reply, State, whole};
-use crate::Shared;
+use crate::http::extract::{Body, Id};
+use crate::http::reply::{Caller, Refusal, Reply, State, to_completion};
+use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     let router = OpenApiRouter::new().routes(routes!(take_over_device)).routes(routes!(release_device));
@@ -23,13 +24,17 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
 #[utoipa::path(post, path = "/v1/devices/{id}/takeover", params(("id" = String, Path)), responses((status = 200, body = Takeover), (status = "default", body = Refusal)))]
 async fn take_over_device(shared: State, client: Caller, Id(id): Id) -> Reply<Takeover> {
     let device = client.operated_device(&shared, id)?;
-    whole(async move { shared.engine.take_over(Some(&device), &client.caller).await }).await
+    to_completion(
+        async move { thenar_machine::take_over(&shared.machine.services, Some(&device), &client.caller).await },
+    )
+    .await
 }
 
 /// Give it back (operator)
 #[utoipa::path(post, path = "/v1/devices/{id}/release", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
 async fn release_device(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
-    shared.engine.release(Some(&client.operated_device(&shared, id)?), &client.caller).await?;
+    thenar_machine::release(&shared.machine.services, Some(&client.operated_device(&shared, id)?), &client.caller)
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -42,7 +47,8 @@ async fn release_device(shared: State, client: Caller, Id(id): Id) -> Result<Sta
     ),
 )]
 async fn get_frame(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
-    let frame = shared.engine.frame(&client.operated_device(&shared, id)?).await?;
+    let device = client.operated_device(&shared, id)?;
+    let frame = shared.machine.live_view.frame(&shared.machine.services, &device).await?;
     let reference = frame.reference.map(|reference| [("thenar-frame", reference)]);
     Ok(([(header::CONTENT_TYPE, "image/png")], reference, Bytes::from_owner(frame.png)).into_response())
 }
@@ -64,6 +70,9 @@ async fn send_input(
     Body(aimed): Body<FrameInput>,
 ) -> Result<StatusCode, Refusal> {
     let device = client.operated_device(&shared, id)?;
-    let sent = whole(async move { shared.engine.gesture(&device, &aimed.frame, aimed.input, &client.caller).await });
+    let sent = to_completion(async move {
+        let Machine { services, live_view, .. } = &*shared.machine;
+        thenar_gate::send_gesture(services, live_view, &device, &aimed.frame, aimed.input, &client.caller).await
+    });
     sent.await.map(|_| StatusCode::NO_CONTENT)
 }

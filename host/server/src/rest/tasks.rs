@@ -9,23 +9,23 @@ use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use thenar_core::{Error, Event, Status, Task};
-use thenar_engine::Request;
+use thenar_engine::{Evidence, Patience, Request};
 use thenar_store::Filter;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::extract::{Body, Id, Page, Query};
-use super::{Caller, Refusal, Reply, State};
-use crate::Shared;
 use crate::client::Client;
+use crate::http::extract::{Body, Id, Page, Query};
+use crate::http::reply::{Caller, Refusal, Reply, State};
+use crate::shared::Shared;
 
 const MAX_KEY: usize = 200;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     OpenApiRouter::new()
         .routes(routes!(start_task, list_tasks))
-        .routes(routes!(get_task))
+        .routes(routes!(get_task, delete_task))
         .routes(routes!(get_task_events))
         .routes(routes!(get_task_report))
         .routes(routes!(cancel_task))
@@ -52,6 +52,14 @@ pub(super) struct Invocation {
     evidence: bool,
 }
 
+fn idempotency_key(headers: &HeaderMap) -> thenar_core::Result<Option<String>> {
+    match headers.get("idempotency-key").map(|key| key.to_str()) {
+        None => Ok(None),
+        Some(Ok(key)) if (1..=MAX_KEY).contains(&key.len()) => Ok(Some(key.into())),
+        Some(_) => Err(Error::invalid(format!("an Idempotency-Key is 1 to {MAX_KEY} ASCII characters"))),
+    }
+}
+
 impl Invocation {
     pub fn request(
         self,
@@ -63,22 +71,15 @@ impl Invocation {
         let skill = in_path
             .xor(self.skill)
             .ok_or_else(|| Error::invalid("name the skill once: in the path, or as skill in the body"))?;
-        let key = headers
-            .get("idempotency-key")
-            .map(|key| key.to_str().ok().filter(|key| (1..=MAX_KEY).contains(&key.len())));
-        let key = key
-            .map(|key| {
-                key.ok_or_else(|| Error::invalid(format!("an Idempotency-Key is 1 to {MAX_KEY} ASCII characters")))
-            })
-            .transpose()?;
+
         Ok(Request {
             expect: self.expect,
             deadline: self.deadline_ms.map(|ms| Duration::from_millis(ms.get().into())),
-            evidence: self.evidence,
-            idempotency_key: key.map(Into::into),
+            evidence: if self.evidence { Evidence::PictureOfEachStep } else { Evidence::None },
+            idempotency_key: idempotency_key(headers)?,
             ..client.request(
                 shared,
-                shared.engine.skill(&skill)?,
+                shared.machine.catalog.skill(&skill)?,
                 self.input.unwrap_or_default().into(),
                 self.device,
             )?
@@ -91,9 +92,9 @@ fn accepted(task: Task) -> Response {
 }
 
 /// Answers once the task has ended or waits for a person.
-pub(super) async fn run_to_rest(shared: &Shared, request: Request) -> Result<Response, Refusal> {
-    let id = shared.engine.start(request).await?;
-    let task = shared.engine.follow(&id, 0).rest().await?;
+pub(super) async fn run_and_answer(shared: &Shared, request: Request) -> Result<Response, Refusal> {
+    let id = shared.machine.tasks.start(request).await?;
+    let task = shared.machine.tasks.follow(&id, 0).end_or_wait().await?;
     Ok(if task.status.is_final() { Json(task).into_response() } else { accepted(task) })
 }
 
@@ -109,9 +110,12 @@ async fn start_task(
     headers: HeaderMap,
     Body(invocation): Body<Invocation>,
 ) -> Result<Response, Refusal> {
-    let id =
-        shared.engine.start(Request { patient: true, ..invocation.request(&shared, &client, None, &headers)? }).await?;
-    Ok(accepted(shared.engine.store.task(&id)?))
+    let id = shared
+        .machine
+        .tasks
+        .start(Request { patience: Patience::Unlimited, ..invocation.request(&shared, &client, None, &headers)? })
+        .await?;
+    Ok(accepted(shared.machine.tasks.task(&id)?))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -139,12 +143,12 @@ struct Wanted {
 #[utoipa::path(get, path = "/v1/tasks", params(Wanted), responses((status = 200, body = Tasks), (status = "default", body = Refusal)))]
 async fn list_tasks(shared: State, client: Caller, Query(wanted): Query<Wanted>) -> Reply<Tasks> {
     let Wanted { limit, after, status, skill, device } = wanted;
-    let (page, filter) = (
-        Page { limit, after },
-        Filter { caller: client.sees(), status, skill: skill.as_deref(), device: device.as_deref() },
-    );
-    let (tasks, next) =
-        page.cut(|limit| shared.engine.store.tasks(&filter, page.after.as_deref(), limit), |task| task.id.clone())?;
+    let page = Page { limit, after };
+    let filter = Filter { caller: client.sees(), status, skill: skill.as_deref(), device: device.as_deref() };
+    let (tasks, next) = page.cut(
+        |limit| shared.machine.store.journal.tasks(&filter, page.after.as_deref(), limit),
+        |task| task.id.clone(),
+    )?;
     Ok(Json(Tasks { tasks, next }))
 }
 
@@ -154,12 +158,21 @@ async fn get_task(shared: State, client: Caller, Id(id): Id) -> Reply<Task> {
     Ok(Json(client.task(&shared, &id)?))
 }
 
+/// Delete a task's content and artifacts. It stays listed, and in the audit log (operator)
+#[utoipa::path(delete, path = "/v1/tasks/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
+async fn delete_task(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
+    client.require_operator()?;
+    shared.machine.store.pruner.delete_task(&id, &client.caller)?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
 /// A report of the task as one HTML file, to save
 #[utoipa::path(get, path = "/v1/tasks/{id}/report", params(("id" = String, Path)), responses((status = 200, content_type = "text/html"), (status = "default", body = Refusal)))]
 async fn get_task_report(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
     let task = client.task(&shared, &id)?;
+    client.check_may_download(&shared, &task.id)?;
     let saved = [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}.html\"", task.id))];
-    Ok((saved, Html(crate::report(&shared.engine.store, &task))).into_response())
+    Ok((saved, Html(crate::report::report(&shared.machine.store, &task))).into_response())
 }
 
 /// A task's events from its start, or from after Last-Event-ID, to its end. Each one's data is an Event
@@ -170,7 +183,7 @@ async fn get_task_report(shared: State, client: Caller, Id(id): Id) -> Result<Re
 async fn get_task_events(shared: State, client: Caller, Id(id): Id, headers: HeaderMap) -> Result<Response, Refusal> {
     let after = headers.get("last-event-id").map(|value| value.to_str().ok().and_then(|number| number.parse().ok()));
     let after = after.unwrap_or(Some(0)).ok_or_else(|| Error::invalid("Last-Event-ID must be an event's number"))?;
-    let follower = shared.engine.follow(&client.task(&shared, &id)?.id, after);
+    let follower = shared.machine.tasks.follow(&client.task(&shared, &id)?.id, after);
     let closing = shared.closing.clone();
     let events = futures::stream::unfold((follower, closing), async |(mut follower, closing)| {
         // The last events of a task that ended in the drain are still sent.
@@ -181,7 +194,7 @@ async fn get_task_events(shared: State, client: Caller, Id(id): Id, headers: Hea
         };
         Some((next?, (follower, closing)))
     });
-    let (shared, client) = (shared.0, client.0);
+
     let events = events.take_while(move |_| std::future::ready(!client.is_revoked(&shared)));
     let framed = events.map(|(number, event)| {
         let name = match event {
@@ -198,5 +211,5 @@ async fn get_task_events(shared: State, client: Caller, Id(id): Id, headers: Hea
 /// Stop a task before its next action
 #[utoipa::path(post, path = "/v1/tasks/{id}/cancel", params(("id" = String, Path)), responses((status = 200, body = Task), (status = "default", body = Refusal)))]
 async fn cancel_task(shared: State, client: Caller, Id(id): Id) -> Reply<Task> {
-    Ok(Json(shared.engine.cancel_and_wait(&client.task(&shared, &id)?.id).await?))
+    Ok(Json(shared.machine.tasks.cancel_and_wait(&client.task(&shared, &id)?.id).await?))
 }

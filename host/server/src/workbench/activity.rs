@@ -3,11 +3,12 @@
 use axum::Json;
 use serde::Serialize;
 use thenar_core::{Approval, Task};
-use thenar_engine::{Request, Survey};
-use thenar_store::Takeover;
+use thenar_engine::{Evidence, Patience, Request};
+use thenar_gate::InspectedScreen;
+use thenar_store::{ApprovalFilter, Takeover};
 
-use crate::rest::extract::Id;
-use crate::rest::{Caller, Reply, State, whole};
+use crate::http::extract::Id;
+use crate::http::reply::{Caller, Reply, State, to_completion};
 
 const MAX_APPROVALS: u32 = 200;
 
@@ -22,9 +23,11 @@ pub(super) struct Activity {
 }
 
 pub(super) async fn now(shared: State) -> Reply<Activity> {
-    let store = &shared.engine.store;
-    let (approvals, takeovers) = (store.approvals(true, None, MAX_APPROVALS)?, store.takeovers()?);
-    Ok(Json(Activity { device: shared.device.clone(), approvals, takeovers, tasks: store.open_tasks(None)? }))
+    let store = &shared.machine.store;
+    store.journal.recover()?;
+    let approvals = store.approvals.list(ApprovalFilter::Pending, None, MAX_APPROVALS)?;
+    let takeovers = store.takeovers.list()?;
+    Ok(Json(Activity { device: shared.device.clone(), approvals, takeovers, tasks: store.journal.open_tasks(None)? }))
 }
 
 #[derive(Serialize)]
@@ -36,14 +39,19 @@ pub(super) struct Started {
 
 pub(super) async fn demo(shared: State, client: Caller) -> Reply<Vec<Started>> {
     let mut started = Vec::new();
-    for scene in shared.engine.demo(&client.caller)? {
-        let task = shared.engine.start(Request { evidence: true, patient: true, ..scene.request }).await?;
+    for scene in thenar_machine::demo(&shared.machine, &client.caller)? {
+        let task = shared
+            .machine
+            .tasks
+            .start(Request { evidence: Evidence::PictureOfEachStep, patience: Patience::Unlimited, ..scene.request })
+            .await?;
         started.push(Started { meaning: scene.meaning, task, refusal: scene.refusal });
     }
     Ok(Json(started))
 }
 
-pub(super) async fn elements(shared: State, client: Caller, Id(id): Id) -> Reply<Survey> {
+pub(super) async fn elements(shared: State, client: Caller, Id(id): Id) -> Reply<InspectedScreen> {
     let device = client.operated_device(&shared, id)?;
-    whole(async move { shared.engine.survey(&device, &client.caller).await }).await
+    to_completion(async move { thenar_gate::inspect_screen(&shared.machine.services, &device, &client.caller).await })
+        .await
 }

@@ -3,7 +3,7 @@
 mod activity;
 mod packages;
 mod rules;
-pub(crate) mod session;
+mod sign_in;
 
 use std::sync::Arc;
 
@@ -12,11 +12,11 @@ use axum::http::header;
 use axum::response::Redirect;
 use axum::routing::{get, post};
 
-use crate::Shared;
+use crate::sessions::SIGN_IN;
+use crate::shared::Shared;
 
 /// Every request below it needs an operator.
 pub(crate) const API: &str = "/ui/api/";
-pub(crate) const CALLER: &str = "workbench";
 
 const PAGE: (&str, &str) = ("text/html; charset=utf-8", include_str!("../../ui/index.html"));
 const FILES: [(&str, (&str, &str)); 5] = [
@@ -29,12 +29,12 @@ const FILES: [(&str, (&str, &str)); 5] = [
 
 /// Whether a browser that is signed out may have it.
 pub(crate) fn is_open(path: &str) -> bool {
-    ["/", session::SIGN_IN].contains(&path) || FILES.iter().any(|(file, _)| *file == path)
+    ["/", SIGN_IN].contains(&path) || FILES.iter().any(|(file, _)| *file == path)
 }
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
     let api = Router::new()
-        .route("/sign-out", post(session::sign_out))
+        .route("/sign-out", post(sign_in::sign_out))
         .route("/activity", get(activity::now))
         .route("/demo", post(activity::demo))
         .route("/devices/{id}/elements", get(activity::elements))
@@ -53,7 +53,7 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .nest(API.trim_end_matches('/'), api)
         .route("/", get(async || Redirect::to("/ui")))
         // A link checker's HEAD must not spend the link.
-        .route(session::SIGN_IN, get(session::sign_in).head(async || ()));
+        .route(SIGN_IN, get(sign_in::sign_in).head(async || ()));
     FILES.into_iter().fold(router, |router, (path, (kind, text))| {
         router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)))
     })

@@ -8,39 +8,41 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use thenar_author::Project;
 use thenar_core::{Error, Result, code};
-use thenar_engine::{Engine, Entry};
+use thenar_engine::Entry;
 use thenar_market::audit::{Auditor, Report};
 use thenar_market::signature::fingerprint;
 use thenar_market::{Client, Offer, Permissions};
-use thenar_store::Market;
+use thenar_store::{Market, Store};
 
-use crate::rest::extract::{Body, Id, Query};
-use crate::rest::{Caller, Refusal, Reply, State};
+use crate::http::extract::{Body, Id, Query};
+use crate::http::reply::{Caller, Refusal, Reply, State};
 
 const MAX_FOUND: u32 = 50;
 
 fn markets_for<'a>(shared: &'a State, client: &'a Caller) -> Client<'a> {
-    Client { engine: &shared.engine, caller: &client.caller }
+    Client { engine: &shared.machine.engine, caller: &client.caller }
 }
 
 pub(super) async fn skills(shared: State) -> Reply<Vec<Value>> {
     let one = |entry: &Entry| {
-        let mut value = entry.to_json();
+        let mut value = json!(entry.info());
         value["may"] = json!(Permissions::of(&entry.skill).may);
         value["key"] = json!(entry.key.as_deref().map(fingerprint));
-        value["revoked"] = json!(shared.engine.check_not_revoked(entry).err().map(|error| error.message));
+        value["revoked"] = json!(shared.machine.catalog.check_not_revoked(entry).err().map(|error| error.message));
         value
     };
-    Ok(Json(shared.engine.skills()?.iter().map(|entry| one(entry)).collect()))
+    Ok(Json(shared.machine.catalog.skills()?.iter().map(|entry| one(entry)).collect()))
 }
 
 pub(super) async fn audit(shared: State, Id(name): Id) -> Reply<Report> {
-    let (engine, grant) = (&shared.engine, shared.engine.grant(&name)?);
-    Ok(Json(Auditor::local(engine)?.audit(&grant.name, &engine.skill(&name)?.bytes()?)))
+    let catalog = &shared.machine.catalog;
+    let package = catalog.grant(&name)?.name;
+    let bytes = catalog.skill(&name)?.file.bytes()?;
+    Ok(Json(Auditor::local(&shared.machine.engine)?.audit(&package, &bytes)))
 }
 
 pub(super) async fn remove(shared: State, client: Caller, Id(name): Id) -> Result<StatusCode, Refusal> {
-    shared.engine.store.remove(&shared.engine.grant(&name)?, &client.caller)?;
+    shared.machine.catalog.remove(&name, &client.caller)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -76,25 +78,25 @@ pub(super) async fn refresh_market(shared: State, client: Caller, Id(name): Id) 
     Ok(Json(client.refresh(&client.markets(Some(&name))?[0]).await?))
 }
 
-fn learned_folder(engine: &Engine, name: &str) -> Result<PathBuf> {
+fn learned_folder(store: &Store, name: &str) -> Result<PathBuf> {
     let is_plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-    match is_plain && (1..=50).contains(&name.len()) {
-        true => Ok(engine.store.home().join("learned").join(name)),
-        false => Err(Error::invalid("a name is 1 to 50 small letters, digits and hyphens")),
+    if !is_plain || !(1..=50).contains(&name.len()) {
+        return Err(Error::invalid("a name is 1 to 50 small letters, digits and hyphens"));
     }
+    Ok(store.home().join("learned").join(name))
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Lesson {
+pub(super) struct LearnRequest {
     task: String,
     name: String,
 }
 
-pub(super) async fn learn(shared: State, Body(lesson): Body<Lesson>) -> Reply<Value> {
-    let folder = learned_folder(&shared.engine, &lesson.name)?;
-    let learned = thenar_author::learn(&shared.engine, &[lesson.task], &folder)?;
-    let mut made = json!(learned.summary(&learned.try_out(&shared.engine).await?));
+pub(super) async fn learn(shared: State, Body(request): Body<LearnRequest>) -> Reply<Value> {
+    let folder = learned_folder(&shared.machine.store, &request.name)?;
+    let learned = thenar_author::learn(&shared.machine.engine, &[request.task], &folder)?;
+    let mut made = json!(learned.summary(&learned.try_out(&shared.machine.engine).await?));
     made["manifest"] = learned.project.manifest.text.into();
     Ok(Json(made))
 }
@@ -108,7 +110,7 @@ pub(super) enum Source {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Wish {
+pub(super) struct InstallRequest {
     source: Source,
     /// That of the offer which the person has read.
     digest: Option<String>,
@@ -120,27 +122,33 @@ async fn offer_of(client: &Client<'_>, source: &Source) -> Result<Offer> {
             let (market, listing) = client.find_fresh(&package.parse()?, Some(market)).await?;
             client.offer(&market, &listing).await
         }
-        Source::Learned(name) => {
-            Offer::of_unsigned(client.engine, name, Project::open(&learned_folder(client.engine, name)?)?.build()?)
-        }
+        Source::Learned(name) => Offer::of_unsigned(
+            client.engine,
+            name,
+            Project::open(&learned_folder(&client.engine.services.store, name)?)?.build()?,
+        ),
     }
 }
 
-pub(super) async fn offer(shared: State, client: Caller, Body(wish): Body<Wish>) -> Reply<Value> {
-    let offer = offer_of(&markets_for(&shared, &client), &wish.source).await?;
+pub(super) async fn offer(shared: State, client: Caller, Body(request): Body<InstallRequest>) -> Reply<Value> {
+    let offer = offer_of(&markets_for(&shared, &client), &request.source).await?;
     Ok(Json(json!({
         "audit": offer.audit, "signed": offer.signed(), "replaces": offer.replaces, "changes": offer.changes,
         "installed": offer.is_installed,
     })))
 }
 
-pub(super) async fn install(shared: State, client: Caller, Body(wish): Body<Wish>) -> Result<StatusCode, Refusal> {
-    let offer = offer_of(&markets_for(&shared, &client), &wish.source).await?;
-    if wish.digest.as_deref() != Some(offer.package.digest()) {
+pub(super) async fn install(
+    shared: State,
+    client: Caller,
+    Body(request): Body<InstallRequest>,
+) -> Result<StatusCode, Refusal> {
+    let offer = offer_of(&markets_for(&shared, &client), &request.source).await?;
+    if request.digest.as_deref() != Some(offer.package.digest()) {
         let error =
             Error::new(code::TAMPERED, "the package is not the one that you reviewed, so nothing was installed");
         return Err(error.hint("Review it again.").into());
     }
-    shared.engine.install(&[&offer.package], &client.caller).await?;
+    shared.machine.catalog.install(&[&offer.package], &client.caller).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -1,22 +1,20 @@
 //! From a single-use link to a cookie. Sessions live in this process only, so a restart ends them all.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::http::{HeaderMap, HeaderName, header};
 use cookie::{Cookie, SameSite};
-use serde::Deserialize;
-use thenar_core::sha256;
+use thenar_core::{locked, sha256};
 use tokio::time::Instant;
 
-use super::CALLER;
-use crate::rest::extract::Query;
-use crate::rest::{Refusal, State};
-
+/// The caller of whatever is done at the workbench.
+pub(crate) const CALLER: &str = "workbench";
 pub(crate) const SIGN_IN: &str = "/ui/sign-in";
 const LASTS: Duration = Duration::from_secs(2 * 3_600);
+
+type SetCookie = [(HeaderName, String); 1];
 
 #[derive(Default)]
 pub(crate) struct Sessions {
@@ -32,12 +30,12 @@ impl Sessions {
     }
 
     fn open(&self) -> MutexGuard<'_, HashMap<String, Instant>> {
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = locked(&self.open);
         open.retain(|_, ends| *ends > Instant::now());
         open
     }
 
-    fn cookie(&self, value: &str, lasts: Duration) -> [(header::HeaderName, String); 1] {
+    fn cookie(&self, value: &str, lasts: Duration) -> SetCookie {
         let cookie = Cookie::build((&self.cookie, value)).path("/").http_only(true).same_site(SameSite::Strict);
         [(header::SET_COOKIE, cookie.max_age(cookie::time::Duration::seconds(lasts.as_secs() as i64)).to_string())]
     }
@@ -48,35 +46,25 @@ impl Sessions {
         value
     }
 
+    /// Begins a session in place of the request's.
+    pub fn sign_in(&self, headers: &HeaderMap) -> SetCookie {
+        self.sign_out(headers);
+        self.cookie(&self.begin(), LASTS)
+    }
+
+    pub fn sign_out(&self, headers: &HeaderMap) -> SetCookie {
+        if let Some(id) = self.of(headers) {
+            self.open().remove(&id);
+        }
+        self.cookie("", Duration::ZERO)
+    }
+
     /// The id of the session that the request belongs to.
     pub fn of(&self, headers: &HeaderMap) -> Option<String> {
         let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
         let own = lines.flat_map(Cookie::split_parse).flatten().filter(|cookie| cookie.name() == self.cookie);
         own.map(|cookie| sha256(cookie.value())).find(|id| self.open().contains_key(id))
     }
-}
-
-#[derive(Deserialize)]
-pub(super) struct Link {
-    #[serde(default)]
-    ticket: String,
-}
-
-pub(super) async fn sign_in(shared: State, headers: HeaderMap, Query(link): Query<Link>) -> Result<Response, Refusal> {
-    let sessions = &shared.sessions;
-    Ok(match shared.engine.store.spend_ticket(&link.ticket, CALLER)? {
-        true => {
-            sessions.of(&headers).map(|replaced| sessions.open().remove(&replaced));
-            (sessions.cookie(&sessions.begin(), LASTS), Redirect::to("/ui")).into_response()
-        }
-        false => Redirect::to("/ui#/spent").into_response(),
-    })
-}
-
-pub(super) async fn sign_out(shared: State, headers: HeaderMap) -> impl IntoResponse {
-    let sessions = &shared.sessions;
-    sessions.of(&headers).map(|id| sessions.open().remove(&id));
-    (StatusCode::NO_CONTENT, sessions.cookie("", Duration::ZERO))
 }
 
 #[cfg(test)]

@@ -6,12 +6,18 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use thenar_core::Error;
 use thenar_core::text::shorten;
+use thenar_core::{Error, code};
 
-use super::Refusal;
+use crate::http::refusal::Refusal;
 
+pub(crate) const MAX_BODY: usize = 1 << 20;
 const MAX_PAGE: u32 = 200;
+
+pub(crate) fn too_large() -> Error {
+    let limit = MAX_BODY >> 10;
+    Error::new(code::TOO_LARGE, format!("a request's body may be {limit} KiB at most"))
+}
 
 fn invalid(what: &str, cause: impl std::fmt::Display) -> Refusal {
     Error::invalid(format!("the request's {what} is wrong: {}", shorten(&cause.to_string(), 300))).into()
@@ -25,7 +31,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
         let bytes = Bytes::from_request(request, state).await.map_err(|cause| match cause.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => crate::guard::too_large().into(),
+            StatusCode::PAYLOAD_TOO_LARGE => too_large().into(),
             _ => invalid("body", cause),
         })?;
         let object = serde_json::from_slice::<serde_json::Map<_, _>>(if bytes.is_empty() { b"{}" } else { &bytes });
@@ -84,6 +90,6 @@ impl Page {
         if !(1..=MAX_PAGE).contains(&limit) {
             return Err(invalid("query", format_args!("limit must be from 1 to {MAX_PAGE}")));
         }
-        Ok(thenar_core::page(limit, fetch, id)?)
+        Ok(thenar_core::page(fetch(limit + 1)?, limit, id))
     }
 }

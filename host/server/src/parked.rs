@@ -2,7 +2,7 @@
 //! if it has ended meanwhile, and not a second one.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 const KEPT_FOR: Duration = Duration::from_secs(20 * 60);
@@ -19,26 +19,26 @@ pub(crate) struct Parked(Mutex<HashMap<String, Call>>);
 
 impl Parked {
     fn calls(&self) -> MutexGuard<'_, HashMap<String, Call>> {
-        let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut calls = thenar_core::locked(&self.0);
         calls.retain(|_, call| call.since.elapsed() < KEPT_FOR);
         calls
     }
 
-    pub(super) fn park(&self, fingerprint: String, caller: &str, task: &str) {
+    pub fn park(&self, fingerprint: String, caller: &str, task: &str) {
         self.calls().insert(fingerprint, Call { caller: caller.into(), task: task.into(), since: Instant::now() });
     }
 
-    pub(super) fn task_of(&self, fingerprint: &str) -> Option<String> {
+    pub fn task_of(&self, fingerprint: &str) -> Option<String> {
         self.calls().get(fingerprint).map(|call| call.task.clone())
     }
 
     /// The caller has been told how this task ended.
-    pub(super) fn delivered(&self, task: &str) {
+    pub fn delivered(&self, task: &str) {
         self.calls().retain(|_, call| call.task != task);
     }
 
     /// The caller has gone on to other actions, so the same call would now mean a new one.
-    pub(super) fn moved_on(&self, caller: &str, has_ended: impl Fn(&str) -> bool) {
+    pub fn moved_on(&self, caller: &str, has_ended: impl Fn(&str) -> bool) {
         self.calls().retain(|_, call| call.caller != caller || !has_ended(&call.task));
     }
 }

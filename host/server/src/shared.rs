@@ -1,0 +1,61 @@
+//! What the adapters share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use thenar_machine::Machine;
+use tokio_util::sync::CancellationToken;
+
+use crate::parked::Parked;
+use crate::private::PrivatePhone;
+use crate::sessions::Sessions;
+
+const TEND_EVERY: Duration = Duration::from_secs(5);
+
+pub(crate) struct Shared {
+    pub machine: Arc<Machine>,
+    /// For requests that name no device.
+    pub device: Option<String>,
+    pub parked: Parked,
+    /// The phone of the client on standard input and output, if it has one of its own.
+    pub private: Option<PrivatePhone>,
+    pub sessions: Sessions,
+    /// Cancelled once the last task has ended.
+    pub closing: CancellationToken,
+}
+
+impl Shared {
+    pub fn new(
+        machine: Arc<Machine>,
+        device: Option<String>,
+        private: Option<PrivatePhone>,
+        sessions: Sessions,
+    ) -> Arc<Self> {
+        let shared = Arc::new(Self {
+            machine,
+            device,
+            private,
+            sessions,
+            parked: Parked::default(),
+            closing: CancellationToken::new(),
+        });
+        tokio::spawn(shared.clone().tend_phones());
+        shared
+    }
+
+    /// Claims the private phone, without holding up the handshake, and destroys phones that have
+    /// expired.
+    async fn tend_phones(self: Arc<Self>) {
+        if let Some(private) = &self.private {
+            // The first call asks again, and is told why not.
+            let _ = private.claim().await;
+        }
+        while !self.closing.is_cancelled() {
+            if let Some(private) = &self.private {
+                private.note_alive().await;
+            }
+            self.machine.fleet.sweep().await;
+            tokio::time::sleep(TEND_EVERY).await;
+        }
+    }
+}
