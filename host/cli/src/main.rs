@@ -1,20 +1,20 @@
 //! The `thenar` command. It wires the other crates together.
 
 mod commands;
+mod context;
+mod logging;
 mod out;
 mod report;
 mod review;
 mod signal;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::Parser;
-use thenar_core::{Error, Result, code};
-use thenar_engine::{Engine, OPERATOR as CALLER};
-use thenar_sandbox::Sandbox;
+use thenar_core::{Error, code};
+use thenar_engine::OPERATOR as CALLER;
 
+use crate::context::Context;
 use crate::out::Out;
 use crate::signal::stop_signal;
 
@@ -30,33 +30,9 @@ struct Cli {
     /// Print one JSON value, on failure too
     #[arg(long, global = true)]
     json: bool,
-}
-
-/// What every command is given.
-struct Context {
-    out: Out,
-    device: Option<String>,
-}
-
-impl Context {
-    fn home(&self) -> Result<PathBuf> {
-        let named = std::env::var_os("THENAR_HOME")
-            .filter(|home| !home.is_empty())
-            .and_then(|home| std::path::absolute(home).ok());
-        named
-            .or_else(|| Some(dirs::data_local_dir()?.join("thenar")))
-            .ok_or_else(|| Error::new(code::INVALID_CONFIG, "there is no data folder").hint("Set THENAR_HOME."))
-    }
-
-    fn engine(&self) -> Result<Arc<Engine>> {
-        let agent = Arc::new(thenar_planner::Agent);
-        let engine = Engine::open(&self.home()?, self.sandbox()?)?.with_planner(agent.clone()).with_locator(agent);
-        Ok(engine.with_recorder(std::env::current_exe().unwrap_or("thenar".into())))
-    }
-
-    fn sandbox(&self) -> Result<Arc<Sandbox>> {
-        Ok(Arc::new(Sandbox::new(self.home()?.join("cache"))))
-    }
+    /// Log each task, step and command to a phone on standard error [or set a filter in THENAR_LOG]
+    #[arg(long, short, global = true)]
+    verbose: bool,
 }
 
 /// For every HTTP client in the process.
@@ -76,6 +52,9 @@ fn main() -> ExitCode {
         Err(usage) => usage.exit(),
     };
     let context = Context { out: Out { json: cli.json }, device: cli.device };
+    if let Err(error) = logging::start(if cli.verbose { Some("debug") } else { None }) {
+        return context.out.fail(&error);
+    }
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
         Err(cause) => return context.out.fail(&Error::new(code::INTERNAL, format!("thenar cannot start: {cause}"))),

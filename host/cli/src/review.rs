@@ -27,16 +27,16 @@ pub fn findings(findings: &[Finding]) -> String {
     findings.iter().map(line).collect()
 }
 
-fn outlook(outlook: &PolicyPreview) -> String {
-    let rows = [("  allows", &outlook.allow), ("  asks", &outlook.ask), ("  denies", &outlook.deny)];
-    row("policy", &format!("in {}", outlook.apps.join(", ")))
+fn preview(preview: &PolicyPreview) -> String {
+    let rows = [("  allows", &preview.allow), ("  asks", &preview.ask), ("  denies", &preview.deny)];
+    row("policy", &format!("in {}", preview.apps.join(", ")))
         + &rows.map(|(heading, what)| row(heading, &what.join(", "))).concat()
 }
 
 fn skills(report: &Report) -> String {
     let manifest = report.manifest.iter().flat_map(|manifest| &manifest.skills);
     let one = |(skill, audited): (_, &thenar_market::audit::Audited)| {
-        format!("{}{}\n\n", crate::report::permissions(skill), audited.policy.iter().map(outlook).collect::<String>())
+        format!("{}{}\n\n", crate::report::permissions(skill), audited.policy.iter().map(preview).collect::<String>())
     };
     manifest.zip(&report.skills).map(one).collect()
 }

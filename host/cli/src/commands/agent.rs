@@ -7,7 +7,7 @@ use thenar_core::Result;
 use thenar_core::text::one_line;
 use thenar_planner::{Acceptance, Draft, Goal, SKILL, compile};
 
-use super::run::Manner;
+use super::run::RunOptions;
 use crate::out::{self, tell};
 use crate::{Context, review};
 
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "SKILL")]
     forbid: Vec<String>,
     #[command(flatten)]
-    manner: Manner,
+    options: RunOptions,
 }
 
 #[derive(clap::Subcommand)]
@@ -41,8 +41,8 @@ pub enum Command {
     },
 }
 
-async fn pursue(context: &Context, manner: &Manner, goal: &Goal) -> Result<ExitCode> {
-    manner.run(context, SKILL, |_| Ok(json!(goal))).await
+async fn run_goal(context: &Context, options: &RunOptions, goal: &Goal) -> Result<ExitCode> {
+    options.run(context, SKILL, |_| Ok(json!(goal))).await
 }
 
 impl Args {
@@ -50,7 +50,7 @@ impl Args {
         let acceptance = Acceptance { app: self.app, activity: self.activity, expect: Vec::new() };
         let goal =
             Goal { max_rounds: self.max_rounds, forbid: self.forbid, ..Goal::new(&self.goal.join(" "), acceptance) };
-        pursue(context, &self.manner, &goal).await
+        run_goal(context, &self.options, &goal).await
     }
 }
 
@@ -79,13 +79,13 @@ fn command_line(context: &Context, draft: &Draft) -> String {
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let Self::Compile { goal } = self;
-        let draft = compile(&*context.engine()?, &goal.join(" ")).await?;
+        let draft = compile(&context.machine()?.engine, &goal.join(" ")).await?;
         context.out.show(&draft, || describe(&draft))?;
         if context.out.json {
             return out::DONE;
         }
         if out::is_interactive() && out::confirm("Run it?").await {
-            return pursue(context, &Manner::default(), &Goal::new(&draft.goal, draft.acceptance)).await;
+            return run_goal(context, &RunOptions::default(), &Goal::new(&draft.goal, draft.acceptance)).await;
         }
         tell(format!("Nothing was run. If you agree:\n  {}", command_line(context, &draft)));
         out::DONE

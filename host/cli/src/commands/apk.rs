@@ -4,6 +4,8 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 use thenar_core::Result;
 use thenar_core::text::one_line;
+use thenar_gate::ApkSource;
+use thenar_machine::{Apks, Overwrite};
 
 use crate::out::table;
 use crate::{CALLER, Context};
@@ -23,35 +25,52 @@ pub enum Command {
     Remove { name: String },
 }
 
+fn with_name(name: &str, mut facts: Value) -> Value {
+    facts["name"] = name.into();
+    facts
+}
+
+fn list(context: &Context, apks: &Apks) -> Result<ExitCode> {
+    let mut listed = Vec::new();
+    let mut rows = Vec::new();
+    for name in apks.names() {
+        match apks.read(&name) {
+            Ok((apk, _)) => {
+                listed.push(with_name(&name, json!(apk)));
+                rows.push([name, apk.app, apk.version_name.unwrap_or_default()]);
+            }
+            Err(error) => {
+                listed.push(with_name(&name, json!({"error": error})));
+                rows.push([name, error.code, String::new()]);
+            }
+        }
+    }
+    context.out.show(&json!({"apks": listed}), || {
+        table(["APK", "APP", "VERSION"], rows, "None yet. Add one with: thenar apk add FILE")
+    })
+}
+
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
-        let named = |name: &str, mut facts: Value| (facts["name"] = name.into(), facts).1;
-        if let Self::Remove { name } = &self {
-            engine.remove_apk(name, CALLER)?;
-            return context.out.show(&json!({"removed": name}), || one_line(&format!("Removed {name}.")));
+        let apks = &context.machine()?.apks;
+        match self {
+            Self::Add { file, replace } => {
+                let overwrite = if replace { Overwrite::Any } else { Overwrite::SameApp };
+                let (name, apk) = apks.add(&file, overwrite, CALLER)?;
+                context.out.show(&with_name(&name, json!(apk)), || {
+                    one_line(&format!(
+                        "Added {} {}. Install it with: thenar run app.install apk={}",
+                        apk.app,
+                        apk.version_name.as_deref().unwrap_or_default(),
+                        thenar_android::quote(&name)
+                    ))
+                })
+            }
+            Self::List => list(context, apks),
+            Self::Remove { name } => {
+                apks.remove(&name, CALLER)?;
+                context.out.show(&json!({"removed": name}), || one_line(&format!("Removed {name}.")))
+            }
         }
-        let Self::Add { file, replace } = self else {
-            let describe = |name: &String| {
-                named(name, engine.apk(name).map_or_else(|error| json!({"error": error}), |(apk, _)| json!(apk)))
-            };
-            let apks: Vec<Value> = engine.apk_names().iter().map(describe).collect();
-            let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-            let rows = apks.iter().map(|apk| {
-                [text(&apk["name"]), text(&apk["app"]) + &text(&apk["error"]["code"]), text(&apk["version_name"])]
-            });
-            return context.out.show(&json!({"apks": apks}), || {
-                table(["APK", "APP", "VERSION"], rows, "None yet. Add one with: thenar apk add FILE")
-            });
-        };
-        let (name, apk) = engine.add_apk(&file, replace, CALLER)?;
-        context.out.show(&named(&name, json!(apk)), || {
-            let version = apk.version_name.as_deref().unwrap_or_default();
-            one_line(&format!(
-                "Added {} {version}. Install it with: thenar run app.install apk={}",
-                apk.app,
-                thenar_android::quote(&name)
-            ))
-        })
     }
 }

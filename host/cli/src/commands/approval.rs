@@ -2,6 +2,8 @@ use std::process::ExitCode;
 
 use thenar_core::Result;
 use thenar_core::text::word;
+use thenar_engine::Answer;
+use thenar_store::ApprovalFilter;
 
 use crate::{CALLER, Context, report};
 
@@ -32,14 +34,16 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
+        let machine = context.machine_to_stop()?;
         let described = |approval: &thenar_core::Approval| {
             format!("{}\n  {}, task {}", report::approval(approval), word(approval.status), approval.task)
         };
         let approval = match self {
             Self::List { all, limit, after } => {
-                let fetch = |limit| engine.store.approvals(!all, after.as_deref(), limit);
-                let (approvals, next) = thenar_core::page(limit, fetch, |approval| approval.id.clone())?;
+                let filter = if all { ApprovalFilter::All } else { ApprovalFilter::Pending };
+                machine.store.journal.recover()?;
+                let approvals = machine.store.approvals.list(filter, after.as_deref(), limit.saturating_add(1))?;
+                let (approvals, next) = thenar_core::page(approvals, limit, |approval| approval.id.clone());
                 let text = || {
                     approvals
                         .iter()
@@ -49,8 +53,8 @@ impl Command {
                 };
                 return context.out.show(&serde_json::json!({"approvals": approvals, "next": next}), text);
             }
-            Self::Approve { id } => engine.decide(&id, true, CALLER)?,
-            Self::Deny { id } => engine.decide(&id, false, CALLER)?,
+            Self::Approve { id } => machine.tasks.decide(&id, Answer::Approve, CALLER)?,
+            Self::Deny { id } => machine.tasks.decide(&id, Answer::Deny, CALLER)?,
         };
         context.out.show(&approval, || described(&approval))
     }

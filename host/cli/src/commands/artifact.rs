@@ -23,11 +23,11 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
+        let machine = context.machine()?;
         match self {
             Self::Get { id, output } => {
-                let artifact = engine.store.artifact(&id)?;
-                let (content, output) = (engine.store.artifact_content(&artifact)?, output.unwrap_or(".".into()));
+                let artifact = machine.store.artifacts.get(&id)?;
+                let (content, output) = (machine.store.artifacts.content(&artifact)?, output.unwrap_or(".".into()));
                 let file = if output.is_dir() { output.join(artifact.file_name()) } else { output };
                 if file.metadata().is_ok_and(|old| old.is_file() && old.len() > 0)
                     && super::read_file(&file)? != content
@@ -41,7 +41,11 @@ impl Command {
                 })
             }
             Self::Compare { before, after } => {
-                let comparison = engine.compare(&engine.store.artifact(&before)?, &engine.store.artifact(&after)?)?;
+                let comparison = thenar_machine::compare(
+                    &machine.store.artifacts,
+                    &machine.store.artifacts.get(&before)?,
+                    &machine.store.artifacts.get(&after)?,
+                )?;
                 let number = |value: Option<f64>| value.map_or("-".into(), |value| value.to_string());
                 let rows = comparison.metrics.iter().map(|row| {
                     [

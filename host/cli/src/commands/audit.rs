@@ -28,22 +28,22 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
-        engine.store.recover()?;
+        let machine = context.machine_to_stop()?;
+        machine.store.journal.recover()?;
         match self {
             Self::Verify { head } => {
-                let (head, entries) = engine.store.verify_audit(head.as_deref().map(str::trim))?;
+                let (head, entries) = machine.store.audit.verify(head.as_deref().map(str::trim))?;
                 let text = || format!("The audit log is whole. Entries: {entries}.\nhead {}", head.hash);
                 context.out.show(&json!({"valid": true, "entries": entries, "seq": head.seq, "head": head.hash}), text)
             }
             Self::Export if context.out.json => {
-                let mut entries = engine.store.audit_entries(i64::MAX, u32::MAX)?;
+                let mut entries = machine.store.audit.entries(i64::MAX, u32::MAX)?;
                 entries.reverse();
                 context.out.show(&json!({"entries": entries}), String::new)
             }
             Self::Export => {
                 let mut lines = std::io::BufWriter::new(std::io::stdout().lock());
-                engine.store.export_audit(&mut lines)?;
+                machine.store.audit.export(&mut lines)?;
                 lines.flush().map_err(|cause| Error::storage("the export", cause)).and(out::DONE)
             }
             Self::Archive { file, keep } => {
@@ -51,7 +51,7 @@ impl Command {
                     return Err(Error::invalid(format!("{} exists already", file.display()))
                         .hint("An archive is never overwritten. Name a new file."));
                 }
-                let moved = engine.store.archive_audit(thenar_store::private_file(&file)?, keep, CALLER)?;
+                let moved = machine.store.audit.archive(thenar_store::private_file(&file)?, keep, CALLER)?;
                 context
                     .out
                     .show(&json!({"archived": moved}), || format!("Moved {moved} entries to {}.", file.display()))

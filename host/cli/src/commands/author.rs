@@ -87,11 +87,11 @@ fn save(context: &Context, manifest: &Manifest, package: &[u8], file: &Path) -> 
 }
 
 /// Why a case failed: its steps, the guest's log and stack, and the last screen.
-fn story(trial: &TestResult) -> String {
+fn describe_failure(result: &TestResult) -> String {
     let problems =
-        trial.problems.iter().map(|problem| one_line(&format!("{}, line {}: {problem}", trial.file, trial.line)));
-    let task = trial.task.steps.iter().map(report::step).chain([report::result(&trial.task, |_| PathBuf::new())]);
-    let view = trial.screen.iter().flat_map(|view| view.lines()).map(|line| format!("  │ {}", one_line(line)));
+        result.problems.iter().map(|problem| one_line(&format!("{}, line {}: {problem}", result.file, result.line)));
+    let task = result.task.steps.iter().map(report::step).chain([report::result(&result.task, |_| PathBuf::new())]);
+    let view = result.screen.iter().flat_map(|view| view.lines()).map(|line| format!("  │ {}", one_line(line)));
     problems.chain(task).chain(["The last screen:".into()]).chain(view).collect::<Vec<_>>().join("\n")
 }
 
@@ -115,56 +115,60 @@ impl Test {
             let names = all().map(|(_, case)| &case.get_ref().name);
             return Err(Error::unknown(thenar_core::code::NOT_FOUND, "case", &self.case, names));
         }
-        let (engine, mut trials) = (context.engine()?, Vec::new());
-        let bench = TestRunner { package: load(&self.folder)?, runtime: context.sandbox()?, phone };
+        let (machine, mut results) = (context.machine()?, Vec::new());
+        let runner = TestRunner { package: load(&self.folder)?, runtime: context.sandbox()?, phone };
         for (suite, case) in chosen {
-            let trial = bench.run(suite, case).await?;
-            match (context.out.json, trial.passed, one_line(&trial.name)) {
+            let result = runner.run(suite, case).await?;
+            match (context.out.json, result.passed, one_line(&result.name)) {
                 (true, ..) => {}
                 (_, true, name) => say(format!("{} {name}", style("✓").green())),
                 (_, false, name) => {
-                    say(format!("{} {name}\n  {}", style("✗").red(), story(&trial).replace('\n', "\n  ")))
+                    say(format!("{} {name}\n  {}", style("✗").red(), describe_failure(&result).replace('\n', "\n  ")))
                 }
             }
-            trials.push(trial);
+            results.push(result);
         }
-        engine.prune_compiled()?;
+        machine.catalog.prune_compiled()?;
         if let Some(file) = &self.junit {
-            let case = |trial: &TestResult| junit::Case {
-                suite: trial.file.clone(),
-                name: trial.name.clone(),
-                duration_ms: trial.duration_ms,
-                failure: trial.problems.first().map(|first| (first.clone(), strip_ansi_codes(&story(trial)).into())),
+            let case = |result: &TestResult| junit::Case {
+                suite: result.file.clone(),
+                name: result.name.clone(),
+                duration_ms: result.duration_ms,
+                failure: result
+                    .problems
+                    .first()
+                    .map(|first| (first.clone(), strip_ansi_codes(&describe_failure(result)).into())),
             };
             write_file(
                 file,
-                junit::xml(&bench.package.manifest.package.name, &trials.iter().map(case).collect::<Vec<_>>()),
+                junit::xml(&runner.package.manifest.package.name, &results.iter().map(case).collect::<Vec<_>>()),
             )?;
         }
-        let failed = trials.iter().filter(|trial| !trial.passed).count();
-        let passed = trials.len() - failed;
-        let results = json!({"passed": passed, "failed": failed, "cases": trials});
-        context.out.show(&results, || format!("{passed} passed, {failed} failed"))?;
+        let failed = results.iter().filter(|result| !result.passed).count();
+        let passed = results.len() - failed;
+        let summary = json!({"passed": passed, "failed": failed, "cases": results});
+        context.out.show(&summary, || format!("{passed} passed, {failed} failed"))?;
         Ok(ExitCode::from(u8::from(failed > 0)))
     }
 }
 
 async fn learn(context: &Context, tasks: &[String], folder: &Path) -> Result<ExitCode> {
-    let engine = context.engine()?;
-    let learned = thenar_author::learn(&engine, tasks, folder)?;
-    let (trial, Learned { project, actions, steps, notes, .. }) = (learned.try_out(&engine).await?, &learned);
+    let machine = context.machine()?;
+    let learned = thenar_author::learn(&machine.engine, tasks, folder)?;
+    let result = learned.try_out(&machine.engine).await?;
+    let Learned { project, actions, steps, notes, .. } = &learned;
     let name = &project.manifest.skills[0].name;
-    context.out.show(&learned.summary(&trial), || {
-        let test = match trial.passed {
+    context.out.show(&learned.summary(&result), || {
+        let test = match result.passed {
             true => "Its test passes, with no model.".into(),
-            false => format!("Its test fails, so it needs your hand:\n{}", story(&trial)),
+            false => format!("Its test fails, so it needs your hand:\n{}", describe_failure(&result)),
         };
         let notes: String = notes.iter().map(|note| format!("\nnote: {}", one_line(note))).collect();
         let (steps, actions) = (counted(*steps, "step"), counted(*actions, "action"));
         let made = one_line(&format!("Made {name} in {}: {steps} from {actions}.", folder.display()));
         format!("{}\n{made} {test}{notes}", printable(&project.manifest.text))
     })?;
-    Ok(ExitCode::from(u8::from(!trial.passed)))
+    Ok(ExitCode::from(u8::from(!result.passed)))
 }
 
 impl Command {

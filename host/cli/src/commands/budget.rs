@@ -20,8 +20,8 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
-        let (clients, limits) = (engine.store.usage(None)?, &engine.config.budget);
+        let machine = context.machine()?;
+        let (clients, limits) = (machine.store.budgets.usage(None)?, &machine.config.budget);
         match self {
             Self::Show => {
                 let of = |used: u64, limit: Option<u32>| {
@@ -42,7 +42,7 @@ impl Command {
                 Err(Error::unknown(code::NOT_FOUND, "client", &client, clients.iter().map(|usage| &usage.client)))
             }
             Self::Reset { client } => {
-                let count = engine.store.reset_budget(client.as_deref(), CALLER)?;
+                let count = machine.store.budgets.reset(client.as_deref(), CALLER)?;
                 context.out.show(&json!({"reset": count}), || {
                     format!("Reset the budget of {}.", client.as_deref().unwrap_or("every client"))
                 })

@@ -2,8 +2,8 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use thenar_android::{AdbServer, find_adb};
+use thenar_config::Setting;
 use thenar_core::Result;
-use thenar_engine::Setting;
 
 use crate::Context;
 use crate::out::table;
@@ -22,7 +22,7 @@ impl Command {
         };
         let server = ["ADB_SERVER_SOCKET", "ANDROID_ADB_SERVER_PORT", "ANDROID_ADB_SERVER_ADDRESS"];
         let mut settings = vec![
-            from_environment("home", json!(context.home()?.to_string_lossy()), &["THENAR_HOME"]),
+            from_environment("home", json!(thenar_config::data_folder()?.to_string_lossy()), &["THENAR_HOME"]),
             from_environment(
                 "adb",
                 json!(find_adb().ok().map(|path| path.to_string_lossy().into_owned())),
@@ -31,7 +31,7 @@ impl Command {
             from_environment("adb_server", json!(AdbServer::from_environment()?.address()), &server),
             from_environment("device", json!(std::env::var("ANDROID_SERIAL").ok()), &["ANDROID_SERIAL"]),
         ];
-        settings.extend(context.engine()?.config.settings());
+        settings.extend(Setting::all_in(&context.machine()?.config));
         let row = |setting: &Setting| {
             [
                 setting.key.clone(),

@@ -1,6 +1,5 @@
 use std::process::ExitCode;
 
-use serde_json::json;
 use thenar_core::Result;
 use thenar_core::text::one_line;
 
@@ -18,20 +17,21 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let (engine, device) = (context.engine()?, context.device.as_deref());
+        let device = context.device.as_deref();
         match self {
             Self::List => super::devices::run(context).await,
             Self::Takeover => {
-                let takeover = engine.take_over(device, CALLER).await?;
+                let takeover = thenar_machine::take_over(&context.machine_to_stop()?.services, device, CALLER).await?;
                 context.out.show(&takeover, || {
                     let device = one_line(&takeover.device);
                     format!("{device} is yours. Use it in your hand or in thenar open, then run: thenar device release")
                 })
             }
             Self::Release => {
-                let (device, released) = engine.release(device, CALLER).await?;
-                context.out.show(&json!({"device": device, "released": released}), || {
-                    one_line(&format!("{device} {}.", if released { "is released" } else { "was not taken over" }))
+                let release = thenar_machine::release(&context.machine_to_stop()?.services, device, CALLER).await?;
+                context.out.show(&release, || {
+                    let state = if release.released { "is released" } else { "was not taken over" };
+                    one_line(&format!("{} {state}.", release.device))
                 })
             }
         }

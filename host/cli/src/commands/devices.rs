@@ -3,13 +3,15 @@ use std::process::ExitCode;
 use thenar_core::Result;
 use thenar_core::text::one_line;
 
+use thenar_device::DeviceDirectory;
+
 use crate::Context;
 use crate::out::{error_text, table};
 
 pub async fn run(context: &Context) -> Result<ExitCode> {
-    let engine = context.engine()?;
-    let (mut devices, problems) = engine.devices().await;
-    devices.extend(engine.emulator_devices());
+    let machine = context.machine_to_stop()?;
+    let (mut devices, problems) = machine.devices.list().await;
+    devices.extend(machine.devices.emulators());
     context.out.show(&serde_json::json!({"devices": devices, "problems": problems}), || {
         let rows = devices
             .iter()

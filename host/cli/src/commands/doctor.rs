@@ -1,5 +1,5 @@
 use std::process::ExitCode;
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use console::style;
@@ -7,7 +7,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use thenar_core::text::one_line;
 use thenar_core::{Result, Task};
-use thenar_engine::{Approvals, Engine, Health, Request};
+use thenar_engine::{Approvals, Request};
+use thenar_machine::Machine;
+use thenar_readiness::Health;
 
 use crate::out::table;
 use crate::{CALLER, Context};
@@ -21,7 +23,7 @@ pub struct Args {
 
 /// One task of the exercise. It holds no text from the phone, since users publish it.
 #[derive(Serialize)]
-struct Trial {
+struct Attempt {
     skill: String,
     passed: bool,
     error: Option<String>,
@@ -30,17 +32,17 @@ struct Trial {
     notes: Vec<String>,
 }
 
-async fn exercise(engine: &Arc<Engine>, device: &str) -> Result<Vec<Trial>> {
-    let mut trials = Vec::new();
+async fn exercise(machine: &Machine, device: &str) -> Result<Vec<Attempt>> {
+    let mut attempts = Vec::new();
     let mut attempt = async |skill: &str, input: Value| -> Result<Value> {
         let request = Request {
             device: Some(device.into()),
             approvals: Approvals::Refuse,
-            ..Request::new(engine.skill(skill)?, input, CALLER)
+            ..Request::new(machine.catalog.skill(skill)?, input, CALLER)
         };
-        let Task { skill, error, steps, duration_ms, notes, output, .. } = engine.run(request).await?;
+        let Task { skill, error, steps, duration_ms, notes, output, .. } = machine.tasks.run(request).await?;
         let (passed, duration_ms) = (error.is_none(), duration_ms.unwrap_or_default());
-        trials.push(Trial {
+        attempts.push(Attempt {
             skill,
             passed,
             error: error.map(|error| error.code),
@@ -65,13 +67,13 @@ async fn exercise(engine: &Arc<Engine>, device: &str) -> Result<Vec<Trial>> {
             attempt("ui.key", json!({"key": "back"})).await?;
         }
     }
-    Ok(trials)
+    Ok(attempts)
 }
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
-        let readiness = engine.readiness(context.device.as_deref()).await;
+        let machine = context.machine()?;
+        let readiness = thenar_readiness::readiness(&machine.engine, context.device.as_deref()).await;
         let mut report = json!(readiness);
         let mut text = format!("thenar {} on {} {}", readiness.version, std::env::consts::OS, std::env::consts::ARCH);
         for finding in &readiness.findings {
@@ -85,25 +87,27 @@ impl Args {
         }
         let mut healthy = readiness.ready;
         if let (true, true, Some(device)) = (self.exercise, readiness.ready, &readiness.device) {
-            let (facts, trials) = (engine.inspect(device).await?, exercise(&engine, device).await);
-            engine.shut_down(Duration::ZERO).await;
-            let trials = trials?;
-            healthy = trials.iter().all(|trial| trial.passed);
-            let row = |trial: &Trial| {
+            let (facts, attempts) =
+                (thenar_readiness::inspect(&machine.services, device).await?, exercise(&machine, device).await);
+            machine.tasks.shut_down(Duration::ZERO).await;
+            let attempts = attempts?;
+            healthy = attempts.iter().all(|attempt| attempt.passed);
+            let row = |attempt: &Attempt| {
                 [
-                    trial.skill.clone(),
-                    trial.error.clone().unwrap_or("ok".into()),
-                    trial.steps.to_string(),
-                    trial.duration_ms.to_string(),
-                    trial.notes.join(" "),
+                    attempt.skill.clone(),
+                    attempt.error.clone().unwrap_or("ok".into()),
+                    attempt.steps.to_string(),
+                    attempt.duration_ms.to_string(),
+                    attempt.notes.join(" "),
                 ]
             };
-            let trials_text = table(["SKILL", "RESULT", "STEPS", "MS", "NOTES"], trials.iter().map(row), "");
+            let attempts_text = table(["SKILL", "RESULT", "STEPS", "MS", "NOTES"], attempts.iter().map(row), "");
             text += &format!(
-                "\n\ndisplay {}, battery {}\n{trials_text}\nThis report holds no text from the phone's screen.",
-                facts.display, facts.battery
+                "\n\ndisplay {}, battery {}\n{attempts_text}\nThis report holds no text from the phone's screen.",
+                json!(facts.display),
+                json!(facts.battery)
             );
-            (report["phone"], report["exercise"]) = (json!(facts), json!(trials));
+            (report["phone"], report["exercise"]) = (json!(facts), json!(attempts));
         }
         context.out.show(&report, || text)?;
         Ok(ExitCode::from(u8::from(!healthy)))

@@ -47,8 +47,8 @@ async fn download() -> Result<Vec<u8>> {
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
-        let path = engine.jar_path();
+        let machine = context.machine()?;
+        let path = machine.devices.jar_path();
         let Self::Install { from } = self else {
             if path.exists() {
                 std::fs::remove_file(&path).map_err(|cause| Error::storage(path.display(), cause))?;
@@ -59,7 +59,7 @@ impl Command {
             Some(file) => jar::extract(&file.to_string_lossy(), &read_file(&file)?)?,
             None => jar::extract("the downloaded wheel", &download().await?)?,
         };
-        engine.store.audit(
+        machine.store.audit.append(
             &Actor { digest: jar::SHA256.into(), ..Actor::operator(CALLER) },
             "driver_install",
             json!({}),

@@ -1,11 +1,12 @@
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Mutex;
 
 use console::style;
 use serde_json::json;
 use thenar_core::text::{one_line, word};
 use thenar_core::{Error, Result, code};
-use thenar_engine::Engine;
+use thenar_fleet::{DestroyReason, Registry, Sdk};
+use thenar_machine::Machine;
 use thenar_store::{Emulator, EmulatorState};
 
 use crate::out::{table, tell};
@@ -66,8 +67,8 @@ pub enum Command {
     },
 }
 
-async fn show_all(context: &Context, engine: &Engine) -> Result<ExitCode> {
-    let all = engine.emulators().await?;
+async fn show_all(context: &Context, machine: &Machine) -> Result<ExitCode> {
+    let all = machine.fleet.registry.list().await?;
     let row = |emulator: &Emulator| {
         let kept = match (&emulator.expires_at, emulator.connected) {
             (_, true) => "connected".into(),
@@ -78,43 +79,52 @@ async fn show_all(context: &Context, engine: &Engine) -> Result<ExitCode> {
         [emulator.id.clone(), emulator.key.clone().unwrap_or_default(), emulator.template.clone(), kept, state]
     };
     let none = "There are none. Try: thenar emulator create --key mine --template virtual";
-    context.out.show(&json!({"emulators": all, "capacity": engine.config.emulators.capacity}), || {
+    context.out.show(&json!({"emulators": all, "capacity": machine.config.emulators.capacity}), || {
         table(["DEVICE", "KEY", "TEMPLATE", "KEPT", "STATE"], all.iter().map(row), none)
     })
 }
 
-async fn start(engine: &Arc<Engine>, name: &str) -> Result<Emulator> {
+async fn start(machine: &Machine, name: &str) -> Result<Emulator> {
     let (last, began) = (Mutex::new(String::new()), std::time::Instant::now());
     let progress = |what: &str| {
-        if std::mem::replace(&mut *last.lock().unwrap_or_else(PoisonError::into_inner), what.into()) != what {
+        if std::mem::replace(&mut *thenar_core::locked(&last), what.into()) != what {
             tell(format!("{:>3} s  {what}", began.elapsed().as_secs()));
         }
     };
     tokio::select! {
-        started = engine.start_emulator(name, CALLER, &progress) => return started,
+        started = machine.fleet.start(name, CALLER, &progress) => return started,
         () = stop_signal() => {}
     }
-    engine.stop_own_emulators(CALLER).await;
+    machine.fleet.stop_own(CALLER).await;
     Err(Error::new(code::CANCELLED, "the start was cancelled"))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SetupMode {
+    PlanOnly,
+    WithoutLicence,
+    LicenceAccepted,
 }
 
 async fn set_up(
     context: &Context,
-    engine: &Engine,
-    only_plan: bool,
-    accepted: bool,
+    registry: &Registry,
+    mode: SetupMode,
     template: Option<&str>,
     api_level: u32,
 ) -> Result<ExitCode> {
-    let mut setup = engine.plan_setup(template, api_level).await?;
-    if !only_plan {
-        thenar_engine::Sdk::find()?;
-        if !accepted {
-            return Err(Error::new(code::APPROVAL_REQUIRED, "installing needs your acceptance of the Android SDK's licence")
-                .hint("Read https://developer.android.com/studio/terms, then add --accept-licence. --plan shows what would be installed."));
+    let mut setup = registry.plan_setup(template, api_level).await?;
+    if mode != SetupMode::PlanOnly {
+        Sdk::find()?;
+        if mode != SetupMode::LicenceAccepted {
+            let message = "installing needs your acceptance of the Android SDK's licence";
+            return Err(Error::new(code::APPROVAL_REQUIRED, message).hint(
+                "Read https://developer.android.com/studio/terms, then add --accept-licence. \
+                 --plan shows what would be installed.",
+            ));
         }
         setup.carry_out().await?;
-        setup = engine.plan_setup(template, api_level).await?;
+        setup = registry.plan_setup(template, api_level).await?;
     }
     context.out.show(&setup, || {
         let lines = setup.needs.iter().map(|need| {
@@ -136,29 +146,42 @@ async fn set_up(
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
+        let machine = match self {
+            Self::Stop(_) | Self::Destroy(_) | Self::List => context.machine_to_stop()?,
+            _ => context.machine()?,
+        };
         let emulator = match self {
-            Self::Create { key, template } => {
-                engine.create_emulator(key.as_deref(), template.as_deref(), CALLER).await?
-            }
-            Self::Start(which) => start(&engine, which.name()).await?,
-            Self::Stop(which) => engine.stop_emulator(which.name(), CALLER).await?,
-            Self::Recover { emulator: Some(name) } => engine.recover_emulator(&name, CALLER).await?,
+            Self::Create { key, template } => machine.fleet.create(key.as_deref(), template.as_deref(), CALLER).await?,
+            Self::Start(which) => start(&machine, which.name()).await?,
+            Self::Stop(which) => machine.fleet.stop(which.name(), CALLER).await?,
+            Self::Recover { emulator: Some(name) } => machine.fleet.recover(&name, CALLER).await?,
             Self::Destroy(which) => {
-                let id = engine.destroy_emulator(which.name(), CALLER, "destroy").await?.id;
+                let id = machine.fleet.destroy(which.name(), CALLER, DestroyReason::Asked).await?.id;
                 return context.out.show(&json!({"destroyed": id}), || format!("Destroyed {id}."));
             }
-            Self::List => return show_all(context, &engine).await,
+            Self::List => return show_all(context, &machine).await,
             Self::Recover { emulator: None } => {
-                for emulator in
-                    engine.emulators().await?.iter().filter(|emulator| emulator.state == EmulatorState::Interrupted)
+                for emulator in machine
+                    .fleet
+                    .registry
+                    .list()
+                    .await?
+                    .iter()
+                    .filter(|emulator| emulator.state == EmulatorState::Interrupted)
                 {
-                    engine.recover_emulator(&emulator.id, CALLER).await?;
+                    machine.fleet.recover(&emulator.id, CALLER).await?;
                 }
-                return show_all(context, &engine).await;
+                return show_all(context, &machine).await;
             }
             Self::Setup { plan, accept_licence, template, api_level } => {
-                return set_up(context, &engine, plan, accept_licence, template.as_deref(), api_level).await;
+                let mode = if plan {
+                    SetupMode::PlanOnly
+                } else if accept_licence {
+                    SetupMode::LicenceAccepted
+                } else {
+                    SetupMode::WithoutLicence
+                };
+                return set_up(context, &machine.fleet.registry, mode, template.as_deref(), api_level).await;
             }
         };
         context.out.show(&emulator, || match (emulator.state, &emulator.id) {

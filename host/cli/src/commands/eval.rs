@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use thenar_core::text::one_line;
 use thenar_core::{Error, Result, code, junit};
-use thenar_engine::Engine;
+use thenar_machine::Machine;
 use thenar_planner::{Provider, Report, Score, Suite, Tally, evaluate};
 
 use crate::out::{table, tell};
@@ -67,28 +67,23 @@ fn as_junit(report: &Report) -> String {
 }
 
 impl Args {
-    async fn score<'a>(
-        &self,
-        context: &Context,
-        engine: &Arc<Engine>,
-        suite: &'a Suite,
-    ) -> Result<Vec<(&'a str, Score)>> {
+    async fn score<'a>(&self, context: &Context, machine: &Machine, suite: &'a Suite) -> Result<Vec<(&'a str, Score)>> {
         let mut scores = Vec::new();
         for id in &self.task {
-            let task = engine.store.task(id)?;
+            let task = machine.store.journal.task(id)?;
             let scenario = suite.scenario_of(&task)?;
-            scores.push((scenario.id.as_str(), evaluate(engine, &task, &scenario.criteria())?));
+            scores.push((scenario.id.as_str(), evaluate(&machine.engine, &task, &scenario.criteria())?));
         }
         if !self.task.is_empty() {
             return Ok(scores);
         }
-        Provider::of(&engine.config.model)?;
+        Provider::of(&machine.config.model)?;
         let device = match &context.device {
             Some(device) => device.clone(),
-            None => engine.default_device().await?,
+            None => machine.devices.default_name().await?,
         };
         for scenario in suite.scenarios.iter().flat_map(|scenario| (0..self.repeat).map(move |_| scenario)) {
-            let score = scenario.attempt(engine, &device, CALLER).await?;
+            let score = scenario.attempt(machine, &device, CALLER).await?;
             if crate::out::is_interactive() {
                 tell(one_line(&format!("{} {}", if score.passed { "✓" } else { "✗" }, scenario.id)));
             }
@@ -104,12 +99,12 @@ impl Args {
             return Err(Error::unknown(code::NOT_FOUND, "scenario", stray, ids));
         }
         suite.scenarios.retain(|scenario| self.scenario.is_empty() || self.scenario.contains(&scenario.id));
-        let engine = context.engine()?;
+        let machine = context.machine()?;
         let scores = tokio::select! {
-            scores = self.score(context, &engine, &suite) => scores,
+            scores = self.score(context, &machine, &suite) => scores,
             () = stop_signal() => Err(Error::new(code::CANCELLED, "the evaluation was stopped")),
         };
-        engine.shut_down(Duration::ZERO).await;
+        machine.tasks.shut_down(Duration::ZERO).await;
         let report = Report::new(&suite, &scores?);
         context.out.show(&report, || describe(&report))?;
         self.junit.iter().try_for_each(|file| super::write_file(file, as_junit(&report)))?;

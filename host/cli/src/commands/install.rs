@@ -36,17 +36,15 @@ pub enum Command {
         /// Install all that a lock file lists
         #[arg(long, value_name = "FILE", conflicts_with_all = ["package", "market"])]
         lock: Option<PathBuf>,
-        /// Grant without asking
-        #[arg(long, short)]
-        yes: bool,
+        #[command(flatten)]
+        agreement: Agreement,
     },
     /// Install newer versions. It asks only if one wants more authority
     Update {
         /// An installed package, or a newer file [default: all that came from markets]
         package: Option<String>,
-        /// Grant without asking
-        #[arg(long, short)]
-        yes: bool,
+        #[command(flatten)]
+        agreement: Agreement,
     },
     /// Write a file from which another machine can install the same packages
     Lock {
@@ -75,11 +73,34 @@ fn is_file(given: &str) -> bool {
         || Path::new(given).join("skill.toml").exists()
 }
 
-/// Shows the offers and, if any needs it, asks once. `always` asks in any case.
-async fn grant(engine: &Engine, offers: &[Offer], always: bool, yes: bool) -> Result<()> {
-    offers.iter().filter(|offer| !offer.is_installed).for_each(|offer| tell(review::offer(offer)));
+/// When the operator is asked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ask {
+    Never,
+    IfAuthorityGrows,
+    Always,
+}
+
+impl Ask {
+    fn unless_agreed(agreement: &Agreement) -> Self {
+        if agreement.yes { Self::Never } else { Self::IfAuthorityGrows }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Agreement {
+    /// Grant without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+/// Shows the offers, and asks once for all of them.
+async fn grant(engine: &Engine, offers: &[Offer], ask: Ask) -> Result<()> {
+    for offer in offers.iter().filter(|offer| !offer.is_installed) {
+        tell(review::offer(offer));
+    }
     let asking = offers.iter().find(|offer| offer.needs_consent);
-    if (always || asking.is_some()) && !yes {
+    if ask == Ask::Always || ask == Ask::IfAuthorityGrows && asking.is_some() {
         if !out::is_interactive() {
             let message = asking.map_or_else(|| "adding a market needs approval".into(), review::why_it_asks);
             return Err(Error::new(code::APPROVAL_REQUIRED, message)
@@ -90,7 +111,7 @@ async fn grant(engine: &Engine, offers: &[Offer], always: bool, yes: bool) -> Re
             return Err(Error::new(code::APPROVAL_DENIED, "nothing was installed"));
         }
     }
-    engine.install(&offers.iter().map(|offer| &offer.package).collect::<Vec<_>>(), CALLER).await
+    engine.catalog.install(&offers.iter().map(|offer| &offer.package).collect::<Vec<_>>(), CALLER).await
 }
 
 fn skills(offer: &Offer) -> Vec<&str> {
@@ -106,20 +127,20 @@ fn to_json(offer: &Offer) -> Value {
     })
 }
 
-async fn install(context: &Context, engine: &Engine, offer: Offer, yes: bool) -> Result<ExitCode> {
-    grant(engine, std::slice::from_ref(&offer), false, yes).await?;
+async fn install(context: &Context, engine: &Engine, offer: Offer, ask: Ask) -> Result<ExitCode> {
+    grant(engine, std::slice::from_ref(&offer), ask).await?;
     context.out.show(&to_json(&offer), || format!("Installed {}.", skills(&offer).join(", ")))
 }
 
 /// Gives what was installed, if there was something newer.
-async fn update_one(client: &Client<'_>, old: &Grant, yes: bool) -> Result<Option<Offer>> {
+async fn update_one(client: &Client<'_>, old: &Grant, ask: Ask) -> Result<Option<Offer>> {
     let wanted = Wanted { name: old.name.clone(), version: None };
     let (market, listing) = client.find(&wanted, Some(&old.provenance.market))?;
     let installed = thenar_package::Manifest::parse(&old.name, old.manifest.as_bytes())?.package.version;
     if thenar_market::version(&installed)? >= listing.version {
-        let entries = client.engine.skills()?;
+        let entries = client.engine.catalog.skills()?;
         let entry = entries.iter().find(|entry| entry.digest() == old.digest);
-        let usable = entry.map_or(Ok(()), |entry| client.engine.check_not_revoked(entry));
+        let usable = entry.map_or(Ok(()), |entry| client.engine.catalog.check_not_revoked(entry));
         let older = listing.revoked.is_none().then(|| format!(" You can then install {}.", listing.version));
         let hint = format!(
             "There is no newer version. Wait for one, or run: thenar skill remove {}.{}",
@@ -129,12 +150,15 @@ async fn update_one(client: &Client<'_>, old: &Grant, yes: bool) -> Result<Optio
         return usable.map(|()| None).map_err(|error| error.hint(hint));
     }
     let offer = client.offer(&market, &listing).await?;
-    grant(client.engine, std::slice::from_ref(&offer), false, yes).await.map(|()| Some(offer))
+    grant(client.engine, std::slice::from_ref(&offer), ask).await.map(|()| Some(offer))
 }
 
 /// One that is refused does not hold back the others.
-async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, yes: bool) -> Result<ExitCode> {
-    let mut grants = name.map_or_else(|| client.engine.store.grants(), |name| Ok(vec![client.engine.grant(name)?]))?;
+async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, ask: Ask) -> Result<ExitCode> {
+    let mut grants = name.map_or_else(
+        || client.engine.services.store.packages.grants(),
+        |name| Ok(vec![client.engine.catalog.grant(name)?]),
+    )?;
     grants.retain(|grant| !grant.provenance.market.is_empty());
     if let (Some(name), true) = (name, grants.is_empty()) {
         return Err(Error::invalid(format!("{name} did not come from a market")).hint("Give the newer file instead."));
@@ -150,7 +174,7 @@ async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, yes:
             continue;
         }
         for old in &own {
-            match update_one(client, old, yes).await {
+            match update_one(client, old, ask).await {
                 Ok(offer) => updated.extend(offer.as_ref().map(to_json)),
                 Err(error) => failures.push(error),
             }
@@ -171,8 +195,8 @@ async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, yes:
 fn audit(context: &Context, engine: &Engine, file: &Path) -> Result<ExitCode> {
     let (name, (bytes, signed)) = (file.to_string_lossy(), read_package(file)?);
     let mut report = Auditor::local(engine)?.audit(&name, &bytes);
-    if let Some((market, reason)) = engine.store.revocation(&report.digest)? {
-        report.fail("revoked", thenar_engine::revoked(&market, "it", &reason).message);
+    if let Some((market, reason)) = engine.services.store.markets.revocation(&report.digest)? {
+        report.fail("revoked", thenar_gate::revoked(&market, "it", &reason).message);
     }
     let signer = signed.map(|signed| signature::signer(&name, SKILL, &bytes, &signed));
     let signed = match &signer {
@@ -203,21 +227,22 @@ fn sign(context: &Context, file: &Path, key: &Path) -> Result<ExitCode> {
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
+        let engine = context.machine()?.engine.clone();
         let client = Client { engine: &engine, caller: CALLER };
         match self {
             Self::Audit { file } => audit(context, &engine, &file),
             Self::Sign { file, key } => sign(context, &file, &key.path()?),
-            Self::Install { package: Some(file), yes, .. } | Self::Update { package: Some(file), yes }
+            Self::Install { package: Some(file), agreement, .. } | Self::Update { package: Some(file), agreement }
                 if is_file(&file) =>
             {
-                install(context, &engine, Offer::of_file(&engine, Path::new(&file))?, yes).await
+                install(context, &engine, Offer::of_file(&engine, Path::new(&file))?, Ask::unless_agreed(&agreement))
+                    .await
             }
-            Self::Install { package: Some(name), market, yes, .. } => {
+            Self::Install { package: Some(name), market, agreement, .. } => {
                 let (market, listing) = client.find_fresh(&name.parse()?, market.as_deref()).await?;
-                install(context, &engine, client.offer(&market, &listing).await?, yes).await
+                install(context, &engine, client.offer(&market, &listing).await?, Ask::unless_agreed(&agreement)).await
             }
-            Self::Install { lock, yes, .. } => {
+            Self::Install { lock, agreement, .. } => {
                 let lock = Lock::read(&client, &lock.unwrap_or_default()).await?;
                 for market in lock.new_markets() {
                     tell(format!(
@@ -227,7 +252,9 @@ impl Command {
                         fingerprint(&market.key)
                     ));
                 }
-                grant(&engine, &lock.offers, lock.new_markets().next().is_some(), yes).await?;
+                let adds_market = lock.new_markets().next().is_some();
+                let ask = if adds_market && !agreement.yes { Ask::Always } else { Ask::unless_agreed(&agreement) };
+                grant(&engine, &lock.offers, ask).await?;
                 lock.add_markets(&client)?;
                 let installed: Vec<Value> = lock.offers.iter().map(to_json).collect();
                 let names: Vec<&str> = lock.offers.iter().flat_map(skills).collect();
@@ -238,7 +265,9 @@ impl Command {
                 };
                 context.out.show(&json!({"installed": installed}), || text)
             }
-            Self::Update { package, yes } => update(context, &client, package.as_deref(), yes).await,
+            Self::Update { package, agreement } => {
+                update(context, &client, package.as_deref(), Ask::unless_agreed(&agreement)).await
+            }
             Self::Lock { file } => {
                 let LockCounts { packages, copied } = Lock::write(&client, &file)?;
                 context.out.show(&json!({"file": file, "packages": packages, "copied": copied}), || {

@@ -50,7 +50,7 @@ pub enum Command {
         market: Option<String>,
     },
     #[command(flatten)]
-    Keep(super::keep::Command),
+    Admin(super::market_admin::Command),
 }
 
 fn list(context: &Context, markets: &[Market], revoked: &[String]) -> Result<ExitCode> {
@@ -69,8 +69,8 @@ fn list(context: &Context, markets: &[Market], revoked: &[String]) -> Result<Exi
 /// Says which installed skills no longer run, and gives their names.
 fn revoked(client: &Client<'_>) -> Result<Vec<String>> {
     let mut names = Vec::new();
-    for entry in client.engine.skills()? {
-        if let Err(error) = client.engine.check_not_revoked(&entry) {
+    for entry in client.engine.catalog.skills()? {
+        if let Err(error) = client.engine.catalog.check_not_revoked(&entry) {
             tell(format!("{} no longer runs: {}", entry.skill.name, error.message));
             names.push(entry.skill.name.clone());
         }
@@ -111,7 +111,7 @@ fn show(context: &Context, client: &Client<'_>, wanted: &Wanted, market: Option<
     value["versions"] = versions.iter().map(|one| json!({"version": one.version, "revoked": one.revoked})).collect();
     let versions =
         versions.iter().map(|one| format!("{}{}", one.version, if one.revoked.is_some() { " (revoked)" } else { "" }));
-    let keys = client.engine.store.market_keys(listing.publisher())?;
+    let keys = client.engine.services.store.markets.market_keys(listing.publisher())?;
     let rows = [
         row("REVOKED", &listing.revoked.as_deref().map(quote).unwrap_or_default()),
         row("market", &market.name),
@@ -130,8 +130,8 @@ fn show(context: &Context, client: &Client<'_>, wanted: &Wanted, market: Option<
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
-        let client = Client { engine: &engine, caller: CALLER };
+        let machine = context.machine()?;
+        let client = Client { engine: &machine.engine, caller: CALLER };
         match self {
             Self::Add { source, name, key } => {
                 let market = client.add(&source, name.as_deref(), key.as_deref()).await?;
@@ -143,7 +143,7 @@ impl Command {
             Self::List => list(context, &client.markets(None)?, &revoked(&client)?),
             Self::Remove { name } => {
                 client.markets(Some(&name))?;
-                engine.store.remove_market(&name, CALLER)?;
+                machine.store.markets.remove(&name, CALLER)?;
                 context.out.show(&json!({"removed": name}), || format!("Removed {name}."))
             }
             Self::Refresh { name } => refresh(context, &client, name.as_deref()).await,
@@ -170,7 +170,7 @@ impl Command {
                 warn_of_expiry(&client)?;
                 show(context, &client, &package.parse()?, market.as_deref())
             }
-            Self::Keep(command) => command.run(context).await,
+            Self::Admin(command) => command.run(context).await,
         }
     }
 }

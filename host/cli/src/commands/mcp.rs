@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use thenar_core::{Error, Result, code};
-use thenar_server::Wish;
+use thenar_server::PhoneChoice;
 
 use crate::out::{self, say, tell};
 use crate::{Context, stop_signal};
@@ -49,7 +49,7 @@ fn config(context: &Context, args: &Args, client: Client) -> Result<ExitCode> {
     let mut entry =
         json!({"command": program.to_string_lossy(), "args": std::iter::once("mcp").chain(flags).collect::<Vec<_>>()});
     if std::env::var_os("THENAR_HOME").is_some() {
-        entry["env"] = json!({"THENAR_HOME": context.home()?.to_string_lossy()});
+        entry["env"] = json!({"THENAR_HOME": thenar_config::data_folder()?.to_string_lossy()});
     }
     let (key, place) = match client {
         Client::ClaudeCode => ("mcpServers", "Add this to .mcp.json in your project"),
@@ -79,14 +79,24 @@ impl Args {
         }
         let served = async {
             // An empty key is refused, since an unset variable must not lead an agent to the user's phone.
-            self.key.as_deref().map_or(Ok(()), thenar_engine::check_key)?;
-            let wish = (self.key.is_some() || self.template.is_some())
-                .then_some(Wish { key: self.key, template: self.template });
-            if wish.is_some() && context.device.is_some() {
+            if let Some(key) = &self.key {
+                thenar_fleet::check_key(key)?;
+            }
+            let private_phone = match (self.key, self.template) {
+                (None, None) => None,
+                (key, template) => Some(PhoneChoice { key, template }),
+            };
+            if private_phone.is_some() && context.device.is_some() {
                 return Err(Error::invalid("a connection with a private phone can name no --device"));
             }
-            thenar_server::serve_stdio(context.engine()?, context.device.clone(), wish, &self.client, stop_signal())
-                .await
+            thenar_server::serve_stdio(
+                context.machine()?,
+                context.device.clone(),
+                private_phone,
+                &self.client,
+                stop_signal(),
+            )
+            .await
         };
         // Standard output is the client's, even with --json.
         Ok(served.await.map_or_else(|error| out::Out { json: false }.fail(&error), |()| ExitCode::SUCCESS))

@@ -17,11 +17,12 @@ mod driver;
 mod emulator;
 mod eval;
 mod install;
-mod keep;
 mod market;
+mod market_admin;
 mod mcp;
 mod open;
 mod policy;
+mod prune;
 mod publisher;
 mod run;
 mod secret;
@@ -35,8 +36,10 @@ mod virtual_phone;
 use std::process::ExitCode;
 
 use thenar_core::{Error, Result};
+use thenar_machine::Machine;
 
 use crate::Context;
+use crate::out::DONE;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -63,7 +66,7 @@ pub enum Command {
     Goal(agent::Command),
     /// Score the planner on a suite of scenarios
     Eval(eval::Args),
-    /// List, show, cancel or replay tasks
+    /// List, show, cancel, replay or delete tasks
     #[command(subcommand)]
     Task(task::Command),
     /// Find, install, write and test skills
@@ -81,7 +84,7 @@ pub enum Command {
     /// Save what a task kept, or compare two performance snapshots
     #[command(subcommand)]
     Artifact(artifact::Command),
-    /// Show the space used, or delete old artifacts
+    /// Show the space used, or delete old tasks and artifacts
     Storage(storage::Args),
     /// Answer the tasks that wait for you
     #[command(subcommand)]
@@ -118,22 +121,37 @@ pub enum Command {
     Completions(completions::Args),
     #[command(hide = true)]
     RecordWorker { id: String },
+    #[command(hide = true)]
+    ExpiryWorker { id: String },
+}
+
+async fn sweep_private_phones(context: &Context) {
+    let Ok(home) = thenar_config::data_folder() else { return };
+    let has_any = home.join("emulators").read_dir().is_ok_and(|mut all| all.next().is_some());
+    if has_any && let Ok(machine) = context.machine() {
+        machine.fleet.sweep().await;
+    }
 }
 
 impl Command {
+    fn runs_in_background(&self) -> bool {
+        matches!(
+            self,
+            Self::Mcp(_) | Self::Open(_) | Self::Serve(_) | Self::RecordWorker { .. } | Self::ExpiryWorker { .. }
+        )
+    }
+
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        // The servers do it in the background.
-        let has_emulators = context
-            .home()
-            .is_ok_and(|home| home.join("emulators").read_dir().is_ok_and(|mut all| all.next().is_some()));
-        if has_emulators
-            && !matches!(self, Self::Mcp(_) | Self::Open(_) | Self::Serve(_) | Self::RecordWorker { .. })
-            && let Ok(engine) = context.engine()
-        {
-            engine.sweep().await;
+        // The servers do it as they go.
+        if !self.runs_in_background() {
+            sweep_private_phones(context).await;
         }
         match self {
-            Self::RecordWorker { id } => context.engine()?.record_clip(&id).await.and(crate::out::DONE),
+            Self::RecordWorker { id } => {
+                let Machine { videos, devices, store, .. } = &*context.machine()?;
+                thenar_video::record(videos, &**devices, &store.artifacts, &id).await.and(DONE)
+            }
+            Self::ExpiryWorker { id } => context.machine()?.fleet.expire_when_due(&id).await.and(DONE),
             Self::Emulator(command) => command.run(context).await,
             Self::Demo => demo::run(context).await,
             Self::Doctor(args) => args.run(context).await,

@@ -2,7 +2,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::process::ExitCode;
 
 use thenar_core::Result;
-use thenar_engine::Engine;
+use thenar_machine::Machine;
 use thenar_server::Server;
 
 use super::listen;
@@ -21,8 +21,8 @@ pub struct Args {
 }
 
 impl Args {
-    fn invite(&self, context: &Context, engine: &Engine, address: SocketAddr, started: bool) -> Result<ExitCode> {
-        let (link, expires_at) = thenar_server::sign_in_link(&engine.store, address)?;
+    fn invite(&self, context: &Context, machine: &Machine, address: SocketAddr, started: bool) -> Result<ExitCode> {
+        let (link, expires_at) = thenar_server::sign_in_link(&machine.store, address)?;
         if !self.no_browser && open::that_detached(&link).is_err() {
             tell("No browser could be started. Open the link in one.");
         }
@@ -33,17 +33,17 @@ impl Args {
     }
 
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let (engine, host) = (context.engine()?, Ipv4Addr::LOCALHOST.into());
+        let (machine, host) = (context.machine()?, Ipv4Addr::LOCALHOST.into());
         let wanted = |address: &SocketAddr| self.port.is_none_or(|port| port == address.port());
-        if let Some(address) = thenar_server::running(&engine.store).into_iter().find(wanted) {
-            return self.invite(context, &engine, address, false);
+        if let Some(address) = thenar_server::running(&machine.store).into_iter().find(wanted) {
+            return self.invite(context, &machine, address, false);
         }
         let (listener, address) = match listen(host, self.port.unwrap_or(PORT)).await {
             Err(_) if self.port.is_none() => listen(host, 0).await?,
             bound => bound?,
         };
-        let (server, stop) = (Server::new(engine.clone(), context.device.clone(), listener)?, stop_signal());
-        self.invite(context, &engine, address, true)?;
+        let (server, stop) = (Server::new(machine.clone(), context.device.clone(), listener)?, stop_signal());
+        self.invite(context, &machine, address, true)?;
         server.serve(stop).await.and(out::DONE)
     }
 }

@@ -9,13 +9,13 @@ use thenar_policy::{Control, Guard, Kind, Policy, Request, Rule};
 use super::read_file;
 use super::run::find_skill;
 use crate::Context;
-use crate::out::table;
+use crate::out::{error_text, table, tell};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print the profile, its guards and the rules
     Show,
-    /// Check that a policy can be read
+    /// Check that a policy can be read, and that each deny or ask rule can match
     Check {
         /// [default: the policy in force]
         file: Option<PathBuf>,
@@ -53,8 +53,8 @@ pub struct Question {
 
 impl Question {
     fn answer(self, context: &Context) -> Result<Decision> {
-        let engine = context.engine()?;
-        let entry = find_skill(&engine, &self.skill, thenar_engine::Loaded::read)?;
+        let machine = context.machine()?;
+        let entry = find_skill(&machine, &self.skill, thenar_engine::Loaded::read)?;
         let skill = &entry.skill;
         let guard = match skill.name.as_str() {
             "app.install" => Some(Guard::Install),
@@ -106,7 +106,7 @@ impl Question {
                 .find(|guard| guard.means().first() == Some(&capability) && capability != Capability::Setup)),
             ..Request::new("", capability, &self.app)
         };
-        Ok(thenar_engine::explain(&*engine.policy()?, &entry, &request))
+        Ok(entry.judge(&*machine.policy.current()?, &request))
     }
 }
 
@@ -128,21 +128,37 @@ fn describe(policy: &Policy) -> String {
     )
 }
 
+/// The first rule that cannot match is the error, and the others are told before it.
+fn check_rules_can_match(policy: &Policy) -> Result<()> {
+    let mut warnings = policy.warnings();
+    let Some(first) = warnings.next() else { return Ok(()) };
+    for other in warnings {
+        tell(format!("error {}", error_text(other)));
+    }
+    Err(first.clone())
+}
+
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::Show => {
-                let (policy, file) = (context.engine()?.policy()?, context.home()?.join("policy.toml"));
-                context
-                    .out
-                    .show(&policy.report(&file), || format!("{}\nIts file is {}", describe(&policy), file.display()))
+                let file = &context.machine_to_stop()?.policy;
+                let policy = file.current()?;
+                for warning in policy.warnings() {
+                    tell(format!("warning {}", error_text(warning)));
+                }
+                context.out.show(&policy.report(file.path()), || {
+                    format!("{}\nIts file is {}", describe(&policy), file.path().display())
+                })
             }
             Self::Check { file } => {
                 let policy = match file {
                     Some(file) => Policy::parse(&file.to_string_lossy(), &read_file(&file)?)?.into(),
-                    None => context.engine()?.policy()?,
+                    None => context.machine()?.policy.current()?,
                 };
-                let (profile, rules) = (word(policy.profile), policy.rules.len());
+                check_rules_can_match(&policy)?;
+                let profile = word(policy.profile);
+                let rules = policy.rules.len();
                 context.out.show(&json!({"valid": true, "profile": profile, "rules": rules}), || {
                     format!("The policy is valid. Profile: {profile}. Rules: {rules}.")
                 })

@@ -26,8 +26,8 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let store = &context.engine()?.store;
-        let pinned = store.pinned_keys()?;
+        let store = &context.machine()?.store;
+        let pinned = store.markets.pinned_keys()?;
         let to_json = |name: &str, key: &str| json!({"name": name, "key": key, "fingerprint": fingerprint(key)});
         match self {
             Self::List => {
@@ -39,7 +39,7 @@ impl Command {
             Self::Trust { name, key } => {
                 thenar_package::check_publisher(&name)?;
                 let key = public_key(&key)?;
-                store.pin_key(&name, &key, CALLER)?;
+                store.markets.pin_key(&name, &key, CALLER)?;
                 context.out.show(&to_json(&name, &key), || format!("{} is a key of {name}.", fingerprint(&key)))
             }
             Self::Remove { name } => {
@@ -51,7 +51,7 @@ impl Command {
                         pinned.iter().map(|(name, _)| name),
                     ));
                 }
-                store.forget_publisher(&name, CALLER)?;
+                store.markets.forget_publisher(&name, CALLER)?;
                 context.out.show(&json!({"removed": name}), || format!("No key of {name} is pinned now."))
             }
         }

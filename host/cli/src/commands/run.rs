@@ -7,7 +7,8 @@ use indicatif::ProgressBar;
 use serde_json::{Map, Value};
 use thenar_core::text::{quote, shorten};
 use thenar_core::{Approval, ApprovalStatus, Error, Event, Result, RoundStatus, Status, StepStatus, Task, code};
-use thenar_engine::{Approvals, Engine, Entry, Follower, Loaded, Origin, Request};
+use thenar_engine::{Answer, Approvals, Entry, Evidence, Follower, Loaded, Origin, Request};
+use thenar_machine::Machine;
 
 use crate::out::{self, Out, say, tell};
 use crate::{CALLER, Context, report, stop_signal};
@@ -23,12 +24,12 @@ pub struct Args {
     #[arg(long, value_name = "JSON")]
     input: Option<String>,
     #[command(flatten)]
-    manner: Manner,
+    options: RunOptions,
 }
 
 /// How a task is run, whatever its skill.
 #[derive(Default, clap::Args)]
-pub struct Manner {
+pub struct RunOptions {
     /// A condition that must hold at the end
     #[arg(long, value_name = "TARGET")]
     expect: Vec<String>,
@@ -47,10 +48,10 @@ pub struct Manner {
 }
 
 /// The skill that a name or a path means. `load` reads a path.
-pub fn find_skill(engine: &Engine, named: &str, load: fn(&Path) -> Result<Loaded>) -> Result<Arc<Entry>> {
+pub fn find_skill(machine: &Machine, named: &str, load: fn(&Path) -> Result<Loaded>) -> Result<Arc<Entry>> {
     let (path, wanted) = named.rsplit_once('#').filter(|_| !Path::new(named).exists()).unwrap_or((named, ""));
     // A file in the working folder must not stand in for a skill of the same name.
-    let by_name = engine.skill(named);
+    let by_name = machine.catalog.skill(named);
     // Building runs the folder's code outside the sandbox, so a folder must be written as a path.
     let is_path = path.contains(std::path::is_separator) || [".", ".."].contains(&path) || path.ends_with(".wasm");
     if by_name.is_ok() || !(is_path || Path::new(path).is_file()) {
@@ -58,8 +59,8 @@ pub fn find_skill(engine: &Engine, named: &str, load: fn(&Path) -> Result<Loaded
         return by_name
             .map_err(|error| if is_folder { error.hint(format!("For the folder, write ./{path}")) } else { error });
     }
-    if let Some(grant) = engine.grant(path).ok().filter(|_| !Path::new(path).exists()) {
-        let skills = engine.skills()?;
+    if let Some(grant) = machine.catalog.grant(path).ok().filter(|_| !Path::new(path).exists()) {
+        let skills = machine.catalog.skills()?;
         let own = skills.iter().filter(|entry| entry.package.name == grant.name).map(|entry| &entry.skill.name);
         return Err(
             Error::new(code::SKILL_NOT_FOUND, format!("{path} is a package. Name one of its skills")).suggest("", own)
@@ -94,37 +95,43 @@ impl Args {
     }
 
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        self.manner.run(context, &self.skill, |entry| self.input(entry)).await
+        self.options.run(context, &self.skill, |entry| self.input(entry)).await
     }
 }
 
-impl Manner {
+impl RunOptions {
+    fn approvals(&self, skill: &Entry) -> Approvals {
+        if self.yes && !skill.is_planner {
+            Approvals::Yes
+        } else if self.wait || out::is_interactive() {
+            Approvals::Wait
+        } else {
+            Approvals::Refuse
+        }
+    }
+
     async fn task(
         &self,
         context: &Context,
         skill: &str,
         input: impl Fn(&Entry) -> Result<Value>,
-    ) -> Result<(Arc<Engine>, Task)> {
-        let engine = context.engine()?;
-        let skill = find_skill(&engine, skill, super::author::load)?;
+    ) -> Result<(Arc<Machine>, Task)> {
+        let machine = context.machine()?;
+        let skill = find_skill(&machine, skill, super::author::load)?;
         let request = Request {
             device: context.device.clone(),
             expect: self.expect.clone(),
-            approvals: match (self.yes && !skill.plans(), self.wait || out::is_interactive()) {
-                (true, _) => Approvals::Yes,
-                (_, true) => Approvals::Wait,
-                _ => Approvals::Refuse,
-            },
-            evidence: self.evidence,
+            approvals: self.approvals(&skill),
+            evidence: if self.evidence { Evidence::PictureOfEachStep } else { Evidence::None },
             deadline: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
             ..Request::new(skill.clone(), input(&skill)?, CALLER)
         };
-        let task = watch(&engine, context.out, request).await;
-        engine.shut_down(Duration::ZERO).await;
+        let task = watch(&machine, context.out, request).await;
+        machine.tasks.shut_down(Duration::ZERO).await;
         if skill.origin == Origin::File {
-            let _ = engine.prune_compiled();
+            let _ = machine.catalog.prune_compiled();
         }
-        Ok((engine, task?))
+        Ok((machine, task?))
     }
 
     pub async fn run(
@@ -134,8 +141,8 @@ impl Manner {
         input: impl Fn(&Entry) -> Result<Value>,
     ) -> Result<ExitCode> {
         let task = match self.task(context, skill, input).await {
-            Ok((engine, task)) => {
-                context.out.show(&task, || report::result(&task, |artifact| engine.store.artifact_path(artifact)))?;
+            Ok((machine, task)) => {
+                context.out.show(&task, || report::result(&task, |artifact| machine.store.artifacts.path(artifact)))?;
                 task
             }
             // A program that reads the task finds the error where it always is.
@@ -151,25 +158,24 @@ impl Manner {
 }
 
 /// Asks at the terminal, unless the answer comes from elsewhere first.
-async fn prompt(engine: &Engine, approval: &Approval) {
+async fn prompt(machine: &Machine, approval: &Approval) {
     tell(report::approval(approval));
     if !out::is_interactive() {
         return tell(format!("  Waiting for: thenar approval approve {}", approval.id));
     }
-    let answered = async {
-        while engine.store.approval(&approval.id).is_ok_and(|approval| approval.status == ApprovalStatus::Pending) {
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
-    };
+
     tokio::select! {
         // If it has expired meanwhile, the task says so.
-        yes = out::confirm("Allow it?") => drop(engine.decide(&approval.id, yes, "terminal")),
-        () = answered => tell(""),
+        yes = out::confirm("Allow it?") => {
+            let answer = if yes { Answer::Approve } else { Answer::Deny };
+            let _ = machine.tasks.decide(&approval.id, answer, "terminal");
+        }
+        () = machine.tasks.answered(&approval.id) => tell(""),
     }
 }
 
 async fn show_progress(
-    engine: &Engine,
+    machine: &Machine,
     out: Out,
     id: &str,
     follower: &mut Follower,
@@ -187,13 +193,13 @@ async fn show_progress(
             Event::Step { step } if !out.json => spinner.suspend(|| say(report::step(&step))),
             Event::Round { number, status: RoundStatus::Running } => spinner.set_message(format!("round {number}")),
             Event::Round { number, .. } if !out.json => {
-                let rounds = engine.store.task(id)?.rounds;
+                let rounds = machine.store.journal.task(id)?.rounds;
                 rounds.get(number as usize - 1).iter().for_each(|round| spinner.suspend(|| say(report::round(round))));
             }
             Event::Approval { approval } if approval.status == ApprovalStatus::Pending => {
                 spinner.disable_steady_tick();
                 spinner.finish_and_clear();
-                prompt(engine, &approval).await;
+                prompt(machine, &approval).await;
             }
             _ => {}
         }
@@ -202,17 +208,17 @@ async fn show_progress(
 }
 
 /// Runs a task, printing each step as it ends. Ctrl+C stops it at a safe boundary.
-pub async fn watch(engine: &Arc<Engine>, out: Out, request: Request) -> Result<Task> {
-    let id = engine.start(request).await?;
+pub async fn watch(machine: &Machine, out: Out, request: Request) -> Result<Task> {
+    let id = machine.tasks.start(request).await?;
     let (mut follower, spinner) =
-        (engine.follow(&id, 0), if out.json { ProgressBar::hidden() } else { ProgressBar::new_spinner() });
+        (machine.tasks.follow(&id, 0), if out.json { ProgressBar::hidden() } else { ProgressBar::new_spinner() });
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(Duration::from_millis(100));
     }
     tokio::select! {
         // If the journal cannot be read, the task's own error says why.
-        _ = show_progress(engine, out, &id, &mut follower, &spinner) => {}
-        () = stop_signal() => engine.cancel(&id)?,
+        _ = show_progress(machine, out, &id, &mut follower, &spinner) => {}
+        () = stop_signal() => machine.tasks.cancel(&id)?,
     }
     spinner.finish_and_clear();
     tokio::select! {

@@ -45,12 +45,12 @@ fn read_value() -> Result<String> {
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
+        let machine = context.machine()?;
         match self {
             Self::Set { name, app, skill, env } => {
                 let value = env.is_none().then(read_value).transpose()?;
                 let secret = Secret { name, app, skills: skill, variable: env };
-                engine.set_secret(&secret, value, CALLER).await?;
+                machine.secrets.set(&secret, value, CALLER).await?;
                 context.out.show(&secret, || {
                     let limit = secret.variable.iter().map(|name| {
                         format!(
@@ -62,7 +62,7 @@ impl Command {
                 })
             }
             Self::List => {
-                let secrets = engine.store.secrets()?;
+                let secrets = machine.store.secrets.list()?;
                 let row = |secret: &Secret| {
                     [
                         secret.name.clone(),
@@ -76,7 +76,7 @@ impl Command {
                 })
             }
             Self::Remove { name } => {
-                engine.remove_secret(&name, CALLER).await?;
+                machine.secrets.remove(&name, CALLER).await?;
                 context.out.show(&json!({"removed": name}), || format!("Removed {name}."))
             }
         }

@@ -59,26 +59,24 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::List => {
-                let engine = context.engine()?;
-                let (skills, is_revoked) = (engine.skills()?, |entry: &Entry| engine.check_not_revoked(entry).is_err());
+                let machine = context.machine()?;
+                let (skills, is_revoked) =
+                    (machine.catalog.skills()?, |entry: &Entry| machine.catalog.check_not_revoked(entry).is_err());
                 let rows = skills.iter().map(|entry| {
                     let about =
                         if is_revoked(entry) { "REVOKED".into() } else { shorten(&entry.skill.description, 100) };
                     [entry.skill.name.clone(), entry.package.name.clone(), about]
                 });
-                let listed: Vec<Value> = skills.iter().map(|entry| entry.to_json()).collect();
+                let listed: Vec<_> = skills.iter().map(|entry| entry.info()).collect();
                 context.out.show(&json!({"skills": listed}), || table(["SKILL", "PACKAGE", ""], rows, ""))
             }
             Self::Show { skill } => {
-                let entry = find_skill(&*context.engine()?, &skill, Loaded::read)?;
-                context.out.show(&entry.to_json(), || describe(&entry))
+                let entry = find_skill(&*context.machine()?, &skill, Loaded::read)?;
+                context.out.show(&entry.info(), || describe(&entry))
             }
             Self::Install(command) => command.run(context).await,
             Self::Remove { name } => {
-                let engine = context.engine()?;
-                let grant = engine.grant(&name)?;
-                engine.store.remove(&grant, CALLER)?;
-                let package = grant.name;
+                let package = context.machine_to_stop()?.catalog.remove(&name, CALLER)?;
                 context.out.show(&json!({"removed": package}), || format!("Removed {package}."))
             }
             Self::Author(command) => command.run(context).await,

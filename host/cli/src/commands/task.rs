@@ -2,13 +2,14 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use serde_json::json;
 use thenar_core::text::{counted, one_line, word};
 use thenar_core::{Result, Status, Task};
 use thenar_engine::{Difference, Replay};
-use thenar_store::Filter;
+use thenar_store::{Filter, Store};
 
 use crate::out::{DONE, error_text, say, table};
-use crate::{Context, report};
+use crate::{CALLER, Context, report};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -35,6 +36,8 @@ pub enum Command {
     },
     /// Stop a task before its next action
     Cancel { id: String },
+    /// Delete a task's input, output, steps and artifacts. It stays listed, and in the audit log
+    Delete { id: String },
     /// Run a task's skill again on the replies that it got, with no phone
     Replay {
         id: String,
@@ -55,9 +58,7 @@ fn write_report(context: &Context, html: &str, id: &str, file: Option<PathBuf>) 
     }
     let file = file.unwrap_or_else(|| format!("{id}.html").into());
     super::write_file(&file, html)?;
-    context
-        .out
-        .show(&serde_json::json!({"file": file.to_string_lossy()}), || one_line(&format!("Wrote {}.", file.display())))
+    context.out.show(&json!({"file": file.to_string_lossy()}), || one_line(&format!("Wrote {}.", file.display())))
 }
 
 fn describe(replay: &Replay) -> String {
@@ -81,48 +82,67 @@ fn row(task: &Task) -> [String; 6] {
     [task.id.clone(), started, task.skill.clone(), task.device.clone(), word(task.status), result.into()]
 }
 
+fn list(context: &Context, filter: &Filter<'_>, after: Option<&str>, limit: u32) -> Result<ExitCode> {
+    let journal = &context.machine_to_stop()?.store.journal;
+    let tasks = journal.tasks(filter, after, limit.saturating_add(1))?;
+    let (tasks, next) = thenar_core::page(tasks, limit, |task| task.id.clone());
+    let is_filtered = filter.status.is_some() || filter.skill.or(filter.device).is_some();
+    let none = if is_filtered { "No task matches." } else { "No tasks yet. Try: thenar demo" };
+    let heading = ["TASK", "STARTED (UTC)", "SKILL", "DEVICE", "STATUS", "RESULT"];
+    context.out.show(&json!({"tasks": tasks, "next": next}), || table(heading, tasks.iter().map(row), none))
+}
+
+fn show(context: &Context, store: &Store, task: &Task) -> Result<ExitCode> {
+    context.out.show(task, || {
+        let steps = task.steps.iter().map(report::step);
+        let rounds = task.rounds.iter().map(report::round);
+        let result = report::result(task, |artifact| store.artifacts.path(artifact));
+        steps.chain(rounds).chain([result]).collect::<Vec<_>>().join("\n")
+    })
+}
+
+async fn replay(context: &Context, id: &str, other: Option<PathBuf>) -> Result<ExitCode> {
+    let machine = context.machine()?;
+    let task = machine.tasks.task(id)?;
+    let mut entry = None;
+    if let Some(path) = other {
+        let package = super::author::load(&path)?;
+        entry = Some(package.skill(None).or_else(|_| package.skill(Some(&task.skill)))?);
+    }
+    let replay = thenar_engine::replay(&machine.catalog, &task, entry.as_deref()).await?;
+    context.out.show(&replay, || describe(&replay))?;
+    Ok(ExitCode::from(u8::from(!replay.same)))
+}
+
+fn delete(context: &Context, id: &str) -> Result<ExitCode> {
+    let pruned = context.machine_to_stop()?.store.pruner.delete_task(id, CALLER)?;
+    context.out.show(&json!({"deleted": id, "artifacts": pruned.artifacts}), || {
+        format!("Deleted the content of {id}, with {}.", counted(pruned.artifacts, "artifact"))
+    })
+}
+
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
-        let task = match self {
+        match self {
             Self::List { limit, after, status, skill } => {
                 let filter =
                     Filter { caller: None, status, skill: skill.as_deref(), device: context.device.as_deref() };
-                let is_filtered = status.is_some() || filter.skill.or(filter.device).is_some();
-                let fetch = |limit| engine.store.tasks(&filter, after.as_deref(), limit);
-                let (tasks, next) = thenar_core::page(limit, fetch, |task| task.id.clone())?;
-                let heading = ["TASK", "STARTED (UTC)", "SKILL", "DEVICE", "STATUS", "RESULT"];
-                return context.out.show(&serde_json::json!({"tasks": tasks, "next": next}), || {
-                    table(
-                        heading,
-                        tasks.iter().map(row),
-                        if is_filtered { "No task matches." } else { "No tasks yet. Try: thenar demo" },
-                    )
-                });
+                list(context, &filter, after.as_deref(), limit)
             }
-            Self::Replay { id, skill } => {
-                let task = engine.store.task(&id)?;
-                let package = skill.as_deref().map(super::author::load).transpose()?;
-                let other = package.map(|package| package.skill(None).or_else(|_| package.skill(Some(&task.skill))));
-                let replay = engine.replay(&task, other.transpose()?.as_deref()).await?;
-                context.out.show(&replay, || describe(&replay))?;
-                return Ok(ExitCode::from(u8::from(!replay.same)));
+            Self::Show { id, html } => {
+                let machine = context.machine_to_stop()?;
+                let task = machine.tasks.task(&id)?;
+                match html {
+                    Some(file) => write_report(context, &thenar_server::report(&machine.store, &task), &id, file),
+                    None => show(context, &machine.store, &task),
+                }
             }
-            Self::Show { id, html: Some(file) } => {
-                return write_report(
-                    context,
-                    &thenar_server::report(&engine.store, &engine.store.task(&id)?),
-                    &id,
-                    file,
-                );
+            Self::Cancel { id } => {
+                let machine = context.machine_to_stop()?;
+                show(context, &machine.store, &machine.tasks.cancel_and_wait(&id).await?)
             }
-            Self::Show { id, .. } => engine.store.task(&id)?,
-            Self::Cancel { id } => engine.cancel_and_wait(&id).await?,
-        };
-        context.out.show(&task, || {
-            let lines = task.steps.iter().map(report::step).chain(task.rounds.iter().map(report::round));
-            lines.map(|line| line + "\n").collect::<String>()
-                + &report::result(&task, |artifact| engine.store.artifact_path(artifact))
-        })
+            Self::Delete { id } => delete(context, &id),
+            Self::Replay { id, skill } => replay(context, &id, skill).await,
+        }
     }
 }

@@ -27,7 +27,10 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let engine = context.engine()?;
+        let machine = match self {
+            Self::Create { .. } => context.machine()?,
+            Self::List | Self::Revoke { .. } => context.machine_to_stop()?,
+        };
         match self {
             Self::Create { role, name } => {
                 let role = if role == "operator" { Role::Operator } else { Role::Agent };
@@ -36,15 +39,15 @@ impl Command {
                 if role == Role::Operator && !devices.is_empty() {
                     return Err(Error::invalid("only an agent's token can be limited to devices"));
                 }
-                let by_key = |name: String| engine.emulator(&name).map_or(name, |emulator| emulator.id);
+                let by_key = |name: String| machine.fleet.registry.get(&name).map_or(name, |emulator| emulator.id);
                 let devices = devices.into_iter().map(by_key).collect();
-                let (token, text) = engine.store.create_token(&name, role, devices, CALLER)?;
+                let (token, text) = machine.store.tokens.create(&name, role, devices, CALLER)?;
                 let mut created = json!(token);
                 created["token"] = text.as_str().into();
                 context.out.show(&created, || text)
             }
             Self::List => {
-                let tokens = engine.store.tokens()?;
+                let tokens = machine.store.tokens.list()?;
                 let row = |token: &Token| {
                     [
                         token.id.clone(),
@@ -58,7 +61,7 @@ impl Command {
                 })
             }
             Self::Revoke { id } => {
-                engine.store.revoke_token(&id, CALLER)?;
+                machine.store.tokens.revoke(&id, CALLER)?;
                 context.out.show(&json!({"revoked": id}), || format!("Revoked {id}."))
             }
         }

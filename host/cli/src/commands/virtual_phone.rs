@@ -7,7 +7,9 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use serde_json::json;
 use thenar_core::text::one_line;
 use thenar_core::{Error, Result, code};
+use thenar_device::DeviceDirectory;
 use thenar_engine::Request;
+use thenar_gate::ScreenRecording;
 use thenar_virtual_phone::{FAULTS, Latency, PROFILES, Phone};
 
 use crate::{CALLER, Context, out, stop_signal};
@@ -41,28 +43,31 @@ pub enum Command {
 }
 
 async fn record(context: &Context, folder: &Path, command: &[String]) -> Result<ExitCode> {
-    let (engine, stop) = (context.engine()?, stop_signal());
-    let recording = engine.record(context.device.as_deref(), folder).await?;
+    let (machine, stop) = (context.machine()?, stop_signal());
+    let device = machine.devices.find(context.device.as_deref()).await?;
+    let recording = ScreenRecording::begin(machine.store.home(), &device, folder)?;
     let first = Request {
-        device: Some(recording.device.clone()),
-        ..Request::new(engine.skill("ui.observe")?, json!({}), CALLER)
+        device: Some(device.name.clone()),
+        ..Request::new(machine.catalog.skill("ui.observe")?, json!({}), CALLER)
     };
-    engine.run(first).await?;
-    engine.shut_down(Duration::ZERO).await;
+    machine.tasks.run(first).await?;
+    machine.tasks.shut_down(Duration::ZERO).await;
     let mut succeeded = true;
     if let [program, words @ ..] = command {
         let mut child = tokio::process::Command::new(program);
-        child.args(words).env("ANDROID_SERIAL", &recording.device).stdout(std::io::stderr());
+        child.args(words).env("ANDROID_SERIAL", &device.name).stdout(std::io::stderr());
         succeeded = child
             .status()
             .await
             .map_err(|cause| Error::invalid(format!("{program} cannot be run: {cause}")))?
             .success();
     } else {
-        out::tell(one_line(&format!("Recording {}. Run skills on it from anywhere; Ctrl+C stops.", recording.device)));
+        out::tell(one_line(&format!("Recording {}. Run skills on it from anywhere; Ctrl+C stops.", device.name)));
         stop.await;
     }
-    let ((screens, moves), folder) = (recording.count(), one_line(&folder.to_string_lossy()));
+    let screens = recording.screens();
+    let moves = recording.moves();
+    let folder = one_line(&folder.to_string_lossy());
     context.out.show(&json!({"folder": folder, "screens": screens, "moves": moves}), || {
         format!("Saved {screens} screens and {moves} moves. They hold the phone's text: read them before you share them.\nReplay them with: --device virtual:{folder}")
     })?;
@@ -75,9 +80,9 @@ impl Command {
             Self::Serve { phone, port, fault, latency } => (phone, port, fault, latency),
             Self::Record { folder, command } => return record(context, &folder, &command).await,
             Self::Reset => {
-                let engine = context.engine()?;
+                let machine = context.machine()?;
                 for profile in PROFILES {
-                    engine.virtual_phone(profile).shell("virtual reset").await?;
+                    machine.devices.virtual_phone(profile).shell("virtual reset").await?;
                 }
                 return context.out.show(&json!({"reset": true}), || "The virtual phone is as new.".into());
             }

@@ -12,7 +12,7 @@ use super::install::SigningKey;
 use crate::{Context, review};
 
 #[derive(clap::Args)]
-pub struct Own {
+pub struct OwnMarket {
     /// The market's folder
     #[arg(long, value_name = "FOLDER", default_value = ".")]
     market: PathBuf,
@@ -20,7 +20,7 @@ pub struct Own {
     signing: SigningKey,
 }
 
-impl Own {
+impl OwnMarket {
     fn open(self) -> Result<(MarketAdmin, PathBuf)> {
         Ok((MarketAdmin::open(&self.market)?, self.signing.path()?))
     }
@@ -44,7 +44,7 @@ pub enum Command {
     Publish {
         file: PathBuf,
         #[command(flatten)]
-        own: Own,
+        own: OwnMarket,
     },
     /// Stop a version from running for all who refresh your market
     Revoke {
@@ -54,10 +54,10 @@ pub enum Command {
         #[arg(long, default_value = "no reason was given")]
         reason: String,
         #[command(flatten)]
-        own: Own,
+        own: OwnMarket,
     },
     /// Sign your index again, before it expires
-    Renew(Own),
+    Renew(OwnMarket),
     /// Bind a publisher's name in your market to a key
     Trust {
         publisher: String,
@@ -67,7 +67,7 @@ pub enum Command {
         #[arg(long)]
         remove: bool,
         #[command(flatten)]
-        own: Own,
+        own: OwnMarket,
     },
     /// Write a searchable catalogue of your market as static pages
     Site {
@@ -95,28 +95,28 @@ impl Command {
                 })
             }
             Self::Publish { file, own } => {
-                let (mut keeper, key) = own.open()?;
-                let listing = keeper.publish(&file, &key).await?;
+                let (mut admin, key) = own.open()?;
+                let listing = admin.publish(&file, &key).await?;
                 let warnings = review::findings(&listing.warnings);
                 context.out.show(&listing, || format!("{warnings}Published {} {}.", listing.name, listing.version))
             }
             Self::Revoke { package, reason, own } => {
-                let ((mut keeper, key), wanted) = (own.open()?, package.parse()?);
-                let versions = keeper.revoke(&wanted, &reason, &key)?;
+                let ((mut admin, key), wanted) = (own.open()?, package.parse()?);
+                let versions = admin.revoke(&wanted, &reason, &key)?;
                 let revoked = json!({"package": wanted.name, "revoked": versions});
                 context.out.show(&revoked, || format!("Revoked {} {}.", wanted.name, versions.join(", ")))
             }
             Self::Renew(own) => {
-                let (mut keeper, key) = own.open()?;
-                let renewed = keeper.renew(&key).map(|()| keeper.summary())?;
+                let (mut admin, key) = own.open()?;
+                let renewed = admin.renew(&key).map(|()| admin.summary())?;
                 context.out.show(&renewed, || format!("Valid until {}.", renewed.expires_at))
             }
             Self::Trust { publisher, public_key: given, remove, own } => {
-                let ((mut keeper, key), given) = (own.open()?, public_key(&given)?);
+                let ((mut admin, key), given) = (own.open()?, public_key(&given)?);
                 if remove {
-                    keeper.distrust(&publisher, &given, &key)?;
+                    admin.distrust(&publisher, &given, &key)?;
                 } else {
-                    keeper.trust(&publisher, &given, &key)?;
+                    admin.trust(&publisher, &given, &key)?;
                 }
                 let is = if remove { "is no longer" } else { "is" };
                 let bound = json!({"publisher": publisher, "key": given, "fingerprint": fingerprint(&given), "trusted": !remove});
