@@ -25,6 +25,7 @@ pub(crate) struct Device {
     pub world: Box<dyn World>,
     pub profile: Profile,
     pub boot_id: String,
+    pub serial: String,
     pub faults: BTreeSet<&'static str>,
     pub latency: Latency,
     pub files: BTreeMap<String, Vec<u8>>,
@@ -82,13 +83,18 @@ fn first_label(view: &View) -> Option<String> {
     labels.find(|label| !label.is_empty()).cloned()
 }
 
+fn new_boot_id() -> String {
+    let id = format!("{:032x}", rand::random::<u128>());
+    [&id[..8], &id[8..12], &id[12..16], &id[16..20], &id[20..]].join("-")
+}
+
 impl Device {
     pub fn new(world: Box<dyn World>, profile: Profile) -> Self {
-        let id = format!("{:032x}", rand::random::<u128>());
         Self {
             world,
             profile,
-            boot_id: [&id[..8], &id[8..12], &id[12..16], &id[16..20], &id[20..]].join("-"),
+            boot_id: new_boot_id(),
+            serial: format!("{:016X}", rand::random::<u64>()),
             faults: BTreeSet::new(),
             latency: Latency::default(),
             files: BTreeMap::new(),
@@ -129,6 +135,23 @@ impl Device {
 
     pub fn drop_connections(&mut self) {
         std::mem::take(&mut self.connection).cancel();
+    }
+
+    /// Settings, apps and files stay, as on a phone. Unlike a phone's, so does the screen.
+    pub fn reboot(&mut self) {
+        self.boot_id = new_boot_id();
+        self.booted = Instant::now();
+        if let Some(server) = self.resident.take() {
+            server.cancel();
+        }
+        self.resident_listens = false;
+        self.drop_connections();
+    }
+
+    /// Gives it the boot id and the serial number that this text stands for in every process.
+    pub fn identify_by(&mut self, twelve_hex_digits: &str) {
+        self.boot_id = format!("00000000-0000-4000-8000-{twelve_hex_digits}");
+        self.serial = twelve_hex_digits.to_uppercase();
     }
 
     pub fn rotation(&self) -> u8 {

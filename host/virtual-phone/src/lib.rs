@@ -61,14 +61,14 @@ impl Phone {
     /// The built-in phone, with its state kept in `file` for every process that names it.
     pub fn kept_in(profile: Profile, file: PathBuf) -> Self {
         let mut device = Device::new(Box::new(BuiltIn::new(profile, Some(file))), profile);
-        device.boot_id = "00000000-0000-4000-8000-000000000000".into();
+        device.identify_by("000000000000");
         Self::of(device)
     }
 
     /// Gives it a boot id that only phones of this name have.
     #[must_use]
     pub fn named(self, name: &str) -> Self {
-        self.device().boot_id = format!("00000000-0000-4000-8000-{}", &thenar_core::sha256(name)[..12]);
+        self.device().identify_by(&thenar_core::sha256(name)[..12]);
         self
     }
 

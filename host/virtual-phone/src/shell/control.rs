@@ -5,7 +5,7 @@ use crate::device::Device;
 use crate::{FAULTS, Latency};
 
 const USAGE: &str = "usage: virtual fault NAME on|off | faults | latency none|phone | get KEY | \
-                     set KEY VALUE | log [clear] | last-input | reconnect | reset";
+                     set KEY VALUE | log [clear] | last-input | reconnect | reboot | reset";
 
 pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
     match words {
@@ -36,6 +36,7 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
             return Output::lines([format!("{:.6}", since_1970.as_secs_f64())]);
         }
         ["reconnect"] => device.drop_connections(),
+        ["reboot"] => device.reboot(),
         ["reset"] => {
             device.world.reset();
             device.faults.clear();

@@ -176,6 +176,7 @@ fn properties(device: &Device) -> Vec<(&'static str, String)> {
         ("ro.product.manufacturer", profile.manufacturer),
         ("ro.product.model", profile.model),
         ("ro.product.name", "thenar_virtual"),
+        ("ro.serialno", &device.serial),
         ("sys.boot_completed", "1"),
     ];
     if !device.has_fault("physical") {
