@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use thenar_engine::Health;
+use thenar_readiness::Health;
 use thenar_virtual_phone::{PROFILES, Profile};
 
-use crate::rig::{AWKWARD, Rig, Told, Way, each_driver, profile, script, tools};
+use crate::rig::{AWKWARD, Rig, Told, Way, each_driver, profile, script};
 
 #[tokio::test]
 async fn a_tap_never_lands_on_the_keyboard_of_any_make() {
@@ -205,7 +205,7 @@ async fn a_locked_rotation_outlasts_a_dump_and_talkback_is_warned_of() {
     rig.view().await;
     assert_eq!(rig.phone.shell("settings get system user_rotation").await.unwrap(), "0");
     let warns = async || {
-        let findings = rig.engine.readiness(Some("test")).await.findings;
+        let findings = thenar_readiness::readiness(&rig.machine.engine, Some("test")).await.findings;
         findings.iter().any(|finding| finding.name == "accessibility" && finding.health == Health::Warning)
     };
     assert!(!warns().await);
@@ -215,15 +215,17 @@ async fn a_locked_rotation_outlasts_a_dump_and_talkback_is_warned_of() {
 
 #[tokio::test]
 async fn the_resident_servers_false_is_believed_and_a_stopped_one_is_ended() {
-    let Some(_) = tools() else { return };
     let rig = Rig::of(Way { adb: false, resident: true }, Profile::default()).await;
     rig.go("Settings", &[]).await;
     rig.fault("false-input").await;
     assert_eq!(rig.tap("Battery").await.failure(), "INPUT_REFUSED unknown");
     rig.control("fault false-input off").await;
     // Another process finds the server that the first has left idle.
-    let other = thenar_engine::Engine::open(rig.home.path(), crate::rig::sandbox()).unwrap();
-    other.attach("test", rig.phone.clone());
-    assert_eq!(other.run(rig.named("ui.tap", json!({"target": "Battery"}))).await.unwrap().text("title"), "Battery");
-    other.shut_down(Duration::ZERO).await;
+    let other = crate::rig::open_machine(rig.home.path());
+    other.devices.attach("test", rig.phone.clone());
+    assert_eq!(
+        other.tasks.run(rig.named("ui.tap", json!({"target": "Battery"}))).await.unwrap().text("title"),
+        "Battery"
+    );
+    other.tasks.shut_down(Duration::ZERO).await;
 }

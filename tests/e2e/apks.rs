@@ -4,7 +4,7 @@ use std::io::{Cursor, Write};
 
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
-use thenar_android::apk::Apk;
+use thenar_android::apk;
 
 use crate::program::Program;
 use crate::rig::{Rig, Told, captures};
@@ -61,8 +61,10 @@ impl Rig {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 async fn real_apks_are_read_and_installed() {
-    let (Some(captures), rig) = (captures(), Rig::new().await) else { return };
+    let captures = captures();
+    let rig = Rig::new().await;
     let sources = std::fs::read_to_string(captures.join("SOURCES.tsv")).unwrap();
     let listed: Vec<&str> = sources.lines().filter(|line| line.starts_with("apks/")).collect();
     assert!(!listed.is_empty());
@@ -99,7 +101,7 @@ fn what_is_no_whole_apk_is_refused_with_the_reason() {
         (zipped(&[("AndroidManifest.xml", &zeros[..5 << 20])]), "compression bomb"),
         (lying, "cannot be installed"),
     ] {
-        let error = Apk::read("a.apk", &content).unwrap_err();
+        let error = apk::read("a.apk", &content).unwrap_err();
         assert!(error.is("INVALID_APK") && error.message.contains(why), "{why}: {error}");
     }
     let mut random = rand::rngs::StdRng::seed_from_u64(1);
@@ -109,7 +111,7 @@ fn what_is_no_whole_apk_is_refused_with_the_reason() {
             let place = random.random_range(0..damaged.len());
             damaged[place] = [0, 0xff, random.random()][random.random_range(0..3)];
         }
-        let read = Apk::read("a.apk", &zipped(&[("AndroidManifest.xml", &damaged)]));
+        let read = apk::read("a.apk", &zipped(&[("AndroidManifest.xml", &damaged)]));
         assert!(read.map_or_else(|error| error.is("INVALID_APK"), |apk| thenar_core::apps::is_id(&apk.app)));
     }
 }

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 use thenar_core::{ApprovalStatus, Status};
-use thenar_engine::{Approvals, Request};
+use thenar_engine::{Answer, Approvals, Request};
+use thenar_store::ApprovalFilter;
 
 use crate::rig::{Rig, Told, Way, each_way, script, until};
 
@@ -22,12 +23,13 @@ async fn an_approval_is_written_by_the_host_and_works_once() {
         );
         assert_eq!(first.request.summary, summary);
         assert!(first.request.screen_text.contains(&"Total: $24.00".into()) && rig.events().await.is_empty());
-        rig.engine.decide(&first.id, true, "test").unwrap();
-        let second =
-            until(async || rig.engine.store.task(&first.task).unwrap().approval.filter(|next| next.id != first.id))
-                .await;
-        assert_eq!(rig.engine.decide(&first.id, true, "test").unwrap_err().code, "CONFLICT");
-        rig.engine.decide(&second.id, false, "test").unwrap();
+        rig.machine.tasks.decide(&first.id, Answer::Approve, "test").unwrap();
+        let second = until(async || {
+            rig.machine.store.journal.task(&first.task).unwrap().approval.filter(|next| next.id != first.id)
+        })
+        .await;
+        assert_eq!(rig.machine.tasks.decide(&first.id, Answer::Approve, "test").unwrap_err().code, "CONFLICT");
+        rig.machine.tasks.decide(&second.id, Answer::Deny, "test").unwrap();
         assert_eq!(rig.end(&first.task).await.failure(), "APPROVAL_DENIED failed");
         assert_eq!(rig.control("get payments").await, "1");
     })
@@ -40,12 +42,14 @@ async fn a_changed_amount_asks_again_and_a_changed_page_is_not_tapped() {
     rig.go("Shop", &["Cart"]).await;
     let first = rig.waiting(pay(&rig)).await;
     rig.control("set total '$2400.00'").await;
-    rig.engine.decide(&first.id, true, "test").unwrap();
-    let second =
-        until(async || rig.engine.store.task(&first.task).unwrap().approval.filter(|next| next.id != first.id)).await;
+    rig.machine.tasks.decide(&first.id, Answer::Approve, "test").unwrap();
+    let second = until(async || {
+        rig.machine.store.journal.task(&first.task).unwrap().approval.filter(|next| next.id != first.id)
+    })
+    .await;
     assert!(second.request.screen_text.contains(&"Total: $2400.00".into()));
     rig.phone.shell("input keyevent BACK").await.unwrap();
-    rig.engine.decide(&second.id, true, "test").unwrap();
+    rig.machine.tasks.decide(&second.id, Answer::Approve, "test").unwrap();
     assert_eq!(rig.end(&first.task).await.failure(), "TARGET_NOT_FOUND rejected");
     assert_eq!(rig.control("get payments").await, "0");
 }
@@ -56,7 +60,7 @@ async fn an_approval_expires_and_the_deadline_stands_still_meanwhile() {
     rig.go("Shop", &["Cart"]).await;
     let approval = rig.waiting(pay(&rig)).await;
     assert_eq!(rig.end(&approval.task).await.failure(), "APPROVAL_EXPIRED rejected");
-    assert_eq!(rig.engine.decide(&approval.id, true, "test").unwrap_err().code, "APPROVAL_EXPIRED");
+    assert_eq!(rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap_err().code, "APPROVAL_EXPIRED");
 }
 
 #[tokio::test]
@@ -73,8 +77,8 @@ async fn while_a_task_waits_its_caller_may_look_and_nobody_may_act() {
                 ("DEVICE_BUSY rejected", &json!(approval.task))
             );
         }
-        assert_eq!(rig.engine.cancel_and_wait(&approval.task).await.unwrap().status, Status::Cancelled);
-        assert_eq!(rig.engine.store.approval(&approval.id).unwrap().status, ApprovalStatus::Interrupted);
+        assert_eq!(rig.machine.tasks.cancel_and_wait(&approval.task).await.unwrap().status, Status::Cancelled);
+        assert_eq!(rig.machine.store.approvals.get(&approval.id).unwrap().status, ApprovalStatus::Interrupted);
         assert!(rig.events().await.is_empty());
     })
     .await;
@@ -102,7 +106,7 @@ async fn every_way_of_pressing_is_judged_like_the_button() {
     rig.tap("Cancel").await.ok();
     rig.run("settings.navigate", json!({"path": "About phone > Device name"})).await.ok();
     rig.tap("OK").await.ok();
-    assert!(rig.engine.start(rig.named("ui.tap", json!({"target": "Pay now", "yes": true}))).await.is_err());
+    assert!(rig.machine.tasks.start(rig.named("ui.tap", json!({"target": "Pay now", "yes": true}))).await.is_err());
 }
 
 #[tokio::test]
@@ -123,7 +127,7 @@ async fn a_stranger_that_has_read_one_app_asks_before_typing_into_another() {
 #[tokio::test]
 async fn strict_asks_once_for_a_task_and_a_rule_can_lift_a_guard_or_ask_before_reading() {
     let rig = Rig::new().await;
-    let asked = || rig.engine.store.approvals(false, None, 100).unwrap().len();
+    let asked = || rig.machine.store.approvals.list(ApprovalFilter::All, None, 100).unwrap().len();
     rig.policy("profile = 'strict'");
     assert_eq!(rig.tap("Settings").await.failure(), "APPROVAL_REQUIRED rejected");
     let task = rig
@@ -148,9 +152,9 @@ async fn a_task_that_only_looks_gives_way_to_the_approved_action() {
     let approval = rig.waiting(pay(&rig)).await;
     rig.control("log clear").await;
     let looker =
-        rig.engine.start(rig.named("ui.wait", json!({"target": "Never", "timeout_ms": 240000}))).await.unwrap();
+        rig.machine.tasks.start(rig.named("ui.wait", json!({"target": "Never", "timeout_ms": 240000}))).await.unwrap();
     crate::rig::until(async || rig.logged("dump").await.pop()).await;
-    rig.engine.decide(&approval.id, true, "test").unwrap();
+    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
     assert_eq!(rig.end(&looker).await.failure(), "DEVICE_BUSY rejected");
     rig.end(&approval.task).await.ok();
 }

@@ -14,7 +14,7 @@ use thenar_screen::{CoverKind, Hierarchy, Point, Reach, Rect, Screen, Snapshot};
 use crate::rig::{Rig, Told, captures};
 
 pub fn screens() -> Vec<(PathBuf, Screen)> {
-    let Some(folder) = captures() else { return Vec::new() };
+    let folder = captures();
     let entries = ["screens", "more-screens"].into_iter().flat_map(|name| folder.join(name).read_dir().unwrap());
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
     files.retain(|file| file.extension().unwrap() == "xml");
@@ -97,8 +97,9 @@ impl Raw {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 async fn views_keep_every_label_and_control_in_a_third_of_the_peers_bytes() {
-    let Some(folder) = captures() else { return };
+    let folder = captures();
     let peer = std::fs::read_to_string(folder.join("peer-view-bytes.tsv")).unwrap();
     let (rig, mut ours, mut theirs) = (Rig::new().await, 0, 0);
     for (file, screen) in screens() {
@@ -152,6 +153,7 @@ async fn views_keep_every_label_and_control_in_a_third_of_the_peers_bytes() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 fn every_ref_is_reached_by_its_tap_or_refused_as_covered() {
     let (mut all, mut refused) = (0, 0);
     for (file, screen) in screens() {
@@ -188,11 +190,12 @@ fn every_ref_is_reached_by_its_tap_or_refused_as_covered() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 fn standard_asks_about_at_most_seven_controls_in_a_hundred() {
     let (mut all, mut asked) = (0, 0);
     for (file, screen) in screens() {
         for (index, element) in screen.elements.iter().enumerate().filter(|(_, element)| element.role.is_control()) {
-            let control = |index: usize| thenar_engine::control(&screen, index);
+            let control = |index: usize| thenar_gate::control(&screen, index);
             let point = if let Reach::At(point) = screen.reach(index) { Some(point) } else { None };
             let is_field = element.role == thenar_screen::Role::Field;
             let request = Request {
@@ -218,14 +221,13 @@ fn standard_asks_about_at_most_seven_controls_in_a_hundred() {
     assert!(all == 0 || asked > 0 && asked * 100 <= all * 7);
 }
 
-fn printed(name: &str) -> Option<String> {
-    Some(
-        String::from_utf8_lossy(&std::fs::read(captures()?.join("outputs").join(format!("{name}.txt"))).unwrap())
-            .into_owned(),
-    )
+fn printed(name: &str) -> String {
+    let file = captures().join("outputs").join(format!("{name}.txt"));
+    String::from_utf8_lossy(&std::fs::read(file).unwrap()).into_owned()
 }
 
 #[test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 fn window_dumps_give_what_they_hold_and_no_more() {
     let cases = [
         ("windows_api26", Some("com.android.settings"), 0, (1080, 1920)),
@@ -239,7 +241,7 @@ fn window_dumps_give_what_they_hold_and_no_more() {
         ("flashlight", None, 0, (1440, 3040)),
     ];
     for (name, app, rotation, (width, height)) in cases {
-        let Some(text) = printed(&format!("dumpsys_window_{name}")) else { return };
+        let text = printed(&format!("dumpsys_window_{name}"));
         let windows = output::windows(&text, &text);
         assert_eq!(windows.focus.as_ref().map(|focus| focus.package.as_str()), app, "{name}");
         let facts = (windows.rotation, windows.display, windows.keyboard, windows.locked);
@@ -252,23 +254,21 @@ fn window_dumps_give_what_they_hold_and_no_more() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 fn other_dumps_give_the_right_values() {
-    let Some(battery) = printed("dumpsys_battery_honor_api36") else { return };
+    let battery = printed("dumpsys_battery_honor_api36");
     assert_eq!(
         json!(output::battery(&battery)),
         json!({"percent": 86, "charging": true, "celsius": 41.0, "millivolts": 4399})
     );
-    let display = output::active_display(&printed("dumpsys_display_120hz").unwrap()).unwrap();
+    let display = output::active_display(&printed("dumpsys_display_120hz")).unwrap();
     assert_eq!(
         (display.id.unwrap().as_str(), display.size.width, display.size.height),
         ("4619827535830457088", 1008, 2244)
     );
-    assert_eq!(json!(output::size(&printed("wm_size_density_honor").unwrap())), json!({"width": 1280, "height": 2800}));
+    assert_eq!(json!(output::size(&printed("wm_size_density_honor"))), json!({"width": 1280, "height": 2800}));
     assert_eq!(
-        output::devices(&printed("adb_devices_l_coldstart").unwrap())
-            .into_iter()
-            .map(|phone| phone.serial)
-            .collect::<Vec<_>>(),
+        output::devices(&printed("adb_devices_l_coldstart")).into_iter().map(|phone| phone.serial).collect::<Vec<_>>(),
         ["emulator-5554"]
     );
     let packages = [
@@ -279,7 +279,7 @@ fn other_dumps_give_the_right_values() {
         ("old", "com.lufthansa.android.lufthansa", "4.7.1", 10_210, false, false),
     ];
     for (name, id, version, code, system, stopped) in packages {
-        let text = printed(&format!("dumpsys_package_{name}")).unwrap();
+        let text = printed(&format!("dumpsys_package_{name}"));
         let expected = json!({"version_name": version, "version_code": code, "system": system, "enabled": true, "stopped": stopped, "installer": null});
         assert_eq!(json!(output::installed(&text, id, 0)), expected);
         assert_eq!(output::installed(&text, "com.example.absent", 0), None);
@@ -288,14 +288,15 @@ fn other_dumps_give_the_right_values() {
         (output::battery(""), output::size(&battery), output::windows(&battery, &battery)),
         (None, None, Default::default())
     );
-    let parsed = |name| Hierarchy::parse(printed(name).unwrap().as_bytes());
+    let parsed = |name| Hierarchy::parse(printed(name).as_bytes());
     assert!(!parsed("uiautomator_miui_stacktrace_then_xml").unwrap().is_empty());
     assert_eq!(parsed("uiautomator_miui_stacktrace_only").unwrap_err().code, "SCREEN_UNREADABLE");
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 async fn crawls_of_real_apps_can_be_driven() {
-    let Some(folder) = captures() else { return };
+    let folder = captures();
     let rig = Rig::new().await;
     let device = |name: &str| format!("virtual:{}", folder.join("graphs").join(name).display());
     for (crawl, app) in [

@@ -120,7 +120,7 @@ fn only_the_pinned_jar_is_installed() {
     let program = Program::new();
     program.write("u2.jar", "something else");
     assert!(program.run("driver install --from u2.jar").err.contains("is not the pinned u2.jar"));
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     assert!(
         program
             .ok(&format!("driver install --from '{}'", tools.join("u2.jar").display()))

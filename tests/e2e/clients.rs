@@ -47,21 +47,28 @@ async fn adb_itself_works() {
     succeed(program.other("adb").args(["push", "sent", "/data/local/tmp/"]));
     succeed(program.other("adb").args(["pull", "/data/local/tmp/sent", "back"]));
     assert!(std::fs::read(program.folder.path().join("back")).unwrap() == content);
-    let Some(captures) = captures() else { return };
+}
+
+#[tokio::test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
+async fn adb_installs_a_real_apk() {
+    let (program, adb, _phone, _) = served().await;
+    let said = async |words: &[&str]| String::from_utf8(adb.run(words).await.stdout).unwrap();
+    let captures = captures();
     assert!(succeed(program.other("adb").arg("install").arg(captures.join("apks/tc_debug.apk"))).contains("Success"));
     assert!(said(&["shell", "pm list packages -3"]).await.contains("package:org.t0t0.androguard.TC\n"));
 }
 
 #[tokio::test]
 async fn uiautomator2_works() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let (program, _adb, _phone, serial) = served().await;
     succeed(client(&program, &tools, "use_uiautomator2.py").arg(serial));
 }
 
 #[tokio::test]
 async fn mobile_mcp_works_in_its_plain_adb_mode() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let (program, _adb, _phone, serial) = served().await;
     let server = tools.join("node_modules/@mobilenext/mobile-mcp/lib/index.js");
     succeed(client(&program, &tools, "use_mobile_mcp.py").arg(server).arg(serial).env_remove("ANDROID_HOME"));
@@ -69,7 +76,7 @@ async fn mobile_mcp_works_in_its_plain_adb_mode() {
 
 #[test]
 fn the_official_mcp_clients_navigate_pay_and_decline() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let server = Server::start("");
     let (mut paid, url) = (0, format!("http://{}/mcp", server.address));
     for script in ["use_thenar.py", "use-thenar.mjs"] {
@@ -101,14 +108,14 @@ fn the_official_mcp_clients_navigate_pay_and_decline() {
 
 #[test]
 fn the_conformance_scenarios_that_apply_pass() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let server = Server::start("");
     succeed(client(&server.program, &tools, "conformance.mjs").arg(&server.address).env("TOKEN", &server.agent));
 }
 
 #[test]
 fn schemathesis_finds_no_server_error_or_mismatch() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let server = Server::start("[server]\nrequests_per_second = 100000");
     let checks =
         "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth";

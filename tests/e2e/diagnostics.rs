@@ -22,7 +22,7 @@ async fn with_app() -> Rig {
 }
 
 fn content(rig: &Rig, task: &Task) -> Vec<u8> {
-    rig.engine.store.artifact_content(&rig.engine.store.artifact(&task.text("artifact")).unwrap()).unwrap()
+    rig.machine.store.artifacts.content(&rig.machine.store.artifacts.get(&task.text("artifact")).unwrap()).unwrap()
 }
 
 /// Each file by its name, once its digest is seen to be the manifest's.
@@ -84,8 +84,9 @@ async fn a_task_says_that_its_app_crashed_and_the_log_says_why() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 fn captured_outputs_are_read() {
-    let Some(captures) = captures() else { return };
+    let captures = captures();
     let read =
         |name: &str| String::from_utf8_lossy(&std::fs::read(captures.join("outputs").join(name)).unwrap()).into_owned();
     let text = read("logcat_threadtime_api25.txt");
@@ -113,7 +114,7 @@ async fn snapshots_leave_out_what_the_phone_withholds_and_compare_by_threshold()
     let rig = with_app().await;
     let snapshot = async |device: &str| {
         let task = rig.on(device, "device.performance", json!({})).await;
-        (rig.engine.store.artifact(&task.text("artifact")).unwrap(), task.output["metrics"].clone())
+        (rig.machine.store.artifacts.get(&task.text("artifact")).unwrap(), task.output["metrics"].clone())
     };
     let (before, metrics) = snapshot("test").await;
     assert_eq!(
@@ -122,7 +123,8 @@ async fn snapshots_leave_out_what_the_phone_withholds_and_compare_by_threshold()
     );
     rig.approved("app.stop", json!({"app": APP})).await.ok();
     let directions = |after| {
-        let rows = rig.engine.compare(&before, after).unwrap().metrics.into_iter().skip(2);
+        let rows =
+            thenar_machine::compare(&rig.machine.store.artifacts, &before, after).unwrap().metrics.into_iter().skip(2);
         rows.map(|row| row.direction).collect::<Vec<_>>().join(" ")
     };
     let (after, _) = snapshot("test").await;
@@ -131,7 +133,12 @@ async fn snapshots_leave_out_what_the_phone_withholds_and_compare_by_threshold()
     let (bare, metrics) = snapshot("test").await;
     assert_eq!(metrics, json!({"battery_celsius": 28.0, "battery_percent": 86.0}));
     assert_eq!(directions(&bare), "unknown unknown unknown unknown unknown stable stable");
-    assert!(rig.engine.compare(&before, &snapshot("virtual").await.0).unwrap_err().message.contains("two devices"));
+    assert!(
+        thenar_machine::compare(&rig.machine.store.artifacts, &before, &snapshot("virtual").await.0)
+            .unwrap_err()
+            .message
+            .contains("two devices")
+    );
 }
 
 #[tokio::test]

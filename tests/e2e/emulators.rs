@@ -191,8 +191,9 @@ fn the_routes_are_the_operators_and_serve_stops_only_what_it_started() {
 
 /// `THENAR_TEST_SDK` is an SDK's folder, and `THENAR_TEST_AVD` a clean AVD of the user's.
 #[test]
+#[cfg_attr(not(feature = "test-emulator"), ignore = "needs THENAR_TEST_SDK")]
 fn a_real_emulator_boots_records_and_goes() {
-    let Some(folder) = crate::rig::named("THENAR_TEST_SDK") else { return };
+    let folder = crate::rig::folder_in("THENAR_TEST_SDK");
     let mut sdk = Sdk(Program::with_adb(crate::rig::free_port()));
     let avds = std::env::var("ANDROID_AVD_HOME").unwrap_or(format!("{}/.android/avd", std::env::var("HOME").unwrap()));
     sdk.0.environment.extend([("ANDROID_HOME", folder.display().to_string()), ("ANDROID_AVD_HOME", avds)]);

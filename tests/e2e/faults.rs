@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use thenar_core::StepStatus;
-use thenar_engine::Request;
+use thenar_engine::{Answer, Request};
 
-use crate::rig::{Rig, Told, Way, each_transport, each_way, script, tools, until};
+use crate::rig::{Rig, Told, Way, each_transport, each_way, script, until};
 
 #[tokio::test]
 async fn a_screen_that_never_rests_is_read_by_ocr_with_stock_and_is_unsettled_with_resident() {
@@ -79,7 +79,7 @@ async fn the_resident_server_is_restarted_replaced_and_released() {
         rig.control("fault resident-broken off").await;
         rig.view().await;
         assert_eq!(rig.phone.shell("uiautomator dump").await.unwrap_err().message, "Killed");
-        rig.engine.shut_down(Duration::ZERO).await;
+        rig.machine.tasks.shut_down(Duration::ZERO).await;
         rig.phone.shell("uiautomator dump").await.unwrap();
     })
     .await;
@@ -87,13 +87,12 @@ async fn the_resident_server_is_restarted_replaced_and_released() {
 
 #[tokio::test]
 async fn the_resident_server_is_opt_in_on_a_physical_phone_and_stops_when_idle() {
-    let Some(_) = tools() else { return };
     for (config, used) in [("", false), ("[driver]\nresident_on = ['test']\nidle_seconds = 0", true)] {
         let rig = Rig::with(Way { adb: false, resident: true }, config).await;
         rig.fault("physical").await;
         rig.view().await;
         assert_eq!(!rig.logged("rpc").await.is_empty(), used);
-        let findings = rig.engine.readiness(Some("virtual")).await.findings;
+        let findings = thenar_readiness::readiness(&rig.machine.engine, Some("virtual")).await.findings;
         assert!(findings.iter().any(|finding| finding.detail.starts_with("resident")));
         until(async || rig.phone.shell("uiautomator dump").await.ok()).await;
     }
@@ -213,7 +212,7 @@ async fn a_phone_is_asked_who_it_is_once_for_each_connection() {
     assert_eq!(asked().await, 0);
     rig.control("reconnect").await;
     until(async || {
-        let _ = rig.engine.inspect(&rig.device).await;
+        let _ = thenar_readiness::inspect(&rig.machine.services, &rig.device).await;
         (asked().await == 1).then_some(())
     })
     .await;
@@ -232,8 +231,8 @@ async fn a_phone_that_reconnects_ends_the_task() {
             adb.run(&["disconnect", serial]).await;
             adb.run(&["connect", serial]).await;
         }
-        until(async || rig.engine.inspect(&rig.device).await.ok()).await;
-        rig.engine.decide(&approval.id, true, "test").unwrap();
+        until(async || thenar_readiness::inspect(&rig.machine.services, &rig.device).await.ok()).await;
+        rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
         assert_eq!(rig.end(&approval.task).await.failure(), "DEVICE_DISCONNECTED rejected");
         assert_eq!(rig.control("get payments").await, "0");
         assert!(rig.view().await.contains("Pay now"));

@@ -129,10 +129,16 @@ fn the_example_suites_still_pass() {
         let program = with_copy_of(&release);
         program.ok("skill test about-phone");
         program.ok("skill test template");
-        if let Some(captures) = captures() {
-            let crawl = captures.join("graphs/k9_to_settings_lock_api25");
-            program.ok(&format!("skill test k9-setup --device 'virtual:{}'", crawl.display()));
-        }
+    }
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
+fn the_example_suite_for_a_real_crawl_still_passes() {
+    let crawl = captures().join("graphs/k9_to_settings_lock_api25");
+    for release in releases() {
+        let program = with_copy_of(&release);
+        program.ok(&format!("skill test k9-setup --device 'virtual:{}'", crawl.display()));
     }
 }
 

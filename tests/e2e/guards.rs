@@ -1,7 +1,7 @@
 //! Nothing pays, sends or deletes unasked, however it is reached.
 
 use serde_json::json;
-use thenar_engine::Health;
+use thenar_readiness::Health;
 use thenar_virtual_phone::{Phone, Profile};
 
 use crate::rig::{AWKWARD, Rig, Told, Way, case, each_driver};
@@ -17,7 +17,7 @@ async fn a_stroke_is_judged_by_what_it_crosses() {
         rig.policy("[[rule]]\neffect = 'deny'\nlabel = '*pay*'");
         assert_eq!(rig.approved("ui.swipe", slide.clone()).await.failure(), "POLICY_DENIED rejected");
         assert_eq!(rig.control("get paid").await, "");
-        rig.policy("");
+        rig.policy("profile = 'standard'");
         rig.approved("ui.swipe", slide).await.ok();
         assert_eq!(rig.control("get paid").await, "1");
     })
@@ -69,7 +69,7 @@ async fn amounts_and_warnings_count_however_the_page_is_built() {
 async fn doctor_warns_of_a_language_with_no_words_until_the_operator_adds_them() {
     let rig = Rig::around(Phone::new(Profile { locale: "fi-FI", ..Profile::default() }), Way::default(), "").await;
     let warns = async || {
-        let findings = rig.engine.readiness(Some("test")).await.findings;
+        let findings = thenar_readiness::readiness(&rig.machine.engine, Some("test")).await.findings;
         findings.iter().any(|finding| finding.name == "language" && finding.health == Health::Warning)
     };
     assert!(warns().await);

@@ -8,16 +8,17 @@ use crate::program::Program;
 use crate::rig::{captures, root, tools};
 
 /// A program that has every toolchain on its PATH.
-pub fn author() -> Option<Program> {
-    let (tools, mut program) = (tools()?, Program::new());
+pub fn author() -> Program {
+    let tools = tools();
+    let mut program = Program::new();
     let own = ["bin", "venv/bin", "node_modules/.bin", "../guest-toolchain/bin"].map(|inner| tools.join(inner));
-    let path = own.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH")?)).collect::<Vec<_>>();
+    let path = own.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())).collect::<Vec<_>>();
     program.environment.retain(|(name, _)| *name != "HOME");
     program.environment.extend([
-        ("PATH", std::env::join_paths(path).ok()?.into_string().ok()?),
+        ("PATH", std::env::join_paths(path).unwrap().into_string().unwrap()),
         ("CARGO_TARGET_DIR", format!("{}/authors", env!("CARGO_TARGET_TMPDIR"))),
     ]);
-    Some(program)
+    program
 }
 
 pub fn copy(from: &Path, to: &Path) {
@@ -54,7 +55,7 @@ fn compiled(program: &Program) -> Vec<(std::ffi::OsString, std::time::SystemTime
 
 /// The guide's steps, and then the example.
 fn from_nothing(language: &str) {
-    let Some(program) = author() else { return };
+    let program = author();
     program.ok(&format!("skill new 'My Skill' --lang {language}"));
     assert!(program.ok("skill test 'My Skill'").ends_with("2 passed, 0 failed\n"));
     let once = compiled(&program);
@@ -71,7 +72,7 @@ fn from_nothing(language: &str) {
         assert_eq!(program.json("run packed.wasm")["verified"], true);
     }
 
-    let program = author().unwrap();
+    let program = author();
     let example = kept(&program, language, &root().join("examples/about-phone"));
     let tested = program.ok(&format!("skill test '{example}/{language}' --suite '{example}/tests.toml'"));
     assert!(tested.ends_with("4 passed, 0 failed\n"));
@@ -106,7 +107,7 @@ fn flow() {
 #[test]
 fn each_sdk_has_every_function_and_names_the_line_that_failed() {
     for source in ["skill.c", "skill.ts", "skill.py"] {
-        let Some(program) = author() else { return };
+        let program = author();
         std::fs::create_dir(program.folder.path().join("tour")).unwrap();
         for file in [source, "skill.toml", "tests.toml"] {
             program.write(&format!("tour/{file}"), std::fs::read(root().join("tests/sdks").join(file)).unwrap());
@@ -150,8 +151,9 @@ fn a_missing_toolchain_names_the_command_that_installs_it() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 fn the_k9_example_drives_a_real_crawl() {
-    let Some(captures) = captures() else { return };
+    let captures = captures();
     let (example, crawl) = (root().join("examples/k9-setup"), captures.join("graphs/k9_to_settings_lock_api25"));
     Program::new().ok(&format!("skill test '{}' --device 'virtual:{}'", example.display(), crawl.display()));
 }

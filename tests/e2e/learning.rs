@@ -181,7 +181,7 @@ async fn seeded_walks_give_skills_that_pass_their_tests_and_end_on_the_same_scre
             ids.extend(task.error.is_none().then_some(task.id));
         }
         let folder = rig.home.path().join("walk");
-        let project = thenar_author::learn(&rig.engine, &ids, &folder).unwrap().project;
+        let project = thenar_author::learn(&rig.machine.engine, &ids, &folder).unwrap().project;
         println!("seed {seed}:\n{}", project.manifest.text);
         let package = || thenar_engine::Loaded::new("walk", project.build().unwrap()).unwrap();
         let suite = thenar_author::Suite::read(&folder.join("tests.toml")).unwrap();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use thenar_core::{Status, StepStatus};
-use thenar_engine::Request;
+use thenar_engine::{Patience, Request};
 use thenar_virtual_phone::Phone;
 
 use crate::rig::{Rig, Told, Way, script, until};
@@ -18,7 +18,8 @@ async fn tasks_take_a_phone_in_the_order_they_came() {
     let mut ids = Vec::new();
     for number in 0..30 {
         ids.push(
-            rig.engine
+            rig.machine
+                .tasks
                 .start(rig.named("ui.type", json!({"target": "id=body", "text": format!("n{number}")})))
                 .await
                 .unwrap(),
@@ -49,16 +50,17 @@ async fn cancelling_waits_for_the_action_in_flight_and_stops_the_next() {
     rig.control("latency phone").await;
     let skill = script("tap call", "*", "calls = ['local.test']");
     let id = rig
-        .engine
+        .machine
+        .tasks
         .start(
             rig.request(skill, json!({"steps": [["call?", "local.test", {"steps": vec![["tap?", "Dark theme"]; 3]}]]})),
         )
         .await
         .unwrap();
     until(async || rig.events().await.pop()).await;
-    let task = rig.engine.cancel_and_wait(&id).await.unwrap();
+    let task = rig.machine.tasks.cancel_and_wait(&id).await.unwrap();
     assert_eq!((task.status, task.steps.len(), task.steps[0].status), (Status::Cancelled, 1, StepStatus::Done));
-    assert_eq!(rig.engine.store.task(&task.steps[0].task).unwrap().status, Status::Cancelled);
+    assert_eq!(rig.machine.store.journal.task(&task.steps[0].task).unwrap().status, Status::Cancelled);
     assert_eq!(rig.events().await.len(), 1);
 }
 
@@ -66,10 +68,12 @@ async fn cancelling_waits_for_the_action_in_flight_and_stops_the_next() {
 async fn a_queue_has_a_length_a_patience_and_deadlines() {
     let rig = Rig::with(Way::default(), "busy_seconds = 0\n[server]\nqueue_length = 1").await;
     let wait = || rig.named("ui.wait", json!({"target": "Never", "timeout_ms": 60_000}));
-    rig.engine.start(wait()).await.unwrap();
+    rig.machine.tasks.start(wait()).await.unwrap();
     assert_eq!(rig.submit(wait()).await.failure(), "DEVICE_BUSY rejected");
-    let late = rig.submit(Request { patient: true, deadline: Some(Duration::from_millis(300)), ..wait() }).await;
+    let late = rig
+        .submit(Request { patience: Patience::Unlimited, deadline: Some(Duration::from_millis(300)), ..wait() })
+        .await;
     assert_eq!(late.status, Status::TimedOut);
-    rig.engine.start(Request { patient: true, ..wait() }).await.unwrap();
-    assert_eq!(rig.engine.start(wait()).await.unwrap_err().code, "QUEUE_FULL");
+    rig.machine.tasks.start(Request { patience: Patience::Unlimited, ..wait() }).await.unwrap();
+    assert_eq!(rig.machine.tasks.start(wait()).await.unwrap_err().code, "QUEUE_FULL");
 }

@@ -1,7 +1,7 @@
 //! Installing, stopping and setting up apps.
 
 use serde_json::{Value, json};
-use thenar_engine::{Approvals, Loaded, Request};
+use thenar_engine::{Answer, Approvals, Loaded, Request};
 
 use crate::apks::{APP, apk};
 use crate::program::{Program, eventually};
@@ -58,12 +58,12 @@ async fn an_approval_shows_the_impact_and_is_bound_to_the_digest() {
     );
     assert!(approval.request.summary.contains(&wanted), "{}", approval.request.summary);
     rig.put_apk("a.apk", [new.clone(), vec![0]].concat());
-    rig.engine.decide(&approval.id, true, "test").unwrap();
+    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
     assert_eq!(rig.end(&approval.task).await.failure(), "TAMPERED rejected");
     assert_eq!(rig.logged("event install").await.len(), 1);
 
     let approval = rig.waiting(rig.named("app.install", input)).await;
-    rig.engine.decide(&approval.id, true, "test").unwrap();
+    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
     assert_eq!(rig.end(&approval.task).await.ok()["replaced"]["version_code"], 1);
 }
 
@@ -203,9 +203,9 @@ async fn rotation_lasts_for_the_task_however_it_ends() {
     rig.go(SHOP, &[]).await;
     assert_eq!(rig.submit(turning(json!(["find", "Cart"]))).await.ok()[1][0]["bounds"][2], 2_400);
     assert_eq!(settings().await, "1\n0");
-    let id = rig.engine.start(turning(json!(["wait", "Never", 60_000]))).await.unwrap();
+    let id = rig.machine.tasks.start(turning(json!(["wait", "Never", 60_000]))).await.unwrap();
     until(async || (settings().await == "0\n1").then_some(())).await;
-    rig.engine.cancel_and_wait(&id).await.unwrap();
+    rig.machine.tasks.cancel_and_wait(&id).await.unwrap();
     assert_eq!(settings().await, "1\n0");
 }
 

@@ -56,6 +56,7 @@ fn the_shorter_examples_work() {
     follow("docs/skills.md", "thenar run app.open app=Settings", &["settings.toggle"]);
     follow("docs/skills.md", "thenar run settings.navigate path=Display", &["ui.tap"]);
     follow("docs/pixels.md", "", &[]);
+    follow("docs/tasks.md", "thenar run ui.screenshot", &[]);
     follow("docs/planner.md", "", &["make the text bold", "thenar eval"]);
     follow("docs/workbench.md", "thenar run ui.observe", &["thenar open"]);
     let login = "export SHOP_PASSWORD=correct-horse; thenar run app.open app=Shop; thenar run ui.tap target='Sign in'";

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 
 use crate::program::{Program, eventually};
-use crate::rig::{Process, tools};
+use crate::rig::Process;
 
 /// A flow with one skill, named after the package.
 pub fn source(name: &str, version: &str, more_capabilities: &str) -> String {
@@ -374,7 +374,7 @@ fn search_offers_the_newest_version_that_has_every_word() {
 
 #[test]
 fn the_site_searches_in_a_browser_and_authors_text_stays_text() {
-    let (Some(_), shop) = (tools(), Shop::new()) else { return };
+    let shop = Shop::new();
     shop.publish("1.0.0", "");
     let hostile =
         source("acme/b", "1.0.0", "").replace("Opens", "\"><img src=x><script>document.body.remove()</script>");

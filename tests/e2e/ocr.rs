@@ -65,6 +65,7 @@ async fn by_ocr_alone(picture: &[u8], times: &mut Vec<u128>) -> Screen {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 async fn ocr_alone_resolves_the_labels_of_real_screens() {
     let (mut right, mut wrong, mut all, mut covered, mut times) = (0, 0, 0, (0, 0), Vec::new());
     for (file, _) in screens() {
@@ -121,6 +122,7 @@ async fn ocr_alone_resolves_the_labels_of_real_screens() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 fn ordinary_screens_are_not_taken_for_blind_ones() {
     let blind = screens().into_iter().filter(|(_, screen)| screen.is_blind());
     for (file, screen) in blind {

@@ -1,14 +1,12 @@
 //! A game with no accessibility tree, with real tesseract and a scripted vision model.
 
-use std::sync::Arc;
-
 use base64::Engine as _;
 use serde_json::{Value, json};
 use thenar_core::Task;
 use thenar_engine::{Approvals, Request};
 
 use crate::model::{Model, text};
-use crate::rig::{Rig, Told, Way, script, tools};
+use crate::rig::{Rig, Told, Way, script};
 
 const ARCADE: &str = "org.example.arcade";
 /// In the display's pixels.
@@ -20,7 +18,7 @@ const NO_OCR: &str = "ocr.program = '/nonexistent'\n";
 async fn in_game(config: &str) -> Rig {
     drop(rustls::crypto::ring::default_provider().install_default());
     let rig = Rig::with(Way::default(), config).await;
-    rig.engine.clone().with_locator(Arc::new(thenar_planner::Agent));
+
     rig.go(ARCADE, &[]).await;
     rig
 }
@@ -33,7 +31,7 @@ async fn point(rig: &Rig, (x, y): (u32, u32)) -> Task {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_skill_that_knows_nothing_of_ocr_finishes_a_task_in_a_game() {
-    let rig = Rig::with(Way { adb: false, resident: tools().is_some() }, "").await;
+    let rig = Rig::with(Way { adb: false, resident: true }, "").await;
     rig.control("set 'Dark theme' on").await;
     let lines = "capabilities = ['observe', 'tap', 'text', 'swipe', 'launch']\napps = ['org.example.arcade']\nsteps = [\
         { open = 'org.example.arcade' }, { type = 'Ana 7', into = 'Player name' }, { tap = 'Play' }, { wait = 'Meadow' },\
@@ -157,7 +155,7 @@ async fn a_point_is_in_the_pictures_pixels_and_judged_by_what_lies_under_it() {
     assert_eq!(rig.submit(stranger("screenshot tap")).await.failure(), "CAPABILITY_DENIED rejected");
     rig.policy("[[rule]]\neffect = 'deny'\ncapability = 'tap'");
     assert_eq!(point(&rig, (500, 1_900)).await.failure(), "POLICY_DENIED rejected");
-    rig.policy("");
+    rig.policy("profile = 'standard'");
     assert_eq!(rig.events().await, [""; 0]);
 
     assert_eq!(point(&rig, coupon).await.steps[0].point, Some(vec![coupon.0 as i32 | 1, coupon.1 as i32 | 1]));
@@ -219,7 +217,7 @@ async fn the_vision_model_finds_what_has_no_text_and_sees_only_what_the_skill_ma
     rig.policy("[[rule]]\neffect = 'deny'\ncapability = 'screenshot'");
     assert_eq!(rig.submit(locate("*")).await.failure(), "POLICY_DENIED rejected");
     assert!(model.heard().is_empty());
-    rig.policy("");
+    rig.policy("profile = 'standard'");
     rig.fault("overlay").await;
     rig.submit(locate("com.example.shop")).await.ok();
     let sent = picture_in(&model.heard()[0].body);
@@ -234,7 +232,7 @@ async fn the_vision_model_finds_what_has_no_text_and_sees_only_what_the_skill_ma
 async fn a_task_in_a_game_can_be_learned() {
     let rig = Rig::new().await;
     let ids = [rig.run("app.open", json!({"app": "Arcade"})).await.id, rig.tap("Play").await.id];
-    let project = thenar_author::learn(&rig.engine, &ids, &rig.home.path().join("game")).unwrap().project;
+    let project = thenar_author::learn(&rig.machine.engine, &ids, &rig.home.path().join("game")).unwrap().project;
     let suite = thenar_author::Suite::read(&project.folder.join("tests.toml")).unwrap();
     let package = thenar_engine::Loaded::new("game", project.build().unwrap()).unwrap();
     let trial = thenar_author::TestRunner { package, runtime: crate::rig::sandbox(), phone: None }

@@ -11,7 +11,7 @@ use crate::rig::{Process, free_port, root};
 
 #[test]
 fn the_examples_reach_an_agent_through_a_registry() {
-    let Some(mut keeper) = author() else { return };
+    let mut keeper = author();
     let (host, folder) = (format!("127.0.0.1:{}", free_port()), keeper.folder.path().display().to_string());
     shell(&keeper, "htpasswd -Bbc logins keeper sesame");
     let config = json!({

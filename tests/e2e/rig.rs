@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tempfile::TempDir;
 use thenar_core::{Approval, Task};
-use thenar_engine::{Approvals, Engine, Entry, Loaded, Request};
+use thenar_engine::{Approvals, Entry, Loaded, Request};
+use thenar_machine::{Machine, Parts};
 use thenar_package::Manifest;
 use thenar_sandbox::Sandbox;
 use thenar_store::Secret;
@@ -46,25 +47,27 @@ pub fn sandbox() -> Arc<Sandbox> {
     Arc::new(Sandbox::new(scratch("compiled")))
 }
 
-/// A folder that an environment variable names. Without it, the test says that it was skipped.
-pub fn named(variable: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os(variable).map(|folder| root().join(folder));
-    if folder.is_none() {
-        // The harness swallows what the print macros write.
-        let notice =
-            format!("skipped in {}: {variable} is not set\n", std::thread::current().name().unwrap_or_default());
-        std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
-    }
-    folder
+/// With the vision model's client, and no planner.
+pub fn open_machine(home: &Path) -> Arc<Machine> {
+    let parts = Parts { locator: Some(Arc::new(thenar_planner::Agent)), ..Parts::with_runtime(sandbox()) };
+    Machine::open(home, parts).unwrap()
 }
 
-pub fn captures() -> Option<PathBuf> {
-    named("THENAR_CAPTURES")
+/// The folder that an environment variable names. A test that runs without it fails.
+#[track_caller]
+pub fn folder_in(variable: &str) -> PathBuf {
+    let folder = std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set: use tests/run"));
+    root().join(folder)
+}
+
+/// A test that calls this is ignored without the feature `test-captures`.
+pub fn captures() -> PathBuf {
+    folder_in("THENAR_CAPTURES")
 }
 
 /// Where `tests/run` put the third-party clients and u2.jar.
-pub fn tools() -> Option<PathBuf> {
-    named("THENAR_TEST_TOOLS")
+pub fn tools() -> PathBuf {
+    folder_in("THENAR_TEST_TOOLS")
 }
 
 /// A component from `tests/guests`, built from its source.
@@ -200,7 +203,7 @@ pub struct Way {
 }
 
 pub struct Rig {
-    pub engine: Arc<Engine>,
+    pub machine: Arc<Machine>,
     pub phone: Phone,
     pub device: String,
     pub way: Way,
@@ -210,7 +213,7 @@ pub struct Rig {
 
 /// Runs a test with the resident or the stock driver, in process and through a real adb server.
 pub async fn each_transport(resident: bool, test: impl AsyncFn(&Rig)) {
-    for adb in [false, true].into_iter().filter(|_| !resident || tools().is_some()) {
+    for adb in [false, true] {
         println!("{:?}", Way { adb, resident });
         test(&Rig::with(Way { adb, resident }, "").await).await;
     }
@@ -223,7 +226,7 @@ pub async fn each_way(test: impl AsyncFn(&Rig)) {
 
 /// Runs a test in process with each driver, on a phone that has the awkward apps.
 pub async fn each_driver(profile: Profile, test: impl AsyncFn(&Rig)) {
-    for resident in [false, true].into_iter().filter(|resident| !resident || tools().is_some()) {
+    for resident in [false, true] {
         println!("{} with resident {resident}", profile.name);
         test(&Rig::of(Way { adb: false, resident }, profile).await).await;
     }
@@ -261,12 +264,12 @@ impl Rig {
             config += &format!("\n[adb_servers]\nlab = 'tcp:127.0.0.1:{}'", server.port);
         }
         std::fs::write(home.path().join("config.toml"), config).unwrap();
-        let engine = Engine::open(home.path(), sandbox()).unwrap();
-        engine.attach("test", phone.clone());
+        let machine = open_machine(home.path());
+        machine.devices.attach("test", phone.clone());
         if way.resident {
-            std::fs::copy(tools().unwrap().join("u2.jar"), engine.jar_path()).unwrap();
+            std::fs::copy(tools().join("u2.jar"), machine.devices.jar_path()).unwrap();
         }
-        Self { engine, phone, device, way, adb, home }
+        Self { machine, phone, device, way, adb, home }
     }
 
     pub fn policy(&self, text: &str) {
@@ -277,7 +280,7 @@ impl Rig {
     pub async fn lend_secret(&self, name: &str, app: &str, value: &str) {
         let skills = vec!["ui.type".into(), "local.test".into()];
         let secret = Secret { name: name.into(), app: app.into(), skills, variable: None };
-        self.engine.lend_secret(&secret, value.into(), "test").await.unwrap();
+        self.machine.secrets.lend(&secret, value.into(), "test").await.unwrap();
     }
 
     /// One that ends at once where policy asks.
@@ -290,11 +293,11 @@ impl Rig {
     }
 
     pub fn named(&self, skill: &str, input: Value) -> Request {
-        self.request(self.engine.skill(skill).unwrap(), input)
+        self.request(self.machine.catalog.skill(skill).unwrap(), input)
     }
 
     pub async fn submit(&self, request: Request) -> Task {
-        self.engine.run(request).await.unwrap()
+        self.machine.tasks.run(request).await.unwrap()
     }
 
     pub async fn run(&self, skill: &str, input: Value) -> Task {
@@ -328,18 +331,18 @@ impl Rig {
 
     /// Starts a task, and gives the approval that it comes to wait for.
     pub async fn waiting(&self, request: Request) -> Approval {
-        let id = self.engine.start(Request { approvals: Approvals::Wait, ..request }).await.unwrap();
-        let task = self.engine.follow(&id, 0).rest().await.unwrap();
+        let id = self.machine.tasks.start(Request { approvals: Approvals::Wait, ..request }).await.unwrap();
+        let task = self.machine.tasks.follow(&id, 0).end_or_wait().await.unwrap();
         task.approval.clone().unwrap_or_else(|| panic!("{task:#?}"))
     }
 
     pub async fn end(&self, id: &str) -> Task {
-        self.engine.follow(id, 0).end().await.unwrap()
+        self.machine.tasks.follow(id, 0).end().await.unwrap()
     }
 
     /// The task's first artifact, which must be a picture under 1 MB.
     pub fn picture(&self, task: &Task) -> image::RgbImage {
-        let bytes = self.engine.store.artifact_content(&task.artifacts[0]).unwrap();
+        let bytes = self.machine.store.artifacts.content(&task.artifacts[0]).unwrap();
         assert!(bytes.len() < 1_000_000);
         image::load_from_memory(&bytes).unwrap().into_rgb8()
     }

@@ -143,7 +143,8 @@ async fn rules_deny_by_app_and_label_and_a_broken_policy_stops_everything() {
     assert!(rig.view().await.contains("Display"));
     rig.policy("\nprofile = readonly");
     assert!(
-        rig.engine
+        rig.machine
+            .tasks
             .start(rig.named("ui.observe", Value::Null))
             .await
             .unwrap_err()
@@ -167,7 +168,7 @@ async fn a_called_skill_is_a_child_task_on_the_same_lease() {
         task.steps.iter().map(|step| step.skill.as_str()).collect::<Vec<_>>(),
         ["settings.navigate", "settings.navigate", "local.test"]
     );
-    let child = rig.engine.store.task(&task.steps[0].task).unwrap();
+    let child = rig.machine.store.journal.task(&task.steps[0].task).unwrap();
     assert_eq!((child.parent, child.verified, child.steps.len(), task.verified), (Some(task.id), true, 2, false));
 }
 
@@ -205,7 +206,7 @@ async fn budgets_hold_for_the_task_and_the_client_until_reset() {
     assert_eq!(run(&rig, "keys", "*", keys(3)).await.failure(), "BUDGET_EXCEEDED failed");
     assert_eq!(run(&rig, "keys", "*", keys(1)).await.failure(), "BUDGET_EXCEEDED rejected");
     assert_eq!(rig.events().await.len(), 5);
-    rig.engine.store.reset_budget(Some("test"), "operator").unwrap();
+    rig.machine.store.budgets.reset(Some("test"), "operator").unwrap();
     run(&rig, "keys", "*", keys(3)).await.ok();
     let rig = Rig::with(Way::default(), "[budget]\nclient_seconds = 1").await;
     for _ in 0..2 {

@@ -2,16 +2,17 @@
 
 use serde_json::{Value, json};
 use thenar_engine::{Loaded, Request};
+use thenar_store::ApprovalFilter;
 use thenar_virtual_phone::{PROFILES, Phone, Profile};
 
-use crate::rig::{Rig, Told, Way, case, guest, manifest, package, profile, script, tools};
+use crate::rig::{Rig, Told, Way, case, guest, manifest, package, profile, script};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_profile_opens_navigates_toggles_and_signs_in_through_adb_with_both_drivers() {
     let pages =
         ["Battery > Battery Saver", "Battery > Battery Saver", "Display > Screen timeout", "Battery", "省电与电池"];
     for (profile, page) in PROFILES.into_iter().zip(pages) {
-        for resident in [false, true].into_iter().filter(|resident| !resident || tools().is_some()) {
+        for resident in [false, true] {
             println!("{} with resident {resident}", profile.name);
             let rig = Rig::of(Way { adb: true, resident }, profile).await;
             let verified = async |skill: &str, input: Value| {
@@ -132,7 +133,7 @@ async fn safety_center_is_settings_and_permission_pages_and_impostors_are_not() 
     assert_eq!(rig.tap("位置信息").await.steps[0].decision.as_ref().unwrap().rule, "standard:permission");
 
     let apps = profile("samsung").apps.replace("label = \"Device care\"\nsystem = true", "label = \"Device care\"");
-    rig.engine.attach("impostor", Phone::new(Profile { apps: apps.leak(), ..profile("samsung") }));
+    rig.machine.devices.attach("impostor", Phone::new(Profile { apps: apps.leak(), ..profile("samsung") }));
     assert!(!rig.on("impostor", "settings.navigate", json!({"path": "Battery"})).await.verified);
 }
 
@@ -156,7 +157,7 @@ async fn a_skill_granted_under_the_first_release_asks_on_entering_a_vendors_page
     let loaded = Loaded::new("test.wasm", bytes).unwrap();
     let steps =
         json!({"steps": [["open", "com.android.settings"], ["tap", "Battery"], ["tap", "Power saving role=switch"]]});
-    rig.engine.install(&[&loaded], "test").await.unwrap();
+    rig.machine.catalog.install(&[&loaded], "test").await.unwrap();
     rig.run("local.test", steps.clone()).await.ok();
 
     let database = rusqlite::Connection::open(rig.home.path().join("thenar.db")).unwrap();
@@ -165,7 +166,7 @@ async fn a_skill_granted_under_the_first_release_asks_on_entering_a_vendors_page
     assert_eq!((task.failure().as_str(), rig.control("get saver").await.as_str()), ("APPROVAL_REQUIRED failed", "on"));
     assert_eq!(task.error.unwrap().details["rule"], "standard:vendor-settings");
     rig.approved("local.test", steps.clone()).await.ok();
-    assert_eq!(rig.engine.store.approvals(false, None, 10).unwrap().len(), 1);
-    rig.engine.install(&[&loaded], "test").await.unwrap();
+    assert_eq!(rig.machine.store.approvals.list(ApprovalFilter::All, None, 10).unwrap().len(), 1);
+    rig.machine.catalog.install(&[&loaded], "test").await.unwrap();
     rig.run("local.test", steps).await.ok();
 }

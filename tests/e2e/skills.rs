@@ -1,7 +1,7 @@
 //! The built-in skills, with each driver and each transport.
 
 use serde_json::{Value, json};
-use thenar_engine::Request;
+use thenar_engine::{Evidence, Request};
 
 use crate::rig::{Rig, Told, each_transport, each_way};
 
@@ -177,13 +177,13 @@ async fn the_callers_expectation_decides_and_evidence_is_kept() {
         let task = rig
             .submit(Request {
                 expect: vec![expected.into()],
-                evidence: true,
+                evidence: Evidence::PictureOfEachStep,
                 ..rig.named("ui.tap", json!({"target": "Display"}))
             })
             .await;
         assert_eq!((task.verified, task.error.is_none(), task.checks[0].passed), (holds, holds, holds));
         assert_eq!(task.steps[0].evidence.as_ref(), Some(&task.artifacts[0].id));
-        assert_eq!(json!(rig.engine.store.task(&task.id).unwrap()), json!(task));
+        assert_eq!(json!(rig.machine.store.journal.task(&task.id).unwrap()), json!(task));
     }
     assert!(!rig.tap("Dark theme").await.verified);
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use thenar_core::{Key, Status};
-use thenar_engine::{Gesture, Request};
+use thenar_engine::{Answer, Patience, Request};
+use thenar_gate::Gesture;
 
 use crate::http::Server;
 use crate::mcp::{Client, text};
@@ -13,31 +14,32 @@ use crate::program::{Program, eventually};
 use crate::rig::{Process, Rig, Told, Way, each_way, script, until};
 
 async fn take(rig: &Rig) {
-    rig.engine.take_over(Some(&rig.device), "person").await.unwrap();
+    thenar_machine::take_over(&rig.machine.services, Some(&rig.device), "person").await.unwrap();
 }
 
 async fn release(rig: &Rig) {
-    assert!(rig.engine.release(Some(&rig.device), "person").await.unwrap().1);
+    assert!(thenar_machine::release(&rig.machine.services, Some(&rig.device), "person").await.unwrap().released);
 }
 
 async fn reference(rig: &Rig) -> String {
-    rig.engine.frame(&rig.device).await.unwrap().reference.unwrap()
+    rig.machine.live_view.frame(&rig.machine.services, &rig.device).await.unwrap().reference.unwrap()
 }
 
 /// The error's code and outcome, or "sent".
 async fn send(rig: &Rig, frame: &str, gesture: Gesture) -> String {
-    let sent = rig.engine.gesture(&rig.device, frame, gesture, "person").await;
+    let thenar_machine::Machine { services, live_view, .. } = &*rig.machine;
+    let sent = thenar_gate::send_gesture(services, live_view, &rig.device, frame, gesture, "person").await;
     sent.map_or_else(|error| format!("{} {:?}", error.code, error.outcome), |()| "sent".into())
 }
 
 async fn press(rig: &Rig, label: &str) {
-    let survey = rig.engine.survey(&rig.device, "person").await.unwrap();
+    let survey = thenar_gate::inspect_screen(&rig.machine.services, &rig.device, "person").await.unwrap();
     let [left, top, right, bottom] = survey.elements.iter().find(|element| element.name == label).unwrap().bounds;
     assert_eq!(send(rig, &reference(rig).await, Gesture::Tap([(left + right) / 2, (top + bottom) / 2])).await, "sent");
 }
 
 async fn paused(rig: &Rig, id: &str) {
-    until(async || rig.engine.store.task(id).unwrap().paused.then_some(())).await;
+    until(async || rig.machine.store.journal.task(id).unwrap().paused.then_some(())).await;
 }
 
 #[tokio::test]
@@ -45,8 +47,8 @@ async fn a_task_stands_still_and_then_sees_what_the_person_left() {
     each_way(async |rig| {
         rig.go("Settings", &[]).await;
         let request = rig.named("ui.wait", json!({"target": "Dark theme", "timeout_ms": 30_000}));
-        let id = rig.engine.start(request).await.unwrap();
-        until(async || (rig.engine.store.task(&id).unwrap().status == Status::Running).then_some(())).await;
+        let id = rig.machine.tasks.start(request).await.unwrap();
+        until(async || (rig.machine.store.journal.task(&id).unwrap().status == Status::Running).then_some(())).await;
         take(rig).await;
         paused(rig, &id).await;
         rig.control("log clear").await;
@@ -56,7 +58,7 @@ async fn a_task_stands_still_and_then_sees_what_the_person_left() {
         assert_eq!(rig.run("device.record", json!({"action": "start"})).await.failure(), "TAKEN_OVER rejected");
         assert!(!rig.control("log").await.contains("dump"));
         press(rig, "Display").await;
-        assert_eq!(rig.engine.store.task(&id).unwrap().status, Status::Waiting);
+        assert_eq!(rig.machine.store.journal.task(&id).unwrap().status, Status::Waiting);
         release(rig).await;
         let task = rig.end(&id).await;
         assert!(task.text("title") == "Display" && task.notes[0].contains("A person took") && !task.paused);
@@ -70,14 +72,14 @@ async fn time_in_a_persons_hands_is_not_the_tasks_and_a_queued_task_waits_its_tu
     rig.go("Settings", &[]).await;
     rig.run("ui.wait", json!({"target": "Display"})).await.ok();
     let waits = rig.named("ui.wait", json!({"target": "Dark theme"}));
-    let first = rig.engine.start(Request { deadline: Some(Duration::from_secs(3)), ..waits }).await.unwrap();
-    until(async || (rig.engine.store.task(&first).unwrap().status == Status::Running).then_some(())).await;
+    let first = rig.machine.tasks.start(Request { deadline: Some(Duration::from_secs(3)), ..waits }).await.unwrap();
+    until(async || (rig.machine.store.journal.task(&first).unwrap().status == Status::Running).then_some(())).await;
     take(&rig).await;
-    let home = Request { patient: true, ..rig.named("ui.key", json!({"key": "home"})) };
-    let second = rig.engine.start(home).await.unwrap();
+    let home = Request { patience: Patience::Unlimited, ..rig.named("ui.key", json!({"key": "home"})) };
+    let second = rig.machine.tasks.start(home).await.unwrap();
     tokio::time::sleep(Duration::from_millis(3_200)).await;
     press(&rig, "Display").await;
-    assert_eq!(rig.engine.store.task(&second).unwrap().status, Status::Queued);
+    assert_eq!(rig.machine.store.journal.task(&second).unwrap().status, Status::Queued);
     release(&rig).await;
     rig.end(&first).await.ok();
     rig.end(&second).await.ok();
@@ -89,15 +91,15 @@ async fn the_action_in_flight_ends_first_and_no_other_follows_it() {
     rig.go("Settings", &["Display"]).await;
     rig.control("latency phone").await;
     let taps = json!({"steps": vec![["tap", "Dark theme"]; 3]});
-    let id = rig.engine.start(rig.request(script("tap", "*", ""), taps)).await.unwrap();
-    until(async || (!rig.engine.store.task(&id).unwrap().steps.is_empty()).then_some(())).await;
+    let id = rig.machine.tasks.start(rig.request(script("tap", "*", ""), taps)).await.unwrap();
+    until(async || (!rig.machine.store.journal.task(&id).unwrap().steps.is_empty()).then_some(())).await;
     take(&rig).await;
-    assert_eq!(json!(rig.engine.store.task(&id).unwrap().steps[0].status), "done");
+    assert_eq!(json!(rig.machine.store.journal.task(&id).unwrap().steps[0].status), "done");
     rig.control("latency none").await;
     paused(&rig, &id).await;
     let toggled = rig.events().await;
     rig.control("log clear").await;
-    let task = rig.engine.cancel_and_wait(&id).await.unwrap();
+    let task = rig.machine.tasks.cancel_and_wait(&id).await.unwrap();
     assert_eq!((task.failure().as_str(), task.steps.len(), task.paused), ("CANCELLED failed", 1, false), "{toggled:?}");
     assert_eq!(rig.control("log").await, "");
 }
@@ -109,7 +111,7 @@ async fn an_approval_does_not_act_until_the_release_nor_on_a_screen_that_the_per
     let approval = rig.waiting(rig.named("ui.tap", json!({"target": "Pay now"}))).await;
     take(&rig).await;
     assert_eq!(rig.run("ui.observe", json!({})).await.failure(), "TAKEN_OVER rejected");
-    rig.engine.decide(&approval.id, true, "person").unwrap();
+    rig.machine.tasks.decide(&approval.id, Answer::Approve, "person").unwrap();
     paused(&rig, &approval.task).await;
     assert_eq!(rig.events().await, [""; 0]);
     assert_eq!(send(&rig, &reference(&rig).await, Gesture::Key(Key::Home)).await, "sent");
@@ -122,7 +124,7 @@ async fn each_input_spends_a_fresh_frame_and_is_never_sent_again() {
     let rig = Rig::with(Way { adb: true, resident: false }, "").await;
     rig.go("Notes", &["New note", "Title"]).await;
     let typed = |text: &str| Gesture::Text(text.into());
-    assert!(rig.engine.frame(&rig.device).await.unwrap().reference.is_none());
+    assert!(rig.machine.live_view.frame(&rig.machine.services, &rig.device).await.unwrap().reference.is_none());
     assert_eq!(send(&rig, "", typed("a")).await, "CONFLICT Rejected");
     take(&rig).await;
     let (older, newer) = (reference(&rig).await, reference(&rig).await);
@@ -147,7 +149,7 @@ async fn each_input_spends_a_fresh_frame_and_is_never_sent_again() {
     assert_eq!(send(&rig, &frame, Gesture::Key(Key::Back)).await, "DEVICE_DISCONNECTED Unknown");
     assert_eq!(rig.events().await.len(), 1);
     let mut audit = Vec::new();
-    rig.engine.store.export_audit(&mut audit).unwrap();
+    rig.machine.store.audit.export(&mut audit).unwrap();
     let audit = String::from_utf8(audit).unwrap();
     assert!(audit.matches("\"kind\":\"input\"").count() == 2 && !audit.contains("$(b)"));
 }
@@ -166,7 +168,7 @@ async fn it_holds_for_the_phones_other_serial_and_can_be_released_once_the_phone
     assert_eq!(rig.on(&other, "ui.observe", json!({})).await.failure(), "TAKEN_OVER rejected");
     rig.adb.as_ref().unwrap().run(&["disconnect"]).await;
     release(&rig).await;
-    assert!(rig.engine.store.takeovers().unwrap().is_empty());
+    assert!(rig.machine.store.takeovers.list().unwrap().is_empty());
 }
 
 #[test]

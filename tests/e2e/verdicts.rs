@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use thenar_core::Task;
-use thenar_engine::Request;
+use thenar_engine::{Answer, Request};
 use thenar_virtual_phone::Profile;
 
 use crate::rig::{AWKWARD, Rig, Told, Way, case, each_driver, profile};
@@ -151,12 +151,13 @@ async fn a_time_that_is_no_clock_counts_in_changes_approvals_and_the_inspector()
     each_driver(Profile::default(), async |rig| {
         rig.go(AWKWARD, &["Times"]).await;
         assert_eq!(rig.tap("Later").await.ok()["changed"], true);
-        let survey = rig.engine.survey(&rig.device, "test").await.unwrap();
+        let survey = thenar_gate::inspect_screen(&rig.machine.services, &rig.device, "test").await.unwrap();
         assert!(survey.elements.iter().any(|element| element.target.as_deref() == Some("Pickup 10:30 AM")));
         let first = rig.waiting(rig.named("ui.tap", json!({"target": "Place order"}))).await;
         rig.control("set collect '11:45 PM'").await;
-        rig.engine.decide(&first.id, true, "test").unwrap();
-        let again = async || rig.engine.store.task(&first.task).unwrap().approval.filter(|next| next.id != first.id);
+        rig.machine.tasks.decide(&first.id, Answer::Approve, "test").unwrap();
+        let again =
+            async || rig.machine.store.journal.task(&first.task).unwrap().approval.filter(|next| next.id != first.id);
         assert!(crate::rig::until(again).await.request.screen_text.contains(&"Pickup 11:45 PM".into()));
         assert_eq!(rig.control("get orders").await, "");
     })
@@ -165,12 +166,11 @@ async fn a_time_that_is_no_clock_counts_in_changes_approvals_and_the_inspector()
 
 #[tokio::test]
 async fn a_running_timer_does_not_void_an_approval() {
-    let Some(_) = crate::rig::tools() else { return };
     let rig = Rig::of(Way { adb: false, resident: true }, Profile::default()).await;
     rig.go(AWKWARD, &["Timer"]).await;
     let approval = rig.waiting(rig.named("ui.tap", json!({"target": "Buy tickets"}))).await;
     tokio::time::sleep(std::time::Duration::from_millis(1_100)).await;
-    rig.engine.decide(&approval.id, true, "test").unwrap();
+    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
     assert_eq!(rig.end(&approval.task).await.ok()["changed"], false);
     assert_eq!(rig.control("get tickets").await, "1");
 }

@@ -106,6 +106,6 @@ fn tasks_are_filtered_and_a_report_is_one_file_that_only_their_caller_gets() {
 
 #[test]
 fn the_pages_work_in_chromium() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     succeed(&mut client(&Program::new(), &tools, "workbench/pages.mjs"));
 }

@@ -11,7 +11,6 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 
-use crate::rig::tools;
 use run::{Run, Tally};
 
 const SCENARIOS_A_SEED: usize = 8;
@@ -23,17 +22,18 @@ fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|number| number.parse().unwrap())
 }
 
-async fn simulate(seed: u64, has_jar: bool, tally: &mut Tally) {
-    let mut run = Run::new(seed, has_jar, tally).await;
+async fn simulate(seed: u64, tally: &mut Tally) {
+    let mut run = Run::new(seed, tally).await;
     for _ in 0..SCENARIOS_A_SEED {
         run.any_scenario().await;
     }
-    run.rig.engine.shut_down(Duration::ZERO).await;
+    run.rig.machine.tasks.shut_down(Duration::ZERO).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn no_generated_task_breaks_a_promise() {
-    let (began, has_jar, mut tally) = (Instant::now(), tools().is_some(), Tally::default());
+    let began = Instant::now();
+    let mut tally = Tally::default();
     let (only, tasks) = (setting("THENAR_TEST_SEED"), setting("THENAR_TEST_TASKS"));
     let mut failed = Vec::new();
     let seeds = RARE_SEEDS.into_iter().chain((1..).filter(|seed| !RARE_SEEDS.contains(seed)));
@@ -41,7 +41,7 @@ async fn no_generated_task_breaks_a_promise() {
         if tasks.map_or(began.elapsed() > Duration::from_secs(60), |tasks| tally.tasks >= tasks) || failed.len() == 10 {
             break;
         }
-        if AssertUnwindSafe(simulate(seed, has_jar, &mut tally)).catch_unwind().await.is_err() {
+        if AssertUnwindSafe(simulate(seed, &mut tally)).catch_unwind().await.is_err() {
             println!("To see that again: THENAR_TEST_SEED={seed} tests/run simulation");
             failed.push(seed);
         }

@@ -6,7 +6,8 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use thenar_core::{ApprovalStatus, Outcome, Task};
-use thenar_engine::{Approvals, Request};
+use thenar_engine::{Answer, Approvals, Request};
+use thenar_store::ApprovalFilter;
 use thenar_virtual_phone::{PROFILES, Phone, Profile};
 
 use super::app::{APP, App};
@@ -63,10 +64,10 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub async fn new(seed: u64, has_jar: bool, tally: &'a mut Tally) -> Self {
+    pub async fn new(seed: u64, tally: &'a mut Tally) -> Self {
         let mut random = StdRng::seed_from_u64(seed);
         let (profile, app) = (*PROFILES.choose(&mut random).unwrap(), App::new(&mut random));
-        let way = Way { adb: false, resident: random.random_bool(0.5) && has_jar };
+        let way = Way { adb: false, resident: random.random_bool(0.5) };
         // OCR is a process of its own, which would not keep to simulated time.
         let rig = Rig::around(Phone::with_apps(profile, &app.toml).unwrap(), way, "[ocr]\nenabled = false").await;
         rig.control(if random.random_bool(0.5) { "latency phone" } else { "latency none" }).await;
@@ -107,13 +108,17 @@ impl<'a> Run<'a> {
 
     /// Runs a task to its end. A person answers its questions with `approves`.
     async fn finish(&self, request: Request, approves: bool) -> Task {
-        let engine = &self.rig.engine;
-        let id = engine.start(Request { approvals: Approvals::Wait, ..request }).await.unwrap();
+        let machine = &self.rig.machine;
+        let id = machine.tasks.start(Request { approvals: Approvals::Wait, ..request }).await.unwrap();
         loop {
-            let task = engine.follow(&id, 0).rest().await.unwrap();
+            let task = machine.tasks.follow(&id, 0).end_or_wait().await.unwrap();
             match &task.approval {
                 _ if task.status.is_final() => return task,
-                Some(approval) => drop(engine.decide(&approval.id, approves, "test")),
+                Some(approval) => drop(machine.tasks.decide(
+                    &approval.id,
+                    if approves { Answer::Approve } else { Answer::Deny },
+                    "test",
+                )),
                 None => {}
             }
             tokio::time::sleep(std::time::Duration::from_millis(50)).await;
@@ -160,7 +165,7 @@ impl<'a> Run<'a> {
         require((limits.taps.is_none() || taps.len() <= 1) && is_typed_once, "nothing is sent twice");
         require(["", "1"].contains(&after["effects"].as_str()), "nothing is done twice");
 
-        let approvals = self.rig.engine.store.approvals(false, None, 20).unwrap();
+        let approvals = self.rig.machine.store.approvals.list(ApprovalFilter::All, None, 20).unwrap();
         let was_approved =
             approvals.iter().any(|approval| approval.task == task.id && approval.status == ApprovalStatus::Used);
         require(after["effects"] == before["effects"] || was_approved, "a guarded effect has an approval");
