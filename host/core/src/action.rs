@@ -28,8 +28,9 @@ macro_rules! words {
             type Err = Error;
 
             fn from_str(word: &str) -> Result<Self, Error> {
-                let found = Self::ALL.iter().find(|known| known.as_str().eq_ignore_ascii_case(word.trim()));
-                found.copied().ok_or_else(|| Error::unknown(code::INVALID_ARGUMENT, $kind, word, [$($word),*]))
+                let is_it = |known: &&Self| known.as_str().eq_ignore_ascii_case(word.trim());
+                let unknown = || Error::unknown(code::INVALID_ARGUMENT, $kind, word, [$($word),*]);
+                Self::ALL.iter().find(is_it).copied().ok_or_else(unknown)
             }
         }
 

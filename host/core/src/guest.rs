@@ -120,8 +120,8 @@ pub trait Runtime: Send + Sync {
     /// Compiles the component, unless that has been done before.
     async fn prepare(&self, component: Arc<dyn Component>) -> Result<()>;
 
-    /// Runs one skill in a fresh instance. The outer error is the sandbox's verdict, such as a trap; the
-    /// inner result is the guest's own word.
+    /// Runs one skill in a fresh instance. The outer error is the sandbox's verdict, such as a
+    /// trap; the inner result is the guest's own word.
     async fn run(
         &self,
         component: Arc<dyn Component>,

@@ -20,11 +20,14 @@ pub fn xml(name: &str, cases: &[Case]) -> String {
     for cases in cases.chunk_by(|one, next| one.suite == next.suite) {
         let mut suite = TestSuite::new(printable(&cases[0].suite));
         for case in cases {
-            let status = case.failure.as_ref().map_or_else(TestCaseStatus::success, |(message, story)| {
-                let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-                status.set_message(printable(message)).set_description(printable(story));
-                status
-            });
+            let status = match &case.failure {
+                None => TestCaseStatus::success(),
+                Some((message, description)) => {
+                    let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+                    status.set_message(printable(message)).set_description(printable(description));
+                    status
+                }
+            };
             let mut written = TestCase::new(printable(&case.name), status);
             written.set_classname(printable(&case.suite)).set_time(Duration::from_millis(case.duration_ms));
             suite.add_test_case(written);

@@ -1,4 +1,5 @@
-//! One turn of a planner, as the journal keeps it. `docs/round.schema.json` is made from these types.
+//! One turn of a planner, as the journal keeps it. `docs/round.schema.json` is made from these
+//! types.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

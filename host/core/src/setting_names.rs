@@ -46,10 +46,12 @@ mod tests {
     fn no_name_belongs_to_two_settings() {
         let file: File = toml::from_str(include_str!("../settings.toml")).unwrap();
         for setting in file.setting {
-            setting.names.iter().for_each(|name| assert!(are_synonyms(name, &setting.names[0]), "{name}"));
+            for name in &setting.names {
+                assert!(are_synonyms(name, &setting.names[0]), "{name}");
+            }
         }
-        assert!(
-            are_synonyms("dark mode", "深色模式") && !are_synonyms("Wi-Fi", "Bluetooth") && !are_synonyms("a", "a")
-        );
+        assert!(are_synonyms("dark mode", "深色模式"));
+        assert!(!are_synonyms("Wi-Fi", "Bluetooth"));
+        assert!(!are_synonyms("a", "a"));
     }
 }

@@ -78,20 +78,26 @@ pub struct Task {
 impl Task {
     /// Stands for a request that was refused before it became a task. It has no id.
     pub fn unstarted(skill: &str, device: &str, caller: &str, error: Error) -> Self {
-        let (skill, device, caller) = (skill.into(), device.into(), caller.into());
-        Self { skill, device, caller, status: Status::Failed, error: Some(error), ..Self::default() }
+        Self {
+            skill: skill.into(),
+            device: device.into(),
+            caller: caller.into(),
+            status: Status::Failed,
+            error: Some(error),
+            ..Self::default()
+        }
     }
 
     /// How it stands, for a person.
     pub fn verdict(&self) -> String {
-        match (self.status, self.verified) {
-            (Status::Succeeded, true) if self.checks.iter().all(|check| check.source == CheckSource::Model) => {
+        match self.status {
+            Status::Succeeded if !self.verified => "succeeded, not verified".into(),
+            Status::Succeeded if self.checks.iter().all(|check| check.source == CheckSource::Model) => {
                 "succeeded, verified only against the model's own conditions".into()
             }
-            (Status::Succeeded, true) => "succeeded, verified by the host".into(),
-            (Status::Succeeded, false) => "succeeded, not verified".into(),
+            Status::Succeeded => "succeeded, verified by the host".into(),
             _ if self.paused => "paused while a person has the phone".into(),
-            (status, _) => crate::text::word(status).replace('_', " "),
+            status => crate::text::word(status).replace('_', " "),
         }
     }
 }
@@ -114,7 +120,8 @@ pub struct Check {
     pub condition: String,
     pub source: CheckSource,
     pub passed: bool,
-    /// False for a skill's or a model's own condition that the host never saw false, or that replaces one that fails.
+    #[doc = "False for a skill's or a model's own condition that the host never saw false, or \
+             that replaces one that fails."]
     pub counted: bool,
 }
 

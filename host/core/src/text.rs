@@ -30,7 +30,8 @@ pub fn fold(label: &str) -> String {
     plain.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The form in which "wifi" is "Wi‑Fi", and "bluetooth" is "Use Bluetooth": letters and digits, without filler words.
+/// The form in which "wifi" is "Wi‑Fi", and "bluetooth" is "Use Bluetooth": letters and digits,
+/// without filler words.
 pub fn gist(label: &str) -> String {
     let folded = fold(label);
     let mut words: Vec<&str> = folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
@@ -42,8 +43,9 @@ pub fn gist(label: &str) -> String {
 
 /// Whether the two labels have the same [`gist`], or are two names of one setting.
 pub fn alike(one: &str, other: &str) -> bool {
+    let gist_of_one = gist(one);
     fold(one) == fold(other)
-        || Some(gist(one)).is_some_and(|one| !one.is_empty() && one == gist(other))
+        || (!gist_of_one.is_empty() && gist_of_one == gist(other))
         || crate::setting_names::are_synonyms(one, other)
 }
 

@@ -7,6 +7,21 @@ use crate::{Error, Result, text};
 
 const MAX_BYTES: usize = 256 * 1024;
 
+fn syntax_hint(message: &str, line: &str) -> Option<&'static str> {
+    let wants_list = message.contains("expected a sequence");
+    if line.contains(['“', '”', '‘', '’']) {
+        Some("If those curly quotes are around a value, make them straight: \"…\".")
+    } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        Some("That line has a no-break or wide space, as pasted text can. Type a plain one.")
+    } else if wants_list && line.trim_start().starts_with('[') {
+        Some("There may be several of these, so write its name in double brackets: [[…]].")
+    } else if wants_list {
+        Some("Put it in square brackets: [\"…\"].")
+    } else {
+        None
+    }
+}
+
 /// A TOML file that people write, whose errors name the line.
 pub struct TomlFile {
     name: String,
@@ -33,24 +48,15 @@ impl TomlFile {
             let span = cause.span().unwrap_or_default();
             // The hint has the choices.
             let short = message.split(", expected one of").next().unwrap_or_default();
-            let (line, error) = (self.line(span.clone()), self.error(span, short));
+            let line = self.line(span.clone());
+            let error = self.error(span, short);
             let written = self.text.lines().nth(line - 1).unwrap_or_default();
             // serde writes "unknown field `x`, expected one of `a`, `b`".
             let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
             match quoted.split_first() {
                 Some((given, known)) if message.starts_with("unknown") => error.suggest(given, known),
                 Some((key, _)) if message.starts_with("missing field") => error.hint(format!("Add a line: {key} = …")),
-                _ if written.contains(['“', '”', '‘', '’']) => {
-                    error.hint("If those curly quotes are around a value, make them straight: \"…\".")
-                }
-                _ if written.contains(|c: char| c.is_whitespace() && !c.is_ascii()) => {
-                    error.hint("That line has a no-break or wide space, as pasted text can. Type a plain one.")
-                }
-                _ if message.contains("expected a sequence") && written.trim_start().starts_with('[') => {
-                    error.hint("There may be several of these, so write its name in double brackets: [[…]].")
-                }
-                _ if message.contains("expected a sequence") => error.hint("Put it in square brackets: [\"…\"]."),
-                _ => error,
+                _ => Error { hint: syntax_hint(message, written).map(Into::into), ..error },
             }
         })
     }

@@ -11,7 +11,8 @@ impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Stream for T {}
 /// A way to one phone: through an adb server, or to the virtual phone in this process.
 #[async_trait]
 pub trait Transport: Send + Sync {
-    /// Opens a device service such as `exec:screencap -p`. `None` if the phone refuses that service.
+    /// Opens a device service such as `exec:screencap -p`. `None` if the phone refuses that
+    /// service.
     ///
     /// An error's outcome says whether the request may have reached the phone.
     async fn open(&self, service: &str) -> Result<Option<Box<dyn Stream>>>;
