@@ -13,8 +13,9 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 const REPLY_WITHIN: Duration = Duration::from_secs(10);
-const GET_ADB: &str = "Install Android's platform-tools (apt install adb, brew install android-platform-tools) or set \
-                       THENAR_ADB. To try thenar without a phone, add --device virtual.";
+const GET_ADB: &str = "Install Android's platform-tools (apt install adb, brew install \
+                       android-platform-tools) or set THENAR_ADB. To try thenar without a phone, \
+                       add --device virtual.";
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
@@ -134,7 +135,8 @@ impl AdbServer {
     async fn start(&self) -> Result<()> {
         let port = self.address.rsplit(':').next().unwrap_or_default();
         let mut command = tokio::process::Command::new(find_adb()?);
-        // The server would keep inherited pipes open for good, and our stdout may be an MCP channel.
+        // The server would keep inherited pipes open for good, and our stdout may be an MCP
+        // channel.
         command
             .args(["-L", &format!("tcp:{port}"), "start-server"])
             .stdin(Stdio::null())
@@ -148,7 +150,8 @@ impl AdbServer {
         }
     }
 
-    /// The phones that the server knows. Starts the server if it is this machine's and is not running.
+    /// The phones that the server knows. Starts the server if it is this machine's and is not
+    /// running.
     pub async fn devices(&self) -> Result<Vec<Attached>> {
         let connected = match self.connect().await {
             Err(cause) if cause.kind() == io::ErrorKind::ConnectionRefused && self.ours_to_start => {
@@ -166,17 +169,17 @@ impl AdbServer {
     }
 
     pub fn transport(&self, serial: &str) -> Arc<dyn Transport> {
-        Arc::new(Through { server: self.clone(), serial: serial.into() })
+        Arc::new(AdbTransport { server: self.clone(), serial: serial.into() })
     }
 }
 
-struct Through {
+struct AdbTransport {
     server: AdbServer,
     serial: String,
 }
 
 #[async_trait]
-impl Transport for Through {
+impl Transport for AdbTransport {
     async fn open(&self, service: &str) -> Result<Option<Box<dyn Stream>>> {
         let gone = |why: &dyn std::fmt::Display| crate::shell::disconnected(format_args!("{}: {why}", self.serial));
         let mut stream = self.server.connect().await.map_err(|cause| gone(&cause))?;
@@ -191,5 +194,5 @@ impl Transport for Through {
 
 /// The phone that the environment names, as it does for `adb`.
 pub fn default_serial() -> Option<String> {
-    std::env::var("ANDROID_SERIAL").ok().filter(|serial| !serial.is_empty())
+    variable("ANDROID_SERIAL")
 }

@@ -54,8 +54,10 @@ fn describe(content: &[u8]) -> Result<Apk, String> {
     if values("split").any(|name| !name.is_empty()) {
         return Err("it is one split of an app, not a whole one".into());
     }
-    let number =
-        |text: &str| text.strip_prefix("0x").map_or_else(|| text.parse().ok(), |hex| u64::from_str_radix(hex, 16).ok());
+    let number = |text: &str| match text.strip_prefix("0x") {
+        Some(hex) => u64::from_str_radix(hex, 16).ok(),
+        None => text.parse().ok(),
+    };
     Ok(Apk {
         app,
         version_name: values("versionName").next().map(|name| shorten(&one_line(name), 60)),

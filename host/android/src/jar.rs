@@ -7,8 +7,8 @@ use thenar_core::{Error, Result, sha256};
 /// What `pip download` is asked for.
 pub const REQUIREMENT: &str = "uiautomator2==3.7.1";
 pub const SHA256: &str = "87c8ac9505970d42aa5922baa90114808fda6f47f9e5fbd4caa0f621c2c8d30d";
-pub const WHY_OPT_IN: &str =
-    "while it runs it listens on all of the phone's network interfaces, with no password, and can run commands";
+pub const WHY_OPT_IN: &str = "while it runs it listens on all of the phone's network interfaces, \
+                              with no password, and can run commands";
 const IN_WHEEL: &str = "uiautomator2/assets/u2.jar";
 
 /// The jar, out of a wheel or as it is, if it is the pinned one. Errors call the file `name`.

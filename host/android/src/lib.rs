@@ -1,4 +1,5 @@
-//! Talks to Android phones: the adb server's client, the drivers, and parsers for what phones print.
+//! Talks to Android phones: the adb server's client, the drivers, and parsers for what phones
+//! print.
 //! Internal: it has no stable API. It knows nothing of the gate, skills or policy.
 
 mod adb;

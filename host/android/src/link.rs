@@ -19,7 +19,8 @@ pub(crate) struct Introduction {
 }
 
 pub(crate) struct Link {
-    /// It closes when the phone's connection does, even if the phone is back at once. `None` from then on.
+    /// It closes when the phone's connection does, even if the phone is back at once. `None` from
+    /// then on.
     idle: Mutex<Option<Box<dyn Stream>>>,
     pub introduction: OnceLock<Introduction>,
 }
@@ -34,9 +35,9 @@ impl Link {
 
 /// The latest link to one phone.
 #[derive(Default)]
-pub(crate) struct Latest(Mutex<Option<Arc<Link>>>);
+pub(crate) struct LatestLink(Mutex<Option<Arc<Link>>>);
 
-impl Latest {
+impl LatestLink {
     pub fn up(&self) -> Option<Arc<Link>> {
         locked(&self.0).clone().filter(|link| link.is_up())
     }

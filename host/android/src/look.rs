@@ -31,9 +31,10 @@ impl AndroidSession {
         while self.start_resident().await? {
             match self.resident.dump().await {
                 Err(error) if error.is(FAULT) || error.is(code::DEVICE_TIMED_OUT) => {
-                    if std::mem::replace(&mut restarted, true) {
+                    if restarted {
                         self.fall_back(&error).await;
                     }
+                    restarted = true;
                     self.resident.stop().await;
                     self.resident_is_up = false;
                 }
@@ -54,8 +55,8 @@ impl AndroidSession {
         self.stock.dump().await
     }
 
-    /// The windows after a dump. The stock dump locks a locked display at the rotation that an app has forced, and
-    /// that is undone here.
+    /// The windows after a dump. The stock dump locks a locked display at the rotation that an app
+    /// has forced, and that is undone here.
     async fn windows_after_dump(&mut self) -> Result<Windows> {
         let mut windows = self.phone.windows().await?;
         let locked_before = self.windows.as_ref().and_then(|before| before.locked_rotation);
@@ -104,10 +105,9 @@ impl AndroidSession {
 /// The window in front as a blank, for its pixels to fill.
 fn without_tree(snapshot: Snapshot, why: &'static str) -> Result<Snapshot> {
     let windows = &snapshot.windows;
-    match (windows.focus.as_ref().filter(|focus| !focus.package.is_empty()), windows.frame.or(windows.display)) {
-        (Some(focus), Some(frame)) => {
-            Ok(Snapshot { hierarchy: Hierarchy::blank(&focus.package, frame), source: Source::NoTree(why), ..snapshot })
-        }
-        _ => Err(stock::unreadable(why)),
-    }
+    let focus = windows.focus.as_ref().filter(|focus| !focus.package.is_empty());
+    let Some(focus) = focus else { return Err(stock::unreadable(why)) };
+    let Some(frame) = windows.frame.or(windows.display) else { return Err(stock::unreadable(why)) };
+    let hierarchy = Hierarchy::blank(&focus.package, frame);
+    Ok(Snapshot { hierarchy, source: Source::NoTree(why), ..snapshot })
 }

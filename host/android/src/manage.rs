@@ -52,11 +52,12 @@ const FAILURES: [(&str, &str, &str); 15] = [
     ("PARSE_FAILED", "Android cannot read the file", "Build it again."),
 ];
 
-fn refused(deed: &str, said: &str) -> Error {
+fn refused(action: &str, said: &str) -> Error {
     let mut lines = said.lines().map(str::trim).filter(|line| !line.is_empty());
-    let telling = lines.clone().find(|line| line.contains("Failure [") || line.contains("Exception: "));
-    let Some(line) = telling.or(lines.next()) else {
-        return disconnected(format_args!("Android gave no answer to the request to {deed}")).outcome(Outcome::Unknown);
+    let failure = lines.clone().find(|line| line.contains("Failure [") || line.contains("Exception: "));
+    let Some(line) = failure.or(lines.next()) else {
+        return disconnected(format_args!("Android gave no answer to the request to {action}"))
+            .outcome(Outcome::Unknown);
     };
     let android = line.split_once("Failure [").and_then(|(_, rest)| rest.split([':', ']']).next());
     let android =
@@ -68,12 +69,12 @@ fn refused(deed: &str, said: &str) -> Error {
         (Some(name), None) => name.into(),
         _ => shorten(&one_line(line), 200),
     };
-    let error = Error::new(code::ANDROID_REFUSED, format!("Android did not {deed}: {why}")).outcome(Outcome::Failed);
+    let error = Error::new(code::ANDROID_REFUSED, format!("Android did not {action}: {why}")).outcome(Outcome::Failed);
     Error { hint: known.map(|(.., hint)| (*hint).into()), ..error }.detail("android_code", android)
 }
 
-fn succeeded(deed: &str, said: &str) -> Result<()> {
-    if said.lines().any(|line| line.trim() == "Success") { Ok(()) } else { Err(refused(deed, said)) }
+fn succeeded(action: &str, said: &str) -> Result<()> {
+    if said.lines().any(|line| line.trim() == "Success") { Ok(()) } else { Err(refused(action, said)) }
 }
 
 async fn change(shell: &Shell, words: &[&str]) -> Result<String> {
@@ -81,10 +82,10 @@ async fn change(shell: &Shell, words: &[&str]) -> Result<String> {
 }
 
 /// For the commands that say nothing when they work.
-async fn change_quietly(shell: &Shell, deed: &str, words: &[&str]) -> Result<()> {
+async fn change_quietly(shell: &Shell, action: &str, words: &[&str]) -> Result<()> {
     let said = change(shell, words).await?;
     if ["Exception", "Error", "Failure"].iter().any(|word| said.contains(word)) {
-        return Err(refused(deed, &said));
+        return Err(refused(action, &said));
     }
     Ok(())
 }
@@ -164,10 +165,10 @@ pub(crate) async fn set_permission(
 }
 
 async fn set_rotation_setting(shell: &Shell, key: &str, value: Option<u8>) -> Result<()> {
-    let deed = "turn the display";
+    let action = "turn the display";
     match value {
-        Some(value) => change_quietly(shell, deed, &["settings", "put", "system", key, &value.to_string()]).await,
-        None => change_quietly(shell, deed, &["settings", "delete", "system", key]).await,
+        Some(value) => change_quietly(shell, action, &["settings", "put", "system", key, &value.to_string()]).await,
+        None => change_quietly(shell, action, &["settings", "delete", "system", key]).await,
     }
 }
 
@@ -182,16 +183,16 @@ mod tests {
 
     #[test]
     fn androids_codes_are_explained_without_its_paths() {
-        let said = "Performing Streamed Install\nFailure [INSTALL_FAILED_NO_MATCHING_ABIS: Failed in /data/app/vmdl1.tmp, res=-113]\r\n";
+        let said = "Performing Streamed Install\nFailure [INSTALL_FAILED_NO_MATCHING_ABIS: \
+                    Failed in /data/app/vmdl1.tmp, res=-113]\r\n";
         let error = succeeded("install it", said).unwrap_err();
         assert_eq!(
             error.message,
-            "Android did not install it: its native code is for another processor (INSTALL_FAILED_NO_MATCHING_ABIS)"
+            "Android did not install it: its native code is for another processor \
+             (INSTALL_FAILED_NO_MATCHING_ABIS)"
         );
-        assert_eq!(
-            succeeded("install it", "Failure [INSTALL_FAILED_NEW: Success]").unwrap_err().details["android_code"],
-            "INSTALL_FAILED_NEW"
-        );
+        let error = succeeded("install it", "Failure [INSTALL_FAILED_NEW: Success]").unwrap_err();
+        assert_eq!(error.details["android_code"], "INSTALL_FAILED_NEW");
         assert_eq!(succeeded("install it", "").unwrap_err().outcome, Outcome::Unknown);
         assert_eq!(succeeded("install it", "\tpkg: a.apk\r\nSuccess\r\n"), Ok(()));
     }

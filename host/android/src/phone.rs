@@ -10,7 +10,7 @@ use thenar_device::{Battery, DriverChoice, Identity, Phone, Rotation, Session, S
 use thenar_screen::Windows;
 use tokio::time::Instant;
 
-use crate::link::{Introduction, Latest};
+use crate::link::{Introduction, LatestLink};
 use crate::manage::ROTATION;
 use crate::session::AndroidSession;
 use crate::shell::Shell;
@@ -33,7 +33,7 @@ pub enum ResidentUse {
 #[derive(Clone)]
 pub struct AndroidPhone {
     pub(crate) shell: Shell,
-    pub(crate) link: Arc<Latest>,
+    pub(crate) link: Arc<LatestLink>,
     resident_use: ResidentUse,
 }
 

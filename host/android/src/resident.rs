@@ -42,7 +42,11 @@ fn fault(why: impl std::fmt::Display) -> Error {
 fn ascii_json(value: &Value) -> String {
     let mut text = String::new();
     for unit in value.to_string().encode_utf16() {
-        let _ = if unit < 128 { text.write_char(char::from(unit as u8)) } else { write!(text, "\\u{unit:04x}") };
+        if unit < 128 {
+            text.push(char::from(unit as u8));
+        } else {
+            let _ = write!(text, "\\u{unit:04x}");
+        }
     }
     text
 }
@@ -123,7 +127,10 @@ impl Resident {
     }
 
     async fn call(&self, method: &str, params: Value) -> Result<Value> {
-        let span = tracing::debug_span!("command", line = %format_args!("resident {method} {}", loggable(&params)));
+        let span = tracing::debug_span!(
+            "command",
+            line = %format_args!("resident {method} {}", loggable(&params))
+        );
         let request = ascii_json(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
         let body = self.http(Method::POST, "/jsonrpc/0", request).instrument(span).await?;
         let body = body.ok_or_else(|| fault("is not running"))?;
@@ -143,7 +150,8 @@ impl Resident {
 
     /// Makes sure that a server answers. One that another tool started is shared.
     pub async fn start(&mut self, jar_file: &std::path::Path) -> Result<()> {
-        // Another thenar process's server would end with that process, perhaps in the middle of a tap.
+        // Another thenar process's server would end with that process, perhaps in the middle of a
+        // tap.
         if self.is_marked() {
             self.stop().await;
         }
@@ -181,7 +189,8 @@ impl Resident {
         }
     }
 
-    /// Discards what the server has printed, so that it never blocks on a full pipe, and notices its end.
+    /// Discards what the server has printed, so that it never blocks on a full pipe, and notices
+    /// its end.
     pub fn drain(&mut self) {
         let mut printed = [0; 4096];
         while let Some(read) =
@@ -199,7 +208,8 @@ impl Resident {
         if !self.is_marked() {
             return;
         }
-        // Its own /stop closes only its port, and the process keeps the phone's UiAutomation connection.
+        // Its own /stop closes only its port, and the process keeps the phone's UiAutomation
+        // connection.
         let _ = self.get("/stop").await;
         let _ = self.shell.read(&["pkill", "-f", MAIN_CLASS]).await;
         let deadline = Instant::now() + Duration::from_secs(3);
@@ -241,7 +251,12 @@ impl Driver for Resident {
     }
 
     async fn send(&self, input: &Input, _: u32) -> Result<()> {
-        let focused = json!({"mask": 0x20000, "focused": true, "childOrSibling": [], "childOrSiblingSelector": []});
+        let focused = json!({
+            "mask": 0x20000,
+            "focused": true,
+            "childOrSibling": [],
+            "childOrSiblingSelector": [],
+        });
         let (method, params) = match input {
             Input::Tap(point) => ("click", json!([point.x, point.y])),
             Input::LongPress(point) => ("click", json!([point.x, point.y, LONG_PRESS_MS])),

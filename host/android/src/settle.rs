@@ -11,15 +11,15 @@ use tokio::time::{Instant, MissedTickBehavior, interval};
 use crate::session::AndroidSession;
 
 /// Two frames: reading more often shows nothing new.
-const PACE: Duration = Duration::from_millis(32);
+const READ_INTERVAL: Duration = Duration::from_millis(32);
 /// How long a changed screen must stay the same.
 const QUIET: Duration = Duration::from_millis(90);
 /// How long an app gets to start reacting.
 const GRACE: Duration = Duration::from_millis(700);
-const BOUND: Duration = Duration::from_secs(4);
+const MAX_WAIT: Duration = Duration::from_secs(4);
 
 impl AndroidSession {
-    fn bare(&self, hierarchy: &Option<Hierarchy>) -> Screen {
+    fn screen_without_windows(&self, hierarchy: &Option<Hierarchy>) -> Screen {
         Screen::whole(Arc::new(self.snapshot_of(hierarchy.clone().unwrap_or_default())))
     }
 
@@ -27,12 +27,13 @@ impl AndroidSession {
     pub(crate) async fn wait_for_rest(&mut self, before: Option<&Snapshot>) -> Result<SettledScreen> {
         let start = Instant::now();
         let mut hierarchy = self.hierarchy().await?;
-        let mut screen = self.bare(&hierarchy);
+        let mut screen = self.screen_without_windows(&hierarchy);
         if !self.abilities().reads_moving_screens {
-            // The stock dump has waited for quiet, but a page that waits for the network is quiet too.
+            // The stock dump has waited for quiet, but a page that waits for the network is quiet
+            // too.
             if hierarchy.is_some() && screen.is_loading() {
                 hierarchy = self.hierarchy().await?;
-                screen = self.bare(&hierarchy);
+                screen = self.screen_without_windows(&hierarchy);
             }
             return Ok(SettledScreen { snapshot: self.complete(hierarchy).await?, at_rest: !screen.is_loading() });
         }
@@ -41,29 +42,29 @@ impl AndroidSession {
             .filter(|before| before.pixels.is_none())
             .map(|before| Screen::whole(Arc::new(Snapshot { windows: Windows::default(), ..before.clone() })));
         let mut since = Instant::now();
-        let mut doubted = false;
-        let mut pace = interval(PACE);
+        let mut has_restarted_server = false;
+        let mut pace = interval(READ_INTERVAL);
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let at_rest = loop {
             pace.tick().await;
             let asked = Instant::now();
             hierarchy = self.hierarchy().await?;
-            let next = self.bare(&hierarchy);
+            let next = self.screen_without_windows(&hierarchy);
             if next.differs_from(&screen) {
                 screen = next;
                 since = Instant::now();
             } else if asked >= since + QUIET && !screen.is_loading() {
-                if before.as_ref().is_none_or(|before| screen.differs_from(before)) || doubted {
+                if before.as_ref().is_none_or(|before| screen.differs_from(before)) || has_restarted_server {
                     break true;
                 }
                 // The server can go on serving an old tree; a new server cannot.
                 if start.elapsed() > GRACE {
                     self.restart_resident().await;
-                    doubted = true;
+                    has_restarted_server = true;
                     continue;
                 }
             }
-            if start.elapsed() > BOUND {
+            if start.elapsed() > MAX_WAIT {
                 break false;
             }
         };

@@ -102,7 +102,8 @@ async fn read_frames(stream: impl Stream, program: &str) -> Result<Output> {
 pub(crate) struct Shell(pub Arc<dyn Transport>);
 
 impl Shell {
-    /// adb has one word for a refusal and for a connection that was lost once the phone had the request.
+    /// adb has one word for a refusal and for a connection that was lost once the phone had the
+    /// request.
     async fn open(&self, service: &str) -> Result<Box<dyn Stream>> {
         let outcome = if service.starts_with("exec:") { Outcome::Unknown } else { Outcome::Rejected };
         self.0.open(service).await?.ok_or_else(|| disconnected("it closed the request").outcome(outcome))
@@ -124,7 +125,8 @@ impl Shell {
             .await
     }
 
-    /// For a command that shell v2 did not take. It may have run, unless the phone takes none that way.
+    /// For a command that shell v2 did not take. It may have run, unless the phone takes none that
+    /// way.
     async fn run_unframed(&self, words: &[&str]) -> Result<Output> {
         if self.0.open("shell,v2,raw:true").await?.is_some() {
             return Err(disconnected(format_args!("{} did not answer", words[0])));
@@ -144,7 +146,8 @@ impl Shell {
         .await
     }
 
-    /// Gives the command to a shell on its standard input, which adbd does not log. `None` if the phone refuses.
+    /// Gives the command to a shell on its standard input, which adbd does not log. `None` if the
+    /// phone refuses.
     pub async fn run_unlogged(&self, words: &[&str], limit: Duration) -> Result<Option<Output>> {
         let frame = |kind: u8, data: &[u8]| [&[kind], &(data.len() as u32).to_le_bytes()[..], data].concat();
         let request =
@@ -182,10 +185,10 @@ mod tests {
         async fn open(&self, service: &str) -> Result<Option<Box<dyn Stream>>> {
             let mut asked = self.asked.lock().unwrap();
             asked.push(service.into());
-            match (asked.len(), self.comes_back) {
-                (1, _) => Ok(None),
-                (_, true) => Ok(Some(Box::new(tokio::io::duplex(1).0))),
-                (_, false) => Err(disconnected("device offline")),
+            match asked.len() {
+                1 => Ok(None),
+                _ if self.comes_back => Ok(Some(Box::new(tokio::io::duplex(1).0))),
+                _ => Err(disconnected("device offline")),
             }
         }
     }

@@ -61,15 +61,18 @@ pub(crate) fn conflict() -> Error {
 }
 
 pub(crate) fn injection_refused() -> Error {
-    Error::new(code::INPUT_REFUSED, "the phone refuses input from adb")
-        .hint("In Developer options, turn on \"USB debugging (Security Settings)\", then restart the phone.")
+    Error::new(code::INPUT_REFUSED, "the phone refuses input from adb").hint(
+        "In Developer options, turn on \"USB debugging (Security Settings)\", then restart the \
+         phone.",
+    )
 }
 
 pub(crate) fn unreadable(why: &str) -> Error {
     Error::new(code::SCREEN_UNREADABLE, format!("the screen cannot be read: {why}"))
 }
 
-/// Reads the active window, never from an earlier run's file. `None` if the screen does not rest for it.
+/// Reads the active window, never from an earlier run's file. `None` if the screen does not rest
+/// for it.
 async fn dump(shell: &Shell) -> Result<Option<Hierarchy>> {
     const TRIES: usize = 4;
     let mut last = unreadable("uiautomator printed nothing");
@@ -125,7 +128,11 @@ pub(crate) fn check_input(output: &Output) -> Result<()> {
         return Err(injection_refused());
     }
     // Without an exit code, only a Java exception tells of a failure.
-    if output.exit.map_or(output.text.contains("Exception"), |exit| exit != 0) {
+    let has_failed = match output.exit {
+        Some(exit) => exit != 0,
+        None => output.text.contains("Exception"),
+    };
+    if has_failed {
         let said = shorten(output.text.trim().lines().next().unwrap_or("it gave no reason"), 200);
         return Err(Error::new(code::INPUT_REFUSED, format!("the phone's input command failed: {said}"))
             .outcome(Outcome::Unknown));

@@ -10,7 +10,9 @@ const CHUNK: usize = 64 * 1024;
 pub(crate) async fn push(shell: &Shell, path: &str, content: &[u8]) -> Result<()> {
     let frame = |id: &[u8], data: &[u8]| [id, &(data.len() as u32).to_le_bytes(), data].concat();
     let mut request = frame(b"SEND", format!("{path},{}", 0o100644).as_bytes());
-    content.chunks(CHUNK).for_each(|chunk| request.extend(frame(b"DATA", chunk)));
+    for chunk in content.chunks(CHUNK) {
+        request.extend(frame(b"DATA", chunk));
+    }
     request.extend(frame(b"DONE", &[]));
     within(SLOW * 2, "copying a file", async {
         let mut stream = shell.service("sync:").await?;

@@ -1,6 +1,7 @@
 //! Typing with `input`, and keeping private text out of the phone's log.
 //!
-//! The resident server logs every request, and recent adbd logs every command line. Neither logs standard input.
+//! The resident server logs every request, and recent adbd logs every command line. Neither logs
+//! standard input.
 
 use thenar_core::{Error, Outcome, Result, code};
 use thenar_device::{Privacy, Typing};
@@ -22,7 +23,8 @@ pub(crate) fn is_typable(text: &str) -> bool {
 
 /// `input text` turns `%s` into a space and has no escape, so the two are sent apart.
 fn pieces(text: &str) -> Vec<&str> {
-    let (mut pieces, mut rest) = (Vec::new(), text);
+    let mut pieces = Vec::new();
+    let mut rest = text;
     while !rest.is_empty() {
         let (piece, after) = rest.split_at(rest.find("%s").map_or(rest.len(), |at| at + 1).min(PER_COMMAND));
         pieces.push(piece);

@@ -77,7 +77,7 @@ pub fn physical_display(text: &str, logical: u32) -> Option<String> {
         |line: &&str| word(line, "displayId ").is_some_and(|id| id.trim_end_matches('"') == logical.to_string());
     let line = text.lines().filter(|line| line.contains("DisplayInfo{")).find(is_it)?;
     let id = word(line, "uniqueId \"local:")?.trim_end_matches('"');
-    id.parse::<u64>().ok().map(|_| id.into())
+    if id.parse::<u64>().is_ok() { Some(id.into()) } else { None }
 }
 
 /// Reads `dumpsys battery`.

@@ -34,7 +34,11 @@ pub struct Log<'a> {
 pub fn log_time(text: &str) -> Option<f64> {
     let mut parts = text.trim().split(['-', ' ', ':', '.']);
     let mut next = || parts.next()?.parse::<u8>().ok().map(f64::from);
-    let (month, day, hour, minute, second) = (next()?, next()?, next()?, next()?, next()?);
+    let month = next()?;
+    let day = next()?;
+    let hour = next()?;
+    let minute = next()?;
+    let second = next()?;
     let days: f64 =
         [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30].iter().take((month - 1.0) as usize).copied().map(f64::from).sum();
     let fraction = parts.next().and_then(|digits| format!("0.{digits}").parse().ok()).unwrap_or(0.0);
@@ -50,12 +54,17 @@ impl<'a> Line<'a> {
     fn read(text: &'a str) -> Option<Self> {
         let (at, mut rest) = text.split_at_checked(18).filter(|(at, _)| log_time(at).is_some())?;
         let mut next = || {
-            let word;
-            (word, rest) = rest.trim_start().split_once(' ')?;
+            let (word, after) = rest.trim_start().split_once(' ')?;
+            rest = after;
             Some(word)
         };
-        let (pid, _thread, level) = (next()?.parse().ok()?, next()?, next()?);
-        let level = LEVELS.find(if level == "A" { "F" } else { level }).filter(|_| level.len() == 1)?;
+        let pid = next()?.parse().ok()?;
+        let _thread = next()?;
+        let level = match next()? {
+            "A" => LEVELS.find('F')?,
+            letter if letter.len() == 1 => LEVELS.find(letter)?,
+            _ => return None,
+        };
         let (tag, message) = rest.split_once(": ").or_else(|| Some((rest.strip_suffix(':')?, "")))?;
         Some(Self { at, pid, level, tag: tag.trim(), message, head: &text[..text.len() - rest.len()] })
     }
@@ -79,7 +88,8 @@ impl<'a> Log<'a> {
         Self { lines: text.split(['\r', '\n']).filter_map(Line::read).collect() }
     }
 
-    /// The app behind each process id: of those that run, and of those that the log saw start or crash.
+    /// The app behind each process id: of those that run, and of those that the log saw start or
+    /// crash.
     pub fn owners(&self, running: &'a [(u32, String)]) -> HashMap<u32, &'a str> {
         // Any app can write a line with the system's tag.
         let system = running.iter().find(|(_, name)| name == "system_server").map(|(pid, _)| *pid);
@@ -114,8 +124,12 @@ impl<'a> Log<'a> {
                 "am_anr" => ("anr", line.message.split(',').nth(2)?, None),
                 _ => return None,
             };
-            let (app, summary) = (app_of(process), summary.map(|text| shorten(text, MAX_LINE_CHARS)));
-            apps::is_id(app).then(|| Crash { app: app.into(), kind: kind.into(), at: line.at.into(), summary })
+            let app = app_of(process);
+            if !apps::is_id(app) {
+                return None;
+            }
+            let summary = summary.map(|text| shorten(text, MAX_LINE_CHARS));
+            Some(Crash { app: app.into(), kind: kind.into(), at: line.at.into(), summary })
         };
         self.lines.iter().enumerate().filter_map(crash).collect()
     }
@@ -127,7 +141,14 @@ impl<'a> Log<'a> {
             one_line(&shorten(&format!("{}{text}", line.head), MAX_LINE_CHARS).replace('\t', "    ")) + "\n"
         });
         let mut size = 0;
-        let kept: Vec<String> = written.take_while(|line| (size += line.len(), size <= bytes).1).collect();
+        let mut kept: Vec<String> = Vec::new();
+        for line in written {
+            size += line.len();
+            if size > bytes {
+                break;
+            }
+            kept.push(line);
+        }
         (kept.iter().rev().map(String::as_str).collect(), kept.len())
     }
 }

@@ -17,7 +17,8 @@ pub fn components(text: &str) -> Vec<String> {
 pub fn launcher_labels(text: &str) -> Vec<(String, String)> {
     let read = |line: &str| {
         let (before, package) = line.trim().strip_prefix("title=\"")?.rsplit_once(" componentName=")?;
-        thenar_core::apps::is_id(package).then_some((before.rsplit_once("\" ")?.0.into(), package.into()))
+        let (label, _) = before.rsplit_once("\" ")?;
+        if thenar_core::apps::is_id(package) { Some((label.into(), package.into())) } else { None }
     };
     text.lines().filter_map(read).collect()
 }
@@ -41,6 +42,9 @@ pub fn installed(text: &str, package: &str, user: u32) -> Option<Installed> {
     let line = |start: &str| lines.iter().find_map(|line| line.strip_prefix(start));
     let heading = format!("User {user}:");
     let user = line(&heading).unwrap_or_default();
+    if flag(user, "installed=") == Some(false) {
+        return None;
+    }
     let name = |line: &&str| line.split(':').next().unwrap_or_default().to_owned();
     let requested = lines.iter().skip_while(|line| **line != "requested permissions:").skip(1);
     // Apps that share a user id have their grants listed with that.
@@ -56,7 +60,7 @@ pub fn installed(text: &str, package: &str, user: u32) -> Option<Installed> {
             }
         }
     }
-    (flag(user, "installed=") != Some(false)).then(|| Installed {
+    Some(Installed {
         version_name: line("versionName=").filter(|name| *name != "null").map(Into::into),
         version_code: line("versionCode=").and_then(|rest| rest.split(' ').next()?.parse().ok()),
         system: line("pkgFlags=[")

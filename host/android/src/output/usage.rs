@@ -20,10 +20,11 @@ pub fn cpu_between(first: &str, second: &str) -> Option<f64> {
         let ticks = line.split_whitespace().take(8).map(|count| count.parse().ok()).collect::<Option<Vec<f64>>>()?;
         Some((ticks.iter().sum::<f64>(), ticks.get(3)? + ticks.get(4).unwrap_or(&0.0)))
     };
-    let ((all_then, idle_then), (all, idle)) = (ticks(first)?, ticks(second)?);
+    let (all_then, idle_then) = ticks(first)?;
+    let (all, idle) = ticks(second)?;
+    let busy: f64 = 100.0 - 100.0 * (idle - idle_then) / (all - all_then);
     // Counts fall when a core goes offline.
-    Some(100.0 - 100.0 * (idle - idle_then) / (all - all_then))
-        .filter(|busy| all > all_then && (0.0..=100.0).contains(busy))
+    if all > all_then && (0.0..=100.0).contains(&busy) { Some(busy) } else { None }
 }
 
 /// Reads the last line of `dumpsys cpuinfo`.
@@ -56,9 +57,11 @@ mod tests {
             (cpu_between(denied, denied), load(denied), cpu_total(denied), mebibytes(denied, "MemTotal:")),
             (None, None, None, None)
         );
-        let summary = "Load: 6.1 / 5 / 4.25\nCPU usage from 9ms to 1ms ago:\n  9% 1/a@b:c/d: 5% user + 4% kernel\n3.5% TOTAL: 2% user + 1.5% kernel";
+        let summary = "Load: 6.1 / 5 / 4.25\nCPU usage from 9ms to 1ms ago:\n  9% 1/a@b:c/d: \
+                       5% user + 4% kernel\n3.5% TOTAL: 2% user + 1.5% kernel";
         assert_eq!((load(summary), cpu_total(summary)), (Some([6.1, 5.0, 4.25]), Some(3.5)));
-        let old = "USER     PID   PPID  VSIZE  RSS     WCHAN    PC         NAME\r\nu0_a1  77  1  9  9  ffff 0000 S com.a.b:sync\r\n";
+        let old = "USER     PID   PPID  VSIZE  RSS     WCHAN    PC         NAME\r\n\
+                   u0_a1  77  1  9  9  ffff 0000 S com.a.b:sync\r\n";
         assert_eq!(processes(old), [(77, "com.a.b:sync".into())]);
     }
 }

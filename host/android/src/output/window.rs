@@ -131,7 +131,8 @@ fn window(entry: &str) -> Option<Window<'_>> {
 /// The windows of one display, the topmost first.
 fn list<'a>(text: &'a str, display: &str) -> Vec<Window<'a>> {
     let entries = text.split("\n  Window #").skip(1).map(|entry| {
-        // Indentation does not mark an entry's end: Android 12L prints some of its lines further left.
+        // Indentation does not mark an entry's end: Android 12L prints some of its lines further
+        // left.
         let own = entry.split_inclusive('\n').take_while(|line| !line.trim().is_empty());
         &entry[..own.map(str::len).sum()]
     });
@@ -152,7 +153,8 @@ fn without_last_anr(text: &str) -> &str {
     rest.find("\nWINDOW MANAGER POLICY").or_else(|| rest.find("\nWINDOW MANAGER")).map_or("", |at| &rest[at..])
 }
 
-/// What the text says of one display. Displays come in the order of their stacking, whatever their ids.
+/// What the text says of one display. Displays come in the order of their stacking, whatever their
+/// ids.
 fn about_display<'a>(text: &'a str, display: &str) -> &'a str {
     let is_it = |part: &&str| part.split_whitespace().next() == Some(display);
     text.split("Display: mDisplayId=").skip(1).find(is_it).unwrap_or(text)
@@ -168,15 +170,18 @@ fn locked_rotation(display: &str) -> Option<u8> {
 pub fn windows(whole: &str, section: &str) -> Windows {
     let whole = without_last_anr(whole);
     let display_id = word(section, "mTopFocusedDisplayId=").filter(|id| id.parse::<u32>().is_ok()).unwrap_or("0");
-    let (list, text) = (list(section, display_id), about_display(whole, display_id));
-    // Up to Android 9 these are told once, outside the part about the display.
-    let told = |key| after(text, key).chain(after(whole, key));
-    let told_flag = |key| flag(text, key).or_else(|| flag(whole, key));
-    let app = told("mFocusedApp=").find_map(record);
-    let focus = told("mCurrentFocus=Window{").find_map(id_and_name).map(|(id, name)| {
+    let list = list(section, display_id);
+    let text = about_display(whole, display_id);
+    // Up to Android 9 these are printed once, outside the part about the display.
+    let values_of = |key| after(text, key).chain(after(whole, key));
+    let flag_of = |key| flag(text, key).or_else(|| flag(whole, key));
+    let app = values_of("mFocusedApp=").find_map(record);
+    let focus = values_of("mCurrentFocus=Window{").find_map(id_and_name).map(|(id, name)| {
         let mut focus = focus_of(id, name);
         // A popup's name says nothing of its app.
-        if let (true, Some(own)) = (focus.package.is_empty(), list.iter().find(|window| window.id == id)) {
+        if focus.package.is_empty()
+            && let Some(own) = list.iter().find(|window| window.id == id)
+        {
             focus.package = own.package.into();
             focus.activity =
                 app.iter().filter(|app| app.package == own.package).map(|app| app.activity.as_str()).collect();
@@ -240,12 +245,12 @@ pub fn windows(whole: &str, section: &str) -> Windows {
         system: system.collect(),
         toasts: toasts.collect(),
         beneath: beneath.map(|window| window.package.into()),
-        keyboard: (!list.is_empty()).then(|| shown.iter().any(is_keyboard)),
+        keyboard: if list.is_empty() { None } else { Some(shown.iter().any(is_keyboard)) },
         locked: is_locked(whole),
-        awake: told_flag("mAwake=").or_else(|| told_flag("mScreenOnFully=")),
+        awake: flag_of("mAwake=").or_else(|| flag_of("mScreenOnFully=")),
         rotation: after(text, "DisplayFrames ")
             .filter_map(|rest| word(rest, "r="))
-            .chain(told("mRotation="))
+            .chain(values_of("mRotation="))
             .chain(after(section, "mRotation="))
             .find_map(|rest| rest.get(..1)?.parse().ok()),
         locked_rotation: locked_rotation(text),
