@@ -1,4 +1,5 @@
-//! Approvals. Each change of status is one transaction, so an approval works once whoever races for it.
+//! Approvals. Each change of status is one transaction, so an approval works once whoever races for
+//! it.
 
 use rusqlite::params;
 use serde_json::json;
@@ -19,7 +20,8 @@ impl Db<'_> {
     fn save_approval(self, approval: &Approval, caller: &str) -> rusqlite::Result<()> {
         let Approval { id, task, status, request, decided_by, .. } = approval;
         self.run(
-            "INSERT INTO approvals (id, task, status, record) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET status = ?3, record = ?4",
+            "INSERT INTO approvals (id, task, status, record) VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT (id) DO UPDATE SET status = ?3, record = ?4",
             params![id, task, word(status), json(approval)],
         )?;
         self.add_event(task, &Event::Approval { approval: Box::new(approval.clone()) })?;
@@ -41,9 +43,10 @@ impl Db<'_> {
     pub(crate) fn interrupt_approvals(self, task: &Task) -> rusqlite::Result<()> {
         let open: Vec<Approval> = self
             .records("SELECT record FROM approvals WHERE task = ? AND status IN ('pending', 'approved')", [&task.id])?;
-        open.into_iter().try_for_each(|approval| {
-            self.save_approval(&Approval { status: ApprovalStatus::Interrupted, ..approval }, &task.caller)
-        })
+        for approval in open {
+            self.save_approval(&Approval { status: ApprovalStatus::Interrupted, ..approval }, &task.caller)?;
+        }
+        Ok(())
     }
 
     fn approval(self, id: &str) -> rusqlite::Result<Option<Approval>> {
@@ -58,6 +61,7 @@ impl ApprovalStore {
     pub fn subscribe(&self) -> Subscription {
         self.0.subscribe(Topic::Control)
     }
+
     pub fn add(&self, approval: &Approval, caller: &str) -> Result<()> {
         self.0.write(|db| db.save_approval(approval, caller))
     }
@@ -72,12 +76,11 @@ impl ApprovalStore {
     pub fn list(&self, filter: ApprovalFilter, after: Option<&str>, limit: u32) -> Result<Vec<Approval>> {
         let which = if filter == ApprovalFilter::Pending { "status = 'pending'" } else { "1" };
         let before = "coalesce((SELECT seq FROM approvals WHERE id = ?), 1 << 62)";
-        self.0.read(|db| {
-            db.records(
-                &format!("SELECT record FROM approvals WHERE {which} AND seq < {before} ORDER BY seq DESC LIMIT ?"),
-                params![after, limit],
-            )
-        })
+        let sql = format!(
+            "SELECT record FROM approvals WHERE {which} AND seq < {before}
+             ORDER BY seq DESC LIMIT ?"
+        );
+        self.0.read(|db| db.records(&sql, params![after, limit]))
     }
 
     /// Moves an approval from one status to the next. One that is past its time expires instead.

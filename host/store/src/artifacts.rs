@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use thenar_core::{Artifact, Error, Result, code};
 
 use crate::audit::Actor;
-use crate::database::{Database, json, not_found, off_the_workers};
+use crate::database::{Database, json, not_found, run_blocking};
 use crate::files::write_private;
 
 fn unreadable(artifact: &Artifact, cause: std::io::Error) -> Error {
@@ -53,7 +53,7 @@ impl ArtifactStore {
             created_at: thenar_core::now(),
             deleted_at: None,
         };
-        off_the_workers(|| write_private(&self.path(&artifact), content))?;
+        run_blocking(|| write_private(&self.path(&artifact), content))?;
         self.0.write(|db| {
             db.run("INSERT INTO artifacts VALUES (?, ?, ?)", params![artifact.id, root, json(&artifact)])
         })?;
@@ -67,7 +67,7 @@ impl ArtifactStore {
 
     /// The whole file, checked against its digest.
     pub fn content(&self, artifact: &Artifact) -> Result<Vec<u8>> {
-        off_the_workers(|| {
+        run_blocking(|| {
             let content = std::fs::read(self.path(artifact)).map_err(|cause| unreadable(artifact, cause))?;
             if thenar_core::sha256(&content) != artifact.sha256 {
                 return Err(changed(artifact));
@@ -78,7 +78,7 @@ impl ArtifactStore {
 
     /// Reads the whole file, without holding it in memory.
     pub fn check_digest(&self, artifact: &Artifact) -> Result<()> {
-        let digest = off_the_workers(|| File::open(self.path(artifact)).and_then(digest_of));
+        let digest = run_blocking(|| File::open(self.path(artifact)).and_then(digest_of));
         if digest.map_err(|cause| unreadable(artifact, cause))? != artifact.sha256 {
             return Err(changed(artifact));
         }

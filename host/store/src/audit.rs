@@ -209,15 +209,15 @@ impl AuditLog {
         })
     }
 
-    /// Checks the whole chain, and that it passes through `known`, a head that was kept elsewhere. Gives the
-    /// head and the number of entries.
+    /// Checks the whole chain, and that it passes through `known`, a head that was kept elsewhere.
+    /// Gives the head and the number of entries.
     pub fn verify(&self, known: Option<&str>) -> Result<(AuditMark, u64)> {
-        self.0.read_aside(|db| Ok(verify(db, known)))?
+        self.0.read_on_own_connection(|db| Ok(verify(db, known)))?
     }
 
     /// Each page is a transaction of its own, so a visitor that stalls holds up no other process.
     fn visit_in_pages(&self, visit: impl FnMut(AuditEntry) -> Result<()>) -> Result<()> {
-        walk(|after| self.0.read_aside(|db| db.audit_page(after)), visit)
+        walk(|after| self.0.read_on_own_connection(|db| db.audit_page(after)), visit)
     }
 
     /// Writes the entries as JSON Lines.

@@ -17,7 +17,8 @@ pub struct Usage {
 
 impl Db<'_> {
     pub(crate) fn charge(self, client: &str, actions: u32, milliseconds: u64) -> rusqlite::Result<()> {
-        let sql = "INSERT INTO budgets VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET actions = actions + ?2, milliseconds = milliseconds + ?3";
+        let sql = "INSERT INTO budgets VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE
+                   SET actions = actions + ?2, milliseconds = milliseconds + ?3";
         self.run(sql, params![client, actions, milliseconds as i64]).map(drop)
     }
 }

@@ -50,7 +50,7 @@ struct Shared {
 
 /// SQLite blocks, for seconds if another process is writing. So this thread first hands the other
 /// tasks of its async worker to a new thread.
-pub(crate) fn off_the_workers<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn run_blocking<T>(work: impl FnOnce() -> T) -> T {
     match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
         Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
         _ => work(),
@@ -163,21 +163,21 @@ impl Database {
 
     pub fn write<T>(&self, work: impl FnOnce(Db<'_>) -> rusqlite::Result<T>) -> Result<T> {
         self.check_not_read_only()?;
-        off_the_workers(|| self.transact(&mut locked(&self.0.writer), TransactionBehavior::Immediate, work))
+        run_blocking(|| self.transact(&mut locked(&self.0.writer), TransactionBehavior::Immediate, work))
     }
 
     /// It takes the writer's connection if that is free, since that one's cache is never outdated
     /// by this process's writes.
     pub fn read<T>(&self, work: impl FnOnce(Db<'_>) -> rusqlite::Result<T>) -> Result<T> {
-        off_the_workers(|| match self.0.writer.try_lock() {
+        run_blocking(|| match self.0.writer.try_lock() {
             Ok(mut writer) => self.transact(&mut writer, TransactionBehavior::Deferred, work),
-            Err(_) => self.read_aside(work),
+            Err(_) => self.read_on_own_connection(work),
         })
     }
 
     /// Reads on a connection of its own, so that no write waits for it.
-    pub fn read_aside<T>(&self, work: impl FnOnce(Db<'_>) -> rusqlite::Result<T>) -> Result<T> {
-        off_the_workers(|| {
+    pub fn read_on_own_connection<T>(&self, work: impl FnOnce(Db<'_>) -> rusqlite::Result<T>) -> Result<T> {
+        run_blocking(|| {
             self.check_still_there()?;
             let idle = locked(&self.0.readers).pop();
             let mut reader = match idle {
@@ -202,7 +202,7 @@ impl Database {
             writer.busy_timeout(BUSY_TIMEOUT)?;
             was_busy
         };
-        let is_stale = off_the_workers(|| checkpoint(&locked(&self.0.writer))).unwrap_or(true);
+        let is_stale = run_blocking(|| checkpoint(&locked(&self.0.writer))).unwrap_or(true);
         self.0.log_is_stale.store(is_stale, Ordering::Relaxed);
         if is_stale {
             self.start_poller();

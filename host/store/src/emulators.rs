@@ -1,4 +1,5 @@
-//! The emulators that thenar has made. No process id is kept: one could be another's by the time it is used.
+//! The emulators that thenar has made. No process id is kept: one could be another's by the time it
+//! is used.
 
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
@@ -57,13 +58,9 @@ impl EmulatorStore {
                 "INSERT INTO emulators VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
                 params![emulator.id, json(emulator)],
             )?;
-            event.map_or(Ok(()), |(caller, what)| {
-                db.audit(
-                    &Actor::operator(caller),
-                    "emulator",
-                    json!({"id": emulator.id, "event": what, "template": emulator.template}),
-                )
-            })
+            let Some((caller, what)) = event else { return Ok(()) };
+            let detail = json!({"id": emulator.id, "event": what, "template": emulator.template});
+            db.audit(&Actor::operator(caller), "emulator", detail)
         })
     }
 

@@ -81,14 +81,15 @@ fn check_not_denied(decision: Option<&Decision>) -> Result<()> {
 
 impl Db<'_> {
     pub(crate) fn add_event(self, root: &str, event: &Event) -> rusqlite::Result<()> {
-        let sql = "INSERT INTO events SELECT ?1, coalesce(max(number), 0) + 1, ?2 FROM events WHERE root = ?1";
+        let sql = "INSERT INTO events
+                   SELECT ?1, coalesce(max(number), 0) + 1, ?2 FROM events WHERE root = ?1";
         self.announce(Topic::Task(root.into()));
         self.run(sql, params![root, json(event)]).map(drop)
     }
 
     fn add_task(self, task: &Task, root: &str, owner: &str, fingerprint: &str) -> rusqlite::Result<()> {
-        let sql =
-            "INSERT INTO tasks (id, root, owner, caller, status, fingerprint, record) VALUES (?, ?, ?, ?, '', ?, '')";
+        let sql = "INSERT INTO tasks (id, root, owner, caller, status, fingerprint, record)
+                   VALUES (?, ?, ?, ?, '', ?, '')";
         self.run(sql, [&task.id, root, owner, &task.caller, fingerprint])?;
         self.save_task(task)
     }
@@ -110,7 +111,8 @@ impl Db<'_> {
             Task { steps: Vec::new(), rounds: Vec::new(), artifacts: Vec::new(), approval: None, ..task.clone() };
         let before: Option<String> = self.value("SELECT status FROM tasks WHERE id = ?", [&task.id])?;
         // Only a task that has not ended can be a twin, so no other needs its fingerprint.
-        let sql = "UPDATE tasks SET status = ?1, ended = ?2, record = ?3, fingerprint = iif(?2, '', fingerprint) WHERE id = ?4";
+        let sql = "UPDATE tasks SET status = ?1, ended = ?2, record = ?3,
+                   fingerprint = iif(?2, '', fingerprint) WHERE id = ?4";
         self.run(sql, params![word(task.status), task.status.is_final(), json(&bare), task.id])?;
         if task.status == Status::Waiting || before == Some(word(Status::Waiting)) {
             self.announce(Topic::Control);
@@ -140,8 +142,9 @@ impl Db<'_> {
         Ok(Some(task))
     }
 
-    /// Closes what a task that has stopped left open: a step in flight, approvals, and the tasks it called.
-    fn close_remains(self, root: &Task, error: &Error) -> rusqlite::Result<()> {
+    /// Closes what a task that has stopped left open: a step in flight, approvals, and the tasks it
+    /// called.
+    fn close_unfinished_parts(self, root: &Task, error: &Error) -> rusqlite::Result<()> {
         for step in self.steps(&root.id)?.into_iter().filter(|step| step.status == StepStatus::Pending) {
             let step =
                 Step { status: StepStatus::Unknown, error: Some(error.clone().outcome(Outcome::Unknown)), ..step };
@@ -150,18 +153,19 @@ impl Db<'_> {
         }
         self.interrupt_approvals(root)?;
         self.close_rounds(&root.id, error)?;
-        let sql = "SELECT record FROM tasks INDEXED BY tasks_open WHERE NOT ended AND root = ?1 AND id != ?1";
+        let sql = "SELECT record FROM tasks INDEXED BY tasks_open
+                   WHERE NOT ended AND root = ?1 AND id != ?1";
         let children: Vec<Task> = self.records(sql, [&root.id])?;
-        children.into_iter().try_for_each(|child| {
-            self.save_task(&Task { status: Status::after(error), error: Some(error.clone()), ..child })
-        })
+        for child in children {
+            self.save_task(&Task { status: Status::after(error), error: Some(error.clone()), ..child })?;
+        }
+        Ok(())
     }
 
     /// Ends the tasks of a process that has died.
     pub(crate) fn interrupt(self, owner: &str) -> rusqlite::Result<()> {
-        for task in
-            self.records::<Task>("SELECT record FROM tasks WHERE NOT ended AND owner = ? AND id = root", [owner])?
-        {
+        let sql = "SELECT record FROM tasks WHERE NOT ended AND owner = ? AND id = root";
+        for task in self.records::<Task>(sql, [owner])? {
             let steps = self.steps(&task.id)?;
             let any = |wanted: &[StepStatus]| steps.iter().any(|step| wanted.contains(&step.status));
             let outcome = if any(&[StepStatus::Pending, StepStatus::Unknown]) {
@@ -174,7 +178,7 @@ impl Db<'_> {
             let error = Error::new(code::INTERRUPTED, "the process that ran this task ended first")
                 .hint("Nothing is sent again. Look at the phone before starting over.")
                 .outcome(outcome);
-            self.close_remains(&task, &error)?;
+            self.close_unfinished_parts(&task, &error)?;
             self.save_task(&Task { status: Status::Interrupted, paused: false, error: Some(error), ..task })?;
         }
         Ok(())
@@ -211,7 +215,8 @@ impl Journal {
         self.0.write(|db| earlier_task(db, request, &fingerprint))?
     }
 
-    /// Adds an outermost task that this process will run, unless an earlier one answers the request.
+    /// Adds an outermost task that this process will run, unless an earlier one answers the
+    /// request.
     pub fn add_task(&self, request: &NewTask<'_>, task: &Task) -> Result<Admission> {
         self.0.check_not_read_only()?;
         let owner = self.0.owners().own_id()?;
@@ -255,10 +260,8 @@ impl Journal {
     /// Stores an outermost task that has ended, and charges its caller for the time it ran.
     pub fn end_task(&self, task: &Task, ran_ms: u64) -> Result<()> {
         self.0.write(|db| {
-            db.close_remains(
-                task,
-                task.error.as_ref().unwrap_or(&Error::new(code::CANCELLED, "the task that called it has ended")),
-            )?;
+            let cancelled = Error::new(code::CANCELLED, "the task that called it has ended");
+            db.close_unfinished_parts(task, task.error.as_ref().unwrap_or(&cancelled))?;
             db.charge(&task.caller, 0, ran_ms)?;
             db.save_task(task)
         })
@@ -315,8 +318,10 @@ impl Journal {
         let Filter { caller, status, skill, device } = filter;
         let whose = if caller.is_some() { "caller = ?1" } else { "?1 IS NULL" };
         let sql = format!(
-            "SELECT id FROM tasks WHERE {whose} AND seq < ?2 AND id = root AND (?4 IS NULL OR status = ?4)
-             AND (?5 IS NULL OR instr(record ->> 'skill', ?5)) AND (?6 IS NULL OR record ->> 'device' = ?6)
+            "SELECT id FROM tasks WHERE {whose} AND seq < ?2 AND id = root
+             AND (?4 IS NULL OR status = ?4)
+             AND (?5 IS NULL OR instr(record ->> 'skill', ?5))
+             AND (?6 IS NULL OR record ->> 'device' = ?6)
              ORDER BY seq DESC LIMIT ?3"
         );
         self.0.read(|db| {
@@ -328,14 +333,17 @@ impl Journal {
 
     /// The task that holds this phone's lease.
     pub fn holder(&self, phone: &str) -> Result<Option<Task>> {
-        let sql = "SELECT id FROM tasks INDEXED BY tasks_open WHERE NOT ended AND phone = ? ORDER BY seq DESC";
+        let sql = "SELECT id FROM tasks INDEXED BY tasks_open
+                   WHERE NOT ended AND phone = ? ORDER BY seq DESC";
         let Some(id) = self.0.read(|db| db.value::<String>(sql, [phone]))? else { return Ok(None) };
-        Ok(Some(self.task(&id)?).filter(|task| !task.status.is_final()))
+        let task = self.task(&id)?;
+        Ok(if task.status.is_final() { None } else { Some(task) })
     }
 
     /// The outermost tasks that have not ended, on one device or on any.
     pub fn open_tasks(&self, device: Option<&str>) -> Result<Vec<Task>> {
-        let sql = "SELECT record FROM tasks INDEXED BY tasks_open WHERE NOT ended AND id = root AND (?1 IS NULL OR record ->> 'device' = ?1) ORDER BY seq";
+        let sql = "SELECT record FROM tasks INDEXED BY tasks_open WHERE NOT ended AND id = root
+                   AND (?1 IS NULL OR record ->> 'device' = ?1) ORDER BY seq";
         self.0.read(|db| db.records(sql, [device]))
     }
 
@@ -353,7 +361,8 @@ impl Journal {
 
     /// Asks whichever process runs the task to stop it. Gives the id of its outermost task.
     pub fn request_cancel(&self, id: &str) -> Result<String> {
-        let sql = "UPDATE tasks SET cancel = 1 WHERE id = (SELECT root FROM tasks WHERE id = ?) RETURNING id";
+        let sql = "UPDATE tasks SET cancel = 1
+                   WHERE id = (SELECT root FROM tasks WHERE id = ?) RETURNING id";
         let root = self.0.write(|db| {
             db.announce(Topic::Control);
             db.value(sql, [id])

@@ -1,4 +1,5 @@
-//! What is known of markets and publishers. Nothing is put here until its signature has been checked.
+//! What is known of markets and publishers. Nothing is put here until its signature has been
+//! checked.
 
 use std::collections::HashMap;
 
@@ -45,7 +46,8 @@ impl MarketStore {
         self.0.read(|db| db.records("SELECT record FROM markets ORDER BY name", []))
     }
 
-    /// Replaces the market's index, unless another process has saved a newer one. Revocations only accumulate.
+    /// Replaces the market's index, unless another process has saved a newer one. Revocations only
+    /// accumulate.
     pub fn save<'a, T: Serialize + 'a>(
         &self,
         market: &Market,
@@ -82,7 +84,9 @@ impl MarketStore {
             db.run("DELETE FROM markets WHERE name = ?", [name])?;
             db.run("DELETE FROM market_keys WHERE market = ?", [name])?;
             db.run("DELETE FROM listings WHERE market = ?", [name])?;
-            db.run("DELETE FROM revoked WHERE market = ? AND digest NOT IN (SELECT digest FROM packages)", [name])?;
+            let sql = "DELETE FROM revoked
+                       WHERE market = ? AND digest NOT IN (SELECT digest FROM packages)";
+            db.run(sql, [name])?;
             db.audit(&Actor::operator(caller), "market", json!({"removed": name}))
         })
     }
@@ -100,11 +104,14 @@ impl MarketStore {
         self.0.read(|db| db.rows(sql, [name], |row| Ok((row.get(0)?, crate::database::record(row, 1)?))))
     }
 
-    /// The packages that have every word, each with its market. Those with more of them in their name come first.
+    /// The packages that have every word, each with its market. Those with more of them in their
+    /// name come first.
     pub fn search<T: DeserializeOwned>(&self, words: &[&str], limit: u32) -> Result<Vec<(String, T)>> {
         let sql = "SELECT market, record FROM listings
-            WHERE words != '' AND NOT EXISTS (SELECT 1 FROM json_each(?1) WHERE instr(words, value) = 0)
-            ORDER BY (SELECT count(*) FROM json_each(?1) WHERE instr(name, value) > 0) DESC, name LIMIT ?2";
+            WHERE words != ''
+            AND NOT EXISTS (SELECT 1 FROM json_each(?1) WHERE instr(words, value) = 0)
+            ORDER BY (SELECT count(*) FROM json_each(?1) WHERE instr(name, value) > 0) DESC, name
+            LIMIT ?2";
         self.0.read(|db| {
             db.rows(sql, params![json(&words), limit], |row| Ok((row.get(0)?, crate::database::record(row, 1)?)))
         })

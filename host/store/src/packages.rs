@@ -63,10 +63,12 @@ impl PackageStore {
         })
     }
 
-    /// Installs all or none, in place of earlier versions, and pins the keys that signed them. Each comes with its
-    /// file, and its permissions for the audit log.
+    /// Installs all or none, in place of earlier versions, and pins the keys that signed them. Each
+    /// comes with its file, and its permissions for the audit log.
     pub fn install(&self, packages: &[(Grant, Vec<u8>, Value)], caller: &str) -> Result<()> {
-        packages.iter().try_for_each(|(grant, bytes, _)| write_private(&self.path(&grant.digest), bytes))?;
+        for (grant, bytes, _) in packages {
+            write_private(&self.path(&grant.digest), bytes)?;
+        }
         let replaced = self.0.write(|db| {
             let mut replaced = Vec::new();
             for (grant, _, permissions) in packages {

@@ -102,7 +102,7 @@ pub struct Pruner(pub(crate) Database);
 impl Pruner {
     fn artifacts_of(&self, roots: &[String]) -> Result<Vec<Artifact>> {
         let sql = format!("SELECT record FROM artifacts WHERE root {IN_BATCH} AND record ->> 'deleted_at' IS NULL");
-        self.0.read_aside(|db| db.records(&sql, [json(&roots)]))
+        self.0.read_on_own_connection(|db| db.records(&sql, [json(&roots)]))
     }
 
     fn erase_tasks(&self, roots: &[String], rows: Rows, caller: &str) -> Result<Pruned> {
@@ -159,7 +159,7 @@ impl Pruner {
              WHERE {IS_FINISHED} AND created_at <= ?"
         );
         let limits = params![retention.newest.unwrap_or(0), retention.cutoff()];
-        self.0.read_aside(|db| db.rows(&sql, limits, |row| row.get(0)))
+        self.0.read_on_own_connection(|db| db.rows(&sql, limits, |row| row.get(0)))
     }
 
     /// What [`Pruner::prune_tasks`] would delete.
@@ -176,10 +176,12 @@ impl Pruner {
 
     /// The artifacts of tasks that have ended, which the retention does not keep.
     pub fn old_artifacts(&self, retention: Retention) -> Result<Vec<Artifact>> {
-        let sql = "SELECT record FROM (SELECT root, record FROM artifacts WHERE record ->> 'deleted_at' IS NULL
+        let sql = "SELECT record FROM (SELECT root, record FROM artifacts
+                   WHERE record ->> 'deleted_at' IS NULL
                    ORDER BY rowid DESC LIMIT -1 OFFSET ?) AS kept
-                   WHERE record ->> 'created_at' <= ? AND (SELECT ended FROM tasks WHERE id = kept.root)";
-        self.0.read_aside(|db| db.records(sql, params![retention.newest.unwrap_or(0), retention.cutoff()]))
+                   WHERE record ->> 'created_at' <= ?
+                   AND (SELECT ended FROM tasks WHERE id = kept.root)";
+        self.0.read_on_own_connection(|db| db.records(sql, params![retention.newest.unwrap_or(0), retention.cutoff()]))
     }
 
     /// What [`Pruner::prune_artifacts`] would delete.

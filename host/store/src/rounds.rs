@@ -22,8 +22,11 @@ impl Db<'_> {
 
     /// Fails the round that the task's end cut short.
     pub(crate) fn close_rounds(self, task: &str, error: &Error) -> rusqlite::Result<()> {
-        self.rounds(task)?.into_iter().filter(|round| round.status == RoundStatus::Running).try_for_each(|round| {
-            self.save_round(task, &Round { status: RoundStatus::Failed, error: Some(error.clone()), ..round })
-        })
+        for round in self.rounds(task)? {
+            if round.status == RoundStatus::Running {
+                self.save_round(task, &Round { status: RoundStatus::Failed, error: Some(error.clone()), ..round })?;
+            }
+        }
+        Ok(())
     }
 }

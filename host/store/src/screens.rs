@@ -32,12 +32,13 @@ impl ScreenStore {
                 .value("SELECT number FROM refs WHERE device = ? ORDER BY number DESC", [device])?
                 .unwrap_or_default();
             db.run("DELETE FROM refs WHERE device = ? AND number < ?", params![device, i64::from(last) - KEPT_REFS])?;
-            let number = |identity: &&str| {
+            let number = |identity: &&str| -> rusqlite::Result<u32> {
                 if let Some(number) = number_of(db, device, identity)? {
                     return Ok(number);
                 }
                 last += 1;
-                db.run("INSERT INTO refs VALUES (?, ?, ?)", params![device, last, identity]).map(|_| last)
+                db.run("INSERT INTO refs VALUES (?, ?, ?)", params![device, last, identity])?;
+                Ok(last)
             };
             identities.iter().map(number).collect()
         })

@@ -77,7 +77,8 @@ impl StorageAdmin {
             *bytes.entry(part.into()).or_default() += size_of(&entry.path());
         }
         let sql = format!(
-            "SELECT record {KEPT} AND record ->> 'created_at' <= ?1 AND root IN (SELECT id FROM tasks WHERE id = artifacts.root \
+            "SELECT record {KEPT} AND record ->> 'created_at' <= ?1 \
+             AND root IN (SELECT id FROM tasks WHERE id = artifacts.root \
              AND ended AND (?2 IS NULL OR caller = ?2)) ORDER BY rowid LIMIT ?3"
         );
         let before = thenar_core::days_ago(retention_days);
@@ -118,7 +119,8 @@ impl StorageAdmin {
         Ok(freed)
     }
 
-    /// Deletes the files of these artifacts and of no others. Their records stay. Only the operator may call this.
+    /// Deletes the files of these artifacts and of no others. Their records stay. Only the operator
+    /// may call this.
     pub fn clean_up(&self, approved: &[ListedArtifact], retention_days: u32, by: &str) -> Result<Cleanup> {
         if approved.len() > MAX_LISTED {
             return Err(Error::invalid(format!("one cleanup takes {MAX_LISTED} artifacts at most")));

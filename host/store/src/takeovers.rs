@@ -33,9 +33,11 @@ fn actor(caller: &str, device: &str) -> Actor {
 }
 
 impl Db<'_> {
-    /// A phone keeps its name when it restarts, and its identity when it is reached by another name.
+    /// A phone keeps its name when it restarts, and its identity when it is reached by another
+    /// name.
     fn takeover(self, device: &str, phone: &str) -> rusqlite::Result<Option<(TakeoverState, Takeover)>> {
-        let sql = "SELECT seq, open, inputs, record FROM takeovers WHERE device = ? OR phone = ? ORDER BY open DESC, seq DESC LIMIT 1";
+        let sql = "SELECT seq, open, inputs, record FROM takeovers WHERE device = ? OR phone = ?
+                   ORDER BY open DESC, seq DESC LIMIT 1";
         let read = |row: &rusqlite::Row<'_>| {
             Ok((TakeoverState { number: row.get(0)?, open: row.get(1)?, inputs: row.get(2)? }, record(row, 3)?))
         };
@@ -53,10 +55,13 @@ impl TakeoverStore {
 
     /// Whether a person has the phone that the task ran on, under that name or another.
     pub fn covers_task(&self, task: &str) -> Result<bool> {
-        let sql = "SELECT 1 FROM takeovers, tasks WHERE open AND tasks.id = (SELECT root FROM tasks WHERE id = ?)
-                   AND (takeovers.phone = tasks.phone OR takeovers.device = tasks.record ->> 'device')";
+        let sql = "SELECT 1 FROM takeovers, tasks
+                   WHERE open AND tasks.id = (SELECT root FROM tasks WHERE id = ?)
+                   AND (takeovers.phone = tasks.phone
+                        OR takeovers.device = tasks.record ->> 'device')";
         Ok(self.0.read(|db| db.value::<bool>(sql, [task]))?.is_some())
     }
+
     pub fn state(&self, device: &str, phone: &str) -> Result<TakeoverState> {
         Ok(self.0.read(|db| db.takeover(device, phone))?.map(|(state, _)| state).unwrap_or_default())
     }
@@ -80,19 +85,21 @@ impl TakeoverStore {
                 [device, phone, &json(&takeover)],
             )?;
             db.announce(Topic::Control);
-            db.audit(&actor(caller, device), "takeover", json!({})).map(|()| takeover)
+            db.audit(&actor(caller, device), "takeover", json!({}))?;
+            Ok(takeover)
         })
     }
 
     /// Gives whether it was taken over.
     pub fn end(&self, device: &str, phone: &str, caller: &str) -> Result<bool> {
         let sql = "UPDATE takeovers SET open = 0 WHERE open AND (device = ? OR phone = ?)";
-        self.0.write(|db| match db.run(sql, [device, phone])? {
-            0 => Ok(false),
-            _ => {
-                db.announce(Topic::Control);
-                db.audit(&actor(caller, device), "release", json!({})).map(|()| true)
+        self.0.write(|db| {
+            if db.run(sql, [device, phone])? == 0 {
+                return Ok(false);
             }
+            db.announce(Topic::Control);
+            db.audit(&actor(caller, device), "release", json!({}))?;
+            Ok(true)
         })
     }
 

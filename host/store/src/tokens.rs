@@ -73,21 +73,27 @@ impl TokenStore {
     /// Gives whether it was still good.
     pub fn spend_ticket(&self, text: &str, caller: &str) -> Result<bool> {
         let sql = "DELETE FROM tickets WHERE hash = ? AND expires_at > ?";
-        self.0.write(|db| match db.run(sql, [sha256(text), thenar_core::now()])? {
-            0 => Ok(false),
-            _ => db.audit(&Actor::operator(caller), "sign_in", json!({})).map(|()| true),
+        self.0.write(|db| {
+            if db.run(sql, [sha256(text), thenar_core::now()])? == 0 {
+                return Ok(false);
+            }
+            db.audit(&Actor::operator(caller), "sign_in", json!({}))?;
+            Ok(true)
         })
     }
 
     /// Also cancels the tasks that it started.
     pub fn revoke(&self, id: &str, caller: &str) -> Result<()> {
-        let revoked = self.0.write(|db| match db.run("DELETE FROM tokens WHERE id = ?", [id])? {
-            0 => Ok(false),
-            _ => {
-                db.run("UPDATE tasks INDEXED BY tasks_open SET cancel = 1 WHERE NOT ended AND caller = ?", [id])?;
-                db.announce(Topic::Control);
-                db.audit(&Actor::operator(caller), "token_revoke", json!({"id": id})).map(|()| true)
+        let revoked = self.0.write(|db| {
+            if db.run("DELETE FROM tokens WHERE id = ?", [id])? == 0 {
+                return Ok(false);
             }
+            let sql = "UPDATE tasks INDEXED BY tasks_open SET cancel = 1
+                       WHERE NOT ended AND caller = ?";
+            db.run(sql, [id])?;
+            db.announce(Topic::Control);
+            db.audit(&Actor::operator(caller), "token_revoke", json!({"id": id}))?;
+            Ok(true)
         })?;
         if revoked { Ok(()) } else { Err(not_found("token", id).hint("See their ids with: thenar token list")) }
     }

@@ -53,7 +53,8 @@ pub struct VideoStore(pub(crate) Database);
 
 impl VideoStore {
     pub fn save(&self, video: &Video) -> Result<()> {
-        let sql = "INSERT INTO clips (id, live, record) VALUES (?1, ?2, ?3) ON CONFLICT (id) DO UPDATE SET live = ?2, record = ?3";
+        let sql = "INSERT INTO clips (id, live, record) VALUES (?1, ?2, ?3)
+                   ON CONFLICT (id) DO UPDATE SET live = ?2, record = ?3";
         self.0.write(|db| db.run(sql, params![video.id, video.is_live(), json(video)])).map(drop)
     }
 
@@ -70,21 +71,27 @@ impl VideoStore {
 
     /// The latest 50, the newest first.
     pub fn list(&self, device: &str, caller: Option<&str>) -> Result<Vec<Video>> {
-        let sql = "SELECT record FROM clips WHERE record ->> 'device' = ?1 AND (?2 IS NULL OR record ->> 'caller' = ?2) ORDER BY rowid DESC LIMIT 50";
+        let sql = "SELECT record FROM clips WHERE record ->> 'device' = ?1
+                   AND (?2 IS NULL OR record ->> 'caller' = ?2) ORDER BY rowid DESC LIMIT 50";
         self.0.read(|db| db.records(sql, params![device, caller]))
     }
 
     /// The artifacts of a device's recordings, whose files have not been deleted.
     pub fn artifacts(&self, device: &str) -> Result<Vec<thenar_core::Artifact>> {
-        let sql = "SELECT artifacts.record FROM clips JOIN artifacts ON artifacts.id = clips.record ->> 'artifact'
-                   WHERE clips.record ->> 'device' = ? AND artifacts.record ->> 'deleted_at' IS NULL";
+        let sql = "SELECT artifacts.record FROM clips
+                   JOIN artifacts ON artifacts.id = clips.record ->> 'artifact'
+                   WHERE clips.record ->> 'device' = ?
+                   AND artifacts.record ->> 'deleted_at' IS NULL";
         self.0.read(|db| db.records(sql, [device]))
     }
 
     /// What complete videos take, and live ones may come to take.
     pub fn bytes(&self) -> Result<u64> {
-        let sql = "SELECT coalesce(sum(iif(live, clips.record ->> 'max_bytes', artifacts.record ->> 'bytes')), 0) FROM clips \
-                   LEFT JOIN artifacts ON artifacts.id = clips.record ->> 'artifact' AND artifacts.record ->> 'deleted_at' IS NULL";
+        let sql = "SELECT coalesce(sum(
+                       iif(live, clips.record ->> 'max_bytes', artifacts.record ->> 'bytes')
+                   ), 0) FROM clips
+                   LEFT JOIN artifacts ON artifacts.id = clips.record ->> 'artifact'
+                   AND artifacts.record ->> 'deleted_at' IS NULL";
         Ok(self.0.read(|db| db.value::<i64>(sql, []))?.unwrap_or_default() as u64)
     }
 
