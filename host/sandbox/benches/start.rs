@@ -1,5 +1,5 @@
-//! The time to start a Rust skill in the sandbox, beside bare wasmtime's for the same component. It prints JSON for
-//! `tests/bench/run`.
+//! The time to start a Rust skill in the sandbox, beside bare wasmtime's for the same component. It
+//! prints JSON for `tests/bench/run`.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -39,24 +39,22 @@ macro_rules! refuse {
             $(async fn $name(&self, $(_: $argument),*) -> Result<$answer> {
                 Err(Error::invalid("there is no phone"))
             })*
-
-
         }
     };
 }
 
 refuse! {
-look(ViewOptions) -> ScreenInfo;
-find(&str) -> Vec<ElementInfo>;
-wait_until(&str, u32) -> ScreenInfo;
-act(Action) -> Change;
-scroll_to(Search) -> Change;
-collect(Search) -> Collection;
-finish_verify(Vec<String>) -> bool;
-screenshot(thenar_core::ScreenshotOptions) -> Picture;
-run_device_op(DeviceOp) -> Value;
-read_text(ViewOptions) -> ScreenInfo;
-locate(&str) -> ElementInfo;
+    look(ViewOptions) -> ScreenInfo;
+    find(&str) -> Vec<ElementInfo>;
+    wait_until(&str, u32) -> ScreenInfo;
+    act(Action) -> Change;
+    scroll_to(Search) -> Change;
+    collect(Search) -> Collection;
+    finish_verify(Vec<String>) -> bool;
+    screenshot(thenar_core::ScreenshotOptions) -> Picture;
+    run_device_op(DeviceOp) -> Value;
+    read_text(ViewOptions) -> ScreenInfo;
+    locate(&str) -> ElementInfo;
 }
 
 #[async_trait]
@@ -77,11 +75,15 @@ fn median(mut seconds: Vec<f64>) -> f64 {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> wasmtime::Result<()> {
-    let (engine, cache) = (Engine::default(), tempfile::tempdir()?);
-    let (component, mut linker) = (Component::new(&engine, WASM)?, Linker::<()>::new(&engine));
+    let engine = Engine::default();
+    let cache = tempfile::tempdir()?;
+    let component = Component::new(&engine, WASM)?;
+    let mut linker = Linker::<()>::new(&engine);
     linker.define_unknown_imports_as_traps(&component)?;
-    let (linked, sandbox) = (linker.instantiate_pre(&component)?, Sandbox::new(cache.path().into()));
-    let (mut bare, mut sandboxed) = (Vec::new(), Vec::new());
+    let linked = linker.instantiate_pre(&component)?;
+    let sandbox = Sandbox::new(cache.path().into());
+    let mut bare = Vec::new();
+    let mut sandboxed = Vec::new();
     // Each side makes a store and an instance, and drops both.
     for _ in 0..ROUNDS {
         let began = Instant::now();

@@ -67,16 +67,16 @@ impl Compiler {
     }
 
     #[allow(unsafe_code, reason = "wasmtime cannot check compiled code")]
-    fn cached(&self, file: &Path) -> Option<Compiled> {
+    fn read_cache(&self, file: &Path) -> Option<Compiled> {
         if checksum_of(file).ok()? != std::fs::read_to_string(checksum_path(file)).ok()? {
             return None;
         }
-        // SAFETY: only `keep` writes this file, whole and never in place, in a folder private to
-        // the user, and it still has the checksum that `keep` gave it.
+        // SAFETY: only `write_cache` writes this file, whole and never in place, in a folder
+        // private to the user, and it still has the checksum that `write_cache` gave it.
         unsafe { Compiled::deserialize_file(self.linker.engine(), file) }.ok()
     }
 
-    fn keep(&self, file: &Path, compiled: &Compiled) -> wasmtime::Result<()> {
+    fn write_cache(&self, file: &Path, compiled: &Compiled) -> wasmtime::Result<()> {
         let next = tempfile::NamedTempFile::new_in(&self.cache)?;
         std::fs::write(&next, compiled.serialize()?)?;
         next.as_file().sync_all()?;
@@ -93,12 +93,12 @@ impl Compiler {
             )
         };
         let file = self.cache.join(format!("{}-{:016x}.cwasm", component.digest(), self.compatibility));
-        let compiled = match self.cached(&file) {
+        let compiled = match self.read_cache(&file) {
             Some(compiled) => compiled,
             None => {
                 let compiled = Compiled::new(self.linker.engine(), component.bytes()?).map_err(invalid)?;
                 // Without the cache the next start is slower, and no more.
-                let _ = self.keep(&file, &compiled);
+                let _ = self.write_cache(&file, &compiled);
                 compiled
             }
         };

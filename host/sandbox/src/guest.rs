@@ -86,10 +86,11 @@ pub(crate) fn explain(ending: &wasmtime::Error) -> Error {
         return error.clone();
     }
     let cause = shorten(&ending.root_cause().to_string(), 300);
-    let blown = ["resource limit exceeded", "too much data", "no free keys", "beyond capacity", "exceeds limit"];
+    let limit_messages =
+        ["resource limit exceeded", "too much data", "no free keys", "beyond capacity", "exceeds limit"];
     let error = match ending.downcast_ref::<Trap>() {
         Some(Trap::StackOverflow) => Error::new(code::LIMIT_EXCEEDED, "the skill ran out of stack"),
-        None if blown.iter().any(|words| cause.contains(words)) => {
+        None if limit_messages.iter().any(|words| cause.contains(words)) => {
             Error::new(code::LIMIT_EXCEEDED, format!("the skill went past a limit: {cause}"))
         }
         _ => Error::new(code::SKILL_TRAPPED, format!("the skill crashed: {cause}"))

@@ -24,11 +24,10 @@ impl From<Error> for wit::Failure {
 
 impl From<wit::Failure> for Error {
     fn from(failure: wit::Failure) -> Self {
-        let details = Some(failure.details)
-            .filter(|json| json.len() <= MAX_DETAILS)
-            .and_then(|json| serde_json::from_str(&json).ok());
+        let details =
+            if failure.details.len() <= MAX_DETAILS { serde_json::from_str(&failure.details).ok() } else { None };
         let error = Self {
-            hint: Some(shorten(&failure.hint, 1_000)).filter(|hint| !hint.is_empty()),
+            hint: if failure.hint.is_empty() { None } else { Some(shorten(&failure.hint, 1_000)) },
             details: details.unwrap_or_default(),
             ..Self::new(&shorten(&failure.code, 64), shorten(&failure.message, 2_000))
         };
@@ -48,10 +47,10 @@ impl From<ScreenInfo> for wit::Screen {
 }
 
 impl From<ElementInfo> for wit::Element {
-    fn from(
-        ElementInfo { target, role, labels, text, id, states, partial, bounds: [left, top, right, bottom] }: ElementInfo,
-    ) -> Self {
-        let extra = partial.then(|| ("match".into(), "partial".into())).into_iter().collect();
+    fn from(element: ElementInfo) -> Self {
+        let ElementInfo { target, role, labels, text, id, states, partial, bounds } = element;
+        let [left, top, right, bottom] = bounds;
+        let extra = if partial { vec![("match".into(), "partial".into())] } else { Vec::new() };
         Self {
             target,
             role,
