@@ -20,36 +20,41 @@ pub fn permissions(skill: &Permissions) -> String {
 }
 
 pub fn findings(findings: &[Finding]) -> String {
-    let line = |finding: &Finding| {
+    let mut text = String::new();
+    for finding in findings {
         let level = if finding.level == Level::Fail { style("fails  ").red() } else { style("warning").yellow() };
-        format!("{level}  {} ({}, {})\n", plain(&finding.message), plain(&finding.check), word(finding.basis))
-    };
-    findings.iter().map(line).collect()
+        let message = plain(&finding.message);
+        text += &format!("{level}  {message} ({}, {})\n", plain(&finding.check), word(finding.basis));
+    }
+    text
 }
 
 fn preview(preview: &PolicyPreview) -> String {
-    let rows = [("  allows", &preview.allow), ("  asks", &preview.ask), ("  denies", &preview.deny)];
     row("policy", &format!("in {}", preview.apps.join(", ")))
-        + &rows.map(|(heading, what)| row(heading, &what.join(", "))).concat()
+        + &row("  allows", &preview.allow.join(", "))
+        + &row("  asks", &preview.ask.join(", "))
+        + &row("  denies", &preview.deny.join(", "))
 }
 
 fn skills(report: &Report) -> String {
-    let manifest = report.manifest.iter().flat_map(|manifest| &manifest.skills);
-    let one = |(skill, audited): (_, &thenar_market::audit::Audited)| {
-        format!("{}{}\n\n", crate::report::permissions(skill), audited.policy.iter().map(preview).collect::<String>())
-    };
-    manifest.zip(&report.skills).map(one).collect()
+    let Some(manifest) = &report.manifest else { return String::new() };
+    let mut text = String::new();
+    for (skill, audited) in manifest.skills.iter().zip(&report.skills) {
+        text += &crate::report::permissions(skill);
+        text.extend(audited.policy.iter().map(preview));
+        text += "\n\n";
+    }
+    text
 }
 
 pub fn audit(report: &Report, signed: &str) -> String {
-    let name = report
-        .package
-        .iter()
-        .zip(&report.version)
-        .map(|(name, version)| format!("{name} {version}, "))
-        .collect::<String>();
+    let name = match (&report.package, &report.version) {
+        (Some(name), Some(version)) => format!("{name} {version}, "),
+        _ => String::new(),
+    };
     let verdict = if report.passed {
-        "Passed. The code was not run: the sandbox holds it to these permissions, and it may misuse them."
+        "Passed. The code was not run: the sandbox holds it to these permissions, \
+         and it may misuse them."
     } else {
         "Failed."
     };
@@ -57,15 +62,21 @@ pub fn audit(report: &Report, signed: &str) -> String {
 }
 
 pub fn offer(offer: &Offer) -> String {
-    let (about, signed) = (&offer.package.manifest.package, offer.signed());
-    let replaces = offer.replaces.as_ref().map(|old| format!(", replacing {old}")).unwrap_or_default();
-    let changes = offer.changes.iter().map(|change| {
-        format!("{}  {}\n", if change.wider { style("WIDER  ").red() } else { style("changed") }, plain(&change.what))
-    });
-    let details =
-        if offer.needs_consent { skills(&offer.audit) + &findings(&offer.audit.findings) } else { String::new() };
-    let head = format!("{} {}{replaces}, sha256 {}\n{signed}", about.name, about.version, offer.package.digest());
-    format!("{head}\n\n{details}{}", changes.collect::<String>())
+    let about = &offer.package.manifest.package;
+    let mut text = format!("{} {}", about.name, about.version);
+    if let Some(old) = &offer.replaces {
+        text += &format!(", replacing {old}");
+    }
+    text += &format!(", sha256 {}\n{}\n\n", offer.package.digest(), offer.signed());
+    if offer.needs_consent {
+        text += &skills(&offer.audit);
+        text += &findings(&offer.audit.findings);
+    }
+    for change in &offer.changes {
+        let mark = if change.wider { style("WIDER  ").red() } else { style("changed") };
+        text += &format!("{mark}  {}\n", plain(&change.what));
+    }
+    text
 }
 
 pub fn why_it_asks(offer: &Offer) -> String {
