@@ -22,7 +22,7 @@ pub enum Command {
     New {
         folder: PathBuf,
         /// A flow is steps in the manifest, and needs no toolchain
-        #[arg(long, default_value = "flow", value_parser = PossibleValuesParser::new(Language::NAMES).try_map(|name| name.parse::<Language>()))]
+        #[arg(long, default_value = "flow", value_parser = language_parser())]
         lang: Language,
     },
     /// Make a flow, with its test, of tasks that succeeded
@@ -70,79 +70,100 @@ pub struct Test {
     junit: Option<PathBuf>,
 }
 
+fn language_parser() -> impl TypedValueParser<Value = Language> {
+    PossibleValuesParser::new(Language::NAMES).try_map(|name| name.parse::<Language>())
+}
+
 /// The package in a file, or the one that a folder builds into.
 pub fn load(path: &Path) -> Result<Loaded> {
-    match path.is_dir() {
-        true => Loaded::new(&path.to_string_lossy(), Project::open(path)?.build()?),
-        false => Loaded::read(path),
-    }
+    if path.is_dir() { Loaded::new(&path.to_string_lossy(), Project::open(path)?.build()?) } else { Loaded::read(path) }
 }
 
 fn save(context: &Context, manifest: &Manifest, package: &[u8], file: &Path) -> Result<ExitCode> {
     write_file(file, package)?;
     let name = &manifest.package.name;
-    let saved = json!({"package": name, "file": file.to_string_lossy(), "digest": thenar_core::sha256(package)});
+    let digest = thenar_core::sha256(package);
+    let saved = json!({"package": name, "file": file.to_string_lossy(), "digest": digest});
     let size = package.len().div_ceil(1024);
     context.out.show(&saved, || one_line(&format!("Packed {name} into {} ({size} KiB).", file.display())))
 }
 
 /// Why a case failed: its steps, the guest's log and stack, and the last screen.
 fn describe_failure(result: &TestResult) -> String {
-    let problems =
-        result.problems.iter().map(|problem| one_line(&format!("{}, line {}: {problem}", result.file, result.line)));
-    let task = result.task.steps.iter().map(report::step).chain([report::result(&result.task, |_| PathBuf::new())]);
-    let view = result.screen.iter().flat_map(|view| view.lines()).map(|line| format!("  │ {}", one_line(line)));
-    problems.chain(task).chain(["The last screen:".into()]).chain(view).collect::<Vec<_>>().join("\n")
+    let mut lines: Vec<String> = Vec::new();
+    for problem in &result.problems {
+        lines.push(one_line(&format!("{}, line {}: {problem}", result.file, result.line)));
+    }
+    lines.extend(result.task.steps.iter().map(report::step));
+    lines.push(report::result(&result.task, |_| PathBuf::new()));
+    lines.push("The last screen:".into());
+    for line in result.screen.as_deref().unwrap_or_default().lines() {
+        lines.push(format!("  │ {}", one_line(line)));
+    }
+    lines.join("\n")
+}
+
+fn describe_result(result: &TestResult) -> String {
+    let name = one_line(&result.name);
+    if result.passed {
+        return format!("{} {name}", style("✓").green());
+    }
+    format!("{} {name}\n  {}", style("✗").red(), describe_failure(result).replace('\n', "\n  "))
+}
+
+fn junit_case(result: &TestResult) -> junit::Case {
+    let failure =
+        result.problems.first().map(|first| (first.clone(), strip_ansi_codes(&describe_failure(result)).into_owned()));
+    junit::Case { suite: result.file.clone(), name: result.name.clone(), duration_ms: result.duration_ms, failure }
+}
+
+/// `None` for the built-in phone.
+fn virtual_phone_path(device: Option<&str>) -> Result<Option<PathBuf>> {
+    match device {
+        None | Some("virtual") => Ok(None),
+        Some(device) => match device.strip_prefix("virtual:") {
+            Some(path) => Ok(Some(PathBuf::from(path))),
+            None => Err(Error::invalid("tests run on virtual phones only")
+                .hint("Record this one first: thenar virtual record DIR")),
+        },
+    }
 }
 
 impl Test {
+    fn suites(&self) -> Result<Vec<Suite>> {
+        if !self.suite.is_empty() {
+            return self.suite.iter().map(|path| Suite::read(path)).collect();
+        }
+        if self.folder.is_file() {
+            return Suite::all_in(self.folder.parent().unwrap_or(Path::new(".")));
+        }
+        Project::open(&self.folder)?;
+        Suite::all_in(&self.folder)
+    }
+
     async fn run(self, context: &Context) -> Result<ExitCode> {
-        let phone = match context.device.as_deref() {
-            None | Some("virtual") => None,
-            Some(device) => Some(device.strip_prefix("virtual:").map(PathBuf::from).ok_or_else(|| {
-                Error::invalid("tests run on virtual phones only")
-                    .hint("Record this one first: thenar virtual record DIR")
-            })?),
-        };
-        let suites = match self.suite.as_slice() {
-            [] if self.folder.is_file() => Suite::all_in(self.folder.parent().unwrap_or(Path::new(".")))?,
-            [] => Project::open(&self.folder).and_then(|_| Suite::all_in(&self.folder))?,
-            named => named.iter().map(|path| Suite::read(path)).collect::<Result<_>>()?,
-        };
+        let phone = virtual_phone_path(context.device.as_deref())?;
+        let suites = self.suites()?;
         let all = || suites.iter().flat_map(|suite| suite.cases.iter().map(move |case| (suite, case)));
         let chosen: Vec<_> = all().filter(|(_, case)| case.get_ref().name.contains(&self.case)).collect();
         if chosen.is_empty() {
             let names = all().map(|(_, case)| &case.get_ref().name);
             return Err(Error::unknown(thenar_core::code::NOT_FOUND, "case", &self.case, names));
         }
-        let (machine, mut results) = (context.machine()?, Vec::new());
+        let machine = context.machine()?;
+        let mut results = Vec::new();
         let runner = TestRunner { package: load(&self.folder)?, runtime: context.sandbox()?, phone };
         for (suite, case) in chosen {
             let result = runner.run(suite, case).await?;
-            match (context.out.json, result.passed, one_line(&result.name)) {
-                (true, ..) => {}
-                (_, true, name) => say(format!("{} {name}", style("✓").green())),
-                (_, false, name) => {
-                    say(format!("{} {name}\n  {}", style("✗").red(), describe_failure(&result).replace('\n', "\n  ")))
-                }
+            if !context.out.json {
+                say(describe_result(&result));
             }
             results.push(result);
         }
         machine.catalog.prune_compiled()?;
         if let Some(file) = &self.junit {
-            let case = |result: &TestResult| junit::Case {
-                suite: result.file.clone(),
-                name: result.name.clone(),
-                duration_ms: result.duration_ms,
-                failure: result
-                    .problems
-                    .first()
-                    .map(|first| (first.clone(), strip_ansi_codes(&describe_failure(result)).into())),
-            };
-            write_file(
-                file,
-                junit::xml(&runner.package.manifest.package.name, &results.iter().map(case).collect::<Vec<_>>()),
-            )?;
+            let cases: Vec<junit::Case> = results.iter().map(junit_case).collect();
+            write_file(file, junit::xml(&runner.package.manifest.package.name, &cases))?;
         }
         let failed = results.iter().filter(|result| !result.passed).count();
         let passed = results.len() - failed;
@@ -159,12 +180,14 @@ async fn learn(context: &Context, tasks: &[String], folder: &Path) -> Result<Exi
     let Learned { project, actions, steps, notes, .. } = &learned;
     let name = &project.manifest.skills[0].name;
     context.out.show(&learned.summary(&result), || {
-        let test = match result.passed {
-            true => "Its test passes, with no model.".into(),
-            false => format!("Its test fails, so it needs your hand:\n{}", describe_failure(&result)),
+        let test = if result.passed {
+            "Its test passes, with no model.".into()
+        } else {
+            format!("Its test fails, so it needs your hand:\n{}", describe_failure(&result))
         };
         let notes: String = notes.iter().map(|note| format!("\nnote: {}", one_line(note))).collect();
-        let (steps, actions) = (counted(*steps, "step"), counted(*actions, "action"));
+        let steps = counted(*steps, "step");
+        let actions = counted(*actions, "action");
         let made = one_line(&format!("Made {name} in {}: {steps} from {actions}.", folder.display()));
         format!("{}\n{made} {test}{notes}", printable(&project.manifest.text))
     })?;
@@ -175,12 +198,15 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::New { folder, lang } => {
-                let (manifest, folder) = (scaffold(&folder, lang)?.manifest, folder.to_string_lossy());
-                let made =
-                    json!({"folder": folder, "package": manifest.package.name, "skill": manifest.skills[0].name});
+                let manifest = scaffold(&folder, lang)?.manifest;
+                let folder = folder.to_string_lossy();
+                let package = &manifest.package.name;
+                let skill = &manifest.skills[0].name;
+                let made = json!({"folder": folder, "package": package, "skill": skill});
                 context.out.show(&made, || {
-                    let next = "thenar skill test\n  thenar run . --device virtual\n  thenar skill build";
-                    format!("Made {} in {}. In that folder, try:\n  {next}", manifest.skills[0].name, one_line(&folder))
+                    let next = "thenar skill test\n  thenar run . --device virtual\n  \
+                                thenar skill build";
+                    format!("Made {skill} in {}. In that folder, try:\n  {next}", one_line(&folder))
                 })
             }
             Self::Build { folder, output } => {

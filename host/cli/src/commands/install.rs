@@ -119,17 +119,61 @@ fn skills(offer: &Offer) -> Vec<&str> {
 }
 
 fn to_json(offer: &Offer) -> Value {
-    let (package, about) = (&offer.package, &offer.package.manifest.package);
+    let package = &offer.package;
+    let about = &package.manifest.package;
     let key = Some(&package.provenance.key).filter(|key| !key.is_empty());
     json!({
-        "package": about.name, "version": about.version, "digest": package.digest(), "skills": skills(offer),
-        "key": key, "replaces": offer.replaces, "changes": offer.changes, "warnings": offer.audit.findings,
+        "package": about.name,
+        "version": about.version,
+        "digest": package.digest(),
+        "skills": skills(offer),
+        "key": key,
+        "replaces": offer.replaces,
+        "changes": offer.changes,
+        "warnings": offer.audit.findings,
     })
 }
 
 async fn install(context: &Context, engine: &Engine, offer: Offer, ask: Ask) -> Result<ExitCode> {
     grant(engine, std::slice::from_ref(&offer), ask).await?;
     context.out.show(&to_json(&offer), || format!("Installed {}.", skills(&offer).join(", ")))
+}
+
+async fn install_lock_file(
+    context: &Context,
+    client: &Client<'_>,
+    file: &Path,
+    agreement: &Agreement,
+) -> Result<ExitCode> {
+    let lock = Lock::read(client, file).await?;
+    for market in lock.new_markets() {
+        let key = fingerprint(&market.key);
+        tell(format!("Adds the market {} at {}, with the key {key}.\n", market.name, market.source));
+    }
+    let adds_market = lock.new_markets().next().is_some();
+    let ask = if adds_market && !agreement.yes { Ask::Always } else { Ask::unless_agreed(agreement) };
+    grant(client.engine, &lock.offers, ask).await?;
+    lock.add_markets(client)?;
+    let installed: Vec<Value> = lock.offers.iter().map(to_json).collect();
+    let names: Vec<&str> = lock.offers.iter().flat_map(skills).collect();
+    let text = if names.is_empty() {
+        "The lock file lists nothing.".into()
+    } else {
+        format!("Installed {}.", names.join(", "))
+    };
+    context.out.show(&json!({"installed": installed}), || text)
+}
+
+fn write_lock_file(context: &Context, client: &Client<'_>, file: &Path) -> Result<ExitCode> {
+    let LockCounts { packages, copied } = Lock::write(client, file)?;
+    context.out.show(&json!({"file": file, "packages": packages, "copied": copied}), || {
+        let file = file.display();
+        let mut text = format!("Packages locked in {file}: {packages}.");
+        if copied != 0 {
+            text += &format!(" Take {file}.d with it: no remote market has {copied} of them.");
+        }
+        text
+    })
 }
 
 /// Gives what was installed, if there was something newer.
@@ -139,31 +183,37 @@ async fn update_one(client: &Client<'_>, old: &Grant, ask: Ask) -> Result<Option
     let installed = thenar_package::Manifest::parse(&old.name, old.manifest.as_bytes())?.package.version;
     if thenar_market::version(&installed)? >= listing.version {
         let entries = client.engine.catalog.skills()?;
-        let entry = entries.iter().find(|entry| entry.digest() == old.digest);
-        let usable = entry.map_or(Ok(()), |entry| client.engine.catalog.check_not_revoked(entry));
-        let older = listing.revoked.is_none().then(|| format!(" You can then install {}.", listing.version));
-        let hint = format!(
-            "There is no newer version. Wait for one, or run: thenar skill remove {}.{}",
-            listing.name,
-            older.unwrap_or_default()
-        );
-        return usable.map(|()| None).map_err(|error| error.hint(hint));
+        if let Some(entry) = entries.iter().find(|entry| entry.digest() == old.digest)
+            && let Err(error) = client.engine.catalog.check_not_revoked(entry)
+        {
+            let mut hint =
+                format!("There is no newer version. Wait for one, or run: thenar skill remove {}.", listing.name);
+            if listing.revoked.is_none() {
+                hint += &format!(" You can then install {}.", listing.version);
+            }
+            return Err(error.hint(hint));
+        }
+        return Ok(None);
     }
     let offer = client.offer(&market, &listing).await?;
-    grant(client.engine, std::slice::from_ref(&offer), ask).await.map(|()| Some(offer))
+    grant(client.engine, std::slice::from_ref(&offer), ask).await?;
+    Ok(Some(offer))
 }
 
 /// One that is refused does not hold back the others.
 async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, ask: Ask) -> Result<ExitCode> {
-    let mut grants = name.map_or_else(
-        || client.engine.services.store.packages.grants(),
-        |name| Ok(vec![client.engine.catalog.grant(name)?]),
-    )?;
+    let mut grants = match name {
+        Some(name) => vec![client.engine.catalog.grant(name)?],
+        None => client.engine.services.store.packages.grants()?,
+    };
     grants.retain(|grant| !grant.provenance.market.is_empty());
-    if let (Some(name), true) = (name, grants.is_empty()) {
+    if let Some(name) = name
+        && grants.is_empty()
+    {
         return Err(Error::invalid(format!("{name} did not come from a market")).hint("Give the newer file instead."));
     }
-    let (mut updated, mut failures) = (Vec::new(), Vec::new());
+    let mut updated: Vec<Value> = Vec::new();
+    let mut failures: Vec<Error> = Vec::new();
     for market in client.markets(None)? {
         let own: Vec<Grant> = grants.extract_if(.., |grant| grant.provenance.market == market.name).collect();
         if own.is_empty() {
@@ -175,16 +225,28 @@ async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, ask:
         }
         for old in &own {
             match update_one(client, old, ask).await {
-                Ok(offer) => updated.extend(offer.as_ref().map(to_json)),
+                Ok(Some(offer)) => updated.push(to_json(&offer)),
+                Ok(None) => {}
                 Err(error) => failures.push(error),
             }
         }
     }
-    grants.iter().for_each(|grant| tell(format!("{} is not updated: its market has been removed.", grant.name)));
-    let lines = updated.iter().map(|one| format!("Updated {} to {}.", one["package"], one["version"]).replace('"', ""));
-    let text = lines.collect::<Vec<_>>().join("\n");
+    for grant in &grants {
+        tell(format!("{} is not updated: its market has been removed.", grant.name));
+    }
+    let mut lines = Vec::new();
+    for offer in &updated {
+        let line = format!("Updated {} to {}.", offer["package"], offer["version"]);
+        lines.push(line.replace('"', ""));
+    }
+    let text = lines.join("\n");
     if let Some(last) = failures.pop() {
-        failures.iter().map(out::error_text).chain((!text.is_empty()).then_some(text)).for_each(tell);
+        for failure in &failures {
+            tell(out::error_text(failure));
+        }
+        if !text.is_empty() {
+            tell(text);
+        }
         return Err(last.detail("updated", updated));
     }
     context
@@ -193,7 +255,8 @@ async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, ask:
 }
 
 fn audit(context: &Context, engine: &Engine, file: &Path) -> Result<ExitCode> {
-    let (name, (bytes, signed)) = (file.to_string_lossy(), read_package(file)?);
+    let name = file.to_string_lossy();
+    let (bytes, signed) = read_package(file)?;
     let mut report = Auditor::local(engine)?.audit(&name, &bytes);
     if let Some((market, reason)) = engine.services.store.markets.revocation(&report.digest)? {
         report.fail("revoked", thenar_gate::revoked(&market, "it", &reason).message);
@@ -208,18 +271,28 @@ fn audit(context: &Context, engine: &Engine, file: &Path) -> Result<ExitCode> {
         None => "Unsigned: nothing proves who made it.".into(),
     };
     let mut value = json!(report);
-    value["signature"] = json!(signer.map(|signer| json!({"valid": signer.is_ok(), "key": signer.ok()})));
+    value["signature"] = match signer {
+        Some(signer) => json!({"valid": signer.is_ok(), "key": signer.ok()}),
+        None => Value::Null,
+    };
     context.out.show(&value, || review::audit(&report, &signed))?;
     Ok(if report.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn sign(context: &Context, file: &Path, key: &Path) -> Result<ExitCode> {
-    let (loaded, path) = (Loaded::read(file)?, signature_path(file));
-    let (about, bytes) = (&loaded.manifest.package, loaded.bytes()?);
+    let loaded = Loaded::read(file)?;
+    let path = signature_path(file);
+    let about = &loaded.manifest.package;
+    let bytes = loaded.bytes()?;
     let signed = signature::sign(key, SKILL, &bytes)?;
     let key = signature::signer(&about.name, SKILL, &bytes, &signed)?;
     write_file(&path, signed.as_bytes())?;
-    let value = json!({"package": about.name, "signature": path, "key": key, "fingerprint": fingerprint(&key)});
+    let value = json!({
+        "package": about.name,
+        "signature": path,
+        "key": key,
+        "fingerprint": fingerprint(&key),
+    });
     context.out.show(&value, || {
         format!("Signed {} with {}. Keep {} beside it.", about.name, fingerprint(&key), path.display())
     })
@@ -235,51 +308,21 @@ impl Command {
             Self::Install { package: Some(file), agreement, .. } | Self::Update { package: Some(file), agreement }
                 if is_file(&file) =>
             {
-                install(context, &engine, Offer::of_file(&engine, Path::new(&file))?, Ask::unless_agreed(&agreement))
-                    .await
+                let offer = Offer::of_file(&engine, Path::new(&file))?;
+                install(context, &engine, offer, Ask::unless_agreed(&agreement)).await
             }
             Self::Install { package: Some(name), market, agreement, .. } => {
                 let (market, listing) = client.find_fresh(&name.parse()?, market.as_deref()).await?;
-                install(context, &engine, client.offer(&market, &listing).await?, Ask::unless_agreed(&agreement)).await
+                let offer = client.offer(&market, &listing).await?;
+                install(context, &engine, offer, Ask::unless_agreed(&agreement)).await
             }
             Self::Install { lock, agreement, .. } => {
-                let lock = Lock::read(&client, &lock.unwrap_or_default()).await?;
-                for market in lock.new_markets() {
-                    tell(format!(
-                        "Adds the market {} at {}, with the key {}.\n",
-                        market.name,
-                        market.source,
-                        fingerprint(&market.key)
-                    ));
-                }
-                let adds_market = lock.new_markets().next().is_some();
-                let ask = if adds_market && !agreement.yes { Ask::Always } else { Ask::unless_agreed(&agreement) };
-                grant(&engine, &lock.offers, ask).await?;
-                lock.add_markets(&client)?;
-                let installed: Vec<Value> = lock.offers.iter().map(to_json).collect();
-                let names: Vec<&str> = lock.offers.iter().flat_map(skills).collect();
-                let text = if names.is_empty() {
-                    "The lock file lists nothing.".into()
-                } else {
-                    format!("Installed {}.", names.join(", "))
-                };
-                context.out.show(&json!({"installed": installed}), || text)
+                install_lock_file(context, &client, &lock.unwrap_or_default(), &agreement).await
             }
             Self::Update { package, agreement } => {
                 update(context, &client, package.as_deref(), Ask::unless_agreed(&agreement)).await
             }
-            Self::Lock { file } => {
-                let LockCounts { packages, copied } = Lock::write(&client, &file)?;
-                context.out.show(&json!({"file": file, "packages": packages, "copied": copied}), || {
-                    let file = file.display();
-                    let copies = if copied == 0 {
-                        String::new()
-                    } else {
-                        format!(" Take {file}.d with it: no remote market has {copied} of them.")
-                    };
-                    format!("Packages locked in {file}: {packages}.{copies}")
-                })
-            }
+            Self::Lock { file } => write_lock_file(context, &client, &file),
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
-use thenar_core::Result;
 use thenar_core::text::{quote, shorten};
+use thenar_core::{Error, Result};
 use thenar_market::signature::fingerprint;
 use thenar_market::{Client, Listing, Wanted};
 use thenar_store::Market;
@@ -12,6 +12,8 @@ use thenar_store::Market;
 use crate::out::{self, table, tell};
 use crate::review::{self, plain, row};
 use crate::{CALLER, Context};
+
+const NO_MARKET: &str = "There is no market. Add one with: thenar market add SOURCE";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -54,15 +56,17 @@ pub enum Command {
 }
 
 fn list(context: &Context, markets: &[Market], revoked: &[String]) -> Result<ExitCode> {
-    let rows = markets.iter().map(|one| {
-        [one.name.clone(), one.packages.to_string(), one.expires_at.clone(), fingerprint(&one.key), one.source.clone()]
+    let rows = markets.iter().map(|market| {
+        [
+            market.name.clone(),
+            market.packages.to_string(),
+            market.expires_at.clone(),
+            fingerprint(&market.key),
+            market.source.clone(),
+        ]
     });
     context.out.show(&json!({"markets": markets, "revoked": revoked}), || {
-        table(
-            ["MARKET", "PACKAGES", "EXPIRES", "KEY", "SOURCE"],
-            rows,
-            "There is no market. Add one with: thenar market add SOURCE",
-        )
+        table(["MARKET", "PACKAGES", "EXPIRES", "KEY", "SOURCE"], rows, NO_MARKET)
     })
 }
 
@@ -92,7 +96,8 @@ fn to_json(market: &str, listing: &Listing) -> Value {
 }
 
 async fn refresh(context: &Context, client: &Client<'_>, name: Option<&str>) -> Result<ExitCode> {
-    let (mut fresh, mut failures) = (Vec::new(), Vec::new());
+    let mut fresh = Vec::new();
+    let mut failures: Vec<Error> = Vec::new();
     for market in client.markets(name)? {
         match client.refresh(&market).await {
             Ok(market) => fresh.push(market),
@@ -100,17 +105,42 @@ async fn refresh(context: &Context, client: &Client<'_>, name: Option<&str>) -> 
         }
     }
     let revoked = revoked(client)?;
-    let last = failures.pop();
-    failures.iter().map(out::error_text).for_each(tell);
-    last.map_or_else(|| list(context, &fresh, &revoked), |error| Err(error.detail("revoked", revoked.clone())))
+    let Some(last) = failures.pop() else { return list(context, &fresh, &revoked) };
+    for failure in &failures {
+        tell(out::error_text(failure));
+    }
+    Err(last.detail("revoked", revoked))
+}
+
+fn search(context: &Context, client: &Client<'_>, query: &str, limit: u32) -> Result<ExitCode> {
+    warn_of_expiry(client)?;
+    let mut found = client.search(query, limit.saturating_add(1))?;
+    let more = found.len() > limit as usize;
+    found.truncate(limit as usize);
+    let rows = found.iter().map(|(market, listing)| {
+        let summary = shorten(&plain(listing.summary()), 80);
+        [listing.name.clone(), listing.version.to_string(), market.clone(), summary]
+    });
+    let packages: Vec<Value> = found.iter().map(|(market, listing)| to_json(market, listing)).collect();
+    let none = if client.markets(None)?.is_empty() { NO_MARKET } else { "No package has those words." };
+    context.out.show(&json!({"packages": packages, "more": more}), || {
+        let rest = if more { "\nThere are more. Add a word, or raise --limit." } else { "" };
+        table(["PACKAGE", "VERSION", "MARKET", ""], rows, none) + rest
+    })
 }
 
 fn show(context: &Context, client: &Client<'_>, wanted: &Wanted, market: Option<&str>) -> Result<ExitCode> {
-    let ((_, versions), (market, listing)) = (client.versions(&wanted.name, market)?, client.find(wanted, market)?);
+    let (_, versions) = client.versions(&wanted.name, market)?;
+    let (market, listing) = client.find(wanted, market)?;
+    let mut version_values = Vec::new();
+    let mut version_labels = Vec::new();
+    for listed in &versions {
+        version_values.push(json!({"version": listed.version, "revoked": listed.revoked}));
+        let mark = if listed.revoked.is_some() { " (revoked)" } else { "" };
+        version_labels.push(format!("{}{mark}", listed.version));
+    }
     let mut value = to_json(&market.name, &listing);
-    value["versions"] = versions.iter().map(|one| json!({"version": one.version, "revoked": one.revoked})).collect();
-    let versions =
-        versions.iter().map(|one| format!("{}{}", one.version, if one.revoked.is_some() { " (revoked)" } else { "" }));
+    value["versions"] = Value::Array(version_values);
     let keys = client.engine.services.store.markets.market_keys(listing.publisher())?;
     let rows = [
         row("REVOKED", &listing.revoked.as_deref().map(quote).unwrap_or_default()),
@@ -119,12 +149,14 @@ fn show(context: &Context, client: &Client<'_>, wanted: &Wanted, market: Option<
         row("sha256", &listing.digest),
         row("licence", listing.license.as_deref().unwrap_or_default()),
         row("source", listing.repository.as_deref().unwrap_or_default()),
-        row("versions", &versions.collect::<Vec<_>>().join(", ")),
+        row("versions", &version_labels.join(", ")),
     ];
-    let skills: String = listing.skills.iter().map(|skill| review::permissions(skill) + "\n\n").collect();
-    let (name, version, summary) = (&listing.name, &listing.version, quote(&plain(listing.summary())));
-    let text =
-        format!("{name} {version}  {summary}{}\n\n{skills}{}", rows.concat(), review::findings(&listing.warnings));
+    let summary = quote(&plain(listing.summary()));
+    let mut text = format!("{} {}  {summary}{}\n\n", listing.name, listing.version, rows.concat());
+    for skill in &listing.skills {
+        text += &format!("{}\n\n", review::permissions(skill));
+    }
+    text += &review::findings(&listing.warnings);
     context.out.show(&value, || text.trim_end().into())
 }
 
@@ -147,25 +179,7 @@ impl Command {
                 context.out.show(&json!({"removed": name}), || format!("Removed {name}."))
             }
             Self::Refresh { name } => refresh(context, &client, name.as_deref()).await,
-            Self::Search { words, limit } => {
-                warn_of_expiry(&client)?;
-                let mut found = client.search(&words.join(" "), limit.saturating_add(1))?;
-                let more = found.len() > limit as usize;
-                found.truncate(limit as usize);
-                let rows = found.iter().map(|(market, one)| {
-                    [one.name.clone(), one.version.to_string(), market.clone(), shorten(&plain(one.summary()), 80)]
-                });
-                let packages: Vec<Value> = found.iter().map(|(market, one)| to_json(market, one)).collect();
-                let none = if client.markets(None)?.is_empty() {
-                    "There is no market. Add one with: thenar market add SOURCE"
-                } else {
-                    "No package has those words."
-                };
-                context.out.show(&json!({"packages": packages, "more": more}), || {
-                    let rest = if more { "\nThere are more. Add a word, or raise --limit." } else { "" };
-                    table(["PACKAGE", "VERSION", "MARKET", ""], rows, none) + rest
-                })
-            }
+            Self::Search { words, limit } => search(context, &client, &words.join(" "), limit),
             Self::Show { package, market } => {
                 warn_of_expiry(&client)?;
                 show(context, &client, &package.parse()?, market.as_deref())

@@ -1,12 +1,12 @@
 //! Running a market.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde_json::json;
 use thenar_core::Result;
-use thenar_market::MarketAdmin;
 use thenar_market::signature::{fingerprint, public_key};
+use thenar_market::{MarketAdmin, Wanted};
 
 use super::install::SigningKey;
 use crate::{Context, review};
@@ -80,19 +80,20 @@ pub enum Command {
     },
 }
 
+fn name_of_folder(folder: &Path) -> String {
+    let absolute = std::path::absolute(folder).unwrap_or_default();
+    let name = absolute.file_name().unwrap_or_default().to_string_lossy();
+    name.to_lowercase().replace([' ', '_', '.'], "-")
+}
+
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::Init { folder, name, registry, signing } => {
-                let own = std::path::absolute(&folder).unwrap_or_default();
-                let name = name.unwrap_or_else(|| {
-                    own.file_name().unwrap_or_default().to_string_lossy().to_lowercase().replace([' ', '_', '.'], "-")
-                });
+                let name = name.unwrap_or_else(|| name_of_folder(&folder));
                 let made = MarketAdmin::init(&folder, &name, registry.as_deref(), &signing.path()?)?.summary();
-                let key = &made.fingerprint;
-                context.out.show(&made, || {
-                    format!("Made the market {name}. Its users run: thenar market add SOURCE --key {key}")
-                })
+                let command = format!("thenar market add SOURCE --key {}", made.fingerprint);
+                context.out.show(&made, || format!("Made the market {name}. Its users run: {command}"))
             }
             Self::Publish { file, own } => {
                 let (mut admin, key) = own.open()?;
@@ -101,25 +102,33 @@ impl Command {
                 context.out.show(&listing, || format!("{warnings}Published {} {}.", listing.name, listing.version))
             }
             Self::Revoke { package, reason, own } => {
-                let ((mut admin, key), wanted) = (own.open()?, package.parse()?);
+                let (mut admin, key) = own.open()?;
+                let wanted: Wanted = package.parse()?;
                 let versions = admin.revoke(&wanted, &reason, &key)?;
                 let revoked = json!({"package": wanted.name, "revoked": versions});
                 context.out.show(&revoked, || format!("Revoked {} {}.", wanted.name, versions.join(", ")))
             }
             Self::Renew(own) => {
                 let (mut admin, key) = own.open()?;
-                let renewed = admin.renew(&key).map(|()| admin.summary())?;
+                admin.renew(&key)?;
+                let renewed = admin.summary();
                 context.out.show(&renewed, || format!("Valid until {}.", renewed.expires_at))
             }
             Self::Trust { publisher, public_key: given, remove, own } => {
-                let ((mut admin, key), given) = (own.open()?, public_key(&given)?);
+                let (mut admin, key) = own.open()?;
+                let given = public_key(&given)?;
                 if remove {
                     admin.distrust(&publisher, &given, &key)?;
                 } else {
                     admin.trust(&publisher, &given, &key)?;
                 }
                 let is = if remove { "is no longer" } else { "is" };
-                let bound = json!({"publisher": publisher, "key": given, "fingerprint": fingerprint(&given), "trusted": !remove});
+                let bound = json!({
+                    "publisher": publisher,
+                    "key": given,
+                    "fingerprint": fingerprint(&given),
+                    "trusted": !remove,
+                });
                 context.out.show(&bound, || format!("{} {is} a key of {publisher}.", fingerprint(&given)))
             }
             Self::Site { market, output } => {

@@ -24,11 +24,15 @@ pub enum Command {
     Remove { name: String },
 }
 
+fn to_json(name: &str, key: &str) -> Value {
+    json!({"name": name, "key": key, "fingerprint": fingerprint(key)})
+}
+
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let store = &context.machine()?.store;
         let pinned = store.markets.pinned_keys()?;
-        let to_json = |name: &str, key: &str| json!({"name": name, "key": key, "fingerprint": fingerprint(key)});
+
         match self {
             Self::List => {
                 let all: Vec<Value> = pinned.iter().map(|(name, key)| to_json(name, key)).collect();
@@ -44,12 +48,8 @@ impl Command {
             }
             Self::Remove { name } => {
                 if pinned.iter().all(|(other, _)| *other != name) {
-                    return Err(Error::unknown(
-                        code::NOT_FOUND,
-                        "publisher",
-                        &name,
-                        pinned.iter().map(|(name, _)| name),
-                    ));
+                    let names = pinned.iter().map(|(name, _)| name);
+                    return Err(Error::unknown(code::NOT_FOUND, "publisher", &name, names));
                 }
                 store.markets.forget_publisher(&name, CALLER)?;
                 context.out.show(&json!({"removed": name}), || format!("No key of {name} is pinned now."))

@@ -32,7 +32,10 @@ pub enum Command {
 fn describe(entry: &Entry) -> String {
     let skill = &entry.skill;
     let input = |(name, schema): (&String, &Value)| {
-        let kind = schema.get("enum").map_or_else(|| schema["type"].as_str().unwrap_or("any").into(), Value::to_string);
+        let kind = match schema.get("enum") {
+            Some(choices) => choices.to_string(),
+            None => schema["type"].as_str().unwrap_or("any").to_owned(),
+        };
         let need = if skill.requires(name) {
             "required".into()
         } else {
@@ -40,7 +43,8 @@ fn describe(entry: &Entry) -> String {
         };
         [name.clone(), kind, need, schema["description"].as_str().unwrap_or_default().into()]
     };
-    let (package, limits) = (&entry.package, skill.limits);
+    let package = &entry.package;
+    let limits = skill.limits;
     format!(
         "{}\n  limits   {} actions, {} s, {} MiB of memory\n  package  {} {}, {}, sha256 {}\n\n{}",
         report::permissions(skill),
@@ -60,11 +64,10 @@ impl Command {
         match self {
             Self::List => {
                 let machine = context.machine()?;
-                let (skills, is_revoked) =
-                    (machine.catalog.skills()?, |entry: &Entry| machine.catalog.check_not_revoked(entry).is_err());
+                let skills = machine.catalog.skills()?;
                 let rows = skills.iter().map(|entry| {
-                    let about =
-                        if is_revoked(entry) { "REVOKED".into() } else { shorten(&entry.skill.description, 100) };
+                    let is_revoked = machine.catalog.check_not_revoked(entry).is_err();
+                    let about = if is_revoked { "REVOKED".into() } else { shorten(&entry.skill.description, 100) };
                     [entry.skill.name.clone(), entry.package.name.clone(), about]
                 });
                 let listed: Vec<_> = skills.iter().map(|entry| entry.info()).collect();
