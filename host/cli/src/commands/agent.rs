@@ -55,25 +55,32 @@ impl Args {
 }
 
 fn describe(draft: &Draft) -> String {
-    let rows = |name: &str, lines: &[String]| lines.iter().map(|line| review::row(name, line)).collect::<String>();
-    let author =
-        draft.model.as_deref().map_or("a fixed figure for this rule".into(), |model| format!("by {model}'s own word"));
-    format!(
-        "{}{}{}{}",
-        one_line(&draft.goal),
-        rows("assumes", &draft.assumptions),
-        rows("checks", &draft.acceptance.conditions()),
-        review::row("sure", &format!("{:.0}%, {author}", draft.confidence * 100.0)),
-    )
+    let mut text = one_line(&draft.goal);
+    for assumption in &draft.assumptions {
+        text += &review::row("assumes", assumption);
+    }
+    for condition in draft.acceptance.conditions() {
+        text += &review::row("checks", &condition);
+    }
+    let author = match &draft.model {
+        Some(model) => format!("by {model}'s own word"),
+        None => "a fixed figure for this rule".to_owned(),
+    };
+    text + &review::row("sure", &format!("{:.0}%, {author}", draft.confidence * 100.0))
 }
 
 fn command_line(context: &Context, draft: &Draft) -> String {
     let Acceptance { app, activity, expect } = &draft.acceptance;
-    let flags = [("device", &context.device), ("app", app), ("activity", activity)];
-    let flags = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
-    let flags = flags.chain(expect.iter().map(|condition| ("expect", condition)));
-    let flags: String = flags.map(|(flag, value)| format!(" --{flag}={}", thenar_android::quote(value))).collect();
-    one_line(&format!("thenar agent{flags} -- {}", thenar_android::quote(&draft.goal)))
+    let mut line = String::from("thenar agent");
+    for (flag, value) in [("device", &context.device), ("app", app), ("activity", activity)] {
+        if let Some(value) = value {
+            line += &format!(" --{flag}={}", thenar_android::quote(value));
+        }
+    }
+    for condition in expect {
+        line += &format!(" --expect={}", thenar_android::quote(condition));
+    }
+    one_line(&format!("{line} -- {}", thenar_android::quote(&draft.goal)))
 }
 
 impl Command {

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
-use thenar_core::Result;
 use thenar_core::text::word;
+use thenar_core::{Approval, Result};
 use thenar_engine::Answer;
 use thenar_store::ApprovalFilter;
 
@@ -32,30 +32,33 @@ pub enum Command {
     },
 }
 
+fn describe(approval: &Approval) -> String {
+    format!("{}\n  {}, task {}", report::approval(approval), word(approval.status), approval.task)
+}
+
+fn describe_all(approvals: &[Approval]) -> String {
+    if approvals.is_empty() {
+        return "Nothing waits for approval.".into();
+    }
+    approvals.iter().map(describe).collect::<Vec<_>>().join("\n")
+}
+
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let machine = context.machine_to_stop()?;
-        let described = |approval: &thenar_core::Approval| {
-            format!("{}\n  {}, task {}", report::approval(approval), word(approval.status), approval.task)
-        };
+
         let approval = match self {
             Self::List { all, limit, after } => {
                 let filter = if all { ApprovalFilter::All } else { ApprovalFilter::Pending };
                 machine.store.journal.recover()?;
                 let approvals = machine.store.approvals.list(filter, after.as_deref(), limit.saturating_add(1))?;
                 let (approvals, next) = thenar_core::page(approvals, limit, |approval| approval.id.clone());
-                let text = || {
-                    approvals
-                        .iter()
-                        .map(described)
-                        .reduce(|all, next| all + "\n" + &next)
-                        .unwrap_or("Nothing waits for approval.".into())
-                };
-                return context.out.show(&serde_json::json!({"approvals": approvals, "next": next}), text);
+                let listed = serde_json::json!({"approvals": approvals, "next": next});
+                return context.out.show(&listed, || describe_all(&approvals));
             }
             Self::Approve { id } => machine.tasks.decide(&id, Answer::Approve, CALLER)?,
             Self::Deny { id } => machine.tasks.decide(&id, Answer::Deny, CALLER)?,
         };
-        context.out.show(&approval, || described(&approval))
+        context.out.show(&approval, || describe(&approval))
     }
 }

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use serde_json::json;
 use thenar_core::text::one_line;
 use thenar_core::{Error, Result, code};
+use thenar_store::ArtifactStore;
 
 use crate::Context;
 use crate::out::table;
@@ -21,46 +22,48 @@ pub enum Command {
     Compare { before: String, after: String },
 }
 
+fn save(context: &Context, artifacts: &ArtifactStore, id: &str, output: PathBuf) -> Result<ExitCode> {
+    let artifact = artifacts.get(id)?;
+    let content = artifacts.content(&artifact)?;
+    let file = if output.is_dir() { output.join(artifact.file_name()) } else { output };
+    let has_content = file.metadata().is_ok_and(|old| old.is_file() && old.len() > 0);
+    if has_content && super::read_file(&file)? != content {
+        return Err(
+            Error::new(code::CONFLICT, format!("{} exists already", file.display())).hint("Name another file with -o.")
+        );
+    }
+    super::write_file(&file, content)?;
+    let saved = json!({"artifact": artifact, "file": file.to_string_lossy()});
+    context.out.show(&saved, || one_line(&format!("Saved {}", file.display())))
+}
+
+fn compare(context: &Context, artifacts: &ArtifactStore, before: &str, after: &str) -> Result<ExitCode> {
+    let before = artifacts.get(before)?;
+    let after = artifacts.get(after)?;
+    let comparison = thenar_machine::compare(artifacts, &before, &after)?;
+    let number = |value: Option<f64>| value.map_or("-".into(), |value| value.to_string());
+    let rows = comparison.metrics.iter().map(|row| {
+        [
+            row.metric.clone(),
+            number(row.before),
+            number(row.after),
+            row.direction.clone(),
+            format!("±{}", row.threshold),
+        ]
+    });
+    let heading = ["METRIC", "BEFORE", "AFTER", "DIRECTION", "STABLE WITHIN"];
+    context
+        .out
+        .show(&comparison, || format!("{}\n{}", table(heading, rows, "The phone gave no metrics."), comparison.caveat))
+}
+
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let machine = context.machine()?;
+        let artifacts = &machine.store.artifacts;
         match self {
-            Self::Get { id, output } => {
-                let artifact = machine.store.artifacts.get(&id)?;
-                let (content, output) = (machine.store.artifacts.content(&artifact)?, output.unwrap_or(".".into()));
-                let file = if output.is_dir() { output.join(artifact.file_name()) } else { output };
-                if file.metadata().is_ok_and(|old| old.is_file() && old.len() > 0)
-                    && super::read_file(&file)? != content
-                {
-                    return Err(Error::new(code::CONFLICT, format!("{} exists already", file.display()))
-                        .hint("Name another file with -o."));
-                }
-                super::write_file(&file, content)?;
-                context.out.show(&json!({"artifact": artifact, "file": file.to_string_lossy()}), || {
-                    one_line(&format!("Saved {}", file.display()))
-                })
-            }
-            Self::Compare { before, after } => {
-                let comparison = thenar_machine::compare(
-                    &machine.store.artifacts,
-                    &machine.store.artifacts.get(&before)?,
-                    &machine.store.artifacts.get(&after)?,
-                )?;
-                let number = |value: Option<f64>| value.map_or("-".into(), |value| value.to_string());
-                let rows = comparison.metrics.iter().map(|row| {
-                    [
-                        row.metric.clone(),
-                        number(row.before),
-                        number(row.after),
-                        row.direction.clone(),
-                        format!("±{}", row.threshold),
-                    ]
-                });
-                let heading = ["METRIC", "BEFORE", "AFTER", "DIRECTION", "STABLE WITHIN"];
-                context.out.show(&comparison, || {
-                    format!("{}\n{}", table(heading, rows, "The phone gave no metrics."), comparison.caveat)
-                })
-            }
+            Self::Get { id, output } => save(context, artifacts, &id, output.unwrap_or(".".into())),
+            Self::Compare { before, after } => compare(context, artifacts, &before, &after),
         }
     }
 }

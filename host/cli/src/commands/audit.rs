@@ -34,7 +34,13 @@ impl Command {
             Self::Verify { head } => {
                 let (head, entries) = machine.store.audit.verify(head.as_deref().map(str::trim))?;
                 let text = || format!("The audit log is whole. Entries: {entries}.\nhead {}", head.hash);
-                context.out.show(&json!({"valid": true, "entries": entries, "seq": head.seq, "head": head.hash}), text)
+                let verified = json!({
+                    "valid": true,
+                    "entries": entries,
+                    "seq": head.seq,
+                    "head": head.hash,
+                });
+                context.out.show(&verified, text)
             }
             Self::Export if context.out.json => {
                 let mut entries = machine.store.audit.entries(i64::MAX, u32::MAX)?;

@@ -18,20 +18,25 @@ pub enum Command {
     },
 }
 
+fn used_of_limit(used: u64, limit: Option<u32>) -> String {
+    match limit {
+        Some(limit) => format!("{used} of {limit}"),
+        None => used.to_string(),
+    }
+}
+
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let machine = context.machine()?;
-        let (clients, limits) = (machine.store.budgets.usage(None)?, &machine.config.budget);
+        let clients = machine.store.budgets.usage(None)?;
+        let limits = &machine.config.budget;
         match self {
             Self::Show => {
-                let of = |used: u64, limit: Option<u32>| {
-                    limit.map_or(used.to_string(), |limit| format!("{used} of {limit}"))
-                };
                 let row = |usage: &Usage| {
                     [
                         usage.client.clone(),
-                        of(usage.actions, limits.client_actions),
-                        of(usage.duration_ms / 1_000, limits.client_seconds),
+                        used_of_limit(usage.actions, limits.client_actions),
+                        used_of_limit(usage.duration_ms / 1_000, limits.client_seconds),
                     ]
                 };
                 context.out.show(&json!({"limits": limits, "clients": clients}), || {

@@ -24,7 +24,10 @@ impl Command {
                 let takeover = thenar_machine::take_over(&context.machine_to_stop()?.services, device, CALLER).await?;
                 context.out.show(&takeover, || {
                     let device = one_line(&takeover.device);
-                    format!("{device} is yours. Use it in your hand or in thenar open, then run: thenar device release")
+                    format!(
+                        "{device} is yours. Use it in your hand or in thenar open, \
+                         then run: thenar device release"
+                    )
                 })
             }
             Self::Release => {

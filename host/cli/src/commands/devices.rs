@@ -16,15 +16,15 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
         let rows = devices
             .iter()
             .map(|device| [device.id.clone(), device.state.clone(), device.model.clone().unwrap_or_default()]);
-        let fixes = devices
-            .iter()
-            .filter_map(|device| device.problem.as_ref())
-            .chain(&problems)
-            .map(|problem| format!("\n\n{}", error_text(problem)));
-        let taken = devices
-            .iter()
-            .filter(|device| device.taken_over)
-            .map(|one| format!("\n\n{} is taken over. To end that: thenar device release", one_line(&one.id)));
-        table(["DEVICE", "STATE", "MODEL"], rows, "") + &fixes.chain(taken).collect::<String>()
+        let mut text = table(["DEVICE", "STATE", "MODEL"], rows, "");
+        let device_problems = devices.iter().filter_map(|device| device.problem.as_ref());
+        for problem in device_problems.chain(&problems) {
+            text += &format!("\n\n{}", error_text(problem));
+        }
+        for device in devices.iter().filter(|device| device.taken_over) {
+            let id = one_line(&device.id);
+            text += &format!("\n\n{id} is taken over. To end that: thenar device release");
+        }
+        text
     })
 }

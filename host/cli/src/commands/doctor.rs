@@ -9,7 +9,7 @@ use thenar_core::text::one_line;
 use thenar_core::{Result, Task};
 use thenar_engine::{Approvals, Request};
 use thenar_machine::Machine;
-use thenar_readiness::Health;
+use thenar_readiness::{Health, Readiness};
 
 use crate::out::table;
 use crate::{CALLER, Context};
@@ -41,13 +41,12 @@ async fn exercise(machine: &Machine, device: &str) -> Result<Vec<Attempt>> {
             ..Request::new(machine.catalog.skill(skill)?, input, CALLER)
         };
         let Task { skill, error, steps, duration_ms, notes, output, .. } = machine.tasks.run(request).await?;
-        let (passed, duration_ms) = (error.is_none(), duration_ms.unwrap_or_default());
         attempts.push(Attempt {
             skill,
-            passed,
+            passed: error.is_none(),
             error: error.map(|error| error.code),
             steps: steps.len(),
-            duration_ms,
+            duration_ms: duration_ms.unwrap_or_default(),
             notes,
         });
         Ok(output)
@@ -70,44 +69,54 @@ async fn exercise(machine: &Machine, device: &str) -> Result<Vec<Attempt>> {
     Ok(attempts)
 }
 
+fn describe(readiness: &Readiness) -> String {
+    let mut text = format!("thenar {} on {} {}", readiness.version, std::env::consts::OS, std::env::consts::ARCH);
+    for finding in &readiness.findings {
+        let mark = match finding.health {
+            Health::Ok => style("✓").green(),
+            Health::Warning => style("!").yellow(),
+            Health::Problem => style("✗").red(),
+        };
+        text += &format!("\n{mark} {:<7} {}", finding.name, one_line(&finding.detail));
+        if let Some(fix) = &finding.fix {
+            text += &format!("\n{:10}{}", "", one_line(fix));
+        }
+    }
+    text
+}
+
+fn attempt_row(attempt: &Attempt) -> [String; 5] {
+    [
+        attempt.skill.clone(),
+        attempt.error.clone().unwrap_or("ok".into()),
+        attempt.steps.to_string(),
+        attempt.duration_ms.to_string(),
+        attempt.notes.join(" "),
+    ]
+}
+
 impl Args {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let machine = context.machine()?;
         let readiness = thenar_readiness::readiness(&machine.engine, context.device.as_deref()).await;
         let mut report = json!(readiness);
-        let mut text = format!("thenar {} on {} {}", readiness.version, std::env::consts::OS, std::env::consts::ARCH);
-        for finding in &readiness.findings {
-            let mark = match finding.health {
-                Health::Ok => style("✓").green(),
-                Health::Warning => style("!").yellow(),
-                Health::Problem => style("✗").red(),
-            };
-            text += &format!("\n{mark} {:<7} {}", finding.name, one_line(&finding.detail));
-            text.extend(finding.fix.iter().map(|fix| format!("\n{:10}{}", "", one_line(fix))));
-        }
+        let mut text = describe(&readiness);
         let mut healthy = readiness.ready;
-        if let (true, true, Some(device)) = (self.exercise, readiness.ready, &readiness.device) {
-            let (facts, attempts) =
-                (thenar_readiness::inspect(&machine.services, device).await?, exercise(&machine, device).await);
+        if self.exercise
+            && readiness.ready
+            && let Some(device) = &readiness.device
+        {
+            let facts = thenar_readiness::inspect(&machine.services, device).await?;
+            let attempts = exercise(&machine, device).await;
             machine.tasks.shut_down(Duration::ZERO).await;
             let attempts = attempts?;
             healthy = attempts.iter().all(|attempt| attempt.passed);
-            let row = |attempt: &Attempt| {
-                [
-                    attempt.skill.clone(),
-                    attempt.error.clone().unwrap_or("ok".into()),
-                    attempt.steps.to_string(),
-                    attempt.duration_ms.to_string(),
-                    attempt.notes.join(" "),
-                ]
-            };
-            let attempts_text = table(["SKILL", "RESULT", "STEPS", "MS", "NOTES"], attempts.iter().map(row), "");
-            text += &format!(
-                "\n\ndisplay {}, battery {}\n{attempts_text}\nThis report holds no text from the phone's screen.",
-                json!(facts.display),
-                json!(facts.battery)
-            );
-            (report["phone"], report["exercise"]) = (json!(facts), json!(attempts));
+            text += &format!("\n\ndisplay {}, battery {}\n", json!(facts.display), json!(facts.battery));
+            let heading = ["SKILL", "RESULT", "STEPS", "MS", "NOTES"];
+            text += &table(heading, attempts.iter().map(attempt_row), "");
+            text += "\nThis report holds no text from the phone's screen.";
+            report["phone"] = json!(facts);
+            report["exercise"] = json!(attempts);
         }
         context.out.show(&report, || text)?;
         Ok(ExitCode::from(u8::from(!healthy)))

@@ -67,17 +67,23 @@ pub enum Command {
     },
 }
 
+fn row(emulator: &Emulator) -> [String; 5] {
+    let kept = if emulator.connected {
+        "connected".to_owned()
+    } else if let Some(time) = &emulator.expires_at {
+        format!("until {} UTC", &time[11..19])
+    } else {
+        "for good".to_owned()
+    };
+    let mut state = word(emulator.state);
+    if let Some(problem) = &emulator.problem {
+        state += &format!(": {problem}");
+    }
+    [emulator.id.clone(), emulator.key.clone().unwrap_or_default(), emulator.template.clone(), kept, state]
+}
+
 async fn show_all(context: &Context, machine: &Machine) -> Result<ExitCode> {
     let all = machine.fleet.registry.list().await?;
-    let row = |emulator: &Emulator| {
-        let kept = match (&emulator.expires_at, emulator.connected) {
-            (_, true) => "connected".into(),
-            (Some(time), _) => format!("until {} UTC", &time[11..19]),
-            _ => "for good".into(),
-        };
-        let state = word(emulator.state) + &emulator.problem.iter().map(|why| format!(": {why}")).collect::<String>();
-        [emulator.id.clone(), emulator.key.clone().unwrap_or_default(), emulator.template.clone(), kept, state]
-    };
     let none = "There are none. Try: thenar emulator create --key mine --template virtual";
     context.out.show(&json!({"emulators": all, "capacity": machine.config.emulators.capacity}), || {
         table(["DEVICE", "KEY", "TEMPLATE", "KEPT", "STATE"], all.iter().map(row), none)
@@ -85,7 +91,8 @@ async fn show_all(context: &Context, machine: &Machine) -> Result<ExitCode> {
 }
 
 async fn start(machine: &Machine, name: &str) -> Result<Emulator> {
-    let (last, began) = (Mutex::new(String::new()), std::time::Instant::now());
+    let last = Mutex::new(String::new());
+    let began = std::time::Instant::now();
     let progress = |what: &str| {
         if std::mem::replace(&mut *thenar_core::locked(&last), what.into()) != what {
             tell(format!("{:>3} s  {what}", began.elapsed().as_secs()));
@@ -127,20 +134,17 @@ async fn set_up(
         setup = registry.plan_setup(template, api_level).await?;
     }
     context.out.show(&setup, || {
-        let lines = setup.needs.iter().map(|need| {
-            format!(
-                "{} {}: {}\n",
-                if need.present { style("✓").green() } else { style("✗").red() },
-                need.name,
-                one_line(&need.detail)
-            )
-        });
+        let mut text = String::new();
+        for need in &setup.needs {
+            let mark = if need.present { style("✓").green() } else { style("✗").red() };
+            text += &format!("{mark} {}: {}\n", need.name, one_line(&need.detail));
+        }
         if !setup.needs[0].present {
-            return lines.collect::<String>() + "Next: get sdkmanager, as the first line says";
+            return text + "Next: get sdkmanager, as the first line says";
         }
         let next =
             if setup.needs.iter().all(|need| need.present) { "create --key mine" } else { "setup --accept-licence" };
-        format!("{}Next: thenar emulator {next} --template {}", lines.collect::<String>(), setup.template)
+        format!("{text}Next: thenar emulator {next} --template {}", setup.template)
     })
 }
 
@@ -161,15 +165,10 @@ impl Command {
             }
             Self::List => return show_all(context, &machine).await,
             Self::Recover { emulator: None } => {
-                for emulator in machine
-                    .fleet
-                    .registry
-                    .list()
-                    .await?
-                    .iter()
-                    .filter(|emulator| emulator.state == EmulatorState::Interrupted)
-                {
-                    machine.fleet.recover(&emulator.id, CALLER).await?;
+                for emulator in machine.fleet.registry.list().await? {
+                    if emulator.state == EmulatorState::Interrupted {
+                        machine.fleet.recover(&emulator.id, CALLER).await?;
+                    }
                 }
                 return show_all(context, &machine).await;
             }
@@ -184,9 +183,10 @@ impl Command {
                 return set_up(context, &machine.fleet.registry, mode, template.as_deref(), api_level).await;
             }
         };
-        context.out.show(&emulator, || match (emulator.state, &emulator.id) {
-            (EmulatorState::Running, id) => format!("{id} is running. Use it with: --device {id}"),
-            (state, id) => format!("{id} is {}. Start it with: thenar emulator start {id}", word(state)),
+        let id = &emulator.id;
+        context.out.show(&emulator, || match emulator.state {
+            EmulatorState::Running => format!("{id} is running. Use it with: --device {id}"),
+            state => format!("{id} is {}. Start it with: thenar emulator start {id}", word(state)),
         })
     }
 }

@@ -19,7 +19,8 @@ pub struct Args {
     #[arg(long, value_name = "ID")]
     scenario: Vec<String>,
     /// Attempts at each
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100))]
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=100))]
     repeat: u32,
     /// Score this task, which has run already, and run nothing
     #[arg(long, value_name = "ID", conflicts_with = "repeat")]
@@ -30,40 +31,59 @@ pub struct Args {
 }
 
 fn row(name: &str, tally: &Tally) -> [String; 9] {
-    let failures =
-        tally.failures.iter().filter(|(_, count)| **count > 0).map(|(kind, count)| format!("{count} {kind}"));
-    let [p50, p95, rounds, calls, tokens, retries] =
-        [tally.p50_ms, tally.p95_ms, tally.rounds, tally.calls, tally.tokens, tally.retries].map(|sum| sum.to_string());
-    let passed = format!("{}/{}", tally.passed, tally.attempts);
-    [name.into(), passed, p50, p95, rounds, calls, tokens, retries, failures.collect::<Vec<_>>().join(", ")]
+    let mut failures = Vec::new();
+    for (kind, count) in &tally.failures {
+        if *count > 0 {
+            failures.push(format!("{count} {kind}"));
+        }
+    }
+    [
+        name.into(),
+        format!("{}/{}", tally.passed, tally.attempts),
+        tally.p50_ms.to_string(),
+        tally.p95_ms.to_string(),
+        tally.rounds.to_string(),
+        tally.calls.to_string(),
+        tally.tokens.to_string(),
+        tally.retries.to_string(),
+        failures.join(", "),
+    ]
 }
 
 fn describe(report: &Report) -> String {
     let heading = ["SCENARIO", "PASSED", "P50 MS", "P95 MS", "ROUNDS", "CALLS", "TOKENS", "RETRIES", "FAILURES"];
     let rows = report.scenarios.iter().map(|line| row(&line.id, &line.tally)).chain([row("all", &report.total)]);
-    let failed = report.scenarios.iter().flat_map(|line| line.scores.iter().map(move |score| (line, score)));
-    let why = failed.filter_map(|(line, score)| {
-        Some(format!("\n{}", one_line(&format!("{} ({}): {}", line.id, score.task, score.problems.first()?))))
-    });
+
     let models: Vec<&str> = report.models.iter().map(String::as_str).collect();
     let planner = if models.is_empty() { "no model".into() } else { models.join(", ") };
     let title = one_line(&format!("{} {}, with {planner}", report.suite, report.version));
-    format!("{title}\n{}{}", table(heading, rows, ""), why.collect::<String>())
+    let mut text = format!("{title}\n{}", table(heading, rows, ""));
+    for scenario in &report.scenarios {
+        for score in &scenario.scores {
+            if let Some(problem) = score.problems.first() {
+                text += "\n";
+                text += &one_line(&format!("{} ({}): {problem}", scenario.id, score.task));
+            }
+        }
+    }
+    text
 }
 
 fn as_junit(report: &Report) -> String {
-    let cases = report.scenarios.iter().flat_map(|line| {
-        line.scores.iter().enumerate().map(|(place, score)| junit::Case {
-            suite: format!("{} {}", report.suite, report.version),
-            name: if place == 0 { line.id.clone() } else { format!("{} #{}", line.id, place + 1) },
-            duration_ms: score.duration_ms,
-            failure: score
-                .problems
-                .first()
-                .map(|first| (first.clone(), format!("task {}\n{}", score.task, score.problems.join("\n")))),
-        })
-    });
-    junit::xml(&report.suite, &cases.collect::<Vec<_>>())
+    let mut cases = Vec::new();
+    for scenario in &report.scenarios {
+        for (index, score) in scenario.scores.iter().enumerate() {
+            let id = &scenario.id;
+            let details = format!("task {}\n{}", score.task, score.problems.join("\n"));
+            cases.push(junit::Case {
+                suite: format!("{} {}", report.suite, report.version),
+                name: if index == 0 { id.clone() } else { format!("{id} #{}", index + 1) },
+                duration_ms: score.duration_ms,
+                failure: score.problems.first().map(|first| (first.clone(), details)),
+            });
+        }
+    }
+    junit::xml(&report.suite, &cases)
 }
 
 impl Args {
@@ -82,12 +102,14 @@ impl Args {
             Some(device) => device.clone(),
             None => machine.devices.default_name().await?,
         };
-        for scenario in suite.scenarios.iter().flat_map(|scenario| (0..self.repeat).map(move |_| scenario)) {
-            let score = scenario.attempt(machine, &device, CALLER).await?;
-            if crate::out::is_interactive() {
-                tell(one_line(&format!("{} {}", if score.passed { "✓" } else { "✗" }, scenario.id)));
+        for scenario in &suite.scenarios {
+            for _ in 0..self.repeat {
+                let score = scenario.attempt(machine, &device, CALLER).await?;
+                if crate::out::is_interactive() {
+                    tell(one_line(&format!("{} {}", if score.passed { "✓" } else { "✗" }, scenario.id)));
+                }
+                scores.push((&scenario.id, score));
             }
-            scores.push((&scenario.id, score));
         }
         Ok(scores)
     }
@@ -107,7 +129,9 @@ impl Args {
         machine.tasks.shut_down(Duration::ZERO).await;
         let report = Report::new(&suite, &scores?);
         context.out.show(&report, || describe(&report))?;
-        self.junit.iter().try_for_each(|file| super::write_file(file, as_junit(&report)))?;
+        if let Some(file) = &self.junit {
+            super::write_file(file, as_junit(&report))?;
+        }
         Ok(ExitCode::from(u8::from(report.total.passed < report.total.attempts)))
     }
 }

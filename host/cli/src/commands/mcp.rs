@@ -45,9 +45,13 @@ fn config(context: &Context, args: &Args, client: Client) -> Result<ExitCode> {
     let program = std::env::current_exe()
         .map_err(|cause| Error::new(code::INTERNAL, format!("thenar cannot find itself: {cause}")))?;
     let flags = [("--device", &context.device), ("--key", &args.key), ("--template", &args.template)];
-    let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag, value.as_deref()?])).flatten();
-    let mut entry =
-        json!({"command": program.to_string_lossy(), "args": std::iter::once("mcp").chain(flags).collect::<Vec<_>>()});
+    let mut words = vec!["mcp"];
+    for (flag, value) in flags {
+        if let Some(value) = value {
+            words.extend([flag, value.as_str()]);
+        }
+    }
+    let mut entry = json!({"command": program.to_string_lossy(), "args": words});
     if std::env::var_os("THENAR_HOME").is_some() {
         entry["env"] = json!({"THENAR_HOME": thenar_config::data_folder()?.to_string_lossy()});
     }
@@ -99,6 +103,9 @@ impl Args {
             .await
         };
         // Standard output is the client's, even with --json.
-        Ok(served.await.map_or_else(|error| out::Out { json: false }.fail(&error), |()| ExitCode::SUCCESS))
+        match served.await {
+            Ok(()) => out::DONE,
+            Err(error) => Ok(out::Out { json: false }.fail(&error)),
+        }
     }
 }

@@ -190,16 +190,19 @@ fn read_file(path: &std::path::Path) -> Result<Vec<u8>> {
 }
 
 fn write_file(path: &std::path::Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, content));
-    written.map_err(|cause| Error::invalid(format!("{} cannot be written: {cause}", path.display())))
+    let failed = |cause: std::io::Error| Error::invalid(format!("{} cannot be written: {cause}", path.display()));
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder).map_err(failed)?;
+    }
+    std::fs::write(path, content).map_err(failed)
 }
 
 async fn listen(host: std::net::IpAddr, port: u16) -> Result<(tokio::net::TcpListener, std::net::SocketAddr)> {
-    let bound =
-        tokio::net::TcpListener::bind((host, port)).await.and_then(|listener| Ok((listener.local_addr()?, listener)));
-    let (address, listener) = bound.map_err(|cause| {
+    let failed = |cause: std::io::Error| {
         Error::invalid(format!("cannot listen on {host}:{port}: {cause}"))
             .hint("Choose another --port; 0 picks a free one.")
-    })?;
+    };
+    let listener = tokio::net::TcpListener::bind((host, port)).await.map_err(failed)?;
+    let address = listener.local_addr().map_err(failed)?;
     Ok((listener, address))
 }

@@ -20,30 +20,46 @@ pub struct Args {
     no_browser: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ServedBy {
+    ThisProcess,
+    AnotherProcess,
+}
+
 impl Args {
-    fn invite(&self, context: &Context, machine: &Machine, address: SocketAddr, started: bool) -> Result<ExitCode> {
+    fn show_link(
+        &self,
+        context: &Context,
+        machine: &Machine,
+        address: SocketAddr,
+        served_by: ServedBy,
+    ) -> Result<ExitCode> {
         let (link, expires_at) = thenar_server::sign_in_link(&machine.store, address)?;
         if !self.no_browser && open::that_detached(&link).is_err() {
             tell("No browser could be started. Open the link in one.");
         }
-        context.out.show(&serde_json::json!({"url": link, "expires_at": expires_at, "started": started}), || {
+        let started = served_by == ServedBy::ThisProcess;
+        let value = serde_json::json!({"url": link, "expires_at": expires_at, "started": started});
+        context.out.show(&value, || {
             let stays = if started { "\nThe server runs until you press Ctrl+C." } else { "" };
             format!("The workbench is at {link}\nThe link works once, for two minutes.{stays}")
         })
     }
 
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let (machine, host) = (context.machine()?, Ipv4Addr::LOCALHOST.into());
+        let machine = context.machine()?;
+        let host = Ipv4Addr::LOCALHOST.into();
         let wanted = |address: &SocketAddr| self.port.is_none_or(|port| port == address.port());
         if let Some(address) = thenar_server::running(&machine.store).into_iter().find(wanted) {
-            return self.invite(context, &machine, address, false);
+            return self.show_link(context, &machine, address, ServedBy::AnotherProcess);
         }
         let (listener, address) = match listen(host, self.port.unwrap_or(PORT)).await {
             Err(_) if self.port.is_none() => listen(host, 0).await?,
             bound => bound?,
         };
-        let (server, stop) = (Server::new(machine.clone(), context.device.clone(), listener)?, stop_signal());
-        self.invite(context, &machine, address, true)?;
+        let server = Server::new(machine.clone(), context.device.clone(), listener)?;
+        let stop = stop_signal();
+        self.show_link(context, &machine, address, ServedBy::ThisProcess)?;
         server.serve(stop).await.and(out::DONE)
     }
 }

@@ -51,27 +51,29 @@ pub struct Question {
     locked: bool,
 }
 
+fn guard_of(skill: &str, capability: Capability) -> Option<Guard> {
+    match skill {
+        "app.install" => Some(Guard::Install),
+        "app.stop" => Some(Guard::Stop),
+        "app.clear_data" => Some(Guard::ClearData),
+        "app.uninstall" => Some(Guard::Uninstall),
+        "app.permission" => Some(Guard::Permission),
+        _ if capability == Capability::Setup => None,
+        _ => Guard::ALL.into_iter().find(|guard| guard.means().first() == Some(&capability)),
+    }
+}
+
 impl Question {
     fn answer(self, context: &Context) -> Result<Decision> {
         let machine = context.machine()?;
         let entry = find_skill(&machine, &self.skill, thenar_engine::Loaded::read)?;
         let skill = &entry.skill;
-        let guard = match skill.name.as_str() {
-            "app.install" => Some(Guard::Install),
-            "app.stop" => Some(Guard::Stop),
-            "app.clear_data" => Some(Guard::ClearData),
-            "app.uninstall" => Some(Guard::Uninstall),
-            "app.permission" => Some(Guard::Permission),
-            _ => None,
-        };
+
         let likeliest = skill.capabilities.iter().find(|capability| capability.acts()).or(skill.capabilities.first());
-        let capability = self
-            .capability
-            .as_deref()
-            .map(str::parse)
-            .transpose()?
-            .or(likeliest.copied())
-            .ok_or_else(|| Error::invalid("give --capability"))?;
+        let capability: Capability = match &self.capability {
+            Some(name) => name.parse()?,
+            None => *likeliest.ok_or_else(|| Error::invalid("give --capability"))?,
+        };
         let refused =
             |reason: String| Ok(Decision { effect: Effect::Deny, rule: "manifest".into(), reason, guards: Vec::new() });
         if !skill.has(capability) {
@@ -88,22 +90,21 @@ impl Question {
             question: vec![self.context.clone()],
             ..Control::default()
         };
-        let (field, pressed) = match capability {
-            Capability::Text => (Some(control), Vec::new()),
-            _ if capability.presses() => (None, vec![control]),
-            _ => (None, Vec::new()),
-        };
-        let (device, title) = (context.device.clone().unwrap_or_default(), self.context);
+        let mut field = None;
+        let mut pressed = Vec::new();
+        if capability == Capability::Text {
+            field = Some(control);
+        } else if capability.presses() {
+            pressed.push(control);
+        }
         let request = Request {
-            device,
-            title,
+            device: context.device.clone().unwrap_or_default(),
+            title: self.context,
             field,
             pressed,
             locked: self.locked,
             borrowed_dialog: !covered,
-            guard: guard.or(Guard::ALL
-                .into_iter()
-                .find(|guard| guard.means().first() == Some(&capability) && capability != Capability::Setup)),
+            guard: guard_of(&skill.name, capability),
             ..Request::new("", capability, &self.app)
         };
         Ok(entry.judge(&*machine.policy.current()?, &request))

@@ -49,7 +49,10 @@ pub struct RunOptions {
 
 /// The skill that a name or a path means. `load` reads a path.
 pub fn find_skill(machine: &Machine, named: &str, load: fn(&Path) -> Result<Loaded>) -> Result<Arc<Entry>> {
-    let (path, wanted) = named.rsplit_once('#').filter(|_| !Path::new(named).exists()).unwrap_or((named, ""));
+    let (path, wanted) = match named.rsplit_once('#') {
+        Some(parts) if !Path::new(named).exists() => parts,
+        _ => (named, ""),
+    };
     // A file in the working folder must not stand in for a skill of the same name.
     let by_name = machine.catalog.skill(named);
     // Building runs the folder's code outside the sandbox, so a folder must be written as a path.
@@ -59,26 +62,30 @@ pub fn find_skill(machine: &Machine, named: &str, load: fn(&Path) -> Result<Load
         return by_name
             .map_err(|error| if is_folder { error.hint(format!("For the folder, write ./{path}")) } else { error });
     }
-    if let Some(grant) = machine.catalog.grant(path).ok().filter(|_| !Path::new(path).exists()) {
+    if let Ok(grant) = machine.catalog.grant(path)
+        && !Path::new(path).exists()
+    {
         let skills = machine.catalog.skills()?;
         let own = skills.iter().filter(|entry| entry.package.name == grant.name).map(|entry| &entry.skill.name);
         return Err(
             Error::new(code::SKILL_NOT_FOUND, format!("{path} is a package. Name one of its skills")).suggest("", own)
         );
     }
-    load(Path::new(path))?.skill(Some(wanted).filter(|wanted| !wanted.is_empty())).map_err(|error| match wanted {
-        "" => Error { message: format!("{}: add #NAME to its path", error.message), ..error },
-        _ => error,
-    })
+    let package = load(Path::new(path))?;
+    if !wanted.is_empty() {
+        return package.skill(Some(wanted));
+    }
+    package.skill(None).map_err(|error| Error { message: format!("{}: add #NAME to its path", error.message), ..error })
 }
 
 impl Args {
     /// A value is text wherever the schema wants text, so that `text=007` keeps its zeros.
     fn input(&self, entry: &Entry) -> Result<Value> {
-        let parsed = self.input.as_deref().map(serde_json::from_str::<Map<String, Value>>).transpose();
-        let mut input = parsed
-            .map_err(|cause| Error::invalid(format!("--input is not a JSON object: {cause}")))?
-            .unwrap_or_default();
+        let mut input: Map<String, Value> = match &self.input {
+            Some(text) => serde_json::from_str(text)
+                .map_err(|cause| Error::invalid(format!("--input is not a JSON object: {cause}")))?,
+            None => Map::new(),
+        };
         for pair in &self.pairs {
             let Some((key, text)) = pair.split_once('=') else {
                 let example = entry.skill.inputs().next().map_or("key", |(name, _)| name);
@@ -86,7 +93,10 @@ impl Args {
                     .hint(format!("For example: {example}=\"some words\"")));
             };
             let is_text = entry.skill.inputs().any(|(name, schema)| name == key && schema["type"] == "string");
-            let value = serde_json::from_str(text).ok().filter(|_| !is_text).unwrap_or_else(|| text.into());
+            let value = match serde_json::from_str::<Value>(text) {
+                Ok(value) if !is_text => value,
+                _ => Value::from(text),
+            };
             if input.insert(key.into(), value).is_some() {
                 return Err(Error::invalid(format!("{key} is given twice")));
             }
@@ -186,7 +196,8 @@ async fn show_progress(
             Event::Status { status: Status::Queued } => spinner.set_message("waiting for the phone"),
             Event::Status { status: Status::Waiting } if follower.task()?.paused => {
                 spinner.set_message("paused");
-                spinner.suspend(|| tell("  Paused: a person has the phone. It goes on after: thenar device release"));
+                let notice = "  Paused: a person has the phone. It goes on after: thenar device release";
+                spinner.suspend(|| tell(notice));
             }
             Event::Status { .. } => spinner.set_message("running"),
             Event::Step { step } if step.status == StepStatus::Pending => spinner.set_message(report::action(&step)),
@@ -194,7 +205,9 @@ async fn show_progress(
             Event::Round { number, status: RoundStatus::Running } => spinner.set_message(format!("round {number}")),
             Event::Round { number, .. } if !out.json => {
                 let rounds = machine.store.journal.task(id)?.rounds;
-                rounds.get(number as usize - 1).iter().for_each(|round| spinner.suspend(|| say(report::round(round))));
+                if let Some(round) = rounds.get(number as usize - 1) {
+                    spinner.suspend(|| say(report::round(round)));
+                }
             }
             Event::Approval { approval } if approval.status == ApprovalStatus::Pending => {
                 spinner.disable_steady_tick();
@@ -210,8 +223,8 @@ async fn show_progress(
 /// Runs a task, printing each step as it ends. Ctrl+C stops it at a safe boundary.
 pub async fn watch(machine: &Machine, out: Out, request: Request) -> Result<Task> {
     let id = machine.tasks.start(request).await?;
-    let (mut follower, spinner) =
-        (machine.tasks.follow(&id, 0), if out.json { ProgressBar::hidden() } else { ProgressBar::new_spinner() });
+    let mut follower = machine.tasks.follow(&id, 0);
+    let spinner = if out.json { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(Duration::from_millis(100));
     }

@@ -30,17 +30,26 @@ pub enum Command {
 }
 
 fn read_value() -> Result<String> {
-    let read = match std::io::stdin().is_terminal() {
-        true => {
-            tell("The value (it is not shown):");
-            console::Term::stderr().read_secure_line()
-        }
-        false => std::io::read_to_string(std::io::stdin()),
+    let read = if std::io::stdin().is_terminal() {
+        tell("The value (it is not shown):");
+        console::Term::stderr().read_secure_line()
+    } else {
+        std::io::read_to_string(std::io::stdin())
     };
-    Ok(read
-        .map_err(|cause| Error::invalid(format!("the value cannot be read: {cause}")))?
-        .trim_end_matches(['\r', '\n'])
-        .into())
+    let value = read.map_err(|cause| Error::invalid(format!("the value cannot be read: {cause}")))?;
+    Ok(value.trim_end_matches(['\r', '\n']).into())
+}
+
+fn describe(secret: &Secret) -> String {
+    let skills = secret.skills.join(" and ");
+    let mut text = format!("{skills} may have {} typed into {}.", secret.name, secret.app);
+    if let Some(name) = &secret.variable {
+        text += &format!(
+            "\nOnly a thenar that has ${name} can type it or hide it, \
+             so give that to MCP clients too."
+        );
+    }
+    text
 }
 
 impl Command {
@@ -48,18 +57,10 @@ impl Command {
         let machine = context.machine()?;
         match self {
             Self::Set { name, app, skill, env } => {
-                let value = env.is_none().then(read_value).transpose()?;
+                let value = if env.is_none() { Some(read_value()?) } else { None };
                 let secret = Secret { name, app, skills: skill, variable: env };
                 machine.secrets.set(&secret, value, CALLER).await?;
-                context.out.show(&secret, || {
-                    let limit = secret.variable.iter().map(|name| {
-                        format!(
-                            "\nOnly a thenar that has ${name} can type it or hide it, so give that to MCP clients too."
-                        )
-                    });
-                    let (skills, limit) = (secret.skills.join(" and "), limit.collect::<String>());
-                    format!("{skills} may have {} typed into {}.{limit}", secret.name, secret.app)
-                })
+                context.out.show(&secret, || describe(&secret))
             }
             Self::List => {
                 let secrets = machine.store.secrets.list()?;

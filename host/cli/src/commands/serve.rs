@@ -23,11 +23,16 @@ impl Args {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let machine = context.machine()?;
         machine.policy.current()?;
-        let ((listener, address), stop) = (super::listen(self.host, self.port).await?, stop_signal());
+        let (listener, address) = super::listen(self.host, self.port).await?;
+        let stop = stop_signal();
         let server = Server::new(machine.clone(), context.device.clone(), listener)?;
         let url = format!("http://{address}");
         context.out.show(&serde_json::json!({"url": url}), || {
-            format!("thenar listens on {url}\nREST is described at /openapi.json, and MCP is at /mcp. For the workbench, run: thenar open")
+            format!(
+                "thenar listens on {url}\n\
+                 REST is described at /openapi.json, and MCP is at /mcp. \
+                 For the workbench, run: thenar open"
+            )
         })?;
         if machine.store.tokens.list()?.is_empty() {
             tell("There is no token yet. Make one with: thenar token create --role agent");

@@ -33,7 +33,8 @@ struct CleanupArgs {
 }
 
 fn past_retention(storage: &Storage) -> String {
-    let (count, size) = (storage.expired.len(), HumanBytes(storage.expired_bytes));
+    let count = storage.expired.len();
+    let size = HumanBytes(storage.expired_bytes);
     let more = if storage.more { ", and more after those" } else { "" };
     format!("Artifacts older than {} days: {count}, {size}{more}.", storage.retention_days)
 }
@@ -65,10 +66,8 @@ impl CleanupArgs {
                 HumanBytes(artifact.bytes).to_string(),
             ]
         });
-        tell(
-            format!("{}\n{}", table(["ARTIFACT", "MADE", "TYPE", "SIZE"], rows, ""), past_retention(&storage))
-                .trim_start(),
-        );
+        let listing = table(["ARTIFACT", "MADE", "TYPE", "SIZE"], rows, "");
+        tell(format!("{listing}\n{}", past_retention(&storage)).trim_start());
         if !self.yes && !storage.expired.is_empty() {
             if !out::is_interactive() {
                 let error = Error::new(code::APPROVAL_REQUIRED, "nothing was deleted")
@@ -81,8 +80,12 @@ impl CleanupArgs {
         }
         let cleanup = machine.store.storage.clean_up(&storage.expired_listing(), storage.retention_days, CALLER)?;
         context.out.show(&cleanup, || {
-            let kept: String = cleanup.kept.iter().map(|(id, why)| format!("\nKept {id}: {}", one_line(why))).collect();
-            format!("Deleted {}, which freed {}.{kept}", cleanup.deleted.len(), HumanBytes(cleanup.freed_bytes))
+            let freed = HumanBytes(cleanup.freed_bytes);
+            let mut text = format!("Deleted {}, which freed {freed}.", cleanup.deleted.len());
+            for (id, why) in &cleanup.kept {
+                text += &format!("\nKept {id}: {}", one_line(why));
+            }
+            text
         })?;
         Ok(ExitCode::from(u8::from(!cleanup.kept.is_empty())))
     }

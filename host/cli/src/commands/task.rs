@@ -62,7 +62,10 @@ fn write_report(context: &Context, html: &str, id: &str, file: Option<PathBuf>) 
 }
 
 fn describe(replay: &Replay) -> String {
-    let logs = replay.logs.iter().map(|line| format!("log {}: {}", line.level, one_line(&line.message)));
+    let mut text = String::new();
+    for line in &replay.logs {
+        text += &format!("log {}: {}\n", line.level, one_line(&line.message));
+    }
     let side = |name: &str, value| one_line(&format!("  {name}: {value}"));
     let calls = counted(replay.calls, "call");
     let verdict = match (&replay.difference, &replay.error) {
@@ -73,11 +76,15 @@ fn describe(replay: &Replay) -> String {
         (None, Some(error)) => format!("The same {calls} and error.\n{}", error_text(error)),
         (None, None) => format!("The same {calls} and output.\n{}", side("output", &replay.output)),
     };
-    logs.chain([verdict]).collect::<Vec<_>>().join("\n")
+    text + &verdict
 }
 
 fn row(task: &Task) -> [String; 6] {
-    let result = task.error.as_ref().map_or(if task.verified { "verified" } else { "" }, |error| &error.code);
+    let result = match &task.error {
+        Some(error) => error.code.as_str(),
+        None if task.verified => "verified",
+        None => "",
+    };
     let started = task.created_at.get(..19).unwrap_or_default().replace('T', " ");
     [task.id.clone(), started, task.skill.clone(), task.device.clone(), word(task.status), result.into()]
 }
@@ -94,10 +101,10 @@ fn list(context: &Context, filter: &Filter<'_>, after: Option<&str>, limit: u32)
 
 fn show(context: &Context, store: &Store, task: &Task) -> Result<ExitCode> {
     context.out.show(task, || {
-        let steps = task.steps.iter().map(report::step);
-        let rounds = task.rounds.iter().map(report::round);
-        let result = report::result(task, |artifact| store.artifacts.path(artifact));
-        steps.chain(rounds).chain([result]).collect::<Vec<_>>().join("\n")
+        let mut lines: Vec<String> = task.steps.iter().map(report::step).collect();
+        lines.extend(task.rounds.iter().map(report::round));
+        lines.push(report::result(task, |artifact| store.artifacts.path(artifact)));
+        lines.join("\n")
     })
 }
 

@@ -24,7 +24,7 @@ pub enum Command {
         #[arg(long, default_value_t = 5600)]
         port: u16,
         /// Switch a fault on. While it runs: adb shell virtual fault NAME on|off
-        #[arg(long, value_parser = PossibleValuesParser::new(FAULTS.map(|(name, meaning)| PossibleValue::new(name).help(meaning))))]
+        #[arg(long, value_parser = fault_parser())]
         fault: Vec<String>,
         /// "phone" models a real phone's delays
         #[arg(long, default_value = "none", value_parser = Latency::NAMES)]
@@ -42,8 +42,13 @@ pub enum Command {
     },
 }
 
+fn fault_parser() -> PossibleValuesParser {
+    PossibleValuesParser::new(FAULTS.map(|(name, meaning)| PossibleValue::new(name).help(meaning)))
+}
+
 async fn record(context: &Context, folder: &Path, command: &[String]) -> Result<ExitCode> {
-    let (machine, stop) = (context.machine()?, stop_signal());
+    let machine = context.machine()?;
+    let stop = stop_signal();
     let device = machine.devices.find(context.device.as_deref()).await?;
     let recording = ScreenRecording::begin(machine.store.home(), &device, folder)?;
     let first = Request {
@@ -69,40 +74,59 @@ async fn record(context: &Context, folder: &Path, command: &[String]) -> Result<
     let moves = recording.moves();
     let folder = one_line(&folder.to_string_lossy());
     context.out.show(&json!({"folder": folder, "screens": screens, "moves": moves}), || {
-        format!("Saved {screens} screens and {moves} moves. They hold the phone's text: read them before you share them.\nReplay them with: --device virtual:{folder}")
+        format!(
+            "Saved {screens} screens and {moves} moves. \
+             They hold the phone's text: read them before you share them.\n\
+             Replay them with: --device virtual:{folder}"
+        )
     })?;
     Ok(ExitCode::from(u8::from(!succeeded)))
 }
 
+async fn reset(context: &Context) -> Result<ExitCode> {
+    let machine = context.machine()?;
+    for profile in PROFILES {
+        machine.devices.virtual_phone(profile).shell("virtual reset").await?;
+    }
+    context.out.show(&json!({"reset": true}), || "The virtual phone is as new.".into())
+}
+
+async fn serve(
+    context: &Context,
+    phone: Option<&str>,
+    port: u16,
+    faults: &[String],
+    latency: &str,
+) -> Result<ExitCode> {
+    let phone = match phone {
+        None | Some("virtual") => Phone::built_in(),
+        Some(path) => Phone::from_path(Path::new(path.trim_start_matches("virtual:")))?,
+    };
+    for fault in faults {
+        phone.shell(&format!("virtual fault {fault} on")).await?;
+    }
+    phone.shell(&format!("virtual latency {latency}")).await?;
+    let (listener, address) = super::listen(Ipv4Addr::LOCALHOST.into(), port).await?;
+    let stop = stop_signal();
+    context.out.show(&json!({"address": address}), || {
+        format!("The virtual phone listens on {address}\nAttach it with: adb connect {address}")
+    })?;
+    let served = tokio::select! {
+        served = phone.serve(listener) => served,
+        () = stop => return out::DONE,
+    };
+    served.map_err(|cause| Error::new(code::INTERNAL, format!("the virtual phone stopped: {cause}")))?;
+    out::DONE
+}
+
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let (phone, port, fault, latency) = match self {
-            Self::Serve { phone, port, fault, latency } => (phone, port, fault, latency),
-            Self::Record { folder, command } => return record(context, &folder, &command).await,
-            Self::Reset => {
-                let machine = context.machine()?;
-                for profile in PROFILES {
-                    machine.devices.virtual_phone(profile).shell("virtual reset").await?;
-                }
-                return context.out.show(&json!({"reset": true}), || "The virtual phone is as new.".into());
+        match self {
+            Self::Serve { phone, port, fault, latency } => {
+                serve(context, phone.as_deref(), port, &fault, &latency).await
             }
-        };
-        let phone = match phone.as_deref() {
-            None | Some("virtual") => Phone::built_in(),
-            Some(path) => Phone::from_path(Path::new(path.trim_start_matches("virtual:")))?,
-        };
-        for switch in
-            fault.iter().map(|name| format!("virtual fault {name} on")).chain([format!("virtual latency {latency}")])
-        {
-            phone.shell(&switch).await?;
-        }
-        let ((listener, address), stop) = (super::listen(Ipv4Addr::LOCALHOST.into(), port).await?, stop_signal());
-        context.out.show(&json!({"address": address}), || {
-            format!("The virtual phone listens on {address}\nAttach it with: adb connect {address}")
-        })?;
-        tokio::select! {
-            served = phone.serve(listener) => served.map_err(|cause| Error::new(code::INTERNAL, format!("the virtual phone stopped: {cause}"))).and(out::DONE),
-            () = stop => out::DONE,
+            Self::Reset => reset(context).await,
+            Self::Record { folder, command } => record(context, &folder, &command).await,
         }
     }
 }
