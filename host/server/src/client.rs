@@ -121,15 +121,12 @@ impl Client {
 
     /// Another caller's artifact reads as one that does not exist.
     pub fn artifact(&self, shared: &Shared, id: &str) -> Result<Artifact> {
-        let found = shared
-            .machine
-            .store
-            .artifacts
-            .get(id)
-            .and_then(|artifact| self.task(shared, &artifact.task).map(|_| artifact));
-        found.map_err(|error| {
+        let hide_cause = |error: Error| {
             if error.is(code::NOT_FOUND) { Error::new(code::NOT_FOUND, "there is no such artifact") } else { error }
-        })
+        };
+        let artifact = shared.machine.store.artifacts.get(id).map_err(hide_cause)?;
+        self.task(shared, &artifact.task).map_err(hide_cause)?;
+        Ok(artifact)
     }
 
     /// While a person has a phone, agents get no picture, video or log of it, however old.

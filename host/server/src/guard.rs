@@ -20,9 +20,9 @@ use crate::workbench;
 
 const OPEN: [&str; 2] = ["/v1/health", "/openapi.json"];
 
-const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
-    media-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
-    require-trusted-types-for 'script'";
+const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    img-src 'self' blob:; media-src 'self'; connect-src 'self'; base-uri 'none'; \
+    form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 /// On every answer.
 const HEADERS: [(&str, &str); 7] = [
     ("cache-control", "no-store"),
@@ -44,24 +44,24 @@ pub(crate) struct Guard {
 
 impl Guard {
     pub fn new(shared: Arc<Shared>, address: SocketAddr) -> Self {
-        let own = ["127.0.0.1", "localhost", "[::1]"].map(|name| format!("{name}:{}", address.port()));
-        let named = shared
-            .machine
-            .config
-            .server
-            .hosts
-            .iter()
-            .flat_map(|host| [host.clone(), format!("{host}:{}", address.port())]);
-        let hosts: Vec<String> = own.into_iter().chain([address.to_string()]).chain(named.clone()).collect();
+        let port = address.port();
+        let mut named = Vec::new();
+        for host in &shared.machine.config.server.hosts {
+            named.push(host.clone());
+            named.push(format!("{host}:{port}"));
+        }
+        let mut hosts = Vec::from(["127.0.0.1", "localhost", "[::1]"].map(|name| format!("{name}:{port}")));
+        hosts.push(address.to_string());
+        hosts.extend_from_slice(&named);
+        let mut origins: Vec<String> = hosts.iter().map(|host| format!("http://{host}")).collect();
         // Only a name that the operator gave can have a proxy with TLS behind it.
-        let plain = hosts.iter().map(|host| format!("http://{host}"));
-        let origins = plain.chain(named.map(|host| format!("https://{host}"))).collect();
+        origins.extend(named.iter().map(|host| format!("https://{host}")));
         let rate = NonZeroU32::new(shared.machine.config.server.requests_per_second);
         let rate_limit = rate.map(|rate| RateLimiter::keyed(Quota::per_second(rate)));
         Self { hosts, origins, shared, rate_limit }
     }
 
-    fn spend(&self, caller: &str) -> Result<()> {
+    fn check_rate(&self, caller: &str) -> Result<()> {
         if self.rate_limit.as_ref().is_none_or(|limit| limit.check_key(&caller.into()).is_err()) {
             let rate = self.shared.machine.config.server.requests_per_second;
             return Err(Error::new(code::RATE_LIMITED, format!("a token may make {rate} requests a second")));
@@ -105,13 +105,13 @@ impl Guard {
         }
         let path = request.uri().path();
         if path == SIGN_IN {
-            self.spend(path)?;
+            self.check_rate(path)?;
         }
         if OPEN.contains(&path) || workbench::is_open(path) {
             return Ok(None);
         }
         let (id, client) = self.identify(request)?;
-        self.spend(&id)?;
+        self.check_rate(&id)?;
         if path.starts_with(workbench::API) {
             client.require_operator()?;
         }

@@ -22,13 +22,12 @@ fn address_file(lock: &Path) -> PathBuf {
 
 impl Presence {
     pub fn announce(store: &Store, address: SocketAddr) -> Result<Self> {
-        let path = store
-            .home()
-            .join("locks")
-            .join(format!("{PREFIX}{}.lock", &thenar_core::sha256(address.to_string())[..12]));
+        let digest = thenar_core::sha256(address.to_string());
+        let path = store.home().join("locks").join(format!("{PREFIX}{}.lock", &digest[..12]));
         write_private(&address_file(&path), address.to_string().as_bytes())?;
         let lock = private_file(&path)?;
-        lock.lock().map_err(|cause| Error::storage(path.display(), cause)).map(|()| Self { _lock: lock })
+        lock.lock().map_err(|cause| Error::storage(path.display(), cause))?;
+        Ok(Self { _lock: lock })
     }
 }
 

@@ -34,11 +34,10 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
             StatusCode::PAYLOAD_TOO_LARGE => too_large().into(),
             _ => invalid("body", cause),
         })?;
-        let object = serde_json::from_slice::<serde_json::Map<_, _>>(if bytes.is_empty() { b"{}" } else { &bytes });
-        object
-            .and_then(|object| serde_json::from_value(object.into()))
-            .map(Self)
-            .map_err(|cause| invalid("body", cause))
+        let text: &[u8] = if bytes.is_empty() { b"{}" } else { &bytes };
+        let object: serde_json::Map<String, serde_json::Value> =
+            serde_json::from_slice(text).map_err(|cause| invalid("body", cause))?;
+        serde_json::from_value(object.into()).map(Self).map_err(|cause| invalid("body", cause))
     }
 }
 

@@ -30,8 +30,11 @@ pub(super) fn arguments<T: DeserializeOwned>(request: &CallToolRequestParams) ->
 }
 
 fn wording(approval: &Approval) -> String {
-    let screen: String = approval.request.screen_text.iter().map(|line| format!("\n> {}", one_line(line))).collect();
-    format!("{}{screen}", approval.request.summary)
+    let mut text = approval.request.summary.clone();
+    for line in &approval.request.screen_text {
+        text += &format!("\n> {}", one_line(line));
+    }
+    text
 }
 
 pub(super) fn is_yes(answer: &ElicitResult) -> bool {

@@ -53,8 +53,8 @@ pub(super) fn artifact(call: &Call<'_>, request: &CallToolRequestParams) -> Resu
         return Ok(result::data(thenar_machine::compare(artifacts, &before, &artifact)?));
     }
     if artifact.bytes > MAX_BYTES {
-        return Err(Error::new(code::TOO_LARGE, format!("{id} is larger than 8 MiB"))
-            .hint(format!("The user can run: thenar artifact get {id}. Over REST: GET /v1/artifacts/{id}/content")));
+        let hint = format!("The user can run: thenar artifact get {id}. Over REST: GET /v1/artifacts/{id}/content");
+        return Err(Error::new(code::TOO_LARGE, format!("{id} is larger than 8 MiB")).hint(hint));
     }
     let mut result = result::data(&artifact);
     result.content.push(content_block(&id, &artifact.media_type, &artifacts.content(&artifact)?));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use thenar_core::{Error, Result, Task};
 use thenar_store::Filter;
 
@@ -37,14 +37,17 @@ pub(super) async fn devices(call: &Call<'_>) -> CallToolResult {
     result::data(json!({"devices": devices, "problems": problems, "default": default}))
 }
 
+fn list_entry(task: &Task) -> Value {
+    json!({"id": task.id, "skill": task.skill, "status": task.status, "verified": task.verified})
+}
+
 pub(super) fn list_tasks(call: &Call<'_>, request: &CallToolRequestParams) -> Result<CallToolResult> {
     let Arguments { limit, after, .. } = arguments(request)?;
     let limit = limit.unwrap_or(10).min(100);
     let filter = Filter { caller: call.client.sees(), ..Filter::default() };
     let tasks = call.shared.machine.store.journal.tasks(&filter, after.as_deref(), limit + 1)?;
     let (tasks, next) = thenar_core::page(tasks, limit, |task| task.id.clone());
-    let describe = |Task { id, skill, status, verified, .. }: Task| json!({"id": id, "skill": skill, "status": status, "verified": verified});
-    let tasks: Vec<_> = tasks.into_iter().map(describe).collect();
+    let tasks: Vec<Value> = tasks.iter().map(list_entry).collect();
     Ok(result::data(json!({"tasks": tasks, "next": next})))
 }
 

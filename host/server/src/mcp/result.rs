@@ -32,8 +32,15 @@ pub(super) fn brief(task: &Task) -> Value {
     let steps =
         task.steps.iter().map(|step| json!({"action": step.action, "target": step.target, "status": step.status}));
     json!({
-        "id": task.id, "skill": task.skill, "device": task.device, "status": task.status, "verified": task.verified,
-        "checks": task.checks, "output": task.output, "error": task.error, "steps": steps.collect::<Vec<_>>(),
+        "id": task.id,
+        "skill": task.skill,
+        "device": task.device,
+        "status": task.status,
+        "verified": task.verified,
+        "checks": task.checks,
+        "output": task.output,
+        "error": task.error,
+        "steps": steps.collect::<Vec<_>>(),
         "crashes": task.crashes,
     })
 }
@@ -77,8 +84,11 @@ pub(super) fn of_task(mut task: Task, started_by: StartedBy) -> CallToolResult {
     lines.extend(how_to_approve);
     lines.extend(task.notes.iter().map(|note| one_line(note)));
 
-    let mut untrusted: Vec<String> =
-        task.error.iter().flat_map(error_lines).chain(output_lines(&task.output)).collect();
+    let mut untrusted = match &task.error {
+        Some(error) => error_lines(error),
+        None => Vec::new(),
+    };
+    untrusted.extend(output_lines(&task.output));
     if !untrusted.is_empty() {
         untrusted.retain(|line| !lines.contains(line));
         lines.push(UNTRUSTED.into());

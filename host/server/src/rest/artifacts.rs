@@ -33,7 +33,9 @@ async fn serve_file(
     range: Option<&HeaderValue>,
 ) -> thenar_core::Result<Response> {
     let mut request = Request::new(());
-    request.headers_mut().extend(range.map(|range| (header::RANGE, range.clone())));
+    if let Some(range) = range {
+        request.headers_mut().insert(header::RANGE, range.clone());
+    }
     let mut file = ServeFile::new(shared.machine.store.artifacts.path(artifact)).with_buf_chunk_size(CHUNK_BYTES);
     let response = file.try_call(request).await.map_err(|cause| Error::storage(&artifact.id, cause))?;
     Ok(response.map(axum::body::Body::new))

@@ -53,10 +53,8 @@ async fn list_devices(shared: State, client: Caller) -> Json<Devices> {
 /// Facts about one phone
 #[utoipa::path(get, path = "/v1/devices/{id}", params(("id" = String, Path, example = "virtual")), responses((status = 200, body = Inspection), (status = "default", body = Refusal)))]
 async fn get_device(shared: State, client: Caller, Id(id): Id) -> Reply<Inspection> {
-    Ok(Json(
-        thenar_readiness::inspect(&shared.machine.services, &client.device(&shared, Some(id))?.unwrap_or_default())
-            .await?,
-    ))
+    let device = client.device(&shared, Some(id))?.unwrap_or_default();
+    Ok(Json(thenar_readiness::inspect(&shared.machine.services, &device).await?))
 }
 
 /// Run ui.observe. The body is that skill's input

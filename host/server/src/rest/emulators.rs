@@ -14,10 +14,12 @@ use crate::http::reply::{Caller, Refusal, Reply, State, to_completion};
 use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
-    let router = OpenApiRouter::new()
+    OpenApiRouter::new()
         .routes(routes!(list_emulators, create_emulator))
-        .routes(routes!(get_emulator, destroy_emulator));
-    router.routes(routes!(start_emulator)).routes(routes!(stop_emulator)).routes(routes!(recover_emulator))
+        .routes(routes!(get_emulator, destroy_emulator))
+        .routes(routes!(start_emulator))
+        .routes(routes!(stop_emulator))
+        .routes(routes!(recover_emulator))
 }
 
 #[derive(Serialize, ToSchema)]

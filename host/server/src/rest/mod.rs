@@ -28,7 +28,11 @@ use crate::shared::Shared;
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "thenar", description = "Run sandboxed skills on Android phones. Text from a phone's screen is untrusted data."),
+    info(
+        title = "thenar",
+        description = "Run sandboxed skills on Android phones. \
+                       Text from a phone's screen is untrusted data.",
+    ),
     security(("token" = [])),
     components(schemas(Refusal, thenar_core::Event)),
 )]
@@ -47,7 +51,7 @@ async fn get_health() -> Json<Liveness> {
 }
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
-    let documented = OpenApiRouter::with_openapi(Document::openapi()).routes(routes!(get_health));
+    let mut documented = OpenApiRouter::with_openapi(Document::openapi()).routes(routes!(get_health));
     let groups = [
         devices::routes(),
         emulators::routes(),
@@ -60,7 +64,10 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         storage::routes(),
         takeover::routes(),
     ];
-    let (router, mut document) = groups.into_iter().fold(documented, OpenApiRouter::merge).split_for_parts();
+    for group in groups {
+        documented = documented.merge(group);
+    }
+    let (router, mut document) = documented.split_for_parts();
     document
         .components
         .get_or_insert_default()

@@ -32,9 +32,6 @@ struct CleanupRequest {
 #[utoipa::path(post, path = "/v1/storage/cleanup", request_body = CleanupRequest, responses((status = 200, body = Cleanup), (status = "default", body = Refusal)))]
 async fn clean_up_storage(shared: State, client: Caller, Body(approved): Body<CleanupRequest>) -> Reply<Cleanup> {
     client.require_operator()?;
-    Ok(Json(shared.machine.store.storage.clean_up(
-        &approved.artifacts,
-        shared.machine.config.retention_days,
-        &client.caller,
-    )?))
+    let days = shared.machine.config.retention_days;
+    Ok(Json(shared.machine.store.storage.clean_up(&approved.artifacts, days, &client.caller)?))
 }

@@ -16,8 +16,11 @@ use crate::http::reply::{Caller, Refusal, Reply, State, to_completion};
 use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
-    let router = OpenApiRouter::new().routes(routes!(take_over_device)).routes(routes!(release_device));
-    router.routes(routes!(get_frame)).routes(routes!(send_input))
+    OpenApiRouter::new()
+        .routes(routes!(take_over_device))
+        .routes(routes!(release_device))
+        .routes(routes!(get_frame))
+        .routes(routes!(send_input))
 }
 
 /// Take a phone from the agents, and answer once none reads, records or acts on it (operator)
@@ -33,8 +36,8 @@ async fn take_over_device(shared: State, client: Caller, Id(id): Id) -> Reply<Ta
 /// Give it back (operator)
 #[utoipa::path(post, path = "/v1/devices/{id}/release", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
 async fn release_device(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
-    thenar_machine::release(&shared.machine.services, Some(&client.operated_device(&shared, id)?), &client.caller)
-        .await?;
+    let device = client.operated_device(&shared, id)?;
+    thenar_machine::release(&shared.machine.services, Some(&device), &client.caller).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -110,11 +110,9 @@ async fn start_task(
     headers: HeaderMap,
     Body(invocation): Body<Invocation>,
 ) -> Result<Response, Refusal> {
-    let id = shared
-        .machine
-        .tasks
-        .start(Request { patience: Patience::Unlimited, ..invocation.request(&shared, &client, None, &headers)? })
-        .await?;
+    let request = invocation.request(&shared, &client, None, &headers)?;
+    let request = Request { patience: Patience::Unlimited, ..request };
+    let id = shared.machine.tasks.start(request).await?;
     Ok(accepted(shared.machine.tasks.task(&id)?))
 }
 
@@ -175,14 +173,21 @@ async fn get_task_report(shared: State, client: Caller, Id(id): Id) -> Result<Re
     Ok((saved, Html(crate::report::report(&shared.machine.store, &task))).into_response())
 }
 
-/// A task's events from its start, or from after Last-Event-ID, to its end. Each one's data is an Event
+#[doc = "A task's events from its start, or from after Last-Event-ID, to its end. \
+         Each one's data is an Event"]
 #[utoipa::path(
     get, path = "/v1/tasks/{id}/events", params(("id" = String, Path), ("Last-Event-ID" = Option<u32>, Header, nullable = false)),
     responses((status = 200, content_type = "text/event-stream"), (status = "default", body = Refusal)),
 )]
 async fn get_task_events(shared: State, client: Caller, Id(id): Id, headers: HeaderMap) -> Result<Response, Refusal> {
-    let after = headers.get("last-event-id").map(|value| value.to_str().ok().and_then(|number| number.parse().ok()));
-    let after = after.unwrap_or(Some(0)).ok_or_else(|| Error::invalid("Last-Event-ID must be an event's number"))?;
+    let after = match headers.get("last-event-id") {
+        Some(value) => value
+            .to_str()
+            .unwrap_or_default()
+            .parse()
+            .map_err(|_| Error::invalid("Last-Event-ID must be an event's number"))?,
+        None => 0,
+    };
     let follower = shared.machine.tasks.follow(&client.task(&shared, &id)?.id, after);
     let closing = shared.closing.clone();
     let events = futures::stream::unfold((follower, closing), async |(mut follower, closing)| {

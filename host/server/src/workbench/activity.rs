@@ -40,11 +40,8 @@ pub(super) struct Started {
 pub(super) async fn demo(shared: State, client: Caller) -> Reply<Vec<Started>> {
     let mut started = Vec::new();
     for scene in thenar_machine::demo(&shared.machine, &client.caller)? {
-        let task = shared
-            .machine
-            .tasks
-            .start(Request { evidence: Evidence::PictureOfEachStep, patience: Patience::Unlimited, ..scene.request })
-            .await?;
+        let request = Request { evidence: Evidence::PictureOfEachStep, patience: Patience::Unlimited, ..scene.request };
+        let task = shared.machine.tasks.start(request).await?;
         started.push(Started { meaning: scene.meaning, task, refusal: scene.refusal });
     }
     Ok(Json(started))

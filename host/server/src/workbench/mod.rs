@@ -49,12 +49,13 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .route("/learn", post(packages::learn))
         .route("/offer", post(packages::offer))
         .route("/install", post(packages::install));
-    let router = Router::new()
+    let mut router = Router::new()
         .nest(API.trim_end_matches('/'), api)
         .route("/", get(async || Redirect::to("/ui")))
         // A link checker's HEAD must not spend the link.
         .route(SIGN_IN, get(sign_in::sign_in).head(async || ()));
-    FILES.into_iter().fold(router, |router, (path, (kind, text))| {
-        router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)))
-    })
+    for (path, (media_type, text)) in FILES {
+        router = router.route(path, get(async move || ([(header::CONTENT_TYPE, media_type)], text)));
+    }
+    router
 }

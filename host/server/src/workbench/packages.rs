@@ -8,7 +8,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use thenar_author::Project;
 use thenar_core::{Error, Result, code};
-use thenar_engine::Entry;
 use thenar_market::audit::{Auditor, Report};
 use thenar_market::signature::fingerprint;
 use thenar_market::{Client, Offer, Permissions};
@@ -24,14 +23,17 @@ fn markets_for<'a>(shared: &'a State, client: &'a Caller) -> Client<'a> {
 }
 
 pub(super) async fn skills(shared: State) -> Reply<Vec<Value>> {
-    let one = |entry: &Entry| {
+    let catalog = &shared.machine.catalog;
+    let mut listed = Vec::new();
+    for entry in catalog.skills()? {
+        let revocation = catalog.check_not_revoked(&entry).err();
         let mut value = json!(entry.info());
         value["may"] = json!(Permissions::of(&entry.skill).may);
         value["key"] = json!(entry.key.as_deref().map(fingerprint));
-        value["revoked"] = json!(shared.machine.catalog.check_not_revoked(entry).err().map(|error| error.message));
-        value
-    };
-    Ok(Json(shared.machine.catalog.skills()?.iter().map(|entry| one(entry)).collect()))
+        value["revoked"] = json!(revocation.map(|error| error.message));
+        listed.push(value);
+    }
+    Ok(Json(listed))
 }
 
 pub(super) async fn audit(shared: State, Id(name): Id) -> Reply<Report> {
@@ -122,18 +124,20 @@ async fn offer_of(client: &Client<'_>, source: &Source) -> Result<Offer> {
             let (market, listing) = client.find_fresh(&package.parse()?, Some(market)).await?;
             client.offer(&market, &listing).await
         }
-        Source::Learned(name) => Offer::of_unsigned(
-            client.engine,
-            name,
-            Project::open(&learned_folder(&client.engine.services.store, name)?)?.build()?,
-        ),
+        Source::Learned(name) => {
+            let folder = learned_folder(&client.engine.services.store, name)?;
+            Offer::of_unsigned(client.engine, name, Project::open(&folder)?.build()?)
+        }
     }
 }
 
 pub(super) async fn offer(shared: State, client: Caller, Body(request): Body<InstallRequest>) -> Reply<Value> {
     let offer = offer_of(&markets_for(&shared, &client), &request.source).await?;
     Ok(Json(json!({
-        "audit": offer.audit, "signed": offer.signed(), "replaces": offer.replaces, "changes": offer.changes,
+        "audit": offer.audit,
+        "signed": offer.signed(),
+        "replaces": offer.replaces,
+        "changes": offer.changes,
         "installed": offer.is_installed,
     })))
 }
