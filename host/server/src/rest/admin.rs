@@ -22,14 +22,23 @@ struct Tokens {
 }
 
 /// The tokens, without their text (operator)
-#[utoipa::path(get, path = "/v1/tokens", responses((status = 200, body = Tokens), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/tokens",
+    responses((status = 200, body = Tokens), (status = "default", body = Refusal)),
+)]
 async fn list_tokens(shared: State, client: Caller) -> Reply<Tokens> {
     client.require_operator()?;
     Ok(Json(Tokens { tokens: shared.machine.store.tokens.list()? }))
 }
 
 /// Make a token stop working, and cancel its tasks (operator)
-#[utoipa::path(delete, path = "/v1/tokens/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/tokens/{id}",
+    params(("id" = String, Path)),
+    responses((status = 204), (status = "default", body = Refusal)),
+)]
 async fn revoke_token(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
     client.require_operator()?;
     shared.machine.store.tokens.revoke(&id, &client.caller)?;
@@ -37,7 +46,12 @@ async fn revoke_token(shared: State, client: Caller, Id(id): Id) -> Result<Statu
 }
 
 /// Start counting a client's actions and seconds again (operator)
-#[utoipa::path(post, path = "/v1/budgets/{client}/reset", params(("client" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/budgets/{client}/reset",
+    params(("client" = String, Path)),
+    responses((status = 204), (status = "default", body = Refusal)),
+)]
 async fn reset_budget(shared: State, client: Caller, Id(whose): Id) -> Result<StatusCode, Refusal> {
     client.require_operator()?;
     shared.machine.store.budgets.reset(Some(&whose), &client.caller)?;

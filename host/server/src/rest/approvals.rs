@@ -28,7 +28,12 @@ struct Approvals {
 }
 
 /// What waits for an answer (operator)
-#[utoipa::path(get, path = "/v1/approvals", params(Page), responses((status = 200, body = Approvals), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/approvals",
+    params(Page),
+    responses((status = 200, body = Approvals), (status = "default", body = Refusal)),
+)]
 async fn list_approvals(shared: State, client: Caller, Query(page): Query<Page>) -> Reply<Approvals> {
     client.require_operator()?;
     shared.machine.store.journal.recover()?;
@@ -40,21 +45,36 @@ async fn list_approvals(shared: State, client: Caller, Query(page): Query<Page>)
 }
 
 /// One approval, answered or not (operator)
-#[utoipa::path(get, path = "/v1/approvals/{id}", params(("id" = String, Path)), responses((status = 200, body = Approval), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/approvals/{id}",
+    params(("id" = String, Path)),
+    responses((status = 200, body = Approval), (status = "default", body = Refusal)),
+)]
 async fn get_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
     client.require_operator()?;
     Ok(Json(shared.machine.store.approvals.get(&id)?))
 }
 
 /// Allow that one action (operator)
-#[utoipa::path(post, path = "/v1/approvals/{id}/approve", params(("id" = String, Path)), responses((status = 200, body = Approval), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/approvals/{id}/approve",
+    params(("id" = String, Path)),
+    responses((status = 200, body = Approval), (status = "default", body = Refusal)),
+)]
 async fn approve_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
     client.require_operator()?;
     Ok(Json(shared.machine.tasks.decide(&id, Answer::Approve, &client.caller)?))
 }
 
 /// Refuse it, which ends its task (operator)
-#[utoipa::path(post, path = "/v1/approvals/{id}/deny", params(("id" = String, Path)), responses((status = 200, body = Approval), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/approvals/{id}/deny",
+    params(("id" = String, Path)),
+    responses((status = 200, body = Approval), (status = "default", body = Refusal)),
+)]
 async fn deny_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
     client.require_operator()?;
     Ok(Json(shared.machine.tasks.decide(&id, Answer::Deny, &client.caller)?))

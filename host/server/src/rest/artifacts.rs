@@ -61,13 +61,27 @@ async fn range_or_whole(
 }
 
 /// An artifact's type, size and digest
-#[utoipa::path(get, path = "/v1/artifacts/{id}", params(("id" = String, Path)), responses((status = 200, body = Artifact), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/artifacts/{id}",
+    params(("id" = String, Path)),
+    responses((status = 200, body = Artifact), (status = "default", body = Refusal)),
+)]
 async fn get_artifact(shared: State, client: Caller, Id(id): Id) -> Reply<Artifact> {
     Ok(Json(client.artifact(&shared, &id)?))
 }
 
 /// An artifact's bytes, or one Range of them
-#[utoipa::path(get, path = "/v1/artifacts/{id}/content", params(("id" = String, Path)), responses((status = 200, content_type = "*/*"), (status = 206, content_type = "*/*"), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/artifacts/{id}/content",
+    params(("id" = String, Path)),
+    responses(
+        (status = 200, content_type = "*/*"),
+        (status = 206, content_type = "*/*"),
+        (status = "default", body = Refusal),
+    ),
+)]
 async fn get_artifact_content(
     shared: State,
     client: Caller,
@@ -97,7 +111,12 @@ struct ComparisonRequest {
 }
 
 /// Compare two performance snapshots of one device
-#[utoipa::path(post, path = "/v1/performance/compare", request_body = ComparisonRequest, responses((status = 200, body = Comparison), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/performance/compare",
+    request_body = ComparisonRequest,
+    responses((status = 200, body = Comparison), (status = "default", body = Refusal)),
+)]
 async fn compare_performance(shared: State, client: Caller, Body(ids): Body<ComparisonRequest>) -> Reply<Comparison> {
     let before = client.readable_artifact(&shared, &ids.before)?;
     let after = client.readable_artifact(&shared, &ids.after)?;

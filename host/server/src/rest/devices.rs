@@ -31,7 +31,12 @@ struct Which {
 }
 
 /// What works, and how to fix what does not
-#[utoipa::path(get, path = "/v1/readiness", params(Which), responses((status = 200, body = Readiness), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/readiness",
+    params(Which),
+    responses((status = 200, body = Readiness), (status = "default", body = Refusal)),
+)]
 async fn get_readiness(shared: State, client: Caller, Query(which): Query<Which>) -> Reply<Readiness> {
     Ok(Json(client.readiness(&shared, which.device).await?))
 }
@@ -44,14 +49,23 @@ struct Devices {
 }
 
 /// The phones that this token may use
-#[utoipa::path(get, path = "/v1/devices", responses((status = 200, body = Devices), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/devices",
+    responses((status = 200, body = Devices), (status = "default", body = Refusal)),
+)]
 async fn list_devices(shared: State, client: Caller) -> Json<Devices> {
     let (devices, problems) = client.devices(&shared).await;
     Json(Devices { devices, problems })
 }
 
 /// Facts about one phone
-#[utoipa::path(get, path = "/v1/devices/{id}", params(("id" = String, Path, example = "virtual")), responses((status = 200, body = Inspection), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/devices/{id}",
+    params(("id" = String, Path, example = "virtual")),
+    responses((status = 200, body = Inspection), (status = "default", body = Refusal)),
+)]
 async fn get_device(shared: State, client: Caller, Id(id): Id) -> Reply<Inspection> {
     let device = client.device(&shared, Some(id))?.unwrap_or_default();
     Ok(Json(thenar_readiness::inspect(&shared.machine.services, &device).await?))
@@ -59,8 +73,15 @@ async fn get_device(shared: State, client: Caller, Id(id): Id) -> Reply<Inspecti
 
 /// Run ui.observe. The body is that skill's input
 #[utoipa::path(
-    post, path = "/v1/devices/{id}/observe", params(("id" = String, Path, example = "virtual")), request_body = Option<Object>,
-    responses((status = 200, body = Task), (status = 202, description = "It waits for a person", body = Task), (status = "default", body = Refusal)),
+    post,
+    path = "/v1/devices/{id}/observe",
+    params(("id" = String, Path, example = "virtual")),
+    request_body = Option<Object>,
+    responses(
+        (status = 200, body = Task),
+        (status = 202, description = "It waits for a person", body = Task),
+        (status = "default", body = Refusal),
+    ),
 )]
 async fn observe_device(
     shared: State,

@@ -29,7 +29,11 @@ struct Emulators {
 }
 
 /// The private phones (operator)
-#[utoipa::path(get, path = "/v1/emulators", responses((status = 200, body = Emulators), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/emulators",
+    responses((status = 200, body = Emulators), (status = "default", body = Refusal)),
+)]
 async fn list_emulators(shared: State, client: Caller) -> Reply<Emulators> {
     client.require_operator()?;
     Ok(Json(Emulators {
@@ -39,7 +43,12 @@ async fn list_emulators(shared: State, client: Caller) -> Reply<Emulators> {
 }
 
 /// One private phone, by its id or its key (operator)
-#[utoipa::path(get, path = "/v1/emulators/{id}", params(("id" = String, Path)), responses((status = 200, body = Emulator), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/emulators/{id}",
+    params(("id" = String, Path)),
+    responses((status = 200, body = Emulator), (status = "default", body = Refusal)),
+)]
 async fn get_emulator(shared: State, client: Caller, Id(id): Id) -> Reply<Emulator> {
     client.require_operator()?;
     // Listing them brings each one's state up to date.
@@ -56,7 +65,12 @@ struct NewEmulator {
 }
 
 /// Make a private phone that never expires, without starting it (operator)
-#[utoipa::path(post, path = "/v1/emulators", request_body = NewEmulator, responses((status = 201, body = Emulator), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/emulators",
+    request_body = NewEmulator,
+    responses((status = 201, body = Emulator), (status = "default", body = Refusal)),
+)]
 async fn create_emulator(
     shared: State,
     client: Caller,
@@ -70,28 +84,48 @@ async fn create_emulator(
 }
 
 /// Start it, and answer once Android is up (operator)
-#[utoipa::path(post, path = "/v1/emulators/{id}/start", params(("id" = String, Path)), responses((status = 200, body = Emulator), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/emulators/{id}/start",
+    params(("id" = String, Path)),
+    responses((status = 200, body = Emulator), (status = "default", body = Refusal)),
+)]
 async fn start_emulator(shared: State, client: Caller, Id(id): Id) -> Reply<Emulator> {
     client.require_operator()?;
     to_completion(async move { shared.machine.fleet.start(&id, &client.caller, &|_| {}).await }).await
 }
 
 /// Stop it, and keep its data (operator)
-#[utoipa::path(post, path = "/v1/emulators/{id}/stop", params(("id" = String, Path)), responses((status = 200, body = Emulator), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/emulators/{id}/stop",
+    params(("id" = String, Path)),
+    responses((status = 200, body = Emulator), (status = "default", body = Refusal)),
+)]
 async fn stop_emulator(shared: State, client: Caller, Id(id): Id) -> Reply<Emulator> {
     client.require_operator()?;
     to_completion(async move { shared.machine.fleet.stop(&id, &client.caller).await }).await
 }
 
 /// Adopt an interrupted one if it proves to be up, and else leave it stopped (operator)
-#[utoipa::path(post, path = "/v1/emulators/{id}/recover", params(("id" = String, Path)), responses((status = 200, body = Emulator), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/emulators/{id}/recover",
+    params(("id" = String, Path)),
+    responses((status = 200, body = Emulator), (status = "default", body = Refusal)),
+)]
 async fn recover_emulator(shared: State, client: Caller, Id(id): Id) -> Reply<Emulator> {
     client.require_operator()?;
     to_completion(async move { shared.machine.fleet.recover(&id, &client.caller).await }).await
 }
 
 /// Stop it, revoke its tokens and delete its data (operator)
-#[utoipa::path(delete, path = "/v1/emulators/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/emulators/{id}",
+    params(("id" = String, Path)),
+    responses((status = 204), (status = "default", body = Refusal)),
+)]
 async fn destroy_emulator(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
     client.require_operator()?;
     to_completion(async move { shared.machine.fleet.destroy(&id, &client.caller, DestroyReason::Asked).await })

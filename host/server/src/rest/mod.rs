@@ -45,7 +45,12 @@ struct Liveness {
 }
 
 /// Whether the server is up
-#[utoipa::path(get, path = "/v1/health", security(()), responses((status = 200, body = Liveness), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/health",
+    security(()),
+    responses((status = 200, body = Liveness), (status = "default", body = Refusal)),
+)]
 async fn get_health() -> Json<Liveness> {
     Json(Liveness { status: "ok", version: env!("CARGO_PKG_VERSION") })
 }

@@ -19,7 +19,11 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
 }
 
 /// The state of the planner's model, with no secret
-#[utoipa::path(get, path = "/v1/model-provider/status", responses((status = 200, body = ProviderStatus), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/model-provider/status",
+    responses((status = 200, body = ProviderStatus), (status = "default", body = Refusal)),
+)]
 async fn get_provider_status(shared: State) -> Json<ProviderStatus> {
     Json(ProviderStatus::probe(&shared.machine.config.model).await)
 }
@@ -32,14 +36,22 @@ struct GoalRequest {
 }
 
 /// Draft a goal's assumptions and acceptance, for a person to confirm. Nothing runs
-#[utoipa::path(post, path = "/v1/goals/compile", request_body = GoalRequest, responses((status = 200, body = Draft), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/goals/compile",
+    request_body = GoalRequest,
+    responses((status = 200, body = Draft), (status = "default", body = Refusal)),
+)]
 async fn compile_goal(shared: State, Body(request): Body<GoalRequest>) -> Reply<Draft> {
     Ok(Json(thenar_planner::compile(&shared.machine.engine, &request.goal).await?))
 }
 
 /// Score a task that has ended, from the journal and its last screen
 #[utoipa::path(
-    post, path = "/v1/tasks/{id}/evaluate", params(("id" = String, Path)), request_body = Option<Criteria>,
+    post,
+    path = "/v1/tasks/{id}/evaluate",
+    params(("id" = String, Path)),
+    request_body = Option<Criteria>,
     responses((status = 200, body = Score), (status = "default", body = Refusal)),
 )]
 async fn evaluate_task(shared: State, client: Caller, Id(id): Id, Body(criteria): Body<Criteria>) -> Reply<Score> {

@@ -28,21 +28,35 @@ struct Skills {
 }
 
 /// The skills, with their input schemas and permissions
-#[utoipa::path(get, path = "/v1/skills", responses((status = 200, body = Skills), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/skills",
+    responses((status = 200, body = Skills), (status = "default", body = Refusal)),
+)]
 async fn list_skills(shared: State) -> Reply<Skills> {
     Ok(Json(Skills { skills: shared.machine.catalog.skills()?.iter().map(|entry| entry.info()).collect() }))
 }
 
 /// One skill
-#[utoipa::path(get, path = "/v1/skills/{name}", params(("name" = String, Path, example = "ui.tap")), responses((status = 200, body = Object), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/skills/{name}",
+    params(("name" = String, Path, example = "ui.tap")),
+    responses((status = 200, body = Object), (status = "default", body = Refusal)),
+)]
 async fn get_skill(shared: State, Id(name): Id) -> Reply<SkillInfo> {
     Ok(Json(shared.machine.catalog.skill(&name)?.info()))
 }
 
 /// Run a skill and wait for it
 #[utoipa::path(
-    post, path = "/v1/skills/{name}/invoke", request_body = Invocation,
-    params(("name" = String, Path, example = "ui.observe"), ("Idempotency-Key" = Option<String>, Header, nullable = false)),
+    post,
+    path = "/v1/skills/{name}/invoke",
+    request_body = Invocation,
+    params(
+        ("name" = String, Path, example = "ui.observe"),
+        ("Idempotency-Key" = Option<String>, Header, nullable = false)
+    ),
     responses(
         (status = 200, description = "The task has ended, well or not", body = Task),
         (status = 202, description = "It waits for a person", body = Task),

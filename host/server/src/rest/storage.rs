@@ -16,7 +16,11 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
 }
 
 /// The space used, and the artifacts that are past retention
-#[utoipa::path(get, path = "/v1/storage", responses((status = 200, body = Storage), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/storage",
+    responses((status = 200, body = Storage), (status = "default", body = Refusal)),
+)]
 async fn get_storage(shared: State, client: Caller) -> Reply<Storage> {
     Ok(Json(shared.machine.store.storage.usage(shared.machine.config.retention_days, client.sees())?))
 }
@@ -29,7 +33,12 @@ struct CleanupRequest {
 }
 
 /// Delete exactly these artifacts, if they are past retention and have these digests (operator)
-#[utoipa::path(post, path = "/v1/storage/cleanup", request_body = CleanupRequest, responses((status = 200, body = Cleanup), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/storage/cleanup",
+    request_body = CleanupRequest,
+    responses((status = 200, body = Cleanup), (status = "default", body = Refusal)),
+)]
 async fn clean_up_storage(shared: State, client: Caller, Body(approved): Body<CleanupRequest>) -> Reply<Cleanup> {
     client.require_operator()?;
     let days = shared.machine.config.retention_days;

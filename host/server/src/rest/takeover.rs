@@ -24,7 +24,12 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
 }
 
 /// Take a phone from the agents, and answer once none reads, records or acts on it (operator)
-#[utoipa::path(post, path = "/v1/devices/{id}/takeover", params(("id" = String, Path)), responses((status = 200, body = Takeover), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/devices/{id}/takeover",
+    params(("id" = String, Path)),
+    responses((status = 200, body = Takeover), (status = "default", body = Refusal)),
+)]
 async fn take_over_device(shared: State, client: Caller, Id(id): Id) -> Reply<Takeover> {
     let device = client.operated_device(&shared, id)?;
     to_completion(
@@ -34,7 +39,12 @@ async fn take_over_device(shared: State, client: Caller, Id(id): Id) -> Reply<Ta
 }
 
 /// Give it back (operator)
-#[utoipa::path(post, path = "/v1/devices/{id}/release", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/devices/{id}/release",
+    params(("id" = String, Path)),
+    responses((status = 204), (status = "default", body = Refusal)),
+)]
 async fn release_device(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
     let device = client.operated_device(&shared, id)?;
     thenar_machine::release(&shared.machine.services, Some(&device), &client.caller).await?;
@@ -43,9 +53,20 @@ async fn release_device(shared: State, client: Caller, Id(id): Id) -> Result<Sta
 
 /// The display now, unmasked (operator)
 #[utoipa::path(
-    get, path = "/v1/devices/{id}/frame", params(("id" = String, Path, example = "virtual")),
+    get,
+    path = "/v1/devices/{id}/frame",
+    params(("id" = String, Path, example = "virtual")),
     responses(
-        (status = 200, content_type = "image/png", headers(("Thenar-Frame" = Option<String>, description = "During a takeover, the reference that one input may spend"))),
+        (
+            status = 200,
+            content_type = "image/png",
+            headers(
+                (
+                    "Thenar-Frame" = Option<String>,
+                    description = "During a takeover, the reference that one input may spend"
+                )
+            )
+        ),
         (status = "default", body = Refusal),
     ),
 )]
@@ -65,7 +86,13 @@ struct FrameInput {
 }
 
 /// Send one input during a takeover. It is never sent again (operator)
-#[utoipa::path(post, path = "/v1/devices/{id}/input", params(("id" = String, Path)), request_body = FrameInput, responses((status = 204), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/devices/{id}/input",
+    params(("id" = String, Path)),
+    request_body = FrameInput,
+    responses((status = 204), (status = "default", body = Refusal)),
+)]
 async fn send_input(
     shared: State,
     client: Caller,

@@ -100,8 +100,17 @@ pub(super) async fn run_and_answer(shared: &Shared, request: Request) -> Result<
 
 /// Queue a task, and answer at once
 #[utoipa::path(
-    post, path = "/v1/tasks", request_body = Invocation,
-    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "The same key gives the same task; with another body, 409")),
+    post,
+    path = "/v1/tasks",
+    request_body = Invocation,
+    params(
+        (
+            "Idempotency-Key" = Option<String>,
+            Header,
+            nullable = false,
+            description = "The same key gives the same task; with another body, 409"
+        )
+    ),
     responses((status = 202, body = Task), (status = "default", body = Refusal)),
 )]
 async fn start_task(
@@ -138,7 +147,12 @@ struct Wanted {
 }
 
 /// Tasks, the newest first
-#[utoipa::path(get, path = "/v1/tasks", params(Wanted), responses((status = 200, body = Tasks), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/tasks",
+    params(Wanted),
+    responses((status = 200, body = Tasks), (status = "default", body = Refusal)),
+)]
 async fn list_tasks(shared: State, client: Caller, Query(wanted): Query<Wanted>) -> Reply<Tasks> {
     let Wanted { limit, after, status, skill, device } = wanted;
     let page = Page { limit, after };
@@ -151,13 +165,23 @@ async fn list_tasks(shared: State, client: Caller, Query(wanted): Query<Wanted>)
 }
 
 /// One task
-#[utoipa::path(get, path = "/v1/tasks/{id}", params(("id" = String, Path)), responses((status = 200, body = Task), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/tasks/{id}",
+    params(("id" = String, Path)),
+    responses((status = 200, body = Task), (status = "default", body = Refusal)),
+)]
 async fn get_task(shared: State, client: Caller, Id(id): Id) -> Reply<Task> {
     Ok(Json(client.task(&shared, &id)?))
 }
 
 /// Delete a task's content and artifacts. It stays listed, and in the audit log (operator)
-#[utoipa::path(delete, path = "/v1/tasks/{id}", params(("id" = String, Path)), responses((status = 204), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/tasks/{id}",
+    params(("id" = String, Path)),
+    responses((status = 204), (status = "default", body = Refusal)),
+)]
 async fn delete_task(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
     client.require_operator()?;
     shared.machine.store.pruner.delete_task(&id, &client.caller)?;
@@ -165,7 +189,12 @@ async fn delete_task(shared: State, client: Caller, Id(id): Id) -> Result<Status
 }
 
 /// A report of the task as one HTML file, to save
-#[utoipa::path(get, path = "/v1/tasks/{id}/report", params(("id" = String, Path)), responses((status = 200, content_type = "text/html"), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    get,
+    path = "/v1/tasks/{id}/report",
+    params(("id" = String, Path)),
+    responses((status = 200, content_type = "text/html"), (status = "default", body = Refusal)),
+)]
 async fn get_task_report(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
     let task = client.task(&shared, &id)?;
     client.check_may_download(&shared, &task.id)?;
@@ -176,8 +205,13 @@ async fn get_task_report(shared: State, client: Caller, Id(id): Id) -> Result<Re
 #[doc = "A task's events from its start, or from after Last-Event-ID, to its end. \
          Each one's data is an Event"]
 #[utoipa::path(
-    get, path = "/v1/tasks/{id}/events", params(("id" = String, Path), ("Last-Event-ID" = Option<u32>, Header, nullable = false)),
-    responses((status = 200, content_type = "text/event-stream"), (status = "default", body = Refusal)),
+    get,
+    path = "/v1/tasks/{id}/events",
+    params(("id" = String, Path), ("Last-Event-ID" = Option<u32>, Header, nullable = false)),
+    responses(
+        (status = 200, content_type = "text/event-stream"),
+        (status = "default", body = Refusal),
+    ),
 )]
 async fn get_task_events(shared: State, client: Caller, Id(id): Id, headers: HeaderMap) -> Result<Response, Refusal> {
     let after = match headers.get("last-event-id") {
@@ -214,7 +248,12 @@ async fn get_task_events(shared: State, client: Caller, Id(id): Id, headers: Hea
 }
 
 /// Stop a task before its next action
-#[utoipa::path(post, path = "/v1/tasks/{id}/cancel", params(("id" = String, Path)), responses((status = 200, body = Task), (status = "default", body = Refusal)))]
+#[utoipa::path(
+    post,
+    path = "/v1/tasks/{id}/cancel",
+    params(("id" = String, Path)),
+    responses((status = 200, body = Task), (status = "default", body = Refusal)),
+)]
 async fn cancel_task(shared: State, client: Caller, Id(id): Id) -> Reply<Task> {
     Ok(Json(shared.machine.tasks.cancel_and_wait(&client.task(&shared, &id)?.id).await?))
 }
