@@ -24,7 +24,8 @@ use crate::signal::stop_signal;
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
-    /// An adb serial, "virtual" or "virtual:PATH" [default: ANDROID_SERIAL, else the only phone attached]
+    /// An adb serial, "virtual" or "virtual:PATH" [default: ANDROID_SERIAL, else the only phone
+    /// attached]
     #[arg(long, short, global = true)]
     device: Option<String>,
     /// Print one JSON value, on failure too

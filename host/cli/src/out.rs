@@ -1,4 +1,5 @@
-//! What commands print, and how they exit. Text from phones and skills never reaches the terminal raw.
+//! What commands print, and how they exit. Text from phones and skills never reaches the terminal
+//! raw.
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;

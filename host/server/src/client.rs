@@ -76,7 +76,8 @@ impl Client {
         if self.operator { None } else { Some(&self.caller) }
     }
 
-    /// The device that a request means, if this client may use it. `None` leaves the choice to the engine.
+    /// The device that a request means, if this client may use it. `None` leaves the choice to the
+    /// engine.
     pub fn device(&self, shared: &Shared, named: Option<String>) -> Result<Option<String>> {
         let device = match (named, &shared.device, self.devices.as_slice()) {
             (Some(named), ..) if !named.is_empty() => named,

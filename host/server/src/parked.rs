@@ -1,5 +1,5 @@
-//! Calls that were answered before their task ended. A model that makes the call again gets that task, even
-//! if it has ended meanwhile, and not a second one.
+//! Calls that were answered before their task ended. A model that makes the call again gets that
+//! task, even if it has ended meanwhile, and not a second one.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};

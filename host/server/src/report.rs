@@ -1,4 +1,5 @@
-//! A task as one HTML file. It has no script and fetches nothing; `maud` escapes what phones, skills and models wrote.
+//! A task as one HTML file. It has no script and fetches nothing; `maud` escapes what phones,
+//! skills and models wrote.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;

@@ -1,4 +1,5 @@
-//! From a single-use link to a cookie. Sessions live in this process only, so a restart ends them all.
+//! From a single-use link to a cookie. Sessions live in this process only, so a restart ends them
+//! all.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};

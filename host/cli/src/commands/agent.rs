@@ -34,7 +34,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Turn a short goal into a draft with assumptions and acceptance. In a terminal, run it once you agree
+    /// Turn a short goal into a draft with assumptions and acceptance. In a terminal, run it once
+    /// you agree
     Compile {
         #[arg(required = true)]
         goal: Vec<String>,

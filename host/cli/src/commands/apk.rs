@@ -12,7 +12,8 @@ use crate::{CALLER, Context};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Copy an APK to where skills and agents may name it. An earlier build of the same name and app is replaced
+    /// Copy an APK to where skills and agents may name it. An earlier build of the same name and
+    /// app is replaced
     Add {
         file: PathBuf,
         /// Replace a file of this name even if it is another app

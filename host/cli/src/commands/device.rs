@@ -9,7 +9,8 @@ use crate::{CALLER, Context};
 pub enum Command {
     /// List the phones, as `thenar devices` does
     List,
-    /// Pause the phone's task, stop its recordings, and keep agents from seeing or acting until you release it
+    /// Pause the phone's task, stop its recordings, and keep agents from seeing or acting until you
+    /// release it
     Takeover,
     /// Give it back. A paused task looks again before it acts
     Release,

@@ -16,7 +16,8 @@ use crate::{CALLER, Context};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also open Settings, tap a row, go back, scroll and take a screenshot, and print a report for a bug
+    /// Also open Settings, tap a row, go back, scroll and take a screenshot, and print a report for
+    /// a bug
     #[arg(long)]
     exercise: bool,
 }
@@ -55,7 +56,8 @@ async fn exercise(machine: &Machine, device: &str) -> Result<Vec<Attempt>> {
     if !attempt("settings.open", json!({})).await?.is_null() {
         attempt("ui.observe", json!({})).await?;
         attempt("ui.screenshot", json!({})).await?;
-        // The phone's language is unknown, so the row is picked by its shape: a title and a summary.
+        // The phone's language is unknown, so the row is picked by its shape: a title and a
+        // summary.
         let found = attempt("ui.find", json!({"target": "role=button id=title enabled=true"})).await?;
         let rows: Vec<&Value> =
             found["elements"].as_array().into_iter().flatten().filter(|row| row["labels"][1].is_string()).collect();

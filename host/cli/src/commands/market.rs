@@ -24,7 +24,8 @@ pub enum Command {
         /// What to call it [default: its own name]
         #[arg(long)]
         name: Option<String>,
-        /// Its public key, that key's file, or its SHA256: fingerprint [default: the key that it has now]
+        /// Its public key, that key's file, or its SHA256: fingerprint [default: the key that it
+        /// has now]
         #[arg(long)]
         key: Option<String>,
     },

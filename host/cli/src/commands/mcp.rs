@@ -15,7 +15,8 @@ pub struct Args {
     /// Use a private phone, and find it again by this key
     #[arg(long, global = true, env = "THENAR_PHONE_KEY", hide_env_values = true)]
     key: Option<String>,
-    /// What the private phone is copied from: an AVD's name, or "virtual". With no key, the phone is a throwaway
+    /// What the private phone is copied from: an AVD's name, or "virtual". With no key, the phone
+    /// is a throwaway
     #[arg(long, global = true)]
     template: Option<String>,
     #[command(subcommand)]
@@ -82,7 +83,8 @@ impl Args {
             return config(context, &self, client);
         }
         let served = async {
-            // An empty key is refused, since an unset variable must not lead an agent to the user's phone.
+            // An empty key is refused, since an unset variable must not lead an agent to the user's
+            // phone.
             if let Some(key) = &self.key {
                 thenar_fleet::check_key(key)?;
             }

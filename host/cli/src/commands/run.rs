@@ -15,7 +15,8 @@ use crate::{CALLER, Context, report, stop_signal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A skill's name, a package's file, or a folder to build: PATH, or PATH#SKILL if it holds several
+    /// A skill's name, a package's file, or a folder to build: PATH, or PATH#SKILL if it holds
+    /// several
     skill: String,
     /// The skill's input
     #[arg(value_name = "KEY=VALUE")]

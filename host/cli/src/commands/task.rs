@@ -30,7 +30,8 @@ pub enum Command {
     /// Show a task with its steps
     Show {
         id: String,
-        /// Write a report as one file, with its pictures [default: ID.html, or standard output if that is redirected]
+        /// Write a report as one file, with its pictures [default: ID.html, or standard output if
+        /// that is redirected]
         #[arg(long, value_name = "FILE", num_args = 0..=1)]
         html: Option<Option<PathBuf>>,
     },

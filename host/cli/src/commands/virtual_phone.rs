@@ -18,7 +18,8 @@ use crate::{CALLER, Context, out, stop_signal};
 pub enum Command {
     /// Answer as a phone on loopback, for `adb connect`
     Serve {
-        /// A profile (pixel, android10, samsung, xiaomi), a hierarchy file, a recording or a DroidBot folder [default: the built-in phone, as new]
+        /// A profile (pixel, android10, samsung, xiaomi), a hierarchy file, a recording or a
+        /// DroidBot folder [default: the built-in phone, as new]
         phone: Option<String>,
         /// 0 picks a free one
         #[arg(long, default_value_t = 5600)]

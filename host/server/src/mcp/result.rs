@@ -1,4 +1,5 @@
-//! What a model reads. The host's own words come first, and untrusted text last, under a line that says so.
+//! What a model reads. The host's own words come first, and untrusted text last, under a line that
+//! says so.
 
 use base64::Engine as _;
 use rmcp::model::{CallToolResult, ContentBlock};

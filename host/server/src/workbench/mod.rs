@@ -1,4 +1,5 @@
-//! The workbench's pages, and the routes under `/ui/api` that only they use. Those may change in any release.
+//! The workbench's pages, and the routes under `/ui/api` that only they use. Those may change in
+//! any release.
 
 mod activity;
 mod packages;
