@@ -46,7 +46,6 @@ fn describe_all(approvals: &[Approval]) -> String {
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let machine = context.machine_to_stop()?;
-
         let approval = match self {
             Self::List { all, limit, after } => {
                 let filter = if all { ApprovalFilter::All } else { ApprovalFilter::Pending };

@@ -53,7 +53,6 @@ fn row(name: &str, tally: &Tally) -> [String; 9] {
 fn describe(report: &Report) -> String {
     let heading = ["SCENARIO", "PASSED", "P50 MS", "P95 MS", "ROUNDS", "CALLS", "TOKENS", "RETRIES", "FAILURES"];
     let rows = report.scenarios.iter().map(|line| row(&line.id, &line.tally)).chain([row("all", &report.total)]);
-
     let models: Vec<&str> = report.models.iter().map(String::as_str).collect();
     let planner = if models.is_empty() { "no model".into() } else { models.join(", ") };
     let title = one_line(&format!("{} {}, with {planner}", report.suite, report.version));

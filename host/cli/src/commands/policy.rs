@@ -68,7 +68,6 @@ impl Question {
         let machine = context.machine()?;
         let entry = find_skill(&machine, &self.skill, thenar_engine::Loaded::read)?;
         let skill = &entry.skill;
-
         let likeliest = skill.capabilities.iter().find(|capability| capability.acts()).or(skill.capabilities.first());
         let capability: Capability = match &self.capability {
             Some(name) => name.parse()?,
