@@ -239,7 +239,8 @@ impl Leases {
         }
     }
 
-    /// A lease can be borrowed only while the caller's task that holds the phone waits for approval.
+    /// A lease can be borrowed only while the caller's task that holds the phone waits for
+    /// approval.
     pub fn check_lender_waits(&self, device: &Device, caller: &str) -> Result<()> {
         match self.journal.holder(&device.key())? {
             Some(holder) if waits_for_approval(&holder) && holder.caller == caller => Ok(()),

@@ -104,7 +104,8 @@ impl TaskRun {
         }
     }
 
-    /// Tasks reach a phone's queue in the order they were started, whichever thread runs them first.
+    /// Tasks reach a phone's queue in the order they were started, whichever thread runs them
+    /// first.
     async fn acquire_lease(&self) -> Result<Lease> {
         let task = self.task();
         if let Some(earlier) = &self.earlier_queued {
@@ -168,7 +169,8 @@ impl TaskRun {
         ended.duration_ms = Some(task.control.started.elapsed().as_millis() as u64);
         let ran_for = task.control.clock().saturating_sub(began);
 
-        // The task ends in the journal before the phone is free, so that no two tasks overlap there.
+        // The task ends in the journal before the phone is free, so that no two tasks overlap
+        // there.
         let journal = &task.services.store.journal;
         let stored = journal.end_task(&ended, ran_for.as_millis() as u64);
         let parts = journal.task(&task.id).unwrap_or_default();
@@ -192,8 +194,12 @@ impl TaskRun {
     /// among the live ones until it can.
     pub async fn run(self, live_tasks: Arc<LiveTasks>) {
         let task = self.task().clone();
-        let span =
-            tracing::info_span!("task", id = %task.id, skill = %task.skill.skill.name, device = ?task.device.name);
+        let span = tracing::info_span!(
+            "task",
+            id = %task.id,
+            skill = %task.skill.skill.name,
+            device = ?task.device.name
+        );
         let running = async {
             tokio::select! {
                 biased;

@@ -27,7 +27,8 @@ struct Walk {
     has_moved: bool,
     /// No row can have gone by unseen, and each end that it came to is really one.
     is_complete: bool,
-    /// It would not move past a short row. That is a header if the list moves afterwards, and else it may be stuck.
+    /// It would not move past a short row. That is a header if the list moves afterwards, and else
+    /// it may be stuck.
     may_be_stuck: bool,
 }
 
@@ -90,7 +91,8 @@ async fn advance(call: &mut Call<'_>, walk: &mut Walk, search: &Search, directio
     Ok(false)
 }
 
-/// Shows each screen of a list to `visit`, going in each direction in turn, until that says to stop.
+/// Shows each screen of a list to `visit`, going in each direction in turn, until that says to
+/// stop.
 async fn walk_list(
     call: &mut Call<'_>,
     search: &Search,

@@ -6,7 +6,9 @@
 //!
 //! ```
 //! # use {thenar_core::Result, thenar_device::*, thenar_gate::{Authority, stages::*}};
-//! async fn f(step: Planned<'_>, by: &Authority, to: &mut dyn Session, tap: &Command) -> Result<()> {
+//! async fn f(
+//!     step: Planned<'_>, by: &Authority, to: &mut dyn Session, tap: &Command,
+//! ) -> Result<()> {
 //!     let Judgement::Allowed(step) = step.judge(by)? else { return Ok(()) };
 //!     step.journal(by)?.send(to, tap).await.map(drop)
 //! }
@@ -16,7 +18,9 @@
 //!
 //! ```compile_fail,E0599
 //! # use {thenar_core::Result, thenar_device::*, thenar_gate::{Authority, stages::*}};
-//! async fn f(step: Planned<'_>, by: &Authority, to: &mut dyn Session, tap: &Command) -> Result<()> {
+//! async fn f(
+//!     step: Planned<'_>, by: &Authority, to: &mut dyn Session, tap: &Command,
+//! ) -> Result<()> {
 //!     step.journal(by)?.send(to, tap).await.map(drop)
 //! }
 //! ```
@@ -25,7 +29,9 @@
 //!
 //! ```compile_fail,E0599
 //! # use {thenar_core::Result, thenar_device::*, thenar_gate::{Authority, stages::*}};
-//! async fn f(step: Planned<'_>, by: &Authority, to: &mut dyn Session, tap: &Command) -> Result<()> {
+//! async fn f(
+//!     step: Planned<'_>, by: &Authority, to: &mut dyn Session, tap: &Command,
+//! ) -> Result<()> {
 //!     let Judgement::NeedsApproval(step) = step.judge(by)? else { return Ok(()) };
 //!     step.journal(by)?.send(to, tap).await.map(drop)
 //! }
@@ -35,7 +41,9 @@
 //!
 //! ```compile_fail,E0599
 //! # use {thenar_core::Result, thenar_device::*, thenar_gate::{Authority, stages::*}};
-//! async fn f(step: Planned<'_>, by: &Authority, to: &mut dyn Session, tap: &Command) -> Result<()> {
+//! async fn f(
+//!     step: Planned<'_>, by: &Authority, to: &mut dyn Session, tap: &Command,
+//! ) -> Result<()> {
 //!     let Judgement::Allowed(mut step) = step.judge(by)? else { return Ok(()) };
 //!     step.send(to, tap).await.map(drop)
 //! }

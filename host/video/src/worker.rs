@@ -1,5 +1,5 @@
-//! The process that makes one video. It needs no lease: it only receives pixels and sound, and sends
-//! no input.
+//! The process that makes one video. It needs no lease: it only receives pixels and sound, and
+//! sends no input.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;

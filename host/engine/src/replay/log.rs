@@ -39,7 +39,8 @@ pub(crate) struct ReplayLog {
 }
 
 impl ReplayLog {
-    /// Each text is replaced alike wherever it stands, so the guest still asks what the log expects.
+    /// Each text is replaced alike wherever it stands, so the guest still asks what the log
+    /// expects.
     fn scrub(&mut self, redactor: &Redactor) {
         redactor.scrub_input(&mut self.input);
         for call in &mut self.calls {

@@ -1,4 +1,5 @@
-//! Starting and stopping recordings. Nothing in one is masked, so it is all of the phone or nothing.
+//! Starting and stopping recordings. Nothing in one is masked, so it is all of the phone or
+//! nothing.
 
 use serde::Serialize;
 use thenar_core::{Capability, Error, Outcome, Result, code};

@@ -24,7 +24,8 @@ const KEPT_REFERENCES: usize = 64;
 #[derive(Clone)]
 pub struct Frame {
     pub png: Arc<[u8]>,
-    /// What a person's input must name. `None` unless the phone is theirs and no input is under way.
+    /// What a person's input must name. `None` unless the phone is theirs and no input is under
+    /// way.
     pub reference: Option<String>,
 }
 

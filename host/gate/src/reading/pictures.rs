@@ -57,7 +57,8 @@ async fn masked_to(call: &mut Call<'_>, screen: &Arc<Screen>, shown: Vec<(String
 /// A screenshot of `screen`, which the phone must still show.
 pub(crate) async fn masked(call: &mut Call<'_>, screen: &Arc<Screen>) -> Result<Image> {
     let mut apps = visible_apps(call, &screen.snapshot)?;
-    // A yes to a picture of the app in front covers the other windows that the same rule asks about.
+    // A yes to a picture of the app in front covers the other windows that the same rule asks
+    // about.
     let approved_front =
         apps.iter().find(|(app, _)| app == screen.app() && call.reads.is_approved(Capability::Screenshot, app));
     let approved_rule = approved_front.map(|(_, decision)| decision.rule.clone());
