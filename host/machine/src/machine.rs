@@ -90,6 +90,8 @@ impl Machine {
         if config.problem.is_none() {
             store.replay_logs.expire(config.tape_hours);
         }
+        // The folder may be read-only or full, and the next process tries again.
+        let _ = store.passwords.forget_expired();
         let policy = Arc::new(PolicyFile::in_folder(home));
         let registry = Arc::new(Registry::new(home.into(), config.clone(), store.emulators.clone()));
         let devices = Arc::new(Devices::new(&store, config.clone(), registry.clone()));

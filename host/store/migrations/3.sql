@@ -20,3 +20,6 @@ CREATE INDEX tasks_by_root ON tasks (root) WHERE id != root;
 
 -- Readiness writes this row to learn whether the database can be written.
 CREATE TABLE write_checks (id INTEGER PRIMARY KEY, at TEXT NOT NULL) STRICT;
+
+-- Keyed hashes of the passwords typed in the last hour, by which one is known if an app shows it.
+CREATE TABLE recent_passwords (seal TEXT PRIMARY KEY, expires_at TEXT NOT NULL) STRICT, WITHOUT ROWID;

@@ -15,6 +15,7 @@ mod journal;
 mod markets;
 mod owners;
 mod packages;
+mod passwords;
 mod pruning;
 mod receipt;
 mod replay_logs;
@@ -41,6 +42,7 @@ pub use files::{is_held, lock_file, private_file, private_folder, write_private}
 pub use journal::{Admission, Filter, Journal, NewTask, Twins};
 pub use markets::{ListedVersion, Market, MarketStore};
 pub use packages::{Grant, PackageStore, Provenance};
+pub use passwords::RecentPasswords;
 pub use pruning::{Pruned, Pruner, Retention};
 pub use receipt::Receipt;
 pub use replay_logs::ReplayLogStore;
@@ -64,6 +66,7 @@ pub struct Store {
     pub journal: Journal,
     pub markets: MarketStore,
     pub packages: PackageStore,
+    pub passwords: RecentPasswords,
     pub pruner: Pruner,
     pub replay_logs: ReplayLogStore,
     pub screens: ScreenStore,
@@ -88,6 +91,7 @@ impl Store {
             journal: Journal(database.clone()),
             markets: MarketStore(database.clone()),
             packages: PackageStore(database.clone()),
+            passwords: RecentPasswords(database.clone()),
             pruner: Pruner(database.clone()),
             replay_logs: ReplayLogStore(database.clone()),
             screens: ScreenStore(database.clone()),

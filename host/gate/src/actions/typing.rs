@@ -101,6 +101,7 @@ pub(crate) async fn plan_text(
     if let TextSource::Given(text) = source {
         if is_password {
             call.task.hide_password(text)?;
+            call.store().passwords.remember(text)?;
         } else {
             call.task.redactor.clear(text);
         }

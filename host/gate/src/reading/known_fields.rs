@@ -12,6 +12,8 @@ use crate::state::call::Call;
 use crate::state::screen_cache::Observation;
 
 const KEPT_FOR_A_PAGE: usize = 40;
+/// This bounds the hashing that one screen can cause.
+const MAX_PLACES_SEARCHED: usize = 20_000;
 const PLACEHOLDERS: &str = "fields";
 const PASSWORDS: &str = "password fields";
 
@@ -77,6 +79,23 @@ pub(crate) fn has_held_password(call: &Call<'_>, screen: &Screen, index: usize) 
     Ok(load::<PasswordField>(call, PASSWORDS, &screen.snapshot)?.iter().any(|known| known.name == name))
 }
 
+/// Each run of `length` characters in the text.
+fn runs_of(text: &str, length: usize) -> impl Iterator<Item = &str> {
+    let bounds = || text.char_indices().map(|(at, _)| at).chain([text.len()]);
+    bounds().zip(bounds().skip(length)).map(|(start, end)| &text[start..end])
+}
+
+/// Some apps show a password beside its field. Hiding it confirms a guess, so it is looked for only
+/// while the field holds that many characters.
+fn hide_echo(call: &Call<'_>, screen: &Screen, length: usize) -> Result<()> {
+    let labels = screen.content().flat_map(|(_, element)| element.labels());
+    let runs = labels.flat_map(|label| runs_of(label, length)).take(MAX_PLACES_SEARCHED);
+    if let Some(password) = call.store().passwords.find(runs)? {
+        call.task.hide_password(password)?;
+    }
+    Ok(())
+}
+
 /// Notes the screen's password fields, and keeps what such a field now shows in the clear out of
 /// all that the task stores. `typed` is a field that has just been given a password.
 pub(crate) fn watch_passwords(call: &Call<'_>, screen: &Screen, typed: Option<usize>) -> Result<()> {
@@ -96,6 +115,9 @@ pub(crate) fn watch_passwords(call: &Call<'_>, screen: &Screen, typed: Option<us
             known.retain(|other| other.name != name);
             known.push(PasswordField { name, length });
             has_password_field = true;
+            if let Some(length @ 1..) = length {
+                hide_echo(call, screen, length)?;
+            }
         } else if length.is_some() && known.iter().any(|other| other.name == name && other.length == length) {
             call.task.hide_password(text)?;
         }
