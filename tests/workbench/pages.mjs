@@ -248,7 +248,7 @@ test("a label with HTML stays text in the inspector, an approval, a timeline, th
   await page.getByRole("link", { name: "ui.wait" }).first().waitFor({ state: "detached" });
   await page.getByRole("link", { name: "ui.tap" }).first().click();
   await page.locator(".timeline b").getByText(HOSTILE).waitFor();
-  writeFileSync("home/policy.toml", "");
+  writeFileSync("home/policy.toml", 'profile = "standard"');
 
   await page.goto(`file://${resolve((await ok("task", "show", id, "--html")).file)}`);
   await page.getByRole("heading", { name: HOSTILE }).waitFor();
