@@ -28,7 +28,15 @@ impl Client {
     }
 
     pub fn of(program: &Program, line: &str, revision: &str, elicits: bool) -> Self {
-        let mut process = Process(program.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+        Self::around(&mut program.command(line), revision, elicits)
+    }
+
+    pub fn logging_to(program: &Program, log: std::fs::File) -> Self {
+        Self::around(program.command("mcp").stderr(log), "2025-11-25", false)
+    }
+
+    fn around(command: &mut std::process::Command, revision: &str, elicits: bool) -> Self {
+        let mut process = Process(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
         let lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
         let (capabilities, about) =
             (if elicits { json!({"elicitation": {}}) } else { json!({}) }, json!({"name": "test", "version": "1"}));

@@ -73,6 +73,15 @@ impl Program {
         std::fs::write(self.folder.path().join(name), content).unwrap();
     }
 
+    /// The files in the data folder that hold this text, other than the virtual phone's own state.
+    pub fn files_with(&self, text: &str) -> Vec<String> {
+        let holds_text =
+            |path: &PathBuf| std::fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text));
+        let paths = walkdir::WalkDir::new(self.home()).into_iter().flatten().map(|file| file.into_path());
+        let own = paths.filter(|path| !path.ends_with("virtual-phone.json"));
+        own.filter(holds_text).map(|path| path.display().to_string()).collect()
+    }
+
     pub fn database(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.home().join("thenar.db")).unwrap()
     }

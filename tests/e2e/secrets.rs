@@ -7,17 +7,6 @@ use crate::rig::{guest, manifest, package};
 
 const VALUE: &str = "Tr0ub4dor&3";
 
-fn all_files(folder: &std::path::Path) -> Vec<u8> {
-    let read = |path: std::path::PathBuf| if path.is_dir() { all_files(&path) } else { std::fs::read(path).unwrap() };
-    folder
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| !path.ends_with("virtual-phone.json"))
-        .flat_map(read)
-        .collect()
-}
-
 fn with_secret(value: &str, app: &str) -> Program {
     let mut program = Program::new();
     program.environment.push(("SHOP_PASSWORD", value.into()));
@@ -45,13 +34,8 @@ fn a_secret_is_typed_and_never_seen_even_when_the_app_echoes_it() {
         .unwrap()
         .into_rgb8();
     assert_eq!([250, 380, 580].map(|y| picture.get_pixel(60, y).0), [[64, 64, 64]; 3]);
-    let told = [
-        task.to_string(),
-        program.ok("run ui.observe"),
-        program.ok("audit export"),
-        program.ok("secret list"),
-        String::from_utf8_lossy(&all_files(&program.home())).into(),
-    ];
+    let told = [task.to_string(), program.ok("run ui.observe"), program.ok("audit export"), program.ok("secret list")];
+    assert_eq!(program.files_with("Tr0ub"), [""; 0]);
     assert!(told.iter().all(|text| !text.contains("Tr0ub")));
 }
 
@@ -88,7 +72,7 @@ fn passwords_and_personal_data_stay_out_of_the_journal() {
     program.ok("run app.open app=Shop");
     program.ok("run ui.tap 'target=Sign in'");
     assert_eq!(program.json(&format!("run ui.type target=Password text={VALUE} --yes"))["input"]["text"], "[secret]");
-    assert!(!String::from_utf8_lossy(&all_files(&program.home())).contains("Tr0ub"));
+    assert_eq!(program.files_with("Tr0ub"), [""; 0]);
     program.write("a.wasm", package(&guest("script"), ""));
     assert_eq!(
         program.json(r#"run a.wasm#local.test steps=[["log","ana@example.org"]]"#)["logs"][0]["message"],
