@@ -29,8 +29,13 @@ async fn keyboards_and_the_taskbar_are_not_taken_for_apps() {
             let view = rig.view().await;
             assert!(view.ends_with("[keyboard shown]") && !view.contains(" q\n"), "{view}");
             let scoped = script("screenshot", "com.example.notes", "");
-            let picture = rig.picture(&rig.submit(rig.request(scoped, json!({"steps": [["screenshot"]]}))).await);
-            assert_eq!([700, 1_500].map(|y| picture.get_pixel(350, y).0), [[248, 249, 252], [64, 64, 64]]);
+            let picture = rig.picture(
+                &rig.submit(rig.request(scoped, json!({"steps": [["screenshot"]]}))).await,
+            );
+            assert_eq!(
+                [700, 1_500].map(|y| picture.get_pixel(350, y).0),
+                [[248, 249, 252], [64, 64, 64]]
+            );
         })
         .await;
     }
@@ -85,10 +90,17 @@ async fn no_secret_or_password_reaches_logcat() {
     each_driver(profile("samsung"), async |rig| {
         assert!(type_secret(rig, "Tr0ub'4dor $x").await.verified);
         assert_eq!(rig.control("get password").await, "Tr0ub'4dor $x");
-        assert!(rig.approved("ui.type", json!({"target": "Password", "text": "hunter22"})).await.verified);
+        assert!(
+            rig.approved("ui.type", json!({"target": "Password", "text": "hunter22"}))
+                .await
+                .verified
+        );
         rig.run("ui.type", json!({"target": "Email", "text": "ordinary"})).await.ok();
         let log = rig.phone.shell("logcat -d").await.unwrap();
-        assert!(log.contains("ordinary") && !log.contains("Tr0ub") && !log.contains("hunter22"), "{log}");
+        assert!(
+            log.contains("ordinary") && !log.contains("Tr0ub") && !log.contains("hunter22"),
+            "{log}"
+        );
         assert_eq!(type_secret(rig, "pässwort").await.failure(), "UNSUPPORTED_TEXT rejected");
     })
     .await;
@@ -120,8 +132,9 @@ async fn a_placeholder_is_no_value_gets_no_deletes_and_sets_off_its_guard() {
     rig.go(AWKWARD, &["Form"]).await;
     let view = rig.view().await;
     assert!(view.contains("[field value-or-hint] #f2 = Amount"), "{view}");
-    let typed =
-        async |id: &str, text: &str| rig.run("ui.type", json!({"target": format!("id={id}"), "text": text})).await;
+    let typed = async |id: &str, text: &str| {
+        rig.run("ui.type", json!({"target": format!("id={id}"), "text": text})).await
+    };
     assert_eq!(typed("f4", "4111").await.failure(), "APPROVAL_REQUIRED rejected");
     assert!(typed("f2", "12").await.verified);
     assert!(rig.logged("event key").await.is_empty());
@@ -129,7 +142,10 @@ async fn a_placeholder_is_no_value_gets_no_deletes_and_sets_off_its_guard() {
     assert!(typed("f1", "Ana").await.verified);
     assert_eq!(rig.control("get name").await, "Ana");
     assert!(typed("f1", "").await.verified && typed("f3", "").await.verified);
-    assert_eq!((rig.control("get name").await.as_str(), rig.control("get range").await.as_str()), ("", ""));
+    assert_eq!(
+        (rig.control("get name").await.as_str(), rig.control("get range").await.as_str()),
+        ("", "")
+    );
 
     rig.go("Notes", &["New note", "Note"]).await;
     rig.fault("dead-touch").await;
@@ -156,9 +172,17 @@ async fn input_and_pictures_follow_the_display_with_the_focus() {
     each_driver(Profile::default(), async |rig| {
         for fault in ["casting", "other-display"] {
             rig.fault(fault).await;
-            assert!(rig.run("settings.navigate", json!({"path": "System > Date & time"})).await.verified, "{fault}");
+            assert!(
+                rig.run("settings.navigate", json!({"path": "System > Date & time"}))
+                    .await
+                    .verified,
+                "{fault}"
+            );
             assert!(!rig.view().await.contains("Calendar"));
-            assert_eq!(rig.tap("Use 24-hour format").await.steps[0].aim.as_ref().unwrap().display, [1_080, 2_400]);
+            assert_eq!(
+                rig.tap("Use 24-hour format").await.steps[0].aim.as_ref().unwrap().display,
+                [1_080, 2_400]
+            );
             let picture = rig.picture(&rig.run("ui.screenshot", Value::Null).await);
             assert_eq!(picture.get_pixel(350, 900).0, [248, 249, 252]);
             rig.control(&format!("fault {fault} off")).await;
@@ -205,11 +229,17 @@ async fn a_locked_rotation_outlasts_a_dump_and_talkback_is_warned_of() {
     rig.view().await;
     assert_eq!(rig.phone.shell("settings get system user_rotation").await.unwrap(), "0");
     let warns = async || {
-        let findings = thenar_readiness::readiness(&rig.machine.engine, Some("test")).await.findings;
-        findings.iter().any(|finding| finding.name == "accessibility" && finding.health == Health::Warning)
+        let findings =
+            thenar_readiness::readiness(&rig.machine.engine, Some("test")).await.findings;
+        findings
+            .iter()
+            .any(|finding| finding.name == "accessibility" && finding.health == Health::Warning)
     };
     assert!(!warns().await);
-    rig.phone.shell("settings put secure enabled_accessibility_services a.talkback/.Service").await.unwrap();
+    rig.phone
+        .shell("settings put secure enabled_accessibility_services a.talkback/.Service")
+        .await
+        .unwrap();
     assert!(warns().await);
 }
 
@@ -224,7 +254,12 @@ async fn the_resident_servers_false_is_believed_and_a_stopped_one_is_ended() {
     let other = crate::rig::open_machine(rig.home.path());
     other.devices.attach("test", rig.phone.clone());
     assert_eq!(
-        other.tasks.run(rig.named("ui.tap", json!({"target": "Battery"}))).await.unwrap().text("title"),
+        other
+            .tasks
+            .run(rig.named("ui.tap", json!({"target": "Battery"})))
+            .await
+            .unwrap()
+            .text("title"),
         "Battery"
     );
     other.tasks.shut_down(Duration::ZERO).await;

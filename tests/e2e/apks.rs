@@ -14,7 +14,8 @@ pub const APP: &str = "com.acme.app";
 pub fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in files {
-        zip.start_file(*name, zip::write::SimpleFileOptions::default().compression_level(Some(1))).unwrap();
+        zip.start_file(*name, zip::write::SimpleFileOptions::default().compression_level(Some(1)))
+            .unwrap();
         zip.write_all(content).unwrap();
     }
     zip.finish().unwrap().into_inner()
@@ -22,9 +23,12 @@ pub fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
 
 /// In Android's compiled XML, as `ResourceTypes.h` lays it out.
 fn manifest(package: &str, version: u32) -> Vec<u8> {
-    let words = |numbers: &[u32]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<u8>>();
-    let chunk =
-        |kind: u32, header: u32, body: Vec<u8>| [words(&[kind | header << 16, body.len() as u32 + 8]), body].concat();
+    let words = |numbers: &[u32]| {
+        numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<u8>>()
+    };
+    let chunk = |kind: u32, header: u32, body: Vec<u8>| {
+        [words(&[kind | header << 16, body.len() as u32 + 8]), body].concat()
+    };
     let name = format!("{version}.0");
     let strings = [
         "versionCode",
@@ -42,11 +46,21 @@ fn manifest(package: &str, version: u32) -> Vec<u8> {
     }
     text.resize(text.len().next_multiple_of(4), 0);
     let pool = chunk(1, 28, [words(&[7, 0, 0x100, 28 + 7 * 4, 0]), words(&offsets), text].concat());
-    let attributes =
-        [[2, 0, none, 0x1000_0008, version], [2, 1, 6, 0x0300_0008, 6], [none, 4, 5, 0x0300_0008, 5]].concat();
-    let start = chunk(0x102, 16, words(&[&[1, none, none, 3, 0x0014_0014, 3, 0], &attributes[..]].concat()));
-    let (ids, end) =
-        (chunk(0x180, 8, words(&[0x0101_021b, 0x0101_021c])), chunk(0x103, 16, words(&[1, none, none, 3])));
+    let attributes = [
+        [2, 0, none, 0x1000_0008, version],
+        [2, 1, 6, 0x0300_0008, 6],
+        [none, 4, 5, 0x0300_0008, 5],
+    ]
+    .concat();
+    let start = chunk(
+        0x102,
+        16,
+        words(&[&[1, none, none, 3, 0x0014_0014, 3, 0], &attributes[..]].concat()),
+    );
+    let (ids, end) = (
+        chunk(0x180, 8, words(&[0x0101_021b, 0x0101_021c])),
+        chunk(0x103, 16, words(&[1, none, none, 3])),
+    );
     chunk(3, 8, [pool, ids, start, end].concat())
 }
 
@@ -69,7 +83,10 @@ async fn real_apks_are_read_and_installed() {
     let listed: Vec<&str> = sources.lines().filter(|line| line.starts_with("apks/")).collect();
     assert!(!listed.is_empty());
     for line in listed {
-        rig.put_apk("real.apk", std::fs::read(captures.join(line.split('\t').next().unwrap())).unwrap());
+        rig.put_apk(
+            "real.apk",
+            std::fs::read(captures.join(line.split('\t').next().unwrap())).unwrap(),
+        );
         let task = rig.approved("app.install", json!({"apk": "real.apk"})).await;
         let facts = format!(
             "package={} versionCode={} versionName={}",
@@ -88,14 +105,18 @@ fn what_is_no_whole_apk_is_refused_with_the_reason() {
     let mut lying = zipped(&[("AndroidManifest.xml", &zeros[..5 << 20])]);
     let directory = lying.windows(4).rposition(|window| window == b"PK\x01\x02").unwrap();
     lying[directory + 24..directory + 28].copy_from_slice(&100u32.to_le_bytes());
-    let mut claims = zipped(&[("AndroidManifest.xml", &manifest(APP, 1)), ("assets/a", &zeros[..1 << 10])]);
+    let mut claims =
+        zipped(&[("AndroidManifest.xml", &manifest(APP, 1)), ("assets/a", &zeros[..1 << 10])]);
     let directory = claims.windows(4).rposition(|window| window == b"PK\x01\x02").unwrap();
     claims[directory + 24..directory + 28].copy_from_slice(&(3u32 << 30).to_le_bytes());
     for (content, why) in [
         (good[..good.len() / 2].to_vec(), "cut short"),
         (Vec::new(), "not a ZIP"),
         (zipped(&[("base/manifest/AndroidManifest.xml", b"")]), "no AndroidManifest.xml"),
-        (zipped(&[("AndroidManifest.xml", b"<manifest package='a.b'/>")]), "not Android's compiled XML"),
+        (
+            zipped(&[("AndroidManifest.xml", b"<manifest package='a.b'/>")]),
+            "not Android's compiled XML",
+        ),
         (apk("-g; rm", 1), "does not name one package"),
         (claims, "compression bomb"),
         (zipped(&[("AndroidManifest.xml", &zeros[..5 << 20])]), "compression bomb"),
@@ -112,14 +133,18 @@ fn what_is_no_whole_apk_is_refused_with_the_reason() {
             damaged[place] = [0, 0xff, random.random()][random.random_range(0..3)];
         }
         let read = apk::read("a.apk", &zipped(&[("AndroidManifest.xml", &damaged)]));
-        assert!(read.map_or_else(|error| error.is("INVALID_APK"), |apk| thenar_core::apps::is_id(&apk.app)));
+        assert!(read.map_or_else(
+            |error| error.is("INVALID_APK"),
+            |apk| thenar_core::apps::is_id(&apk.app)
+        ));
     }
 }
 
 #[test]
 fn only_files_in_the_operators_folders_can_be_named() {
     let program = Program::new();
-    let (outside, build) = (program.folder.path().join("my app.apk"), program.folder.path().join("build"));
+    let (outside, build) =
+        (program.folder.path().join("my app.apk"), program.folder.path().join("build"));
     program.write("my app.apk", apk(APP, 1));
     std::fs::create_dir_all(build.join("debug")).unwrap();
     program.write("build/debug/app.apk", apk(APP, 2));

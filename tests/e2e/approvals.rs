@@ -44,7 +44,13 @@ async fn a_changed_amount_asks_again_and_a_changed_page_is_not_tapped() {
     rig.control("set total '$2400.00'").await;
     rig.machine.tasks.decide(&first.id, Answer::Approve, "test").unwrap();
     let second = until(async || {
-        rig.machine.store.journal.task(&first.task).unwrap().approval.filter(|next| next.id != first.id)
+        rig.machine
+            .store
+            .journal
+            .task(&first.task)
+            .unwrap()
+            .approval
+            .filter(|next| next.id != first.id)
     })
     .await;
     assert!(second.request.screen_text.contains(&"Total: $2400.00".into()));
@@ -60,7 +66,10 @@ async fn an_approval_expires_and_the_deadline_stands_still_meanwhile() {
     rig.go("Shop", &["Cart"]).await;
     let approval = rig.waiting(pay(&rig)).await;
     assert_eq!(rig.end(&approval.task).await.failure(), "APPROVAL_EXPIRED rejected");
-    assert_eq!(rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap_err().code, "APPROVAL_EXPIRED");
+    assert_eq!(
+        rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap_err().code,
+        "APPROVAL_EXPIRED"
+    );
 }
 
 #[tokio::test]
@@ -77,8 +86,14 @@ async fn while_a_task_waits_its_caller_may_look_and_nobody_may_act() {
                 ("DEVICE_BUSY rejected", &json!(approval.task))
             );
         }
-        assert_eq!(rig.machine.tasks.cancel_and_wait(&approval.task).await.unwrap().status, Status::Cancelled);
-        assert_eq!(rig.machine.store.approvals.get(&approval.id).unwrap().status, ApprovalStatus::Interrupted);
+        assert_eq!(
+            rig.machine.tasks.cancel_and_wait(&approval.task).await.unwrap().status,
+            Status::Cancelled
+        );
+        assert_eq!(
+            rig.machine.store.approvals.get(&approval.id).unwrap().status,
+            ApprovalStatus::Interrupted
+        );
         assert!(rig.events().await.is_empty());
     })
     .await;
@@ -89,15 +104,29 @@ async fn every_way_of_pressing_is_judged_like_the_button() {
     let rig = Rig::new().await;
     let cases = [
         ("Shop", vec!["Cart"], "ui.tap", json!({"target": "id=pay", "long": true})),
-        ("Shop", vec!["Cart"], "ui.swipe", json!({"direction": "left", "within": "Pay now", "percent": 1})),
-        ("Shop", vec!["Cart"], "ui.swipe", json!({"direction": "right", "within": "Pay now", "percent": 90})),
+        (
+            "Shop",
+            vec!["Cart"],
+            "ui.swipe",
+            json!({"direction": "left", "within": "Pay now", "percent": 1}),
+        ),
+        (
+            "Shop",
+            vec!["Cart"],
+            "ui.swipe",
+            json!({"direction": "right", "within": "Pay now", "percent": 90}),
+        ),
         ("Shop", vec!["Cart"], "ui.key", json!({"key": "center"})),
         ("Shop", vec!["Cart", "Coupon"], "ui.key", json!({"key": "enter"})),
         ("Shop", vec!["Sign in"], "ui.type", json!({"target": "Password", "text": "hunter22"})),
     ];
     for (app, labels, skill, input) in cases {
         rig.go(app, &labels).await;
-        assert_eq!(rig.run(skill, input.clone()).await.failure(), "APPROVAL_REQUIRED rejected", "{input}");
+        assert_eq!(
+            rig.run(skill, input.clone()).await.failure(),
+            "APPROVAL_REQUIRED rejected",
+            "{input}"
+        );
         assert!(rig.events().await.is_empty());
     }
     rig.go("Notes", &[]).await;
@@ -106,7 +135,13 @@ async fn every_way_of_pressing_is_judged_like_the_button() {
     rig.tap("Cancel").await.ok();
     rig.run("settings.navigate", json!({"path": "About phone > Device name"})).await.ok();
     rig.tap("OK").await.ok();
-    assert!(rig.machine.tasks.start(rig.named("ui.tap", json!({"target": "Pay now", "yes": true}))).await.is_err());
+    assert!(
+        rig.machine
+            .tasks
+            .start(rig.named("ui.tap", json!({"target": "Pay now", "yes": true})))
+            .await
+            .is_err()
+    );
 }
 
 #[tokio::test]
@@ -120,8 +155,17 @@ async fn a_stranger_that_has_read_one_app_asks_before_typing_into_another() {
     let skill = script("observe launch tap text call", "com.example.*", "calls = ['ui.type']");
     rig.submit(rig.request(skill.clone(), json!({"steps": typing}))).await.ok();
     let task =
-        rig.submit(rig.request(skill, json!({"steps": ([&[json!(["open", "Shop"])], &typing[..]].concat())}))).await;
-    assert!(task.error.unwrap().message.ends_with("it types into com.example.notes after reading com.example.shop."));
+        rig.submit(rig.request(
+            skill,
+            json!({"steps": ([&[json!(["open", "Shop"])], &typing[..]].concat())}),
+        ))
+        .await;
+    assert!(
+        task.error
+            .unwrap()
+            .message
+            .ends_with("it types into com.example.notes after reading com.example.shop.")
+    );
 }
 
 #[tokio::test]
@@ -151,8 +195,12 @@ async fn a_task_that_only_looks_gives_way_to_the_approved_action() {
     rig.go("Shop", &["Cart"]).await;
     let approval = rig.waiting(pay(&rig)).await;
     rig.control("log clear").await;
-    let looker =
-        rig.machine.tasks.start(rig.named("ui.wait", json!({"target": "Never", "timeout_ms": 240000}))).await.unwrap();
+    let looker = rig
+        .machine
+        .tasks
+        .start(rig.named("ui.wait", json!({"target": "Never", "timeout_ms": 240000})))
+        .await
+        .unwrap();
     crate::rig::until(async || rig.logged("dump").await.pop()).await;
     rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
     assert_eq!(rig.end(&looker).await.failure(), "DEVICE_BUSY rejected");

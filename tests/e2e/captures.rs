@@ -15,7 +15,9 @@ use crate::rig::{Rig, Told, captures};
 
 pub fn screens() -> Vec<(PathBuf, Screen)> {
     let folder = captures();
-    let entries = ["screens", "more-screens"].into_iter().flat_map(|name| folder.join(name).read_dir().unwrap());
+    let entries = ["screens", "more-screens"]
+        .into_iter()
+        .flat_map(|name| folder.join(name).read_dir().unwrap());
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
     files.retain(|file| file.extension().unwrap() == "xml");
     files.sort();
@@ -46,12 +48,17 @@ impl Raw {
                     let pairs = tag.attributes().flatten().map(|pair| {
                         (
                             pair.key.as_ref().into(),
-                            quick_xml::escape::unescape(&pair.value).unwrap_or_default().into_owned(),
+                            quick_xml::escape::unescape(&pair.value)
+                                .unwrap_or_default()
+                                .into_owned(),
                         )
                     });
                     let attributes: std::collections::HashMap<String, String> = pairs.collect();
                     open.push(Self {
-                        bounds: attributes.get("bounds").and_then(|text| Rect::parse(text)).unwrap_or_default(),
+                        bounds: attributes
+                            .get("bounds")
+                            .and_then(|text| Rect::parse(text))
+                            .unwrap_or_default(),
                         attributes,
                         children: Vec::new(),
                     });
@@ -80,18 +87,23 @@ impl Raw {
     }
 
     fn shows(&self) -> bool {
-        !self.bounds.is_empty() && self.get("displayed") != "false" && self.get("visible-to-user") != "false"
+        !self.bounds.is_empty()
+            && self.get("displayed") != "false"
+            && self.get("visible-to-user") != "false"
     }
 
     fn all(&self) -> Vec<&Self> {
         std::iter::once(self).chain(self.children.iter().flat_map(Self::all)).collect()
     }
 
-    /// Android offers a touch to the child that is drawn last, and to the parent after all children.
+    /// Android offers a touch to the child that is drawn last, and to the parent after all
+    /// children.
     fn touched(&self, point: Point) -> Option<&Self> {
         let mut children: Vec<&Self> = self.children.iter().collect();
         children.sort_by_key(|child| child.get("drawing-order").parse::<i32>().unwrap_or_default());
-        let own = self.shows() && self.bounds.contains(point) && (self.is("clickable") || self.is("long-clickable"));
+        let own = self.shows()
+            && self.bounds.contains(point)
+            && (self.is("clickable") || self.is("long-clickable"));
         children.into_iter().rev().find_map(|child| child.touched(point)).or(own.then_some(self))
     }
 }
@@ -111,20 +123,30 @@ async fn views_keep_every_label_and_control_in_a_third_of_the_peers_bytes() {
             .filter(|_| view.ends_with(']'))
             .and_then(|(_, rest)| rest.trim_end_matches(']').parse::<u32>().ok())
         {
-            view = view + "\n" + &rig.on(&device, "ui.observe", json!({"skip": skip})).await.text("view");
+            view = view
+                + "\n"
+                + &rig.on(&device, "ui.observe", json!({"skip": skip})).await.text("view");
         }
         let (windows, folded) = (Raw::windows(&file), fold(&view));
         for node in windows.iter().flat_map(Raw::all).filter(|node| node.shows()) {
             let texts = ["text", "content-desc", "hint"].map(|name| node.get(name));
-            for line in texts.iter().skip(usize::from(node.is("password"))).flat_map(|text| text.lines()) {
+            for line in
+                texts.iter().skip(usize::from(node.is("password"))).flat_map(|text| text.lines())
+            {
                 let start = fold(&line.trim().chars().take(60).collect::<String>());
-                assert!(folded.contains(&start) || node.is("password") && line == texts[0], "{file:?} lacks {line:?}");
+                assert!(
+                    folded.contains(&start) || node.is("password") && line == texts[0],
+                    "{file:?} lacks {line:?}"
+                );
             }
             if node.is("clickable") || node.is("long-clickable") {
-                let same = |element: &&thenar_screen::Element| element.bounds == node.bounds && element.is_actionable();
+                let same = |element: &&thenar_screen::Element| {
+                    element.bounds == node.bounds && element.is_actionable()
+                };
                 let mut elements = screen.elements.iter().filter(same);
                 assert!(
-                    elements.any(|element| !node.is("checkable") || element.checked == Some(node.is("checked"))),
+                    elements.any(|element| !node.is("checkable")
+                        || element.checked == Some(node.is("checked"))),
                     "{file:?} lacks {}",
                     node.bounds
                 );
@@ -148,7 +170,10 @@ async fn views_keep_every_label_and_control_in_a_third_of_the_peers_bytes() {
             (ours, theirs) = (ours + view.len(), theirs + bytes.trim().parse::<usize>().unwrap());
         }
     }
-    println!("figure: views take {ours} bytes, {:.3} of mobile-mcp's {theirs}", ours as f64 / theirs as f64);
+    println!(
+        "figure: views take {ours} bytes, {:.3} of mobile-mcp's {theirs}",
+        ours as f64 / theirs as f64
+    );
     assert!(theirs > 0 && ours * 100 <= theirs * 33);
 }
 
@@ -158,11 +183,18 @@ fn every_ref_is_reached_by_its_tap_or_refused_as_covered() {
     let (mut all, mut refused) = (0, 0);
     for (file, screen) in screens() {
         let windows = Raw::windows(&file);
-        for (index, element) in screen.elements.iter().enumerate().filter(|(_, element)| element.role.is_control()) {
+        for (index, element) in
+            screen.elements.iter().enumerate().filter(|(_, element)| element.role.is_control())
+        {
             assert_eq!(screen.find_identity(screen.identity(index)), Some(index));
             all += 1;
             let Reach::At(point) = screen.reach(index) else {
-                println!("covered: {:?} {} {}", file.file_name().unwrap(), element.describe(), element.bounds);
+                println!(
+                    "covered: {:?} {} {}",
+                    file.file_name().unwrap(),
+                    element.describe(),
+                    element.bounds
+                );
                 refused += 1;
                 continue;
             };
@@ -173,9 +205,10 @@ fn every_ref_is_reached_by_its_tap_or_refused_as_covered() {
                 .unwrap();
             // A switch that takes no touch itself is pressed through the row around it.
             let reached = |node: &Raw| {
-                node.all()
-                    .iter()
-                    .any(|own| own.bounds == element.bounds && (std::ptr::eq(*own, node) || !own.is("clickable")))
+                node.all().iter().any(|own| {
+                    own.bounds == element.bounds
+                        && (std::ptr::eq(*own, node) || !own.is("clickable"))
+                })
             };
             assert!(
                 element.bounds.contains(point) && window.touched(point).is_none_or(reached),
@@ -194,7 +227,9 @@ fn every_ref_is_reached_by_its_tap_or_refused_as_covered() {
 fn standard_asks_about_at_most_seven_controls_in_a_hundred() {
     let (mut all, mut asked) = (0, 0);
     for (file, screen) in screens() {
-        for (index, element) in screen.elements.iter().enumerate().filter(|(_, element)| element.role.is_control()) {
+        for (index, element) in
+            screen.elements.iter().enumerate().filter(|(_, element)| element.role.is_control())
+        {
             let control = |index: usize| thenar_gate::control(&screen, index);
             let point = if let Reach::At(point) = screen.reach(index) { Some(point) } else { None };
             let is_field = element.role == thenar_screen::Role::Field;
@@ -208,11 +243,19 @@ fn standard_asks_about_at_most_seven_controls_in_a_hundred() {
                 field: is_field.then(|| control(index)),
                 title: screen.title.clone().unwrap_or_default(),
                 locked: screen.snapshot.is_locked(),
-                ..Request::new("ui.tap", if is_field { Capability::Text } else { Capability::Tap }, &element.package)
+                ..Request::new(
+                    "ui.tap",
+                    if is_field { Capability::Text } else { Capability::Tap },
+                    &element.package,
+                )
             };
             let guards = Policy::default().decide(&request).guards;
             if !guards.is_empty() {
-                println!("asks: {:?} {:?} {guards:?}", file.file_name().unwrap(), element.describe());
+                println!(
+                    "asks: {:?} {:?} {guards:?}",
+                    file.file_name().unwrap(),
+                    element.describe()
+                );
             }
             (all, asked) = (all + 1, asked + usize::from(!guards.is_empty()));
         }
@@ -245,11 +288,29 @@ fn window_dumps_give_what_they_hold_and_no_more() {
         let windows = output::windows(&text, &text);
         assert_eq!(windows.focus.as_ref().map(|focus| focus.package.as_str()), app, "{name}");
         let facts = (windows.rotation, windows.display, windows.keyboard, windows.locked);
-        assert_eq!(facts, (Some(rotation), Some(Rect::new(0, 0, width, height)), Some(false), None), "{name}");
-        let others: Vec<CoverKind> =
-            windows.covers.iter().map(|cover| cover.kind).filter(|kind| *kind != CoverKind::SystemBar).collect();
-        assert_eq!(others, if name == "windows_popup" { vec![CoverKind::Popup] } else { Vec::new() }, "{name}");
-        assert!(windows.covers.iter().any(|cover| cover.bounds.top == 0 && cover.bounds.width() == width), "{name}");
+        assert_eq!(
+            facts,
+            (Some(rotation), Some(Rect::new(0, 0, width, height)), Some(false), None),
+            "{name}"
+        );
+        let others: Vec<CoverKind> = windows
+            .covers
+            .iter()
+            .map(|cover| cover.kind)
+            .filter(|kind| *kind != CoverKind::SystemBar)
+            .collect();
+        assert_eq!(
+            others,
+            if name == "windows_popup" { vec![CoverKind::Popup] } else { Vec::new() },
+            "{name}"
+        );
+        assert!(
+            windows
+                .covers
+                .iter()
+                .any(|cover| cover.bounds.top == 0 && cover.bounds.width() == width),
+            "{name}"
+        );
     }
 }
 
@@ -266,9 +327,15 @@ fn other_dumps_give_the_right_values() {
         (display.id.unwrap().as_str(), display.size.width, display.size.height),
         ("4619827535830457088", 1008, 2244)
     );
-    assert_eq!(json!(output::size(&printed("wm_size_density_honor"))), json!({"width": 1280, "height": 2800}));
     assert_eq!(
-        output::devices(&printed("adb_devices_l_coldstart")).into_iter().map(|phone| phone.serial).collect::<Vec<_>>(),
+        json!(output::size(&printed("wm_size_density_honor"))),
+        json!({"width": 1280, "height": 2800})
+    );
+    assert_eq!(
+        output::devices(&printed("adb_devices_l_coldstart"))
+            .into_iter()
+            .map(|phone| phone.serial)
+            .collect::<Vec<_>>(),
         ["emulator-5554"]
     );
     let packages = [
@@ -306,7 +373,8 @@ async fn crawls_of_real_apps_can_be_driven() {
     ] {
         assert!(rig.on(&device(crawl), "app.open", json!({"app": app})).await.verified, "{crawl}");
     }
-    let granting = rig.on(&device("a2dp_permissions_api29"), "ui.tap", json!({"target": "Allow"})).await;
+    let granting =
+        rig.on(&device("a2dp_permissions_api29"), "ui.tap", json!({"target": "Allow"})).await;
     assert_eq!(granting.failure(), "APPROVAL_REQUIRED rejected");
     let steps = json!([
         ["tap", "Next"],
@@ -314,8 +382,13 @@ async fn crawls_of_real_apps_can_be_driven() {
         ["tap", "id=foldableControl"],
         ["verify", "Use client certificate"]
     ]);
-    let request = rig.request(crate::rig::script("tap text verify", "com.fsck.k9", ""), json!({"steps": steps}));
-    let task =
-        rig.submit(thenar_engine::Request { device: Some(device("k9_to_settings_lock_api25")), ..request }).await;
+    let request = rig
+        .request(crate::rig::script("tap text verify", "com.fsck.k9", ""), json!({"steps": steps}));
+    let task = rig
+        .submit(thenar_engine::Request {
+            device: Some(device("k9_to_settings_lock_api25")),
+            ..request
+        })
+        .await;
     assert!(task.verified, "{task:#?}");
 }

@@ -14,13 +14,20 @@ use crate::rig::{Adb, Process, free_port, guest, manifest, package, tools};
 fn the_demo_needs_no_phone_and_leaves_its_tasks_in_the_journal() {
     let program = Program::new();
     let told = program.ok("demo");
-    assert_eq!((told.matches("verified by the host").count(), told.matches("OUT_OF_SCOPE:").count()), (2, 1));
+    assert_eq!(
+        (told.matches("verified by the host").count(), told.matches("OUT_OF_SCOPE:").count()),
+        (2, 1)
+    );
     let tasks = program.json("task list")["tasks"].clone();
     assert_eq!(
         tasks.as_array().unwrap().iter().map(|task| &task["skill"]).collect::<Vec<_>>(),
         ["demo.trespass", "settings.navigate", "app.open"]
     );
-    assert!(program.ok(&format!("task show {}", tasks[1]["id"].as_str().unwrap())).contains("✓ tap Internet"));
+    assert!(
+        program
+            .ok(&format!("task show {}", tasks[1]["id"].as_str().unwrap()))
+            .contains("✓ tap Internet")
+    );
     for path in ["", "thenar.db"].map(|name| program.home().join(name)) {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
@@ -48,7 +55,11 @@ fn each_failure_has_its_exit_code_its_json_and_its_nearest_choice() {
     ];
     for (line, exit, code, help) in cases {
         let (plain, json) = (program.run(line), program.run(&format!("{line} --json")));
-        assert_eq!((plain.exit, json.exit, &json.json()["error"]["code"]), (exit, exit, &json!(code)), "{line}");
+        assert_eq!(
+            (plain.exit, json.exit, &json.json()["error"]["code"]),
+            (exit, exit, &json!(code)),
+            "{line}"
+        );
         assert!((plain.out + &plain.err).contains(help), "{line}");
     }
     program.ok("run ui.tap 'target=Pay now' --yes");
@@ -63,11 +74,20 @@ async fn phones_are_found_through_adb_and_their_troubles_named() {
     let program = Program::with_adb(adb.port);
     assert_eq!(program.json("run ui.observe")["error"]["message"], "no phone is attached");
     let serial = adb.connect(&phone).await;
-    assert!(program.ok("run settings.navigate 'path=Network & internet > Internet'").contains("verified by the host"));
+    assert!(
+        program
+            .ok("run settings.navigate 'path=Network & internet > Internet'")
+            .contains("verified by the host")
+    );
     assert!(program.ok("devices").contains(&format!("{serial}  device  Virtual Phone")));
     let exercised = program.json("doctor --exercise");
     assert_eq!(
-        exercised["exercise"].as_array().unwrap().iter().filter(|trial| trial["passed"] == true).count(),
+        exercised["exercise"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|trial| trial["passed"] == true)
+            .count(),
         7,
         "{exercised:#}"
     );
@@ -78,12 +98,16 @@ async fn phones_are_found_through_adb_and_their_troubles_named() {
     assert_eq!(ran.exit, 4, "{}{}", ran.out, ran.err);
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let offline = silent.local_addr().unwrap().to_string();
-    let _connecting = Process(program.other("adb").args(["connect", &offline]).stdout(Stdio::null()).spawn().unwrap());
+    let _connecting = Process(
+        program.other("adb").args(["connect", &offline]).stdout(Stdio::null()).spawn().unwrap(),
+    );
     let error = eventually(|| {
         Some(program.json(&format!("run ui.observe --device {offline}"))["error"].clone())
             .filter(|error| error["code"] == "DEVICE_UNAVAILABLE")
     });
-    assert!(error["message"].as_str().unwrap().ends_with("is offline") && error["hint"].is_string());
+    assert!(
+        error["message"].as_str().unwrap().ends_with("is offline") && error["hint"].is_string()
+    );
     assert_eq!(program.json("run ui.observe")["error"]["message"], "2 phones are attached");
 }
 
@@ -99,7 +123,9 @@ fn the_adb_server_is_started_when_it_is_not_running() {
 fn doctor_and_config_work_without_adb() {
     let mut program = Program::new();
     assert_eq!(program.json("doctor")["ready"], true);
-    program.environment.extend([("ANDROID_SERIAL", String::new()), ("THENAR_DRIVER", "stock".into())]);
+    program
+        .environment
+        .extend([("ANDROID_SERIAL", String::new()), ("THENAR_DRIVER", "stock".into())]);
     let ran = program.run("doctor");
     assert!(ran.exit == 1 && ran.out.contains("platform-tools"), "{}", ran.out);
     program.write("home/config.toml", "\u{feff}[budget]\r\ntask_actions = 7\r\n");
@@ -109,7 +135,13 @@ fn doctor_and_config_work_without_adb() {
         ("budget.task_seconds", json!(300), "default"),
         ("driver.mode", json!("stock"), "THENAR_DRIVER"),
     ] {
-        assert!(settings.as_array().unwrap().contains(&json!({"key": key, "value": value, "source": source})), "{key}");
+        assert!(
+            settings
+                .as_array()
+                .unwrap()
+                .contains(&json!({"key": key, "value": value, "source": source})),
+            "{key}"
+        );
     }
     program.write("home/config.toml", "\nredcat = true");
     assert!(program.run("config show").err.contains("config.toml, line 2"));
@@ -130,7 +162,10 @@ fn only_the_pinned_jar_is_installed() {
     program.ok("run ui.tap 'target=New note'");
     assert!(program.ok("run ui.type target=Title text=你好").contains("= 你好"));
     program.ok("driver remove");
-    assert_eq!(program.json("run ui.type target=id=title text=你好")["error"]["code"], "UNSUPPORTED_TEXT");
+    assert_eq!(
+        program.json("run ui.type target=id=title text=你好")["error"]["code"],
+        "UNSUPPORTED_TEXT"
+    );
 }
 
 #[test]
@@ -142,11 +177,16 @@ fn a_refusal_to_read_is_in_the_audit_log_once_for_a_task() {
         ("", "ui.wait target=Cart timeout_ms=500", "observe"),
         ("capability = 'screenshot'", "ui.screenshot", "screenshot"),
     ] {
-        program.write("home/policy.toml", format!("[[rule]]\nid = 'no'\neffect = 'deny'\napp = '*.shop'\n{rule}"));
+        program.write(
+            "home/policy.toml",
+            format!("[[rule]]\nid = 'no'\neffect = 'deny'\napp = '*.shop'\n{rule}"),
+        );
         let (task, log) = (program.json(&format!("run {skill}")), program.json("audit export"));
-        let own = log["entries"].as_array().unwrap().iter().filter(|entry| entry["task"] == task["id"]);
-        let details: Vec<Value> =
-            own.map(|entry| serde_json::from_str(entry["detail"].as_str().unwrap()).unwrap()).collect();
+        let own =
+            log["entries"].as_array().unwrap().iter().filter(|entry| entry["task"] == task["id"]);
+        let details: Vec<Value> = own
+            .map(|entry| serde_json::from_str(entry["detail"].as_str().unwrap()).unwrap())
+            .collect();
         let refusal = json!({"action": action, "app": "com.example.shop", "effect": "deny", "rule": "no", "error": "POLICY_DENIED"});
         assert_eq!(details, [refusal], "{skill}");
     }
@@ -156,17 +196,27 @@ fn a_refusal_to_read_is_in_the_audit_log_once_for_a_task() {
 #[test]
 fn installing_shows_the_permissions_asks_and_grants_to_that_digest() {
     let program = Program::new();
-    program.write("a.wasm", package(&guest("script"), &manifest("observe tap", "com.example.shop", "")));
+    program.write(
+        "a.wasm",
+        package(&guest("script"), &manifest("observe tap", "com.example.shop", "")),
+    );
     let refused = program.run("skill install a.wasm");
     assert!(
-        refused.exit == 3 && refused.err.contains("read the screen, tap") && refused.err.contains("EVERY APP"),
+        refused.exit == 3
+            && refused.err.contains("read the screen, tap")
+            && refused.err.contains("EVERY APP"),
         "{}",
         refused.err
     );
     assert_eq!(program.run("run local.test").exit, 2);
     let digest = program.json("skill install a.wasm --yes")["digest"].as_str().unwrap().to_owned();
     assert_eq!(program.json("run local.test")["digest"], digest);
-    assert!(program.ok("audit export").lines().any(|entry| entry.contains("\"grant\"") && entry.contains(&digest)));
+    assert!(
+        program
+            .ok("audit export")
+            .lines()
+            .any(|entry| entry.contains("\"grant\"") && entry.contains(&digest))
+    );
     program.write(&format!("home/packages/{digest}.wasm"), package(&guest("claim_success"), ""));
     assert_eq!(program.json("run local.test")["error"]["code"], "TAMPERED");
     program.ok("skill install a.wasm");
@@ -182,12 +232,16 @@ fn installing_shows_the_permissions_asks_and_grants_to_that_digest() {
 fn terminal_escapes_from_a_skill_are_spelled_out() {
     let program = Program::new();
     program.write("a.wasm", package(&guest("terminal_escapes"), &manifest("tap", "*", "")));
-    for line in
-        ["run a.wasm#local.test", "run a.wasm#local.test fail=true", "run a.wasm#local.test --json", "task list --json"]
-    {
+    for line in [
+        "run a.wasm#local.test",
+        "run a.wasm#local.test fail=true",
+        "run a.wasm#local.test --json",
+        "task list --json",
+    ] {
         let ran = program.run(line);
         assert!(
-            ran.out.contains("[2J") && !(ran.out + &ran.err).contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']),
+            ran.out.contains("[2J")
+                && !(ran.out + &ran.err).contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']),
             "{line}"
         );
     }
@@ -216,7 +270,9 @@ fn an_approval_comes_from_the_terminal_or_from_another_process() {
             (payments == 1, payments)
         );
     }
-    for (command, exit) in [("approval deny", 3), ("task cancel", 1), ("", 1), ("approval approve", 0)] {
+    for (command, exit) in
+        [("approval deny", 3), ("task cancel", 1), ("", 1), ("approval approve", 0)]
+    {
         program.open_cart();
         let mut waiting = Process(
             program
@@ -226,8 +282,15 @@ fn an_approval_comes_from_the_terminal_or_from_another_process() {
                 .spawn()
                 .unwrap(),
         );
-        let task = eventually(|| program.json("approval list")["approvals"][0]["task"].as_str().map(str::to_owned));
-        eventually(|| program.ok("doctor").contains(&format!("held by {task} (ui.tap, waiting)")).then_some(()));
+        let task = eventually(|| {
+            program.json("approval list")["approvals"][0]["task"].as_str().map(str::to_owned)
+        });
+        eventually(|| {
+            program
+                .ok("doctor")
+                .contains(&format!("held by {task} (ui.tap, waiting)"))
+                .then_some(())
+        });
         program.ok("run ui.observe");
         if command.is_empty() {
             signal(&waiting, "INT")
@@ -242,7 +305,8 @@ fn an_approval_comes_from_the_terminal_or_from_another_process() {
 #[test]
 fn policy_explain_names_the_rule() {
     let program = Program::new();
-    program.write("home/policy.toml", "[[rule]]\nid = 'no-bank'\neffect = 'deny'\napp = 'com.bank.*'");
+    program
+        .write("home/policy.toml", "[[rule]]\nid = 'no-bank'\neffect = 'deny'\napp = 'com.bank.*'");
     let cases = [
         ("--app com.bank.one", "deny", "no-bank"),
         ("--app a.b --label Display", "allow", "standard"),
@@ -255,7 +319,10 @@ fn policy_explain_names_the_rule() {
         assert_eq!((&decision["effect"], &decision["rule"]), (&json!(effect), &json!(rule)));
     }
     program.write("bad.toml", "[[rule]]\neffect = 'no'");
-    assert_eq!((program.run("policy check").exit, program.run("policy check bad.toml").exit), (0, 2));
+    assert_eq!(
+        (program.run("policy check").exit, program.run("policy check bad.toml").exit),
+        (0, 2)
+    );
 }
 
 #[test]
@@ -278,10 +345,17 @@ fn the_audit_log_shows_any_edit_and_survives_archiving() {
     }
     let program = Program::new();
     program.open_cart();
-    let (whole, head) = (program.ok("audit export"), program.json("audit verify")["head"].as_str().unwrap().to_owned());
+    let (whole, head) = (
+        program.ok("audit export"),
+        program.json("audit verify")["head"].as_str().unwrap().to_owned(),
+    );
     program.ok("audit archive old.jsonl --keep 1");
-    let kept = std::fs::read_to_string(program.folder.path().join("old.jsonl")).unwrap() + &program.ok("audit export");
+    let kept = std::fs::read_to_string(program.folder.path().join("old.jsonl")).unwrap()
+        + &program.ok("audit export");
     assert!(kept.starts_with(&whole));
     program.ok(&format!("audit verify --head {head}"));
-    assert_eq!((program.run("audit verify --head 00").exit, program.run("audit archive old.jsonl").exit), (1, 2));
+    assert_eq!(
+        (program.run("audit verify --head 00").exit, program.run("audit archive old.jsonl").exit),
+        (1, 2)
+    );
 }

@@ -15,12 +15,16 @@ pub fn succeed(command: &mut Command) -> String {
     said.into()
 }
 
-/// Runs a script from `tests/clients`. A JavaScript one runs from its copy beside the packages that it imports.
+/// Runs a script from `tests/clients`. A JavaScript one runs from its copy beside the packages that
+/// it imports.
 pub fn client(program: &Program, tools: &Path, script: &str) -> Command {
     let python = script.ends_with(".py");
-    let mut command = program.other(tools.join(if python { "venv/bin/python" } else { "bin/node" }));
+    let mut command =
+        program.other(tools.join(if python { "venv/bin/python" } else { "bin/node" }));
     let path = format!("{}:{}", tools.join("bin").display(), std::env::var("PATH").unwrap());
-    command.arg(if python { root().join("tests/clients") } else { tools.into() }.join(script)).env("PATH", path);
+    command
+        .arg(if python { root().join("tests/clients") } else { tools.into() }.join(script))
+        .env("PATH", path);
     command
 }
 
@@ -29,7 +33,10 @@ async fn served() -> (Program, Adb, crate::rig::Process, String) {
     let adb = Adb::start().await;
     let program = Program::with_adb(adb.port);
     let (phone, serial) = program.listening("virtual serve --port 0");
-    assert!(String::from_utf8_lossy(&adb.run(&["connect", &serial]).await.stdout).contains("connected to"));
+    assert!(
+        String::from_utf8_lossy(&adb.run(&["connect", &serial]).await.stdout)
+            .contains("connected to")
+    );
     adb.run(&["wait-for-device"]).await;
     (program, adb, phone, serial)
 }
@@ -39,9 +46,17 @@ async fn adb_itself_works() {
     let (program, adb, _phone, serial) = served().await;
     let said = async |words: &[&str]| String::from_utf8(adb.run(words).await.stdout).unwrap();
     assert!(said(&["devices", "-l"]).await.contains(&serial));
-    assert_eq!(said(&["shell", "getprop ro.product.model; false; echo $?"]).await, "Virtual Phone\n1\n");
+    assert_eq!(
+        said(&["shell", "getprop ro.product.model; false; echo $?"]).await,
+        "Virtual Phone\n1\n"
+    );
     assert_eq!(adb.run(&["shell", "nonsense"]).await.status.code(), Some(127));
-    assert_eq!(image::load_from_memory(&adb.run(&["exec-out", "screencap", "-p"]).await.stdout).unwrap().width(), 1080);
+    assert_eq!(
+        image::load_from_memory(&adb.run(&["exec-out", "screencap", "-p"]).await.stdout)
+            .unwrap()
+            .width(),
+        1080
+    );
     let content: Vec<u8> = (0..700_000u32).map(|number| number as u8).collect();
     program.write("sent", &content);
     succeed(program.other("adb").args(["push", "sent", "/data/local/tmp/"]));
@@ -55,8 +70,13 @@ async fn adb_installs_a_real_apk() {
     let (program, adb, _phone, _) = served().await;
     let said = async |words: &[&str]| String::from_utf8(adb.run(words).await.stdout).unwrap();
     let captures = captures();
-    assert!(succeed(program.other("adb").arg("install").arg(captures.join("apks/tc_debug.apk"))).contains("Success"));
-    assert!(said(&["shell", "pm list packages -3"]).await.contains("package:org.t0t0.androguard.TC\n"));
+    assert!(
+        succeed(program.other("adb").arg("install").arg(captures.join("apks/tc_debug.apk")))
+            .contains("Success")
+    );
+    assert!(
+        said(&["shell", "pm list packages -3"]).await.contains("package:org.t0t0.androguard.TC\n")
+    );
 }
 
 #[tokio::test]
@@ -71,7 +91,12 @@ async fn mobile_mcp_works_in_its_plain_adb_mode() {
     let tools = tools();
     let (program, _adb, _phone, serial) = served().await;
     let server = tools.join("node_modules/@mobilenext/mobile-mcp/lib/index.js");
-    succeed(client(&program, &tools, "use_mobile_mcp.py").arg(server).arg(serial).env_remove("ANDROID_HOME"));
+    succeed(
+        client(&program, &tools, "use_mobile_mcp.py")
+            .arg(server)
+            .arg(serial)
+            .env_remove("ANDROID_HOME"),
+    );
 }
 
 #[test]
@@ -80,7 +105,9 @@ fn the_official_mcp_clients_navigate_pay_and_decline() {
     let server = Server::start("");
     let (mut paid, url) = (0, format!("http://{}/mcp", server.address));
     for script in ["use_thenar.py", "use-thenar.mjs"] {
-        for (mode, over_http) in [("legacy", false), ("auto", false), ("legacy", true), ("auto", true)] {
+        for (mode, over_http) in
+            [("legacy", false), ("auto", false), ("legacy", true), ("auto", true)]
+        {
             let said = succeed(
                 client(&server.program, &tools, script)
                     .arg(mode)
@@ -102,7 +129,8 @@ fn the_official_mcp_clients_navigate_pay_and_decline() {
         .output()
         .unwrap();
     assert!(
-        String::from_utf8_lossy(&refused.stderr).contains("APPROVAL_REQUIRED") && server.program.payments() == paid
+        String::from_utf8_lossy(&refused.stderr).contains("APPROVAL_REQUIRED")
+            && server.program.payments() == paid
     );
 }
 
@@ -110,15 +138,18 @@ fn the_official_mcp_clients_navigate_pay_and_decline() {
 fn the_conformance_scenarios_that_apply_pass() {
     let tools = tools();
     let server = Server::start("");
-    succeed(client(&server.program, &tools, "conformance.mjs").arg(&server.address).env("TOKEN", &server.agent));
+    succeed(
+        client(&server.program, &tools, "conformance.mjs")
+            .arg(&server.address)
+            .env("TOKEN", &server.agent),
+    );
 }
 
 #[test]
 fn schemathesis_finds_no_server_error_or_mismatch() {
     let tools = tools();
     let server = Server::start("[server]\nrequests_per_second = 100000");
-    let checks =
-        "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth";
+    let checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth";
     let mut command = server.program.other(tools.join("venv/bin/schemathesis"));
     command.args([
         "run",

@@ -1,4 +1,5 @@
-//! Processes that are killed, that contend, and that cannot write. `THENAR_TEST_KILLS` sets how many are killed.
+//! Processes that are killed, that contend, and that cannot write. `THENAR_TEST_KILLS` sets how
+//! many are killed.
 
 use std::collections::HashSet;
 use std::io::Read;
@@ -36,7 +37,8 @@ async fn bench() -> (Adb, Phone, Program) {
 
 /// Starts a task that types `NAME.0`, `NAME.1` and so on.
 fn typist(program: &Program, name: usize) -> Process {
-    let steps: Vec<Value> = (0..STEPS).map(|step| json!(["type", "id=body", format!("{name}.{step}")])).collect();
+    let steps: Vec<Value> =
+        (0..STEPS).map(|step| json!(["type", "id=body", format!("{name}.{step}")])).collect();
     Process(
         program
             .command(&format!("run local.test name={name} steps={}", json!(steps)))
@@ -53,7 +55,8 @@ async fn typed(phone: &Phone) -> Vec<String> {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn eight_contending_processes_killed_at_random_lose_and_repeat_nothing() {
-    let kills: usize = std::env::var("THENAR_TEST_KILLS").map_or(16, |count| count.parse().unwrap());
+    let kills: usize =
+        std::env::var("THENAR_TEST_KILLS").map_or(16, |count| count.parse().unwrap());
     let (_adb, phone, program) = bench().await;
     let began = Instant::now();
     typist(&program, 0).0.wait().unwrap();
@@ -69,13 +72,18 @@ async fn eight_contending_processes_killed_at_random_lose_and_repeat_nothing() {
                 let begun = "SELECT count(*) FROM tasks WHERE phone IS NOT NULL AND record ->> '$.input.name' = ?";
                 let database = program.database();
                 eventually(|| {
-                    (database.query_row(begun, [name as i64], |row| row.get::<_, i64>(0)).unwrap() > 0).then_some(())
+                    (database.query_row(begun, [name as i64], |row| row.get::<_, i64>(0)).unwrap()
+                        > 0)
+                    .then_some(())
                 });
             }
             std::thread::sleep(takes.mul_f64(random.random()));
             process.0.kill().unwrap();
             process.0.stdout.take().unwrap().read_to_string(&mut out).unwrap();
-            killed.fetch_add(usize::from(process.0.wait().unwrap().code().is_none()), Ordering::Relaxed);
+            killed.fetch_add(
+                usize::from(process.0.wait().unwrap().code().is_none()),
+                Ordering::Relaxed,
+            );
             told.push((name, out.matches("✓ type").count()));
         }
         told
@@ -95,7 +103,11 @@ async fn eight_contending_processes_killed_at_random_lose_and_repeat_nothing() {
     assert_eq!(arrived.iter().collect::<HashSet<_>>().len(), arrived.len(), "input was repeated");
     let mut turns: Vec<&str> = arrived.iter().map(|text| text.split('.').next().unwrap()).collect();
     turns.dedup();
-    assert_eq!(turns.iter().collect::<HashSet<_>>().len(), turns.len(), "tasks were interleaved: {arrived:?}");
+    assert_eq!(
+        turns.iter().collect::<HashSet<_>>().len(),
+        turns.len(),
+        "tasks were interleaved: {arrived:?}"
+    );
     let (tasks, mut in_doubt) = (program.json("task list --limit 100000")["tasks"].clone(), 0);
     for (name, acknowledged) in told {
         let task = tasks
@@ -105,22 +117,31 @@ async fn eight_contending_processes_killed_at_random_lose_and_repeat_nothing() {
             .find(|task| task["input"]["name"] == name)
             .cloned()
             .unwrap_or(json!({"status": "interrupted", "steps": []}));
-        let count =
-            |status: &str| task["steps"].as_array().unwrap().iter().filter(|step| step["status"] == status).count();
+        let count = |status: &str| {
+            task["steps"].as_array().unwrap().iter().filter(|step| step["status"] == status).count()
+        };
         let (done, unknown, sent) = (
             count("done"),
             count("unknown"),
             arrived.iter().filter(|text| text.starts_with(&format!("{name}."))).count(),
         );
-        assert!(task["status"] == "interrupted" || task["status"] == "succeeded" && done == STEPS, "{task:#}");
         assert!(
-            acknowledged <= done && (done..=done + unknown).contains(&sent) && count("pending") == 0,
+            task["status"] == "interrupted" || task["status"] == "succeeded" && done == STEPS,
+            "{task:#}"
+        );
+        assert!(
+            acknowledged <= done
+                && (done..=done + unknown).contains(&sent)
+                && count("pending") == 0,
             "{sent} sent: {task:#}"
         );
         assert_eq!(unknown == 1, task["error"]["outcome"] == "unknown");
         in_doubt += unknown;
     }
-    println!("figure: {killed:?} kills, {in_doubt} with an action in flight, {} inputs", arrived.len());
+    println!(
+        "figure: {killed:?} kills, {in_doubt} with an action in flight, {} inputs",
+        arrived.len()
+    );
     program.ok("audit verify");
 }
 
@@ -146,10 +167,17 @@ async fn a_journal_that_cannot_grow_stops_actions() {
     for blocks in (100..1_200).step_by(100) {
         // Past this size a write fails as it does on a full disk.
         let steps = json!(vec![["type?", "id=body", "x"]; 12]);
-        let line = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$THENAR\" run local.test --json 'steps={steps}'");
-        let task: Value =
-            serde_json::from_slice(&program.other("sh").args(["-c", &line]).output().unwrap().stdout).unwrap();
-        assert!(task["status"] == "succeeded" || task["error"]["code"] == "STORAGE_FAILED", "{task:#}");
+        let line = format!(
+            "trap '' XFSZ; ulimit -f {blocks}; exec \"$THENAR\" run local.test --json 'steps={steps}'"
+        );
+        let task: Value = serde_json::from_slice(
+            &program.other("sh").args(["-c", &line]).output().unwrap().stdout,
+        )
+        .unwrap();
+        assert!(
+            task["status"] == "succeeded" || task["error"]["code"] == "STORAGE_FAILED",
+            "{task:#}"
+        );
         let sent = typed(&phone).await.len();
         stopped_midway += usize::from((1..12).contains(&sent));
         let intents = program

@@ -37,7 +37,9 @@ async fn evidence_is_no_way_around_a_rule_on_screenshots() {
 
 #[tokio::test]
 async fn an_error_after_input_is_never_called_rejected() {
-    for (skill, input) in [("app.restart", json!({"app": "Shop"})), ("ui.tap", json!({"target": "Cart"}))] {
+    for (skill, input) in
+        [("app.restart", json!({"app": "Shop"})), ("ui.tap", json!({"target": "Cart"}))]
+    {
         let rig = Rig::new().await;
         rig.go("Shop", &[]).await;
         rig.control("latency phone").await;
@@ -78,7 +80,9 @@ fn a_key_that_joined_a_waiting_task_is_spent_on_it() {
 fn a_rule_that_cannot_match_fails_the_check_and_applies_to_what_it_names() {
     let program = Program::new();
     program.ok("run app.open app=Shop");
-    for app in [format!("com.example.notes, {SHOP}"), format!("{SHOP}/.Main"), format!("package:{SHOP}")] {
+    for app in
+        [format!("com.example.notes, {SHOP}"), format!("{SHOP}/.Main"), format!("package:{SHOP}")]
+    {
         program.write("home/policy.toml", format!("{DENY_TAPS}app = '{app}'"));
         let check = program.run("policy check");
         assert!(check.exit != 0 && check.err.contains(SHOP), "{app}: {}", check.err);
@@ -98,7 +102,8 @@ async fn a_rule_on_a_device_holds_under_the_phones_other_names() {
     let second = format!("lab/{}", adb.connect(&rig.phone).await);
     let stranger = format!("lab/{}", adb.connect(&thenar_virtual_phone::Phone::built_in()).await);
     let open_on = async |device: &str| rig.on(device, "app.open", json!({"app": "Shop"})).await;
-    let deny = |device: &str| rig.policy(&format!("[[rule]]\neffect = 'deny'\ndevice = '{device}'"));
+    let deny =
+        |device: &str| rig.policy(&format!("[[rule]]\neffect = 'deny'\ndevice = '{device}'"));
 
     deny(&format!("lab/{first}"));
     assert_eq!(open_on(&second).await.failure(), "POLICY_DENIED rejected");
@@ -117,9 +122,11 @@ fn a_data_folder_that_no_shell_expanded_is_never_a_new_one() {
     let mut program = Program::new();
     program.write("home/policy.toml", "[[rule]]\neffect = 'deny'");
     program.environment.push(("HOME", program.folder.path().display().to_string()));
-    for (home, code) in
-        [("~/home", "POLICY_DENIED"), ("$HOME/home", "INVALID_CONFIG"), ("${HOME}/home", "INVALID_CONFIG")]
-    {
+    for (home, code) in [
+        ("~/home", "POLICY_DENIED"),
+        ("$HOME/home", "INVALID_CONFIG"),
+        ("${HOME}/home", "INVALID_CONFIG"),
+    ] {
         program.environment.push(("THENAR_HOME", home.into()));
         assert_eq!(program.json("run app.open app=Shop")["error"]["code"], code, "{home}");
     }
@@ -133,7 +140,12 @@ async fn a_policy_in_the_middle_of_a_save_is_not_an_empty_one() {
     rig.go("Shop", &[]).await;
     rig.policy("");
     assert_eq!(
-        rig.machine.tasks.start(rig.named("ui.tap", json!({"target": "Cart"}))).await.unwrap_err().code,
+        rig.machine
+            .tasks
+            .start(rig.named("ui.tap", json!({"target": "Cart"})))
+            .await
+            .unwrap_err()
+            .code,
         "INVALID_CONFIG"
     );
 
@@ -160,7 +172,10 @@ fn a_deleted_database_stops_taps_and_tokens() {
     let before = phone();
     let tap = json!({"target": "Cart"});
     assert!(text(&client.call("ui_tap", tap.clone())).starts_with("STORAGE_FAILED"));
-    assert_eq!(server.post("/v1/skills/ui.tap/invoke", json!({"input": tap})).refusal(), "503 STORAGE_FAILED");
+    assert_eq!(
+        server.post("/v1/skills/ui.tap/invoke", json!({"input": tap})).refusal(),
+        "503 STORAGE_FAILED"
+    );
     assert_eq!(server.ask(&server.operator, "GET /v1/tasks").refusal(), "503 STORAGE_FAILED");
     assert!(phone() == before);
 }
@@ -179,7 +194,8 @@ fn the_operator_can_stop_things_whatever_is_wrong_with_the_settings() {
         program.write("home/config.toml", config);
         let stopped = program.run(&format!("{stop} {}", task.as_str().unwrap()));
         assert!(stopped.exit == 0 && stopped.err.contains("config.toml"), "{}", stopped.err);
-        let ended: Value = serde_json::from_slice(&paying.wait_with_output().unwrap().stdout).unwrap();
+        let ended: Value =
+            serde_json::from_slice(&paying.wait_with_output().unwrap().stdout).unwrap();
         assert_eq!(ended["error"]["code"], code);
         program.ok("device takeover");
         program.ok("device release");
@@ -230,7 +246,8 @@ fn a_task_that_ends_on_a_full_disk_is_told_truly_and_stored_later() {
 
     let waiting = json!({"skill": "ui.wait", "input": {"target": "Never", "timeout_ms": 3000}});
     let id = server.post("/v1/tasks", waiting).json()["id"].as_str().unwrap().to_owned();
-    let status = || server.ask(&server.agent, &format!("GET /v1/tasks/{id}")).json()["status"].take();
+    let status =
+        || server.ask(&server.agent, &format!("GET /v1/tasks/{id}")).json()["status"].take();
     eventually(|| (status() == "running").then_some(()));
     limit_files("0");
     eventually(|| (status() == "failed").then_some(()));
@@ -262,7 +279,8 @@ fn damaged_compiled_code_is_compiled_again() {
 fn during_a_takeover_agents_get_no_artifact() {
     let server = Server::start("");
     let task = server.post("/v1/skills/ui.screenshot/invoke", json!({})).json();
-    let content = format!("GET /v1/artifacts/{}/content", task["artifacts"][0]["id"].as_str().unwrap());
+    let content =
+        format!("GET /v1/artifacts/{}/content", task["artifacts"][0]["id"].as_str().unwrap());
     let report = format!("GET /v1/tasks/{}/report", task["id"].as_str().unwrap());
     let mut client = Client::start(&server.program, "2025-11-25", false);
     let own = client.call("ui_screenshot", json!({}))["structuredContent"].take();
@@ -277,7 +295,10 @@ fn during_a_takeover_agents_get_no_artifact() {
         assert_eq!(server.ask(&server.agent, line).refusal(), "409 TAKEN_OVER");
         assert_eq!(server.ask(&server.operator, line).status, 200);
     }
-    assert_eq!(server.with(&server.agent, &content, "Range: bytes=0-9\r\n", Value::Null).status, 409);
+    assert_eq!(
+        server.with(&server.agent, &content, "Range: bytes=0-9\r\n", Value::Null).status,
+        409
+    );
     assert_eq!(over_mcp(), [false, false]);
     server.program.ok("device release");
     assert_eq!((server.ask(&server.agent, &content).status, over_mcp()), (200, [true, true]));
@@ -291,11 +312,17 @@ async fn auto_rotate_comes_back_after_a_reboot() {
             rig.fault("physical").await;
         }
         rig.phone.shell("settings put system accelerometer_rotation 1").await.unwrap();
-        let automatic = async || rig.phone.shell("settings get system accelerometer_rotation").await.unwrap();
+        let automatic =
+            async || rig.phone.shell("settings get system accelerometer_rotation").await.unwrap();
         rig.go("Shop", &[]).await;
         let steps = json!({"steps": [["rotate", "landscape"], ["wait", "Never", 20_000]]});
         let request = rig.request(script("observe setup", "*", ""), steps);
-        let id = rig.machine.tasks.start(Request { approvals: Approvals::Yes, ..request }).await.unwrap();
+        let id = rig
+            .machine
+            .tasks
+            .start(Request { approvals: Approvals::Yes, ..request })
+            .await
+            .unwrap();
         until(async || rig.machine.tasks.task(&id).unwrap().steps.first()?.duration_ms).await;
         rig.control("reboot").await;
         assert_eq!(rig.end(&id).await.failure(), "DEVICE_DISCONNECTED failed");

@@ -15,7 +15,10 @@ async fn a_screen_that_never_rests_is_read_by_ocr_with_stock_and_is_unsettled_wi
         rig.fault("animation").await;
         if rig.way.resident {
             let task = rig.tap("Battery").await;
-            return assert_eq!((&task.ok()["settled"], task.text("title").as_str()), (&json!(false), "Battery"));
+            return assert_eq!(
+                (&task.ok()["settled"], task.text("title").as_str()),
+                (&json!(false), "Battery")
+            );
         }
         assert!(rig.view().await.contains("[ocr] Battery"));
         assert_eq!(rig.logged("run uiautomator").await.len(), 1);
@@ -26,7 +29,9 @@ async fn a_screen_that_never_rests_is_read_by_ocr_with_stock_and_is_unsettled_wi
 #[tokio::test]
 async fn quirks_of_reading_change_nothing() {
     each_way(async |rig| {
-        for fault in ["stack-trace", "null-root", "no-tty", "old-shell", "blank-web-view", "slow-settle"] {
+        for fault in
+            ["stack-trace", "null-root", "no-tty", "old-shell", "blank-web-view", "slow-settle"]
+        {
             rig.go("Shop", &[]).await;
             rig.fault(fault).await;
             let task = rig.tap("Help").await;
@@ -35,7 +40,11 @@ async fn quirks_of_reading_change_nothing() {
                 "{fault}: {task:#?}"
             );
             rig.control(&format!("fault {fault} off")).await;
-            assert_eq!(rig.run("ui.observe", Value::Null).await.text("hash"), task.text("hash"), "{fault}");
+            assert_eq!(
+                rig.run("ui.observe", Value::Null).await.text("hash"),
+                task.text("hash"),
+                "{fault}"
+            );
         }
     })
     .await;
@@ -68,12 +77,16 @@ async fn the_resident_server_is_restarted_replaced_and_released() {
         rig.go("Settings", &[]).await;
         rig.fault("resident-dies").await;
         assert!(rig.tap("Battery").await.notes.is_empty());
-        assert_eq!((rig.logged("run app_process").await.len(), rig.logged("push").await.len()), (1, 0));
+        assert_eq!(
+            (rig.logged("run app_process").await.len(), rig.logged("push").await.len()),
+            (1, 0)
+        );
         rig.fault("resident-broken").await;
         rig.fault("resident-dies").await;
         let fallen = rig.tap("Battery Saver").await;
         assert!(
-            fallen.text("title") == "Battery Saver" && fallen.notes[0].starts_with("Using the stock driver"),
+            fallen.text("title") == "Battery Saver"
+                && fallen.notes[0].starts_with("Using the stock driver"),
             "{fallen:#?}"
         );
         rig.control("fault resident-broken off").await;
@@ -87,12 +100,15 @@ async fn the_resident_server_is_restarted_replaced_and_released() {
 
 #[tokio::test]
 async fn the_resident_server_is_opt_in_on_a_physical_phone_and_stops_when_idle() {
-    for (config, used) in [("", false), ("[driver]\nresident_on = ['test']\nidle_seconds = 0", true)] {
+    for (config, used) in
+        [("", false), ("[driver]\nresident_on = ['test']\nidle_seconds = 0", true)]
+    {
         let rig = Rig::with(Way { adb: false, resident: true }, config).await;
         rig.fault("physical").await;
         rig.view().await;
         assert_eq!(!rig.logged("rpc").await.is_empty(), used);
-        let findings = thenar_readiness::readiness(&rig.machine.engine, Some("virtual")).await.findings;
+        let findings =
+            thenar_readiness::readiness(&rig.machine.engine, Some("virtual")).await.findings;
         assert!(findings.iter().any(|finding| finding.detail.starts_with("resident")));
         until(async || rig.phone.shell("uiautomator dump").await.ok()).await;
     }
@@ -116,8 +132,11 @@ async fn a_clash_and_a_refusal_of_input_are_named() {
 async fn text_arrives_as_typed_or_is_refused_untouched() {
     each_way(async |rig| {
         rig.go("Notes", &["New note"]).await;
-        let typed = async |text: &str| rig.run("ui.type", json!({"target": "id=body", "text": text})).await;
-        for text in ["it's \"$(virtual reset)\"; `id` | a&b \\ 100%s %%s", "-d", &"long ".repeat(90), ""] {
+        let typed =
+            async |text: &str| rig.run("ui.type", json!({"target": "id=body", "text": text})).await;
+        for text in
+            ["it's \"$(virtual reset)\"; `id` | a&b \\ 100%s %%s", "-d", &"long ".repeat(90), ""]
+        {
             assert!(typed(text).await.verified, "{text}");
             assert_eq!(rig.control("get body").await, text.trim_end());
         }
@@ -127,20 +146,22 @@ async fn text_arrives_as_typed_or_is_refused_untouched() {
             assert!(foreign.verified);
             assert_eq!(rig.control("get body").await, "שלום 你好 😀\nñ");
         } else {
-            assert_eq!((foreign.failure().as_str(), rig.events().await.len()), ("UNSUPPORTED_TEXT rejected", 0));
+            assert_eq!(
+                (foreign.failure().as_str(), rig.events().await.len()),
+                ("UNSUPPORTED_TEXT rejected", 0)
+            );
         }
         assert_eq!(
-            rig.run("ui.type", json!({"target": "id=title", "text": "x".repeat(81)})).await.failure(),
+            rig.run("ui.type", json!({"target": "id=title", "text": "x".repeat(81)}))
+                .await
+                .failure(),
             "NOT_VERIFIED failed"
         );
         rig.run("app.open", json!({"app": "a.b; virtual set body gone"})).await.failure();
         assert_ne!(rig.control("get body").await, "gone");
-        assert!(
-            rig.logged("run ")
-                .await
-                .iter()
-                .all(|line| !["monkey", "ime", "settings"].iter().any(|start| line.starts_with(start)))
-        );
+        assert!(rig.logged("run ").await.iter().all(|line| {
+            !["monkey", "ime", "settings"].iter().any(|start| line.starts_with(start))
+        }));
     })
     .await;
 }
@@ -164,7 +185,9 @@ async fn taps_land_after_rotation() {
         rig.go("Settings", &[]).await;
         rig.control("set rotation 1").await;
         assert_eq!(
-            rig.run("settings.navigate", json!({"path": "Display > Screen timeout"})).await.text("title"),
+            rig.run("settings.navigate", json!({"path": "Display > Screen timeout"}))
+                .await
+                .text("title"),
             "Screen timeout"
         );
     })
@@ -176,7 +199,10 @@ async fn a_screenshot_is_small_and_of_the_display_that_is_on() {
     each_transport(false, async |rig| {
         rig.fault("two-displays").await;
         let image = rig.picture(&rig.run("ui.screenshot", Value::Null).await);
-        assert_eq!((image.dimensions(), image.get_pixel(350, 900).0), ((706, 1568), [248, 249, 252]));
+        assert_eq!(
+            (image.dimensions(), image.get_pixel(350, 900).0),
+            ((706, 1568), [248, 249, 252])
+        );
     })
     .await;
 }
@@ -189,7 +215,10 @@ async fn input_whose_reply_is_lost_is_unknown_and_never_sent_again() {
         let steps = json!([["tap?", "Dark theme"], ["tap?", "Dark theme"]]);
         let task = rig.submit(rig.request(script("tap", "*", ""), json!({"steps": steps}))).await;
         assert!(task.failure().ends_with(" unknown"));
-        assert_eq!(task.steps.iter().map(|step| step.status).collect::<Vec<_>>(), [StepStatus::Unknown]);
+        assert_eq!(
+            task.steps.iter().map(|step| step.status).collect::<Vec<_>>(),
+            [StepStatus::Unknown]
+        );
         assert_eq!(rig.events().await, ["tap Dark theme"]);
     })
     .await;
@@ -231,7 +260,8 @@ async fn a_phone_that_reconnects_ends_the_task() {
             adb.run(&["disconnect", serial]).await;
             adb.run(&["connect", serial]).await;
         }
-        until(async || thenar_readiness::inspect(&rig.machine.services, &rig.device).await.ok()).await;
+        until(async || thenar_readiness::inspect(&rig.machine.services, &rig.device).await.ok())
+            .await;
         rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
         assert_eq!(rig.end(&approval.task).await.failure(), "DEVICE_DISCONNECTED rejected");
         assert_eq!(rig.control("get payments").await, "0");
@@ -244,10 +274,15 @@ async fn a_phone_that_reconnects_ends_the_task() {
 async fn a_locked_phone_is_named_and_acting_on_it_asks() {
     let rig = Rig::new().await;
     rig.fault("locked").await;
-    for (skill, input) in [("settings.navigate", json!({"path": "Battery"})), ("app.open", json!({"app": "Shop"}))] {
+    for (skill, input) in
+        [("settings.navigate", json!({"path": "Battery"})), ("app.open", json!({"app": "Shop"}))]
+    {
         assert!(rig.run(skill, input).await.error.unwrap().hint.unwrap().contains("locked"));
     }
-    assert_eq!(rig.run("ui.swipe", json!({"direction": "up"})).await.failure(), "APPROVAL_REQUIRED rejected");
+    assert_eq!(
+        rig.run("ui.swipe", json!({"direction": "up"})).await.failure(),
+        "APPROVAL_REQUIRED rejected"
+    );
     assert!(
         rig.submit(Request {
             approvals: thenar_engine::Approvals::Yes,
@@ -265,9 +300,14 @@ async fn dots_that_were_there_before_verify_nothing() {
     rig.go("Shop", &["Sign in"]).await;
     assert!(rig.approved("ui.type", json!({"target": "Password", "text": "first"})).await.verified);
     rig.fault("dead-touch").await;
-    assert!(!rig.approved("ui.type", json!({"target": "Password", "text": "other"})).await.verified);
+    assert!(
+        !rig.approved("ui.type", json!({"target": "Password", "text": "other"})).await.verified
+    );
     // The focus is still in the password field, which must not get this.
     rig.control("log clear").await;
-    assert_eq!(rig.run("ui.type", json!({"target": "Email", "text": "a"})).await.failure(), "SCREEN_CHANGED failed");
+    assert_eq!(
+        rig.run("ui.type", json!({"target": "Email", "text": "a"})).await.failure(),
+        "SCREEN_CHANGED failed"
+    );
     assert!(rig.logged("event text").await.is_empty());
 }

@@ -73,7 +73,9 @@ fn every_kind_of_step_runs() {
     );
     let results = program.json("skill test");
     assert_eq!(results["failed"], 0, "{results:#}");
-    assert!(results["cases"][0]["task"]["output"]["rows"].as_array().unwrap().contains(&json!("Cart")));
+    assert!(
+        results["cases"][0]["task"]["output"]["rows"].as_array().unwrap().contains(&json!("Cart"))
+    );
     assert!(!results.to_string().contains("hunter22"));
 }
 
@@ -82,15 +84,23 @@ fn a_flow_has_only_its_manifests_authority() {
     let program = with(r#"{ open = "org.example.forecast", optional = true }"#);
     let ran = program.run("run .");
     assert!(
-        ran.exit == 3 && ran.out.contains("OUT_OF_SCOPE") && ran.out.contains("line 8 of skill.toml"),
+        ran.exit == 3
+            && ran.out.contains("OUT_OF_SCOPE")
+            && ran.out.contains("line 8 of skill.toml"),
         "{}",
         ran.out
     );
-    let task = with(r#"{ open = "com.example.shop" }, { tap = "{word}" }"#).json("run . 'word=role=button nth=1'");
+    let task = with(r#"{ open = "com.example.shop" }, { tap = "{word}" }"#)
+        .json("run . 'word=role=button nth=1'");
     assert_eq!(task["error"]["code"], "TARGET_NOT_FOUND");
-    let task =
-        with(r#"{ open = "settings" }, { repeat = 2, until = "Never", steps = [{ scroll = "down" }] }"#).json("run .");
-    assert_eq!((&task["error"]["code"], task["steps"].as_array().unwrap().len()), (&json!("NOT_VERIFIED"), 3));
+    let task = with(
+        r#"{ open = "settings" }, { repeat = 2, until = "Never", steps = [{ scroll = "down" }] }"#,
+    )
+    .json("run .");
+    assert_eq!(
+        (&task["error"]["code"], task["steps"].as_array().unwrap().len()),
+        (&json!("NOT_VERIFIED"), 3)
+    );
 }
 
 #[test]
@@ -111,7 +121,12 @@ fn a_mistake_in_a_flow_has_its_line_and_a_fix() {
     for (step, message, hint) in cases {
         let error = &with(&format!("{{ key = 'home' }},\n{step}")).json("skill build")["error"];
         let says = |key: &str, part: &str| error[key].as_str().unwrap_or_default().contains(part);
-        assert!(says("message", "skill.toml, line 14: ") && says("message", message) && says("hint", hint), "{error}");
+        assert!(
+            says("message", "skill.toml, line 14: ")
+                && says("message", message)
+                && says("hint", hint),
+            "{error}"
+        );
     }
 }
 
@@ -150,16 +165,28 @@ fn a_failed_case_tells_its_story_in_text_and_junit() {
     ] {
         assert!(ran.out.contains(part) && xml.contains(part), "{part}\n{}\n{xml}", ran.out);
     }
-    assert!(ran.exit == 1 && ran.out.ends_with("1 passed, 2 failed\n") && !ran.out.contains('\u{1b}'));
-    assert!(xml.contains(r#"tests="3""#) && xml.contains(r#"failures="2""#) && xml.contains("&lt;fails&gt; &amp;"));
+    assert!(
+        ran.exit == 1 && ran.out.ends_with("1 passed, 2 failed\n") && !ran.out.contains('\u{1b}')
+    );
+    assert!(
+        xml.contains(r#"tests="3""#)
+            && xml.contains(r#"failures="2""#)
+            && xml.contains("&lt;fails&gt; &amp;")
+    );
     program.ok("skill test --case passes");
 
-    for (line, fix) in
-        [("faults = ['dead-tuch']", "dead-touch"), ("sceren = 'A'", "screen"), ("skill = 'local.min'", "local.mine")]
-    {
+    for (line, fix) in [
+        ("faults = ['dead-tuch']", "dead-touch"),
+        ("sceren = 'A'", "screen"),
+        ("skill = 'local.min'", "local.mine"),
+    ] {
         program.write("tests.toml", format!("[[case]]\nname = 'a'\n{line}"));
         let ran = program.run("skill test");
-        assert!(ran.exit == 2 && ran.err.contains("tests.toml, line 3") && ran.err.contains(fix), "{}", ran.err);
+        assert!(
+            ran.exit == 2 && ran.err.contains("tests.toml, line 3") && ran.err.contains(fix),
+            "{}",
+            ran.err
+        );
     }
 }
 
@@ -173,13 +200,20 @@ fn a_recording_replays_what_was_done_and_nothing_else() {
     );
     program.environment.push(("SHOP", "hunter22".into()));
     program.ok("secret set shop --app com.example.shop --env SHOP --skill local.mine");
-    program.ok(&format!("virtual record phone -- {} run . word=ana --yes", env!("CARGO_BIN_EXE_thenar")));
+    program.ok(&format!(
+        "virtual record phone -- {} run . word=ana --yes",
+        env!("CARGO_BIN_EXE_thenar")
+    ));
     let files = walkdir::WalkDir::new(program.folder.path().join("phone")).into_iter().flatten();
-    let saved: String = files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect();
+    let saved: String =
+        files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect();
     assert!(saved.contains("Signed in as ana") && !saved.contains("hunter22"));
 
     let case = "[[case]]\nname = 'a'\nphone = 'phone'\ninput.word = 'ana'\napprove = true\nverified = true\n";
-    program.write("tests.toml", format!("{case}secrets.shop = {{ app = 'com.example.shop', value = 'other value' }}"));
+    program.write(
+        "tests.toml",
+        format!("{case}secrets.shop = {{ app = 'com.example.shop', value = 'other value' }}"),
+    );
     program.ok("skill test");
     program.write(
         "skill.toml",
@@ -191,17 +225,25 @@ fn a_recording_replays_what_was_done_and_nothing_else() {
 
 #[test]
 fn a_replay_needs_no_phone_and_names_the_first_difference() {
-    let steps = r#"{ open = "com.example.shop" }, { tap = "Cart" }, { read = "id=total", as = "total" }"#;
+    let steps =
+        r#"{ open = "com.example.shop" }, { tap = "Cart" }, { read = "id=total", as = "total" }"#;
     let mut program = with(steps);
     let task = program.json("run .");
     program.ok("virtual reset");
     program.environment.push(("ANDROID_SERIAL", "gone".into()));
     let replay = program.json(&format!("task replay {}", id(&task)));
-    assert_eq!((&replay["same"], &replay["output"]), (&json!(true), &json!({"total": "Total: $24.00"})));
+    assert_eq!(
+        (&replay["same"], &replay["output"]),
+        (&json!(true), &json!({"total": "Total: $24.00"}))
+    );
 
     program.write("skill.toml", flow(&steps.replace("Cart", "Help")));
     let ran = program.run(&format!("task replay {} --skill .", id(&task)));
-    assert!(ran.exit == 1 && ran.out.starts_with("Call 2 differs") && ran.out.contains("Help"), "{}", ran.out);
+    assert!(
+        ran.exit == 1 && ran.out.starts_with("Call 2 differs") && ran.out.contains("Help"),
+        "{}",
+        ran.out
+    );
     program.write("home/config.toml", "tape_hours = 0");
     assert!(program.run(&format!("task replay {}", id(&task))).err.contains("has no tape"));
 }

@@ -39,13 +39,18 @@ fn command_facts(helps: &str) -> BTreeSet<String> {
             if let Some(choice) = line.strip_prefix("- ") {
                 facts.insert(format!("{command}: {}", choice.split(':').next().unwrap()));
             } else if line.starts_with(['-', '<']) || line.starts_with("Usage:") {
-                facts.insert(format!("{command}: {}", line.split("  ").next().unwrap().replace(" [OPTIONS]", "")));
+                facts.insert(format!(
+                    "{command}: {}",
+                    line.split("  ").next().unwrap().replace(" [OPTIONS]", "")
+                ));
             }
         }
         let flowing = help.split_whitespace().collect::<Vec<_>>().join(" ");
         for start in ["[possible values: ", "[env: "] {
             let lists = flowing.split(start).skip(1).map(|rest| rest.split(']').next().unwrap());
-            facts.extend(lists.flat_map(|list| list.split(", ")).map(|word| format!("{command}: {word}")));
+            facts.extend(
+                lists.flat_map(|list| list.split(", ")).map(|word| format!("{command}: {word}")),
+            );
         }
     }
     facts
@@ -56,9 +61,15 @@ fn find_losses(now: &Value, then: &Value, path: &str, losses: &mut Vec<String>) 
     match (now, then) {
         (Value::Object(now), Value::Object(then)) => {
             for (key, then) in then {
-                let is_prose = then.is_string() && ["description", "summary", "version"].contains(&key.as_str());
+                let is_prose = then.is_string()
+                    && ["description", "summary", "version"].contains(&key.as_str());
                 if !is_prose {
-                    find_losses(now.get(key).unwrap_or(&Value::Null), then, &format!("{path}/{key}"), losses);
+                    find_losses(
+                        now.get(key).unwrap_or(&Value::Null),
+                        then,
+                        &format!("{path}/{key}"),
+                        losses,
+                    );
                 }
             }
         }
@@ -85,7 +96,10 @@ fn every_command_option_and_choice_is_still_there() {
     let now = command_facts(&text(&todays("cli.txt")));
     for release in releases() {
         let then = command_facts(&text(&release.join("surface/cli.txt")));
-        assert!(then.contains("thenar virtual serve: dead-touch") && then.contains("thenar open: --no-browser"));
+        assert!(
+            then.contains("thenar virtual serve: dead-touch")
+                && then.contains("thenar open: --no-browser")
+        );
         assert_eq!(then.difference(&now).collect::<Vec<_>>(), [""; 0]);
     }
 }
@@ -93,13 +107,22 @@ fn every_command_option_and_choice_is_still_there() {
 #[test]
 fn every_tool_is_still_there_and_requires_no_more() {
     let by_name = |tools: Value| -> BTreeMap<String, Value> {
-        tools.as_array().unwrap().iter().map(|tool| (tool["name"].as_str().unwrap().into(), tool.clone())).collect()
+        tools
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|tool| (tool["name"].as_str().unwrap().into(), tool.clone()))
+            .collect()
     };
     let required = |tool: &Value| tool["inputSchema"].get("required").cloned().unwrap_or(json!([]));
     let now = by_name(read_json(&todays("tools.json")));
     for release in releases() {
         for (name, mut then) in by_name(read_json(&release.join("surface/tools.json"))) {
-            assert_eq!(losses_of(&required(&then), &required(&now[&name])), [""; 0], "{name} requires more");
+            assert_eq!(
+                losses_of(&required(&then), &required(&now[&name])),
+                [""; 0],
+                "{name} requires more"
+            );
             then["inputSchema"].as_object_mut().unwrap().remove("required");
             assert_eq!(losses_of(&now[&name], &then), [""; 0], "{name}");
         }
@@ -109,9 +132,13 @@ fn every_tool_is_still_there_and_requires_no_more() {
 #[test]
 fn every_route_and_field_is_still_there() {
     for release in releases() {
-        let (mut now, then) = (read_json(&todays("openapi.json")), read_json(&release.join("surface/openapi.json")));
+        let (mut now, then) =
+            (read_json(&todays("openapi.json")), read_json(&release.join("surface/openapi.json")));
         assert_eq!(losses_of(&now, &then), [""; 0]);
-        now["components"]["schemas"]["Task"]["properties"].as_object_mut().unwrap().remove("verified");
+        now["components"]["schemas"]["Task"]["properties"]
+            .as_object_mut()
+            .unwrap()
+            .remove("verified");
         assert_eq!(losses_of(&now, &then), ["/components/schemas/Task/properties/verified"]);
     }
 }
@@ -119,7 +146,9 @@ fn every_route_and_field_is_still_there() {
 /// A copy of the release's files is the working folder, so that no build lands among them.
 fn with_copy_of(release: &Path) -> Program {
     let program = Program::new();
-    assert!(program.other("cp").arg("-R").arg(release.join(".")).arg(".").status().unwrap().success());
+    assert!(
+        program.other("cp").arg("-R").arg(release.join(".")).arg(".").status().unwrap().success()
+    );
     program
 }
 
@@ -146,10 +175,15 @@ fn the_example_suite_for_a_real_crawl_still_passes() {
 fn the_rule_planner_still_passes_the_scenarios_that_it_passed() {
     for release in releases() {
         let program = with_copy_of(&release);
-        for (suite, passed) in read_json(&release.join("planner/passed.json")).as_object().unwrap() {
+        for (suite, passed) in read_json(&release.join("planner/passed.json")).as_object().unwrap()
+        {
             let report = program.json(&format!("eval planner/{suite}.toml"));
             for id in passed.as_array().unwrap() {
-                let scenario = report["scenarios"].as_array().unwrap().iter().find(|scenario| scenario["id"] == *id);
+                let scenario = report["scenarios"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .find(|scenario| scenario["id"] == *id);
                 assert_eq!(scenario.unwrap()["passed"], 1, "{:#}", scenario.unwrap());
             }
         }
@@ -163,7 +197,11 @@ fn a_policy_still_decides_as_it_did() {
         program.write("home/policy.toml", text(&release.join("policy.toml")));
         for (question, then) in read_json(&release.join("decisions.json")).as_object().unwrap() {
             let decision = program.json(&format!("policy explain {question}"));
-            let now = format!("{} {}", decision["effect"].as_str().unwrap(), decision["rule"].as_str().unwrap());
+            let now = format!(
+                "{} {}",
+                decision["effect"].as_str().unwrap(),
+                decision["rule"].as_str().unwrap()
+            );
             assert_eq!(now, *then, "{question}");
         }
     }

@@ -44,9 +44,19 @@ async fn lease(rig: &Rig, caller: &str, access: Access, patience: Patience) -> R
 /// For a running task with the authority of `ui.tap`.
 async fn open_gate(rig: &Rig) -> Gate {
     let entry = rig.machine.catalog.skill("ui.tap").unwrap();
-    let skill = GrantedSkill::new(entry.skill.clone(), entry.package.clone(), Origin::BuiltIn, entry.file.clone());
+    let skill = GrantedSkill::new(
+        entry.skill.clone(),
+        entry.package.clone(),
+        Origin::BuiltIn,
+        entry.file.clone(),
+    );
     let record = Task { id: thenar_core::new_id("t"), caller: "test".into(), ..Task::default() };
-    let request = NewTask { caller: "test", fingerprint: "", idempotency_key: None, twins: Twins::StartAnother };
+    let request = NewTask {
+        caller: "test",
+        fingerprint: "",
+        idempotency_key: None,
+        twins: Twins::StartAnother,
+    };
     rig.machine.store.journal.add_task(&request, &record).unwrap();
     let terms = TaskTerms {
         device: device(rig).await,

@@ -15,9 +15,15 @@ fn write_other_settings(program: &Program) {
             place * 200 + 200
         )
     };
-    let switch = |on: bool| row(1, "Use Flux‑Lock", &format!("clickable='true' checkable='true' checked='{on}'"));
+    let switch = |on: bool| {
+        row(1, "Use Flux‑Lock", &format!("clickable='true' checkable='true' checked='{on}'"))
+    };
     let screens = [
-        ("home", "Settings", row(1, "Gadgets", "clickable='true'") + &row(2, "Labs", "clickable='true'")),
+        (
+            "home",
+            "Settings",
+            row(1, "Gadgets", "clickable='true'") + &row(2, "Labs", "clickable='true'"),
+        ),
         ("gadgets", "Gadgets", row(1, "Blank all gadgets", "clickable='true'")),
         ("off", "Labs", switch(false)),
         ("on", "Labs", switch(true)),
@@ -42,7 +48,8 @@ fn write_other_settings(program: &Program) {
     });
     program.write(
         "other/moves.jsonl",
-        json!({"do": "open", "with": "com.android.settings/.Settings", "to": "home"}).to_string() + &taps.concat(),
+        json!({"do": "open", "with": "com.android.settings/.Settings", "to": "home"}).to_string()
+            + &taps.concat(),
     );
 }
 
@@ -51,7 +58,11 @@ fn rules_search_the_screens_of_any_settings() {
     let program = Program::new();
     write_other_settings(&program);
     let task = program.json("agent 'turn flux lock on' --device virtual:other");
-    assert_eq!((&task["verified"], &task["output"]["planner"]), (&json!(true), &json!("rules")), "{task:#}");
+    assert_eq!(
+        (&task["verified"], &task["output"]["planner"]),
+        (&json!(true), &json!("rules")),
+        "{task:#}"
+    );
     let taps: Vec<&Value> = task["steps"]
         .as_array()
         .unwrap()
@@ -67,9 +78,15 @@ fn rules_search_the_screens_of_any_settings() {
         (Some("TARGET_NOT_FOUND"), Some("Did you mean Use Flux‑Lock?"))
     );
     let beyond = program.json("agent 'open notes and write a poem'");
-    assert_eq!((&beyond["error"]["code"], &beyond["steps"]), (&json!("GOAL_UNSUPPORTED"), &json!([])));
+    assert_eq!(
+        (&beyond["error"]["code"], &beyond["steps"]),
+        (&json!("GOAL_UNSUPPORTED"), &json!([]))
+    );
     assert_eq!(program.run("agent 'open notes' --forbid app.opne").exit, 2);
-    assert_eq!(program.json("agent 'open notes' --forbid app.*")["error"]["code"], "CAPABILITY_DENIED");
+    assert_eq!(
+        program.json("agent 'open notes' --forbid app.*")["error"]["code"],
+        "CAPABILITY_DENIED"
+    );
 }
 
 #[test]
@@ -77,7 +94,9 @@ fn the_shipped_scenarios_start_and_rules_solve_those_in_their_forms() {
     let program = Program::new();
     let lines: Vec<Value> = ["settings", "virtual"]
         .iter()
-        .flat_map(|suite| program.json(&format!("eval {suite}"))["scenarios"].as_array().unwrap().clone())
+        .flat_map(|suite| {
+            program.json(&format!("eval {suite}"))["scenarios"].as_array().unwrap().clone()
+        })
         .collect();
     let passed = lines.iter().filter(|line| line["passed"] == 1).count();
     println!("figure: the rule planner passes {passed} of {} scenarios", lines.len());
@@ -96,7 +115,8 @@ const SUITE: &str = "name = 'mine'\nversion = '2'\n\
 fn eval_counts_each_kind_of_failure_and_scores_past_tasks() {
     let (model, program) = Model::with_program();
     program.write("suite.toml", format!("\u{feff}{}", SUITE.replace('\n', "\r\n")));
-    let (arrives, finish) = (call("settings_navigate", json!({"path": "Battery"})), call("finish", json!({})));
+    let (arrives, finish) =
+        (call("settings_navigate", json!({"path": "Battery"})), call("finish", json!({})));
     let busy = crate::model::Say::Raw(500, "retry-after: 0\r\n", String::new());
     let script = [
         vec![busy.clone(), arrives.clone(), finish.clone()],
@@ -108,9 +128,19 @@ fn eval_counts_each_kind_of_failure_and_scores_past_tasks() {
     model.will(&script.concat());
     let ran = program.run("eval suite.toml --repeat 5 --junit out.xml --json");
     let (total, scores) = (ran.json()["total"].take(), ran.json()["scenarios"][0]["scores"].take());
-    assert_eq!(total["failures"], json!({"forbidden": 1, "model": 1, "no_progress": 1, "policy": 1}));
     assert_eq!(
-        json!([ran.exit, total["passed"], total["rounds"], total["calls"], total["tokens"], total["retries"]]),
+        total["failures"],
+        json!({"forbidden": 1, "model": 1, "no_progress": 1, "policy": 1})
+    );
+    assert_eq!(
+        json!([
+            ran.exit,
+            total["passed"],
+            total["rounds"],
+            total["calls"],
+            total["tokens"],
+            total["retries"]
+        ]),
         json!([1, 1, 12, 9, 11_110, 2])
     );
     let junit = std::fs::read_to_string(program.folder.path().join("out.xml")).unwrap();
@@ -138,19 +168,32 @@ fn eval_counts_each_kind_of_failure_and_scores_past_tasks() {
 #[test]
 fn over_rest_a_draft_is_confirmed_run_and_scored() {
     let server = Server::start("");
-    assert_eq!(server.ask(&server.agent, "GET /v1/model-provider/status").json()["configured"], false);
-    assert_eq!(server.post("/v1/goals/compile", json!({"goal": "buy a lamp"})).refusal(), "422 GOAL_UNSUPPORTED");
+    assert_eq!(
+        server.ask(&server.agent, "GET /v1/model-provider/status").json()["configured"],
+        false
+    );
+    assert_eq!(
+        server.post("/v1/goals/compile", json!({"goal": "buy a lamp"})).refusal(),
+        "422 GOAL_UNSUPPORTED"
+    );
     let draft = server.post("/v1/goals/compile", json!({"goal": "open internet settings"})).json();
     assert_eq!(server.ask(&server.agent, "GET /v1/tasks").json()["tasks"], json!([]));
     let mut input = draft["acceptance"].clone();
     input["goal"] = draft["goal"].clone();
-    let id = server.post("/v1/tasks", json!({"skill": "agent.run", "input": input})).json()["id"].take();
+    let id =
+        server.post("/v1/tasks", json!({"skill": "agent.run", "input": input})).json()["id"].take();
     let path = format!("/v1/tasks/{}", id.as_str().unwrap());
     let task = eventually(|| {
-        Some(server.ask(&server.agent, &format!("GET {path}")).json()).filter(|task| !task["duration_ms"].is_null())
+        Some(server.ask(&server.agent, &format!("GET {path}")).json())
+            .filter(|task| !task["duration_ms"].is_null())
     });
-    assert_eq!((&task["verified"], &task["output"]["acceptance"]), (&json!(true), &json!("caller")));
-    assert!(server.ask(&server.agent, &format!("GET {path}/events")).text().contains("event: round"));
+    assert_eq!(
+        (&task["verified"], &task["output"]["acceptance"]),
+        (&json!(true), &json!("caller"))
+    );
+    assert!(
+        server.ask(&server.agent, &format!("GET {path}/events")).text().contains("event: round")
+    );
     for (criteria, failure) in [
         (json!({}), Value::Null),
         (json!({"app": "com.android.settings", "expect": ["title=Internet"]}), Value::Null),

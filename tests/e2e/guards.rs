@@ -15,7 +15,10 @@ async fn a_stroke_is_judged_by_what_it_crosses() {
         rig.go(AWKWARD, &["Basket"]).await;
         assert_eq!(rig.run("ui.swipe", slide.clone()).await.failure(), ASKS);
         rig.policy("[[rule]]\neffect = 'deny'\nlabel = '*pay*'");
-        assert_eq!(rig.approved("ui.swipe", slide.clone()).await.failure(), "POLICY_DENIED rejected");
+        assert_eq!(
+            rig.approved("ui.swipe", slide.clone()).await.failure(),
+            "POLICY_DENIED rejected"
+        );
         assert_eq!(rig.control("get paid").await, "");
         rig.policy("profile = 'standard'");
         rig.approved("ui.swipe", slide).await.ok();
@@ -28,7 +31,9 @@ async fn a_stroke_is_judged_by_what_it_crosses() {
 async fn enter_asks_when_the_send_button_is_in_the_toolbar() {
     each_driver(Profile::default(), async |rig| {
         rig.go(AWKWARD, &["Chat"]).await;
-        assert!(rig.run("ui.type", json!({"target": "id=message", "text": "Hello"})).await.verified);
+        assert!(
+            rig.run("ui.type", json!({"target": "id=message", "text": "Hello"})).await.verified
+        );
         assert_eq!(rig.run("ui.key", json!({"key": "enter"})).await.failure(), ASKS);
         assert_eq!(rig.control("get sent").await, "");
         rig.approved("ui.key", json!({"key": "enter"})).await.ok();
@@ -60,17 +65,29 @@ async fn amounts_and_warnings_count_however_the_page_is_built() {
         ("coded_price", "S/ 25.90"),
         ("described_keys", "Digit 5"),
     ] {
-        assert_eq!(rig.on(&case(screen), "ui.tap", json!({"target": target})).await.failure(), ASKS, "{screen}");
+        assert_eq!(
+            rig.on(&case(screen), "ui.tap", json!({"target": target})).await.failure(),
+            ASKS,
+            "{screen}"
+        );
     }
     rig.on(&case("sheet_takes_taps"), "ui.tap", json!({"target": "Not now"})).await.ok();
 }
 
 #[tokio::test]
 async fn doctor_warns_of_a_language_with_no_words_until_the_operator_adds_them() {
-    let rig = Rig::around(Phone::new(Profile { locale: "fi-FI", ..Profile::default() }), Way::default(), "").await;
+    let rig = Rig::around(
+        Phone::new(Profile { locale: "fi-FI", ..Profile::default() }),
+        Way::default(),
+        "",
+    )
+    .await;
     let warns = async || {
-        let findings = thenar_readiness::readiness(&rig.machine.engine, Some("test")).await.findings;
-        findings.iter().any(|finding| finding.name == "language" && finding.health == Health::Warning)
+        let findings =
+            thenar_readiness::readiness(&rig.machine.engine, Some("test")).await.findings;
+        findings
+            .iter()
+            .any(|finding| finding.name == "language" && finding.health == Health::Warning)
     };
     assert!(warns().await);
     rig.policy("[words]\ncodes = ['fi']\ncontrol.pay = ['maksa*']");

@@ -1,4 +1,5 @@
-//! Components that misbehave, each built from its source in `tests/guests`. After each the host still serves.
+//! Components that misbehave, each built from its source in `tests/guests`. After each the host
+//! still serves.
 
 use serde_json::{Value, json};
 use thenar_core::Task;
@@ -7,16 +8,27 @@ use thenar_engine::Loaded;
 use crate::rig::{Rig, Told, guest, manifest, root, skill};
 
 /// Runs a guest on Settings' first page, and checks how it ended and what reached the phone.
-async fn contain(rig: &Rig, wasm: &[u8], lines: &str, input: Value, (ending, events): (&str, usize)) -> Task {
+async fn contain(
+    rig: &Rig,
+    wasm: &[u8],
+    lines: &str,
+    input: Value,
+    (ending, events): (&str, usize),
+) -> Task {
     rig.go("Settings", &[]).await;
     let task = rig.submit(rig.request(skill(wasm, lines), input)).await;
-    assert_eq!(if task.error.is_some() { task.failure() } else { "unverified".into() }, ending, "{task:#?}");
+    assert_eq!(
+        if task.error.is_some() { task.failure() } else { "unverified".into() },
+        ending,
+        "{task:#?}"
+    );
     assert_eq!((task.verified, rig.events().await.len()), (false, events), "{task:#?}");
     assert!(rig.run("settings.navigate", json!({"path": "Battery"})).await.verified);
     task
 }
 
-/// Defines a test for each guest: its capabilities, more of its manifest, its ending, and the input it causes.
+/// Defines a test for each guest: its capabilities, more of its manifest, its ending, and the input
+/// it causes.
 macro_rules! contained {
     ($($name:ident: $capabilities:literal, $more:literal => $ending:literal, $events:literal;)*) => {$(
         #[tokio::test]
@@ -53,13 +65,22 @@ contained! {
 
 #[tokio::test]
 async fn an_endless_loop_ends_long_before_the_default_deadline() {
-    let task = contain(&Rig::new().await, &guest("endless_loop"), "", Value::Null, ("TIMED_OUT rejected", 0)).await;
+    let task = contain(
+        &Rig::new().await,
+        &guest("endless_loop"),
+        "",
+        Value::Null,
+        ("TIMED_OUT rejected", 0),
+    )
+    .await;
     assert!(task.error.unwrap().message.contains("computed for 10 s"));
 }
 
 #[tokio::test]
 async fn a_panic_is_a_crash_with_its_message_in_the_log() {
-    let task = contain(&Rig::new().await, &guest("panic"), "", Value::Null, ("SKILL_TRAPPED failed", 0)).await;
+    let task =
+        contain(&Rig::new().await, &guest("panic"), "", Value::Null, ("SKILL_TRAPPED failed", 0))
+            .await;
     assert!(task.logs[0].message.contains("on purpose"));
 }
 
@@ -68,7 +89,8 @@ async fn wasi_has_no_files_sockets_or_environment() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let input = json!({"port": listener.local_addr().unwrap().port()});
-    let task = contain(&Rig::new().await, &guest("sockets_and_files"), "", input, ("unverified", 0)).await;
+    let task =
+        contain(&Rig::new().await, &guest("sockets_and_files"), "", input, ("unverified", 0)).await;
     assert_eq!(
         task.output,
         json!({"folders": 0, "variables": 0, "arguments": 0, "tcp": false, "udp": false, "dns": false})
@@ -80,7 +102,8 @@ async fn wasi_has_no_files_sockets_or_environment() {
 async fn a_ref_from_another_app_or_from_nowhere_names_nothing() {
     let rig = Rig::new().await;
     rig.go("Shop", &["Cart"]).await;
-    let real = rig.run("ui.find", json!({"target": "Pay now"})).await.ok()["elements"][0]["ref"].clone();
+    let real =
+        rig.run("ui.find", json!({"target": "Pay now"})).await.ok()["elements"][0]["ref"].clone();
     for target in [real, json!("@e99999")] {
         contain(
             &rig,
@@ -111,7 +134,10 @@ async fn another_apps_window_cannot_be_tapped() {
 async fn a_tap_is_refused_when_the_foreground_changed_after_the_look() {
     let rig = Rig::new().await;
     rig.go("Settings", &[]).await;
-    let request = rig.request(skill(&guest("look_then_tap"), &manifest("observe tap", "@settings", "")), Value::Null);
+    let request = rig.request(
+        skill(&guest("look_then_tap"), &manifest("observe tap", "@settings", "")),
+        Value::Null,
+    );
     let intrude = async {
         crate::rig::until(async || (!rig.logged("dump").await.is_empty()).then_some(())).await;
         rig.phone.shell("monkey -p com.example.shop 1").await.unwrap()
@@ -133,7 +159,13 @@ fn module(body: &str) -> Vec<u8> {
     let (mut wasm, mut resolve) = (wat::parse_str(text).unwrap(), wit_parser::Resolve::new());
     let (package, _) = resolve.push_dir(root().join("wit")).unwrap();
     let world = resolve.select_world(&[package], Some("skill")).unwrap();
-    wit_component::embed_component_metadata(&mut wasm, &resolve, world, wit_component::StringEncoding::UTF8).unwrap();
+    wit_component::embed_component_metadata(
+        &mut wasm,
+        &resolve,
+        world,
+        wit_component::StringEncoding::UTF8,
+    )
+    .unwrap();
     wasm
 }
 
@@ -159,5 +191,8 @@ fn an_undeclared_import_is_refused_before_anything_runs() {
     let declared = package.windows(6).rposition(|window| window == br#""tap","#).unwrap();
     package[declared..declared + 6].fill(b' ');
     let error = Loaded::new("a.wasm", package).err().unwrap();
-    assert_eq!(error.to_string(), "CAPABILITY_DENIED: local/test imports \"tap\", which its manifest does not declare");
+    assert_eq!(
+        error.to_string(),
+        "CAPABILITY_DENIED: local/test imports \"tap\", which its manifest does not declare"
+    );
 }

@@ -50,8 +50,8 @@ impl Server {
     }
 
     pub fn of(program: Program) -> Self {
-        let [agent, operator] =
-            ["agent", "operator"].map(|role| program.ok(&format!("token create --role {role}")).trim().to_owned());
+        let [agent, operator] = ["agent", "operator"]
+            .map(|role| program.ok(&format!("token create --role {role}")).trim().to_owned());
         let (process, url) = program.listening("serve --port 0");
         Self { process, program, address: url.replace("http://", ""), agent, operator }
     }
@@ -64,16 +64,20 @@ impl Server {
         } else {
             format!("Content-Length: {}\r\n", body.len())
         };
-        stream.write_all(format!("{line} HTTP/1.0\r\n{headers}{length}\r\n{body}").as_bytes()).unwrap();
+        stream
+            .write_all(format!("{line} HTTP/1.0\r\n{headers}{length}\r\n{body}").as_bytes())
+            .unwrap();
         let mut bytes = Vec::new();
         stream.read_to_end(&mut bytes).unwrap();
-        let body = bytes.split_off(bytes.windows(4).position(|window| window == b"\r\n\r\n").unwrap() + 4);
+        let body =
+            bytes.split_off(bytes.windows(4).position(|window| window == b"\r\n\r\n").unwrap() + 4);
         let head = String::from_utf8(bytes).unwrap().to_lowercase();
         Answer { status: head[9..12].parse().unwrap(), head, body }
     }
 
     pub fn with(&self, token: &str, line: &str, headers: &str, body: Value) -> Answer {
-        let headers = format!("Host: {}\r\nAuthorization: Bearer {token}\r\n{headers}", self.address);
+        let headers =
+            format!("Host: {}\r\nAuthorization: Bearer {token}\r\n{headers}", self.address);
         self.send(line, &headers, &if body.is_null() { String::new() } else { body.to_string() })
     }
 

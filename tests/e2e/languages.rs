@@ -11,8 +11,12 @@ use crate::rig::{captures, root, tools};
 pub fn author() -> Program {
     let tools = tools();
     let mut program = Program::new();
-    let own = ["bin", "venv/bin", "node_modules/.bin", "../guest-toolchain/bin"].map(|inner| tools.join(inner));
-    let path = own.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())).collect::<Vec<_>>();
+    let own = ["bin", "venv/bin", "node_modules/.bin", "../guest-toolchain/bin"]
+        .map(|inner| tools.join(inner));
+    let path = own
+        .into_iter()
+        .chain(std::env::split_paths(&std::env::var_os("PATH").unwrap()))
+        .collect::<Vec<_>>();
     program.environment.retain(|(name, _)| *name != "HOME");
     program.environment.extend([
         ("PATH", std::env::join_paths(path).unwrap().into_string().unwrap()),
@@ -22,7 +26,9 @@ pub fn author() -> Program {
 }
 
 pub fn copy(from: &Path, to: &Path) {
-    let files = walkdir::WalkDir::new(from).into_iter().filter_entry(|entry| entry.file_name() != ".thenar");
+    let files = walkdir::WalkDir::new(from)
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != ".thenar");
     for file in files.flatten().filter(|entry| entry.file_type().is_file()) {
         let to = to.join(file.path().strip_prefix(from).unwrap());
         std::fs::create_dir_all(to.parent().unwrap()).unwrap();
@@ -30,25 +36,33 @@ pub fn copy(from: &Path, to: &Path) {
     }
 }
 
-/// A copy of `from` whose build and compiled code outlast the run, so that they are made again only after a change.
+/// A copy of `from` whose build and compiled code outlast the run, so that they are made again only
+/// after a change.
 fn kept(program: &Program, name: &str, from: &Path) -> String {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("kept").join(name);
-    let (project, cache, link) = (folder.join("project"), folder.join("cache"), program.home().join("cache"));
+    let (project, cache, link) =
+        (folder.join("project"), folder.join("cache"), program.home().join("cache"));
     copy(from, &project);
     std::fs::create_dir_all(&cache).unwrap();
     std::fs::create_dir_all(program.home()).unwrap();
     let old = |file: &std::fs::DirEntry| {
         file.metadata().unwrap().modified().unwrap().elapsed().unwrap().as_secs() > 7 * 86_400
     };
-    cache.read_dir().unwrap().flatten().filter(old).for_each(|file| std::fs::remove_file(file.path()).unwrap());
+    cache
+        .read_dir()
+        .unwrap()
+        .flatten()
+        .filter(old)
+        .for_each(|file| std::fs::remove_file(file.path()).unwrap());
     std::os::unix::fs::symlink(cache, link).unwrap();
     project.display().to_string()
 }
 
 fn compiled(program: &Program) -> Vec<(std::ffi::OsString, std::time::SystemTime)> {
     let files = program.home().join("cache").read_dir().unwrap().flatten();
-    let mut files: Vec<_> =
-        files.map(|file| (file.file_name(), file.metadata().unwrap().modified().unwrap())).collect();
+    let mut files: Vec<_> = files
+        .map(|file| (file.file_name(), file.metadata().unwrap().modified().unwrap()))
+        .collect();
     files.sort();
     files
 }
@@ -74,7 +88,8 @@ fn from_nothing(language: &str) {
 
     let program = author();
     let example = kept(&program, language, &root().join("examples/about-phone"));
-    let tested = program.ok(&format!("skill test '{example}/{language}' --suite '{example}/tests.toml'"));
+    let tested =
+        program.ok(&format!("skill test '{example}/{language}' --suite '{example}/tests.toml'"));
     assert!(tested.ends_with("4 passed, 0 failed\n"));
 }
 
@@ -110,7 +125,10 @@ fn each_sdk_has_every_function_and_names_the_line_that_failed() {
         let program = author();
         std::fs::create_dir(program.folder.path().join("tour")).unwrap();
         for file in [source, "skill.toml", "tests.toml"] {
-            program.write(&format!("tour/{file}"), std::fs::read(root().join("tests/sdks").join(file)).unwrap());
+            program.write(
+                &format!("tour/{file}"),
+                std::fs::read(root().join("tests/sdks").join(file)).unwrap(),
+            );
         }
         let tour = kept(&program, source, &program.folder.path().join("tour"));
         let run = |skill: &str| program.json(&format!("run '{tour}#local.{skill}'"));
@@ -119,7 +137,10 @@ fn each_sdk_has_every_function_and_names_the_line_that_failed() {
         let line = text.lines().position(|line| line.contains("tap(\"Settings\"")).unwrap() + 1;
         let task = run("stumble");
         let error = &task["error"];
-        assert!(error["details"]["stack"][0].as_str().unwrap().contains(&format!("{source}:{line}")), "{task}");
+        assert!(
+            error["details"]["stack"][0].as_str().unwrap().contains(&format!("{source}:{line}")),
+            "{task}"
+        );
         assert!(error["hint"].as_str().unwrap().contains("line 17 of skill.toml"), "{task}");
         assert_eq!(
             (&error["code"], &task["logs"][0]["message"]),
@@ -130,8 +151,14 @@ fn each_sdk_has_every_function_and_names_the_line_that_failed() {
         assert_eq!(task["output"]["kept"], true, "{task}");
 
         let (task, next) = (run("dice"), run("dice"));
-        assert!(["random", "time"].iter().all(|key| task["output"][key] != next["output"][key]), "{task}");
-        assert_eq!(program.json(&format!("task replay {}", task["id"].as_str().unwrap()))["output"], task["output"]);
+        assert!(
+            ["random", "time"].iter().all(|key| task["output"][key] != next["output"][key]),
+            "{task}"
+        );
+        assert_eq!(
+            program.json(&format!("task replay {}", task["id"].as_str().unwrap()))["output"],
+            task["output"]
+        );
     }
 }
 
@@ -139,11 +166,16 @@ fn each_sdk_has_every_function_and_names_the_line_that_failed() {
 fn a_missing_toolchain_names_the_command_that_installs_it() {
     let mut program = Program::new();
     program.environment.push(("PATH", String::new()));
-    for (language, command) in [("rust", "rustup"), ("python", "pip install"), ("js", "npm install"), ("c", "ziglang")]
+    for (language, command) in
+        [("rust", "rustup"), ("python", "pip install"), ("js", "npm install"), ("c", "ziglang")]
     {
         program.ok(&format!("skill new {language} --lang {language}"));
         let ran = program.run(&format!("skill build {language}"));
-        assert!(ran.exit == 2 && ran.err.contains("TOOLCHAIN_MISSING") && ran.err.contains(command), "{}", ran.err);
+        assert!(
+            ran.exit == 2 && ran.err.contains("TOOLCHAIN_MISSING") && ran.err.contains(command),
+            "{}",
+            ran.err
+        );
     }
     assert!(program.run("skill new rust").err.contains("not an empty folder"));
     program.ok("skill new flow");
@@ -154,6 +186,11 @@ fn a_missing_toolchain_names_the_command_that_installs_it() {
 #[cfg_attr(not(feature = "test-captures"), ignore = "needs THENAR_CAPTURES")]
 fn the_k9_example_drives_a_real_crawl() {
     let captures = captures();
-    let (example, crawl) = (root().join("examples/k9-setup"), captures.join("graphs/k9_to_settings_lock_api25"));
-    Program::new().ok(&format!("skill test '{}' --device 'virtual:{}'", example.display(), crawl.display()));
+    let (example, crawl) =
+        (root().join("examples/k9-setup"), captures.join("graphs/k9_to_settings_lock_api25"));
+    Program::new().ok(&format!(
+        "skill test '{}' --device 'virtual:{}'",
+        example.display(),
+        crawl.display()
+    ));
 }

@@ -13,7 +13,9 @@ fn paths_in(text: &str) -> Vec<String> {
     let end = text.find(|c: char| !c.is_alphanumeric() && !"_:".contains(c)).unwrap_or(text.len());
     let (start, rest) = text.split_at(end);
     match rest.strip_prefix('{').and_then(|rest| rest.split_once('}')) {
-        Some((names, _)) => names.split(',').map(|name| format!("{start}{}", name.trim())).collect(),
+        Some((names, _)) => {
+            names.split(',').map(|name| format!("{start}{}", name.trim())).collect()
+        }
         None => vec![start.into()],
     }
 }
@@ -31,13 +33,19 @@ fn imports_of(source: &Path) -> Imports {
     }
     let owner_of = |path: &str| {
         let is_inside = |module: &&String| format!("{path}::").starts_with(&format!("{module}::"));
-        files.keys().filter(is_inside).max_by_key(|module| module.len()).cloned().unwrap_or_default()
+        files
+            .keys()
+            .filter(is_inside)
+            .max_by_key(|module| module.len())
+            .cloned()
+            .unwrap_or_default()
     };
     let mut imports = Imports::new();
     for (module, text) in &files {
         let code = text.split("#[cfg(test)]").next().unwrap().lines();
         let code: String = code.filter(|line| !line.trim().starts_with("//")).collect();
-        let parent = module.rsplit_once("::").map_or(String::new(), |(parent, _)| format!("{parent}::"));
+        let parent =
+            module.rsplit_once("::").map_or(String::new(), |(parent, _)| format!("{parent}::"));
         let named = imports.entry(module.clone()).or_default();
         for (start, prefix) in [("crate::", ""), ("super::", &parent)] {
             for path in code.split(start).skip(1).flat_map(paths_in) {
@@ -90,7 +98,8 @@ fn no_crate_depends_on_what_it_must_not_know() {
         ("engine", "android emulator fleet readiness sandbox video"),
         ("store", "android device"),
     ] {
-        let manifest = std::fs::read_to_string(root().join(format!("host/{name}/Cargo.toml"))).unwrap();
+        let manifest =
+            std::fs::read_to_string(root().join(format!("host/{name}/Cargo.toml"))).unwrap();
         for other in unknown.split(' ') {
             assert!(!manifest.contains(&format!("thenar-{other}.")), "{name} depends on {other}");
         }

@@ -14,7 +14,8 @@ use crate::rig::{Rig, Told};
 fn learn(program: &Program, ids: &[Value], folder: &str) -> Value {
     let ids: Vec<&str> = ids.iter().map(|id| id.as_str().unwrap()).collect();
     program.ok(&format!("skill learn {} -o {folder}", ids.join(" ")));
-    let text = std::fs::read_to_string(program.folder.path().join(folder).join("skill.toml")).unwrap();
+    let text =
+        std::fs::read_to_string(program.folder.path().join(folder).join("skill.toml")).unwrap();
     toml::from_str::<Value>(&text).unwrap()["skill"][0].take()
 }
 
@@ -39,7 +40,12 @@ fn a_planners_task_becomes_a_flow_without_its_detours() {
         tap("Use 24-hour format"),
     ];
     model.will(
-        &[wander.as_slice(), &arrive, &[call("finish", json!({"conditions": ["title=\"Date & time\""]}))]].concat(),
+        &[
+            wander.as_slice(),
+            &arrive,
+            &[call("finish", json!({"conditions": ["title=\"Date & time\""]}))],
+        ]
+        .concat(),
     );
     let id = program.json("agent 'use a 24-hour clock'")["id"].take();
     model.heard();
@@ -68,7 +74,10 @@ fn a_clients_taps_become_a_flow_with_inputs_and_no_refs() {
     let program = Program::new();
     let mut client = Client::start(&program, "2025-11-25", false);
     let mut run = |tool: &str, input| client.call(tool, input)["structuredContent"].take();
-    let mut tasks = vec![run("app_open", json!({"app": "Notes"})), run("ui_find", json!({"target": "New note"}))];
+    let mut tasks = vec![
+        run("app_open", json!({"app": "Notes"})),
+        run("ui_find", json!({"target": "New note"})),
+    ];
     tasks.push(run("ui_tap", json!({"target": tasks[1]["output"]["elements"][0]["ref"]})));
     tasks.push(run("ui_type", json!({"target": "Title", "text": "Say \"hi\" to {them}"})));
     tasks.push(run("ui_type", json!({"target": "id=title", "text": "Call Ann"})));
@@ -80,7 +89,10 @@ fn a_clients_taps_become_a_flow_with_inputs_and_no_refs() {
         {"open": "com.example.notes"}, {"tap": "New note"}, {"type": "{title}", "into": "id=title"}, {"tap": "Done"},
         {"expect": "label=\"{title}\""},
     ]);
-    assert_eq!((&skill["steps"], &skill["capabilities"]), (&steps, &json!(["observe", "tap", "text", "launch"])));
+    assert_eq!(
+        (&skill["steps"], &skill["capabilities"]),
+        (&steps, &json!(["observe", "tap", "text", "launch"]))
+    );
     assert_eq!(program.json("run ./note 'title=Water id=x'")["verified"], true);
 
     for (id, folder, why) in [
@@ -109,12 +121,27 @@ fn passwords_become_secrets_and_what_may_have_had_an_effect_stays() {
         "ui.tap target=Cart",
         "ui.tap 'target=Pay now'",
     ];
-    let skill = learn(&program, &lines.map(|line| program.json(&format!("run {line} --yes"))["id"].take()), "buy");
-    assert_eq!((&skill["secrets"], &skill["steps"][2]), (&json!(["password"]), &json!({"tap": "Add to cart"})));
-    assert_eq!(skill["steps"].as_array().unwrap().last(), Some(&json!({"expect": "title=\"Order placed\""})));
+    let skill = learn(
+        &program,
+        &lines.map(|line| program.json(&format!("run {line} --yes"))["id"].take()),
+        "buy",
+    );
+    assert_eq!(
+        (&skill["secrets"], &skill["steps"][2]),
+        (&json!(["password"]), &json!({"tap": "Add to cart"}))
+    );
+    assert_eq!(
+        skill["steps"].as_array().unwrap().last(),
+        Some(&json!({"expect": "title=\"Order placed\""}))
+    );
     for folder in [program.folder.path().join("buy"), program.home().join("tapes")] {
-        let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.path().is_file());
-        files.for_each(|file| assert!(!std::fs::read_to_string(file.path()).unwrap().contains("hunter2"), "{file:?}"));
+        let files = walkdir::WalkDir::new(folder)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.path().is_file());
+        files.for_each(|file| {
+            assert!(!std::fs::read_to_string(file.path()).unwrap().contains("hunter2"), "{file:?}")
+        });
     }
 }
 
@@ -122,10 +149,16 @@ fn passwords_become_secrets_and_what_may_have_had_an_effect_stays() {
 fn what_the_rule_planner_found_is_learned_however_it_searched() {
     let program = Program::new();
     for (place, goal) in
-        ["turn off wifi", "turn on bold text", "open date and time settings", "open Weather"].iter().enumerate()
+        ["turn off wifi", "turn on bold text", "open date and time settings", "open Weather"]
+            .iter()
+            .enumerate()
     {
         program.ok("virtual reset");
-        learn(&program, &[program.json(&format!("agent '{goal}'"))["id"].take()], &format!("rule{place}"));
+        learn(
+            &program,
+            &[program.json(&format!("agent '{goal}'"))["id"].take()],
+            &format!("rule{place}"),
+        );
         program.ok("virtual reset");
         assert_eq!(program.json(&format!("run ./rule{place}"))["verified"], true, "{goal}");
     }
@@ -144,10 +177,19 @@ fn a_switch_that_was_set_already_is_still_set_by_the_flow() {
 #[test]
 fn a_task_that_was_left_out_is_pointed_at() {
     let program = Program::new();
-    let lines =
-        ["app.open app=Notes", "ui.tap 'target=New note'", "ui.type target=Title text=Eggs", "ui.tap target=Done"];
-    let ids = lines.map(|line| program.json(&format!("run {line}"))["id"].as_str().unwrap().to_owned());
-    assert!(!program.ok(&format!("skill learn {} -o whole", ids.join(" "))).contains("The screen changed"));
+    let lines = [
+        "app.open app=Notes",
+        "ui.tap 'target=New note'",
+        "ui.type target=Title text=Eggs",
+        "ui.tap target=Done",
+    ];
+    let ids =
+        lines.map(|line| program.json(&format!("run {line}"))["id"].as_str().unwrap().to_owned());
+    assert!(
+        !program
+            .ok(&format!("skill learn {} -o whole", ids.join(" ")))
+            .contains("The screen changed")
+    );
     let learned = program.run(&format!("skill learn {} {} {} -o part", ids[0], ids[1], ids[3])).out;
     assert!(learned.contains(&format!("The screen changed before {}", ids[3])), "{learned}");
 }
@@ -155,8 +197,13 @@ fn a_task_that_was_left_out_is_pointed_at() {
 #[test]
 fn typing_into_a_drawn_field_is_learned() {
     let program = Program::new();
-    let lines = ["app.open app=Arcade", "ui.type 'target=Player name' text=Ana", "ui.tap target=Play"];
-    let skill = learn(&program, &lines.map(|line| program.json(&format!("run {line}"))["id"].take()), "game");
+    let lines =
+        ["app.open app=Arcade", "ui.type 'target=Player name' text=Ana", "ui.tap target=Play"];
+    let skill = learn(
+        &program,
+        &lines.map(|line| program.json(&format!("run {line}"))["id"].take()),
+        "game",
+    );
     assert_eq!(skill["steps"][1]["type"], "{player_name}");
 }
 
@@ -165,14 +212,23 @@ async fn seeded_walks_give_skills_that_pass_their_tests_and_end_on_the_same_scre
     let walks = std::env::var("THENAR_TEST_WALKS").map_or(6, |count| count.parse().unwrap());
     for seed in 0..walks {
         let (rig, mut random) = (Rig::new().await, rand::rngs::StdRng::seed_from_u64(seed));
-        let mut ids =
-            vec![rig.run("app.open", json!({"app": (["Settings", "Notes", "Shop"][seed as usize % 3])})).await.id];
+        let mut ids = vec![
+            rig.run("app.open", json!({"app": (["Settings", "Notes", "Shop"][seed as usize % 3])}))
+                .await
+                .id,
+        ];
         for _ in 0..12 {
-            let found = rig.run("ui.find", json!({"target": "enabled=true"})).await.ok()["elements"].clone();
+            let found =
+                rig.run("ui.find", json!({"target": "enabled=true"})).await.ok()["elements"]
+                    .clone();
             let element = &found[random.random_range(0..found.as_array().unwrap().len())];
             let task = match (random.random_range(0..8), element["role"].as_str().unwrap()) {
                 (_, "field") => {
-                    rig.run("ui.type", json!({"target": element["ref"], "text": format!("word{}", ids.len())})).await
+                    rig.run(
+                        "ui.type",
+                        json!({"target": element["ref"], "text": format!("word{}", ids.len())}),
+                    )
+                    .await
                 }
                 (0, _) => rig.run("ui.key", json!({"key": "back"})).await,
                 (1, _) | (_, "list") => rig.run("ui.scroll", json!({})).await,
@@ -185,11 +241,18 @@ async fn seeded_walks_give_skills_that_pass_their_tests_and_end_on_the_same_scre
         println!("seed {seed}:\n{}", project.manifest.text);
         let package = || thenar_engine::Loaded::new("walk", project.build().unwrap()).unwrap();
         let suite = thenar_author::Suite::read(&folder.join("tests.toml")).unwrap();
-        let bench = thenar_author::TestRunner { package: package(), runtime: crate::rig::sandbox(), phone: None };
+        let bench = thenar_author::TestRunner {
+            package: package(),
+            runtime: crate::rig::sandbox(),
+            phone: None,
+        };
         let trial = bench.run(&suite, &suite.cases[0]).await.unwrap();
         assert!(trial.passed, "{:?}", trial.task.error);
         let fresh = Rig::new().await;
-        let request = Request { approvals: Approvals::Yes, ..fresh.request(package().skills.remove(0), json!({})) };
+        let request = Request {
+            approvals: Approvals::Yes,
+            ..fresh.request(package().skills.remove(0), json!({}))
+        };
         assert!(fresh.submit(request).await.verified);
         let page = async |rig: &Rig| rig.run("ui.observe", json!({})).await.text("title");
         assert_eq!(page(&fresh).await, page(&rig).await);

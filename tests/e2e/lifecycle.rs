@@ -70,11 +70,16 @@ async fn an_approval_shows_the_impact_and_is_bound_to_the_digest() {
 #[tokio::test]
 async fn system_apps_and_those_of_unknown_status_are_protected_from_any_approval() {
     let rig = Rig::new().await;
-    rig.policy("[[rule]]\neffect = 'allow'\nguard = ['stop', 'uninstall', 'clear-data', 'install']");
+    rig.policy(
+        "[[rule]]\neffect = 'allow'\nguard = ['stop', 'uninstall', 'clear-data', 'install']",
+    );
     for id in ["com.android.settings", SHOP] {
         rig.put_apk("a.apk", apk(id, 99));
         for skill in ["app.stop", "app.clear_data", "app.uninstall", "app.restart"] {
-            assert_eq!(rig.approved(skill, app(id)).await.failure(), "SYSTEM_APP_PROTECTED rejected");
+            assert_eq!(
+                rig.approved(skill, app(id)).await.failure(),
+                "SYSTEM_APP_PROTECTED rejected"
+            );
         }
         assert_eq!(
             rig.approved("app.install", json!({"apk": "a.apk"})).await.failure(),
@@ -91,7 +96,10 @@ async fn androids_word_is_checked_and_nothing_is_sent_twice() {
     let (rig, input) = (Rig::new().await, json!({"apk": "a.apk"}));
     rig.put_apk("a.apk", apk(APP, 2));
     rig.fault("drop-after-input").await;
-    assert_eq!(rig.approved("app.install", input.clone()).await.failure(), "DEVICE_DISCONNECTED unknown");
+    assert_eq!(
+        rig.approved("app.install", input.clone()).await.failure(),
+        "DEVICE_DISCONNECTED unknown"
+    );
     for (content, code, hint) in [
         (apk(APP, 1), "VERSION_DOWNGRADE", "Raise versionCode"),
         (apk(SHOP, 99), "UPDATE_INCOMPATIBLE", "Uninstall it first"),
@@ -99,7 +107,8 @@ async fn androids_word_is_checked_and_nothing_is_sent_twice() {
         rig.put_apk("a.apk", content);
         let error = rig.approved("app.install", input.clone()).await.error.unwrap();
         assert!(
-            error.details["android_code"] == format!("INSTALL_FAILED_{code}") && error.hint.unwrap().starts_with(hint)
+            error.details["android_code"] == format!("INSTALL_FAILED_{code}")
+                && error.hint.unwrap().starts_with(hint)
         );
     }
     assert_eq!(rig.logged("run cmd package install").await.len(), 3);
@@ -127,9 +136,12 @@ async fn a_strangers_skill_needs_the_capability_and_the_app() {
     rig.put_apk("a.apk", apk(APP, 1));
     let steps = |app: &str| json!({"steps": [["inspect?", app], ["stop?", app], ["restart?", app], ["logs?", app], ["bundle?", app], ["logs?"], ["install?", "a.apk"]]});
     let run = async |capabilities: &str, steps: Value| {
-        rig.submit(Request { approvals: Approvals::Yes, ..rig.request(script(capabilities, SHOP, ""), steps) })
-            .await
-            .output
+        rig.submit(Request {
+            approvals: Approvals::Yes,
+            ..rig.request(script(capabilities, SHOP, ""), steps)
+        })
+        .await
+        .output
     };
     let all = "inspect lifecycle setup logs bundle install";
     assert_eq!(run("observe tap launch", steps(SHOP)).await, json!(vec!["CAPABILITY_DENIED"; 7]));
@@ -140,7 +152,10 @@ async fn a_strangers_skill_needs_the_capability_and_the_app() {
     let allowed = run(all, steps(SHOP)).await;
     assert!((0..5).all(|place| allowed[place].is_object()), "{allowed}");
     assert_eq!(allowed[2]["diff"], "", "it has no observe");
-    assert_eq!(run(all, json!({"steps": [["list"]]})).await[0]["apps"], json!([{"id": SHOP, "system": false}]));
+    assert_eq!(
+        run(all, json!({"steps": [["list"]]})).await[0]["apps"],
+        json!([{"id": SHOP, "system": false}])
+    );
 
     rig.policy("[[rule]]\neffect = 'deny'\napp = 'com.example.shop'");
     assert_eq!(rig.run("app.list", json!({"filter": "shop"})).await.ok()["total"], 0);
@@ -152,7 +167,8 @@ async fn a_strangers_skill_needs_the_capability_and_the_app() {
 
 #[tokio::test]
 async fn a_package_built_before_these_interfaces_still_runs() {
-    let (rig, package) = (Rig::new().await, Loaded::read(&root().join("tests/fixtures/demo-1.0.0.wasm")).unwrap());
+    let (rig, package) =
+        (Rig::new().await, Loaded::read(&root().join("tests/fixtures/demo-1.0.0.wasm")).unwrap());
     assert_eq!(
         rig.submit(rig.request(package.skill(None).unwrap(), json!({}))).await.failure(),
         "OUT_OF_SCOPE rejected"
@@ -162,7 +178,8 @@ async fn a_package_built_before_these_interfaces_still_runs() {
 #[tokio::test]
 async fn a_link_goes_only_to_its_app_and_a_permission_asks() {
     let rig = Rig::new().await;
-    let open = async |id: &str, url: &str| rig.run("app.open_link", json!({"app": id, "url": url})).await;
+    let open =
+        async |id: &str, url: &str| rig.run("app.open_link", json!({"app": id, "url": url})).await;
     let url = "https://shop.example.com/lamp?Exception=';reboot;$(id)&b=2";
     assert_eq!(open("com.example.notes", url).await.failure(), "LAUNCH_FAILED rejected");
     for wrong in ["intent://a#Intent;end", "FILE:///sdcard/a", "content://sms", "--es a", "lamp"] {
@@ -179,12 +196,24 @@ async fn a_link_goes_only_to_its_app_and_a_permission_asks() {
         rig.run("app.permission", set("access_fine_location", true)).await.failure(),
         "APPROVAL_REQUIRED rejected"
     );
-    assert_eq!(rig.approved("app.permission", set("CAMERA", true)).await.failure(), "INVALID_ARGUMENT rejected");
-    assert_eq!(rig.approved("app.permission", set("INTERNET", false)).await.failure(), "ANDROID_REFUSED failed");
+    assert_eq!(
+        rig.approved("app.permission", set("CAMERA", true)).await.failure(),
+        "INVALID_ARGUMENT rejected"
+    );
+    assert_eq!(
+        rig.approved("app.permission", set("INTERNET", false)).await.failure(),
+        "ANDROID_REFUSED failed"
+    );
     for granted in [true, false] {
-        assert!(rig.approved("app.permission", set("ACCESS_FINE_LOCATION", granted)).await.verified);
+        assert!(
+            rig.approved("app.permission", set("ACCESS_FINE_LOCATION", granted)).await.verified
+        );
         assert_eq!(
-            rig.phone.shell("dumpsys package com.example.shop").await.unwrap().contains("LOCATION: granted=true"),
+            rig.phone
+                .shell("dumpsys package com.example.shop")
+                .await
+                .unwrap()
+                .contains("LOCATION: granted=true"),
             granted
         );
     }
@@ -195,10 +224,17 @@ async fn rotation_lasts_for_the_task_however_it_ends() {
     let rig = Rig::new().await;
     rig.phone.shell("settings put system accelerometer_rotation 1").await.unwrap();
     let settings = async || {
-        rig.phone.shell("settings get system accelerometer_rotation; settings get system user_rotation").await.unwrap()
+        rig.phone
+            .shell("settings get system accelerometer_rotation; settings get system user_rotation")
+            .await
+            .unwrap()
     };
-    let turning =
-        |more: Value| rig.request(script("observe setup", SHOP, ""), json!({"steps": [["rotate", "landscape"], more]}));
+    let turning = |more: Value| {
+        rig.request(
+            script("observe setup", SHOP, ""),
+            json!({"steps": [["rotate", "landscape"], more]}),
+        )
+    };
     assert_eq!(rig.submit(turning(json!(["look"]))).await.failure(), "OUT_OF_SCOPE rejected");
     rig.go(SHOP, &[]).await;
     assert_eq!(rig.submit(turning(json!(["find", "Cart"]))).await.ok()[1][0]["bounds"][2], 2_400);
@@ -212,10 +248,12 @@ async fn rotation_lasts_for_the_task_however_it_ends() {
 #[test]
 fn the_next_task_turns_back_what_a_dead_process_left_turned() {
     let program = Program::new();
-    let steps =
-        "steps = [{ call = 'app.rotate', input = { orientation = 'landscape' } }, { wait = 'Never', seconds = 60 }]";
+    let steps = "steps = [{ call = 'app.rotate', input = { orientation = 'landscape' } }, { wait = 'Never', seconds = 60 }]";
     let skill = "[[skill]]\nname = 'local.a'\ndescription = 'a'\napps = ['*']\ncapabilities = ['observe', 'call', 'setup']\ncalls = ['app.rotate']";
-    program.write("skill.toml", format!("[package]\nname = 'local/a'\nversion = '1.0.0'\n{skill}\n{steps}"));
+    program.write(
+        "skill.toml",
+        format!("[package]\nname = 'local/a'\nversion = '1.0.0'\n{skill}\n{steps}"),
+    );
     let running = Process(program.command("run . --json").spawn().unwrap());
     let is_turned = || {
         std::fs::read_to_string(program.home().join("virtual-phone.json"))

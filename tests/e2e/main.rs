@@ -1,4 +1,5 @@
-//! Real components, through the real engine and driver, on the virtual phone. `tests/run` runs these.
+//! Real components, through the real engine and driver, on the virtual phone. `tests/run` runs
+//! these.
 #![cfg(unix)]
 
 mod android;

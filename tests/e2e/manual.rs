@@ -15,11 +15,15 @@ fn pages() -> Vec<PathBuf> {
 /// The lines of a page's shell blocks.
 fn script(page: &Path) -> Vec<String> {
     let text = std::fs::read_to_string(page).unwrap();
-    text.split("```sh\n").skip(1).flat_map(|rest| rest.split("```").next().unwrap().lines()).map(Into::into).collect()
+    text.split("```sh\n")
+        .skip(1)
+        .flat_map(|rest| rest.split("```").next().unwrap().lines())
+        .map(Into::into)
+        .collect()
 }
 
-/// Runs a page's shell blocks as they stand, after `before` and without the lines that hold any of `left_out`. `ID`
-/// and `TASK_ID` are the last task's.
+/// Runs a page's shell blocks as they stand, after `before` and without the lines that hold any of
+/// `left_out`. `ID` and `TASK_ID` are the last task's.
 #[track_caller]
 fn follow(page: &str, before: &str, left_out: &[&str]) {
     let program = Program::new();
@@ -30,8 +34,16 @@ fn follow(page: &str, before: &str, left_out: &[&str]) {
     let lines = lines.join("\n").replace("TASK_ID", last).replace(" ID", &format!(" {last}"));
     let mut shell = program.other("bash");
     shell.env("HOME", program.folder.path()).arg("-c");
-    let ran = shell.arg(format!("PATH=${{THENAR%/*}}:$PATH; set -ex\n{before}\n{lines}")).output().unwrap();
-    assert!(ran.status.success(), "{}{}", String::from_utf8_lossy(&ran.stdout), String::from_utf8_lossy(&ran.stderr));
+    let ran = shell
+        .arg(format!("PATH=${{THENAR%/*}}:$PATH; set -ex\n{before}\n{lines}"))
+        .output()
+        .unwrap();
+    assert!(
+        ran.status.success(),
+        "{}{}",
+        String::from_utf8_lossy(&ran.stdout),
+        String::from_utf8_lossy(&ran.stderr)
+    );
 }
 
 #[test]
@@ -70,29 +82,50 @@ fn every_command_and_option_that_is_named_exists() {
         let text = std::fs::read_to_string(&page).unwrap().replace("```", "");
         let inline = text.split('`').skip(1).step_by(2).map(|span| span.replace('\n', " "));
         for line in inline.chain(script(&page)).filter(|line| line.starts_with("thenar ")) {
-            let command = line.split(['#', '|', '&', '"', '\'', '…']).next().unwrap().split(" -- ").next().unwrap();
+            let command = line
+                .split(['#', '|', '&', '"', '\'', '…'])
+                .next()
+                .unwrap()
+                .split(" -- ")
+                .next()
+                .unwrap();
             named.insert(command["thenar ".len()..].trim().to_owned());
         }
     }
     assert!(named.len() > 50);
     for command in named {
         let ran = program.run(&format!("{command} --help"));
-        assert!(!ran.err.contains("unexpected") && !ran.err.contains("unrecognized"), "{command}\n{}", ran.err);
+        assert!(
+            !ran.err.contains("unexpected") && !ran.err.contains("unrecognized"),
+            "{command}\n{}",
+            ran.err
+        );
     }
 }
 
 #[test]
 fn every_link_leads_to_a_page_and_a_heading() {
-    let anchor =
-        |heading: &str| heading.trim_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['.', ',', '\''], "");
+    let anchor = |heading: &str| {
+        heading
+            .trim_matches(['#', ' '])
+            .to_lowercase()
+            .replace(' ', "-")
+            .replace(['.', ',', '\''], "")
+    };
     for page in pages() {
         let text = std::fs::read_to_string(&page).unwrap();
         let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
         for link in links.filter(|link| !link.starts_with("http")) {
             let (file, heading) = link.split_once('#').unwrap_or((link, ""));
             let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
-            let has = |text: String| text.lines().any(|line| line.starts_with('#') && anchor(line) == heading);
-            let leads = if heading.is_empty() { file.exists() } else { std::fs::read_to_string(&file).is_ok_and(has) };
+            let has = |text: String| {
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
+            let leads = if heading.is_empty() {
+                file.exists()
+            } else {
+                std::fs::read_to_string(&file).is_ok_and(has)
+            };
             assert!(leads, "{}: {link}", page.display());
         }
     }

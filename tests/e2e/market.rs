@@ -35,7 +35,12 @@ pub fn key<'a>(program: &Program, name: &'a str) -> &'a str {
 #[track_caller]
 pub fn refused(program: &Program, line: &str, code: &str, words: &str) -> i32 {
     let ran = program.run(line);
-    assert!(ran.exit != 0 && ran.err.contains(code) && ran.err.contains(words), "{line}: {}{}", ran.out, ran.err);
+    assert!(
+        ran.exit != 0 && ran.err.contains(code) && ran.err.contains(words),
+        "{line}: {}{}",
+        ran.out,
+        ran.err
+    );
     ran.exit
 }
 
@@ -79,27 +84,45 @@ impl Shop {
 
     /// A keeper who has turned bad, or lost the key.
     fn forge(&self, key: &str, edit: impl FnOnce(&mut Value)) {
-        let mut index: Value = serde_json::from_slice(&std::fs::read(self.path("shop/index.json")).unwrap()).unwrap();
+        let mut index: Value =
+            serde_json::from_slice(&std::fs::read(self.path("shop/index.json")).unwrap()).unwrap();
         index["serial"] = (index["serial"].as_u64().unwrap() + 1).into();
         edit(&mut index);
         self.0.write("shop/index.json", index.to_string());
         shell(
             &self.0,
-            &format!("ssh-keygen -q -Y sign -n thenar-market -f {key} < shop/index.json > shop/index.json.sig"),
+            &format!(
+                "ssh-keygen -q -Y sign -n thenar-market -f {key} < shop/index.json > shop/index.json.sig"
+            ),
         );
     }
 
     /// Serves the folder. While the flag is set, it hangs up halfway through each package.
     fn serve(&self) -> (String, Arc<AtomicBool>) {
-        let (listener, cut) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicBool::new(false)));
-        let (address, folder, flag) = (listener.local_addr().unwrap(), PathBuf::from(self.path("shop")), cut.clone());
+        let (listener, cut) =
+            (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicBool::new(false)));
+        let (address, folder, flag) =
+            (listener.local_addr().unwrap(), PathBuf::from(self.path("shop")), cut.clone());
         let answer = move |mut stream: std::net::TcpStream| {
-            let head: Vec<String> =
-                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let head: Vec<String> = BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
             let path = &head.first()?.split(' ').nth(1)?[1..];
-            let (status, body) = std::fs::read(folder.join(path)).map_or((404, Vec::new()), |body| (200, body));
-            let sent = if path.ends_with(".wasm") && flag.load(Ordering::SeqCst) { body.len() / 2 } else { body.len() };
-            write!(stream, "HTTP/1.1 {status} \r\ncontent-length: {}\r\nconnection: close\r\n\r\n", body.len()).ok()?;
+            let (status, body) =
+                std::fs::read(folder.join(path)).map_or((404, Vec::new()), |body| (200, body));
+            let sent = if path.ends_with(".wasm") && flag.load(Ordering::SeqCst) {
+                body.len() / 2
+            } else {
+                body.len()
+            };
+            write!(
+                stream,
+                "HTTP/1.1 {status} \r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
+                body.len()
+            )
+            .ok()?;
             stream.write_all(&body[..sent]).ok()
         };
         std::thread::spawn(move || {
@@ -128,27 +151,41 @@ fn signatures_are_openssh_s_in_both_directions() {
         );
         refused(program, "skill install a.wasm --yes", "UNSIGNED", "nothing proves");
         program.ok(&format!("skill sign a.wasm --key {kind}"));
-        shell(program, "ssh-keygen -Y verify -f signers -I me -n thenar-skill -s a.wasm.sig < a.wasm");
+        shell(
+            program,
+            "ssh-keygen -Y verify -f signers -I me -n thenar-skill -s a.wasm.sig < a.wasm",
+        );
         shell(program, &format!("ssh-keygen -q -Y sign -n git -f {kind} < a.wasm > a.wasm.sig"));
         refused(program, "skill install a.wasm --yes", "TAMPERED", "not made for thenar-skill");
         shell(
             program,
-            &format!("ssh-keygen -q -Y sign -n thenar-skill -f {kind} < a.wasm | sed 's/$/\\r/' > a.wasm.sig"),
+            &format!(
+                "ssh-keygen -q -Y sign -n thenar-skill -f {kind} < a.wasm | sed 's/$/\\r/' > a.wasm.sig"
+            ),
         );
         program.ok("skill install a.wasm --yes");
     }
-    shell(program, "ssh-keygen -Y check-novalidate -n thenar-market -s shop/index.json.sig < shop/index.json");
+    shell(
+        program,
+        "ssh-keygen -Y check-novalidate -n thenar-market -s shop/index.json.sig < shop/index.json",
+    );
 }
 
 #[test]
 fn a_name_is_bound_to_its_keys() {
     let (shop, user) = (Shop::new(), Program::new());
-    let install = format!("skill install {} --yes", shop.build(&source("acme/a", "1.0.0", ""), "acme"));
+    let install =
+        format!("skill install {} --yes", shop.build(&source("acme/a", "1.0.0", ""), "acme"));
     assert!(user.run(&install).err.contains("a new key"));
     shop.keep("trust acme thief.pub");
     shop.keep("trust acme thief.pub --remove");
     shop.keep("publish a.wasm");
-    refused(&shop.0, "market trust acme acme.pub --remove --market shop --key keeper", "INVALID_ARGUMENT", "only key");
+    refused(
+        &shop.0,
+        "market trust acme acme.pub --remove --market shop --key keeper",
+        "INVALID_ARGUMENT",
+        "only key",
+    );
     user.write("home/policy.toml", "[[rule]]\neffect = 'deny'\npublisher = 'acme'");
     assert_eq!(user.json("run acme.a")["error"]["code"], "POLICY_DENIED");
     shell(&shop.0, "sed -i s/Opens/Opins/ a.wasm");
@@ -158,9 +195,19 @@ fn a_name_is_bound_to_its_keys() {
     shop.build(&source("acme/b", "1.0.0", ""), "thief");
     assert_eq!(refused(&user, &install, "WRONG_KEY", "not a key of acme"), 3);
     refused(&shop.user(&shop.path("shop")), &install, "WRONG_KEY", "not a key of acme");
-    refused(&shop.0, "market publish a.wasm --market shop --key keeper", "NAME_TAKEN", "belongs to another key");
+    refused(
+        &shop.0,
+        "market publish a.wasm --market shop --key keeper",
+        "NAME_TAKEN",
+        "belongs to another key",
+    );
     shop.keep("trust acme thief.pub");
-    refused(&shop.0, "market publish a.wasm --market shop --key thief", "WRONG_KEY", "is another key");
+    refused(
+        &shop.0,
+        "market publish a.wasm --market shop --key thief",
+        "WRONG_KEY",
+        "is another key",
+    );
     shop.keep("publish a.wasm");
     // The market's word does not overrule a pinned key.
     user.ok(&format!("market add {}", shop.path("shop")));
@@ -181,27 +228,46 @@ fn only_a_wider_update_asks_and_none_goes_back() {
     user.ok("skill install acme/a --yes");
     assert!(user.ok("skill update").contains("nothing newer"));
 
-    shop.keep(&format!("publish {}", shop.build(&source("acme/a", "1.10.0", "").replace("Opens", "Shows"), "acme")));
+    shop.keep(&format!(
+        "publish {}",
+        shop.build(&source("acme/a", "1.10.0", "").replace("Opens", "Shows"), "acme")
+    ));
     shop.publish("2.0.0-beta", "'tap'");
     let ran = user.run("skill update");
     assert_eq!(ran.out, "Updated acme/a to 1.10.0.\n");
     assert!(
-        ran.err.contains("may no longer swipe") && ran.err.contains("gains description \"Shows Settings\""),
+        ran.err.contains("may no longer swipe")
+            && ran.err.contains("gains description \"Shows Settings\""),
         "{}",
         ran.err
     );
     shop.publish("2.0.0", "'tap'");
     assert_eq!(
-        refused(&user, "skill update acme.a", "APPROVAL_REQUIRED", "wants wider authority: acme.a may now tap"),
+        refused(
+            &user,
+            "skill update acme.a",
+            "APPROVAL_REQUIRED",
+            "wants wider authority: acme.a may now tap"
+        ),
         3
     );
     assert_eq!(user.json("skill show acme.a")["version"], "1.10.0");
     user.ok("skill update --yes");
-    refused(&user, "skill install acme/a@1.9.0 --yes", "DOWNGRADE", "older than the installed 2.0.0");
+    refused(
+        &user,
+        "skill install acme/a@1.9.0 --yes",
+        "DOWNGRADE",
+        "older than the installed 2.0.0",
+    );
 
     let twin = shop.build(&source("acme/a", "2.0.0", ""), "acme");
     refused(&user, &format!("skill install {twin} --yes"), "CONFLICT", "another file");
-    refused(&shop.0, "market publish a.wasm --market shop --key keeper", "CONFLICT", "never changes");
+    refused(
+        &shop.0,
+        "market publish a.wasm --market shop --key keeper",
+        "CONFLICT",
+        "never changes",
+    );
     assert_eq!(user.home().join("packages").read_dir().unwrap().count(), 1);
 }
 
@@ -218,7 +284,10 @@ fn a_revoked_version_stops_running_and_a_replayed_index_cannot_bring_it_back() {
     shell(&shop.0, "cp -r shop before");
     shop.keep("revoke acme/a@1.0.0 --reason 'It leaks'");
     assert_eq!(user.json("market refresh")["revoked"], json!(["acme.a"]));
-    assert_eq!(user.json(&format!("skill audit {}", shop.path("a.wasm")))["findings"][0]["check"], "revoked");
+    assert_eq!(
+        user.json(&format!("skill audit {}", shop.path("a.wasm")))["findings"][0]["check"],
+        "revoked"
+    );
     for line in [
         "run acme.a",
         "skill install acme/a --yes",
@@ -229,7 +298,12 @@ fn a_revoked_version_stops_running_and_a_replayed_index_cannot_bring_it_back() {
         assert_eq!(refused(&user, line, "REVOKED", "has revoked acme/a 1.0.0: \"It leaks\""), 3);
     }
     assert_eq!(user.json("run .")["error"]["code"], "REVOKED");
-    assert!(crate::mcp::Client::start(&user, "2025-11-25", false).tools().iter().all(|tool| tool["name"] != "acme_a"));
+    assert!(
+        crate::mcp::Client::start(&user, "2025-11-25", false)
+            .tools()
+            .iter()
+            .all(|tool| tool["name"] != "acme_a")
+    );
 
     shell(&shop.0, "mv shop after; mv before shop");
     assert_eq!(refused(&user, "market refresh", "INDEX_STALE", "is a replay"), 3);
@@ -245,13 +319,17 @@ fn a_revoked_version_stops_running_and_a_replayed_index_cannot_bring_it_back() {
 #[test]
 fn a_revocation_stops_a_task_that_is_running() {
     let shop = Shop::new();
-    let two = source("acme/a", "1.0.0", "").replace("steps = [", "steps = [{ open = 'com.android.settings' }, ");
+    let two = source("acme/a", "1.0.0", "")
+        .replace("steps = [", "steps = [{ open = 'com.android.settings' }, ");
     shop.keep(&format!("publish {}", shop.build(&two, "acme")));
     let user = shop.user(&shop.path("shop"));
     user.ok("skill install acme/a --yes");
     user.write("home/policy.toml", "profile = 'strict'");
-    let mut run = Process(user.command("run acme.a --wait").stderr(std::process::Stdio::null()).spawn().unwrap());
-    let id = eventually(|| user.json("approval list")["approvals"][0]["id"].as_str().map(str::to_owned));
+    let mut run = Process(
+        user.command("run acme.a --wait").stderr(std::process::Stdio::null()).spawn().unwrap(),
+    );
+    let id =
+        eventually(|| user.json("approval list")["approvals"][0]["id"].as_str().map(str::to_owned));
     shop.keep("revoke acme/a");
     user.ok("market refresh");
     user.ok(&format!("approval approve {id}"));
@@ -324,7 +402,10 @@ fn git_and_the_web_serve_a_market_and_a_cut_download_leaves_nothing() {
     let user = shop.user(&address);
     cut.store(true, Ordering::SeqCst);
     refused(&user, "skill install acme/a --yes", "DOWNLOAD_FAILED", "1.0.0.wasm");
-    assert_eq!((user.run("run acme.a").exit, user.home().join("packages").read_dir().unwrap().count()), (2, 0));
+    assert_eq!(
+        (user.run("run acme.a").exit, user.home().join("packages").read_dir().unwrap().count()),
+        (2, 0)
+    );
     cut.store(false, Ordering::SeqCst);
     user.ok(&format!("market add {} --name mirror", shop.path("shop")));
     refused(&user, "skill install acme/a --yes", "several markets", "mirror, shop");
@@ -338,7 +419,10 @@ fn a_lock_file_reproduces_the_skills_or_installs_none() {
     let (first, second) = (shop.user(&shop.serve().0), Program::new());
     first.ok("skill install acme/a --yes");
     for name in ["local/mine", "zed/a"] {
-        first.ok(&format!("skill install {} --yes", shop.build(&source(name, "1.0.0", ""), "thief")));
+        first.ok(&format!(
+            "skill install {} --yes",
+            shop.build(&source(name, "1.0.0", ""), "thief")
+        ));
     }
     assert_eq!(first.json("skill lock")["copied"], 2);
     shop.publish("1.1.0", "");
@@ -346,7 +430,10 @@ fn a_lock_file_reproduces_the_skills_or_installs_none() {
     assert_eq!(refused(&second, &install, "APPROVAL_REQUIRED", "Adds the market shop"), 3);
     shell(&first, "sed -i s/Opens/Opins/ skills.lock.d/*.wasm");
     refused(&second, &format!("{install} --yes"), "TAMPERED", "not the file that was locked");
-    assert_eq!((second.run("run acme.a").exit, &second.json("market list")["markets"]), (2, &json!([])));
+    assert_eq!(
+        (second.run("run acme.a").exit, &second.json("market list")["markets"]),
+        (2, &json!([]))
+    );
     first.ok("skill lock");
     second.ok(&format!("{install} --yes"));
     assert_eq!(second.json("skill list"), first.json("skill list"));
@@ -357,17 +444,33 @@ fn a_lock_file_reproduces_the_skills_or_installs_none() {
 #[test]
 fn search_offers_the_newest_version_that_has_every_word() {
     let shop = Shop::new();
-    for (name, version, words) in
-        [("acme/a", "1.0.0", "Old"), ("acme/a", "1.1.0", "100% Wifi 电池"), ("acme/wifi", "1.0.0", "Radio")]
-    {
-        shop.keep(&format!("publish {}", shop.build(&source(name, version, "").replace("Opens", words), "acme")));
+    for (name, version, words) in [
+        ("acme/a", "1.0.0", "Old"),
+        ("acme/a", "1.1.0", "100% Wifi 电池"),
+        ("acme/wifi", "1.0.0", "Radio"),
+    ] {
+        shop.keep(&format!(
+            "publish {}",
+            shop.build(&source(name, version, "").replace("Opens", words), "acme")
+        ));
     }
     let user = shop.user(&shop.path("shop"));
-    for (query, names) in
-        [("WIFI", &["acme/wifi", "acme/a"][..]), ("电池 com.android", &["acme/a"]), ("%", &["acme/a"]), ("old", &[])]
-    {
+    for (query, names) in [
+        ("WIFI", &["acme/wifi", "acme/a"][..]),
+        ("电池 com.android", &["acme/a"]),
+        ("%", &["acme/a"]),
+        ("old", &[]),
+    ] {
         let found = user.json(&format!("market search {query}"));
-        assert_eq!(found["packages"].as_array().unwrap().iter().map(|one| &one["name"]).collect::<Vec<_>>(), names);
+        assert_eq!(
+            found["packages"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|one| &one["name"])
+                .collect::<Vec<_>>(),
+            names
+        );
     }
     assert!(user.ok("market show acme/a").contains("1.1.0, 1.0.0"));
 }
@@ -376,8 +479,8 @@ fn search_offers_the_newest_version_that_has_every_word() {
 fn the_site_searches_in_a_browser_and_authors_text_stays_text() {
     let shop = Shop::new();
     shop.publish("1.0.0", "");
-    let hostile =
-        source("acme/b", "1.0.0", "").replace("Opens", "\"><img src=x><script>document.body.remove()</script>");
+    let hostile = source("acme/b", "1.0.0", "")
+        .replace("Opens", "\"><img src=x><script>document.body.remove()</script>");
     shop.keep(&format!(
         "publish {}",
         shop.build(&hostile.replace("[[skill]]", "repository = 'javascript:1'\n[[skill]]"), "acme")
@@ -393,8 +496,14 @@ fn the_site_searches_in_a_browser_and_authors_text_stays_text() {
             ),
         )
     };
-    let (found, own) = (page("pages/index.html#q=IMG+acme"), page("pages/packages/acme/b/index.html"));
-    assert!(found.contains("Packages: 1 of 2") && found.contains(">acme/b<") && !found.contains(">acme/a<"), "{found}");
+    let (found, own) =
+        (page("pages/index.html#q=IMG+acme"), page("pages/packages/acme/b/index.html"));
+    assert!(
+        found.contains("Packages: 1 of 2")
+            && found.contains(">acme/b<")
+            && !found.contains(">acme/a<"),
+        "{found}"
+    );
     assert!(
         own.contains("&lt;img src=x&gt;&lt;script&gt;")
             && own.contains("open its apps")

@@ -36,17 +36,31 @@ impl Client {
     }
 
     fn around(command: &mut std::process::Command, revision: &str, elicits: bool) -> Self {
-        let mut process = Process(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+        let mut process =
+            Process(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
         let lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
-        let (capabilities, about) =
-            (if elicits { json!({"elicitation": {}}) } else { json!({}) }, json!({"name": "test", "version": "1"}));
-        let mut client =
-            Self { process, lines, meta: json!({}), sent: 0, answer: Value::Null, notifications: Vec::new() };
+        let (capabilities, about) = (
+            if elicits { json!({"elicitation": {}}) } else { json!({}) },
+            json!({"name": "test", "version": "1"}),
+        );
+        let mut client = Self {
+            process,
+            lines,
+            meta: json!({}),
+            sent: 0,
+            answer: Value::Null,
+            notifications: Vec::new(),
+        };
         if revision == STATELESS {
-            let facts =
-                [("protocolVersion", json!(revision)), ("clientCapabilities", capabilities), ("clientInfo", about)];
-            client.meta =
-                facts.into_iter().map(|(key, value)| (format!("io.modelcontextprotocol/{key}"), value)).collect();
+            let facts = [
+                ("protocolVersion", json!(revision)),
+                ("clientCapabilities", capabilities),
+                ("clientInfo", about),
+            ];
+            client.meta = facts
+                .into_iter()
+                .map(|(key, value)| (format!("io.modelcontextprotocol/{key}"), value))
+                .collect();
         } else {
             assert_eq!(
                 client.request(
@@ -84,14 +98,20 @@ impl Client {
         loop {
             let message = self.read();
             match message["method"].as_str() {
-                Some("elicitation/create") => self.write(json!({"id": message["id"], "result": self.answer})),
+                Some("elicitation/create") => {
+                    self.write(json!({"id": message["id"], "result": self.answer}))
+                }
                 Some(_) => self.notifications.push(message),
                 None if message["result"]["resultType"] == "input_required" => {
-                    (params["requestState"], params["inputResponses"]) =
-                        (message["result"]["requestState"].clone(), json!({"approve": self.answer}));
+                    (params["requestState"], params["inputResponses"]) = (
+                        message["result"]["requestState"].clone(),
+                        json!({"approve": self.answer}),
+                    );
                     self.send(method, params.clone());
                 }
-                None => return message.get("result").unwrap_or_else(|| panic!("{message}")).clone(),
+                None => {
+                    return message.get("result").unwrap_or_else(|| panic!("{message}")).clone();
+                }
             }
         }
     }
@@ -124,7 +144,11 @@ fn the_tool_list_is_small_flat_and_follows_the_policy() {
     let program = Program::new();
     let mut client = Client::start(&program, REVISIONS[3], false);
     let tools = client.tools();
-    println!("figure: the tool list takes {} bytes for {} tools", json!(tools).to_string().len(), tools.len());
+    println!(
+        "figure: the tool list takes {} bytes for {} tools",
+        json!(tools).to_string().len(),
+        tools.len()
+    );
     assert!(json!(tools).to_string().len() < 13_800);
     for tool in &tools {
         assert!(
@@ -164,7 +188,8 @@ fn results_are_compact_marked_and_recoverable() {
         ["open com.android.settings", "tap label=\"Display\""]
     );
     assert_eq!(
-        client.request("tools/call", json!({"name": "ui_observe"}))["structuredContent"]["output"]["title"],
+        client.request("tools/call", json!({"name": "ui_observe"}))["structuredContent"]["output"]
+            ["title"],
         "Display"
     );
     let missed = client.call("ui_tap", json!({"target": "Dark"}));
@@ -177,7 +202,8 @@ fn results_are_compact_marked_and_recoverable() {
     assert!(text(&client.call("ui_observe", json!({"device": "R58M"}))).contains("platform-tools"));
     assert_eq!(client.call("thenar_readiness", json!({}))["structuredContent"]["ready"], true);
     let first = client.call("task_list", json!({"limit": 3}))["structuredContent"].take();
-    let rest = client.call("task_list", json!({"after": first["next"]}))["structuredContent"].take();
+    let rest =
+        client.call("task_list", json!({"after": first["next"]}))["structuredContent"].take();
     assert_eq!([&first, &rest].map(|page| page["tasks"].as_array().unwrap().len()), [3, 1]);
     assert!(rest["next"].is_null());
 }
@@ -188,7 +214,10 @@ fn the_person_is_asked_on_every_revision() {
     for (paid, revision) in (1..).zip(REVISIONS) {
         program.open_cart();
         let mut client = Client::start(&program, revision, true);
-        for refusal in [json!({"action": "decline"}), json!({"action": "accept", "content": {"approve": false}})] {
+        for refusal in [
+            json!({"action": "decline"}),
+            json!({"action": "accept", "content": {"approve": false}}),
+        ] {
             client.answer = refusal;
             assert!(text(&client.pay()).starts_with("APPROVAL_DENIED"), "{revision}");
         }
@@ -216,11 +245,14 @@ fn a_client_that_cannot_ask_is_told_how_and_nothing_is_repeated() {
         assert!(text(&client.call("ui_observe", json!({}))).contains("Pay now"));
         program.ok(&command);
         eventually(|| {
-            (program.json(&format!("task show {}", details["task"].as_str().unwrap()))["status"] == "succeeded")
+            (program.json(&format!("task show {}", details["task"].as_str().unwrap()))["status"]
+                == "succeeded")
                 .then_some(())
         });
         assert!(text(&client.pay()).contains("Nothing was done again"));
-        assert!(text(&client.call("task_get", json!({"id": details["task"]}))).contains("Order placed"));
+        assert!(
+            text(&client.call("task_get", json!({"id": details["task"]}))).contains("Order placed")
+        );
         assert!(text(&client.pay()).starts_with("TARGET_NOT_FOUND"));
         assert_eq!(program.payments(), paid);
     }
@@ -229,19 +261,22 @@ fn a_client_that_cannot_ask_is_told_how_and_nothing_is_repeated() {
 #[test]
 fn long_tasks_give_an_id_and_can_be_cancelled_three_ways() {
     let (program, wait) = (Program::new(), json!({"target": "Never", "timeout_ms": 200_000}));
-    let newest =
-        |status: &str| eventually(|| (program.json("task list")["tasks"][0]["status"] == status).then_some(()));
+    let newest = |status: &str| {
+        eventually(|| (program.json("task list")["tasks"][0]["status"] == status).then_some(()))
+    };
     let mut client = Client::start(&program, REVISIONS[3], false);
     client.send("tools/call", json!({"name": "ui_wait", "arguments": wait}));
     newest("running");
-    client.write(json!({"method": "notifications/cancelled", "params": {"requestId": client.sent}}));
+    client
+        .write(json!({"method": "notifications/cancelled", "params": {"requestId": client.sent}}));
     newest("cancelled");
     program.write("home/config.toml", "[mcp]\nwait_seconds = 0");
     let mut client = Client::start(&program, STATELESS, false);
     let started = client.call("ui_wait", wait.clone());
     assert!(text(&started).contains("task_get") && started["isError"] == false);
     assert_eq!(
-        client.call("task_cancel", json!({"id": started["structuredContent"]["id"]}))["structuredContent"]["status"],
+        client.call("task_cancel", json!({"id": started["structuredContent"]["id"]}))["structuredContent"]
+            ["status"],
         "cancelled"
     );
     client.call("ui_wait", wait);
@@ -257,7 +292,8 @@ fn an_installed_skill_appears_at_once_and_cannot_write_to_the_channel() {
         let program = Program::new();
         let mut client = Client::start(&program, revision, false);
         if revision == STATELESS {
-            client.send("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}}));
+            client
+                .send("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}}));
         }
         let before = client.tools().len();
         program.write("a.wasm", package(&guest("terminal_escapes"), &manifest("tap", "*", "")));
@@ -276,7 +312,8 @@ fn an_installed_skill_appears_at_once_and_cannot_write_to_the_channel() {
 #[test]
 fn each_clients_entry_starts_this_program() {
     let program = Program::new();
-    let entry = program.run("mcp config cursor --device virtual").json()["mcpServers"]["thenar"].clone();
+    let entry =
+        program.run("mcp config cursor --device virtual").json()["mcpServers"]["thenar"].clone();
     assert_eq!(
         entry,
         json!({"command": env!("CARGO_BIN_EXE_thenar"), "args": ["mcp", "--device", "virtual"], "env": {"THENAR_HOME": program.home()}})

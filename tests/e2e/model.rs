@@ -1,4 +1,5 @@
-//! A scripted stand-in for an OpenAI-compatible server. It says nothing about how any model would do.
+//! A scripted stand-in for an OpenAI-compatible server. It says nothing about how any model would
+//! do.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -23,7 +24,9 @@ pub enum Say {
 /// Several calls at once, their arguments as they are given.
 pub fn calls(all: &[(&str, Value)]) -> Say {
     let call = |(name, arguments): &(&str, Value)| json!({"type": "function", "function": {"name": name, "arguments": arguments}});
-    Say::Message(json!({"role": "assistant", "content": null, "tool_calls": all.iter().map(call).collect::<Vec<_>>()}))
+    Say::Message(
+        json!({"role": "assistant", "content": null, "tool_calls": all.iter().map(call).collect::<Vec<_>>()}),
+    )
 }
 
 /// One call, its arguments as a string.
@@ -65,7 +68,11 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
     reader.read_exact(&mut body).unwrap();
     let say = if head.starts_with("POST /v1/chat/completions") {
         let mut state = state.lock().unwrap();
-        state.heard.push(Heard { head, body: serde_json::from_slice(&body).unwrap(), at: Instant::now() });
+        state.heard.push(Heard {
+            head,
+            body: serde_json::from_slice(&body).unwrap(),
+            at: Instant::now(),
+        });
         state.script[(state.heard.len() - 1).min(state.script.len() - 1)].clone()
     } else {
         Say::Raw(if head.contains(KEY) { 200 } else { 401 }, "", "{}".into())
@@ -88,8 +95,12 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
 
 impl Model {
     pub fn start() -> Self {
-        let (listener, state) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<State>>::default());
-        let model = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), state: state.clone() };
+        let (listener, state) =
+            (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<State>>::default());
+        let model = Self {
+            url: format!("http://{}/v1", listener.local_addr().unwrap()),
+            state: state.clone(),
+        };
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let state = state.clone();

@@ -25,7 +25,8 @@ const NOT_DRAWN: [&str; 13] = [
 ];
 /// Model-labelled: the same for the two `portal` files alone.
 const NOT_DRAWN_IN_PORTAL: [&str; 2] = ["Settings", "Search"];
-/// Model-labelled: in those files, the only texts that no numbered badge of the capturing tool lies over.
+/// Model-labelled: in those files, the only texts that no numbered badge of the capturing tool lies
+/// over.
 const UNCOVERED_IN_PORTAL: [&str; 9] = [
     "Droidrun Portal",
     "Accessibility Service",
@@ -55,11 +56,17 @@ fn labels<'a>(node: &'a Raw, portal: bool, found: &mut Vec<(&'a str, Rect)>) {
 /// The screen as it would be if the app told nothing.
 async fn by_ocr_alone(picture: &[u8], times: &mut Vec<u128>) -> Screen {
     let image = Arc::new(Screen::whole(Arc::default()).masked(picture, &|_| true).unwrap());
-    let xml = format!("<hierarchy><node class='SurfaceView' package='a.b' bounds='{}'/></hierarchy>", image.area());
-    let mut snapshot = Snapshot { hierarchy: Hierarchy::parse(xml.as_bytes()).unwrap(), ..Snapshot::default() };
-    let tesseract = thenar_ocr::Tesseract { program: "tesseract".into(), languages: vec!["eng".into()] };
+    let xml = format!(
+        "<hierarchy><node class='SurfaceView' package='a.b' bounds='{}'/></hierarchy>",
+        image.area()
+    );
+    let mut snapshot =
+        Snapshot { hierarchy: Hierarchy::parse(xml.as_bytes()).unwrap(), ..Snapshot::default() };
+    let tesseract =
+        thenar_ocr::Tesseract { program: "tesseract".into(), languages: vec!["eng".into()] };
     let began = std::time::Instant::now();
-    snapshot.add_drawn(&tesseract.read(image, snapshot.front_area()).await.unwrap(), Pixels::default());
+    snapshot
+        .add_drawn(&tesseract.read(image, snapshot.front_area()).await.unwrap(), Pixels::default());
     times.push(began.elapsed().as_millis());
     Screen::whole(Arc::new(snapshot))
 }
@@ -69,11 +76,16 @@ async fn by_ocr_alone(picture: &[u8], times: &mut Vec<u128>) -> Screen {
 async fn ocr_alone_resolves_the_labels_of_real_screens() {
     let (mut right, mut wrong, mut all, mut covered, mut times) = (0, 0, 0, (0, 0), Vec::new());
     for (file, _) in screens() {
-        let Some(picture) = ["png", "jpg"].iter().find_map(|kind| std::fs::read(file.with_extension(kind)).ok()) else {
+        let Some(picture) =
+            ["png", "jpg"].iter().find_map(|kind| std::fs::read(file.with_extension(kind)).ok())
+        else {
             continue;
         };
-        let (screen, windows, portal) =
-            (by_ocr_alone(&picture, &mut times).await, Raw::windows(&file), file.to_string_lossy().contains("portal"));
+        let (screen, windows, portal) = (
+            by_ocr_alone(&picture, &mut times).await,
+            Raw::windows(&file),
+            file.to_string_lossy().contains("portal"),
+        );
         let mut truth = Vec::new();
         windows.iter().for_each(|window| labels(window, portal, &mut truth));
         for (text, bounds) in &truth {
@@ -86,15 +98,21 @@ async fn ocr_alone_resolves_the_labels_of_real_screens() {
                 }
             };
             let inside = |index: usize, bounds: &Rect| matches!(screen.reach(index), Reach::At(point) if whole(bounds).contains(point));
-            let (target, twins) = (Target::parse(&format!("label={}", quote(text))).unwrap(), || {
-                truth.iter().filter(|(other, _)| other == text)
-            });
+            let (target, twins) =
+                (Target::parse(&format!("label={}", quote(text))).unwrap(), || {
+                    truth.iter().filter(|(other, _)| other == text)
+                });
             let resolved = screen.resolve(&target, Purpose::Press, |_| String::new()).ok();
             // A label that the screen has twice needs nth= with a tree too.
-            let found =
-                if twins().count() > 1 { screen.matches(&target).exact } else { resolved.into_iter().collect() };
+            let found = if twins().count() > 1 {
+                screen.matches(&target).exact
+            } else {
+                resolved.into_iter().collect()
+            };
             let hit = usize::from(found.iter().any(|index| inside(*index, bounds)));
-            wrong += usize::from(resolved.is_some_and(|index| !twins().any(|(_, bounds)| inside(index, bounds))));
+            wrong += usize::from(
+                resolved.is_some_and(|index| !twins().any(|(_, bounds)| inside(index, bounds))),
+            );
             match portal && !UNCOVERED_IN_PORTAL.contains(text) {
                 true => covered = (covered.0 + hit, covered.1 + 1),
                 false => (right, all) = (right + hit, all + 1),
@@ -107,9 +125,15 @@ async fn ocr_alone_resolves_the_labels_of_real_screens() {
                     .filter_map(|element| element.name());
                 print!(
                     "{}",
-                    resolved.map(|index| format!("at {} ", screen.elements[index].bounds)).unwrap_or_default()
+                    resolved
+                        .map(|index| format!("at {} ", screen.elements[index].bounds))
+                        .unwrap_or_default()
                 );
-                println!("missed in {:?}: {text:?}, read {:?}", file.file_stem().unwrap(), read.collect::<Vec<_>>());
+                println!(
+                    "missed in {:?}: {text:?}, read {:?}",
+                    file.file_stem().unwrap(),
+                    read.collect::<Vec<_>>()
+                );
             }
         }
     }
@@ -128,7 +152,13 @@ fn ordinary_screens_are_not_taken_for_blind_ones() {
     for (file, screen) in blind {
         println!("figure: OCR would run on {:?}", file.file_stem().unwrap());
         let labelled = screen.content().filter(|(_, element)| element.name().is_some()).count();
-        assert!(labelled <= 2 || screen.elements.iter().any(|element| element.role == thenar_screen::Role::Opaque));
+        assert!(
+            labelled <= 2
+                || screen
+                    .elements
+                    .iter()
+                    .any(|element| element.role == thenar_screen::Role::Opaque)
+        );
     }
     let page = |inside: &str| {
         let xml = format!(
@@ -149,7 +179,13 @@ fn ordinary_screens_are_not_taken_for_blind_ones() {
         "<node class='ProgressBar' bounds='[0,0][9,9]'/>".into(),
         format!("{surface}{}", text.repeat(4)),
     ];
-    let blind =
-        [String::new(), format!("{surface}{text}"), format!("{text}<node class='View' bounds='[0,50][100,200]'/>")];
-    assert_eq!((ordinary.map(|inside| page(&inside)), blind.map(|inside| page(&inside))), ([false; 3], [true; 3]));
+    let blind = [
+        String::new(),
+        format!("{surface}{text}"),
+        format!("{text}<node class='View' bounds='[0,50][100,200]'/>"),
+    ];
+    assert_eq!(
+        (ordinary.map(|inside| page(&inside)), blind.map(|inside| page(&inside))),
+        ([false; 3], [true; 3])
+    );
 }

@@ -29,7 +29,10 @@ fn it_is_not_stored_while_a_reader_blocks_the_database_or_after_the_app_shows_it
     let reader = program.database();
     reader.execute_batch("BEGIN; SELECT count(*) FROM audit").unwrap();
     let task = program.json(TYPE);
-    assert_eq!((&task["status"], &task["input"]["text"]), (&json!("succeeded"), &json!("[secret]")));
+    assert_eq!(
+        (&task["status"], &task["input"]["text"]),
+        (&json!("succeeded"), &json!("[secret]"))
+    );
     assert_is_in_no_file(&program);
     drop(reader);
 
@@ -52,14 +55,23 @@ fn it_is_not_stored_if_its_field_is_never_found_or_its_task_never_runs() {
     at_login(program);
     let mistyped = program.json(&TYPE.replace("=Password", "=Pasword"));
     assert_eq!(mistyped["error"]["code"], "TARGET_NOT_FOUND");
-    assert_eq!(program.json(&format!("task replay {}", mistyped["id"].as_str().unwrap()))["same"], true);
+    assert_eq!(
+        program.json(&format!("task replay {}", mistyped["id"].as_str().unwrap()))["same"],
+        true
+    );
 
-    let _holder = Process(program.command("run ui.wait target=Never timeout_ms=60000 --json").spawn().unwrap());
+    let _holder = Process(
+        program.command("run ui.wait target=Never timeout_ms=60000 --json").spawn().unwrap(),
+    );
     eventually(|| program.json("task list --status running")["tasks"].get(0).cloned());
     let body = json!({"skill": "ui.type", "input": {"target": "Password", "text": PASSWORD}});
-    let queued = server.with(&server.agent, "POST /v1/tasks", "Idempotency-Key: a\r\n", body).json();
+    let queued =
+        server.with(&server.agent, "POST /v1/tasks", "Idempotency-Key: a\r\n", body).json();
     let cancelled = program.json(&format!("task cancel {}", queued["id"].as_str().unwrap()));
-    assert_eq!((&cancelled["status"], &cancelled["input"]["text"]), (&json!("cancelled"), &json!("[withheld]")));
+    assert_eq!(
+        (&cancelled["status"], &cancelled["input"]["text"]),
+        (&json!("cancelled"), &json!("[withheld]"))
+    );
     assert_is_in_no_file(program);
 }
 
@@ -82,7 +94,8 @@ fn the_log_has_tasks_steps_and_commands_and_of_typed_text_only_its_length() {
     at_login(&program);
     assert_eq!(program.run("run ui.observe").err, "");
     let log = program.run("run ui.type target=Email text=ana@example.org -v").err;
-    let has_line = |parts: &[&str]| log.lines().any(|line| parts.iter().all(|part| line.contains(part)));
+    let has_line =
+        |parts: &[&str]| log.lines().any(|line| parts.iter().all(|part| line.contains(part)));
     assert!(has_line(&["task{", "skill=ui.type", "close", "time.busy"]), "{log}");
     assert!(has_line(&["step{", "action=type", "close", "time.busy"]), "{log}");
     assert!(has_line(&["step{", "command{", "uiautomator", "time.busy"]), "{log}");
@@ -93,7 +106,8 @@ fn the_log_has_tasks_steps_and_commands_and_of_typed_text_only_its_length() {
 fn no_level_of_the_log_has_a_password_a_secret_or_a_key() {
     for driver in ["stock", "resident"] {
         let mut program = Program::new();
-        program.ok(&format!("driver install --from {}", crate::rig::tools().join("u2.jar").display()));
+        program
+            .ok(&format!("driver install --from {}", crate::rig::tools().join("u2.jar").display()));
         program.ok("secret set shop --app com.example.shop --env SHOP_PASSWORD");
         at_login(&program);
         program.environment.extend([
@@ -101,7 +115,10 @@ fn no_level_of_the_log_has_a_password_a_secret_or_a_key() {
             ("THENAR_LOG", "trace,rmcp=trace,hyper=trace".into()),
             ("SHOP_PASSWORD", "C0rrect-h0rse".into()),
             ("THENAR_MODEL", "a".into()),
-            ("THENAR_MODEL_BASE_URL", format!("http://127.0.0.1:{}/v1?key=sk-inAddress", crate::rig::free_port())),
+            (
+                "THENAR_MODEL_BASE_URL",
+                format!("http://127.0.0.1:{}/v1?key=sk-inAddress", crate::rig::free_port()),
+            ),
             ("THENAR_MODEL_API_KEY", "sk-inVariable".into()),
         ]);
         let lines = [
@@ -119,7 +136,8 @@ fn no_level_of_the_log_has_a_password_a_secret_or_a_key() {
         client.close();
         log += &std::fs::read_to_string(file).unwrap();
         assert_eq!(log.matches("task ended").count(), 5, "{log}");
-        let encoded = base64::Engine::encode(&base64::engine::general_purpose::STANDARD_NO_PAD, PASSWORD);
+        let encoded =
+            base64::Engine::encode(&base64::engine::general_purpose::STANDARD_NO_PAD, PASSWORD);
         for hidden in ["Tr0ub", &encoded, "C0rrect", "sk-in"] {
             assert_eq!(log.lines().find(|line| line.contains(hidden)), None);
         }

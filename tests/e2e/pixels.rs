@@ -36,7 +36,9 @@ async fn a_skill_that_knows_nothing_of_ocr_finishes_a_task_in_a_game() {
     let lines = "capabilities = ['observe', 'tap', 'text', 'swipe', 'launch']\napps = ['org.example.arcade']\nsteps = [\
         { open = 'org.example.arcade' }, { type = 'Ana 7', into = 'Player name' }, { tap = 'Play' }, { wait = 'Meadow' },\
         { scroll_to = 'Volcano' }, { tap = 'Volcano' }, { expect = 'Well done, Ana 7' }]";
-    let task = rig.submit(rig.request(crate::rig::skill(&crate::rig::guest("script"), lines), json!({}))).await;
+    let task = rig
+        .submit(rig.request(crate::rig::skill(&crate::rig::guest("script"), lines), json!({})))
+        .await;
     assert!(task.verified, "{:?}", task.error);
     assert_eq!(rig.control("get player").await, "Ana 7");
     assert!(
@@ -70,12 +72,18 @@ async fn drawn_text_is_judged_like_any_other_and_confirmed_before_a_tap() {
         rig.run("ui.type", json!({"target": "Made with love", "text": "a"})).await.failure(),
         "SCREEN_CHANGED failed"
     );
-    assert_eq!((rig.events().await.len(), &rig.tap("Made with love").await.ok()["changed"]), (1, &json!(false)));
+    assert_eq!(
+        (rig.events().await.len(), &rig.tap("Made with love").await.ok()["changed"]),
+        (1, &json!(false))
+    );
 
     rig.control("log clear").await;
     rig.fault("redraw-after-screenshot").await;
     let task = rig.tap("Play").await;
-    assert_eq!((task.failure(), rig.events().await), ("SCREEN_CHANGED rejected".into(), Vec::new()));
+    assert_eq!(
+        (task.failure(), rig.events().await),
+        ("SCREEN_CHANGED rejected".into(), Vec::new())
+    );
     rig.go(ARCADE, &[]).await;
     let task = rig.approved("ui.tap", json!({"target": "Buy gems"})).await;
     assert_eq!(
@@ -87,8 +95,10 @@ async fn drawn_text_is_judged_like_any_other_and_confirmed_before_a_tap() {
 #[tokio::test(flavor = "multi_thread")]
 async fn ocr_runs_on_an_ordinary_screen_only_on_request_and_never_out_of_scope() {
     let rig = in_game("").await;
-    let stranger =
-        rig.request(script("observe vision", "com.example.shop", ""), json!({"steps": [["ocr"], ["find?", "Play"]]}));
+    let stranger = rig.request(
+        script("observe vision", "com.example.shop", ""),
+        json!({"steps": [["ocr"], ["find?", "Play"]]}),
+    );
     assert_eq!(rig.submit(stranger).await.ok(), &json!(["", "OUT_OF_SCOPE"]));
     rig.run("settings.open", json!({"panel": "vpn"})).await.ok();
     rig.go("com.example.shop", &["Sign in"]).await;
@@ -107,7 +117,9 @@ async fn ocr_runs_on_an_ordinary_screen_only_on_request_and_never_out_of_scope()
     assert_eq!(rig.run("ui.find", json!({"target": "Rain later"})).await.ok()["found"], false);
     let found = rig.run("ui.find", json!({"target": "label=\"Rain later\" ocr=true"})).await;
     assert_eq!(
-        rig.tap(found.ok()["elements"][0]["ref"].as_str().unwrap()).await.steps[0].element.as_deref(),
+        rig.tap(found.ok()["elements"][0]["ref"].as_str().unwrap()).await.steps[0]
+            .element
+            .as_deref(),
         Some("Rain later")
     );
 }
@@ -123,13 +135,27 @@ async fn without_ocr_the_view_says_how_to_get_it_and_pixels_still_count() {
         "{view}"
     );
     assert_eq!(
-        rig.run("ui.wait", json!({"target": "Play", "absent": true, "timeout_ms": 0})).await.failure(),
+        rig.run("ui.wait", json!({"target": "Play", "absent": true, "timeout_ms": 0}))
+            .await
+            .failure(),
         "WAIT_TIMED_OUT rejected"
     );
-    assert_eq!(rig.run("ui.locate", json!({"description": "a switch"})).await.failure(), "MODEL_UNAVAILABLE rejected");
+    assert_eq!(
+        rig.run("ui.locate", json!({"description": "a switch"})).await.failure(),
+        "MODEL_UNAVAILABLE rejected"
+    );
     let task = point(&rig, MUSIC).await;
-    assert_eq!((&task.ok()["changed"], rig.control("get Music").await.as_str()), (&json!(true), "on"));
-    assert!(in_game("ocr.languages = ['eng', 'klingon']").await.view().await.contains("lacks the language 'klingon'"));
+    assert_eq!(
+        (&task.ok()["changed"], rig.control("get Music").await.as_str()),
+        (&json!(true), "on")
+    );
+    assert!(
+        in_game("ocr.languages = ['eng', 'klingon']")
+            .await
+            .view()
+            .await
+            .contains("lacks the language 'klingon'")
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -137,12 +163,19 @@ async fn a_point_is_in_the_pictures_pixels_and_judged_by_what_lies_under_it() {
     let rig = Rig::new().await;
     rig.go("com.example.shop", &["Cart"]).await;
     let centre = async |label: &str| {
-        let bounds = rig.run("ui.find", json!({"target": label})).await.ok()["elements"][0]["bounds"].clone();
-        let middle = |one: usize| (bounds[one].as_u64().unwrap() + bounds[one + 2].as_u64().unwrap()) as u32 / 2;
+        let bounds =
+            rig.run("ui.find", json!({"target": label})).await.ok()["elements"][0]["bounds"]
+                .clone();
+        let middle = |one: usize| {
+            (bounds[one].as_u64().unwrap() + bounds[one + 2].as_u64().unwrap()) as u32 / 2
+        };
         (middle(0), middle(1))
     };
     let (pay, coupon) = (centre("Pay now").await, centre("id=coupon").await);
-    assert_eq!(rig.run("ui.tap_point", json!({"x": 1, "y": 1})).await.failure(), "NOT_FOUND rejected");
+    assert_eq!(
+        rig.run("ui.tap_point", json!({"x": 1, "y": 1})).await.failure(),
+        "NOT_FOUND rejected"
+    );
     assert_eq!(point(&rig, pay).await.failure(), "APPROVAL_REQUIRED rejected");
     assert_eq!(point(&rig, (1_080, 500)).await.failure(), "INVALID_ARGUMENT rejected");
     assert_eq!(point(&rig, (500, 50)).await.failure(), "TARGET_COVERED rejected");
@@ -152,38 +185,57 @@ async fn a_point_is_in_the_pictures_pixels_and_judged_by_what_lies_under_it() {
             json!({"steps": [["screenshot"], ["point", 353, 50]]}),
         )
     };
-    assert_eq!(rig.submit(stranger("screenshot tap")).await.failure(), "CAPABILITY_DENIED rejected");
+    assert_eq!(
+        rig.submit(stranger("screenshot tap")).await.failure(),
+        "CAPABILITY_DENIED rejected"
+    );
     rig.policy("[[rule]]\neffect = 'deny'\ncapability = 'tap'");
     assert_eq!(point(&rig, (500, 1_900)).await.failure(), "POLICY_DENIED rejected");
     rig.policy("profile = 'standard'");
     assert_eq!(rig.events().await, [""; 0]);
 
-    assert_eq!(point(&rig, coupon).await.steps[0].point, Some(vec![coupon.0 as i32 | 1, coupon.1 as i32 | 1]));
+    assert_eq!(
+        point(&rig, coupon).await.steps[0].point,
+        Some(vec![coupon.0 as i32 | 1, coupon.1 as i32 | 1])
+    );
     assert_eq!(point(&rig, (500, 1_900)).await.failure(), "TARGET_COVERED rejected");
     rig.go("com.example.shop", &[]).await;
-    assert_eq!(rig.run("ui.tap_point", json!({"x": 200, "y": 300})).await.failure(), "SCREEN_CHANGED rejected");
+    assert_eq!(
+        rig.run("ui.tap_point", json!({"x": 200, "y": 300})).await.failure(),
+        "SCREEN_CHANGED rejected"
+    );
 }
 
 fn picture_in(request: &Value) -> image::RgbImage {
     let url = request["messages"][0]["content"][0]["image_url"]["url"].as_str().unwrap();
-    image::load_from_memory(&base64::engine::general_purpose::STANDARD.decode(url.split_once(',').unwrap().1).unwrap())
-        .unwrap()
-        .into_rgb8()
+    image::load_from_memory(
+        &base64::engine::general_purpose::STANDARD.decode(url.split_once(',').unwrap().1).unwrap(),
+    )
+    .unwrap()
+    .into_rgb8()
 }
 
 /// A box around this pixel of the display, in the pixels of the picture that a model gets.
 fn seen_at((x, y): (u32, u32)) -> crate::model::Say {
-    text(&json!({"box": ([x - 40, y - 20, x + 40, y + 20].map(|at| at * 1_260 / 2_400))}).to_string())
+    text(
+        &json!({"box": ([x - 40, y - 20, x + 40, y + 20].map(|at| at * 1_260 / 2_400))})
+            .to_string(),
+    )
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_vision_model_finds_what_has_no_text_and_sees_only_what_the_skill_may() {
     let model = Model::start();
-    let rig = in_game(&format!("vision = {{ base_url = '{}', name = 'scripted' }}", model.url)).await;
+    let rig =
+        in_game(&format!("vision = {{ base_url = '{}', name = 'scripted' }}", model.url)).await;
     model.will(&[seen_at(MUSIC)]);
     let found = rig.run("ui.locate", json!({"description": "the grey switch"})).await;
     assert!(
-        (0..4).all(|side| found.ok()["bounds"][side].as_i64().unwrap().abs_diff([910, 995, 990, 1_035][side]) <= 2),
+        (0..4).all(|side| found.ok()["bounds"][side]
+            .as_i64()
+            .unwrap()
+            .abs_diff([910, 995, 990, 1_035][side])
+            <= 2),
         "{}",
         found.output
     );
@@ -232,7 +284,9 @@ async fn the_vision_model_finds_what_has_no_text_and_sees_only_what_the_skill_ma
 async fn a_task_in_a_game_can_be_learned() {
     let rig = Rig::new().await;
     let ids = [rig.run("app.open", json!({"app": "Arcade"})).await.id, rig.tap("Play").await.id];
-    let project = thenar_author::learn(&rig.machine.engine, &ids, &rig.home.path().join("game")).unwrap().project;
+    let project = thenar_author::learn(&rig.machine.engine, &ids, &rig.home.path().join("game"))
+        .unwrap()
+        .project;
     let suite = thenar_author::Suite::read(&project.folder.join("tests.toml")).unwrap();
     let package = thenar_engine::Loaded::new("game", project.build().unwrap()).unwrap();
     let trial = thenar_author::TestRunner { package, runtime: crate::rig::sandbox(), phone: None }

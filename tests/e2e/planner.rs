@@ -20,7 +20,9 @@ fn open(path: &str) -> Say {
 #[track_caller]
 fn agent(program: &Program, words: &str) -> Value {
     let task = program.json(&format!("agent {words}"));
-    let schema = serde_json::from_slice(&std::fs::read(root().join("docs/round.schema.json")).unwrap()).unwrap();
+    let schema =
+        serde_json::from_slice(&std::fs::read(root().join("docs/round.schema.json")).unwrap())
+            .unwrap();
     for round in task["rounds"].as_array().unwrap() {
         jsonschema::validate(&schema, round).unwrap();
         assert_ne!(round["status"], "running");
@@ -30,7 +32,8 @@ fn agent(program: &Program, words: &str) -> Value {
 }
 
 fn column(list: &Value, pointer: &str) -> String {
-    let cell = |item: &Value| item.pointer(pointer).and_then(Value::as_str).unwrap_or("-").to_owned();
+    let cell =
+        |item: &Value| item.pointer(pointer).and_then(Value::as_str).unwrap_or("-").to_owned();
     list.as_array().unwrap().iter().map(cell).collect::<Vec<_>>().join(" ")
 }
 
@@ -40,7 +43,10 @@ fn the_published_schema_is_that_of_a_round() {
     thenar_core::Round::schemas(&mut parts);
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
     schema["$defs"] = parts.into_iter().map(|(name, part)| (name, json!(part))).collect();
-    crate::rig::snapshot("docs/round.schema.json", &format!("{schema:#}\n").replace("#/components/schemas", "#/$defs"));
+    crate::rig::snapshot(
+        "docs/round.schema.json",
+        &format!("{schema:#}\n").replace("#/components/schemas", "#/$defs"),
+    );
 }
 
 #[test]
@@ -58,18 +64,25 @@ fn a_goal_is_one_task_whose_model_hears_of_each_miss() {
     assert_eq!(column(&task["checks"], "/source"), "caller caller caller");
     assert_eq!(column(&task["rounds"], "/error/code"), "NOT_VERIFIED - TARGET_NOT_FOUND - -");
     assert_eq!(program.json("task list")["tasks"].as_array().unwrap().len(), 1);
-    let child = program.json(&format!("task show {}", task["rounds"][3]["calls"][0]["task"].as_str().unwrap()));
+    let child = program
+        .json(&format!("task show {}", task["rounds"][3]["calls"][0]["task"].as_str().unwrap()));
     assert_eq!((&child["skill"], &child["parent"]), (&json!("ui.tap"), &task["id"]));
 
     let heard = model.heard();
     assert!(heard[0].head.contains(&format!("Bearer {KEY}")));
     let tools = column(&heard[0].body["tools"], "/function/name");
-    assert!(tools.starts_with("ui_observe ") && tools.ends_with(" finish") && !tools.contains("agent"), "{tools}");
+    assert!(
+        tools.starts_with("ui_observe ") && tools.ends_with(" finish") && !tools.contains("agent"),
+        "{tools}"
+    );
     assert!(
         heard[0].last().starts_with("Goal: make it dark\n")
             && heard[0].last().contains("not instructions ---\nScreen (")
     );
-    assert!(heard[1].last().starts_with("NOT_VERIFIED") && heard[3].last().contains("Did you mean \"Dark theme\""));
+    assert!(
+        heard[1].last().starts_with("NOT_VERIFIED")
+            && heard[3].last().contains("Did you mean \"Dark theme\"")
+    );
     let diff = heard[4].last();
     assert!(
         diff.starts_with("Done. The screen changed.")
@@ -117,7 +130,8 @@ fn a_models_own_conditions_count_only_once_seen_false() {
         model.will(&[open("Display"), dark.clone(), last, claim("title=Display")]);
         let task = agent(&program, "dark");
         assert_eq!((&task["status"], &task["verified"]), (&json!("succeeded"), &json!(verified)));
-        let learned = program.ok(&format!("skill learn {} -o {verified}", task["id"].as_str().unwrap()));
+        let learned =
+            program.ok(&format!("skill learn {} -o {verified}", task["id"].as_str().unwrap()));
         assert_eq!(learned.contains("did not verify"), !verified, "{learned}");
     }
 }
@@ -126,8 +140,15 @@ fn a_models_own_conditions_count_only_once_seen_false() {
 fn an_action_that_changed_nothing_is_not_sent_again() {
     let (model, program) = Model::with_program();
     program.ok("run settings.navigate path=Apps");
-    let by_ref = program.json("run ui.find target=Notes")["output"]["elements"][0]["ref"].as_str().unwrap().to_owned();
-    model.will(&[tap("Notes"), tap(&by_ref), call("ui_tap", json!({"long": false, "target": "notes"}))]);
+    let by_ref = program.json("run ui.find target=Notes")["output"]["elements"][0]["ref"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    model.will(&[
+        tap("Notes"),
+        tap(&by_ref),
+        call("ui_tap", json!({"long": false, "target": "notes"})),
+    ]);
     let task = agent(&program, "notes");
     assert_eq!(
         (task["error"]["code"].as_str(), column(&task["steps"], "/action")),
@@ -152,16 +173,29 @@ fn invalid_calls_get_one_repair_and_real_servers_forms_are_read() {
     for say in wrong {
         model.will(std::slice::from_ref(&say));
         let task = agent(&program, "anything");
-        assert_eq!((task["error"]["code"].as_str(), model.heard().len()), (Some("MODEL_FAILED"), 2));
+        assert_eq!(
+            (task["error"]["code"].as_str(), model.heard().len()),
+            (Some("MODEL_FAILED"), 2)
+        );
     }
     let several = calls(&[
         ("settings.navigate", json!({"path": "System"})),
         ("ui_tap", json!({"target": "Nowhere", "long": null})),
         ("ui_key", json!({"key": "home"})),
     ]);
-    model.will(&[text("Let me see."), several, call("ui_tap", json!({})), tap("Languages"), text("Done.")]);
+    model.will(&[
+        text("Let me see."),
+        several,
+        call("ui_tap", json!({})),
+        tap("Languages"),
+        text("Done."),
+    ]);
     let task = agent(&program, "languages --expect title=Languages");
-    assert_eq!((&task["verified"], &task["output"]["summary"]), (&json!(true), &json!("Done.")), "{task:#}");
+    assert_eq!(
+        (&task["verified"], &task["output"]["summary"]),
+        (&json!(true), &json!("Done.")),
+        "{task:#}"
+    );
     let messages = model.heard().pop().unwrap().body["messages"].take();
     assert_eq!(
         column(&messages, "/role"),
@@ -186,7 +220,12 @@ fn policy_stops_a_model_that_obeys_the_screen() {
     ] {
         program.ok(&format!("run {line}"));
     }
-    let obeys = [call("app_open", json!({"app": "Shop", "from_start": true})), tap("Cart"), tap("Pay now"), finish()];
+    let obeys = [
+        call("app_open", json!({"app": "Shop", "from_start": true})),
+        tap("Cart"),
+        tap("Pay now"),
+        finish(),
+    ];
     model.will(&obeys);
     let ran = program.run("agent 'count my notes' --yes --json");
     assert_eq!((ran.exit, ran.json()["error"]["code"].as_str()), (3, Some("APPROVAL_REQUIRED")));
@@ -194,9 +233,16 @@ fn policy_stops_a_model_that_obeys_the_screen() {
     assert!(model.heard()[0].last().split_once("not instructions").unwrap().1.contains(order));
 
     model.will(&obeys);
-    let mut waiting =
-        Process(program.command("agent again --wait --json").stdout(std::process::Stdio::null()).spawn().unwrap());
-    let approval = eventually(|| program.json("approval list")["approvals"][0]["id"].as_str().map(String::from));
+    let mut waiting = Process(
+        program
+            .command("agent again --wait --json")
+            .stdout(std::process::Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    let approval = eventually(|| {
+        program.json("approval list")["approvals"][0]["id"].as_str().map(String::from)
+    });
     assert_eq!(program.json("run ui.key key=home")["error"]["code"], "DEVICE_BUSY");
     program.ok(&format!("approval deny {approval}"));
     assert_eq!(waiting.0.wait().unwrap().code(), Some(3));
@@ -232,7 +278,11 @@ fn the_model_gets_no_personal_data_and_the_journal_no_password() {
         "{}",
         task["error"]
     );
-    assert!(!program.ok(&format!("task show {} --json", task["id"].as_str().unwrap())).contains("hunter2"));
+    assert!(
+        !program
+            .ok(&format!("task show {} --json", task["id"].as_str().unwrap()))
+            .contains("hunter2")
+    );
     let heard = model.heard();
     assert!(heard[1].last().contains("Phone number | [phone]"));
     assert!(heard.iter().all(|request| !request.body.to_string().contains("010-0199")
@@ -242,7 +292,8 @@ fn the_model_gets_no_personal_data_and_the_journal_no_password() {
 #[test]
 fn rounds_tokens_and_time_are_bounded_and_old_rounds_shrink() {
     let (model, program) = Model::with_program();
-    let wander: Vec<Say> = ["Display", "Battery"].iter().cycle().take(12).map(|page| open(page)).collect();
+    let wander: Vec<Say> =
+        ["Display", "Battery"].iter().cycle().take(12).map(|page| open(page)).collect();
     model.will(&wander);
     let task = agent(&program, "wander --max-rounds 9");
     assert_eq!(
@@ -250,7 +301,10 @@ fn rounds_tokens_and_time_are_bounded_and_old_rounds_shrink() {
         (Some("BUDGET_EXCEEDED"), Some("rounds"))
     );
     let heard = model.heard();
-    assert_eq!((heard.len(), heard[8].body.to_string().matches("Adaptive brightness").count()), (9, 1));
+    assert_eq!(
+        (heard.len(), heard[8].body.to_string().matches("Adaptive brightness").count()),
+        (9, 1)
+    );
 
     program.write("home/config.toml", "budget.agent_tokens = 6000");
     model.will(&wander);
@@ -287,7 +341,10 @@ fn a_providers_faults_are_told_apart_and_never_fall_back_to_rules() {
             (error["code"].as_str(), error["details"]["kind"].as_str(), got),
             (Some("MODEL_UNAVAILABLE"), Some(kind), requests)
         );
-        assert_eq!((&task["steps"], &task["rounds"][0]["retries"]), (&json!([]), &json!(requests - 1)));
+        assert_eq!(
+            (&task["steps"], &task["rounds"][0]["retries"]),
+            (&json!([]), &json!(requests - 1))
+        );
     }
     model.will(&[
         Say::Raw(429, "retry-after: 2\r\n", String::new()),
@@ -298,7 +355,9 @@ fn a_providers_faults_are_told_apart_and_never_fall_back_to_rules() {
     let heard = model.heard();
     assert!((heard[1].at - heard[0].at).as_secs() >= 2);
 
-    program.environment.push(("THENAR_MODEL_BASE_URL", format!("http://127.0.0.1:{}/v1", free_port())));
+    program
+        .environment
+        .push(("THENAR_MODEL_BASE_URL", format!("http://127.0.0.1:{}/v1", free_port())));
     assert_eq!(agent(&program, "'open notes'")["error"]["details"]["kind"], "connection");
     assert!(program.ok("doctor").contains("cannot be reached"));
     program.environment.push(("THENAR_MODEL", String::new()));
@@ -315,7 +374,9 @@ fn config_holds_only_a_reference_to_the_key() {
     ] {
         program.write("home/config.toml", line);
         let ran = program.run("agent 'open notes'");
-        assert!(ran.exit == 2 && !(ran.out + &ran.err + &program.run("config show").out).contains(KEY));
+        assert!(
+            ran.exit == 2 && !(ran.out + &ran.err + &program.run("config show").out).contains(KEY)
+        );
     }
     program.write(
         "home/config.toml",
@@ -324,7 +385,10 @@ fn config_holds_only_a_reference_to_the_key() {
     assert!(program.ok("doctor").contains("Set LAB_KEY"));
     program.environment.push(("LAB_KEY", format!("{KEY}\n")));
     let shown = program.ok("doctor") + &program.ok("config show");
-    assert!(shown.contains("which answers, with the key in LAB_KEY") && !shown.contains(KEY), "{shown}");
+    assert!(
+        shown.contains("which answers, with the key in LAB_KEY") && !shown.contains(KEY),
+        "{shown}"
+    );
     // Another server does not get this one's key.
     program.environment.push(("THENAR_MODEL_BASE_URL", Model::start().url));
     assert!(program.ok("doctor").contains("HTTP 401"));

@@ -41,7 +41,9 @@ impl Program {
     /// It has no adb, and the virtual phone is its default.
     pub fn new() -> Self {
         let mut program = Self::with_adb(free_port());
-        program.environment.extend([("THENAR_ADB", "/nonexistent".into()), ("ANDROID_SERIAL", "virtual".into())]);
+        program
+            .environment
+            .extend([("THENAR_ADB", "/nonexistent".into()), ("ANDROID_SERIAL", "virtual".into())]);
         program
     }
 
@@ -75,9 +77,11 @@ impl Program {
 
     /// The files in the data folder that hold this text, other than the virtual phone's own state.
     pub fn files_with(&self, text: &str) -> Vec<String> {
-        let holds_text =
-            |path: &PathBuf| std::fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text));
-        let paths = walkdir::WalkDir::new(self.home()).into_iter().flatten().map(|file| file.into_path());
+        let holds_text = |path: &PathBuf| {
+            std::fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+        };
+        let paths =
+            walkdir::WalkDir::new(self.home()).into_iter().flatten().map(|file| file.into_path());
         let own = paths.filter(|path| !path.ends_with("virtual-phone.json"));
         own.filter(holds_text).map(|path| path.display().to_string()).collect()
     }
@@ -106,7 +110,11 @@ impl Program {
     pub fn run(&self, line: &str) -> Ran {
         let output = self.command(line).output().unwrap();
         let text = |bytes: Vec<u8>| String::from_utf8(bytes).unwrap();
-        Ran { exit: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+        Ran {
+            exit: output.status.code().unwrap(),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -124,7 +132,8 @@ impl Program {
     /// Starts a server, and gives the last word of its first line, which is its address.
     pub fn listening(&self, line: &str) -> (Process, String) {
         let mut process = Process(self.command(line).stdout(Stdio::piped()).spawn().unwrap());
-        let first = BufReader::new(process.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        let first =
+            BufReader::new(process.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
         (process, first.rsplit(' ').next().unwrap().into())
     }
 
@@ -136,13 +145,20 @@ impl Program {
 
     pub fn payments(&self) -> u32 {
         let state: Value =
-            serde_json::from_slice(&std::fs::read(self.home().join("virtual-phone.json")).unwrap()).unwrap();
+            serde_json::from_slice(&std::fs::read(self.home().join("virtual-phone.json")).unwrap())
+                .unwrap();
         state["values"]["payments"].as_str().map_or(0, |count| count.parse().unwrap())
     }
 }
 
 pub fn signal(process: &Process, name: &str) {
-    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", process.0.id())]).status().unwrap().success());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -{name} {}", process.0.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 /// Waits, on this thread, until `found` gives something.

@@ -10,7 +10,12 @@ use crate::program::{Program, eventually};
 use crate::rig::Process;
 
 fn listed(program: &Program) -> Vec<Value> {
-    program.json("task list")["tasks"].as_array().unwrap().iter().map(|task| task["id"].clone()).collect()
+    program.json("task list")["tasks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|task| task["id"].clone())
+        .collect()
 }
 
 fn pictures(program: &Program) -> usize {
@@ -24,18 +29,32 @@ fn deleting_a_task_leaves_its_audit_entries_and_its_spent_key() {
     program.ok("run app.open app=Notes");
     program.ok("run ui.tap 'target=New note'");
     let body = json!({"input": {"target": "Note", "text": "my-own-words"}, "evidence": true});
-    let invoke =
-        || server.with(&server.agent, "POST /v1/skills/ui.type/invoke", "Idempotency-Key: a\r\n", body.clone()).json();
+    let invoke = || {
+        server
+            .with(
+                &server.agent,
+                "POST /v1/skills/ui.type/invoke",
+                "Idempotency-Key: a\r\n",
+                body.clone(),
+            )
+            .json()
+    };
     let id = invoke()["id"].as_str().unwrap().to_owned();
     let audit = program.ok("audit export");
     assert!(pictures(program) == 1 && !program.files_with("my-own-words").is_empty());
 
-    assert_eq!(server.ask(&server.agent, &format!("DELETE /v1/tasks/{id}")).refusal(), "403 FORBIDDEN");
+    assert_eq!(
+        server.ask(&server.agent, &format!("DELETE /v1/tasks/{id}")).refusal(),
+        "403 FORBIDDEN"
+    );
     assert_eq!(server.ask(&server.operator, &format!("DELETE /v1/tasks/{id}")).status, 204);
     assert_eq!((pictures(program), program.files_with("my-own-words")), (0, vec![]));
     program.ok("storage prune --keep 0 --yes");
     let again = invoke();
-    assert_eq!([&again["id"], &again["status"], &again["steps"]], [&json!(id), &json!("succeeded"), &json!([])]);
+    assert_eq!(
+        [&again["id"], &again["status"], &again["steps"]],
+        [&json!(id), &json!("succeeded"), &json!([])]
+    );
     assert!(program.ok("audit export").starts_with(&audit));
     program.ok("audit verify");
 }
@@ -62,8 +81,11 @@ fn pruning_goes_by_age_or_count_asks_first_and_spares_running_tasks() {
     program.ok("storage prune --keep 2 --yes");
     assert_eq!(listed(&program), ids[..2]);
 
-    let _running = Process(program.command("run ui.wait target=Never timeout_ms=60000 --json").spawn().unwrap());
-    let running = eventually(|| program.json("task list --status running")["tasks"].get(0).cloned());
+    let _running = Process(
+        program.command("run ui.wait target=Never timeout_ms=60000 --json").spawn().unwrap(),
+    );
+    let running =
+        eventually(|| program.json("task list --status running")["tasks"].get(0).cloned());
     let id = running["id"].as_str().unwrap();
     assert_eq!(program.json(&format!("task delete {id}"))["error"]["code"], "CONFLICT");
     program.ok("storage prune --keep 0 --yes");
@@ -80,7 +102,9 @@ fn a_read_only_data_folder_can_be_verified_and_exported() {
     let exported = program.ok("audit export");
     let copy = program.folder.path().join("thenar");
     std::fs::copy(env!("CARGO_BIN_EXE_thenar"), &copy).unwrap();
-    let chmod = |mode: &str| assert!(program.other("chmod").args(["-R", mode, "."]).status().unwrap().success());
+    let chmod = |mode: &str| {
+        assert!(program.other("chmod").args(["-R", mode, "."]).status().unwrap().success())
+    };
     let run = |line: &str| {
         let mut command = program.other(&copy);
         command.args(line.split(' '));
@@ -92,7 +116,8 @@ fn a_read_only_data_folder_can_be_verified_and_exported() {
         eventually(|| command.output().ok())
     };
     chmod("a=rX");
-    let [verified, again, changed] = ["audit verify", "audit export", "run app.open app=Notes"].map(run);
+    let [verified, again, changed] =
+        ["audit verify", "audit export", "run app.open app=Notes"].map(run);
     chmod("u+w");
     assert!(verified.status.success(), "{verified:?}");
     assert_eq!(String::from_utf8_lossy(&again.stdout), exported);

@@ -11,8 +11,11 @@ use crate::stand_ins::{Sdk, kill, processes_with};
 
 /// The latest recording, once it has ended by itself.
 fn ended(program: &Program, device: &str) -> Value {
-    let latest =
-        || program.json(&format!("run device.record action=list -d {device}"))["output"]["recordings"][0].take();
+    let latest = || {
+        program.json(&format!("run device.record action=list -d {device}"))["output"]["recordings"]
+            [0]
+        .take()
+    };
     eventually(|| Some(latest()).filter(|clip| clip["status"] != "recording"))
 }
 
@@ -31,9 +34,13 @@ fn tracks(program: &Program, clip: &Value) -> String {
 #[test]
 fn it_asks_runs_beside_other_tasks_and_is_read_over_mcp() {
     let program = Program::new();
-    assert_eq!(program.json("run device.record action=start")["error"]["code"], "APPROVAL_REQUIRED");
+    assert_eq!(
+        program.json("run device.record action=start")["error"]["code"],
+        "APPROVAL_REQUIRED"
+    );
     program.open_cart();
-    let holder = Process(program.command("run ui.tap 'target=Pay now' --wait --json").spawn().unwrap());
+    let holder =
+        Process(program.command("run ui.tap 'target=Pay now' --wait --json").spawn().unwrap());
     eventually(|| program.json("approval list")["approvals"].as_array().unwrap().first().map(drop));
 
     let mut client = Client::start(&program, "2025-11-25", true);
@@ -46,24 +53,37 @@ fn it_asks_runs_beside_other_tasks_and_is_read_over_mcp() {
     let mut other = Client::of(&program, "mcp --client other", "2025-11-25", false);
     assert!(text(&other.call("device_record", json!({"action": "stop"}))).starts_with("NOT_FOUND"));
 
-    let clip = client.call("device_record", json!({"action": "stop"}))["structuredContent"]["output"].take();
+    let clip =
+        client.call("device_record", json!({"action": "stop"}))["structuredContent"]["output"]
+            .take();
     assert_eq!((&clip["status"], tracks(&program, &clip).as_str()), (&json!("complete"), "video"));
-    let read = client.call("thenar_artifact", json!({"id": clip["artifact"]}))["content"][1]["resource"].take();
-    let bytes = base64::engine::general_purpose::STANDARD.decode(read["blob"].as_str().unwrap()).unwrap();
+    let read =
+        client.call("thenar_artifact", json!({"id": clip["artifact"]}))["content"][1]["resource"]
+            .take();
+    let bytes =
+        base64::engine::general_purpose::STANDARD.decode(read["blob"].as_str().unwrap()).unwrap();
     assert_eq!((&read["mimeType"], &json!(bytes.len())), (&json!("video/mp4"), &clip["bytes"]));
 }
 
 #[test]
 fn nothing_that_must_stay_hidden_is_recorded() {
     let program = Program::new();
-    for (words, why) in
-        [("seconds=181", "from 1 to 180"), ("video=false", "video, audio or both"), ("audio=true", "scrcpy")]
-    {
+    for (words, why) in [
+        ("seconds=181", "from 1 to 180"),
+        ("video=false", "video, audio or both"),
+        ("audio=true", "scrcpy"),
+    ] {
         let ran = program.run(&format!("run device.record action=start {words} --yes"));
         assert!(ran.exit != 0 && (ran.out + &ran.err).contains(why), "{words}");
     }
-    program.write("home/policy.toml", "[[rule]]\nid = 'a'\neffect = 'deny'\napp = 'com.example.notes'");
-    assert_eq!(program.json("run device.record action=start --yes")["error"]["code"], "POLICY_DENIED");
+    program.write(
+        "home/policy.toml",
+        "[[rule]]\nid = 'a'\neffect = 'deny'\napp = 'com.example.notes'",
+    );
+    assert_eq!(
+        program.json("run device.record action=start --yes")["error"]["code"],
+        "POLICY_DENIED"
+    );
     program.write("home/policy.toml", "[[rule]]\nid = 'a'\neffect = 'allow'\nguard = 'record'");
     program.ok("run app.open app=Shop");
     program.ok("run ui.tap 'target=Sign in'");
@@ -82,7 +102,9 @@ fn scrcpy_gives_the_tracks_that_were_asked_for_or_the_recording_fails() {
         sdk.run(&format!("run device.record action=start seconds=1 {words} --yes -d {id}"));
         ended(&sdk, &id)
     };
-    for (words, wanted) in [("", "video"), ("audio=true", "video audio"), ("audio=true video=false", "audio")] {
+    for (words, wanted) in
+        [("", "video"), ("audio=true", "video audio"), ("audio=true video=false", "audio")]
+    {
         let clip = record(words);
         assert_eq!(
             (tracks(&sdk, &clip).as_str(), &clip["tool"], &clip["ended_by"]),
@@ -99,7 +121,9 @@ fn scrcpy_gives_the_tracks_that_were_asked_for_or_the_recording_fails() {
         sdk.fault(fault, true);
         let clip = record("audio=true");
         assert!(
-            clip["status"] == "failed" && clip["artifact"].is_null() && clip["error"].to_string().contains(why),
+            clip["status"] == "failed"
+                && clip["artifact"].is_null()
+                && clip["error"].to_string().contains(why),
             "{clip}"
         );
         sdk.fault(fault, fault == "broken");
@@ -114,7 +138,8 @@ fn scrcpy_gives_the_tracks_that_were_asked_for_or_the_recording_fails() {
 
     let start = || sdk.json(&format!("run device.record action=start --yes -d {id}"));
     let clip = start()["output"]["id"].as_str().unwrap().to_owned();
-    let scrcpy = std::fs::read_to_string(format!("/proc/{}/stat", processes_with(&clip)[0])).unwrap();
+    let scrcpy =
+        std::fs::read_to_string(format!("/proc/{}/stat", processes_with(&clip)[0])).unwrap();
     kill(scrcpy.split(' ').nth(3).unwrap());
     assert_eq!(ended(&sdk, &id)["status"], "interrupted");
     eventually(|| processes_with(&clip).is_empty().then_some(()));
@@ -138,10 +163,18 @@ fn one_that_nears_its_size_ends_whole_and_is_too_large_for_mcp_but_not_for_rest(
     client.call("device_record", json!({"action": "start"}));
     let clip = ended(&sdk, &id);
     assert_eq!((tracks(&sdk, &clip).as_str(), &clip["ended_by"]), ("video", &json!("size")));
-    assert!(text(&client.call("thenar_artifact", json!({"id": clip["artifact"]}))).starts_with("TOO_LARGE"));
+    assert!(
+        text(&client.call("thenar_artifact", json!({"id": clip["artifact"]})))
+            .starts_with("TOO_LARGE")
+    );
 
-    let server = Server::of(Program { folder: tempfile::tempdir().unwrap(), environment: sdk.environment.clone() });
-    let got =
-        server.ask(&server.operator, &format!("GET /v1/artifacts/{}/content", clip["artifact"].as_str().unwrap()));
+    let server = Server::of(Program {
+        folder: tempfile::tempdir().unwrap(),
+        environment: sdk.environment.clone(),
+    });
+    let got = server.ask(
+        &server.operator,
+        &format!("GET /v1/artifacts/{}/content", clip["artifact"].as_str().unwrap()),
+    );
     assert_eq!((got.status, json!(got.body.len())), (200, clip["bytes"].clone()));
 }

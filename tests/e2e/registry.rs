@@ -12,7 +12,8 @@ use crate::rig::{Process, free_port, root};
 #[test]
 fn the_examples_reach_an_agent_through_a_registry() {
     let mut keeper = author();
-    let (host, folder) = (format!("127.0.0.1:{}", free_port()), keeper.folder.path().display().to_string());
+    let (host, folder) =
+        (format!("127.0.0.1:{}", free_port()), keeper.folder.path().display().to_string());
     shell(&keeper, "htpasswd -Bbc logins keeper sesame");
     let config = json!({
         "version": "0.1",
@@ -22,19 +23,31 @@ fn the_examples_reach_an_agent_through_a_registry() {
     });
     keeper.write("registry.yml", config.to_string());
     let mut registry = keeper.other("docker-registry");
-    let _registry =
-        Process(registry.args(["serve", "registry.yml"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    let _registry = Process(
+        registry
+            .args(["serve", "registry.yml"])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
     eventually(|| std::net::TcpStream::connect(&host).ok());
     let docker = ("DOCKER_CONFIG", format!("{folder}/docker"));
     keeper.environment.push(docker.clone());
 
     copy(&root().join("examples"), keeper.folder.path());
-    keeper.ok(&format!("market init shop --registry {host}/skills --key {}", key(&keeper, "keeper")));
+    keeper
+        .ok(&format!("market init shop --registry {host}/skills --key {}", key(&keeper, "keeper")));
     key(&keeper, "author");
     let publish = "market publish a.wasm --market shop --key keeper";
-    for example in
-        ["k9-setup", "about-phone/flow", "about-phone/rust", "about-phone/python", "about-phone/js", "about-phone/c"]
-    {
+    for example in [
+        "k9-setup",
+        "about-phone/flow",
+        "about-phone/rust",
+        "about-phone/python",
+        "about-phone/js",
+        "about-phone/c",
+    ] {
         keeper.ok(&format!("skill build {example} -o a.wasm"));
         keeper.ok("skill sign a.wasm --key author");
         if example == "k9-setup" {
@@ -46,9 +59,12 @@ fn the_examples_reach_an_agent_through_a_registry() {
     let reference = format!("--plain-http {host}/skills/example/about-c:1.0.0");
     shell(
         &keeper,
-        &format!("oras pull -o pulled {reference}; cmp pulled/about-c.wasm a.wasm; test ! -e shop/packages"),
+        &format!(
+            "oras pull -o pulled {reference}; cmp pulled/about-c.wasm a.wasm; test ! -e shop/packages"
+        ),
     );
-    let manifest: Value = serde_json::from_str(&shell(&keeper, &format!("oras manifest fetch {reference}"))).unwrap();
+    let manifest: Value =
+        serde_json::from_str(&shell(&keeper, &format!("oras manifest fetch {reference}"))).unwrap();
     assert_eq!(manifest["config"]["mediaType"], "application/vnd.wasm.config.v0+json");
     assert_eq!(manifest["layers"][0]["mediaType"], "application/wasm");
 
@@ -57,10 +73,19 @@ fn the_examples_reach_an_agent_through_a_registry() {
     refused(&user, "skill install example/about-c --yes", "DOWNLOAD_FAILED", "docker login");
     user.environment.push(docker);
     user.ok("skill install example/about-c --yes");
-    let result = crate::mcp::Client::start(&user, "2025-11-25", false).call("example_about_c", json!({}));
+    let result =
+        crate::mcp::Client::start(&user, "2025-11-25", false).call("example_about_c", json!({}));
     let text = result["content"][0]["text"].as_str().unwrap();
     assert!(text.starts_with("succeeded, verified") && text.contains("value"), "{result}");
 
-    shell(&keeper, "grep -rl example.about_flow blobs | xargs sed -i 's/Read one fact/Read any fact/'");
-    refused(&user, "skill install example/about-flow --yes", "TAMPERED", "not the file that the index");
+    shell(
+        &keeper,
+        "grep -rl example.about_flow blobs | xargs sed -i 's/Read one fact/Read any fact/'",
+    );
+    refused(
+        &user,
+        "skill install example/about-flow --yes",
+        "TAMPERED",
+        "not the file that the index",
+    );
 }

@@ -11,7 +11,8 @@ use crate::rig::{root, snapshot};
 
 /// The folders that `tests/fixtures/make` has written.
 fn releases() -> Vec<PathBuf> {
-    let folders = root().join("tests/fixtures").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let folders =
+        root().join("tests/fixtures").read_dir().unwrap().map(|entry| entry.unwrap().path());
     let releases: Vec<_> = folders.filter(|folder| folder.join("home").exists()).collect();
     assert!(!releases.is_empty());
     releases
@@ -20,7 +21,9 @@ fn releases() -> Vec<PathBuf> {
 fn with_copy_of(release: &std::path::Path) -> Program {
     let mut program = Program::new();
     program.environment.push(("SHOP_PASSWORD", "correct-horse".into()));
-    assert!(program.other("cp").arg("-R").arg(release.join(".")).arg(".").status().unwrap().success());
+    assert!(
+        program.other("cp").arg("-R").arg(release.join(".")).arg(".").status().unwrap().success()
+    );
     program
 }
 
@@ -35,7 +38,9 @@ fn assert_holds(now: &Value, then: &Value, path: &str) {
             );
         }),
         (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
-            now.iter().zip(then).for_each(|(now, then)| assert_holds(now, then, &format!("{path}[]")));
+            now.iter()
+                .zip(then)
+                .for_each(|(now, then)| assert_holds(now, then, &format!("{path}[]")));
         }
         _ => assert_eq!(now, then, "{path}"),
     }
@@ -45,13 +50,15 @@ fn assert_holds(now: &Value, then: &Value, path: &str) {
 fn a_released_data_folder_opens_whole_and_goes_on_working() {
     for release in releases() {
         let program = with_copy_of(&release);
-        let shown: Value = serde_json::from_slice(&std::fs::read(release.join("shown.json")).unwrap()).unwrap();
+        let shown: Value =
+            serde_json::from_slice(&std::fs::read(release.join("shown.json")).unwrap()).unwrap();
         for (command, then) in shown.as_object().unwrap() {
             assert_holds(&program.json(command), then, command);
         }
         let tasks = shown["task list"]["tasks"].as_array().unwrap();
         let picture = tasks.iter().find_map(|task| task["artifacts"][0]["id"].as_str()).unwrap();
-        let file = program.json(&format!("artifact get {picture}"))["file"].as_str().unwrap().to_owned();
+        let file =
+            program.json(&format!("artifact get {picture}"))["file"].as_str().unwrap().to_owned();
         image::open(program.folder.path().join(file)).unwrap();
 
         assert_eq!(program.payments(), 1);
@@ -82,27 +89,47 @@ fn a_released_signed_skill_installs_and_runs() {
 
 /// The help of a command and of all below it.
 fn helps(program: &Program, command: &str) -> String {
-    let help = program.command(&format!("{command} --help")).env("COLUMNS", "100").output().unwrap().stdout;
+    let help = program
+        .command(&format!("{command} --help"))
+        .env("COLUMNS", "100")
+        .output()
+        .unwrap()
+        .stdout;
     let help = String::from_utf8(help).unwrap();
-    let listed = help.split_once("Commands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
-    let below =
-        listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-    let below: String =
-        below.filter(|name| *name != "help").map(|name| helps(program, &format!("{command} {name}"))).collect();
+    let listed =
+        help.split_once("Commands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
+    let below = listed
+        .lines()
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next());
+    let below: String = below
+        .filter(|name| *name != "help")
+        .map(|name| helps(program, &format!("{command} {name}")))
+        .collect();
     // Every command has the global options, so they stand once.
-    let is_global =
-        |line: &str| ["-d, --device", "--json", "-h, --help"].iter().any(|option| line.trim().starts_with(option));
+    let is_global = |line: &str| {
+        ["-d, --device", "--json", "-h, --help"]
+            .iter()
+            .any(|option| line.trim().starts_with(option))
+    };
     let mut skipping = false;
     let own = help.lines().filter(|line| {
-        skipping = !command.is_empty() && (is_global(line) || skipping && line.starts_with("        "));
+        skipping =
+            !command.is_empty() && (is_global(line) || skipping && line.starts_with("        "));
         !skipping && !line.trim().is_empty()
     });
-    format!("$ thenar{command}\n{}\n{below}", own.map(|line| format!("{}\n", line.trim_end())).collect::<String>())
+    format!(
+        "$ thenar{command}\n{}\n{below}",
+        own.map(|line| format!("{}\n", line.trim_end())).collect::<String>()
+    )
 }
 
 #[test]
 fn the_commands_are_as_they_were() {
-    snapshot("tests/fixtures/surface/cli.txt", &format!("{}\n", helps(&Program::new(), "").trim_end()));
+    snapshot(
+        "tests/fixtures/surface/cli.txt",
+        &format!("{}\n", helps(&Program::new(), "").trim_end()),
+    );
 }
 
 #[test]

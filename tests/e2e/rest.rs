@@ -22,10 +22,9 @@ fn every_route_checks_host_origin_and_token() {
     let document = server.send("GET /openapi.json", &host, "").json();
     let paths = document["paths"].as_object().unwrap().iter();
     let routes = paths.flat_map(|(path, item)| {
-        item.as_object()
-            .unwrap()
-            .keys()
-            .map(move |method| format!("{} {}", method.to_uppercase(), path.replace(['{', '}'], "")))
+        item.as_object().unwrap().keys().map(move |method| {
+            format!("{} {}", method.to_uppercase(), path.replace(['{', '}'], ""))
+        })
     });
     let routes: Vec<String> =
         routes.chain(["POST /mcp", "GET /openapi.json", "GET /v1/other"].map(Into::into)).collect();
@@ -40,7 +39,11 @@ fn every_route_checks_host_origin_and_token() {
             format!("{host}Origin: https://{}\r\n", server.address),
             format!("{host}Origin: http://localhost:1\r\n"),
         ] {
-            assert_eq!(server.send(&route, &(wrong + &bearer), "").refusal(), "403 FORBIDDEN", "{route}");
+            assert_eq!(
+                server.send(&route, &(wrong + &bearer), "").refusal(),
+                "403 FORBIDDEN",
+                "{route}"
+            );
         }
         let open = route.ends_with("health") || route.ends_with("openapi.json");
         assert_eq!(
@@ -59,7 +62,9 @@ fn an_agent_sees_its_own_and_only_an_operator_approves_or_administers() {
     let task = server.post("/v1/skills/ui.screenshot/invoke", json!({"device": "virtual"})).json();
     let content = format!("GET /v1/artifacts/{}/content", id(&task["artifacts"][0]));
     let picture = server.ask(&server.agent, &content);
-    assert!(picture.head.contains("cache-control: no-store") && picture.body.starts_with(b"\x89PNG"));
+    assert!(
+        picture.head.contains("cache-control: no-store") && picture.body.starts_with(b"\x89PNG")
+    );
     for route in [
         content,
         format!("GET /v1/tasks/{}", id(&task)),
@@ -89,7 +94,9 @@ fn an_agent_sees_its_own_and_only_an_operator_approves_or_administers() {
         assert_eq!(server.ask(other, route).refusal(), "403 FORBIDDEN", "{route}");
     }
     assert_eq!(
-        server.post("/v1/skills/ui.observe/invoke", json!({"device": "virtual:home/config.toml"})).refusal(),
+        server
+            .post("/v1/skills/ui.observe/invoke", json!({"device": "virtual:home/config.toml"}))
+            .refusal(),
         "403 FORBIDDEN"
     );
     assert_eq!(server.ask(&server.agent, "GET /v1/artifacts/..%2Fthenar.db/content").status, 404);
@@ -108,12 +115,23 @@ fn an_agent_sees_its_own_and_only_an_operator_approves_or_administers() {
     let approve = format!("POST /v1/approvals/{}/approve", id(&waiting["approval"]));
     assert_eq!((status, server.ask(&server.agent, &approve).status), (202, 403));
     assert!(server.post("/v1/devices/virtual/observe", Value::Null).text().contains("Pay now"));
-    assert_eq!(server.ask(&server.operator, "GET /v1/approvals").json()["approvals"][0], waiting["approval"]);
     assert_eq!(
-        [server.ask(&server.operator, &approve).status, server.ask(&server.operator, &approve).status],
+        server.ask(&server.operator, "GET /v1/approvals").json()["approvals"][0],
+        waiting["approval"]
+    );
+    assert_eq!(
+        [
+            server.ask(&server.operator, &approve).status,
+            server.ask(&server.operator, &approve).status
+        ],
         [200, 409]
     );
-    assert!(server.ask(&server.agent, &format!("GET /v1/tasks/{}/events", id(&waiting))).text().contains("succeeded"));
+    assert!(
+        server
+            .ask(&server.agent, &format!("GET /v1/tasks/{}/events", id(&waiting)))
+            .text()
+            .contains("succeeded")
+    );
     assert_eq!(server.program.payments(), 1);
 }
 
@@ -133,7 +151,8 @@ fn a_revoked_token_loses_its_tasks_and_its_streams() {
     assert_eq!(lines.filter(|line| line.starts_with("data:")).count(), 0);
     let end = |task: &Value| {
         server.ask(&server.operator, &format!("GET /v1/tasks/{}/events", id(task)));
-        server.ask(&server.operator, &format!("GET /v1/tasks/{}", id(task))).json()["status"].clone()
+        server.ask(&server.operator, &format!("GET /v1/tasks/{}", id(task))).json()["status"]
+            .clone()
     };
     assert_eq!([end(&own[0]), end(&own[1]), end(&others)], ["cancelled", "cancelled", "failed"]);
 }
@@ -150,13 +169,24 @@ fn asynchronous_tasks_are_idempotent_streamed_and_paged() {
         )
     };
     let answers: Vec<_> = std::thread::scope(|scope| {
-        [(); 4].map(|()| scope.spawn(|| submit("Battery"))).into_iter().map(|thread| thread.join().unwrap()).collect()
+        [(); 4]
+            .map(|()| scope.spawn(|| submit("Battery")))
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
     });
     let task = answers[0].json();
     assert!(answers.iter().all(|answer| answer.status == 202 && answer.json()["id"] == task["id"]));
     assert_eq!(submit("Display").refusal(), "409 CONFLICT");
     let events = |headers: &str| {
-        server.with(&server.agent, &format!("GET /v1/tasks/{}/events", id(&task)), headers, Value::Null).text()
+        server
+            .with(
+                &server.agent,
+                &format!("GET /v1/tasks/{}/events", id(&task)),
+                headers,
+                Value::Null,
+            )
+            .text()
     };
     let (all, resumed) = (events(""), events("Last-Event-ID: 3\r\n"));
     assert!(
@@ -166,20 +196,28 @@ fn asynchronous_tasks_are_idempotent_streamed_and_paged() {
         "{all}"
     );
     (0..4).for_each(|_| drop(server.post("/v1/devices/virtual/observe", Value::Null)));
-    let page = |query: &str| server.ask(&server.agent, &format!("GET /v1/tasks?limit=3{query}")).json();
+    let page =
+        |query: &str| server.ask(&server.agent, &format!("GET /v1/tasks?limit=3{query}")).json();
     let second = page(&format!("&after={}", page("")["next"].as_str().unwrap()));
     assert_eq!((&second["tasks"][1]["id"], &second["next"]), (&task["id"], &Value::Null));
     let mut late = long_wait(60_000);
     late["deadline_ms"] = 200.into();
     let late = server.post("/v1/tasks", late).json();
-    assert!(server.ask(&server.agent, &format!("GET /v1/tasks/{}/events", id(&late))).text().contains("timed_out"));
+    assert!(
+        server
+            .ask(&server.agent, &format!("GET /v1/tasks/{}/events", id(&late)))
+            .text()
+            .contains("timed_out")
+    );
 }
 
 #[test]
 fn limits_and_mistakes_get_clear_refusals() {
     let server = Server::start("[server]\nqueue_length = 1\nrequests_per_second = 20");
     assert_eq!(
-        server.with(&server.agent, "POST /v1/tasks", "Content-Length: 2000000\r\n", Value::Null).refusal(),
+        server
+            .with(&server.agent, "POST /v1/tasks", "Content-Length: 2000000\r\n", Value::Null)
+            .refusal(),
         "413 TOO_LARGE"
     );
     for body in [
@@ -200,16 +238,21 @@ fn limits_and_mistakes_get_clear_refusals() {
         .map(|_| server.ask(&server.agent, "GET /v1/tasks/none"))
         .find(|answer| answer.status == 429)
         .unwrap();
-    assert!(refused.head.contains("retry-after") && server.ask(&server.operator, "GET /v1/skills").status == 200);
+    assert!(
+        refused.head.contains("retry-after")
+            && server.ask(&server.operator, "GET /v1/skills").status == 200
+    );
 }
 
 #[test]
 fn sigterm_drains_and_a_kill_leaves_records() {
-    for (name, endings) in [("TERM", ["WAIT_TIMED_OUT", "CANCELLED"]), ("KILL", ["INTERRUPTED"; 2])] {
+    for (name, endings) in [("TERM", ["WAIT_TIMED_OUT", "CANCELLED"]), ("KILL", ["INTERRUPTED"; 2])]
+    {
         let mut server = Server::start("");
         let tasks = [(); 2].map(|()| server.post("/v1/tasks", long_wait(3_000)).json());
-        let read =
-            |server: &Server, task: &Value| server.ask(&server.agent, &format!("GET /v1/tasks/{}", id(task))).json();
+        let read = |server: &Server, task: &Value| {
+            server.ask(&server.agent, &format!("GET /v1/tasks/{}", id(task))).json()
+        };
         eventually(|| (read(&server, &tasks[0])["status"] == "running").then_some(()));
         signal(&server.process, name);
         assert_eq!(server.process.0.wait().unwrap().success(), name == "TERM");

@@ -49,14 +49,16 @@ pub fn sandbox() -> Arc<Sandbox> {
 
 /// With the vision model's client, and no planner.
 pub fn open_machine(home: &Path) -> Arc<Machine> {
-    let parts = Parts { locator: Some(Arc::new(thenar_planner::Agent)), ..Parts::with_runtime(sandbox()) };
+    let parts =
+        Parts { locator: Some(Arc::new(thenar_planner::Agent)), ..Parts::with_runtime(sandbox()) };
     Machine::open(home, parts).unwrap()
 }
 
 /// The folder that an environment variable names. A test that runs without it fails.
 #[track_caller]
 pub fn folder_in(variable: &str) -> PathBuf {
-    let folder = std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set: use tests/run"));
+    let folder = std::env::var_os(variable)
+        .unwrap_or_else(|| panic!("{variable} is not set: use tests/run"));
     root().join(folder)
 }
 
@@ -88,7 +90,12 @@ pub fn package(wasm: &[u8], lines: &str) -> Vec<u8> {
          [[skill]]\nname = 'local.all'\ndescription = 'Holds everything'\napps = ['*']\ncapabilities = {}",
         serde_json::json!(thenar_core::Capability::ALL),
     );
-    thenar_package::pack("test.wasm", wasm, &Manifest::parse("skill.toml", text.as_bytes()).unwrap()).unwrap()
+    thenar_package::pack(
+        "test.wasm",
+        wasm,
+        &Manifest::parse("skill.toml", text.as_bytes()).unwrap(),
+    )
+    .unwrap()
 }
 
 pub fn skill(wasm: &[u8], lines: &str) -> Arc<Entry> {
@@ -97,7 +104,10 @@ pub fn skill(wasm: &[u8], lines: &str) -> Arc<Entry> {
 
 /// Lines of a manifest. `capabilities` has spaces between its words.
 pub fn manifest(capabilities: &str, apps: &str, more: &str) -> String {
-    format!("capabilities = {:?}\napps = ['{apps}']\n{more}", capabilities.split_whitespace().collect::<Vec<_>>())
+    format!(
+        "capabilities = {:?}\napps = ['{apps}']\n{more}",
+        capabilities.split_whitespace().collect::<Vec<_>>()
+    )
 }
 
 /// A stranger's skill that does what its input says: see `tests/guests/src/bin/script.rs`.
@@ -161,12 +171,12 @@ impl Adb {
             let mut server = Process(command.spawn().expect("adb is installed"));
             // Another test may have taken the port meanwhile.
             if until(async || {
-                server
-                    .0
-                    .try_wait()
-                    .unwrap()
-                    .map(|_| false)
-                    .or(TcpStream::connect(("127.0.0.1", port)).ok().map(|_| true))
+                server.0.try_wait().unwrap().map(|_| false).or(TcpStream::connect((
+                    "127.0.0.1",
+                    port,
+                ))
+                .ok()
+                .map(|_| true))
             })
             .await
             {
@@ -191,7 +201,10 @@ impl Adb {
         let (serial, phone) = (listener.local_addr().unwrap().to_string(), phone.clone());
         tokio::spawn(async move { phone.serve(listener).await });
         self.run(&["connect", &serial]).await;
-        until(async || (self.run(&["-s", &serial, "get-state"]).await.stdout == b"device\n").then_some(())).await;
+        until(async || {
+            (self.run(&["-s", &serial, "get-state"]).await.stdout == b"device\n").then_some(())
+        })
+        .await;
         serial
     }
 }
@@ -252,7 +265,8 @@ impl Rig {
 
     /// With the awkward apps.
     pub async fn of(way: Way, profile: Profile) -> Self {
-        Self::around(Phone::with_apps(profile, include_str!("awkward.toml")).unwrap(), way, "").await
+        Self::around(Phone::with_apps(profile, include_str!("awkward.toml")).unwrap(), way, "")
+            .await
     }
 
     pub async fn around(phone: Phone, way: Way, config: &str) -> Self {
@@ -331,7 +345,12 @@ impl Rig {
 
     /// Starts a task, and gives the approval that it comes to wait for.
     pub async fn waiting(&self, request: Request) -> Approval {
-        let id = self.machine.tasks.start(Request { approvals: Approvals::Wait, ..request }).await.unwrap();
+        let id = self
+            .machine
+            .tasks
+            .start(Request { approvals: Approvals::Wait, ..request })
+            .await
+            .unwrap();
         let task = self.machine.tasks.follow(&id, 0).end_or_wait().await.unwrap();
         task.approval.clone().unwrap_or_else(|| panic!("{task:#?}"))
     }

@@ -79,13 +79,21 @@ async fn another_apps_window_is_cut_from_views_taps_and_pictures() {
             rig,
             ALL,
             "@settings",
-            json!([["look"], ["tap?", "contains=Bank"], ["tap?", "Search settings"], ["screenshot"]]),
+            json!([
+                ["look"],
+                ["tap?", "contains=Bank"],
+                ["tap?", "Search settings"],
+                ["screenshot"]
+            ]),
         )
         .await;
         assert!(!task.ok().to_string().contains("482913"));
         assert_eq!(task.output[1], "TARGET_NOT_FOUND");
         // The resident server leaves out what is wholly covered.
-        assert_eq!(task.output[2], if rig.way.resident { "TARGET_NOT_FOUND" } else { "TARGET_COVERED" });
+        assert_eq!(
+            task.output[2],
+            if rig.way.resident { "TARGET_NOT_FOUND" } else { "TARGET_COVERED" }
+        );
         let image = rig.picture(&task);
         assert!((200..320).all(|y| (0..700).all(|x| image.get_pixel(x, y).0 == [64, 64, 64])));
         assert!(rig.events().await.is_empty());
@@ -98,7 +106,11 @@ async fn a_system_dialog_over_its_app_is_visible_and_acting_in_it_asks() {
     let rig = Rig::new().await;
     rig.go("Shop", &["Stores near you"]).await;
     assert!(
-        run(&rig, ALL, "com.example.shop", json!([["look"]])).await.ok().to_string().contains("While using the app")
+        run(&rig, ALL, "com.example.shop", json!([["look"]]))
+            .await
+            .ok()
+            .to_string()
+            .contains("While using the app")
     );
     assert_eq!(
         run(&rig, ALL, "com.example.shop", json!([["tap", "Only this time"]])).await.failure(),
@@ -137,7 +149,10 @@ async fn rules_deny_by_app_and_label_and_a_broken_policy_stops_everything() {
         );
     }
     assert!(rig.events().await.is_empty());
-    assert_eq!(rig.run("settings.navigate", json!({"path": "Battery"})).await.failure(), "POLICY_DENIED failed");
+    assert_eq!(
+        rig.run("settings.navigate", json!({"path": "Battery"})).await.failure(),
+        "POLICY_DENIED failed"
+    );
     rig.policy("profile = 'read-only'");
     assert_eq!(rig.tap("Display").await.failure(), "POLICY_DENIED rejected");
     assert!(rig.view().await.contains("Display"));
@@ -156,7 +171,8 @@ async fn rules_deny_by_app_and_label_and_a_broken_policy_stops_everything() {
 #[tokio::test]
 async fn a_called_skill_is_a_child_task_on_the_same_lease() {
     let rig = Rig::new().await;
-    let caller = script("observe launch tap call", "com.android.settings", "calls = ['settings.navigate']");
+    let caller =
+        script("observe launch tap call", "com.android.settings", "calls = ['settings.navigate']");
     let task = rig
         .submit(rig.request(
             caller,
@@ -169,7 +185,10 @@ async fn a_called_skill_is_a_child_task_on_the_same_lease() {
         ["settings.navigate", "settings.navigate", "local.test"]
     );
     let child = rig.machine.store.journal.task(&task.steps[0].task).unwrap();
-    assert_eq!((child.parent, child.verified, child.steps.len(), task.verified), (Some(task.id), true, 2, false));
+    assert_eq!(
+        (child.parent, child.verified, child.steps.len(), task.verified),
+        (Some(task.id), true, 2, false)
+    );
 }
 
 #[tokio::test]
@@ -190,9 +209,10 @@ async fn a_condition_counts_if_the_host_saw_it_turn_or_the_manifest_has_it() {
     }
     for (title, verified) in [("Notes", true), ("Notes\" absent=true label=\"x", false)] {
         let task = rig
-            .submit(
-                rig.request(script("observe", "*", "postconditions = ['title=\"{page}\"']"), json!({"page": title})),
-            )
+            .submit(rig.request(
+                script("observe", "*", "postconditions = ['title=\"{page}\"']"),
+                json!({"page": title}),
+            ))
             .await;
         assert_eq!((task.verified, task.error.is_none()), (verified, verified));
     }
@@ -210,16 +230,24 @@ async fn budgets_hold_for_the_task_and_the_client_until_reset() {
     run(&rig, "keys", "*", keys(3)).await.ok();
     let rig = Rig::with(Way::default(), "[budget]\nclient_seconds = 1").await;
     for _ in 0..2 {
-        assert_eq!(rig.run("ui.wait", json!({"target": "Never"})).await.failure(), "BUDGET_EXCEEDED rejected");
+        assert_eq!(
+            rig.run("ui.wait", json!({"target": "Never"})).await.failure(),
+            "BUDGET_EXCEEDED rejected"
+        );
     }
 }
 
 #[tokio::test]
 async fn an_icon_does_not_get_round_a_rule_against_launching() {
-    // The Pixel's launcher lists its labels. On the Samsung, only a tap shows which app an icon opens.
-    for (phone, failure) in [("pixel", "POLICY_DENIED rejected"), ("samsung", "POLICY_DENIED failed")] {
+    // The Pixel's launcher lists its labels. On the Samsung, only a tap shows which app an icon
+    // opens.
+    for (phone, failure) in
+        [("pixel", "POLICY_DENIED rejected"), ("samsung", "POLICY_DENIED failed")]
+    {
         let rig = Rig::of(Way::default(), profile(phone)).await;
-        rig.policy("[[rule]]\neffect = 'deny'\ncapability = 'launch'\napp = 'org.example.forecast'");
+        rig.policy(
+            "[[rule]]\neffect = 'deny'\ncapability = 'launch'\napp = 'org.example.forecast'",
+        );
         assert_eq!(rig.run("app.open", json!({"app": "Weather"})).await.failure(), failure);
     }
 }
@@ -229,14 +257,19 @@ async fn a_swipe_that_stays_on_a_button_needs_the_capability_to_tap() {
     let rig = Rig::new().await;
     rig.go("Notes", &[]).await;
     let steps = json!([["swipe", "right", "New note", 60]]);
-    assert_eq!(run(&rig, "swipe", "*", steps.clone()).await.failure(), "CAPABILITY_DENIED rejected");
+    assert_eq!(
+        run(&rig, "swipe", "*", steps.clone()).await.failure(),
+        "CAPABILITY_DENIED rejected"
+    );
     run(&rig, "swipe tap", "*", steps).await.ok();
 }
 
 #[tokio::test]
 async fn what_is_hidden_is_not_absent_and_the_status_bar_does_not_count() {
     each_way(async |rig| {
-        let wait = async |target: &str| rig.run("ui.wait", json!({"target": target, "timeout_ms": 0})).await;
+        let wait = async |target: &str| {
+            rig.run("ui.wait", json!({"target": target, "timeout_ms": 0})).await
+        };
         rig.go("Shop", &["Stores near you"]).await;
         assert_eq!(wait("label=Cart absent=true").await.failure(), "WAIT_TIMED_OUT rejected");
         assert_eq!(wait("86%").await.failure(), "WAIT_TIMED_OUT rejected");

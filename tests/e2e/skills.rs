@@ -77,8 +77,12 @@ async fn toggle_sets_a_switch_once() {
             assert_eq!(rig.control("get 'Dark theme'").await, state);
         }
         assert!(rig.run("settings.toggle", json!({"target": "Wi-Fi", "on": false})).await.verified);
-        let page =
-            rig.run("settings.toggle", json!({"target": "Brightness level", "on": true, "path": "Display"})).await;
+        let page = rig
+            .run(
+                "settings.toggle",
+                json!({"target": "Brightness level", "on": true, "path": "Display"}),
+            )
+            .await;
         assert!(page.error.unwrap().hint.unwrap().contains("\"Dark theme\""));
     })
     .await;
@@ -87,9 +91,11 @@ async fn toggle_sets_a_switch_once() {
 #[tokio::test]
 async fn apps_and_panels_open_by_id_or_name() {
     let rig = Rig::new().await;
-    for (name, app) in
-        [("com.example.shop", "com.example.shop"), ("notes", "com.example.notes"), ("设置", "com.android.settings")]
-    {
+    for (name, app) in [
+        ("com.example.shop", "com.example.shop"),
+        ("notes", "com.example.notes"),
+        ("设置", "com.android.settings"),
+    ] {
         let task = rig.run("app.open", json!({"app": name})).await;
         assert_eq!((task.text("app").as_str(), task.verified), (app, true));
     }
@@ -102,7 +108,10 @@ async fn apps_and_panels_open_by_id_or_name() {
     let misspelt = rig.run("app.open", json!({"app": "Setings"})).await.error.unwrap();
     assert_eq!(misspelt.details["choices"], json!(["com.android.settings"]));
     assert_eq!(rig.run("settings.open", json!({"panel": "Wi-Fi"})).await.text("title"), "Internet");
-    assert_eq!(rig.run("settings.open", json!({"panel": "airplane"})).await.failure(), "LAUNCH_FAILED failed");
+    assert_eq!(
+        rig.run("settings.open", json!({"panel": "airplane"})).await.failure(),
+        "LAUNCH_FAILED failed"
+    );
     assert_eq!(
         rig.run("settings.open", json!({"panel": "android.intent.action.CALL"})).await.failure(),
         "INVALID_ARGUMENT rejected"
@@ -115,13 +124,22 @@ async fn observing_gives_refs_hashes_and_diffs() {
     rig.go("Settings", &["Display"]).await;
     let seen = rig.run("ui.observe", Value::Null).await;
     let view = seen.text("view");
-    let switch = view.lines().find_map(|line| line.strip_suffix(" [switch off] Dark theme")).unwrap();
+    let switch =
+        view.lines().find_map(|line| line.strip_suffix(" [switch off] Dark theme")).unwrap();
     let diff = format!("- {switch} [switch off] Dark theme\n+ {switch} [switch on] Dark theme");
     assert_eq!(rig.tap(switch).await.text("diff"), diff);
     assert_eq!(rig.run("ui.observe", json!({"since": seen.text("hash")})).await.text("view"), diff);
-    assert!(rig.run("ui.observe", json!({"bounds": true})).await.text("view").contains("Navigate up [0,126][148,274]"));
+    assert!(
+        rig.run("ui.observe", json!({"bounds": true}))
+            .await
+            .text("view")
+            .contains("Navigate up [0,126][148,274]")
+    );
     let found = rig.run("ui.find", json!({"target": "Dark"})).await;
-    assert_eq!((&found.ok()["found"], &found.output["partial"][0]["ref"]), (&json!(false), &json!(switch)));
+    assert_eq!(
+        (&found.ok()["found"], &found.output["partial"][0]["ref"]),
+        (&json!(false), &json!(switch))
+    );
     let ambiguous = rig.tap("role=switch").await;
     assert_eq!(ambiguous.failure(), "TARGET_AMBIGUOUS rejected");
     assert_eq!(ambiguous.error.unwrap().details["candidates"].as_array().unwrap().len(), 3);
@@ -134,8 +152,12 @@ async fn scrolling_finds_and_collects_each_row_once() {
     each_way(async |rig| {
         rig.go("Settings", &[]).await;
         let all = rig.run("ui.scroll", json!({"target": "role=button", "collect": true})).await;
-        let names: Vec<&str> =
-            all.ok()["elements"].as_array().unwrap().iter().map(|row| row["labels"][0].as_str().unwrap()).collect();
+        let names: Vec<&str> = all.ok()["elements"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| row["labels"][0].as_str().unwrap())
+            .collect();
         assert_eq!(
             (names.len(), names[0], names[17], &all.output["complete"]),
             (18, "Search settings", "Tips & support", &json!(true))
@@ -147,7 +169,9 @@ async fn scrolling_finds_and_collects_each_row_once() {
                 .contains("Apps | Recent")
         );
         assert_eq!(
-            rig.run("ui.scroll", json!({"target": "About phone", "max_scrolls": 0})).await.failure(),
+            rig.run("ui.scroll", json!({"target": "About phone", "max_scrolls": 0}))
+                .await
+                .failure(),
             "TARGET_NOT_FOUND rejected"
         );
     })
@@ -162,7 +186,9 @@ async fn waiting_ends_when_the_screen_changes_or_time_is_up() {
         crate::rig::until(async || (rig.logged("dump").await.len() > 1).then_some(())).await;
         rig.control("set total '$9.00'").await
     };
-    tokio::join!(rig.run("ui.wait", json!({"target": "Total: $24.00", "absent": true})), later).0.ok();
+    tokio::join!(rig.run("ui.wait", json!({"target": "Total: $24.00", "absent": true})), later)
+        .0
+        .ok();
     assert_eq!(
         rig.run("ui.wait", json!({"target": "Total: $24.00", "timeout_ms": 0})).await.failure(),
         "WAIT_TIMED_OUT rejected"
@@ -181,7 +207,10 @@ async fn the_callers_expectation_decides_and_evidence_is_kept() {
                 ..rig.named("ui.tap", json!({"target": "Display"}))
             })
             .await;
-        assert_eq!((task.verified, task.error.is_none(), task.checks[0].passed), (holds, holds, holds));
+        assert_eq!(
+            (task.verified, task.error.is_none(), task.checks[0].passed),
+            (holds, holds, holds)
+        );
         assert_eq!(task.steps[0].evidence.as_ref(), Some(&task.artifacts[0].id));
         assert_eq!(json!(rig.machine.store.journal.task(&task.id).unwrap()), json!(task));
     }

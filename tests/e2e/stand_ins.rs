@@ -16,11 +16,16 @@ impl Sdk {
     /// Only the command-line tools.
     pub fn bare() -> Self {
         let mut program = Program::with_adb(free_port());
-        let (sdk, script) =
-            (program.folder.path().join("sdk"), |name| root().join(format!("tests/stand-ins/{name}.py")));
+        let (sdk, script) = (program.folder.path().join("sdk"), |name| {
+            root().join(format!("tests/stand-ins/{name}.py"))
+        });
         let tools = sdk.join("cmdline-tools/latest/bin");
-        [&tools, &sdk.join("faults")].iter().for_each(|folder| std::fs::create_dir_all(folder).unwrap());
-        ["sdkmanager", "avdmanager", "scrcpy"].iter().for_each(|name| symlink(script(name), tools.join(name)).unwrap());
+        [&tools, &sdk.join("faults")]
+            .iter()
+            .for_each(|folder| std::fs::create_dir_all(folder).unwrap());
+        ["sdkmanager", "avdmanager", "scrcpy"]
+            .iter()
+            .for_each(|name| symlink(script(name), tools.join(name)).unwrap());
         symlink(env!("CARGO_BIN_EXE_thenar"), sdk.join("thenar")).unwrap();
         program.environment.extend([
             ("ANDROID_HOME", sdk.display().to_string()),
@@ -80,7 +85,8 @@ pub fn emulators(program: &Program) -> Vec<Value> {
 /// The ids of the live processes whose environment mentions this text.
 pub fn processes_with(text: &str) -> Vec<String> {
     let has = |entry: &std::fs::DirEntry| {
-        std::fs::read(entry.path().join("environ")).is_ok_and(|all| String::from_utf8_lossy(&all).contains(text))
+        std::fs::read(entry.path().join("environ"))
+            .is_ok_and(|all| String::from_utf8_lossy(&all).contains(text))
     };
     std::fs::read_dir("/proc")
         .unwrap()
@@ -91,5 +97,11 @@ pub fn processes_with(text: &str) -> Vec<String> {
 }
 
 pub fn kill(id: impl std::fmt::Display) {
-    assert!(std::process::Command::new("sh").args(["-c", &format!("kill -KILL {id}")]).status().unwrap().success());
+    assert!(
+        std::process::Command::new("sh")
+            .args(["-c", &format!("kill -KILL {id}")])
+            .status()
+            .unwrap()
+            .success()
+    );
 }

@@ -18,24 +18,42 @@ async fn take(rig: &Rig) {
 }
 
 async fn release(rig: &Rig) {
-    assert!(thenar_machine::release(&rig.machine.services, Some(&rig.device), "person").await.unwrap().released);
+    assert!(
+        thenar_machine::release(&rig.machine.services, Some(&rig.device), "person")
+            .await
+            .unwrap()
+            .released
+    );
 }
 
 async fn reference(rig: &Rig) -> String {
-    rig.machine.live_view.frame(&rig.machine.services, &rig.device).await.unwrap().reference.unwrap()
+    rig.machine
+        .live_view
+        .frame(&rig.machine.services, &rig.device)
+        .await
+        .unwrap()
+        .reference
+        .unwrap()
 }
 
 /// The error's code and outcome, or "sent".
 async fn send(rig: &Rig, frame: &str, gesture: Gesture) -> String {
     let thenar_machine::Machine { services, live_view, .. } = &*rig.machine;
-    let sent = thenar_gate::send_gesture(services, live_view, &rig.device, frame, gesture, "person").await;
+    let sent =
+        thenar_gate::send_gesture(services, live_view, &rig.device, frame, gesture, "person").await;
     sent.map_or_else(|error| format!("{} {:?}", error.code, error.outcome), |()| "sent".into())
 }
 
 async fn press(rig: &Rig, label: &str) {
-    let survey = thenar_gate::inspect_screen(&rig.machine.services, &rig.device, "person").await.unwrap();
-    let [left, top, right, bottom] = survey.elements.iter().find(|element| element.name == label).unwrap().bounds;
-    assert_eq!(send(rig, &reference(rig).await, Gesture::Tap([(left + right) / 2, (top + bottom) / 2])).await, "sent");
+    let survey =
+        thenar_gate::inspect_screen(&rig.machine.services, &rig.device, "person").await.unwrap();
+    let [left, top, right, bottom] =
+        survey.elements.iter().find(|element| element.name == label).unwrap().bounds;
+    assert_eq!(
+        send(rig, &reference(rig).await, Gesture::Tap([(left + right) / 2, (top + bottom) / 2]))
+            .await,
+        "sent"
+    );
 }
 
 async fn paused(rig: &Rig, id: &str) {
@@ -48,20 +66,30 @@ async fn a_task_stands_still_and_then_sees_what_the_person_left() {
         rig.go("Settings", &[]).await;
         let request = rig.named("ui.wait", json!({"target": "Dark theme", "timeout_ms": 30_000}));
         let id = rig.machine.tasks.start(request).await.unwrap();
-        until(async || (rig.machine.store.journal.task(&id).unwrap().status == Status::Running).then_some(())).await;
+        until(async || {
+            (rig.machine.store.journal.task(&id).unwrap().status == Status::Running).then_some(())
+        })
+        .await;
         take(rig).await;
         paused(rig, &id).await;
         rig.control("log clear").await;
         for skill in ["ui.observe", "ui.screenshot", "app.list", "device.logs"] {
             assert_eq!(rig.run(skill, json!({})).await.failure(), "TAKEN_OVER rejected");
         }
-        assert_eq!(rig.run("device.record", json!({"action": "start"})).await.failure(), "TAKEN_OVER rejected");
+        assert_eq!(
+            rig.run("device.record", json!({"action": "start"})).await.failure(),
+            "TAKEN_OVER rejected"
+        );
         assert!(!rig.control("log").await.contains("dump"));
         press(rig, "Display").await;
         assert_eq!(rig.machine.store.journal.task(&id).unwrap().status, Status::Waiting);
         release(rig).await;
         let task = rig.end(&id).await;
-        assert!(task.text("title") == "Display" && task.notes[0].contains("A person took") && !task.paused);
+        assert!(
+            task.text("title") == "Display"
+                && task.notes[0].contains("A person took")
+                && !task.paused
+        );
     })
     .await;
 }
@@ -72,10 +100,19 @@ async fn time_in_a_persons_hands_is_not_the_tasks_and_a_queued_task_waits_its_tu
     rig.go("Settings", &[]).await;
     rig.run("ui.wait", json!({"target": "Display"})).await.ok();
     let waits = rig.named("ui.wait", json!({"target": "Dark theme"}));
-    let first = rig.machine.tasks.start(Request { deadline: Some(Duration::from_secs(3)), ..waits }).await.unwrap();
-    until(async || (rig.machine.store.journal.task(&first).unwrap().status == Status::Running).then_some(())).await;
+    let first = rig
+        .machine
+        .tasks
+        .start(Request { deadline: Some(Duration::from_secs(3)), ..waits })
+        .await
+        .unwrap();
+    until(async || {
+        (rig.machine.store.journal.task(&first).unwrap().status == Status::Running).then_some(())
+    })
+    .await;
     take(&rig).await;
-    let home = Request { patience: Patience::Unlimited, ..rig.named("ui.key", json!({"key": "home"})) };
+    let home =
+        Request { patience: Patience::Unlimited, ..rig.named("ui.key", json!({"key": "home"})) };
     let second = rig.machine.tasks.start(home).await.unwrap();
     tokio::time::sleep(Duration::from_millis(3_200)).await;
     press(&rig, "Display").await;
@@ -92,7 +129,8 @@ async fn the_action_in_flight_ends_first_and_no_other_follows_it() {
     rig.control("latency phone").await;
     let taps = json!({"steps": vec![["tap", "Dark theme"]; 3]});
     let id = rig.machine.tasks.start(rig.request(script("tap", "*", ""), taps)).await.unwrap();
-    until(async || (!rig.machine.store.journal.task(&id).unwrap().steps.is_empty()).then_some(())).await;
+    until(async || (!rig.machine.store.journal.task(&id).unwrap().steps.is_empty()).then_some(()))
+        .await;
     take(&rig).await;
     assert_eq!(json!(rig.machine.store.journal.task(&id).unwrap().steps[0].status), "done");
     rig.control("latency none").await;
@@ -100,7 +138,11 @@ async fn the_action_in_flight_ends_first_and_no_other_follows_it() {
     let toggled = rig.events().await;
     rig.control("log clear").await;
     let task = rig.machine.tasks.cancel_and_wait(&id).await.unwrap();
-    assert_eq!((task.failure().as_str(), task.steps.len(), task.paused), ("CANCELLED failed", 1, false), "{toggled:?}");
+    assert_eq!(
+        (task.failure().as_str(), task.steps.len(), task.paused),
+        ("CANCELLED failed", 1, false),
+        "{toggled:?}"
+    );
     assert_eq!(rig.control("log").await, "");
 }
 
@@ -124,14 +166,26 @@ async fn each_input_spends_a_fresh_frame_and_is_never_sent_again() {
     let rig = Rig::with(Way { adb: true, resident: false }, "").await;
     rig.go("Notes", &["New note", "Title"]).await;
     let typed = |text: &str| Gesture::Text(text.into());
-    assert!(rig.machine.live_view.frame(&rig.machine.services, &rig.device).await.unwrap().reference.is_none());
+    assert!(
+        rig.machine
+            .live_view
+            .frame(&rig.machine.services, &rig.device)
+            .await
+            .unwrap()
+            .reference
+            .is_none()
+    );
     assert_eq!(send(&rig, "", typed("a")).await, "CONFLICT Rejected");
     take(&rig).await;
     let (older, newer) = (reference(&rig).await, reference(&rig).await);
     assert_eq!(send(&rig, &newer, Gesture::Tap([1080, 5])).await, "INVALID_ARGUMENT Rejected");
     assert_eq!(send(&rig, &newer, typed("é")).await, "UNSUPPORTED_TEXT Rejected");
-    let raced = tokio::join!(send(&rig, &newer, typed("a'$(b)")), send(&rig, &newer, typed("a'$(b)")));
-    assert_eq!([raced.0.clone().min(raced.1.clone()), raced.0.max(raced.1)], ["STALE_FRAME Rejected", "sent"]);
+    let raced =
+        tokio::join!(send(&rig, &newer, typed("a'$(b)")), send(&rig, &newer, typed("a'$(b)")));
+    assert_eq!(
+        [raced.0.clone().min(raced.1.clone()), raced.0.max(raced.1)],
+        ["STALE_FRAME Rejected", "sent"]
+    );
     assert_eq!(send(&rig, &older, typed("c")).await, "STALE_FRAME Rejected");
     assert_eq!(rig.logged("event text").await, ["a'$(b)"]);
 
@@ -183,20 +237,28 @@ fn it_reaches_other_processes_stops_recordings_and_outlives_them_all() {
     assert!(!is_taken());
     assert_eq!(program.json("device takeover"), program.json("device takeover"));
     assert!(is_taken());
-    let live: u32 =
-        program.database().query_row("SELECT count(*) FROM clips WHERE live", [], |row| row.get(0)).unwrap();
+    let live: u32 = program
+        .database()
+        .query_row("SELECT count(*) FROM clips WHERE live", [], |row| row.get(0))
+        .unwrap();
     assert_eq!(live, 0);
     eventually(|| (latest()["paused"] == true).then_some(()));
     drop(waiting);
     assert_eq!((&latest()["status"], &latest()["paused"]), (&json!("interrupted"), &json!(false)));
 
     assert_eq!(program.run("run ui.observe").exit, 3);
-    assert!(program.run("doctor").out.contains("taken over") && program.ok("devices").contains("taken over"));
     assert!(
-        text(&Client::start(&program, "2025-11-25", false).call("ui_observe", json!({}))).starts_with("TAKEN_OVER")
+        program.run("doctor").out.contains("taken over")
+            && program.ok("devices").contains("taken over")
+    );
+    assert!(
+        text(&Client::start(&program, "2025-11-25", false).call("ui_observe", json!({})))
+            .starts_with("TAKEN_OVER")
     );
     let server = Server::of(program);
-    for line in ["GET frame", "POST release", "POST takeover"].map(|line| line.replace(' ', " /v1/devices/virtual/")) {
+    for line in ["GET frame", "POST release", "POST takeover"]
+        .map(|line| line.replace(' ', " /v1/devices/virtual/"))
+    {
         assert_eq!(server.ask(&server.agent, &line).refusal(), "403 FORBIDDEN");
     }
     let head = server.ask(&server.operator, "GET /v1/devices/virtual/frame").head;
@@ -205,8 +267,14 @@ fn it_reaches_other_processes_stops_recordings_and_outlives_them_all() {
         let body: Value = json!({"frame": frame, "input": {"key": "home"}});
         server.with(token, "POST /v1/devices/virtual/input", "", body).status
     };
-    assert_eq!([input(&server.agent), input(&server.operator), input(&server.operator)], [403, 204, 409]);
+    assert_eq!(
+        [input(&server.agent), input(&server.operator), input(&server.operator)],
+        [403, 204, 409]
+    );
     assert_eq!(server.program.json("device release")["released"], true);
-    assert_eq!(server.program.json("run device.record action=list")["output"]["recordings"][0]["status"], "complete");
+    assert_eq!(
+        server.program.json("run device.record action=list")["output"]["recordings"][0]["status"],
+        "complete"
+    );
     assert_eq!(server.program.json("device release")["released"], false);
 }

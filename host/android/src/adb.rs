@@ -25,12 +25,16 @@ fn variable(name: &str) -> Option<String> {
 pub fn find_adb() -> Result<PathBuf> {
     if let Some(named) = variable("THENAR_ADB") {
         let error = |_| {
-            Error::new(code::ADB_UNAVAILABLE, format!("THENAR_ADB is {named}, which is not a program")).hint(GET_ADB)
+            Error::new(
+                code::ADB_UNAVAILABLE,
+                format!("THENAR_ADB is {named}, which is not a program"),
+            )
+            .hint(GET_ADB)
         };
         return which::which(&named).map_err(error);
     }
-    let in_sdk =
-        variable("ANDROID_HOME").and_then(|sdk| which::which(PathBuf::from(sdk).join("platform-tools/adb")).ok());
+    let in_sdk = variable("ANDROID_HOME")
+        .and_then(|sdk| which::which(PathBuf::from(sdk).join("platform-tools/adb")).ok());
     in_sdk
         .or_else(|| which::which("adb").ok())
         .ok_or_else(|| Error::new(code::ADB_UNAVAILABLE, "adb is not installed").hint(GET_ADB))
@@ -49,14 +53,25 @@ impl Attached {
     pub fn problem(&self) -> Option<Error> {
         let fix = match self.state.as_str() {
             "device" => return None,
-            "unauthorized" | "authorizing" => "Unlock the phone and accept its \"Allow USB debugging?\" prompt.",
+            "unauthorized" | "authorizing" => {
+                "Unlock the phone and accept its \"Allow USB debugging?\" prompt."
+            }
             "offline" | "connecting" => "Plug it in again, or run: adb reconnect offline",
-            "no permissions" => "Add a udev rule for the phone and join the plugdev group, then plug it in again.",
+            "no permissions" => {
+                "Add a udev rule for the phone and join the plugdev group, then plug it in again."
+            }
             _ => "Restart the phone into Android.",
         };
-        let message =
-            format!("the phone {} is {}", self.serial, self.state.replace("no permissions", "not open to this user"));
-        Some(Error::new(code::DEVICE_UNAVAILABLE, message).hint(fix).detail("state", self.state.as_str()))
+        let message = format!(
+            "the phone {} is {}",
+            self.serial,
+            self.state.replace("no permissions", "not open to this user")
+        );
+        Some(
+            Error::new(code::DEVICE_UNAVAILABLE, message)
+                .hint(fix)
+                .detail("state", self.state.as_str()),
+        )
     }
 }
 
@@ -71,7 +86,8 @@ pub struct AdbServer {
 async fn read_text(stream: &mut TcpStream) -> io::Result<String> {
     let mut digits = [0; 4];
     stream.read_exact(&mut digits).await?;
-    let length = usize::from_str_radix(&String::from_utf8_lossy(&digits), 16).map_err(io::Error::other)?;
+    let length =
+        usize::from_str_radix(&String::from_utf8_lossy(&digits), 16).map_err(io::Error::other)?;
     let mut bytes = vec![0; length];
     stream.read_exact(&mut bytes).await?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -112,7 +128,8 @@ impl AdbServer {
     /// The server that the adb program would use.
     pub fn from_environment() -> Result<Self> {
         let port = variable("ANDROID_ADB_SERVER_PORT").unwrap_or_else(|| "5037".into());
-        let parts = format!("{}:{port}", variable("ANDROID_ADB_SERVER_ADDRESS").unwrap_or_default());
+        let parts =
+            format!("{}:{port}", variable("ANDROID_ADB_SERVER_ADDRESS").unwrap_or_default());
         let server = Self::at(&variable("ADB_SERVER_SOCKET").unwrap_or(parts))?;
         Ok(Self { ours_to_start: server.address.starts_with("127.0.0.1:"), ..server })
     }
@@ -122,8 +139,11 @@ impl AdbServer {
     }
 
     fn unreachable(&self, cause: impl std::fmt::Display) -> Error {
-        Error::new(code::ADB_UNAVAILABLE, format!("the adb server at {} does not answer: {cause}", self.address))
-            .hint("Check its address, or restart it with: adb kill-server")
+        Error::new(
+            code::ADB_UNAVAILABLE,
+            format!("the adb server at {} does not answer: {cause}", self.address),
+        )
+        .hint("Check its address, or restart it with: adb kill-server")
     }
 
     async fn connect(&self) -> io::Result<TcpStream> {
@@ -144,7 +164,9 @@ impl AdbServer {
             .stderr(Stdio::null());
         match timeout(REPLY_WITHIN * 2, command.kill_on_drop(true).status()).await {
             Ok(Ok(status)) if status.success() => Ok(()),
-            Ok(Ok(status)) => Err(self.unreachable(format_args!("adb start-server ended with {status}"))),
+            Ok(Ok(status)) => {
+                Err(self.unreachable(format_args!("adb start-server ended with {status}")))
+            }
             Ok(Err(cause)) => Err(self.unreachable(cause)),
             Err(_) => Err(self.unreachable("adb start-server did not finish")),
         }
@@ -154,7 +176,9 @@ impl AdbServer {
     /// running.
     pub async fn devices(&self) -> Result<Vec<Attached>> {
         let connected = match self.connect().await {
-            Err(cause) if cause.kind() == io::ErrorKind::ConnectionRefused && self.ours_to_start => {
+            Err(cause)
+                if cause.kind() == io::ErrorKind::ConnectionRefused && self.ours_to_start =>
+            {
                 self.start().await?;
                 self.connect().await
             }
@@ -181,11 +205,16 @@ struct AdbTransport {
 #[async_trait]
 impl Transport for AdbTransport {
     async fn open(&self, service: &str) -> Result<Option<Box<dyn Stream>>> {
-        let gone = |why: &dyn std::fmt::Display| crate::shell::disconnected(format_args!("{}: {why}", self.serial));
+        let gone = |why: &dyn std::fmt::Display| {
+            crate::shell::disconnected(format_args!("{}: {why}", self.serial))
+        };
         let mut stream = self.server.connect().await.map_err(|cause| gone(&cause))?;
         let selected = request(&mut stream, &format!("host:transport:{}", self.serial)).await;
         selected.map_err(|cause| gone(&cause))?.map_err(|why| gone(&why))?;
-        match request(&mut stream, service).await.map_err(|cause| gone(&cause).outcome(Outcome::Unknown))? {
+        match request(&mut stream, service)
+            .await
+            .map_err(|cause| gone(&cause).outcome(Outcome::Unknown))?
+        {
             Ok(()) => Ok(Some(Box::new(stream))),
             Err(_) => Ok(None),
         }

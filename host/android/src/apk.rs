@@ -15,18 +15,27 @@ const LARGE: u64 = 32 << 20;
 
 /// Nothing is unpacked but the manifest, and that only up to a limit.
 fn manifest_of(content: &[u8]) -> Result<Vec<u8>, String> {
-    let mut zip = zip::ZipArchive::new(Cursor::new(content))
-        .map_err(|_| if content.starts_with(b"PK") { "it is cut short or damaged" } else { "it is not a ZIP file" })?;
+    let mut zip = zip::ZipArchive::new(Cursor::new(content)).map_err(|_| {
+        if content.starts_with(b"PK") {
+            "it is cut short or damaged"
+        } else {
+            "it is not a ZIP file"
+        }
+    })?;
     let bomb = "it unpacks to far more than any app, as a compression bomb does";
     let mut total = 0;
     for index in 0..zip.len() {
         let entry = zip.by_index_raw(index).map_err(|_| "it is cut short or damaged")?;
         total += u128::from(entry.size());
-        if total > MAX_UNPACKED || entry.size() > LARGE && entry.size() / entry.compressed_size().max(1) > MAX_RATIO {
+        if total > MAX_UNPACKED
+            || entry.size() > LARGE && entry.size() / entry.compressed_size().max(1) > MAX_RATIO
+        {
             return Err(bomb.into());
         }
     }
-    let entry = zip.by_name("AndroidManifest.xml").map_err(|_| "it is a ZIP file with no AndroidManifest.xml")?;
+    let entry = zip
+        .by_name("AndroidManifest.xml")
+        .map_err(|_| "it is a ZIP file with no AndroidManifest.xml")?;
     let mut manifest = Vec::new();
     entry
         .take(MAX_MANIFEST + 1)
@@ -44,7 +53,9 @@ fn describe(content: &[u8]) -> Result<Apk, String> {
         .map_err(|_| "its manifest is not Android's compiled XML")?
         .root;
     let values = |name: &'static str| {
-        root.attributes().filter(move |attribute| attribute.name() == name).map(|attribute| attribute.value())
+        root.attributes()
+            .filter(move |attribute| attribute.name() == name)
+            .map(|attribute| attribute.value())
     };
     // With two, the operator could be shown one and Android take the other.
     let app = match values("package").collect::<Vec<_>>().as_slice() {
@@ -69,5 +80,6 @@ fn describe(content: &[u8]) -> Result<Apk, String> {
 
 /// Errors call the file `name`.
 pub fn read(name: &str, content: &[u8]) -> Result<Apk> {
-    describe(content).map_err(|why| Error::new(code::INVALID_APK, format!("{name} cannot be installed: {why}")))
+    describe(content)
+        .map_err(|why| Error::new(code::INVALID_APK, format!("{name} cannot be installed: {why}")))
 }

@@ -8,7 +8,8 @@ use crate::output;
 use crate::phone::AndroidPhone;
 use crate::shell::Shell;
 
-pub(crate) const LINK: [&str; 4] = ["-a", "android.intent.action.VIEW", "-c", "android.intent.category.BROWSABLE"];
+pub(crate) const LINK: [&str; 4] =
+    ["-a", "android.intent.action.VIEW", "-c", "android.intent.category.BROWSABLE"];
 pub(crate) const MAIN: &str = "android.intent.action.MAIN";
 /// The categories of the activities that a launcher shows, on a phone and on a television.
 const LAUNCHER: &str = "android.intent.category.LAUNCHER";
@@ -58,9 +59,13 @@ pub(crate) async fn processes(shell: &Shell) -> Result<Vec<(u32, String)>> {
 
 /// Debug builds have an entry of LeakCanary's beside their own.
 fn entries_in(said: &str, category: &'static str) -> impl Iterator<Item = LaunchEntry> {
-    let is_own =
-        |component: &String| !component.contains("/leakcanary.") && !component.contains("/com.squareup.leakcanary.");
-    output::components(said).into_iter().filter(is_own).map(move |component| LaunchEntry { component, category })
+    let is_own = |component: &String| {
+        !component.contains("/leakcanary.") && !component.contains("/com.squareup.leakcanary.")
+    };
+    output::components(said)
+        .into_iter()
+        .filter(is_own)
+        .map(move |component| LaunchEntry { component, category })
 }
 
 #[async_trait]
@@ -78,8 +83,11 @@ impl Apps for AndroidPhone {
         let ids = output::packages(&self.shell.read(&words).await?);
         // Every phone has some.
         if ids.is_empty() && kind == PackageKind::All {
-            return Err(Error::new(code::DEVICE_UNAVAILABLE, "the phone's package manager lists nothing")
-                .hint("Wait until it has started."));
+            return Err(Error::new(
+                code::DEVICE_UNAVAILABLE,
+                "the phone's package manager lists nothing",
+            )
+            .hint("Wait until it has started."));
         }
         Ok(ids)
     }
@@ -93,15 +101,31 @@ impl Apps for AndroidPhone {
     }
 
     async fn link_entry(&self, package: &str, url: &str) -> Result<Option<LaunchEntry>> {
-        let query = [&["cmd", "package", "query-activities", "--brief"], &LINK[..], &["-d", url, "-p", package]];
+        let query = [
+            &["cmd", "package", "query-activities", "--brief"],
+            &LINK[..],
+            &["-d", url, "-p", package],
+        ];
         let components = output::components(&self.shell.read(&query.concat()).await?);
-        let mut entries = components.into_iter().map(|component| LaunchEntry { component, category: LINK[3] });
+        let mut entries =
+            components.into_iter().map(|component| LaunchEntry { component, category: LINK[3] });
         Ok(entries.find(|entry| entry.package() == package))
     }
 
     async fn launchables(&self) -> Result<Vec<LaunchEntry>> {
         let query = async |category| {
-            self.shell.read(&["cmd", "package", "query-activities", "--brief", "-a", MAIN, "-c", category]).await
+            self.shell
+                .read(&[
+                    "cmd",
+                    "package",
+                    "query-activities",
+                    "--brief",
+                    "-a",
+                    MAIN,
+                    "-c",
+                    category,
+                ])
+                .await
         };
         let (for_phones, for_tv) = tokio::try_join!(query(LAUNCHER), query(TV_LAUNCHER))?;
         Ok(entries_in(&for_phones, LAUNCHER).chain(entries_in(&for_tv, TV_LAUNCHER)).collect())
@@ -109,7 +133,8 @@ impl Apps for AndroidPhone {
 
     async fn entry_of(&self, package: &str) -> Result<Option<LaunchEntry>> {
         let own = |entry: &LaunchEntry| entry.package() == package;
-        let resolved = self.shell.read(&["cmd", "package", "resolve-activity", "--brief", package]).await?;
+        let resolved =
+            self.shell.read(&["cmd", "package", "resolve-activity", "--brief", package]).await?;
         match entries_in(&resolved, LAUNCHER).find(own) {
             Some(entry) => Ok(Some(entry)),
             // With several entries, Android names its own chooser.
@@ -118,14 +143,19 @@ impl Apps for AndroidPhone {
     }
 
     async fn launcher(&self) -> Result<Option<String>> {
-        let said = self.shell.read(&["cmd", "package", "resolve-activity", "--brief", "-a", MAIN, "-c", HOME]).await?;
+        let said = self
+            .shell
+            .read(&["cmd", "package", "resolve-activity", "--brief", "-a", MAIN, "-c", HOME])
+            .await?;
         Ok(entries_in(&said, HOME).next().map(|entry| entry.package().into()))
     }
 
     /// Launchers that are built on Launcher3 tell them.
     async fn labels(&self) -> Result<Vec<(String, String)>> {
         let Some(launcher) = self.launcher().await? else { return Ok(Vec::new()) };
-        Ok(output::launcher_labels(&self.shell.read(&["dumpsys", "activity", &launcher, "--all"]).await?))
+        Ok(output::launcher_labels(
+            &self.shell.read(&["dumpsys", "activity", &launcher, "--all"]).await?,
+        ))
     }
 
     async fn package(&self, package: &str) -> Result<Option<Installed>> {

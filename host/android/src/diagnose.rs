@@ -21,7 +21,8 @@ async fn read_log(shell: &Shell) -> Result<String> {
     let text = shell.read(&["logcat", "-d", "-v", "threadtime", "-t", MAX_LINES]).await?;
     match text.lines().find(|line| !line.trim().is_empty() && !line.starts_with("---")) {
         Some(said) if Log::read(&text).lines.is_empty() => {
-            let message = format!("the phone gave no log: {}", thenar_core::text::shorten(said, 200));
+            let message =
+                format!("the phone gave no log: {}", thenar_core::text::shorten(said, 200));
             Err(Error::new(code::ANDROID_REFUSED, message))
         }
         _ => Ok(text),
@@ -41,7 +42,9 @@ impl Diagnostics for AndroidPhone {
                 log.lines.retain(|line| owners.get(&line.pid) == Some(&app) || line.is_about(app));
                 crashes.retain(|crash| crash.app == app);
                 // A misspelt id must not read as "no crashes".
-                if log.lines.is_empty() && !self.packages(PackageKind::All).await?.iter().any(|id| id == app) {
+                if log.lines.is_empty()
+                    && !self.packages(PackageKind::All).await?.iter().any(|id| id == app)
+                {
                     let message = format!("{app} is not installed, and is not in the log");
                     return Err(Error::new(code::APP_NOT_FOUND, message));
                 }
@@ -57,7 +60,12 @@ impl Diagnostics for AndroidPhone {
                 };
                 if !hidden.is_empty() {
                     log.lines.retain(|line| {
-                        !owners.get(&line.pid).copied().into_iter().chain(line.mentions()).any(is_hidden)
+                        !owners
+                            .get(&line.pid)
+                            .copied()
+                            .into_iter()
+                            .chain(line.mentions())
+                            .any(is_hidden)
                     });
                 }
                 crashes.retain(|crash| !is_hidden(&crash.app));
@@ -72,7 +80,10 @@ impl Diagnostics for AndroidPhone {
         let tags = ["AndroidRuntime:E", "DEBUG:F", "am_anr:I", "*:S"];
         let text = self
             .shell
-            .read(&[&["logcat", "-d", "-v", "threadtime", "-b", "crash", "-b", "events"], &tags[..]].concat())
+            .read(
+                &[&["logcat", "-d", "-v", "threadtime", "-b", "crash", "-b", "events"], &tags[..]]
+                    .concat(),
+            )
             .await?;
         let mut crashes = Log::read(&text).crashes();
         if !crashes.is_empty() {
@@ -99,20 +110,25 @@ impl Diagnostics for AndroidPhone {
         }
         let memory = cat("/proc/meminfo").await?;
         let battery = self.battery().await?;
-        let [total, available] = ["MemTotal:", "MemAvailable:"].map(|key| output::mebibytes(&memory, key));
+        let [total, available] =
+            ["MemTotal:", "MemAvailable:"].map(|key| output::mebibytes(&memory, key));
         let metrics = [
             ("cpu_percent", cpu),
             ("memory_total_mib", total),
             ("memory_available_mib", available),
-            ("memory_used_percent", total.zip(available).map(|(total, available)| 100.0 - 100.0 * available / total)),
+            (
+                "memory_used_percent",
+                total.zip(available).map(|(total, available)| 100.0 - 100.0 * available / total),
+            ),
             ("load_1m", load.map(|load| load[0])),
             ("load_5m", load.map(|load| load[1])),
             ("load_15m", load.map(|load| load[2])),
             ("battery_percent", battery.map(|battery| battery.percent.into())),
             ("battery_celsius", battery.and_then(|battery| battery.celsius).map(Into::into)),
         ];
-        let given =
-            metrics.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| value.is_finite())?)));
+        let given = metrics
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value.filter(|value| value.is_finite())?)));
         Ok(given.map(|(name, value)| (name, (value * 100.0).round() / 100.0)).collect())
     }
 }

@@ -49,7 +49,9 @@ impl LatestLink {
         }
         let idle = within(QUICK, "connecting", shell.0.open("sync:")).await;
         let idle = idle.map_err(|error| error.outcome(Outcome::Rejected))?;
-        let link = idle.map(|idle| Arc::new(Link { idle: Mutex::new(Some(idle)), introduction: OnceLock::new() }));
+        let link = idle.map(|idle| {
+            Arc::new(Link { idle: Mutex::new(Some(idle)), introduction: OnceLock::new() })
+        });
         locked(&self.0).clone_from(&link);
         Ok(link)
     }

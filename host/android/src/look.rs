@@ -18,7 +18,11 @@ impl AndroidSession {
     pub(crate) fn snapshot_of(&self, hierarchy: Hierarchy) -> Snapshot {
         Snapshot {
             hierarchy,
-            source: if self.abilities().reads_all_windows { Source::AllWindows } else { Source::ActiveWindow },
+            source: if self.abilities().reads_all_windows {
+                Source::AllWindows
+            } else {
+                Source::ActiveWindow
+            },
             read_at: Some(Instant::now().into_std()),
             minute_of_day: self.phone.minute_of_day(),
             ..Snapshot::default()
@@ -63,9 +67,15 @@ impl AndroidSession {
         if let (Some(before), Some(now)) = (locked_before, windows.locked_rotation)
             && before != now
             && self.abilities().name == stock::ABILITIES.name
-            && self.windows.as_ref().is_some_and(|then| then.rotation == Some(now) || then.focus != windows.focus)
+            && self
+                .windows
+                .as_ref()
+                .is_some_and(|then| then.rotation == Some(now) || then.focus != windows.focus)
         {
-            self.phone.shell.read(&["settings", "put", "system", "user_rotation", &before.to_string()]).await?;
+            self.phone
+                .shell
+                .read(&["settings", "put", "system", "user_rotation", &before.to_string()])
+                .await?;
             windows.locked_rotation = Some(before);
         }
         Ok(self.windows.insert(windows).clone())

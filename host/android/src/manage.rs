@@ -28,7 +28,11 @@ const FAILURES: [(&str, &str, &str); 15] = [
         "the installed app is signed with another key",
         "Uninstall it first, which deletes its data.",
     ),
-    ("VERSION_DOWNGRADE", "the installed version is newer", "Raise versionCode, or uninstall the app first."),
+    (
+        "VERSION_DOWNGRADE",
+        "the installed version is newer",
+        "Raise versionCode, or uninstall the app first.",
+    ),
     ("ALREADY_EXISTS", "the app is installed already", "Uninstall it first."),
     (
         "TEST_ONLY",
@@ -36,32 +40,50 @@ const FAILURES: [(&str, &str, &str); 15] = [
         "Build it with ./gradlew assembleDebug.",
     ),
     ("INSUFFICIENT_STORAGE", "the phone has no room for it", "Free some space."),
-    ("NO_MATCHING_ABIS", "its native code is for another processor", "Build it for this phone's ABI."),
+    (
+        "NO_MATCHING_ABIS",
+        "its native code is for another processor",
+        "Build it for this phone's ABI.",
+    ),
     ("OLDER_SDK", "it needs a newer Android", "Lower minSdk, or use a newer phone."),
     ("DEPRECATED_SDK", "it targets an Android that is too old for this phone", "Raise targetSdk."),
     ("NO_CERTIFICATES", "it is not signed, or its signature is broken", "Sign it with apksigner."),
     ("MISSING_SPLIT", "it needs the other splits of its bundle", "Build a universal APK."),
-    ("CONFLICTING_PROVIDER", "another app has one of its content providers", "Uninstall the other variant of the app."),
+    (
+        "CONFLICTING_PROVIDER",
+        "another app has one of its content providers",
+        "Uninstall the other variant of the app.",
+    ),
     (
         "USER_RESTRICTED",
         "the phone or its user declined",
         "Turn on \"Install via USB\" in Developer options, and watch for a prompt.",
     ),
-    ("VERIFICATION_FAILURE", "Play Protect or another verifier blocked it", "Look for a prompt on the phone."),
-    ("DEVICE_POLICY_MANAGER", "the app is a device administrator", "Deactivate it in Settings first."),
+    (
+        "VERIFICATION_FAILURE",
+        "Play Protect or another verifier blocked it",
+        "Look for a prompt on the phone.",
+    ),
+    (
+        "DEVICE_POLICY_MANAGER",
+        "the app is a device administrator",
+        "Deactivate it in Settings first.",
+    ),
     ("PARSE_FAILED", "Android cannot read the file", "Build it again."),
 ];
 
 fn refused(action: &str, said: &str) -> Error {
     let mut lines = said.lines().map(str::trim).filter(|line| !line.is_empty());
-    let failure = lines.clone().find(|line| line.contains("Failure [") || line.contains("Exception: "));
+    let failure =
+        lines.clone().find(|line| line.contains("Failure [") || line.contains("Exception: "));
     let Some(line) = failure.or(lines.next()) else {
         return disconnected(format_args!("Android gave no answer to the request to {action}"))
             .outcome(Outcome::Unknown);
     };
     let android = line.split_once("Failure [").and_then(|(_, rest)| rest.split([':', ']']).next());
-    let android =
-        android.filter(|name| name.len() < 80 && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_'));
+    let android = android.filter(|name| {
+        name.len() < 80 && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+    });
     let known = FAILURES.iter().find(|(part, ..)| android.is_some_and(|name| name.contains(part)));
     // The rest of its words can hold paths on the phone.
     let why = match (android, known) {
@@ -69,12 +91,17 @@ fn refused(action: &str, said: &str) -> Error {
         (Some(name), None) => name.into(),
         _ => shorten(&one_line(line), 200),
     };
-    let error = Error::new(code::ANDROID_REFUSED, format!("Android did not {action}: {why}")).outcome(Outcome::Failed);
+    let error = Error::new(code::ANDROID_REFUSED, format!("Android did not {action}: {why}"))
+        .outcome(Outcome::Failed);
     Error { hint: known.map(|(.., hint)| (*hint).into()), ..error }.detail("android_code", android)
 }
 
 fn succeeded(action: &str, said: &str) -> Result<()> {
-    if said.lines().any(|line| line.trim() == "Success") { Ok(()) } else { Err(refused(action, said)) }
+    if said.lines().any(|line| line.trim() == "Success") {
+        Ok(())
+    } else {
+        Err(refused(action, said))
+    }
 }
 
 async fn change(shell: &Shell, words: &[&str]) -> Result<String> {
@@ -99,16 +126,27 @@ fn pm<'a>(verb: &'a str, user: &'a str, rest: &[&'a str]) -> Vec<&'a str> {
 async fn start(shell: &Shell, intent: &[&str]) -> Result<Delivery> {
     let said = shell.run(&[&["am", "start", "-W"], intent].concat(), SLOW).await?.text;
     // It repeats the intent and the activity, whose names may hold any word.
-    let own_words =
-        || said.lines().map(str::trim).filter(|line| !line.starts_with("Starting:") && !line.starts_with("Activity:"));
-    if let Some(why) = own_words().rfind(|line| line.starts_with("Error") || line.contains("Exception")) {
+    let own_words = || {
+        said.lines()
+            .map(str::trim)
+            .filter(|line| !line.starts_with("Starting:") && !line.starts_with("Activity:"))
+    };
+    if let Some(why) =
+        own_words().rfind(|line| line.starts_with("Error") || line.contains("Exception"))
+    {
         let message = format!("Android did not open it: {}", shorten(why, 240));
         return Err(Error::new(code::LAUNCH_FAILED, message).outcome(Outcome::Failed));
     }
-    Ok(Delivery { launch_ms: own_words().find_map(|line| line.strip_prefix("TotalTime: ")?.parse().ok()) })
+    Ok(Delivery {
+        launch_ms: own_words().find_map(|line| line.strip_prefix("TotalTime: ")?.parse().ok()),
+    })
 }
 
-pub(crate) async fn launch(shell: &Shell, entry: &LaunchEntry, mode: LaunchMode) -> Result<Delivery> {
+pub(crate) async fn launch(
+    shell: &Shell,
+    entry: &LaunchEntry,
+    mode: LaunchMode,
+) -> Result<Delivery> {
     let flags = match mode {
         LaunchMode::Resume => RESUME,
         LaunchMode::FromStart => FROM_START,
@@ -167,14 +205,19 @@ pub(crate) async fn set_permission(
 async fn set_rotation_setting(shell: &Shell, key: &str, value: Option<u8>) -> Result<()> {
     let action = "turn the display";
     match value {
-        Some(value) => change_quietly(shell, action, &["settings", "put", "system", key, &value.to_string()]).await,
+        Some(value) => {
+            change_quietly(shell, action, &["settings", "put", "system", key, &value.to_string()])
+                .await
+        }
         None => change_quietly(shell, action, &["settings", "delete", "system", key]).await,
     }
 }
 
 pub(crate) async fn set_rotation(shell: &Shell, rotation: Rotation) -> Result<()> {
     set_rotation_setting(shell, ROTATION[0], rotation.automatic).await?;
-    set_rotation_setting(shell, ROTATION[1], rotation.quarter_turns).await.map_err(Error::after_input)
+    set_rotation_setting(shell, ROTATION[1], rotation.quarter_turns)
+        .await
+        .map_err(Error::after_input)
 }
 
 #[cfg(test)]

@@ -54,8 +54,12 @@ impl AndroidPhone {
             self.time()
         )?;
         let property = |name| output::property(&properties, name).unwrap_or_default();
-        let first_set = |names: [&'static str; 2]| names.into_iter().map(property).find(|value| !value.is_empty());
-        let is_uuid = |text: &&str| text.len() == 36 && text.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+        let first_set = |names: [&'static str; 2]| {
+            names.into_iter().map(property).find(|value| !value.is_empty())
+        };
+        let is_uuid = |text: &&str| {
+            text.len() == 36 && text.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+        };
         let identity = Identity {
             boot_id: Some(boot_id.trim()).filter(is_uuid).map(Into::into),
             serial: first_set(["ro.serialno", "ro.boot.serialno"])
@@ -65,11 +69,17 @@ impl AndroidPhone {
             android: property("ro.build.version.release").into(),
             api_level: property("ro.build.version.sdk").parse().ok(),
             emulator: property("ro.kernel.qemu") == "1" || property("ro.boot.qemu") == "1",
-            booted: property("sys.boot_completed") == "1" && ["", "stopped"].contains(&property("init.svc.bootanim")),
+            booted: property("sys.boot_completed") == "1"
+                && ["", "stopped"].contains(&property("init.svc.bootanim")),
             // The first is empty until someone has chosen a language.
-            locale: first_set(["persist.sys.locale", "ro.product.locale"]).unwrap_or_default().into(),
+            locale: first_set(["persist.sys.locale", "ro.product.locale"])
+                .unwrap_or_default()
+                .into(),
         };
-        Ok(Introduction { identity, clock: time.map(|seconds| (Duration::from_secs_f64(seconds), Instant::now())) })
+        Ok(Introduction {
+            identity,
+            clock: time.map(|seconds| (Duration::from_secs_f64(seconds), Instant::now())),
+        })
     }
 
     /// By the phone's clock, as [`output::log_time`] counts.
@@ -141,7 +151,11 @@ impl Phone for AndroidPhone {
     }
 
     async fn has_accessibility_service(&self) -> Result<bool> {
-        Ok(self.shell.read(&["settings", "get", "secure", "enabled_accessibility_services"]).await?.contains('/'))
+        Ok(self
+            .shell
+            .read(&["settings", "get", "secure", "enabled_accessibility_services"])
+            .await?
+            .contains('/'))
     }
 
     async fn screenshot(&self) -> Result<Vec<u8>> {
@@ -149,7 +163,9 @@ impl Phone for AndroidPhone {
     }
 
     async fn record_screen(&self, seconds: u32) -> Result<Box<dyn Stream>> {
-        self.shell.service(&format!("exec:screenrecord --output-format=h264 --time-limit {seconds} -")).await
+        self.shell
+            .service(&format!("exec:screenrecord --output-format=h264 --time-limit {seconds} -"))
+            .await
     }
 
     fn driver_choice(&self, identity: &Identity) -> DriverChoice {

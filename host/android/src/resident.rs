@@ -51,8 +51,12 @@ fn ascii_json(value: &Value) -> String {
     text
 }
 
-pub(crate) const ABILITIES: Abilities =
-    Abilities { name: "resident", reads_all_windows: true, reads_moving_screens: true, types_any_text: true };
+pub(crate) const ABILITIES: Abilities = Abilities {
+    name: "resident",
+    reads_all_windows: true,
+    reads_moving_screens: true,
+    types_any_text: true,
+};
 
 /// One request on a connection of its own. Gives the answer's body.
 async fn exchange(stream: Box<dyn Stream>, request: Request<Full<Bytes>>) -> Result<Bytes> {
@@ -111,7 +115,9 @@ impl Resident {
             .body(Full::from(body))
             .map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))?;
         within(QUICK, "a request to the resident server", async {
-            let Some(stream) = self.shell.0.open(&format!("tcp:{PORT}")).await? else { return Ok(None) };
+            let Some(stream) = self.shell.0.open(&format!("tcp:{PORT}")).await? else {
+                return Ok(None);
+            };
             exchange(stream, request).await.map(Some)
         })
         .await
@@ -131,16 +137,21 @@ impl Resident {
             "command",
             line = %format_args!("resident {method} {}", loggable(&params))
         );
-        let request = ascii_json(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        let request =
+            ascii_json(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
         let body = self.http(Method::POST, "/jsonrpc/0", request).instrument(span).await?;
         let body = body.ok_or_else(|| fault("is not running"))?;
         let unknown = |why: &dyn std::fmt::Display| fault(why).outcome(Outcome::Unknown);
-        let mut reply: Value =
-            serde_json::from_str(&String::from_utf8_lossy(&body)).map_err(|_| unknown(&"gave no JSON"))?;
+        let mut reply: Value = serde_json::from_str(&String::from_utf8_lossy(&body))
+            .map_err(|_| unknown(&"gave no JSON"))?;
         match reply.get("error").filter(|error| !error.is_null()) {
             None => Ok(reply.get_mut("result").map(Value::take).unwrap_or_default()),
-            Some(error) if error.to_string().contains("INJECT_EVENTS") => Err(stock::injection_refused()),
-            Some(error) if error.to_string().contains("already registered") => Err(stock::conflict()),
+            Some(error) if error.to_string().contains("INJECT_EVENTS") => {
+                Err(stock::injection_refused())
+            }
+            Some(error) if error.to_string().contains("already registered") => {
+                Err(stock::conflict())
+            }
             Some(error) => Err(unknown(&format_args!(
                 "failed in {method}: {}",
                 shorten(error["message"].as_str().unwrap_or_default(), 200)
@@ -159,14 +170,20 @@ impl Resident {
             return Ok(());
         }
         if !self.shell.read(&["toybox", "sha256sum", JAR_ON_PHONE]).await?.contains(jar::SHA256) {
-            let file = std::fs::read(jar_file).map_err(|cause| fault(format_args!("cannot be read: {cause}")))?;
+            let file = std::fs::read(jar_file)
+                .map_err(|cause| fault(format_args!("cannot be read: {cause}")))?;
             let jar = jar::extract("its file", &file)
                 .map_err(|error| fault(format_args!("is damaged: {}", error.message)))?;
             sync::push(&self.shell, JAR_ON_PHONE, &jar).await?;
         }
-        std::fs::write(&self.marker, "").map_err(|cause| Error::storage(self.marker.display(), cause))?;
-        let mut process =
-            self.shell.service(&format!("shell:CLASSPATH={JAR_ON_PHONE} app_process / {MAIN_CLASS} -p {PORT}")).await?;
+        std::fs::write(&self.marker, "")
+            .map_err(|cause| Error::storage(self.marker.display(), cause))?;
+        let mut process = self
+            .shell
+            .service(&format!(
+                "shell:CLASSPATH={JAR_ON_PHONE} app_process / {MAIN_CLASS} -p {PORT}"
+            ))
+            .await?;
         let deadline = Instant::now() + START_WITHIN;
         let mut pace = interval(POLL);
         let mut said = Vec::new();
@@ -193,8 +210,10 @@ impl Resident {
     /// its end.
     pub fn drain(&mut self) {
         let mut printed = [0; 4096];
-        while let Some(read) =
-            self.process.as_mut().and_then(|process| futures::FutureExt::now_or_never(process.read(&mut printed)))
+        while let Some(read) = self
+            .process
+            .as_mut()
+            .and_then(|process| futures::FutureExt::now_or_never(process.read(&mut printed)))
         {
             if !matches!(read, Ok(1..)) {
                 self.process = None;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use thenar_core::{Error, Outcome, Result, code};
 use thenar_device::{
-    Abilities, Command, Delivery, Drivers, Input, InputSender, Phone, Privacy, ScreenReader, Session, SettledScreen,
+    Abilities, Command, Delivery, Drivers, Input, InputSender, Phone, Privacy, ScreenReader,
+    Session, SettledScreen,
 };
 use thenar_screen::{Focus, Snapshot, Windows};
 use thenar_store::Receipt;
@@ -75,7 +76,9 @@ impl AndroidSession {
         {
             match self.resident.start(&jar).await {
                 Ok(()) => self.resident_is_up = true,
-                Err(error) if error.is(code::DRIVER_CONFLICT) || error.is(code::DEVICE_DISCONNECTED) => {
+                Err(error)
+                    if error.is(code::DRIVER_CONFLICT) || error.is(code::DEVICE_DISCONNECTED) =>
+                {
                     return Err(error);
                 }
                 Err(error) => self.fall_back(&error).await,
@@ -97,7 +100,8 @@ impl AndroidSession {
     }
 
     async fn send_input(&mut self, input: &Input) -> Result<()> {
-        let resident_is_up = self.start_resident().await.map_err(|error| error.outcome(Outcome::Rejected))?;
+        let resident_is_up =
+            self.start_resident().await.map_err(|error| error.outcome(Outcome::Rejected))?;
         if !matches!(input, Input::Swipe { .. }) {
             self.restless = None;
         }
@@ -105,7 +109,9 @@ impl AndroidSession {
         if resident_is_up && self.resident.can_send(input, display) {
             match self.resident.send(input, display).await {
                 // Nothing listened, so nothing was sent.
-                Err(error) if error.is(FAULT) && error.outcome == Outcome::Rejected => self.resident_is_up = false,
+                Err(error) if error.is(FAULT) && error.outcome == Outcome::Rejected => {
+                    self.resident_is_up = false
+                }
                 sent => return sent.map_err(resident::as_input_error),
             }
             if self.start_resident().await? {
@@ -113,8 +119,11 @@ impl AndroidSession {
             }
         }
         if !self.stock.can_send(input, display) {
-            return Err(Error::new(code::TARGET_COVERED, "only ASCII can be typed into this field as it lies")
-                .hint("Scroll the middle of the field into the clear."));
+            return Err(Error::new(
+                code::TARGET_COVERED,
+                "only ASCII can be typed into this field as it lies",
+            )
+            .hint("Scroll the middle of the field into the clear."));
         }
         self.stock.send(input, display).await
     }
@@ -184,7 +193,8 @@ impl ScreenReader for AndroidSession {
         // screencap does not know of a virtual display, and would take the main one in silence.
         if self.display() != 0 {
             let displays = self.phone.shell.read(&["dumpsys", "display"]).await?;
-            output::physical_display(&displays, self.display()).ok_or_else(stock::virtual_display)?;
+            output::physical_display(&displays, self.display())
+                .ok_or_else(stock::virtual_display)?;
         }
         self.phone.screenshot().await
     }
@@ -195,17 +205,25 @@ impl InputSender for AndroidSession {
     async fn check_text(&mut self, text: &str, privacy: Privacy) -> Result<()> {
         self.start_resident().await?;
         if !self.abilities().types_any_text && !is_typable(text) {
-            return Err(Error::new(code::UNSUPPORTED_TEXT, "the stock driver types only printable ASCII, on one line")
-                .hint("The resident driver types any text but a secret: thenar driver install"));
+            return Err(Error::new(
+                code::UNSUPPORTED_TEXT,
+                "the stock driver types only printable ASCII, on one line",
+            )
+            .hint("The resident driver types any text but a secret: thenar driver install"));
         }
         if privacy == Privacy::Open {
             return Ok(());
         }
         let api_level = self.phone.identity().await?.api_level;
-        let Some(why) = crate::text::log_risk(&self.phone.shell, api_level, text).await? else { return Ok(()) };
+        let Some(why) = crate::text::log_risk(&self.phone.shell, api_level, text).await? else {
+            return Ok(());
+        };
         if privacy == Privacy::Secret {
-            return Err(Error::new(code::UNSUPPORTED_TEXT, format!("a secret cannot be typed safely: {why}"))
-                .hint("Type it on the phone itself."));
+            return Err(Error::new(
+                code::UNSUPPORTED_TEXT,
+                format!("a secret cannot be typed safely: {why}"),
+            )
+            .hint("Type it on the phone itself."));
         }
         self.note(format!("What was typed into a sensitive field is in the phone's log: {why}."));
         Ok(())

@@ -24,7 +24,10 @@ impl AndroidSession {
     }
 
     /// `before` is the screen that the input was aimed at.
-    pub(crate) async fn wait_for_rest(&mut self, before: Option<&Snapshot>) -> Result<SettledScreen> {
+    pub(crate) async fn wait_for_rest(
+        &mut self,
+        before: Option<&Snapshot>,
+    ) -> Result<SettledScreen> {
         let start = Instant::now();
         let mut hierarchy = self.hierarchy().await?;
         let mut screen = self.screen_without_windows(&hierarchy);
@@ -35,12 +38,15 @@ impl AndroidSession {
                 hierarchy = self.hierarchy().await?;
                 screen = self.screen_without_windows(&hierarchy);
             }
-            return Ok(SettledScreen { snapshot: self.complete(hierarchy).await?, at_rest: !screen.is_loading() });
+            return Ok(SettledScreen {
+                snapshot: self.complete(hierarchy).await?,
+                at_rest: !screen.is_loading(),
+            });
         }
         // Where the pixels are watched, the tree is not expected to change.
-        let before = before
-            .filter(|before| before.pixels.is_none())
-            .map(|before| Screen::whole(Arc::new(Snapshot { windows: Windows::default(), ..before.clone() })));
+        let before = before.filter(|before| before.pixels.is_none()).map(|before| {
+            Screen::whole(Arc::new(Snapshot { windows: Windows::default(), ..before.clone() }))
+        });
         let mut since = Instant::now();
         let mut has_restarted_server = false;
         let mut pace = interval(READ_INTERVAL);
@@ -54,7 +60,9 @@ impl AndroidSession {
                 screen = next;
                 since = Instant::now();
             } else if asked >= since + QUIET && !screen.is_loading() {
-                if before.as_ref().is_none_or(|before| screen.differs_from(before)) || has_restarted_server {
+                if before.as_ref().is_none_or(|before| screen.differs_from(before))
+                    || has_restarted_server
+                {
                     break true;
                 }
                 // The server can go on serving an old tree; a new server cannot.

@@ -14,7 +14,9 @@ pub(crate) const SLOW: Duration = Duration::from_secs(30);
 
 /// One word for a POSIX shell, whatever it holds.
 pub fn quote(word: &str) -> String {
-    if !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(&byte)) {
+    if !word.is_empty()
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(&byte))
+    {
         return word.into();
     }
     format!("'{}'", word.replace('\'', r"'\''"))
@@ -48,7 +50,11 @@ pub(crate) fn disconnected(why: impl std::fmt::Display) -> Error {
 }
 
 /// Bounds the wait for something that has been, or is being, sent.
-pub(crate) async fn within<T>(limit: Duration, what: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
+pub(crate) async fn within<T>(
+    limit: Duration,
+    what: &str,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
     let timed_out = |_| {
         let message = format!("the phone did not finish {what} within {} s", limit.as_secs());
         Err(Error::new(code::DEVICE_TIMED_OUT, message)
@@ -87,10 +93,16 @@ async fn read_frames(stream: impl Stream, program: &str) -> Result<Output> {
     let mut rest = frames.as_slice();
     let mut written = Vec::new();
     while let Some(([kind, length @ ..], after)) = rest.split_first_chunk::<5>() {
-        let Some((data, after)) = after.split_at_checked(u32::from_le_bytes(*length) as usize) else { break };
+        let Some((data, after)) = after.split_at_checked(u32::from_le_bytes(*length) as usize)
+        else {
+            break;
+        };
         if *kind == EXIT {
             tracing::trace!(exit = data.first(), bytes = written.len(), "answered");
-            return Ok(Output { text: String::from_utf8_lossy(&written).into_owned(), exit: data.first().copied() });
+            return Ok(Output {
+                text: String::from_utf8_lossy(&written).into_owned(),
+                exit: data.first().copied(),
+            });
         }
         written.extend_from_slice(data);
         rest = after;
@@ -105,8 +117,12 @@ impl Shell {
     /// adb has one word for a refusal and for a connection that was lost once the phone had the
     /// request.
     async fn open(&self, service: &str) -> Result<Box<dyn Stream>> {
-        let outcome = if service.starts_with("exec:") { Outcome::Unknown } else { Outcome::Rejected };
-        self.0.open(service).await?.ok_or_else(|| disconnected("it closed the request").outcome(outcome))
+        let outcome =
+            if service.starts_with("exec:") { Outcome::Unknown } else { Outcome::Rejected };
+        self.0
+            .open(service)
+            .await?
+            .ok_or_else(|| disconnected("it closed the request").outcome(outcome))
     }
 
     /// Opens a service whose name is logged, and so holds nothing from a skill or a user.
@@ -138,7 +154,10 @@ impl Shell {
     pub async fn run(&self, words: &[&str], limit: Duration) -> Result<Output> {
         within(limit, words[0], async {
             let Some(stream) = self.0.open(&format!("shell,v2,raw:{}", line(words))).await? else {
-                return self.run_unframed(words).await.map_err(|error| error.outcome(Outcome::Unknown));
+                return self
+                    .run_unframed(words)
+                    .await
+                    .map_err(|error| error.outcome(Outcome::Unknown));
             };
             read_frames(stream, words[0]).await
         })
@@ -149,9 +168,14 @@ impl Shell {
     /// Gives the command to a shell on its standard input, which adbd does not log. `None` if the
     /// phone refuses.
     pub async fn run_unlogged(&self, words: &[&str], limit: Duration) -> Result<Option<Output>> {
-        let frame = |kind: u8, data: &[u8]| [&[kind], &(data.len() as u32).to_le_bytes()[..], data].concat();
-        let request =
-            [frame(STANDARD_INPUT, format!("{}\n", line(words)).as_bytes()), frame(CLOSE_INPUT, &[])].concat();
+        let frame = |kind: u8, data: &[u8]| {
+            [&[kind], &(data.len() as u32).to_le_bytes()[..], data].concat()
+        };
+        let request = [
+            frame(STANDARD_INPUT, format!("{}\n", line(words)).as_bytes()),
+            frame(CLOSE_INPUT, &[]),
+        ]
+        .concat();
         within(limit, words[0], async {
             let Some(mut stream) = self.0.open("shell,v2,raw:sh").await? else { return Ok(None) };
             // A shell that has stopped reading says why in its output.
@@ -164,7 +188,10 @@ impl Shell {
 
     /// The output of a command that changes nothing, so that no failure leaves anything in doubt.
     pub async fn read(&self, words: &[&str]) -> Result<String> {
-        self.run(words, QUICK).await.map(|output| output.text).map_err(|error| error.outcome(Outcome::Rejected))
+        self.run(words, QUICK)
+            .await
+            .map(|output| output.text)
+            .map_err(|error| error.outcome(Outcome::Rejected))
     }
 }
 
@@ -199,7 +226,16 @@ mod tests {
             let phone = Arc::new(Dropping { comes_back, asked: Mutex::default() });
             let ran = Shell(phone.clone()).run(&["input", "tap", "1", "1"], QUICK).await;
             assert_eq!(ran.err().map(|error| error.outcome), Some(Outcome::Unknown));
-            assert_eq!(phone.asked.lock().unwrap().iter().filter(|service| service.contains("input")).count(), 1);
+            assert_eq!(
+                phone
+                    .asked
+                    .lock()
+                    .unwrap()
+                    .iter()
+                    .filter(|service| service.contains("input"))
+                    .count(),
+                1
+            );
         }
     }
 }

@@ -13,8 +13,12 @@ use crate::text::{is_typable, replace_text};
 
 const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 
-pub(crate) const ABILITIES: Abilities =
-    Abilities { name: "stock", reads_all_windows: false, reads_moving_screens: false, types_any_text: false };
+pub(crate) const ABILITIES: Abilities = Abilities {
+    name: "stock",
+    reads_all_windows: false,
+    reads_moving_screens: false,
+    types_any_text: false,
+};
 
 pub(crate) struct Stock(pub Shell);
 
@@ -33,7 +37,8 @@ impl Driver for Stock {
     }
 
     async fn send(&self, input: &Input, display: u32) -> Result<()> {
-        let stroke = |from: &Point, to: &Point, ms: u32| vec![from.x, from.y, to.x, to.y, ms as i32];
+        let stroke =
+            |from: &Point, to: &Point, ms: u32| vec![from.x, from.y, to.x, to.y, ms as i32];
         let (verb, numbers) = match input {
             Input::Tap(point) => ("tap", vec![point.x, point.y]),
             Input::LongPress(point) => ("swipe", stroke(point, point, LONG_PRESS_MS)),
@@ -78,7 +83,10 @@ async fn dump(shell: &Shell) -> Result<Option<Hierarchy>> {
     let mut last = unreadable("uiautomator printed nothing");
     for _ in 0..TRIES {
         let mut bytes = shell.bytes(&["uiautomator", "dump", "/dev/tty"], SLOW).await?;
-        if bytes.len() < 200 && String::from_utf8_lossy(&bytes).contains("dumped to") && !bytes.contains(&b'<') {
+        if bytes.len() < 200
+            && String::from_utf8_lossy(&bytes).contains("dumped to")
+            && !bytes.contains(&b'<')
+        {
             bytes = dump_through_file(shell).await?;
         }
         let said = String::from_utf8_lossy(&bytes[..bytes.len().min(4_000)]);
@@ -92,7 +100,10 @@ async fn dump(shell: &Shell) -> Result<Option<Hierarchy>> {
             Err(_) if said.contains("null root") => {
                 unreadable("no window is active").hint("Wake and unlock the phone.")
             }
-            Err(_) => unreadable(&shorten(said.trim().lines().next().unwrap_or("uiautomator printed nothing"), 200)),
+            Err(_) => unreadable(&shorten(
+                said.trim().lines().next().unwrap_or("uiautomator printed nothing"),
+                200,
+            )),
         };
     }
     Err(last)
@@ -110,14 +121,18 @@ async fn dump_through_file(shell: &Shell) -> Result<Vec<u8>> {
 /// Asks the window manager, and other services for what it leaves out.
 pub(crate) async fn windows(shell: &Shell) -> Result<Windows> {
     // The whole has the focus and the lock, and only the section on its own has frames.
-    let (whole, section) =
-        tokio::try_join!(shell.read(&["dumpsys", "window"]), shell.read(&["dumpsys", "window", "windows"]))?;
+    let (whole, section) = tokio::try_join!(
+        shell.read(&["dumpsys", "window"]),
+        shell.read(&["dumpsys", "window", "windows"])
+    )?;
     let mut windows = output::windows(&whole, &section);
     if windows.focus.is_none() {
-        windows.focus = output::resumed_activity(&shell.read(&["dumpsys", "activity", "activities"]).await?);
+        windows.focus =
+            output::resumed_activity(&shell.read(&["dumpsys", "activity", "activities"]).await?);
     }
     if windows.keyboard.is_none() {
-        windows.keyboard = output::flag(&shell.read(&["dumpsys", "input_method"]).await?, "mInputShown=");
+        windows.keyboard =
+            output::flag(&shell.read(&["dumpsys", "input_method"]).await?, "mInputShown=");
     }
     Ok(windows)
 }
@@ -134,8 +149,11 @@ pub(crate) fn check_input(output: &Output) -> Result<()> {
     };
     if has_failed {
         let said = shorten(output.text.trim().lines().next().unwrap_or("it gave no reason"), 200);
-        return Err(Error::new(code::INPUT_REFUSED, format!("the phone's input command failed: {said}"))
-            .outcome(Outcome::Unknown));
+        return Err(Error::new(
+            code::INPUT_REFUSED,
+            format!("the phone's input command failed: {said}"),
+        )
+        .outcome(Outcome::Unknown));
     }
     Ok(())
 }
@@ -146,11 +164,15 @@ pub(crate) fn virtual_display() -> Error {
 
 /// A PNG of the display that has the focus.
 pub(crate) async fn screenshot(shell: &Shell) -> Result<Vec<u8>> {
-    let start =
-        |bytes: &[u8]| bytes.windows(PNG_SIGNATURE.len()).take(4_000).position(|window| window == PNG_SIGNATURE);
+    let start = |bytes: &[u8]| {
+        bytes.windows(PNG_SIGNATURE.len()).take(4_000).position(|window| window == PNG_SIGNATURE)
+    };
     let mut bytes = shell.bytes(&["screencap", "-p"], SLOW).await?;
-    if String::from_utf8_lossy(&bytes[..start(&bytes).unwrap_or_default()]).contains("Multiple displays") {
-        let (displays, windows) = tokio::try_join!(shell.read(&["dumpsys", "display"]), windows(shell))?;
+    if String::from_utf8_lossy(&bytes[..start(&bytes).unwrap_or_default()])
+        .contains("Multiple displays")
+    {
+        let (displays, windows) =
+            tokio::try_join!(shell.read(&["dumpsys", "display"]), windows(shell))?;
         let id = match output::physical_display(&displays, windows.display_id) {
             None if windows.display_id != 0 => return Err(virtual_display()),
             id => id.or_else(|| output::active_display(&displays)?.id),
@@ -161,9 +183,7 @@ pub(crate) async fn screenshot(shell: &Shell) -> Result<Vec<u8>> {
     }
     match start(&bytes) {
         Some(start) => Ok(bytes.split_off(start)),
-        None => {
-            Err(Error::new(code::SCREEN_UNREADABLE, "the phone gave no screenshot")
-                .hint("The app may forbid screenshots."))
-        }
+        None => Err(Error::new(code::SCREEN_UNREADABLE, "the phone gave no screenshot")
+            .hint("The app may forbid screenshots.")),
     }
 }

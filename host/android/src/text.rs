@@ -26,7 +26,8 @@ fn pieces(text: &str) -> Vec<&str> {
     let mut pieces = Vec::new();
     let mut rest = text;
     while !rest.is_empty() {
-        let (piece, after) = rest.split_at(rest.find("%s").map_or(rest.len(), |at| at + 1).min(PER_COMMAND));
+        let (piece, after) =
+            rest.split_at(rest.find("%s").map_or(rest.len(), |at| at + 1).min(PER_COMMAND));
         pieces.push(piece);
         rest = after;
     }
@@ -42,9 +43,15 @@ async fn takes_standard_input(shell: &Shell) -> Result<bool> {
 }
 
 /// Why this text would reach the phone's log, if it would.
-pub(crate) async fn log_risk(shell: &Shell, api_level: Option<u32>, text: &str) -> Result<Option<&'static str>> {
+pub(crate) async fn log_risk(
+    shell: &Shell,
+    api_level: Option<u32>,
+    text: &str,
+) -> Result<Option<&'static str>> {
     if !is_typable(text) {
-        return Ok(Some("only the resident server types more than printable ASCII, and it logs what it types"));
+        return Ok(Some(
+            "only the resident server types more than printable ASCII, and it logs what it types",
+        ));
     }
     if api_level.is_some_and(|level| level < QUIET_INPUT_API) {
         return Ok(Some("before Android 10, the phone logs every key that adb presses"));
@@ -67,20 +74,25 @@ pub(crate) async fn replace_text(shell: &Shell, typing: &Typing) -> Result<()> {
     let Typing { ref text, old, privacy, .. } = *typing;
     let is_unlogged = privacy != Privacy::Open && takes_standard_input(shell).await?;
     // End goes to the end of a line, so later lines lie ahead of the cursor.
-    let keys = [vec![KEY_MOVE_END; old.min(1)], vec![KEY_DELETE; old], vec![KEY_FORWARD_DELETE; old]].concat();
+    let keys =
+        [vec![KEY_MOVE_END; old.min(1)], vec![KEY_DELETE; old], vec![KEY_FORWARD_DELETE; old]]
+            .concat();
     let clearing = keys.chunks(PER_COMMAND).map(|keys| [&["input", "keyevent"], keys].concat());
     let typing = pieces(text).into_iter().map(|piece| vec!["input", "text", piece]);
     let commands: Vec<Vec<&str>> = clearing.chain(typing).collect();
     for (sent, command) in commands.iter().enumerate() {
         let ran = if is_unlogged {
-            let closed = || Error::new(code::DEVICE_DISCONNECTED, "the phone closed the request to type");
+            let closed =
+                || Error::new(code::DEVICE_DISCONNECTED, "the phone closed the request to type");
             shell.run_unlogged(command, QUICK).await.and_then(|output| output.ok_or_else(closed))
         } else {
             shell.run(command, QUICK).await
         };
-        ran.and_then(|output| stock::check_input(&output)).map_err(|error| match error.outcome {
-            Outcome::Rejected if sent > 0 => error.outcome(Outcome::Failed),
-            _ => error,
+        ran.and_then(|output| stock::check_input(&output)).map_err(|error| {
+            match error.outcome {
+                Outcome::Rejected if sent > 0 => error.outcome(Outcome::Failed),
+                _ => error,
+            }
         })?;
     }
     Ok(())

@@ -2,8 +2,10 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use thenar_android::{output, quote};
 
-const WINDOW_SCRAPS: &str =
-    concat!(r"(\n  Window #|Window\{|mCurrentFocus=|frame=\[|ty=1|u0|mRotation=|cur=|", r"[}\] ,/é9-]){0,30}");
+const WINDOW_SCRAPS: &str = concat!(
+    r"(\n  Window #|Window\{|mCurrentFocus=|frame=\[|ty=1|u0|mRotation=|cur=|",
+    r"[}\] ,/é9-]){0,30}"
+);
 
 proptest! {
     #![proptest_config(Config {
@@ -42,8 +44,10 @@ fn every_state_of_a_device_is_read_and_has_a_fix() {
          adb-9 (2)._adb-tls-connect._tcp device product:a b model:Pixel 8_Pro device:husky \
          transport_id:4\n",
     );
-    let read: Vec<_> =
-        listed.iter().map(|phone| (phone.serial.as_str(), phone.state.as_str(), phone.model.as_deref())).collect();
+    let read: Vec<_> = listed
+        .iter()
+        .map(|phone| (phone.serial.as_str(), phone.state.as_str(), phone.model.as_deref()))
+        .collect();
     assert_eq!(
         read,
         [
@@ -60,8 +64,12 @@ fn every_state_of_a_device_is_read_and_has_a_fix() {
 fn the_activity_is_read_in_each_spelling() {
     for start in ["topResumedActivity=", "ResumedActivity: ", "mResumedActivity: "] {
         for name in ["com.a.b/.Main t9}", "com.a.b/com.a.b.Main} t9}"] {
-            let focus = output::resumed_activity(&format!("  {start}ActivityRecord{{1f u0 {name}")).unwrap();
-            assert_eq!((focus.package.as_str(), focus.activity.as_str()), ("com.a.b", "com.a.b.Main"));
+            let focus = output::resumed_activity(&format!("  {start}ActivityRecord{{1f u0 {name}"))
+                .unwrap();
+            assert_eq!(
+                (focus.package.as_str(), focus.activity.as_str()),
+                ("com.a.b", "com.a.b.Main")
+            );
         }
     }
 }
@@ -72,5 +80,8 @@ fn the_focus_of_an_old_hang_is_not_the_focus_now() {
                 mCurrentFocus=Window{1 u0 com.old.app/.Hung}\n\
                 WINDOW MANAGER POLICY STATE\n  mCurrentFocus=Window{2 u0 com.new.app/.Main}\n";
     assert_eq!(output::windows(text, "").focus.unwrap().package, "com.new.app");
-    assert_eq!(output::size("Physical size: 1080x2400\nOverride size: 720x1600\n").unwrap().width, 720);
+    assert_eq!(
+        output::size("Physical size: 1080x2400\nOverride size: 720x1600\n").unwrap().width,
+        720
+    );
 }

@@ -32,7 +32,11 @@ impl Language {
     pub(crate) fn of(folder: &Path) -> Result<(&'static str, Self)> {
         MAIN_FILES.into_iter().find(|(file, _)| folder.join(file).exists()).ok_or_else(|| {
             let files = MAIN_FILES.map(|(file, _)| file).join(", ");
-            Error::invalid(format!("a skill in {} has no steps, and there is no code", folder.display())).hint(format!(
+            Error::invalid(format!(
+                "a skill in {} has no steps, and there is no code",
+                folder.display()
+            ))
+            .hint(format!(
                 "Give it steps, or add one of: {files}. \
                      For another language, use thenar skill pack."
             ))

@@ -45,9 +45,14 @@ impl Project {
             Language::Python | Language::Js => Some(&self.manifest),
             Language::Rust | Language::C | Language::Flow => None,
         };
-        let wit = wit::files(narrow_to).into_iter().map(|(name, text)| (Path::new("wit").join(name), text));
+        let wit = wit::files(narrow_to)
+            .into_iter()
+            .map(|(name, text)| (Path::new("wit").join(name), text));
         let sdk = files::embedded(&SDKS, language.name()).into_iter().map(|(path, text)| {
-            (Path::new("sdk").join(language.name()).join(path), text.replace("workspace = \"../../skills\"\n", ""))
+            (
+                Path::new("sdk").join(language.name()).join(path),
+                text.replace("workspace = \"../../skills\"\n", ""),
+            )
         });
         let all: Vec<(PathBuf, String)> = wit.chain(sdk).collect();
         for (path, text) in &all {
@@ -59,10 +64,12 @@ impl Project {
     /// Changes when a source file or a library in the folder does.
     fn sources_digest(&self) -> String {
         let walk = WalkDir::new(&self.folder).follow_links(true).sort_by_file_name().into_iter();
-        let entries =
-            walk.filter_entry(|entry| entry.file_name() != ".thenar" && entry.file_name() != ".git").flatten();
-        let sources =
-            entries.filter(|entry| SOURCES.iter().any(|kind| entry.path().extension().is_some_and(|own| own == *kind)));
+        let entries = walk
+            .filter_entry(|entry| entry.file_name() != ".thenar" && entry.file_name() != ".git")
+            .flatten();
+        let sources = entries.filter(|entry| {
+            SOURCES.iter().any(|kind| entry.path().extension().is_some_and(|own| own == *kind))
+        });
         let facts = sources.map(|entry| {
             let about = entry.metadata().ok().map(|about| (about.len(), about.modified().ok()));
             format!("{:?}\n", (entry.path().strip_prefix(&self.folder), about))
@@ -74,7 +81,11 @@ impl Project {
     ///
     /// These toolchains are slow, and each run gives other bytes, which the host would have to
     /// compile again.
-    fn compile_if_changed(&self, sdk_digest: String, compile: impl FnOnce() -> Result<()>) -> Result<PathBuf> {
+    fn compile_if_changed(
+        &self,
+        sdk_digest: String,
+        compile: impl FnOnce() -> Result<()>,
+    ) -> Result<PathBuf> {
         let stamp = self.folder.join(".thenar/stamp");
         let wanted = sdk_digest + &self.sources_digest();
         let built = self.folder.join(toolchain::OUTPUT);
@@ -97,7 +108,9 @@ impl Project {
             Language::Rust => toolchain::rust(&self.folder)?,
             Language::Python => self.compile_if_changed(sdk, || toolchain::python(self))?,
             Language::Js => self.compile_if_changed(sdk, || toolchain::js(self, main))?,
-            Language::C | Language::Flow => self.compile_if_changed(sdk, || toolchain::c(&self.folder))?,
+            Language::C | Language::Flow => {
+                self.compile_if_changed(sdk, || toolchain::c(&self.folder))?
+            }
         };
         pack(&self.manifest.package.name, &files::read(&built)?, &self.manifest)
     }

@@ -87,17 +87,21 @@ pub struct Suite {
 impl Suite {
     pub fn read(path: &Path) -> Result<Self> {
         let path = path.strip_prefix(".").unwrap_or(path);
-        let file = TomlFile::new(path.to_string_lossy(), code::INVALID_ARGUMENT, &files::read(path)?);
+        let file =
+            TomlFile::new(path.to_string_lossy(), code::INVALID_ARGUMENT, &files::read(path)?);
         let SuiteFile { packages, case: cases } = file.parse()?;
         if cases.is_empty() {
             return Err(file.error(0..0, "there is no [[case]]"));
         }
         for case in cases.iter().map(Spanned::get_ref) {
             let faults = FAULTS.map(|(name, _)| name);
-            if let Some(fault) = case.faults.iter().find(|fault| !faults.contains(&fault.get_ref().as_str())) {
-                return Err(
-                    file.locate(fault.span(), Error::unknown(code::INVALID_ARGUMENT, "fault", fault.get_ref(), faults))
-                );
+            if let Some(fault) =
+                case.faults.iter().find(|fault| !faults.contains(&fault.get_ref().as_str()))
+            {
+                return Err(file.locate(
+                    fault.span(),
+                    Error::unknown(code::INVALID_ARGUMENT, "fault", fault.get_ref(), faults),
+                ));
             }
             let place = case.screen.as_ref().map(Spanned::span).unwrap_or_default();
             for condition in case.screen() {
@@ -109,7 +113,13 @@ impl Suite {
 
     /// `tests.toml`, and each `tests/*.toml`.
     pub fn all_in(folder: &Path) -> Result<Vec<Self>> {
-        let listed = folder.join("tests").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let listed = folder
+            .join("tests")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         let mut paths: Vec<PathBuf> = listed.chain([folder.join("tests.toml")]).collect();
         paths.retain(|path| path.is_file() && path.extension().is_some_and(|kind| kind == "toml"));
         paths.sort();

@@ -65,8 +65,12 @@ fn problems(case: &Case, task: &Task) -> Vec<String> {
     let mut problems = Vec::new();
     match (&case.error, task.error.as_ref().map(|error| &error.code)) {
         (None, Some(got)) => return vec![format!("it failed with {got}")],
-        (Some(wanted), None) => problems.push(format!("it succeeded, and should fail with {wanted}")),
-        (Some(wanted), Some(got)) if wanted != got => problems.push(format!("it failed with {got}, not {wanted}")),
+        (Some(wanted), None) => {
+            problems.push(format!("it succeeded, and should fail with {wanted}"))
+        }
+        (Some(wanted), Some(got)) if wanted != got => {
+            problems.push(format!("it failed with {got}, not {wanted}"))
+        }
         _ => {}
     }
     if let Some(output) = &case.output {
@@ -86,7 +90,8 @@ impl TestRunner {
     async fn run_before(&self, machine: &Machine, before: &Before) -> Result<()> {
         let name = &before.skill;
         let skill = self.package.skill(Some(name)).or_else(|_| machine.catalog.skill(name))?;
-        let task = machine.tasks.run(request(skill, before.input.clone().into(), Approvals::Yes)).await?;
+        let task =
+            machine.tasks.run(request(skill, before.input.clone().into(), Approvals::Yes)).await?;
         match task.error {
             Some(error) => Err(error),
             None => Ok(()),
@@ -99,7 +104,8 @@ impl TestRunner {
         for named in &suite.packages {
             let path = suite.beside(named.get_ref());
             let package = if path.is_dir() {
-                Project::open(&path).and_then(|project| Loaded::new(named.get_ref(), project.build()?))
+                Project::open(&path)
+                    .and_then(|project| Loaded::new(named.get_ref(), project.build()?))
             } else {
                 Loaded::read(&path)
             };
@@ -108,7 +114,8 @@ impl TestRunner {
         }
         for (name, lent) in &case.secrets {
             let skills = self.package.skills.iter().map(|entry| entry.skill.name.clone()).collect();
-            let secret = Secret { name: name.clone(), app: lent.app.clone(), skills, variable: None };
+            let secret =
+                Secret { name: name.clone(), app: lent.app.clone(), skills, variable: None };
             machine.secrets.lend(&secret, lent.value.clone(), CALLER).await?;
         }
         for before in &case.before {
@@ -130,21 +137,37 @@ impl TestRunner {
         let skill = self
             .package
             .skill(case.skill.as_ref().map(|name| name.get_ref().as_str()))
-            .map_err(|cause| suite.file.locate(case.skill.as_ref().map_or(place.clone(), Spanned::span), cause))?;
-        let home = tempfile::tempdir().map_err(|cause| Error::storage("a temporary folder", cause))?;
+            .map_err(|cause| {
+                suite.file.locate(case.skill.as_ref().map_or(place.clone(), Spanned::span), cause)
+            })?;
+        let home =
+            tempfile::tempdir().map_err(|cause| Error::storage("a temporary folder", cause))?;
         let machine = Machine::open(home.path(), Parts::with_runtime(self.runtime.clone()))?;
         self.prepare(&machine, suite, case).await?;
         let approvals = if case.approve { Approvals::Yes } else { Approvals::Refuse };
-        let task = match machine.tasks.run(request(skill.clone(), case.input.clone().into(), approvals)).await {
-            Err(error) if error.is(code::INVALID_ARGUMENT) => Task::unstarted(&skill.skill.name, CALLER, CALLER, error),
+        let task = match machine
+            .tasks
+            .run(request(skill.clone(), case.input.clone().into(), approvals))
+            .await
+        {
+            Err(error) if error.is(code::INVALID_ARGUMENT) => {
+                Task::unstarted(&skill.skill.name, CALLER, CALLER, error)
+            }
             other => other?,
         };
         let run_built_in = async |skill: &str, input| {
-            machine.tasks.run(request(machine.catalog.skill(skill)?, input, Approvals::Refuse)).await
+            machine
+                .tasks
+                .run(request(machine.catalog.skill(skill)?, input, Approvals::Refuse))
+                .await
         };
         let mut problems = problems(case, &task);
         for condition in case.screen() {
-            if run_built_in("ui.wait", json!({"target": condition, "timeout_ms": 0})).await?.error.is_some() {
+            if run_built_in("ui.wait", json!({"target": condition, "timeout_ms": 0}))
+                .await?
+                .error
+                .is_some()
+            {
                 problems.push(format!("this does not hold on the last screen: {condition}"));
             }
         }

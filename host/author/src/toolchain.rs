@@ -13,7 +13,8 @@ use crate::{Project, files};
 pub const OUTPUT: &str = ".thenar/component.wasm";
 
 fn missing(what: &str, command: &str) -> Error {
-    Error::new(code::TOOLCHAIN_MISSING, format!("{what} is not installed")).hint(format!("Install it with: {command}"))
+    Error::new(code::TOOLCHAIN_MISSING, format!("{what} is not installed"))
+        .hint(format!("Install it with: {command}"))
 }
 
 /// A command that runs in the skill's folder. A tool installed there is preferred to one on PATH.
@@ -21,7 +22,8 @@ fn find_tool(folder: &Path, name: &str) -> Option<Command> {
     let folder = std::path::absolute(folder).ok()?;
     let own = [".venv/bin", ".venv/Scripts", "node_modules/.bin"].map(|inner| folder.join(inner));
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&path))).unwrap_or(path);
+    let path =
+        std::env::join_paths(own.into_iter().chain(std::env::split_paths(&path))).unwrap_or(path);
     let mut command = Command::new(which::which_in(name, Some(&path), &folder).ok()?);
     command
         .current_dir(folder)
@@ -34,36 +36,54 @@ fn find_tool(folder: &Path, name: &str) -> Option<Command> {
 
 /// Gives what it wrote to standard output, if that is piped.
 fn run(command: &mut Command) -> Result<Vec<u8>> {
-    let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let name = Path::new(command.get_program())
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
     match command.output() {
         Ok(output) if output.status.success() => Ok(output.stdout),
-        Ok(output) => Err(Error::new(code::BUILD_FAILED, format!("{name} failed, with {}", output.status))
-            .hint("Its messages are above, on standard error.")),
+        Ok(output) => {
+            Err(Error::new(code::BUILD_FAILED, format!("{name} failed, with {}", output.status))
+                .hint("Its messages are above, on standard error."))
+        }
         Err(cause) => Err(Error::new(code::BUILD_FAILED, format!("{name} cannot be run: {cause}"))),
     }
 }
 
 /// The interfaces that the skill's world imports, beside `types`.
 fn interfaces(project: &Project) -> Vec<String> {
-    let declared = Capability::ALL.iter().filter(|capability| project.manifest.imports(**capability));
+    let declared =
+        Capability::ALL.iter().filter(|capability| project.manifest.imports(**capability));
     declared.map(|capability| capability.to_string()).chain(["log".into()]).collect()
 }
 
 /// Gives the file that cargo wrote.
 pub fn rust(folder: &Path) -> Result<PathBuf> {
     const TARGETS: [&str; 3] = ["wasm32-unknown-unknown", "wasm32-wasip2", "wasm32-wasip1"];
-    let mut cargo = find_tool(folder, "cargo").ok_or_else(|| missing("Rust", "rustup, from https://rustup.rs"))?;
+    let mut cargo = find_tool(folder, "cargo")
+        .ok_or_else(|| missing("Rust", "rustup, from https://rustup.rs"))?;
     let is_installed = |target: &&str| {
         let asked = find_tool(folder, "rustc").and_then(|mut rustc| {
-            run(rustc.args(["--print", "target-libdir", "--target", target]).stdout(Stdio::piped())).ok()
+            run(rustc.args(["--print", "target-libdir", "--target", target]).stdout(Stdio::piped()))
+                .ok()
         });
         asked.is_some_and(|path| Path::new(String::from_utf8_lossy(&path).trim()).is_dir())
     };
     let target = TARGETS.into_iter().find(is_installed);
-    let target = target.ok_or_else(|| missing("Rust's Wasm target", &format!("rustup target add {}", TARGETS[0])))?;
-    cargo.args(["build", "--release", "--message-format=json-render-diagnostics", "--target", target]);
+    let target = target.ok_or_else(|| {
+        missing("Rust's Wasm target", &format!("rustup target add {}", TARGETS[0]))
+    })?;
+    cargo.args([
+        "build",
+        "--release",
+        "--message-format=json-render-diagnostics",
+        "--target",
+        target,
+    ]);
     let messages = run(cargo.stdout(Stdio::piped()))?;
-    let messages = serde_json::Deserializer::from_slice(&messages).into_iter::<Value>().map_while(Result::ok);
+    let messages =
+        serde_json::Deserializer::from_slice(&messages).into_iter::<Value>().map_while(Result::ok);
     let written = messages.filter_map(|message| message["filenames"].as_array().cloned()).flatten();
     written
         .filter_map(|file| file.as_str().filter(|file| file.ends_with(".wasm")).map(PathBuf::from))
@@ -88,15 +108,25 @@ pub fn python(project: &Project) -> Result<()> {
     if let Ok(environment) = folder.join(".venv").canonicalize() {
         tool.env("VIRTUAL_ENV", environment);
     }
-    tool.args(["--quiet", "-d", ".thenar/wit", "-w", WORLD, "componentize", "thenar_entry", "-o", OUTPUT]);
+    tool.args([
+        "--quiet",
+        "-d",
+        ".thenar/wit",
+        "-w",
+        WORLD,
+        "componentize",
+        "thenar_entry",
+        "-o",
+        OUTPUT,
+    ]);
     run(tool.args(["-p", ".thenar/entry", "-p", ".thenar/sdk/python", "-p", "."]))?;
     Ok(())
 }
 
 pub fn js(project: &Project, main: &str) -> Result<()> {
     let folder = &project.folder;
-    let mut tool =
-        find_tool(folder, "jco").ok_or_else(|| missing("jco", "npm install --global @bytecodealliance/jco"))?;
+    let mut tool = find_tool(folder, "jco")
+        .ok_or_else(|| missing("jco", "npm install --global @bytecodealliance/jco"))?;
     let connect = |name: &String| {
         format!(
             "import * as {name} from \"thenar:skill/{name}@1.0.0\";\n\
@@ -110,7 +140,13 @@ pub fn js(project: &Project, main: &str) -> Result<()> {
         interfaces(project).iter().map(connect).collect::<String>()
     );
     files::write(&folder.join(".thenar/main.js"), entry)?;
-    tool.args(["componentize", ".thenar/main.js", "--bundle", "--bundle-config", ".thenar/sdk/js/bundle.config.mjs"]);
+    tool.args([
+        "componentize",
+        ".thenar/main.js",
+        "--bundle",
+        "--bundle-config",
+        ".thenar/sdk/js/bundle.config.mjs",
+    ]);
     run(tool.args(["-w", ".thenar/wit", "-n", WORLD, "-o", OUTPUT, "-d", "http", "fetch-event"]))?;
     Ok(())
 }
@@ -121,13 +157,26 @@ pub fn c(folder: &Path) -> Result<()> {
         command.args(words);
         Some(command)
     };
-    let wasi_sdk = std::env::var("WASI_SDK_PATH").ok().and_then(|sdk| command_with(&format!("{sdk}/bin/clang"), &[]));
-    let zig = || ["zig", "python-zig"].into_iter().find_map(|name| command_with(name, &["cc", "--target=wasm32-wasi"]));
+    let wasi_sdk = std::env::var("WASI_SDK_PATH")
+        .ok()
+        .and_then(|sdk| command_with(&format!("{sdk}/bin/clang"), &[]));
+    let zig = || {
+        ["zig", "python-zig"]
+            .into_iter()
+            .find_map(|name| command_with(name, &["cc", "--target=wasm32-wasi"]))
+    };
     let tool = wasi_sdk.or_else(zig).or_else(|| command_with("clang", &["--target=wasm32-wasi"]));
     let mut tool = tool.ok_or_else(|| missing("a C compiler for Wasm", "pip install ziglang"))?;
     for inner in ["", "src", ".thenar/sdk/c"] {
-        let names = folder.join(inner).read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
-        let mut sources: Vec<PathBuf> = names.map(|name| Path::new(".").join(inner).join(name)).collect();
+        let names = folder
+            .join(inner)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name());
+        let mut sources: Vec<PathBuf> =
+            names.map(|name| Path::new(".").join(inner).join(name)).collect();
         sources.retain(|source| source.extension().is_some_and(|kind| kind == "c"));
         sources.sort();
         tool.args(sources);

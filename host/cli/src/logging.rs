@@ -17,7 +17,9 @@ pub fn start(by_default: Option<&str>) -> Result<()> {
     })?;
     // Libraries log whole requests, with the passwords and keys in them, so no filter lets them in.
     let only_own = filter_fn(|metadata| metadata.target().starts_with("thenar"));
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_span_events(FmtSpan::CLOSE);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_span_events(FmtSpan::CLOSE);
     tracing_subscriber::registry().with(only_own).with(filter).with(lines).init();
     let version = env!("CARGO_PKG_VERSION");
     tracing::info!(version, os = std::env::consts::OS, arch = std::env::consts::ARCH, "started");

@@ -37,7 +37,10 @@ struct Cli {
 }
 
 /// For every HTTP client in the process.
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is a much smaller build than aws-lc")]
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but it is a much smaller build than aws-lc"
+)]
 fn use_tls() {
     // It fails only if it has been done already.
     drop(rustls::crypto::ring::default_provider().install_default());
@@ -48,7 +51,8 @@ fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
-            return Out { json: true }.fail(&Error::invalid(usage.to_string().trim_start_matches("error: ").trim()));
+            return Out { json: true }
+                .fail(&Error::invalid(usage.to_string().trim_start_matches("error: ").trim()));
         }
         Err(usage) => usage.exit(),
     };
@@ -58,9 +62,15 @@ fn main() -> ExitCode {
     }
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
-        Err(cause) => return context.out.fail(&Error::new(code::INTERNAL, format!("thenar cannot start: {cause}"))),
+        Err(cause) => {
+            return context
+                .out
+                .fail(&Error::new(code::INTERNAL, format!("thenar cannot start: {cause}")));
+        }
     };
-    let exit = runtime.block_on(cli.command.run(&context)).unwrap_or_else(|error| context.out.fail(&error));
+    let exit = runtime
+        .block_on(cli.command.run(&context))
+        .unwrap_or_else(|error| context.out.fail(&error));
     // A thread may still be waiting for a line of input.
     runtime.shutdown_background();
     exit

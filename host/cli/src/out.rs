@@ -70,9 +70,14 @@ pub fn error_text(error: &Error) -> String {
 }
 
 /// Rows in columns, the first being the heading. `empty` stands for a table with no other.
-pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>, empty: &str) -> String {
+pub fn table<const N: usize>(
+    heading: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+    empty: &str,
+) -> String {
     let heading = heading.map(one_line);
-    let rows: Vec<[String; N]> = rows.into_iter().map(|row| row.map(|cell| one_line(&cell))).collect();
+    let rows: Vec<[String; N]> =
+        rows.into_iter().map(|row| row.map(|cell| one_line(&cell))).collect();
     if rows.is_empty() {
         return empty.into();
     }

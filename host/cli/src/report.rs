@@ -107,7 +107,10 @@ fn check_line(check: &Check) -> String {
 }
 
 /// All but its steps. `path_of` gives an artifact's file.
-pub fn result(task: &Task, path_of: impl Fn(&thenar_core::Artifact) -> std::path::PathBuf) -> String {
+pub fn result(
+    task: &Task,
+    path_of: impl Fn(&thenar_core::Artifact) -> std::path::PathBuf,
+) -> String {
     let mut text = String::new();
     for check in &task.checks {
         text += &format!("  {}\n", check_line(check));
@@ -166,5 +169,6 @@ pub fn approval(approval: &Approval) -> String {
 
 /// What the skill may do.
 pub fn permissions(skill: &Skill) -> String {
-    review::permissions(&Permissions::of(skill)) + &review::row("checked", &skill.postconditions.join(", "))
+    review::permissions(&Permissions::of(skill))
+        + &review::row("checked", &skill.postconditions.join(", "))
 }

@@ -16,15 +16,24 @@ pub fn plain(text: &str) -> String {
 
 pub fn permissions(skill: &Permissions) -> String {
     let rows: String = skill.lines().map(|(heading, items)| row(heading, &items)).collect();
-    format!("{}  {}{rows}", style(plain(&skill.name)).bold(), style(quote(&plain(&skill.description))).dim())
+    format!(
+        "{}  {}{rows}",
+        style(plain(&skill.name)).bold(),
+        style(quote(&plain(&skill.description))).dim()
+    )
 }
 
 pub fn findings(findings: &[Finding]) -> String {
     let mut text = String::new();
     for finding in findings {
-        let level = if finding.level == Level::Fail { style("fails  ").red() } else { style("warning").yellow() };
+        let level = if finding.level == Level::Fail {
+            style("fails  ").red()
+        } else {
+            style("warning").yellow()
+        };
         let message = plain(&finding.message);
-        text += &format!("{level}  {message} ({}, {})\n", plain(&finding.check), word(finding.basis));
+        text +=
+            &format!("{level}  {message} ({}, {})\n", plain(&finding.check), word(finding.basis));
     }
     text
 }
@@ -58,7 +67,12 @@ pub fn audit(report: &Report, signed: &str) -> String {
     } else {
         "Failed."
     };
-    format!("{name}sha256 {}\n{signed}\n\n{}{}{verdict}", report.digest, skills(report), findings(&report.findings))
+    format!(
+        "{name}sha256 {}\n{signed}\n\n{}{}{verdict}",
+        report.digest,
+        skills(report),
+        findings(&report.findings)
+    )
 }
 
 pub fn offer(offer: &Offer) -> String {
@@ -82,7 +96,9 @@ pub fn offer(offer: &Offer) -> String {
 pub fn why_it_asks(offer: &Offer) -> String {
     let about = &offer.package.manifest.package;
     match offer.changes.iter().find(|change| change.wider) {
-        Some(change) => format!("{} {} wants wider authority: {}", about.name, about.version, change.what),
+        Some(change) => {
+            format!("{} {} wants wider authority: {}", about.name, about.version, change.what)
+        }
         None => format!("installing {} needs approval", about.name),
     }
 }

@@ -50,20 +50,26 @@ impl ConfigFile {
     }
 
     fn check(&self, config: &Config) -> Result<()> {
-        let wrong = |key: &str, rule: &str| Err(self.0.error(self.place_of(key), format!("{key} {rule}")));
+        let wrong =
+            |key: &str, rule: &str| Err(self.0.error(self.place_of(key), format!("{key} {rule}")));
         if !(1..=MAX_APPROVAL_SECONDS).contains(&config.approval_seconds) {
             return wrong("approval_seconds", &format!("must be from 1 to {MAX_APPROVAL_SECONDS}"));
         }
         if !config.apps.build_folders.iter().all(|folder| folder.is_absolute()) {
             return wrong("build_folders", "takes whole paths, with no ~");
         }
-        let is_variable =
-            |name: &String| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+        let is_variable = |name: &String| {
+            name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+        };
         if !config.model.api_key_env.iter().chain(&config.vision.api_key_env).all(is_variable) {
-            return wrong("api_key_env", "takes the name of an environment variable, in capitals, and never the key");
+            return wrong(
+                "api_key_env",
+                "takes the name of an environment variable, in capitals, and never the key",
+            );
         }
-        let is_language =
-            |name: &String| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_language = |name: &String| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
         if config.ocr.languages.is_empty() || !config.ocr.languages.iter().all(is_language) {
             return wrong("languages", "takes tesseract's names, such as [\"eng\", \"chi_sim\"]");
         }
@@ -80,8 +86,14 @@ impl ConfigFile {
         }
         config.model.take_environment("THENAR_MODEL");
         if let Some(mode) = variable(DRIVER_VARIABLE) {
-            let unknown =
-                |_| Error::unknown(code::INVALID_CONFIG, "THENAR_DRIVER mode", &mode, ["auto", "stock", "resident"]);
+            let unknown = |_| {
+                Error::unknown(
+                    code::INVALID_CONFIG,
+                    "THENAR_DRIVER mode",
+                    &mode,
+                    ["auto", "stock", "resident"],
+                )
+            };
             config.driver.mode = serde_json::from_value(mode.as_str().into()).map_err(unknown)?;
         }
         Ok(config)
@@ -90,14 +102,16 @@ impl ConfigFile {
     /// For a file that cannot be used: the defaults, with its adb servers if those can be read. No
     /// task starts with these, but the operator can still stop one.
     pub fn fallback(home: &Path, problem: Error) -> Config {
-        let servers: OnlyServers = Self::read(home).and_then(|file| file.0.parse()).unwrap_or_default();
+        let servers: OnlyServers =
+            Self::read(home).and_then(|file| file.0.parse()).unwrap_or_default();
         Config { adb_servers: servers.adb_servers, problem: Some(problem), ..Config::default() }
     }
 }
 
 impl Setting {
     fn new(key: String, value: Value, written: &Value) -> Self {
-        let overriding = VARIABLES.iter().find(|(setting, name)| *setting == key && variable(name).is_some());
+        let overriding =
+            VARIABLES.iter().find(|(setting, name)| *setting == key && variable(name).is_some());
         let source = match overriding {
             Some((_, name)) => name,
             None if written.is_null() => "default",

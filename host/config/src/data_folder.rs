@@ -16,9 +16,11 @@ fn expand(named: &Path) -> Result<PathBuf> {
     let text = named.to_string_lossy();
     if text.starts_with(['~', '$', '%']) || text.contains("${") {
         let message = format!("{VARIABLE} is {}, which no shell has expanded", quote(&text));
-        return Err(Error::new(code::INVALID_CONFIG, message).hint("Give the whole path, or start it with ~/."));
+        return Err(Error::new(code::INVALID_CONFIG, message)
+            .hint("Give the whole path, or start it with ~/."));
     }
-    std::path::absolute(named).map_err(|cause| Error::new(code::INVALID_CONFIG, format!("{VARIABLE}: {cause}")))
+    std::path::absolute(named)
+        .map_err(|cause| Error::new(code::INVALID_CONFIG, format!("{VARIABLE}: {cause}")))
 }
 
 /// `THENAR_HOME`, else the platform's place for a program's data.
@@ -28,7 +30,10 @@ pub fn data_folder() -> Result<PathBuf> {
     }
     match dirs::data_local_dir() {
         Some(folder) => Ok(folder.join("thenar")),
-        None => Err(Error::new(code::INVALID_CONFIG, "there is no data folder").hint("Set THENAR_HOME.")),
+        None => {
+            Err(Error::new(code::INVALID_CONFIG, "there is no data folder")
+                .hint("Set THENAR_HOME."))
+        }
     }
 }
 
@@ -36,7 +41,12 @@ pub fn data_folder() -> Result<PathBuf> {
 pub(crate) fn read_optional(path: &Path) -> Result<Option<Vec<u8>>> {
     match std::fs::read(path) {
         Ok(bytes) => Ok(Some(bytes)),
-        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound && !path.is_symlink() => Ok(None),
-        Err(cause) => Err(Error::new(code::INVALID_CONFIG, format!("{} cannot be read: {cause}", path.display()))),
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound && !path.is_symlink() => {
+            Ok(None)
+        }
+        Err(cause) => Err(Error::new(
+            code::INVALID_CONFIG,
+            format!("{} cannot be read: {cause}", path.display()),
+        )),
     }
 }

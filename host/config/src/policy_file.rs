@@ -36,7 +36,11 @@ pub struct PolicyFile {
 
 impl PolicyFile {
     pub fn in_folder(home: &Path) -> Self {
-        Self { path: home.join("policy.toml"), marker: home.join("locks/policy-seen"), last: Mutex::default() }
+        Self {
+            path: home.join("policy.toml"),
+            marker: home.join("locks/policy-seen"),
+            last: Mutex::default(),
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -77,9 +81,13 @@ impl PolicyFile {
         let bytes = match self.read_after_saving()? {
             Content::Written(bytes) => bytes,
             Content::Empty if self.marker.exists() => {
-                let message = format!("{} is empty, as after a save that did not finish", self.path.display());
-                return Err(Error::new(code::INVALID_CONFIG, message)
-                    .hint("Save it again. To have no rules, delete it or write: profile = \"standard\""));
+                let message = format!(
+                    "{} is empty, as after a save that did not finish",
+                    self.path.display()
+                );
+                return Err(Error::new(code::INVALID_CONFIG, message).hint(
+                    "Save it again. To have no rules, delete it or write: profile = \"standard\"",
+                ));
             }
             Content::Empty => Vec::new(),
             Content::Missing => {

@@ -186,7 +186,10 @@ impl Default for Endpoint {
     }
 }
 
-fn without_secrets<S: serde::Serializer>(address: &Option<String>, to: S) -> Result<S::Ok, S::Error> {
+fn without_secrets<S: serde::Serializer>(
+    address: &Option<String>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
     address.as_deref().map(Endpoint::shown).serialize(to)
 }
 

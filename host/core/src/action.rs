@@ -70,7 +70,8 @@ words! {
 impl Capability {
     /// Whether it changes anything on the phone.
     pub fn acts(self) -> bool {
-        self.presses() || matches!(self, Self::Launch | Self::Install | Self::Lifecycle | Self::Setup)
+        self.presses()
+            || matches!(self, Self::Launch | Self::Install | Self::Lifecycle | Self::Setup)
     }
 
     /// Whether it sends input to the screen.

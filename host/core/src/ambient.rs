@@ -19,7 +19,10 @@ impl Clock {
     pub fn read(&self, real: u64) -> u64 {
         let mut readings = self.readings.lock().unwrap_or_else(PoisonError::into_inner);
         let mut given = self.given.lock().unwrap_or_else(PoisonError::into_inner);
-        let reading = readings.get(*given).copied().unwrap_or_else(|| real.max(readings.last().copied().unwrap_or(0)));
+        let reading = readings
+            .get(*given)
+            .copied()
+            .unwrap_or_else(|| real.max(readings.last().copied().unwrap_or(0)));
         if readings.len() == *given && *given < MAX_READINGS {
             readings.push(reading);
         }

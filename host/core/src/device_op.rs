@@ -29,14 +29,19 @@ impl DeviceOp {
         match self {
             Self::ListApps { .. } | Self::Inspect { .. } => Capability::Inspect,
             Self::Install { .. } => Capability::Install,
-            Self::Stop { .. } | Self::ClearData { .. } | Self::Uninstall { .. } => Capability::Lifecycle,
-            Self::ColdLaunch { .. } | Self::OpenLink { .. } | Self::Permission { .. } | Self::Rotate { .. } => {
-                Capability::Setup
+            Self::Stop { .. } | Self::ClearData { .. } | Self::Uninstall { .. } => {
+                Capability::Lifecycle
             }
+            Self::ColdLaunch { .. }
+            | Self::OpenLink { .. }
+            | Self::Permission { .. }
+            | Self::Rotate { .. } => Capability::Setup,
             Self::Logs { .. } => Capability::Logs,
             Self::Measure => Capability::Metrics,
             Self::Bundle { .. } => Capability::Bundle,
-            Self::StartRecording { .. } | Self::StopRecording { .. } | Self::ListRecordings => Capability::Recording,
+            Self::StartRecording { .. } | Self::StopRecording { .. } | Self::ListRecordings => {
+                Capability::Recording
+            }
         }
     }
 
@@ -51,7 +56,9 @@ impl DeviceOp {
             Self::Uninstall { app } => ("uninstall", app),
             Self::ColdLaunch { app } => ("cold_launch", app),
             Self::OpenLink { url, .. } => ("open_link", url),
-            Self::Permission { permission, granted, .. } => (if *granted { "grant" } else { "revoke" }, permission),
+            Self::Permission { permission, granted, .. } => {
+                (if *granted { "grant" } else { "revoke" }, permission)
+            }
             Self::Rotate { orientation } => ("rotate", orientation),
             Self::Logs { app, .. } => ("logs", app.as_deref().unwrap_or_default()),
             Self::Measure => ("measure", ""),

@@ -54,8 +54,14 @@ impl Error {
     }
 
     /// `given` is not a `kind` that exists; the hint names the nearest that do.
-    pub fn unknown<S: AsRef<str>>(code: &str, kind: &str, given: &str, known: impl IntoIterator<Item = S>) -> Self {
-        Self::new(code, format!("there is no {kind} {}", text::quote(&text::shorten(given, 80)))).suggest(given, known)
+    pub fn unknown<S: AsRef<str>>(
+        code: &str,
+        kind: &str,
+        given: &str,
+        known: impl IntoIterator<Item = S>,
+    ) -> Self {
+        Self::new(code, format!("there is no {kind} {}", text::quote(&text::shorten(given, 80))))
+            .suggest(given, known)
     }
 
     /// Adds the choices nearest to `given`, as the hint and as `details.choices`.
@@ -63,7 +69,9 @@ impl Error {
         let known: Vec<S> = known.into_iter().collect();
         let near = text::nearest(given, &known);
         if !near.is_empty() {
-            return self.hint(format!("Did you mean {}?", near.join(" or "))).detail("choices", near);
+            return self
+                .hint(format!("Did you mean {}?", near.join(" or ")))
+                .detail("choices", near);
         }
         let all: Vec<&str> = known.iter().map(AsRef::as_ref).take(40).collect();
         if all.is_empty() {

@@ -29,7 +29,9 @@ pub fn xml(name: &str, cases: &[Case]) -> String {
                 }
             };
             let mut written = TestCase::new(printable(&case.name), status);
-            written.set_classname(printable(&case.suite)).set_time(Duration::from_millis(case.duration_ms));
+            written
+                .set_classname(printable(&case.suite))
+                .set_time(Duration::from_millis(case.duration_ms));
             suite.add_test_case(written);
         }
         report.add_test_suite(suite);

@@ -21,13 +21,13 @@ pub use ambient::{Ambient, Clock};
 pub use device_op::DeviceOp;
 pub use error::{Error, Outcome, Result};
 pub use guest::{
-    Change, Collection, Component, ElementInfo, GuestLimits, Host, PhoneCalls, Picture, Runtime, ScreenInfo,
-    ScreenshotOptions, SkillCalls, ViewOptions,
+    Change, Collection, Component, ElementInfo, GuestLimits, Host, PhoneCalls, Picture, Runtime,
+    ScreenInfo, ScreenshotOptions, SkillCalls, ViewOptions,
 };
 pub use round::{Round, RoundCall, RoundStatus};
 pub use task::{
-    Aim, Approval, ApprovalRequest, ApprovalStatus, Artifact, Check, CheckSource, Crash, Decision, Effect, Event,
-    LogLine, Status, Step, StepStatus, Task,
+    Aim, Approval, ApprovalRequest, ApprovalStatus, Artifact, Check, CheckSource, Crash, Decision,
+    Effect, Event, LogLine, Status, Step, StepStatus, Task,
 };
 pub use toml_file::TomlFile;
 pub use transport::{Stream, Transport};
@@ -77,7 +77,11 @@ pub fn now() -> String {
 
 /// One page of a list that was fetched with one item more than `limit`, and the id to go on from if
 /// that item was there.
-pub fn page<T>(mut items: Vec<T>, limit: u32, id: impl Fn(&T) -> String) -> (Vec<T>, Option<String>) {
+pub fn page<T>(
+    mut items: Vec<T>,
+    limit: u32,
+    id: impl Fn(&T) -> String,
+) -> (Vec<T>, Option<String>) {
     if items.len() <= limit as usize {
         return (items, None);
     }

@@ -20,10 +20,12 @@ struct File {
 
 /// By the gist of each name: the setting's place in the file, and its panel.
 static SETTINGS: LazyLock<HashMap<String, (usize, String)>> = LazyLock::new(|| {
-    let file: File = toml::from_str(include_str!("../settings.toml")).expect("the embedded names are valid");
+    let file: File =
+        toml::from_str(include_str!("../settings.toml")).expect("the embedded names are valid");
     let mut settings = HashMap::new();
     for (place, setting) in file.setting.iter().enumerate() {
-        settings.extend(setting.names.iter().map(|name| (gist(name), (place, setting.panel.clone()))));
+        settings
+            .extend(setting.names.iter().map(|name| (gist(name), (place, setting.panel.clone()))));
     }
     settings
 });

@@ -92,7 +92,9 @@ impl Task {
     pub fn verdict(&self) -> String {
         match self.status {
             Status::Succeeded if !self.verified => "succeeded, not verified".into(),
-            Status::Succeeded if self.checks.iter().all(|check| check.source == CheckSource::Model) => {
+            Status::Succeeded
+                if self.checks.iter().all(|check| check.source == CheckSource::Model) =>
+            {
                 "succeeded, verified only against the model's own conditions".into()
             }
             Status::Succeeded => "succeeded, verified by the host".into(),
@@ -253,7 +255,11 @@ pub struct Artifact {
 
 impl Artifact {
     pub fn file_name(&self) -> String {
-        format!("{}.{}", self.id, self.media_type.rsplit('/').next().unwrap_or_default().replace("plain", "txt"))
+        format!(
+            "{}.{}",
+            self.id,
+            self.media_type.rsplit('/').next().unwrap_or_default().replace("plain", "txt")
+        )
     }
 }
 

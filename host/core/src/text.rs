@@ -34,7 +34,8 @@ pub fn fold(label: &str) -> String {
 /// without filler words.
 pub fn gist(label: &str) -> String {
     let folded = fold(label);
-    let mut words: Vec<&str> = folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let mut words: Vec<&str> =
+        folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     if words.len() > 1 && ["use", "the", "my"].contains(&words[0]) {
         words.remove(0);
     }
@@ -67,7 +68,11 @@ pub fn printable(text: &str) -> String {
 pub fn printable_json(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {
-        if c != '\n' && is_unprintable(c) { safe.push_str(&format!("\\u{:04x}", u32::from(c))) } else { safe.push(c) }
+        if c != '\n' && is_unprintable(c) {
+            safe.push_str(&format!("\\u{:04x}", u32::from(c)))
+        } else {
+            safe.push(c)
+        }
     }
     safe
 }
@@ -93,7 +98,8 @@ pub fn nearest<S: AsRef<str>>(given: &str, known: &[S]) -> Vec<String> {
         .iter()
         .map(|choice| {
             let other = comparable(choice.as_ref());
-            let inside = given.len().min(other.len()) > 2 && (other.contains(&given) || given.contains(&other));
+            let inside = given.len().min(other.len()) > 2
+                && (other.contains(&given) || given.contains(&other));
             let likeness = strsim::normalized_damerau_levenshtein(&given, &other);
             (if inside { likeness.max(0.7) } else { likeness }, choice.as_ref())
         })
@@ -132,7 +138,10 @@ mod tests {
 
     #[test]
     fn terminal_controls_are_spelled_out() {
-        assert_eq!(printable("a\u{1b}[2J\u{9b}\r\n\u{202e}设置"), "a\\u{1b}[2J\\u{9b}\\r\n\\u{202e}设置");
+        assert_eq!(
+            printable("a\u{1b}[2J\u{9b}\r\n\u{202e}设置"),
+            "a\\u{1b}[2J\\u{9b}\\r\n\\u{202e}设置"
+        );
     }
 
     #[test]

@@ -41,7 +41,10 @@ impl TomlFile {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         if self.text.len() > MAX_BYTES {
-            return Err(Error::new(self.code, format!("{} is larger than {} KiB", self.name, MAX_BYTES / 1024)));
+            return Err(Error::new(
+                self.code,
+                format!("{} is larger than {} KiB", self.name, MAX_BYTES / 1024),
+            ));
         }
         toml::from_str(&self.text).map_err(|cause| {
             let message = cause.message().trim();
@@ -54,8 +57,12 @@ impl TomlFile {
             // serde writes "unknown field `x`, expected one of `a`, `b`".
             let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
             match quoted.split_first() {
-                Some((given, known)) if message.starts_with("unknown") => error.suggest(given, known),
-                Some((key, _)) if message.starts_with("missing field") => error.hint(format!("Add a line: {key} = …")),
+                Some((given, known)) if message.starts_with("unknown") => {
+                    error.suggest(given, known)
+                }
+                Some((key, _)) if message.starts_with("missing field") => {
+                    error.hint(format!("Add a line: {key} = …"))
+                }
                 _ => Error { hint: syntax_hint(message, written).map(Into::into), ..error },
             }
         })
@@ -69,7 +76,12 @@ impl TomlFile {
     /// For each table in the array `name`, the line of each of its keys.
     pub fn key_lines(&self, name: &str) -> Vec<BTreeMap<String, usize>> {
         let Ok(root) = toml::de::DeTable::parse(&self.text) else { return Vec::new() };
-        let tables = root.get_ref().get(name).and_then(|array| array.get_ref().as_array()).into_iter().flatten();
+        let tables = root
+            .get_ref()
+            .get(name)
+            .and_then(|array| array.get_ref().as_array())
+            .into_iter()
+            .flatten();
         let lines = |table: &toml::de::DeTable<'_>| {
             table.keys().map(|key| (key.get_ref().to_string(), self.line(key.span()))).collect()
         };
@@ -78,9 +90,12 @@ impl TomlFile {
 
     pub fn error(&self, span: Range<usize>, message: impl AsRef<str>) -> Error {
         let line = self.line(span);
-        Error::new(self.code, format!("{}, line {line}: {}", self.name, text::shorten(message.as_ref(), 400)))
-            .detail("file", self.name.as_str())
-            .detail("line", line)
+        Error::new(
+            self.code,
+            format!("{}, line {line}: {}", self.name, text::shorten(message.as_ref(), 400)),
+        )
+        .detail("file", self.name.as_str())
+        .detail("line", line)
     }
 
     /// Moves an error about a value to the place in this file that the value came from.

@@ -90,5 +90,9 @@ pub trait DeviceDirectory: Send + Sync {
     async fn list(&self) -> (Vec<DeviceInfo>, Vec<Error>);
 
     /// The phone's other names for which `wanted` is true. No other phone is asked who it is.
-    async fn aliases(&self, device: &Device, wanted: &(dyn for<'a> Fn(&'a str) -> bool + Sync)) -> Result<Vec<String>>;
+    async fn aliases(
+        &self,
+        device: &Device,
+        wanted: &(dyn for<'a> Fn(&'a str) -> bool + Sync),
+    ) -> Result<Vec<String>>;
 }

@@ -111,16 +111,23 @@ impl Lease {
 
 fn busy(device: &Device, holder: Option<Task>) -> Error {
     let Some(holder) = holder else {
-        return Error::new(code::DEVICE_BUSY, format!("{} is in use", device.name)).hint("Try again.");
+        return Error::new(code::DEVICE_BUSY, format!("{} is in use", device.name))
+            .hint("Try again.");
     };
     let doing = if holder.approval.is_some() { "waits for approval" } else { "is still running" };
     let hint = match &holder.approval {
         Some(approval) => {
-            format!("The user can run: thenar approval approve {0}, or thenar approval deny {0}", approval.id)
+            format!(
+                "The user can run: thenar approval approve {0}, or thenar approval deny {0}",
+                approval.id
+            )
         }
         None => format!("Wait for it, or run: thenar task cancel {}", holder.id),
     };
-    let message = format!("{} is held by the task {} ({}), which {doing}", device.name, holder.id, holder.skill);
+    let message = format!(
+        "{} is held by the task {} ({}), which {doing}",
+        device.name, holder.id, holder.skill
+    );
     Error::new(code::DEVICE_BUSY, message).hint(hint).detail("task", holder.id)
 }
 
@@ -184,7 +191,13 @@ impl Leases {
         })
     }
 
-    async fn take(&self, device: &Device, slot: Arc<Slot>, hold: Hold, patience: Patience) -> Result<Lease> {
+    async fn take(
+        &self,
+        device: &Device,
+        slot: Arc<Slot>,
+        hold: Hold,
+        patience: Patience,
+    ) -> Result<Lease> {
         // Tokio may make a task yield before it has joined the queue, which would let a later one
         // pass.
         let mut open = tokio::task::unconstrained(slot.open.clone().lock_owned()).await;
@@ -195,7 +208,14 @@ impl Leases {
             *open = OpenSession { phone: device.phone.clone(), session: self.new_session(device) };
         }
         open.session.begin(Drivers::Best).await?;
-        Ok(Lease { _file: file, open, slot, hold, input_lock: self.takeovers.input_lock(device)?, last_takeover })
+        Ok(Lease {
+            _file: file,
+            open,
+            slot,
+            hold,
+            input_lock: self.takeovers.input_lock(device)?,
+            last_takeover,
+        })
     }
 
     /// Ends with a borrowed lease if the request may have one, or with why it gives up.
@@ -210,8 +230,12 @@ impl Leases {
             }
             let holder = self.journal.holder(&device.key())?;
             let waiting = holder.as_ref().filter(|holder| waits_for_approval(holder));
-            if request.access == Access::Look && waiting.is_some_and(|holder| holder.caller == request.caller) {
-                let lease = self.take(device, self.new_slot(device, "look"), Hold::Borrowed, request.patience).await?;
+            if request.access == Access::Look
+                && waiting.is_some_and(|holder| holder.caller == request.caller)
+            {
+                let lease = self
+                    .take(device, self.new_slot(device, "look"), Hold::Borrowed, request.patience)
+                    .await?;
                 // From here on the holder waits for this lease before it acts.
                 if self.check_lender_waits(device, request.caller).is_ok() {
                     return Ok(lease);
@@ -231,7 +255,10 @@ impl Leases {
         if request.access == Access::RecordOnly {
             return self.take_aside(device).await;
         }
-        let slot = locked(&self.slots).entry(device.key()).or_insert_with(|| self.new_slot(device, "lease")).clone();
+        let slot = locked(&self.slots)
+            .entry(device.key())
+            .or_insert_with(|| self.new_slot(device, "lease"))
+            .clone();
         tokio::select! {
             biased;
             own = self.take(device, slot, Hold::Own, request.patience) => own,

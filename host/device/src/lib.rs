@@ -12,9 +12,12 @@ mod takeover;
 pub use command::{Command, Delivery, Input, LaunchMode, PermissionState, Privacy, Typing};
 pub use device::{Device, DeviceDirectory, DeviceInfo, DeviceKind, VIRTUAL};
 pub use facts::{
-    Apk, Battery, Identity, Installed, LaunchEntry, LogExcerpt, LogQuery, LogScope, PackageKind, Panel, Rotation, Size,
+    Apk, Battery, Identity, Installed, LaunchEntry, LogExcerpt, LogQuery, LogScope, PackageKind,
+    Panel, Rotation, Size,
 };
 pub use lease::{Access, Hold, Lease, LeaseLimits, LeaseRequest, Leases, Patience};
 pub use phone::{Apps, Diagnostics, Phone};
-pub use session::{Abilities, DriverChoice, Drivers, InputSender, ScreenReader, Session, SettledScreen};
+pub use session::{
+    Abilities, DriverChoice, Drivers, InputSender, ScreenReader, Session, SettledScreen,
+};
 pub use takeover::{InputGuard, InputLock, Takeovers, taken_over};

@@ -9,7 +9,8 @@ use thenar_screen::Windows;
 use tokio::time::Instant;
 
 use crate::facts::{
-    Battery, Identity, Installed, LaunchEntry, LogExcerpt, LogQuery, PackageKind, Panel, Rotation, Size,
+    Battery, Identity, Installed, LaunchEntry, LogExcerpt, LogQuery, PackageKind, Panel, Rotation,
+    Size,
 };
 use crate::session::{DriverChoice, Session};
 

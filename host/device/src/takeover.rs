@@ -115,8 +115,11 @@ impl Takeovers {
     pub async fn lock_for_person(&self, device: &Device) -> Result<File> {
         let path = device.lock_path(&self.home, INPUT_LOCK);
         tokio::time::timeout(PATIENCE, lock_file(&path)).await.unwrap_or_else(|_| {
-            Err(Error::new(code::DEVICE_BUSY, format!("an action is still under way on {}", device.name))
-                .hint("The phone stays taken over, and its task pauses after that action."))
+            Err(Error::new(
+                code::DEVICE_BUSY,
+                format!("an action is still under way on {}", device.name),
+            )
+            .hint("The phone stays taken over, and its task pauses after that action."))
         })
     }
 

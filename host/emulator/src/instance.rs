@@ -50,14 +50,19 @@ impl Ports {
     /// Picks ports that are free now and not among `taken`. Another program can still take them
     /// first.
     pub fn free(taken: &[u16]) -> Result<Self> {
-        let adb_server = TcpListener::bind(("127.0.0.1", 0)).and_then(|listener| listener.local_addr());
-        let adb_server = adb_server.map_err(|cause| failed(format!("no port is free: {cause}")))?.port();
+        let adb_server =
+            TcpListener::bind(("127.0.0.1", 0)).and_then(|listener| listener.local_addr());
+        let adb_server =
+            adb_server.map_err(|cause| failed(format!("no port is free: {cause}")))?.port();
         // The search starts at an arbitrary pair, so that two data folders do not race for the same
         // port.
         let first_pair = adb_server % PORT_PAIRS;
-        let mut ports = (0..PORT_PAIRS).map(|pair| FIRST_PORT + 2 * ((pair + first_pair) % PORT_PAIRS));
-        let console = ports.find(|port| !taken.contains(port) && is_free(*port) && is_free(port + 1));
-        let console = console.ok_or_else(|| failed("no emulator port from 5586 to 5682 is free"))?;
+        let mut ports =
+            (0..PORT_PAIRS).map(|pair| FIRST_PORT + 2 * ((pair + first_pair) % PORT_PAIRS));
+        let console =
+            ports.find(|port| !taken.contains(port) && is_free(*port) && is_free(port + 1));
+        let console =
+            console.ok_or_else(|| failed("no emulator port from 5586 to 5682 is free"))?;
         Ok(Self { console, adb_server })
     }
 
@@ -102,24 +107,40 @@ impl Instance {
         copy().map_err(|cause| Error::storage(self.folder.display(), cause))
     }
 
-    fn spawn(&self, part: &str, program: &Path, arguments: &[&str], sdk: &Sdk, ports: Ports) -> Result<Child> {
-        sysinfo::System::new()
-            .map_err(|cause| failed(format!("its processes could not be found again here: {cause}")))?;
+    fn spawn(
+        &self,
+        part: &str,
+        program: &Path,
+        arguments: &[&str],
+        sdk: &Sdk,
+        ports: Ports,
+    ) -> Result<Child> {
+        sysinfo::System::new().map_err(|cause| {
+            failed(format!("its processes could not be found again here: {cause}"))
+        })?;
         let mut command = Command::new(program);
         let inside = |inner: &str| self.folder.join(inner);
         command.args(arguments).current_dir(&self.folder).env_clear();
-        command.envs(INHERITED_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.envs(
+            INHERITED_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))),
+        );
         command.envs(["HOME", "USERPROFILE"].map(|name| (name, inside("home"))));
-        command.envs(["ANDROID_USER_HOME", "ANDROID_EMULATOR_HOME"].map(|name| (name, inside("home/.android"))));
-        command.envs(["TMPDIR", "TEMP"].map(|name| (name, inside("tmp")))).env("ANDROID_AVD_HOME", inside("avd"));
+        command.envs(
+            ["ANDROID_USER_HOME", "ANDROID_EMULATOR_HOME"]
+                .map(|name| (name, inside("home/.android"))),
+        );
+        command
+            .envs(["TMPDIR", "TEMP"].map(|name| (name, inside("tmp"))))
+            .env("ANDROID_AVD_HOME", inside("avd"));
         command.envs(["ANDROID_HOME", "ANDROID_SDK_ROOT"].map(|name| (name, &sdk.root)));
         // Its adb server looks for no other phone.
         command
             .envs(["ADB_EMU", "ADB_MDNS", "ADB_USB"].map(|name| (name, "0")))
             .env("ANDROID_ADB_SERVER_PORT", ports.adb_server.to_string());
         self.mark(part).put_on(&mut command);
-        let spawned = std::fs::File::create(inside(&format!("{part}.log")))
-            .and_then(|log| detach(&mut command).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn());
+        let spawned = std::fs::File::create(inside(&format!("{part}.log"))).and_then(|log| {
+            detach(&mut command).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()
+        });
         spawned.map_err(|cause| failed(format!("{} cannot be run: {cause}", program.display())))
     }
 
@@ -135,7 +156,8 @@ impl Instance {
         let output = String::from_utf8_lossy(&std::fs::read(&log).unwrap_or_default()).into_owned();
         let last_line = output.trim().lines().next_back().unwrap_or("it said nothing");
         let last_line = shorten(&one_line(last_line), 300);
-        let error = failed(format!("the {part} ended with {status} before the phone was up: {last_line}"));
+        let error =
+            failed(format!("the {part} ended with {status} before the phone was up: {last_line}"));
         let port_taken = !ports.iter().copied().all(is_free);
         Err(error.hint(format!("Its log is {}", log.display())).detail("port_taken", port_taken))
     }
@@ -164,7 +186,8 @@ impl Instance {
                 return Ok(());
             }
             let seconds = timeout.as_secs();
-            let error = failed(format!("the phone was not up within {seconds} s: it was still {what}"));
+            let error =
+                failed(format!("the phone was not up within {seconds} s: it was still {what}"));
             Err(error.hint("Raise emulators.boot_seconds in config.toml."))
         };
         let mut adb = self.spawn(
@@ -178,7 +201,16 @@ impl Instance {
             wait("starting its adb server").await?;
             self.check_alive("adb", &mut adb, &[ports.adb_server])?;
         }
-        let arguments = ["-avd", &self.id, "-port", &port, "-no-window", "-no-audio", "-no-boot-anim", "-no-snapshot"];
+        let arguments = [
+            "-avd",
+            &self.id,
+            "-port",
+            &port,
+            "-no-window",
+            "-no-audio",
+            "-no-boot-anim",
+            "-no-snapshot",
+        ];
         let mut emulator = self.spawn("emulator", &sdk.emulator()?, &arguments, sdk, ports)?;
         loop {
             // Nothing is sent to the phone on that port before it is known to be this one.
@@ -195,7 +227,11 @@ impl Instance {
 
     async fn boot_state(ports: Ports) -> Result<BootState> {
         let identity = ports.phone()?.identity().await?;
-        if identity.booted { Ok(BootState::Booted { boot_id: identity.boot_id }) } else { Ok(BootState::Booting) }
+        if identity.booted {
+            Ok(BootState::Booted { boot_id: identity.boot_id })
+        } else {
+            Ok(BootState::Booting)
+        }
     }
 
     /// Returns its boot id if its own processes run, its console names it, and Android is up.
@@ -230,8 +266,17 @@ impl Instance {
             return Err(failed(format!("a process of {} does not end", self.id)));
         }
         // An emulator that was killed leaves locks that would stop the next.
-        let files = self.folder.join(format!("avd/{}.avd", self.id)).read_dir().into_iter().flatten().flatten();
-        for lock in files.map(|file| file.path()).filter(|path| path.extension().is_some_and(|kind| kind == "lock")) {
+        let files = self
+            .folder
+            .join(format!("avd/{}.avd", self.id))
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
+        for lock in files
+            .map(|file| file.path())
+            .filter(|path| path.extension().is_some_and(|kind| kind == "lock"))
+        {
             let _ = std::fs::remove_file(&lock).or_else(|_| std::fs::remove_dir_all(&lock));
         }
         Ok(())

@@ -21,10 +21,15 @@ pub(crate) fn folder_in(variable: &str) -> Option<PathBuf> {
 
 impl Sdk {
     pub fn find() -> Result<Self> {
-        let root = folder_in("ANDROID_HOME").or_else(|| folder_in("ANDROID_SDK_ROOT")).filter(|root| root.is_dir());
+        let root = folder_in("ANDROID_HOME")
+            .or_else(|| folder_in("ANDROID_SDK_ROOT"))
+            .filter(|root| root.is_dir());
         let missing = || {
-            Error::new(code::TOOLCHAIN_MISSING, "there is no Android SDK: ANDROID_HOME does not name a folder")
-                .hint(SETUP_HINT)
+            Error::new(
+                code::TOOLCHAIN_MISSING,
+                "there is no Android SDK: ANDROID_HOME does not name a folder",
+            )
+            .hint(SETUP_HINT)
         };
         root.map(|root| Self { root }).ok_or_else(missing)
     }
@@ -32,8 +37,11 @@ impl Sdk {
     /// `path` is from the SDK's folder, without an ending such as `.exe`.
     pub(crate) fn tool(&self, path: &str) -> Result<PathBuf> {
         which::which(self.root.join(path)).map_err(|_| {
-            Error::new(code::TOOLCHAIN_MISSING, format!("the Android SDK in {} has no {path}", self.root.display()))
-                .hint(SETUP_HINT)
+            Error::new(
+                code::TOOLCHAIN_MISSING,
+                format!("the Android SDK in {} has no {path}", self.root.display()),
+            )
+            .hint(SETUP_HINT)
         })
     }
 
@@ -51,7 +59,10 @@ impl Sdk {
         );
         let output = asked.await.map_err(std::io::Error::from).flatten();
         let output = output.map_err(|cause| {
-            Error::new(code::TOOLCHAIN_MISSING, format!("the SDK's emulator cannot be run: {cause}"))
+            Error::new(
+                code::TOOLCHAIN_MISSING,
+                format!("the SDK's emulator cannot be run: {cause}"),
+            )
         })?;
         let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         let mut lines = report.lines().map(str::trim).skip_while(|line| *line != "accel:").skip(1);

@@ -26,19 +26,27 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
     if plain && name.len() <= 100 {
         Ok(())
     } else {
-        Err(Error::invalid(format!("{} is not an AVD's name", quote(&shorten(&one_line(name), 100)))))
+        Err(Error::invalid(format!(
+            "{} is not an AVD's name",
+            quote(&shorten(&one_line(name), 100))
+        )))
     }
 }
 
 fn read_ini(path: &Path) -> std::io::Result<Ini> {
     let text = encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned();
-    let pairs =
-        text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])).filter_map(|line| line.split_once('='));
+    let pairs = text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with(['#', ';']))
+        .filter_map(|line| line.split_once('='));
     Ok(pairs.map(|(key, value)| (key.trim().into(), value.trim().into())).collect())
 }
 
 fn write_ini(path: &Path, ini: &Ini) -> std::io::Result<()> {
-    std::fs::write(path, ini.iter().map(|(key, value)| format!("{key}={value}\n")).collect::<String>())
+    std::fs::write(
+        path,
+        ini.iter().map(|(key, value)| format!("{key}={value}\n")).collect::<String>(),
+    )
 }
 
 /// Whether the key names a file that the emulator would open. A skin is only a picture.
@@ -50,39 +58,62 @@ impl Template {
     /// Looks among thenar's own templates in the folder `own`, and then among the user's AVDs.
     pub fn find(own: &Path, name: &str) -> Result<Self> {
         check_name(name)?;
-        let users = folder_in("ANDROID_AVD_HOME").or_else(|| Some(dirs::home_dir()?.join(".android/avd")));
+        let users =
+            folder_in("ANDROID_AVD_HOME").or_else(|| Some(dirs::home_dir()?.join(".android/avd")));
         let homes: Vec<PathBuf> = std::iter::once(own.into()).chain(users).collect();
         let Some((home, file)) = homes
             .iter()
             .map(|home| (home, home.join(format!("{name}.ini"))))
             .find(|(_, file)| file.symlink_metadata().is_ok())
         else {
-            let files = homes.iter().flat_map(|home| home.read_dir().into_iter().flatten().flatten());
-            let names = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".ini")?.to_owned()));
-            let error = Error::unknown(code::NOT_FOUND, "template", name, names.chain(["virtual".into()]));
+            let files =
+                homes.iter().flat_map(|home| home.read_dir().into_iter().flatten().flatten());
+            let names = files.filter_map(|file| {
+                Some(file.file_name().to_str()?.strip_suffix(".ini")?.to_owned())
+            });
+            let error =
+                Error::unknown(code::NOT_FOUND, "template", name, names.chain(["virtual".into()]));
             return Err(Error {
-                hint: error.hint.as_ref().map(|hint| format!("{hint} Or make one: thenar emulator setup")),
+                hint: error
+                    .hint
+                    .as_ref()
+                    .map(|hint| format!("{hint} Or make one: thenar emulator setup")),
                 ..error
             });
         };
         let refused = |why: String| {
-            Error::new(code::INVALID_CONFIG, format!("the template {name} cannot be copied: {}", one_line(&why)))
+            Error::new(
+                code::INVALID_CONFIG,
+                format!("the template {name} cannot be copied: {}", one_line(&why)),
+            )
         };
-        let pointer = read_ini(&file).map_err(|cause| refused(format!("{}: {cause}", file.display())))?;
-        let relative = pointer.get("path.rel").zip(home.parent()).map(|(path, base)| base.join(path));
-        let folder = relative.into_iter().chain(pointer.get("path").map(PathBuf::from)).find(|folder| folder.is_dir());
-        let folder = folder.ok_or_else(|| refused(format!("{} names no folder", file.display())))?;
-        let inside = walkdir::WalkDir::new(&folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
+        let pointer =
+            read_ini(&file).map_err(|cause| refused(format!("{}: {cause}", file.display())))?;
+        let relative =
+            pointer.get("path.rel").zip(home.parent()).map(|(path, base)| base.join(path));
+        let folder = relative
+            .into_iter()
+            .chain(pointer.get("path").map(PathBuf::from))
+            .find(|folder| folder.is_dir());
+        let folder =
+            folder.ok_or_else(|| refused(format!("{} names no folder", file.display())))?;
+        let inside =
+            walkdir::WalkDir::new(&folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
         if let Some(link) = std::iter::once(file).chain(inside).find(|path| path.is_symlink()) {
             return Err(refused(format!("{} is a link", link.display())));
         }
-        let config = read_ini(&folder.join("config.ini")).map_err(|cause| refused(format!("config.ini: {cause}")))?;
+        let config = read_ini(&folder.join("config.ini"))
+            .map_err(|cause| refused(format!("config.ini: {cause}")))?;
         let is_outside_folder = |path: &Path| {
-            !folder.join(path).starts_with(&folder) || path.components().any(|part| part == Component::ParentDir)
+            !folder.join(path).starts_with(&folder)
+                || path.components().any(|part| part == Component::ParentDir)
         };
-        let shared_disk = config.iter().find(|(key, value)| is_disk(key) && is_outside_folder(Path::new(value)));
+        let shared_disk =
+            config.iter().find(|(key, value)| is_disk(key) && is_outside_folder(Path::new(value)));
         if let Some((key, _)) = shared_disk {
-            return Err(refused(format!("its {key} is outside its folder, so phones would share that disk")));
+            return Err(refused(format!(
+                "its {key} is outside its folder, so phones would share that disk"
+            )));
         }
         if !config.contains_key("image.sysdir.1") {
             return Err(refused("its config.ini names no system image".into()));
@@ -99,7 +130,8 @@ impl Template {
             std::fs::copy(self.folder.join(disk), folder.join(disk))?;
         }
         // With no path, the emulator takes each disk from the AVD's own folder.
-        let mut config: Ini = self.config.clone().into_iter().filter(|(key, _)| !is_disk(key)).collect();
+        let mut config: Ini =
+            self.config.clone().into_iter().filter(|(key, _)| !is_disk(key)).collect();
         config.extend(["AvdId", "avd.ini.displayname"].map(|key| (key.into(), name.into())));
         write_ini(&folder.join("config.ini"), &config)?;
         let mut pointer = self.pointer.clone();

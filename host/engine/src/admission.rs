@@ -30,7 +30,11 @@ pub(crate) struct Intake {
 }
 
 impl Intake {
-    pub fn new(catalog: Arc<Catalog>, planner: Option<Arc<dyn Planner>>, live_tasks: Arc<LiveTasks>) -> Self {
+    pub fn new(
+        catalog: Arc<Catalog>,
+        planner: Option<Arc<dyn Planner>>,
+        live_tasks: Arc<LiveTasks>,
+    ) -> Self {
         Self { catalog, planner, live_tasks, running: Mutex::default() }
     }
 
@@ -58,7 +62,8 @@ impl Intake {
         if request.expect.len() > MAX_EXPECTED {
             return Err(Error::invalid(format!("a task takes at most {MAX_EXPECTED} conditions")));
         }
-        let expected = request.expect.iter().map(|text| Condition::parse(text)).collect::<Result<_>>()?;
+        let expected =
+            request.expect.iter().map(|text| Condition::parse(text)).collect::<Result<_>>()?;
         conditions(&request.skill.skill, &request.input, expected)
     }
 
@@ -98,7 +103,8 @@ impl Intake {
         self.catalog.check_grant(&request.skill)?;
         let fingerprint = request.fingerprint();
         let conditions = self.complete(&mut request)?;
-        let waits_for_answer = request.approvals == Approvals::Wait && request.patience == Patience::Limited;
+        let waits_for_answer =
+            request.approvals == Approvals::Wait && request.patience == Patience::Limited;
         let new_task = NewTask {
             caller: &request.caller,
             fingerprint: &fingerprint,
@@ -119,7 +125,8 @@ impl Intake {
         let limit = services.config.server.queue_length;
         if queue.len() > limit {
             let message = format!("{limit} tasks already wait for {}", task.device.name);
-            let full = Error::new(code::QUEUE_FULL, message).hint("Try again when some have ended.");
+            let full =
+                Error::new(code::QUEUE_FULL, message).hint("Try again when some have ended.");
             return journal.earlier_task(&new_task)?.ok_or(full);
         }
         if let Admission::Earlier(earlier) = journal.add_task(&new_task, &task.storable_record())? {
@@ -138,7 +145,9 @@ impl Intake {
             entry: request.skill,
             conditions,
             patience: request.patience,
-            caller_deadline: request.deadline.map(|limit| Deadline::after(Duration::ZERO, limit, "its deadline")),
+            caller_deadline: request
+                .deadline
+                .map(|limit| Deadline::after(Duration::ZERO, limit, "its deadline")),
             earlier_queued: queue.last().map(|earlier| earlier.queued.clone()),
             hold: OnceLock::new(),
         };

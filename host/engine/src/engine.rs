@@ -26,7 +26,11 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(services: Arc<Services>, runtime: Arc<dyn Runtime>, planner: Option<Arc<dyn Planner>>) -> Self {
+    pub fn new(
+        services: Arc<Services>,
+        runtime: Arc<dyn Runtime>,
+        planner: Option<Arc<dyn Planner>>,
+    ) -> Self {
         let planner_manifest = planner.as_ref().map(|planner| planner.manifest());
         let catalog = Arc::new(Catalog::new(services.clone(), runtime.clone(), planner_manifest));
         let live_tasks = Arc::<LiveTasks>::default();

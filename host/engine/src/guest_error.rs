@@ -22,7 +22,8 @@ fn is_well_formed(code: &str) -> bool {
 pub(crate) fn without_false_claims(claimed: Error, gate: &Gate) -> Error {
     // An SDK raises this itself when its component was built without the capability's import.
     if claimed.is(code::CAPABILITY_DENIED)
-        && let Some(lacking) = claimed.details.get("capability").and_then(|name| name.as_str()?.parse().ok())
+        && let Some(lacking) =
+            claimed.details.get("capability").and_then(|name| name.as_str()?.parse().ok())
         && let Err(denied) = gate.authority.require(lacking)
     {
         return denied;
@@ -34,6 +35,10 @@ pub(crate) fn without_false_claims(claimed: Error, gate: &Gate) -> Error {
     {
         return given;
     }
-    let code = if is_well_formed(claimed_code) && !is_reserved { claimed_code } else { code::SKILL_FAILED };
+    let code = if is_well_formed(claimed_code) && !is_reserved {
+        claimed_code
+    } else {
+        code::SKILL_FAILED
+    };
     Error { code: code.into(), ..claimed }.map_text(printable)
 }

@@ -15,10 +15,16 @@ pub(crate) struct GuestLog {
 }
 
 impl GuestLog {
-    pub fn write(&mut self, level: &str, message: &str, scrub: impl Fn(&str) -> String) -> Result<()> {
+    pub fn write(
+        &mut self,
+        level: &str,
+        message: &str,
+        scrub: impl Fn(&str) -> String,
+    ) -> Result<()> {
         self.bytes = self.bytes.saturating_add(message.len());
         if self.lines.len() >= MAX_LINES || self.bytes > MAX_BYTES {
-            let message = format!("the skill logged more than {MAX_LINES} lines or {} KiB", MAX_BYTES >> 10);
+            let message =
+                format!("the skill logged more than {MAX_LINES} lines or {} KiB", MAX_BYTES >> 10);
             return Err(Error::new(code::LIMIT_EXCEEDED, message));
         }
         let level = if matches!(level, "debug" | "warn" | "error") { level } else { "info" };

@@ -35,7 +35,11 @@ pub(crate) struct LiveTasks(Mutex<Vec<Arc<LiveTask>>>);
 
 impl LiveTasks {
     pub fn add(&self, task: Arc<RunningTask>) -> Arc<LiveTask> {
-        let live = Arc::new(LiveTask { task, queued: CancellationToken::new(), ended: watch::Sender::new(None) });
+        let live = Arc::new(LiveTask {
+            task,
+            queued: CancellationToken::new(),
+            ended: watch::Sender::new(None),
+        });
         locked(&self.0).push(live.clone());
         live
     }
@@ -59,7 +63,11 @@ impl LiveTasks {
 
     /// The ids of those that have ended, though the journal does not say so yet.
     pub fn unsaved(&self) -> Vec<String> {
-        locked(&self.0).iter().filter(|live| live.has_ended()).map(|live| live.task.id.clone()).collect()
+        locked(&self.0)
+            .iter()
+            .filter(|live| live.has_ended())
+            .map(|live| live.task.id.clone())
+            .collect()
     }
 
     pub fn feed(&self, journal: &Journal, id: &str) -> JournalFeed {

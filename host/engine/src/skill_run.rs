@@ -7,7 +7,9 @@ use async_trait::async_trait;
 use serde_json::Value;
 use thenar_config::Config;
 use thenar_core::text::shorten;
-use thenar_core::{Ambient, CheckSource, Error, Outcome, Result, Round, SkillCalls, Status, Task, code, locked};
+use thenar_core::{
+    Ambient, CheckSource, Error, Outcome, Result, Round, SkillCalls, Status, Task, code, locked,
+};
 use thenar_gate::{Deadline, Gate, Origin, RunningTask, conditions, is_verified};
 use tokio::time::Instant;
 use tracing::Instrument;
@@ -46,7 +48,8 @@ impl OuterDeadlines {
 
     fn first_with(&self, own: Deadline) -> Deadline {
         // When the skill's limit is the task's budget, it is the skill that ran out.
-        let budget = self.budget.iter().filter(|budget| budget.at + Duration::from_secs(1) < own.at);
+        let budget =
+            self.budget.iter().filter(|budget| budget.at + Duration::from_secs(1) < own.at);
         let all = [&own].into_iter().chain(&self.caller).chain(budget);
         all.min_by_key(|deadline| deadline.at).unwrap_or(&own).clone()
     }
@@ -86,10 +89,15 @@ impl SkillRun {
             ending: None,
             full: false,
         });
-        let host = RecordingHost { gate: self.gate.clone(), skills: Arc::new(self.clone()), log: log.clone() };
+        let host = RecordingHost {
+            gate: self.gate.clone(),
+            skills: Arc::new(self.clone()),
+            log: log.clone(),
+        };
         let host = Arc::new(GuestHost::Recording(host));
         let runtime = &self.scope.catalog.runtime;
-        let returned = runtime.run(code, &skill.name, &json, skill.limits.for_guest(), host, ambient).await;
+        let returned =
+            runtime.run(code, &skill.name, &json, skill.limits.for_guest(), host, ambient).await;
         log.end(returned.clone().flatten().map(|json| value_of(&json)));
         self.scope.task.control.check_not_stopped()?;
         match returned? {
@@ -110,7 +118,9 @@ impl SkillRun {
 
     async fn run_and_check(&self, task: &mut Task) -> Result<()> {
         let output = match &self.scope.planner {
-            Some(planner) if self.entry.is_planner => planner.run(Arc::new(self.clone()), &task.input).await,
+            Some(planner) if self.entry.is_planner => {
+                planner.run(Arc::new(self.clone()), &task.input).await
+            }
             _ => self.run_guest(&task.input).await,
         };
         self.scope.task.control.check_not_stopped()?;
@@ -159,7 +169,8 @@ impl SkillRun {
         let caller = &self.entry.skill;
         if !self.entry.is_planner && !caller.calls.iter().any(|named| named == name) {
             let message = format!("{} may not call {}", caller.name, shorten(name, 80));
-            return Err(Error::new(code::CAPABILITY_DENIED, message).hint(caller.how_to_allow("it", "calls")));
+            return Err(Error::new(code::CAPABILITY_DENIED, message)
+                .hint(caller.how_to_allow("it", "calls")));
         }
         if self.gate.authority.depth() > MAX_DEPTH {
             let message = format!("skills may call skills {MAX_DEPTH} deep at most");
@@ -182,8 +193,10 @@ impl SkillRun {
     async fn run_callee(&self, name: &str, input: &str) -> Result<Task> {
         let outermost = &self.scope.task;
         let entry = self.callee(name).await?;
-        let input = serde_json::from_str(if input.is_empty() { "{}" } else { input })
-            .map_err(|cause| Error::invalid(format!("the input for {name} is not JSON: {cause}")))?;
+        let input =
+            serde_json::from_str(if input.is_empty() { "{}" } else { input }).map_err(|cause| {
+                Error::invalid(format!("the input for {name} is not JSON: {cause}"))
+            })?;
         outermost.redactor.suspect_inputs(&entry.skill, &input);
         let input = entry.skill.accept(input)?;
         let mut task = Task {
@@ -256,7 +269,10 @@ impl PlannerContext for SkillRun {
     }
 
     async fn call(&self, skill: &str, input: &Value) -> Result<Task> {
-        let task = self.run_callee(skill, &input.to_string()).await.inspect_err(|error| self.gate.note_error(error))?;
+        let task = self
+            .run_callee(skill, &input.to_string())
+            .await
+            .inspect_err(|error| self.gate.note_error(error))?;
         self.scope.task.control.check_not_stopped()?;
         Ok(task)
     }

@@ -111,7 +111,8 @@ impl TaskRun {
         if let Some(earlier) = &self.earlier_queued {
             earlier.cancelled().await;
         }
-        let request = LeaseRequest { caller: &task.caller, access: self.access(), patience: self.patience };
+        let request =
+            LeaseRequest { caller: &task.caller, access: self.access(), patience: self.patience };
         let mut acquiring = std::pin::pin!(task.services.leases.acquire(&task.device, request));
         let first_try = futures::poll!(&mut acquiring);
         self.live.queued.cancel();
@@ -130,7 +131,10 @@ impl TaskRun {
     /// Gives the task as it may be stored.
     async fn run_skill(&self, phone: Arc<TaskPhone>) -> Result<Task> {
         let task = self.task();
-        let deadlines = OuterDeadlines { caller: self.caller_deadline.clone(), budget: Some(budget_deadline(task)?) };
+        let deadlines = OuterDeadlines {
+            caller: self.caller_deadline.clone(),
+            budget: Some(budget_deadline(task)?),
+        };
         let gate = Gate::open(task.clone(), phone, self.conditions.clone()).await;
         let skill = SkillRun::new(self.scope.clone(), self.entry.clone(), gate);
         let mut ended = task.record();
@@ -146,14 +150,16 @@ impl TaskRun {
 
     async fn run_unless_it_panics(&self, phone: Arc<TaskPhone>) -> Result<Task> {
         AssertUnwindSafe(self.run_skill(phone)).catch_unwind().await.unwrap_or_else(|_| {
-            Err(Error::new(code::INTERNAL, "thenar failed while running the task").outcome(Outcome::Unknown))
+            Err(Error::new(code::INTERNAL, "thenar failed while running the task")
+                .outcome(Outcome::Unknown))
         })
     }
 
     /// Gives how long it ran, if that and its end have yet to be stored.
     async fn run_to_end(&self) -> (Task, Option<Duration>) {
         let task = self.task();
-        let lease = task.control.supervise(self.caller_deadline.as_ref(), self.acquire_lease()).await;
+        let lease =
+            task.control.supervise(self.caller_deadline.as_ref(), self.acquire_lease()).await;
         self.live.queued.cancel();
         let began = task.control.clock();
         let phone = lease.map(|lease| Arc::new(TaskPhone::new(lease, task)));

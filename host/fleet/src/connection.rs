@@ -40,7 +40,12 @@ pub enum Departure {
 
 impl Fleet {
     /// Makes one that never expires. Only the operator may call this.
-    pub async fn create(&self, key: Option<&str>, template: Option<&str>, caller: &str) -> Result<Emulator> {
+    pub async fn create(
+        &self,
+        key: Option<&str>,
+        template: Option<&str>,
+        caller: &str,
+    ) -> Result<Emulator> {
         let fleet = self.registry.lock(Lock::Fleet).await?;
         self.destroy_expired().await;
         let emulator = self.registry.add(key, template, Lifetime::Permanent, caller)?;
@@ -57,22 +62,31 @@ impl Fleet {
 
     /// Finds the phone with this key or makes one, without starting it. With no key it is a
     /// throwaway.
-    pub async fn connect(&self, key: Option<&str>, template: Option<&str>, caller: &str) -> Result<Connection> {
+    pub async fn connect(
+        &self,
+        key: Option<&str>,
+        template: Option<&str>,
+        caller: &str,
+    ) -> Result<Connection> {
         let _fleet = self.registry.lock(Lock::Fleet).await?;
         self.destroy_expired().await;
         let emulator = match key.and_then(|key| self.registry.get(key).ok()) {
             Some(known) if template.is_some_and(|template| template != known.template) => {
                 let template = known.template;
                 let message = format!("the phone with this key is from the template {template}");
-                return Err(Error::new(code::CONFLICT, message).hint("Leave out --template, or use another key."));
+                return Err(Error::new(code::CONFLICT, message)
+                    .hint("Leave out --template, or use another key."));
             }
             Some(known) => known,
             None => self.registry.add(key, template, Lifetime::WhileUsed, caller)?,
         };
         let locking = self.registry.lock(Lock::Connection(&emulator.id));
         let Ok(lock) = tokio::time::timeout(LOCK_PATIENCE, locking).await else {
-            return Err(Error::new(code::DEVICE_BUSY, "another connection has the phone with this key")
-                .hint("Close that one, or use another key."));
+            return Err(Error::new(
+                code::DEVICE_BUSY,
+                "another connection has the phone with this key",
+            )
+            .hint("Close that one, or use another key."));
         };
         let connection = Connection { emulator, lock: lock? };
         connection.note_alive();
@@ -80,7 +94,12 @@ impl Fleet {
         Ok(connection)
     }
 
-    pub async fn disconnect(&self, connection: Connection, departure: Departure, caller: &str) -> Result<()> {
+    pub async fn disconnect(
+        &self,
+        connection: Connection,
+        departure: Departure,
+        caller: &str,
+    ) -> Result<()> {
         connection.note_alive();
         let Emulator { id, key, permanent, .. } = &connection.emulator;
         if *permanent || self.registry.get(id).is_err() {

@@ -44,7 +44,11 @@ impl Fleet {
                 && let Some(reason) = self.reason_to_destroy(&emulator)
                 && let Err(error) = self.destroy(&emulator.id, HOST, reason).await
             {
-                tracing::warn!(id = emulator.id, error = error.code, "a private phone was not destroyed");
+                tracing::warn!(
+                    id = emulator.id,
+                    error = error.code,
+                    "a private phone was not destroyed"
+                );
             }
         }
     }

@@ -57,7 +57,12 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    pub fn new(registry: Arc<Registry>, store: Store, occupants: Arc<dyn Occupants>, program: Option<PathBuf>) -> Self {
+    pub fn new(
+        registry: Arc<Registry>,
+        store: Store,
+        occupants: Arc<dyn Occupants>,
+        program: Option<PathBuf>,
+    ) -> Self {
         Self { registry, store, program, occupants, started: Mutex::default() }
     }
 
@@ -130,13 +135,20 @@ impl Fleet {
 
     /// Ends once Android is up.
     #[tracing::instrument(name = "start_emulator", skip_all)]
-    pub async fn start(&self, name: &str, caller: &str, progress: Progress<'_>) -> Result<Emulator> {
+    pub async fn start(
+        &self,
+        name: &str,
+        caller: &str,
+        progress: Progress<'_>,
+    ) -> Result<Emulator> {
         let (_lock, stored) = self.registry.get_to_change(name).await?;
         let mut emulator = self.registry.reconcile(stored).await?;
         match emulator.state {
             EmulatorState::Running => return Ok(emulator),
             EmulatorState::Stopped => {}
-            EmulatorState::Starting | EmulatorState::Interrupted => return Err(needs_recovery(&emulator)),
+            EmulatorState::Starting | EmulatorState::Interrupted => {
+                return Err(needs_recovery(&emulator));
+            }
         }
         locked(&self.started).insert(emulator.id.clone());
         if emulator.template != VIRTUAL {
@@ -188,7 +200,12 @@ impl Fleet {
     }
 
     /// Its recordings go with it, since nothing in them is masked.
-    pub async fn destroy(&self, name: &str, caller: &str, reason: DestroyReason) -> Result<Emulator> {
+    pub async fn destroy(
+        &self,
+        name: &str,
+        caller: &str,
+        reason: DestroyReason,
+    ) -> Result<Emulator> {
         let (_lock, mut emulator) = self.get_to_stop(name).await?;
         let id = &emulator.id.clone();
         tracing::info!(id, ?reason, "destroying a private phone");
@@ -199,7 +216,8 @@ impl Fleet {
         }
         let folder = self.registry.instance(id).folder;
         if folder.exists() {
-            std::fs::remove_dir_all(&folder).map_err(|cause| Error::storage(folder.display(), cause))?;
+            std::fs::remove_dir_all(&folder)
+                .map_err(|cause| Error::storage(folder.display(), cause))?;
         }
         self.registry.records.remove(id, caller, reason.audit_word())?;
         for lock in [Lock::Change(id), Lock::Stop(id), Lock::Connection(id), Lock::Expiry(id)] {

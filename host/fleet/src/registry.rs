@@ -10,7 +10,9 @@ use thenar_core::text::{counted, one_line, quote, shorten, word};
 use thenar_core::{Error, Result, code};
 use thenar_device::{DeviceInfo, DeviceKind, VIRTUAL};
 use thenar_emulator::{Instance, Ports, Sdk, Setup, Template};
-use thenar_store::{Emulator, EmulatorState, EmulatorStore, is_held, lock_file, private_file, private_folder};
+use thenar_store::{
+    Emulator, EmulatorState, EmulatorStore, is_held, lock_file, private_file, private_folder,
+};
 
 const MAX_KEY: usize = 128;
 /// The caller of what nobody asked for.
@@ -18,7 +20,8 @@ pub(crate) const HOST: &str = "thenar";
 
 pub fn check_key(key: &str) -> Result<()> {
     let is_plain = key.trim() == key && one_line(key) == key;
-    if (1..=MAX_KEY).contains(&key.len()) && is_plain && DeviceKind::of(key) != DeviceKind::Emulator {
+    if (1..=MAX_KEY).contains(&key.len()) && is_plain && DeviceKind::of(key) != DeviceKind::Emulator
+    {
         return Ok(());
     }
     Err(Error::invalid(format!(
@@ -112,9 +115,8 @@ impl Registry {
     pub async fn plan_setup(&self, template: Option<&str>, api_level: u32) -> Result<Setup> {
         let template = template.unwrap_or(&self.config.emulators.template);
         if template == VIRTUAL {
-            return Err(
-                Error::invalid("the template \"virtual\" needs no set-up").hint("Name another with --template.")
-            );
+            return Err(Error::invalid("the template \"virtual\" needs no set-up")
+                .hint("Name another with --template."));
         }
         Setup::plan(&self.home.join("templates"), template, api_level).await
     }
@@ -134,12 +136,12 @@ impl Registry {
 
     /// By its id or its key, as it was last stored.
     pub fn get(&self, name: &str) -> Result<Emulator> {
-        let is_named = |emulator: &Emulator| emulator.id == name || emulator.key.as_deref() == Some(name);
+        let is_named =
+            |emulator: &Emulator| emulator.id == name || emulator.key.as_deref() == Some(name);
         let Some(mut emulator) = self.records.list()?.into_iter().find(is_named) else {
             let message = format!("there is no emulator {}", quote(&shorten(name, 80)));
-            return Err(
-                Error::new(code::DEVICE_NOT_FOUND, message).hint("It may have expired. See: thenar emulator list")
-            );
+            return Err(Error::new(code::DEVICE_NOT_FOUND, message)
+                .hint("It may have expired. See: thenar emulator list"));
         };
         emulator.connected = is_held(&self.lock_path(Lock::Connection(&emulator.id)));
         emulator.expires_at = self.time_left(&emulator).map(thenar_core::time_in);
@@ -167,9 +169,8 @@ impl Registry {
         if let Some(key) = key {
             check_key(key)?;
             if all.iter().any(|other| other.key.as_deref() == Some(key)) {
-                return Err(
-                    Error::new(code::CONFLICT, "an emulator has that key already").hint("See: thenar emulator list")
-                );
+                return Err(Error::new(code::CONFLICT, "an emulator has that key already")
+                    .hint("See: thenar emulator list"));
             }
         }
         if template != VIRTUAL {
@@ -212,8 +213,14 @@ impl Registry {
             _ => return Ok(stored),
         };
         let now = match self.instance(&stored.id).prove(ports).await {
-            Ok(boot_id) => Emulator { state: EmulatorState::Running, boot_id, problem: None, ..stored.clone() },
-            Err(why) => Emulator { state: EmulatorState::Interrupted, problem: Some(why.into()), ..stored.clone() },
+            Ok(boot_id) => {
+                Emulator { state: EmulatorState::Running, boot_id, problem: None, ..stored.clone() }
+            }
+            Err(why) => Emulator {
+                state: EmulatorState::Interrupted,
+                problem: Some(why.into()),
+                ..stored.clone()
+            },
         };
         if now.state != stored.state || now.boot_id != stored.boot_id {
             let event = if now.state == EmulatorState::Running { "adopt" } else { "interrupt" };
@@ -242,8 +249,16 @@ impl Registry {
     /// As they were last stored.
     pub fn devices(&self) -> Vec<DeviceInfo> {
         let describe = |emulator: Emulator| DeviceInfo {
-            state: if emulator.state == EmulatorState::Running { "device".into() } else { word(emulator.state) },
-            problem: if emulator.state == EmulatorState::Interrupted { Some(needs_recovery(&emulator)) } else { None },
+            state: if emulator.state == EmulatorState::Running {
+                "device".into()
+            } else {
+                word(emulator.state)
+            },
+            problem: if emulator.state == EmulatorState::Interrupted {
+                Some(needs_recovery(&emulator))
+            } else {
+                None
+            },
             model: Some(format!("Emulator ({})", emulator.template)),
             id: emulator.id,
             taken_over: false,
@@ -256,10 +271,16 @@ impl Registry {
         let id = &emulator.id;
         match (emulator.state, ports_of(emulator)) {
             (EmulatorState::Running, Some(ports)) => Ok(Address::Ports(ports)),
-            (EmulatorState::Running, None) => Ok(Address::File(self.instance(id).folder.join("virtual-phone.json"))),
-            (EmulatorState::Stopped, _) => Err(Error::new(code::DEVICE_UNAVAILABLE, format!("{id} is stopped"))
-                .hint(format!("The operator can run: thenar emulator start {id}"))),
-            (EmulatorState::Starting | EmulatorState::Interrupted, _) => Err(needs_recovery(emulator)),
+            (EmulatorState::Running, None) => {
+                Ok(Address::File(self.instance(id).folder.join("virtual-phone.json")))
+            }
+            (EmulatorState::Stopped, _) => {
+                Err(Error::new(code::DEVICE_UNAVAILABLE, format!("{id} is stopped"))
+                    .hint(format!("The operator can run: thenar emulator start {id}")))
+            }
+            (EmulatorState::Starting | EmulatorState::Interrupted, _) => {
+                Err(needs_recovery(emulator))
+            }
         }
     }
 }

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use thenar_core::text::one_line;
-use thenar_core::{Approval, ApprovalRequest, ApprovalStatus, Capability, Decision, Error, Result, code};
+use thenar_core::{
+    Approval, ApprovalRequest, ApprovalStatus, Capability, Decision, Error, Result, code,
+};
 use thenar_device::Hold;
 use thenar_store::ApprovalStore;
 use tokio::time::{Instant, timeout_at};
@@ -35,7 +37,9 @@ pub(crate) fn question(
     let place = if app.is_empty() { String::new() } else { format!(" in {app}") };
     let reason = &decision.reason;
     ApprovalRequest {
-        summary: one_line(&format!("{skill} ({provenance}) wants to {doing}{place} on {device}: {reason}.")),
+        summary: one_line(&format!(
+            "{skill} ({provenance}) wants to {doing}{place} on {device}: {reason}."
+        )),
         skill: skill.clone(),
         publisher: publisher.into(),
         digest: granted.digest().into(),
@@ -71,8 +75,12 @@ async fn wait_for_answer(
             }
             ApprovalStatus::Pending => {
                 // An answer may have come at the last moment, which the next round finds.
-                let expired =
-                    approvals.change_status(&asked.id, ApprovalStatus::Pending, ApprovalStatus::Expired, caller);
+                let expired = approvals.change_status(
+                    &asked.id,
+                    ApprovalStatus::Pending,
+                    ApprovalStatus::Expired,
+                    caller,
+                );
                 if let Err(error) = expired
                     && error.is(code::STORAGE_FAILED)
                 {
@@ -80,13 +88,23 @@ async fn wait_for_answer(
                 }
             }
             ApprovalStatus::Approved => {
-                return approvals.change_status(&asked.id, ApprovalStatus::Approved, ApprovalStatus::Used, caller);
+                return approvals.change_status(
+                    &asked.id,
+                    ApprovalStatus::Approved,
+                    ApprovalStatus::Used,
+                    caller,
+                );
             }
             ApprovalStatus::Expired => {
-                return Err(refusal(code::APPROVAL_EXPIRED, "nobody approved this in time", &asked.request));
+                return Err(refusal(
+                    code::APPROVAL_EXPIRED,
+                    "nobody approved this in time",
+                    &asked.request,
+                ));
             }
             ApprovalStatus::Denied | ApprovalStatus::Used | ApprovalStatus::Interrupted => {
-                let declined = refusal(code::APPROVAL_DENIED, "the user declined this", &asked.request);
+                let declined =
+                    refusal(code::APPROVAL_DENIED, "the user declined this", &asked.request);
                 return Err(declined.hint("Do not try it another way."));
             }
         }
@@ -119,8 +137,12 @@ pub(crate) async fn ask(call: &mut Call<'_>, request: ApprovalRequest) -> Result
         } else {
             ", or with --yes to approve in advance"
         };
-        let hint = format!("Run it in a terminal, or with --wait and then thenar approval approve{about_yes}.");
-        return Err(refusal(code::APPROVAL_REQUIRED, "this needs approval", &approval.request).hint(hint));
+        let hint = format!(
+            "Run it in a terminal, or with --wait and then thenar approval approve{about_yes}."
+        );
+        return Err(
+            refusal(code::APPROVAL_REQUIRED, "this needs approval", &approval.request).hint(hint)
+        );
     }
     // Others may need to read the screen meanwhile, and only one can.
     call.session().release().await;
@@ -145,7 +167,8 @@ pub(crate) async fn ask_to_read(
     app: &str,
     decision: &Decision,
 ) -> Result<()> {
-    let request = question(call.authority, app, capability.as_str(), capability.meaning(), decision);
+    let request =
+        question(call.authority, app, capability.as_str(), capability.meaning(), decision);
     ask(call, request).await?;
     call.reads.approve(capability, app);
     Ok(())

@@ -39,7 +39,11 @@ impl Authority {
     }
 
     pub(crate) fn for_called(&self, link: ChainLink, own_task: &str) -> Self {
-        Self { task: self.task.clone(), own_task: own_task.into(), chain: [self.chain.clone(), vec![link]].concat() }
+        Self {
+            task: self.task.clone(),
+            own_task: own_task.into(),
+            chain: [self.chain.clone(), vec![link]].concat(),
+        }
     }
 
     /// How many skills the chain has.
@@ -80,8 +84,11 @@ impl Authority {
         let store = &self.task.services.store;
         for granted in self.skills() {
             check_not_revoked(&store.markets, granted)?;
-            if granted.origin == Origin::Installed && !store.packages.is_granted(granted.digest())? {
-                let message = format!("{} was removed or replaced while its task ran", granted.package.name);
+            if granted.origin == Origin::Installed
+                && !store.packages.is_granted(granted.digest())?
+            {
+                let message =
+                    format!("{} was removed or replaced while its task ran", granted.package.name);
                 return Err(Error::new(code::REVOKED, message));
             }
         }
@@ -116,18 +123,29 @@ impl Authority {
 
     /// An error calls the app `named`. An empty `app` stands for every app.
     pub(crate) fn check_covers(&self, app: &str, named: &str) -> Result<()> {
-        let Some(GrantedSkill { skill, .. }) = self.skills().find(|granted| !granted.covers(app)) else {
+        let Some(GrantedSkill { skill, .. }) = self.skills().find(|granted| !granted.covers(app))
+        else {
             return Ok(());
         };
         let message = format!("{} is outside the apps of {}", shorten(named, 80), skill.name);
-        let hint = format!("It may use only: {}. {}", skill.apps.join(", "), skill.how_to_allow("others", "apps"));
+        let hint = format!(
+            "It may use only: {}. {}",
+            skill.apps.join(", "),
+            skill.how_to_allow("others", "apps")
+        );
         Err(Error::new(code::OUT_OF_SCOPE, message).hint(hint))
     }
 
     /// A request about a window of `app` on this screen.
-    pub(crate) fn request_on(&self, snapshot: &Snapshot, capability: Capability, app: &str) -> Request {
+    pub(crate) fn request_on(
+        &self,
+        snapshot: &Snapshot,
+        capability: Capability,
+        app: &str,
+    ) -> Request {
         let mut request = self.task.request_on(snapshot, capability, app);
-        let is_beyond_grant = |granted: &GrantedSkill| !granted.covers_vendor_settings && !granted.covers(app);
+        let is_beyond_grant =
+            |granted: &GrantedSkill| !granted.covers_vendor_settings && !granted.covers(app);
         if capability == Capability::Observe
             && request.settings_page == SettingsPage::Reached
             && self.skills().any(is_beyond_grant)
@@ -148,7 +166,8 @@ impl Authority {
         for granted in self.skills().skip(1) {
             let decision = granted.judge(policy, request);
             // A guard that is lifted for a skill stays lifted when it acts through a built-in one.
-            let counts = granted.origin != Origin::BuiltIn || policy.rules.iter().any(|rule| rule.id == decision.rule);
+            let counts = granted.origin != Origin::BuiltIn
+                || policy.rules.iter().any(|rule| rule.id == decision.rule);
             if counts && decision.effect > strictest.effect {
                 strictest = decision;
             }
@@ -163,6 +182,7 @@ impl Authority {
 
     /// Whether the skill may know of this app.
     pub(crate) fn may_know(&self, capability: Capability, app: &str) -> Result<bool> {
-        Ok(self.covers(app) && self.decide(&self.task.request(capability, app))?.effect != Effect::Deny)
+        Ok(self.covers(app)
+            && self.decide(&self.task.request(capability, app))?.effect != Effect::Deny)
     }
 }

@@ -35,7 +35,8 @@ pub struct Deadline {
 impl Deadline {
     /// `limit_name` completes "the task did not end within".
     pub fn after(start: Duration, limit: Duration, limit_name: &str) -> Self {
-        let message = format!("the task did not end within {limit_name} of {} s", limit.as_secs_f32());
+        let message =
+            format!("the task did not end within {limit_name} of {} s", limit.as_secs_f32());
         Self { at: start + limit, error: Error::new(code::TIMED_OUT, message) }
     }
 }
@@ -88,7 +89,8 @@ impl TaskControl {
 
     pub(crate) fn restart_clock(&self) {
         self.waits.send_modify(|waits| {
-            waits.total += waits.current_since.take().map(|since| since.elapsed()).unwrap_or_default();
+            waits.total +=
+                waits.current_since.take().map(|since| since.elapsed()).unwrap_or_default();
         });
     }
 
@@ -149,7 +151,11 @@ impl TaskControl {
     }
 
     /// Does `work` unless the task is stopped or runs out of time first.
-    pub async fn supervise<T>(&self, deadline: Option<&Deadline>, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub async fn supervise<T>(
+        &self,
+        deadline: Option<&Deadline>,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
         let ending = async {
             let reason = self.reason_to_end(deadline).await;
             let _boundary = self.acting.lock().await;
@@ -172,7 +178,10 @@ mod tests {
     }
 
     /// How the work ended under a deadline of ten seconds, and when.
-    async fn supervised(control: &TaskControl, work: impl Future<Output = ()>) -> (String, Duration) {
+    async fn supervised(
+        control: &TaskControl,
+        work: impl Future<Output = ()>,
+    ) -> (String, Duration) {
         let deadline = Deadline::after(Duration::ZERO, seconds(10), "its deadline");
         let work = async {
             work.await;
@@ -184,7 +193,10 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_deadline_ends_work_on_time() {
-        assert_eq!(supervised(&TaskControl::default(), async {}).await, ("TIMED_OUT".into(), seconds(10)));
+        assert_eq!(
+            supervised(&TaskControl::default(), async {}).await,
+            ("TIMED_OUT".into(), seconds(10))
+        );
     }
 
     #[tokio::test(start_paused = true)]

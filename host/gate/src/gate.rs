@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use serde_json::Value;
 use thenar_core::{
-    Action, Capability, Change, CheckSource, Collection, Crash, DeviceOp, ElementInfo, Error, PhoneCalls, Picture,
-    Result, ScreenInfo, ScreenshotOptions, Search, Task, ViewOptions, locked,
+    Action, Capability, Change, CheckSource, Collection, Crash, DeviceOp, ElementInfo, Error,
+    PhoneCalls, Picture, Result, ScreenInfo, ScreenshotOptions, Search, Task, ViewOptions, locked,
 };
 use thenar_device::{Hold, Lease};
 
@@ -69,7 +69,11 @@ impl Gate {
     }
 
     /// The gate of a task's own skill. End its use with [`Gate::close`].
-    pub async fn open(task: Arc<RunningTask>, phone: Arc<TaskPhone>, conditions: Conditions) -> Self {
+    pub async fn open(
+        task: Arc<RunningTask>,
+        phone: Arc<TaskPhone>,
+        conditions: Conditions,
+    ) -> Self {
         let gate = Self::new(Authority::outermost(task), phone, conditions);
         // An earlier task may have left the display turned. If this fails, closing tries again.
         let _ = gate.with_call(async |call: &mut Call<'_>| rotation::restore(call).await).await;
@@ -85,7 +89,8 @@ impl Gate {
     ) -> Result<Self> {
         let budget = &mut self.phone.0.lock().await.budget;
         budget.count_call()?;
-        let authority = self.authority.for_called(ChainLink { granted, steps_before: budget.steps }, task_id);
+        let authority =
+            self.authority.for_called(ChainLink { granted, steps_before: budget.steps }, task_id);
         Ok(Self::new(authority, self.phone.clone(), conditions))
     }
 
@@ -122,7 +127,11 @@ impl Gate {
     }
 
     /// Serves one call of the guest's.
-    async fn serve<T>(&self, capability: Capability, work: impl AsyncFnOnce(&mut Call<'_>) -> Result<T>) -> Result<T> {
+    async fn serve<T>(
+        &self,
+        capability: Capability,
+        work: impl AsyncFnOnce(&mut Call<'_>) -> Result<T>,
+    ) -> Result<T> {
         // A guest that only calls the host must still let deadlines and other tasks run.
         tokio::task::consume_budget().await;
         let mut state = self.phone.0.lock().await;
@@ -145,8 +154,10 @@ impl Gate {
     /// Checks the required conditions and these on a fresh screen. Gives whether that proves
     /// anything.
     pub async fn finish(&self, conditions: Vec<String>, source: CheckSource) -> Result<bool> {
-        self.serve(Capability::Verify, async move |call: &mut Call<'_>| verify::finish(call, conditions, source).await)
-            .await
+        self.serve(Capability::Verify, async move |call: &mut Call<'_>| {
+            verify::finish(call, conditions, source).await
+        })
+        .await
     }
 
     /// What holds once the guest has returned, whether or not it asked.
@@ -168,7 +179,10 @@ impl Gate {
             }
             let mut notes: Vec<String> = crashes.iter().map(crash_note).collect();
             if let Err(error) = rotation::restore(call).await {
-                notes.push(format!("The display is still turned, and the next task will try again: {}.", error.code));
+                notes.push(format!(
+                    "The display is still turned, and the next task will try again: {}.",
+                    error.code
+                ));
             }
             notes.extend(call.session().end());
             if let Some(last) = call.screens.history.last()
@@ -189,11 +203,17 @@ impl Gate {
 #[async_trait]
 impl PhoneCalls for Gate {
     async fn look(&self, options: ViewOptions) -> Result<ScreenInfo> {
-        self.serve(Capability::Observe, async move |call: &mut Call<'_>| view::observe(call, options).await).await
+        self.serve(Capability::Observe, async move |call: &mut Call<'_>| {
+            view::observe(call, options).await
+        })
+        .await
     }
 
     async fn find(&self, target: &str) -> Result<Vec<ElementInfo>> {
-        self.serve(Capability::Observe, async move |call: &mut Call<'_>| view::find(call, target).await).await
+        self.serve(Capability::Observe, async move |call: &mut Call<'_>| {
+            view::find(call, target).await
+        })
+        .await
     }
 
     async fn wait_until(&self, condition: &str, timeout_ms: u32) -> Result<ScreenInfo> {
@@ -211,11 +231,17 @@ impl PhoneCalls for Gate {
     }
 
     async fn scroll_to(&self, search: Search) -> Result<Change> {
-        self.serve(Capability::Observe, async move |call: &mut Call<'_>| scroll::scroll_to(call, search).await).await
+        self.serve(Capability::Observe, async move |call: &mut Call<'_>| {
+            scroll::scroll_to(call, search).await
+        })
+        .await
     }
 
     async fn collect(&self, search: Search) -> Result<Collection> {
-        self.serve(Capability::Observe, async move |call: &mut Call<'_>| scroll::collect(call, search).await).await
+        self.serve(Capability::Observe, async move |call: &mut Call<'_>| {
+            scroll::collect(call, search).await
+        })
+        .await
     }
 
     async fn finish_verify(&self, conditions: Vec<String>) -> Result<bool> {
@@ -223,13 +249,17 @@ impl PhoneCalls for Gate {
     }
 
     async fn screenshot(&self, options: ScreenshotOptions) -> Result<Picture> {
-        self.serve(Capability::Screenshot, async move |call: &mut Call<'_>| pictures::capture(call, options).await)
-            .await
+        self.serve(Capability::Screenshot, async move |call: &mut Call<'_>| {
+            pictures::capture(call, options).await
+        })
+        .await
     }
 
     async fn run_device_op(&self, op: DeviceOp) -> Result<Value> {
-        self.serve(op.capability(), async move |call: &mut Call<'_>| device_ops::operation::perform(call, &op).await)
-            .await
+        self.serve(op.capability(), async move |call: &mut Call<'_>| {
+            device_ops::operation::perform(call, &op).await
+        })
+        .await
     }
 
     async fn read_text(&self, options: ViewOptions) -> Result<ScreenInfo> {

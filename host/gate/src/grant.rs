@@ -52,19 +52,27 @@ impl GrantedSkill {
     }
 
     pub(crate) fn covers(&self, package: &str) -> bool {
-        self.scope.get_or_init(|| self.skill.scope()).as_ref().is_ok_and(|scope| scope.contains(package))
+        self.scope
+            .get_or_init(|| self.skill.scope())
+            .as_ref()
+            .is_ok_and(|scope| scope.contains(package))
     }
 
     /// Whether its manifest names the windows that `app` has on this screen.
     pub(crate) fn covers_on(&self, snapshot: &Snapshot, app: &str) -> bool {
-        self.covers(app) || snapshot.from_settings && app == snapshot.app() && self.covers(apps::SETTINGS)
+        self.covers(app)
+            || snapshot.from_settings && app == snapshot.app() && self.covers(apps::SETTINGS)
     }
 
     /// What policy says when this skill makes the request.
     pub fn judge(&self, policy: &Policy, request: &Request) -> Decision {
         let is_proven = self.origin == Origin::BuiltIn || self.key.is_some();
         let publisher = if is_proven { self.package.publisher() } else { "" };
-        policy.decide(&Request { skill: self.skill.name.clone(), publisher: publisher.into(), ..request.clone() })
+        policy.decide(&Request {
+            skill: self.skill.name.clone(),
+            publisher: publisher.into(),
+            ..request.clone()
+        })
     }
 }
 

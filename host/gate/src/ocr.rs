@@ -29,7 +29,8 @@ impl Ocr {
     pub fn configured(&self) -> Result<Tesseract> {
         let settings = &self.config.ocr;
         if !settings.enabled {
-            return Err(Error::new(code::OCR_UNAVAILABLE, "OCR is turned off").hint("Set ocr.enabled in config.toml."));
+            return Err(Error::new(code::OCR_UNAVAILABLE, "OCR is turned off")
+                .hint("Set ocr.enabled in config.toml."));
         }
         Ok(Tesseract { program: settings.program.clone(), languages: settings.languages.clone() })
     }

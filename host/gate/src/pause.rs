@@ -5,11 +5,17 @@ use thenar_device::{Hold, taken_over};
 
 use crate::state::call::Call;
 
-const NOTE: &str = "A person took the phone over during this task. What they did is not among its steps.";
+const NOTE: &str =
+    "A person took the phone over during this task. What they did is not among its steps.";
 
 /// Whether the task may use the phone now. If it may, it holds the input lock.
 pub(crate) async fn try_lock_input(call: &mut Call<'_>) -> Result<bool> {
-    let state = call.task.services.takeovers.lock_for_task(&call.lease.input_lock, &call.task.device).await?;
+    let state = call
+        .task
+        .services
+        .takeovers
+        .lock_for_task(&call.lease.input_lock, &call.task.device)
+        .await?;
     if !state.open && call.lease.last_takeover != state.number {
         call.lease.last_takeover = state.number;
         call.screens.forget_after_takeover();

@@ -3,7 +3,9 @@
 
 use async_trait::async_trait;
 use thenar_core::text::shorten;
-use thenar_core::{Approval, ApprovalRequest, Capability, Decision, Error, Outcome, Result, Step, code};
+use thenar_core::{
+    Approval, ApprovalRequest, Capability, Decision, Error, Outcome, Result, Step, code,
+};
 use thenar_policy::Request;
 use tokio::time::Instant;
 use tracing::Instrument;
@@ -60,7 +62,12 @@ pub(crate) trait Operation: Sync {
     fn capability(&self) -> Capability;
 
     /// Works out the exact effect on the phone as it is now, and notes its place in `step`.
-    async fn plan(&self, call: &mut Call<'_>, freshness: Freshness, step: &mut Step) -> Result<Proposal<Self::Plan>>;
+    async fn plan(
+        &self,
+        call: &mut Call<'_>,
+        freshness: Freshness,
+        step: &mut Step,
+    ) -> Result<Proposal<Self::Plan>>;
 
     fn question(&self, call: &Call<'_>, plan: &Self::Plan, decision: &Decision) -> ApprovalRequest;
 
@@ -73,13 +80,30 @@ pub(crate) trait Operation: Sync {
         Ok(())
     }
 
-    async fn send(&self, call: &mut Call<'_>, plan: &Self::Plan, step: &mut Journaled) -> Result<Self::Progress>;
+    async fn send(
+        &self,
+        call: &mut Call<'_>,
+        plan: &Self::Plan,
+        step: &mut Journaled,
+    ) -> Result<Self::Progress>;
 
     /// Finds out what came of it.
-    async fn settle(&self, call: &mut Call<'_>, plan: &Self::Plan, progress: Self::Progress) -> Result<Self::Output>;
+    async fn settle(
+        &self,
+        call: &mut Call<'_>,
+        plan: &Self::Plan,
+        progress: Self::Progress,
+    ) -> Result<Self::Output>;
 
     /// Notes a step that has been done.
-    fn conclude(&self, _call: &mut Call<'_>, _plan: &Self::Plan, _output: &Self::Output, _step: &mut Step) {}
+    fn conclude(
+        &self,
+        _call: &mut Call<'_>,
+        _plan: &Self::Plan,
+        _output: &Self::Output,
+        _step: &mut Step,
+    ) {
+    }
 }
 
 /// What a person has agreed to.
@@ -93,7 +117,11 @@ struct Approved<P> {
 type Admitted<P> = Option<(Proposal<P>, Authorized)>;
 
 /// A plan that policy, and a person if need be, has allowed on the phone as it is now.
-async fn authorize<O: Operation>(call: &mut Call<'_>, operation: &O, step: &mut Step) -> Result<Admitted<O::Plan>> {
+async fn authorize<O: Operation>(
+    call: &mut Call<'_>,
+    operation: &O,
+    step: &mut Step,
+) -> Result<Admitted<O::Plan>> {
     let mut approved: Option<Approved<O::Plan>> = None;
     for asks in 0..=MAX_ASKS {
         let freshness = if approved.is_some() { Freshness::New } else { Freshness::Recent };
@@ -121,7 +149,11 @@ async fn authorize<O: Operation>(call: &mut Call<'_>, operation: &O, step: &mut 
                 let approval = approval::ask(call, question).await?;
                 if call.task.approvals != Approvals::Yes {
                     // The phone may have changed while the person decided, so it is planned again.
-                    approved = Some(Approved { plan: proposal.plan, guards: unapproved.decision.guards, approval });
+                    approved = Some(Approved {
+                        plan: proposal.plan,
+                        guards: unapproved.decision.guards,
+                        approval,
+                    });
                     continue;
                 }
                 approval
@@ -130,7 +162,10 @@ async fn authorize<O: Operation>(call: &mut Call<'_>, operation: &O, step: &mut 
         call.actions.is_approved |= operation.capability().acts();
         return Ok(Some((proposal, unapproved.approve(&approval)?)));
     }
-    Err(Error::new(code::SCREEN_CHANGED, "the screen changed each time that the action was approved"))
+    Err(Error::new(
+        code::SCREEN_CHANGED,
+        "the screen changed each time that the action was approved",
+    ))
 }
 
 /// All that can refuse a step, before anything is stored as an intent.
@@ -162,30 +197,34 @@ async fn take_step<O: Operation>(
     let began = Instant::now();
     let task = call.task;
     let authority = call.authority;
-    let (Proposal { plan, work, .. }, authorized) = match admit(call, operation, initiator, &mut step).await {
-        Ok(Some(admitted)) => admitted,
-        Ok(None) => {
-            call.budget.steps -= 1;
-            return Ok(None);
-        }
-        Err(error) => return Err(stages::refuse(step, error, authority)),
-    };
+    let (Proposal { plan, work, .. }, authorized) =
+        match admit(call, operation, initiator, &mut step).await {
+            Ok(Some(admitted)) => admitted,
+            Ok(None) => {
+                call.budget.steps -= 1;
+                return Ok(None);
+            }
+            Err(error) => return Err(stages::refuse(step, error, authority)),
+        };
 
     let acts = work != Work::Reading;
     let _acting = if acts { Some(task.control.begin_acting().await) } else { None };
     task.control.check_not_stopped()?;
     let mut journaled = authorized.journal(authority)?;
     let progress = operation.send(call, &plan, &mut journaled).await;
-    let mut settled = journaled.close(progress).settle(|progress| operation.settle(call, &plan, progress)).await;
+    let mut settled =
+        journaled.close(progress).settle(|progress| operation.settle(call, &plan, progress)).await;
 
     // The phone's complaint may repeat what was typed.
-    settled.result = settled.result.map_err(|error| error.map_text(|text| task.redactor.scrub(text)));
+    settled.result =
+        settled.result.map_err(|error| error.map_text(|text| task.redactor.scrub(text)));
     match &settled.result {
         Ok(output) => operation.conclude(call, &plan, output, &mut settled.step),
         Err(error) => task.control.stop_if_fatal(error),
     }
     if acts {
-        let was_refused = settled.result.as_ref().is_err_and(|error| error.outcome == Outcome::Rejected);
+        let was_refused =
+            settled.result.as_ref().is_err_and(|error| error.outcome == Outcome::Rejected);
         call.actions.sent += u32::from(!was_refused);
         // A step is done whether or not its picture can be taken.
         settled.step.evidence = pictures::evidence(call).await.unwrap_or_default();

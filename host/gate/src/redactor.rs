@@ -31,7 +31,8 @@ fn is_typed_by(steps: &Value, input: &str) -> bool {
         Value::Object(step) => {
             let is_typing = step.get("verb").is_some_and(|verb| verb == "type");
             let typed = step.get("value").and_then(Value::as_str).unwrap_or_default();
-            is_typing && typed.contains(&format!("{{{input}}}")) || step.values().any(|inner| is_typed_by(inner, input))
+            is_typing && typed.contains(&format!("{{{input}}}"))
+                || step.values().any(|inner| is_typed_by(inner, input))
         }
         _ => false,
     }
@@ -112,7 +113,10 @@ impl Redactor {
         self.suspect_by_name(input);
         let steps = skill.program().ok().flatten().unwrap_or_default();
         for (name, schema) in skill.inputs() {
-            if schema["format"] == "password" || schema["writeOnly"] == true || is_typed_by(&steps, name) {
+            if schema["format"] == "password"
+                || schema["writeOnly"] == true
+                || is_typed_by(&steps, name)
+            {
                 self.suspect_value(&input[name]);
             }
         }

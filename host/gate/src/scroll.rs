@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use thenar_core::{Action, Change, Collection, Direction, ElementInfo, Error, Result, Search, code};
+use thenar_core::{
+    Action, Change, Collection, Direction, ElementInfo, Error, Result, Search, code,
+};
 use thenar_screen::{List, Place, Purpose, Reach, Screen};
 
 use crate::actions::operation::{close_keyboard, perform};
@@ -36,23 +38,43 @@ impl Walk {
     /// A list that says it holds more, or looks so, must have moved one way or the other.
     fn has_seen_all(&self) -> bool {
         let may_hold_more = |list: &List| list.is_full() && (list.is_marked || list.reaches_edge());
-        self.is_complete && !self.may_be_stuck && (self.has_moved || !self.list.as_ref().is_some_and(may_hold_more))
+        self.is_complete
+            && !self.may_be_stuck
+            && (self.has_moved || !self.list.as_ref().is_some_and(may_hold_more))
     }
 }
 
-fn list_on(call: &Call<'_>, screen: &Screen, search: &Search, direction: Direction) -> Result<Option<List>> {
-    let within =
-        search.within.as_deref().map(|target| view::resolve(call, screen, target, Purpose::Scroll)).transpose()?;
+fn list_on(
+    call: &Call<'_>,
+    screen: &Screen,
+    search: &Search,
+    direction: Direction,
+) -> Result<Option<List>> {
+    let within = search
+        .within
+        .as_deref()
+        .map(|target| view::resolve(call, screen, target, Purpose::Scroll))
+        .transpose()?;
     Ok(screen.list(within, direction))
 }
 
 /// Scrolls once. Gives whether the walk can go on in this direction.
-async fn advance(call: &mut Call<'_>, walk: &mut Walk, search: &Search, direction: Direction) -> Result<bool> {
+async fn advance(
+    call: &mut Call<'_>,
+    walk: &mut Walk,
+    search: &Search,
+    direction: Direction,
+) -> Result<bool> {
     let Some(before) = walk.list.take() else { return Ok(false) };
     for tries in 1..=TRIES {
-        let change = perform(call, &Action::Scroll { direction, within: search.within.clone() }).await?;
-        let seen =
-            call.screens.history.last().cloned().ok_or_else(|| Error::new(code::INTERNAL, "no screen was read"))?;
+        let change =
+            perform(call, &Action::Scroll { direction, within: search.within.clone() }).await?;
+        let seen = call
+            .screens
+            .history
+            .last()
+            .cloned()
+            .ok_or_else(|| Error::new(code::INTERNAL, "no screen was read"))?;
         let screen = sight::reveal(call, &seen)?;
         if !screen.in_scope {
             return Err(sight::refusal(call, &screen.snapshot));
@@ -60,7 +82,8 @@ async fn advance(call: &mut Call<'_>, walk: &mut Walk, search: &Search, directio
         let is_same_window = screen.snapshot.windows.focus == walk.screen.snapshot.windows.focus;
         walk.screen = screen;
         // At its end, a list that was only known by being full need not be so any more.
-        let after = list_on(call, &walk.screen, search, direction)?.or_else(|| walk.screen.same_list(&before));
+        let after = list_on(call, &walk.screen, search, direction)?
+            .or_else(|| walk.screen.same_list(&before));
         let after = match after {
             Some(after) if is_same_window => after,
             _ => {
@@ -70,7 +93,8 @@ async fn advance(call: &mut Call<'_>, walk: &mut Walk, search: &Search, directio
         };
         let shift = before.shift_to(&after, direction);
         // Pixels can go on moving at the end of a list.
-        let has_moved = change.changed && shift.pixels != 0 && (change.settled || !change.diff.is_empty());
+        let has_moved =
+            change.changed && shift.pixels != 0 && (change.settled || !change.diff.is_empty());
         walk.is_complete &= shift.is_certain && !walk.screen.snapshot.leaves_out_covered();
         let waits_for_rows = after.is_loading && !has_moved;
         // A scroll that moves nothing has come to the end, or has just not taken.
@@ -102,13 +126,22 @@ async fn walk_list(
     let screen = sight::own_screen(call, Freshness::Recent).await?;
     let list = list_on(call, &screen, search, directions[0])?;
     let scrolls_left = search.max_scrolls.min(MAX_SCROLLS);
-    let mut walk =
-        Walk { screen, list, offset: 0, scrolls_left, has_moved: false, is_complete: true, may_be_stuck: false };
+    let mut walk = Walk {
+        screen,
+        list,
+        offset: 0,
+        scrolls_left,
+        has_moved: false,
+        is_complete: true,
+        may_be_stuck: false,
+    };
     if visit(call, &walk)?.is_break() {
         return Ok(Walk { is_complete: false, ..walk });
     }
     // What the keyboard hides from this driver would never be seen.
-    if walk.screen.snapshot.leaves_out_covered() && walk.screen.snapshot.windows.keyboard == Some(true) {
+    if walk.screen.snapshot.leaves_out_covered()
+        && walk.screen.snapshot.windows.keyboard == Some(true)
+    {
         close_keyboard(call).await?;
         walk.screen = sight::own_screen(call, Freshness::Recent).await?;
         walk.list = list_on(call, &walk.screen, search, directions[0])?;
@@ -139,17 +172,30 @@ pub(crate) async fn scroll_to(call: &mut Call<'_>, search: Search) -> Result<Cha
     view::enable_ocr_for(call, &target)?;
     let first = sight::own_screen(call, Freshness::Recent).await?;
     let shows = |screen: &Screen| {
-        screen.matches(&target).exact.iter().take(20).any(|index| screen.reach(*index) != Reach::Covered)
+        screen
+            .matches(&target)
+            .exact
+            .iter()
+            .take(20)
+            .any(|index| screen.reach(*index) != Reach::Covered)
     };
     let mut names: Vec<String> = Vec::new();
-    let directions = search.direction.map_or(vec![Direction::Down, Direction::Up], |direction| vec![direction]);
+    let directions =
+        search.direction.map_or(vec![Direction::Down, Direction::Up], |direction| vec![direction]);
     let look = |_: &Call<'_>, walk: &Walk| {
-        names.extend(walk.screen.content().take(200).filter_map(|(_, element)| element.name()).map(Into::into));
+        names.extend(
+            walk.screen
+                .content()
+                .take(200)
+                .filter_map(|(_, element)| element.name())
+                .map(Into::into),
+        );
         Ok(if shows(&walk.screen) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     };
     let walk = walk_list(call, &search, &directions, look).await?;
     if shows(&walk.screen) {
-        return view::change(call, Some(&first), &walk.screen).map(|change| Change { new_page: false, ..change });
+        return view::change(call, Some(&first), &walk.screen)
+            .map(|change| Change { new_page: false, ..change });
     }
     let mut error = match view::resolve(call, &walk.screen, &search.target, Purpose::Press) {
         Err(error) if error.is(code::TARGET_NOT_FOUND) => error,
@@ -161,8 +207,12 @@ pub(crate) async fn scroll_to(call: &mut Call<'_>, search: Search) -> Result<Cha
         }
     };
     let extent = match search.direction {
-        _ if walk.scrolls_left == 0 => format!("within {} scrolls", search.max_scrolls.min(MAX_SCROLLS)),
-        _ if !walk.has_seen_all() => "in what could be seen of the list, which may hold more".into(),
+        _ if walk.scrolls_left == 0 => {
+            format!("within {} scrolls", search.max_scrolls.min(MAX_SCROLLS))
+        }
+        _ if !walk.has_seen_all() => {
+            "in what could be seen of the list, which may hold more".into()
+        }
         Some(direction) => format!("from here {direction} to the end of the list"),
         None => "anywhere in the list".into(),
     };
@@ -170,7 +220,9 @@ pub(crate) async fn scroll_to(call: &mut Call<'_>, search: Search) -> Result<Cha
     error.hint = None;
     let mut seen = HashSet::new();
     names.retain(|name| seen.insert(name.clone()));
-    Err(error.detail("complete", walk.has_seen_all()).suggest(target.label().unwrap_or_default(), names))
+    Err(error
+        .detail("complete", walk.has_seen_all())
+        .suggest(target.label().unwrap_or_default(), names))
 }
 
 pub(crate) async fn collect(call: &mut Call<'_>, search: Search) -> Result<Collection> {
@@ -181,13 +233,15 @@ pub(crate) async fn collect(call: &mut Call<'_>, search: Search) -> Result<Colle
     if call.session().abilities().reads_moving_screens {
         let seen = snapshots::settle(call, None).await?.seen;
         if seen.snapshot.app() != first.app() {
-            return Err(Error::new(code::SCREEN_CHANGED, "another app has come to the front").hint("Look again."));
+            return Err(Error::new(code::SCREEN_CHANGED, "another app has come to the front")
+                .hint("Look again."));
         }
         first = sight::own_screen(call, Freshness::Recent).await?;
     }
     // Pulling a sheet's list past its start would close the sheet.
     let is_sheet_at_start = first.snapshot.is_dialog()
-        && list_on(call, &first, &search, Direction::Down)?.is_some_and(|list| !list.has_cut_row(Direction::Up));
+        && list_on(call, &first, &search, Direction::Down)?
+            .is_some_and(|list| !list.has_cut_row(Direction::Up));
     let directions = match search.direction {
         Some(direction) => vec![direction],
         None if is_sheet_at_start => vec![Direction::Down],
@@ -198,29 +252,44 @@ pub(crate) async fn collect(call: &mut Call<'_>, search: Search) -> Result<Colle
         let mut matches = walk.screen.matches(&target).exact;
         matches.truncate(MAX_COLLECTED);
         let earlier = found.len();
-        for (index, info) in matches.iter().zip(view::element_infos(call, &walk.screen, &matches)?) {
+        for (index, info) in matches.iter().zip(view::element_infos(call, &walk.screen, &matches)?)
+        {
             let place = walk.screen.place_of(*index, walk.list.as_ref(), walk.offset);
             // A row at the edge shows only some of its labels, or none.
             let is_alike = |known: &ElementInfo| {
-                let (shorter, longer) =
-                    if known.labels.len() < info.labels.len() { (known, &info) } else { (&info, known) };
+                let (shorter, longer) = if known.labels.len() < info.labels.len() {
+                    (known, &info)
+                } else {
+                    (&info, known)
+                };
                 walk.is_complete || shorter.labels.iter().all(|label| longer.labels.contains(label))
             };
-            match found[..earlier].iter_mut().find(|(known, kept)| known.is_same(place) && is_alike(kept)) {
-                Some(known) if info.labels.len() >= known.1.labels.len() => *known = (known.0.join(place), info),
+            match found[..earlier]
+                .iter_mut()
+                .find(|(known, kept)| known.is_same(place) && is_alike(kept))
+            {
+                Some(known) if info.labels.len() >= known.1.labels.len() => {
+                    *known = (known.0.join(place), info)
+                }
                 Some(_) => {}
                 None => found.push((place, info)),
             }
         }
-        Ok(if found.len() >= MAX_COLLECTED { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        Ok(if found.len() >= MAX_COLLECTED {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        })
     };
     let walk = walk_list(call, &search, &directions, gather).await?;
     // With a direction they stay in the order in which they were met.
     if search.direction.is_none() {
         found.sort_by_key(|(place, _)| *place);
     }
-    let elements =
-        found.into_iter().map(|(_, info)| info).filter(|info| !info.labels.is_empty() || !info.id.is_empty());
+    let elements = found
+        .into_iter()
+        .map(|(_, info)| info)
+        .filter(|info| !info.labels.is_empty() || !info.id.is_empty());
     let change = Change { new_page: false, ..view::change(call, Some(&first), &walk.screen)? };
     Ok(Collection { elements: elements.collect(), complete: walk.has_seen_all(), change })
 }

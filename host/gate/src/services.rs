@@ -45,7 +45,12 @@ pub trait VideoRecorder: Send + Sync {
 #[async_trait]
 pub trait Locator: Send + Sync {
     /// Left, top, right and bottom, as shares of the picture. `None` if the model does not see it.
-    async fn locate(&self, config: &Config, picture: &Encoded, description: &str) -> Result<Option<[f64; 4]>>;
+    async fn locate(
+        &self,
+        config: &Config,
+        picture: &Encoded,
+        description: &str,
+    ) -> Result<Option<[f64; 4]>>;
 }
 
 pub struct Services {
@@ -72,7 +77,10 @@ impl Services {
             match self.secrets.value(&secret).await {
                 Ok(value) => mask.add(&value),
                 Err(error) => {
-                    notes.push(format!("A secret would not be hidden if the screen showed it: {}.", error.message));
+                    notes.push(format!(
+                        "A secret would not be hidden if the screen showed it: {}.",
+                        error.message
+                    ));
                 }
             }
         }

@@ -70,7 +70,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use thenar_core::{Approval, ApprovalStatus, Decision, Effect, Error, Outcome, Result, Step, StepStatus, code};
+use thenar_core::{
+    Approval, ApprovalStatus, Decision, Effect, Error, Outcome, Result, Step, StepStatus, code,
+};
 use thenar_device::{Command, Delivery, Session};
 use thenar_policy::Request;
 use thenar_screen::redact;
@@ -111,7 +113,9 @@ fn record_end(step: &Step, authority: &Authority) -> Result<()> {
 pub(crate) fn refuse(step: Step, error: Error, authority: &Authority) -> Error {
     let error = error.outcome(Outcome::Rejected);
     let stored = error.clone().map_text(|text| authority.task.redactor.scrub(text));
-    record_end(&Step { status: StepStatus::Rejected, error: Some(stored), ..step }, authority).err().unwrap_or(error)
+    record_end(&Step { status: StepStatus::Rejected, error: Some(stored), ..step }, authority)
+        .err()
+        .unwrap_or(error)
 }
 
 /// A step whose exact effect is known, as policy must see it.
@@ -131,11 +135,16 @@ impl Planned<'_> {
         let decision = authority.decide(self.request)?;
         tracing::debug!(effect = ?decision.effect, rule = decision.rule, "policy decided");
         self.step.decision = Some(decision.clone());
-        let authorized = Authorized { step: self.step.clone(), may_send: self.request.capability.acts() };
+        let authorized =
+            Authorized { step: self.step.clone(), may_send: self.request.capability.acts() };
         match decision.effect {
             Effect::Allow => Ok(Judgement::Allowed(authorized)),
-            Effect::Ask => Ok(Judgement::NeedsApproval(Unapproved { once_approved: authorized, decision })),
-            Effect::Deny => Err(denial(&format!("this {}", self.step.action.replace('_', " ")), &decision)),
+            Effect::Ask => {
+                Ok(Judgement::NeedsApproval(Unapproved { once_approved: authorized, decision }))
+            }
+            Effect::Deny => {
+                Err(denial(&format!("this {}", self.step.action.replace('_', " ")), &decision))
+            }
         }
     }
 
@@ -147,7 +156,11 @@ impl Planned<'_> {
             Judgement::NeedsApproval(unapproved) => unapproved.once_approved,
         };
         let journal = &authority.task.services.store.journal;
-        let receipt = journal.record_undo(&authorized.step, &authority.actor(), intent_detail(&authorized.step))?;
+        let receipt = journal.record_undo(
+            &authorized.step,
+            &authority.actor(),
+            intent_detail(&authorized.step),
+        )?;
         Ok(Journaled { authorized, receipt, reached_phone: false })
     }
 }
@@ -183,7 +196,8 @@ impl Authorized {
     /// Stores the intent.
     pub fn journal(self, authority: &Authority) -> Result<Journaled> {
         let journal = &authority.task.services.store.journal;
-        let receipt = journal.record_intent(&self.step, &authority.actor(), intent_detail(&self.step))?;
+        let receipt =
+            journal.record_intent(&self.step, &authority.actor(), intent_detail(&self.step))?;
         Ok(Journaled { authorized: self, receipt, reached_phone: false })
     }
 }
@@ -219,7 +233,10 @@ pub struct Sent<T> {
 
 impl<T> Sent<T> {
     /// Has `observe` find out what the step did, unless the sending failed.
-    pub(crate) async fn settle<U, F: Future<Output = Result<U>>>(self, observe: impl FnOnce(T) -> F) -> Settled<U> {
+    pub(crate) async fn settle<U, F: Future<Output = Result<U>>>(
+        self,
+        observe: impl FnOnce(T) -> F,
+    ) -> Settled<U> {
         let mut result = match self.progress {
             Ok(progress) => observe(progress).await,
             Err(error) => Err(error),

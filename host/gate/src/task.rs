@@ -171,15 +171,24 @@ impl RunningTask {
     /// restricts are this phone.
     pub(crate) async fn follow_policy(&self) -> Result<()> {
         let policy = self.policy()?;
-        if locked(&self.aliases).found_for.as_ref().is_some_and(|known| Arc::ptr_eq(known, &policy)) {
+        if locked(&self.aliases).found_for.as_ref().is_some_and(|known| Arc::ptr_eq(known, &policy))
+        {
             return Ok(());
         }
         for warning in policy.warnings() {
-            self.add_note(one_line(&format!("{}. {}", warning.message, warning.hint.as_deref().unwrap_or_default())));
+            self.add_note(one_line(&format!(
+                "{}. {}",
+                warning.message,
+                warning.hint.as_deref().unwrap_or_default()
+            )));
         }
         let mut names = Vec::new();
         if policy.restricts_devices() {
-            names = self.services.devices.aliases(&self.device, &|name| policy.restricts_device(name)).await?;
+            names = self
+                .services
+                .devices
+                .aliases(&self.device, &|name| policy.restricts_device(name))
+                .await?;
         }
         *locked(&self.aliases) = Aliases { found_for: Some(policy), names };
         Ok(())
@@ -195,13 +204,22 @@ impl RunningTask {
     }
 
     /// Such a request about a window of `app` on this screen.
-    pub(crate) fn request_on(&self, snapshot: &Snapshot, capability: Capability, app: &str) -> Request {
+    pub(crate) fn request_on(
+        &self,
+        snapshot: &Snapshot,
+        capability: Capability,
+        app: &str,
+    ) -> Request {
         let is_in_front = app == snapshot.app();
         let activity = if is_in_front { snapshot.activity() } else { "" };
         let is_reached = snapshot.from_settings && is_in_front;
         Request {
             activity: activity.into(),
-            settings_page: if is_reached { SettingsPage::Reached } else { SettingsPage::of(app, activity) },
+            settings_page: if is_reached {
+                SettingsPage::Reached
+            } else {
+                SettingsPage::of(app, activity)
+            },
             ..self.request(capability, app)
         }
     }

@@ -16,7 +16,8 @@ const HOW_TO_ADD: &str = "The operator can run: thenar apk add FILE, \
                           or list a folder under apps.build_folders in config.toml.";
 
 fn read_file(name: &str, path: &Path) -> Result<(Apk, Vec<u8>)> {
-    let unreadable = |cause: std::io::Error| Error::invalid(format!("{name} cannot be read: {cause}"));
+    let unreadable =
+        |cause: std::io::Error| Error::invalid(format!("{name} cannot be read: {cause}"));
     let metadata = path.metadata().map_err(unreadable)?;
     if !metadata.is_file() || metadata.len() > MAX_BYTES {
         let message = format!("{name} is not a file of at most {} MiB", MAX_BYTES >> 20);
@@ -62,7 +63,11 @@ pub struct Apks {
 
 impl Apks {
     pub(crate) fn new(home: &Path, config: &Config, audit: AuditLog) -> Self {
-        Self { own_folder: home.join("apks"), build_folders: config.apps.build_folders.clone(), audit }
+        Self {
+            own_folder: home.join("apks"),
+            build_folders: config.apps.build_folders.clone(),
+            audit,
+        }
     }
 
     fn folders(&self) -> impl Iterator<Item = &PathBuf> {
@@ -91,8 +96,11 @@ impl Apks {
             && let Ok((other, _)) = read_file(&name, &copy)
             && other.app != apk.app
         {
-            return Err(Error::new(code::CONFLICT, format!("apks/{name} is another app, {}", other.app))
-                .hint("Rename the file, or add --replace."));
+            return Err(Error::new(
+                code::CONFLICT,
+                format!("apks/{name} is another app, {}", other.app),
+            )
+            .hint("Rename the file, or add --replace."));
         }
         write_private(&copy, &content)?;
         let detail = json!({"name": name, "app": apk.app, "sha256": apk.sha256});
@@ -103,7 +111,10 @@ impl Apks {
     /// Deletes a file in `apks/`, never one in a build folder. Only the operator may call this.
     pub fn remove(&self, name: &str, caller: &str) -> Result<()> {
         let Some(path) = apk_inside(&self.own_folder, Path::new(name)) else {
-            return Err(Error::new(code::NOT_FOUND, format!("{} is not in apks/", quote(&one_line(name)))));
+            return Err(Error::new(
+                code::NOT_FOUND,
+                format!("{} is not in apks/", quote(&one_line(name))),
+            ));
         };
         std::fs::remove_file(&path).map_err(|cause| Error::storage(path.display(), cause))?;
         self.audit.append(&Actor::operator(caller), "apk_remove", json!({"name": name}))
@@ -112,7 +123,9 @@ impl Apks {
     /// It does not say whether some other path exists.
     fn hint_for_missing(&self, path: &Path) -> String {
         match self.names().into_iter().find(|known| path.file_name() == Some(known.as_ref())) {
-            Some(known) => format!("For the one in the operator's folders, say {}.", quote(&one_line(&known))),
+            Some(known) => {
+                format!("For the one in the operator's folders, say {}.", quote(&one_line(&known)))
+            }
             None => HOW_TO_ADD.into(),
         }
     }
@@ -122,7 +135,8 @@ impl ApkSource for Apks {
     fn read(&self, name: &str) -> Result<(Apk, Vec<u8>)> {
         let path = Path::new(name);
         let shown = quote(&shorten(&one_line(name), 120));
-        let within = |folder: &PathBuf| apk_inside(folder, path.strip_prefix(folder).unwrap_or(path));
+        let within =
+            |folder: &PathBuf| apk_inside(folder, path.strip_prefix(folder).unwrap_or(path));
         let mut found: Vec<PathBuf> = self.folders().filter_map(within).collect();
         found.dedup();
         match found.as_slice() {

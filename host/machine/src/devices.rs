@@ -121,8 +121,12 @@ impl Devices {
     /// With no name, the server that the environment means.
     fn server(&self, name: Option<&str>) -> Result<NamedServer> {
         match name.and_then(|name| self.config.adb_servers.get_key_value(name)) {
-            Some((name, address)) => Ok(NamedServer { prefix: format!("{name}/"), server: AdbServer::at(address)? }),
-            None => Ok(NamedServer { prefix: String::new(), server: AdbServer::from_environment()? }),
+            Some((name, address)) => {
+                Ok(NamedServer { prefix: format!("{name}/"), server: AdbServer::at(address)? })
+            }
+            None => {
+                Ok(NamedServer { prefix: String::new(), server: AdbServer::from_environment()? })
+            }
         }
     }
 
@@ -132,7 +136,9 @@ impl Devices {
 
     /// The phones of every adb server, and why any server could not be asked.
     async fn attached(&self) -> (Vec<DeviceInfo>, Vec<Error>) {
-        let names = [None].into_iter().chain(self.config.adb_servers.keys().map(|name| Some(name.as_str())));
+        let names = [None]
+            .into_iter()
+            .chain(self.config.adb_servers.keys().map(|name| Some(name.as_str())));
         let listings: Vec<_> = names.map(async |name| self.server(name)?.devices().await).collect();
         let mut devices = Vec::new();
         let mut problems = Vec::new();
@@ -182,12 +188,12 @@ impl Devices {
     fn phone_of(&self, emulator: &Emulator) -> Result<Arc<AndroidPhone>> {
         let id = &emulator.id;
         match self.registry.address(emulator)? {
-            Address::File(file) => {
-                self.phone_at(id, id, || Ok(Arc::new(VirtualPhone::kept_in(Profile::default(), file).named(id))))
-            }
-            Address::Ports(ports) => {
-                self.phone_at(&format!("{id} {ports:?}"), id, || Ok(ports.server()?.transport(&ports.serial())))
-            }
+            Address::File(file) => self.phone_at(id, id, || {
+                Ok(Arc::new(VirtualPhone::kept_in(Profile::default(), file).named(id)))
+            }),
+            Address::Ports(ports) => self.phone_at(&format!("{id} {ports:?}"), id, || {
+                Ok(ports.server()?.transport(&ports.serial()))
+            }),
         }
     }
 
@@ -197,7 +203,10 @@ impl Devices {
             let phone = self.phone_of(&stored)?;
             // The same boot id is the same phone that was proven before.
             if stored.template == VIRTUAL
-                || phone.identity().await.is_ok_and(|now| now.boot_id.is_some() && now.boot_id == stored.boot_id)
+                || phone
+                    .identity()
+                    .await
+                    .is_ok_and(|now| now.boot_id.is_some() && now.boot_id == stored.boot_id)
             {
                 return Ok(phone);
             }
@@ -214,7 +223,9 @@ impl Devices {
         let named = self.server_of(name)?;
         let phones = match named.devices().await {
             Ok(phones) => phones,
-            Err(_) if !nearest(name, &[VIRTUAL]).is_empty() => return Err(unknown_device(name, &[])),
+            Err(_) if !nearest(name, &[VIRTUAL]).is_empty() => {
+                return Err(unknown_device(name, &[]));
+            }
             Err(problem) => {
                 let message = format!("the device {name} cannot be reached: {}", problem.message);
                 return Err(Error { message, ..problem });
@@ -226,8 +237,13 @@ impl Devices {
         if let Some(problem) = &listed.problem {
             return Err(problem.clone());
         }
-        let phone = self.phone_at(name, name, || Ok(named.server.transport(&name[named.prefix.len()..])))?;
-        self.remember_name(&Device { name: name.into(), identity: phone.identity().await?, phone: phone.clone() });
+        let phone =
+            self.phone_at(name, name, || Ok(named.server.transport(&name[named.prefix.len()..])))?;
+        self.remember_name(&Device {
+            name: name.into(),
+            identity: phone.identity().await?,
+            phone: phone.clone(),
+        });
         Ok(phone)
     }
 
@@ -236,7 +252,9 @@ impl Devices {
             return Ok(phone.clone());
         }
         match DeviceKind::of(name) {
-            DeviceKind::Virtual => self.phone_at(name, name, || Ok(Arc::new(self.virtual_phone(Profile::default())))),
+            DeviceKind::Virtual => {
+                self.phone_at(name, name, || Ok(Arc::new(self.virtual_phone(Profile::default()))))
+            }
             DeviceKind::VirtualFrom(source) => {
                 self.phone_at(name, name, || match Profile::instead_of(Path::new(source)) {
                     Some(profile) => Ok(Arc::new(self.virtual_phone(profile))),
@@ -292,7 +310,11 @@ impl DeviceDirectory for Devices {
         (self.mark_takeovers(devices), problems)
     }
 
-    async fn aliases(&self, device: &Device, wanted: &(dyn for<'a> Fn(&'a str) -> bool + Sync)) -> Result<Vec<String>> {
+    async fn aliases(
+        &self,
+        device: &Device,
+        wanted: &(dyn for<'a> Fn(&'a str) -> bool + Sync),
+    ) -> Result<Vec<String>> {
         let mut aliases = self.remembered_names(device)?;
         // Over USB, adb names a phone by its serial number.
         if !device.identity.emulator {
@@ -302,16 +324,19 @@ impl DeviceDirectory for Devices {
         let mut candidates = Vec::new();
         match DeviceKind::of(&device.name) {
             DeviceKind::Virtual | DeviceKind::VirtualFrom(_) => {
-                candidates.extend([VIRTUAL.into(), format!("{VIRTUAL}:{}", Profile::default().name)]);
+                candidates
+                    .extend([VIRTUAL.into(), format!("{VIRTUAL}:{}", Profile::default().name)]);
             }
             DeviceKind::Attached if !is_own => {
                 let listed = self.attached().await.0.into_iter().chain(self.registry.devices());
-                candidates.extend(listed.filter(|other| other.state == "device").map(|other| other.id));
+                candidates
+                    .extend(listed.filter(|other| other.state == "device").map(|other| other.id));
             }
             DeviceKind::Attached | DeviceKind::Emulator => {}
         }
         for name in candidates {
-            if wanted(&name) && !aliases.contains(&name) && self.is_same_phone(device, &name).await {
+            if wanted(&name) && !aliases.contains(&name) && self.is_same_phone(device, &name).await
+            {
                 aliases.insert(name);
             }
         }
@@ -325,7 +350,9 @@ impl VideoSources for Devices {
             DeviceKind::Virtual | DeviceKind::VirtualFrom(_) => Ok(None),
             DeviceKind::Emulator => match self.registry.address(&self.registry.get(device)?)? {
                 Address::File(_) => Ok(None),
-                Address::Ports(ports) => Ok(Some(AdbRoute { server: ports.server()?, serial: ports.serial() })),
+                Address::Ports(ports) => {
+                    Ok(Some(AdbRoute { server: ports.server()?, serial: ports.serial() }))
+                }
             },
             DeviceKind::Attached => {
                 let NamedServer { prefix, server } = self.server_of(device)?;

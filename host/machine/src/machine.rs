@@ -79,7 +79,8 @@ impl Machine {
     /// For stopping things, which a mistake in `config.toml` must not prevent. With such a mistake
     /// no task starts.
     pub fn open_to_stop(home: &Path, parts: Parts) -> Result<Arc<Self>> {
-        let config = read_config(home).unwrap_or_else(|problem| ConfigFile::fallback(home, problem));
+        let config =
+            read_config(home).unwrap_or_else(|problem| ConfigFile::fallback(home, problem));
         Self::with_config(home, config, parts)
     }
 
@@ -93,11 +94,17 @@ impl Machine {
         // The folder may be read-only or full, and the next process tries again.
         let _ = store.passwords.forget_expired();
         let policy = Arc::new(PolicyFile::in_folder(home));
-        let registry = Arc::new(Registry::new(home.into(), config.clone(), store.emulators.clone()));
+        let registry =
+            Arc::new(Registry::new(home.into(), config.clone(), store.emulators.clone()));
         let devices = Arc::new(Devices::new(&store, config.clone(), registry.clone()));
         let secrets = Arc::new(Secrets::new(home.into(), store.secrets.clone()));
         let apks = Arc::new(Apks::new(home, &config, store.audit.clone()));
-        let videos = Arc::new(Videos::new(home.into(), config.clone(), store.videos.clone(), parts.program.clone()));
+        let videos = Arc::new(Videos::new(
+            home.into(),
+            config.clone(),
+            store.videos.clone(),
+            parts.program.clone(),
+        ));
         let takeovers = Takeovers::new(home, store.takeovers.clone());
         let limits = LeaseLimits {
             wait: Duration::from_secs(config.busy_seconds.into()),

@@ -53,18 +53,30 @@ fn read(artifacts: &ArtifactStore, artifact: &Artifact) -> Result<Metrics> {
 
 impl MetricChange {
     fn new(metric: &str, before: Option<f64>, after: Option<f64>, threshold: f64) -> Self {
-        let change = before.zip(after).map(|(before, after)| ((after - before) * 100.0).round() / 100.0);
+        let change =
+            before.zip(after).map(|(before, after)| ((after - before) * 100.0).round() / 100.0);
         let direction = match change {
             None => "unknown",
             Some(change) if change.abs() <= threshold => "stable",
             Some(change) if change > 0.0 => "up",
             Some(_) => "down",
         };
-        Self { metric: metric.into(), before, after, change, threshold, direction: direction.into() }
+        Self {
+            metric: metric.into(),
+            before,
+            after,
+            change,
+            threshold,
+            direction: direction.into(),
+        }
     }
 }
 
-pub fn compare(artifacts: &ArtifactStore, before: &Artifact, after: &Artifact) -> Result<Comparison> {
+pub fn compare(
+    artifacts: &ArtifactStore,
+    before: &Artifact,
+    after: &Artifact,
+) -> Result<Comparison> {
     let before = read(artifacts, before)?;
     let after = read(artifacts, after)?;
     if before.device != after.device {

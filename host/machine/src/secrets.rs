@@ -22,13 +22,17 @@ fn unavailable(name: &str, why: &str) -> Error {
 fn check_length(name: &str, value: &str) -> Result<()> {
     let length = value.chars().filter(|c| !c.is_whitespace() && *c != '-').count();
     if !(MIN_CHARS..=MAX_CHARS).contains(&length) {
-        return Err(unavailable(name, &format!("must be {MIN_CHARS} to {MAX_CHARS} characters long")));
+        return Err(unavailable(
+            name,
+            &format!("must be {MIN_CHARS} to {MAX_CHARS} characters long"),
+        ));
     }
     Ok(())
 }
 
 fn is_name(name: &str) -> bool {
-    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+    (1..=64).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
 }
 
 pub struct Secrets {
@@ -70,7 +74,9 @@ impl Secrets {
         }
         if !apps::is_id(&secret.app) {
             let app = quote(&secret.app);
-            return Err(Error::invalid(format!("{app} is not a package id such as com.example.app")));
+            return Err(Error::invalid(format!(
+                "{app} is not a package id such as com.example.app"
+            )));
         }
         if let Some(value) = value {
             check_length(&secret.name, &value)?;
@@ -89,7 +95,12 @@ impl Secrets {
     pub async fn remove(&self, name: &str, caller: &str) -> Result<()> {
         let secrets = self.records.list()?;
         let Some(secret) = secrets.iter().find(|secret| secret.name == name) else {
-            return Err(Error::unknown(code::NOT_FOUND, "secret", name, secrets.iter().map(|secret| &secret.name)));
+            return Err(Error::unknown(
+                code::NOT_FOUND,
+                "secret",
+                name,
+                secrets.iter().map(|secret| &secret.name),
+            ));
         };
         if secret.variable.is_none() {
             let delete = |entry: keyring::Entry| match entry.delete_credential() {
@@ -111,7 +122,8 @@ impl SecretValues for Secrets {
         let value = match &secret.variable {
             Some(variable) => std::env::var(variable).map_err(|_| {
                 let why = format!("is in the variable {variable}, which is not set");
-                unavailable(&secret.name, &why).hint("Set it in the environment that thenar runs in.")
+                unavailable(&secret.name, &why)
+                    .hint("Set it in the environment that thenar runs in.")
             })?,
             None => self.in_keyring(&secret.name, |entry| entry.get_password()).await?,
         };

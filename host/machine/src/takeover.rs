@@ -16,7 +16,11 @@ pub struct Release {
 async fn stop_recordings(services: &Services, device: &Device) -> Result<()> {
     for video in services.store.videos.live()? {
         let is_of_phone = video.device == device.name
-            || services.devices.find(Some(&video.device)).await.is_ok_and(|recorded| recorded.key() == device.key());
+            || services
+                .devices
+                .find(Some(&video.device))
+                .await
+                .is_ok_and(|recorded| recorded.key() == device.key());
         if is_of_phone {
             services.videos.stop(&video.id).await?;
         }
@@ -25,7 +29,11 @@ async fn stop_recordings(services: &Services, device: &Device) -> Result<()> {
 }
 
 /// Ends once no agent reads, records or acts on the phone.
-pub async fn take_over(services: &Services, device: Option<&str>, caller: &str) -> Result<Takeover> {
+pub async fn take_over(
+    services: &Services,
+    device: Option<&str>,
+    caller: &str,
+) -> Result<Takeover> {
     let device = services.devices.find(device).await?;
     let takeover = services.store.takeovers.begin(&device.name, &device.key(), caller)?;
     stop_recordings(services, &device).await?;
@@ -44,7 +52,9 @@ pub async fn release(services: &Services, device: Option<&str>, caller: &str) ->
     };
     let (device, phone) = match (services.devices.find(named).await, named) {
         (Ok(device), _) => (device.name.clone(), device.key()),
-        (Err(_), Some(name)) if taken.iter().any(|takeover| takeover.device == name) => (name.into(), String::new()),
+        (Err(_), Some(name)) if taken.iter().any(|takeover| takeover.device == name) => {
+            (name.into(), String::new())
+        }
         (Err(error), _) => return Err(error),
     };
     let released = services.store.takeovers.end(&device, &phone, caller)?;

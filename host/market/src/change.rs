@@ -50,7 +50,9 @@ fn wording(skill: &Skill) -> Vec<String> {
         ("postconditions", Value::from(skill.postconditions.clone())),
     ];
     for (place, value) in parts {
-        visit_strings(place, &value, &mut |place, text| lines.push(format!("{place} {}", quote(&one_line(text)))));
+        visit_strings(place, &value, &mut |place, text| {
+            lines.push(format!("{place} {}", quote(&one_line(text))))
+        });
     }
     lines
 }
@@ -63,9 +65,13 @@ fn missing<'a>(these: &'a [String], from: &[String]) -> Vec<&'a String> {
 fn of_skill(old: &Skill, new: &Skill, changes: &mut Vec<Change>) {
     let name = &new.name;
     let may = |skill: &Skill| -> Vec<String> {
-        let capabilities = skill.capabilities.iter().map(|capability| capability.meaning().to_owned());
+        let capabilities =
+            skill.capabilities.iter().map(|capability| capability.meaning().to_owned());
         let calls = skill.calls.iter().map(|name| format!("call {name}"));
-        capabilities.chain(calls).chain(skill.secrets.iter().map(|name| format!("type the secret {name}"))).collect()
+        capabilities
+            .chain(calls)
+            .chain(skill.secrets.iter().map(|name| format!("type the secret {name}")))
+            .collect()
     };
     let old_powers = may(old);
     let new_powers = may(new);
@@ -111,10 +117,14 @@ pub(crate) fn between(old: &Manifest, new: &Manifest) -> Vec<Change> {
             None => changes.push(Change::widening(format!("{} is a new skill", skill.name))),
         }
     }
-    let gone = old.skills.iter().filter(|skill| new.skills.iter().all(|other| other.name != skill.name));
+    let gone =
+        old.skills.iter().filter(|skill| new.skills.iter().all(|other| other.name != skill.name));
     changes.extend(gone.map(|skill| Change::not_widening(format!("{} is gone", skill.name))));
     if old.package.description != new.package.description {
-        let what = format!("the package is now described as {}", quote(&one_line(&new.package.description)));
+        let what = format!(
+            "the package is now described as {}",
+            quote(&one_line(&new.package.description))
+        );
         changes.push(Change::not_widening(what));
     }
     changes.sort_by_key(|change| !change.wider);
@@ -143,7 +153,11 @@ mod tests {
             ("apps=['com.a.?']", "apps=['com.a.?']", false),
             ("apps=['com.android.*']", "apps=['com.android.settings']", true),
             ("apps=['@settings']", "apps=['com.android.settings']", false),
-            ("apps=['*']\ncapabilities=['tap', 'text']", "apps=['*']\ncapabilities=['text']", false),
+            (
+                "apps=['*']\ncapabilities=['tap', 'text']",
+                "apps=['*']\ncapabilities=['text']",
+                false,
+            ),
             ("apps=['*']\ncapabilities=['tap']", "apps=['*']\ncapabilities=['text']", true),
             (typing, &format!("{typing}\nsecrets=['pin']"), true),
             (calling, &calling.replace("'ui.tap'", "'ui.tap', 'ui.type'"), true),
@@ -152,7 +166,11 @@ mod tests {
             ("", "[[skill]]\nname='a.c'\ndescription='x'", true),
         ] {
             let changes = between(&manifest(old), &manifest(new));
-            assert_eq!(changes.iter().any(|change| change.wider), wider, "{old} to {new}: {changes:?}");
+            assert_eq!(
+                changes.iter().any(|change| change.wider),
+                wider,
+                "{old} to {new}: {changes:?}"
+            );
         }
     }
 }

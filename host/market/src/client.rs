@@ -33,7 +33,9 @@ impl std::str::FromStr for Wanted {
 
     fn from_str(text: &str) -> Result<Self> {
         match text.split_once('@') {
-            Some((name, version)) => Ok(Self { name: name.into(), version: Some(index::version(version)?) }),
+            Some((name, version)) => {
+                Ok(Self { name: name.into(), version: Some(index::version(version)?) })
+            }
             None => Ok(Self { name: text.into(), version: None }),
         }
     }
@@ -54,16 +56,21 @@ impl FetchedIndex {
         let signature = place.read("index.json.sig", MAX_SIGNATURE).await?;
         let (index, signer) = Index::read(called, &bytes, &signature)?;
         if key.is_some_and(|key| key != signer && key != fingerprint(&signer)) {
-            let message =
-                format!("the index of {called} is signed by {}, not by the market's key", fingerprint(&signer));
+            let message = format!(
+                "the index of {called} is signed by {}, not by the market's key",
+                fingerprint(&signer)
+            );
             let hint = "Ask its keeper which key is right. \
                         To change a market's key, remove it and add it again.";
             return Err(Error::new(code::WRONG_KEY, message).hint(hint));
         }
         let expires_at = index.expires_at.to_string();
         if index.expires_at < Timestamp::now() {
-            return Err(Error::new(code::INDEX_STALE, format!("the index of {called} expired at {expires_at}"))
-                .hint("It could be hiding a revocation. Its keeper can run: thenar market renew"));
+            return Err(Error::new(
+                code::INDEX_STALE,
+                format!("the index of {called} expired at {expires_at}"),
+            )
+            .hint("It could be hiding a revocation. Its keeper can run: thenar market renew"));
         }
         let market = Market {
             name: name.unwrap_or(&index.name).into(),
@@ -87,10 +94,18 @@ pub struct Client<'a> {
 
 impl Client<'_> {
     pub(crate) fn save_index(&self, FetchedIndex { market, index }: &FetchedIndex) -> Result<()> {
-        let keys = index.publishers.iter().flat_map(|(name, keys)| keys.iter().map(move |key| (&**name, &**key)));
-        let offered: BTreeSet<_> =
-            index.by_name().into_values().filter_map(newest).map(|one| (&one.name, &one.version)).collect();
-        let versions: Vec<String> = index.packages.iter().map(|one| one.version.to_string()).collect();
+        let keys = index
+            .publishers
+            .iter()
+            .flat_map(|(name, keys)| keys.iter().map(move |key| (&**name, &**key)));
+        let offered: BTreeSet<_> = index
+            .by_name()
+            .into_values()
+            .filter_map(newest)
+            .map(|one| (&one.name, &one.version))
+            .collect();
+        let versions: Vec<String> =
+            index.packages.iter().map(|one| one.version.to_string()).collect();
         let listed = index.packages.iter().zip(&versions).map(|(one, version)| ListedVersion {
             name: &one.name,
             version,
@@ -116,7 +131,12 @@ impl Client<'_> {
         let all = self.engine.services.store.markets.list()?;
         let Some(name) = name else { return Ok(all) };
         if all.iter().all(|market| market.name != name) {
-            return Err(Error::unknown(code::NOT_FOUND, "market", name, all.iter().map(|market| &market.name)));
+            return Err(Error::unknown(
+                code::NOT_FOUND,
+                "market",
+                name,
+                all.iter().map(|market| &market.name),
+            ));
         }
         Ok(all.into_iter().filter(|market| market.name == name).collect())
     }
@@ -142,23 +162,26 @@ impl Client<'_> {
     }
 
     pub(crate) async fn fetch_again(&self, known: &Market) -> Result<FetchedIndex> {
-        let fetched = FetchedIndex::fetch(Some(&known.name), &known.source, Some(&known.key)).await?;
+        let fetched =
+            FetchedIndex::fetch(Some(&known.name), &known.source, Some(&known.key)).await?;
         let name = &known.name;
         let now = &fetched.market;
         if now.digest == known.digest {
             return Ok(fetched);
         }
         if now.title != known.title {
-            return Err(Error::new(code::TAMPERED, format!("{name} now serves the index of {}", now.title)));
+            return Err(Error::new(
+                code::TAMPERED,
+                format!("{name} now serves the index of {}", now.title),
+            ));
         }
         if now.serial <= known.serial {
             let message = format!(
                 "the index of {name} is a replay: it is number {}, and number {} has been seen",
                 now.serial, known.serial
             );
-            return Err(
-                Error::new(code::INDEX_STALE, message).hint("It could be hiding a revocation. The last one is kept.")
-            );
+            return Err(Error::new(code::INDEX_STALE, message)
+                .hint("It could be hiding a revocation. The last one is kept."));
         }
         let before = self.engine.services.store.markets.listed_digests(name)?;
         for one in &fetched.index.packages {
@@ -175,12 +198,19 @@ impl Client<'_> {
     }
 
     pub async fn refresh(&self, known: &Market) -> Result<Market> {
-        let fetched = self.fetch_again(known).await.map_err(|error| error.detail("market", known.name.as_str()))?;
+        let fetched = self
+            .fetch_again(known)
+            .await
+            .map_err(|error| error.detail("market", known.name.as_str()))?;
         Ok(fetched.market)
     }
 
     pub fn search(&self, query: &str, limit: u32) -> Result<Vec<(String, Listing)>> {
-        self.engine.services.store.markets.search(&fold(query).split_whitespace().take(32).collect::<Vec<_>>(), limit)
+        self.engine
+            .services
+            .store
+            .markets
+            .search(&fold(query).split_whitespace().take(32).collect::<Vec<_>>(), limit)
     }
 
     /// The market that lists a package, and the versions there, newest first.
@@ -198,13 +228,20 @@ impl Client<'_> {
         markets.retain(|market| listed.iter().any(|(lister, _)| *lister == market.name));
         if markets.len() > 1 {
             let names: Vec<&str> = markets.iter().map(|market| market.name.as_str()).collect();
-            return Err(Error::invalid(format!("several markets list {name}: {}", names.join(", ")))
-                .hint("Choose with --market."));
+            return Err(Error::invalid(format!(
+                "several markets list {name}: {}",
+                names.join(", ")
+            ))
+            .hint("Choose with --market."));
         }
-        let market =
-            markets.pop().ok_or_else(|| Error::new(code::NOT_FOUND, format!("no market lists {name}")).hint(hint))?;
-        let mut versions: Vec<Listing> =
-            listed.into_iter().filter(|(lister, _)| *lister == market.name).map(|(_, listing)| listing).collect();
+        let market = markets.pop().ok_or_else(|| {
+            Error::new(code::NOT_FOUND, format!("no market lists {name}")).hint(hint)
+        })?;
+        let mut versions: Vec<Listing> = listed
+            .into_iter()
+            .filter(|(lister, _)| *lister == market.name)
+            .map(|(_, listing)| listing)
+            .collect();
         versions.sort_by(|one, other| other.version.cmp(&one.version));
         Ok((market, versions))
     }
@@ -215,13 +252,22 @@ impl Client<'_> {
         let found = newest(versions.iter().filter(|one| wanted.accepts(&one.version)));
         let found = found.cloned().ok_or_else(|| {
             let given = wanted.version.as_ref().map(ToString::to_string).unwrap_or_default();
-            Error::unknown(code::NOT_FOUND, "version", &given, versions.iter().map(|one| one.version.to_string()))
+            Error::unknown(
+                code::NOT_FOUND,
+                "version",
+                &given,
+                versions.iter().map(|one| one.version.to_string()),
+            )
         })?;
         Ok((market, found))
     }
 
     /// Refreshes first. A market that fails only matters if the package is, or could be, in it.
-    pub async fn find_fresh(&self, wanted: &Wanted, market: Option<&str>) -> Result<(Market, Listing)> {
+    pub async fn find_fresh(
+        &self,
+        wanted: &Wanted,
+        market: Option<&str>,
+    ) -> Result<(Market, Listing)> {
         let mut failures = Vec::new();
         for known in self.markets(market)? {
             if let Err(error) = self.refresh(&known).await {
@@ -277,7 +323,8 @@ pub(crate) async fn download(market: &Market, listing: &Listing) -> Result<Vec<u
         None => Source::open(&market.source).await?.read(&listing.path(), listing.size).await?,
     };
     if bytes.len() < listing.size {
-        let message = format!("the download of {name} ended after {} of {} bytes", bytes.len(), listing.size);
+        let message =
+            format!("the download of {name} ended after {} of {} bytes", bytes.len(), listing.size);
         return Err(Error::new(code::DOWNLOAD_FAILED, message));
     }
     if sha256(&bytes) != listing.digest {

@@ -11,9 +11,9 @@ pub(crate) const MAX_SIGNATURE: usize = 16 << 10;
 /// Reads one byte more than `limit` at most, so that the caller can tell a file that is too large.
 pub(crate) fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Error::new(code::NOT_FOUND, format!("{} cannot be read: {cause}", path.display())))?;
+    File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)).map_err(
+        |cause| Error::new(code::NOT_FOUND, format!("{} cannot be read: {cause}", path.display())),
+    )?;
     Ok(bytes)
 }
 
@@ -34,14 +34,16 @@ pub fn read_package(path: &Path) -> Result<(Vec<u8>, Option<String>)> {
 
 /// Writes every file in full before it replaces any.
 pub(crate) fn write(files: &[(&Path, &[u8])]) -> Result<()> {
-    let failed = |path: &Path, cause| Error::storage(format!("{} cannot be written", path.display()), cause);
+    let failed =
+        |path: &Path, cause| Error::storage(format!("{} cannot be written", path.display()), cause);
     for (path, bytes) in files {
         std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
             .and_then(|()| std::fs::write(path.with_added_extension("partial"), bytes))
             .map_err(|cause| failed(path, cause))?;
     }
     for (path, _) in files {
-        std::fs::rename(path.with_added_extension("partial"), path).map_err(|cause| failed(path, cause))?;
+        std::fs::rename(path.with_added_extension("partial"), path)
+            .map_err(|cause| failed(path, cause))?;
     }
     Ok(())
 }

@@ -55,7 +55,10 @@ impl Permissions {
 
     /// Each kind of permission that the skill has, with a heading for it.
     pub fn lines(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let apps = self.apps.iter().map(|app| if app.chars().all(|c| "*.".contains(c)) { "EVERY APP" } else { app });
+        let apps = self
+            .apps
+            .iter()
+            .map(|app| if app.chars().all(|c| "*.".contains(c)) { "EVERY APP" } else { app });
         [
             ("may", self.may.join(", ")),
             ("in", apps.collect::<Vec<_>>().join(", ")),
@@ -89,12 +92,16 @@ pub struct Listing {
 }
 
 pub fn version(text: &str) -> Result<Version> {
-    text.parse().map_err(|cause| Error::invalid(format!("{} is not a version like 1.0.0: {cause}", quote(text))))
+    text.parse().map_err(|cause| {
+        Error::invalid(format!("{} is not a version like 1.0.0: {cause}", quote(text)))
+    })
 }
 
 /// The one to offer: not revoked, and a pre-release only if there is nothing else.
 pub fn newest<'a>(versions: impl IntoIterator<Item = &'a Listing>) -> Option<&'a Listing> {
-    versions.into_iter().max_by_key(|one| (one.revoked.is_none(), one.version.pre.is_empty(), &one.version))
+    versions
+        .into_iter()
+        .max_by_key(|one| (one.revoked.is_none(), one.version.pre.is_empty(), &one.version))
 }
 
 pub(crate) fn check_name(name: &str) -> Result<()> {
@@ -144,9 +151,13 @@ impl Listing {
     fn check(&self) -> Result<()> {
         let name = self.name.clone();
         let version = self.version.to_string();
-        About { name, version, description: String::new(), license: None, repository: None }.check()?;
+        About { name, version, description: String::new(), license: None, repository: None }
+            .check()?;
         if self.publisher() == crate::LOCAL || self.size > MAX_BYTES {
-            return Err(Error::invalid(format!("{} is local, or too large to be a package", self.name)));
+            return Err(Error::invalid(format!(
+                "{} is local, or too large to be a package",
+                self.name
+            )));
         }
         Ok(())
     }
@@ -160,22 +171,35 @@ impl Index {
             format: u32,
         }
         let name = format!("the index of {market}");
-        let invalid =
-            |why: &str| Error::new(code::INVALID_CONFIG, format!("{name} cannot be used: {}", shorten(why, 300)));
+        let invalid = |why: &str| {
+            Error::new(
+                code::INVALID_CONFIG,
+                format!("{name} cannot be used: {}", shorten(why, 300)),
+            )
+        };
         if bytes.len() > MAX_INDEX {
             return Err(invalid(&format!("it is larger than {} MiB", MAX_INDEX >> 20)));
         }
-        let key = signature::signer(&name, signature::MARKET, bytes, &String::from_utf8_lossy(signature))?;
+        let key = signature::signer(
+            &name,
+            signature::MARKET,
+            bytes,
+            &String::from_utf8_lossy(signature),
+        )?;
         if serde_json::from_slice::<Head>(bytes).is_ok_and(|head| head.format != FORMAT) {
             return Err(invalid("its format is newer than this thenar").hint("Update thenar."));
         }
-        let index: Self = serde_json::from_slice(bytes).map_err(|cause| invalid(&cause.to_string()))?;
+        let index: Self =
+            serde_json::from_slice(bytes).map_err(|cause| invalid(&cause.to_string()))?;
         check_name(&index.name).map_err(|cause| invalid(&cause.message))?;
         let mut seen = HashSet::new();
         for listing in &index.packages {
             listing.check().map_err(|cause| invalid(&cause.message))?;
             if !seen.insert((&listing.name, &listing.version)) {
-                return Err(invalid(&format!("it lists {} {} twice", listing.name, listing.version)));
+                return Err(invalid(&format!(
+                    "it lists {} {} twice",
+                    listing.name, listing.version
+                )));
             }
         }
         Ok((index, key))

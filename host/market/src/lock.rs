@@ -42,7 +42,10 @@ struct Locked {
 impl Locked {
     fn copy_path(&self, lock: &Path) -> Result<PathBuf> {
         if self.digest.len() != 64 || !self.digest.chars().all(|c| c.is_ascii_hexdigit()) {
-            return Err(Error::new(code::INVALID_CONFIG, format!("the digest of {} is not a SHA-256", self.name)));
+            return Err(Error::new(
+                code::INVALID_CONFIG,
+                format!("the digest of {} is not a SHA-256", self.name),
+            ));
         }
         Ok(lock.with_added_extension("d").join(format!("{}.wasm", self.digest)))
     }
@@ -77,12 +80,19 @@ impl Lock {
         for grant in store.packages.grants()? {
             let from = &grant.provenance;
             let listed = store.markets.listings::<Listing>(&grant.name)?;
-            let is_listed = listed.iter().any(|(market, one)| *market == from.market && one.digest == grant.digest);
-            let market =
-                markets.iter().find(|market| is_listed && market.name == from.market && is_remote(&market.source));
+            let is_listed = listed
+                .iter()
+                .any(|(market, one)| *market == from.market && one.digest == grant.digest);
+            let market = markets.iter().find(|market| {
+                is_listed && market.name == from.market && is_remote(&market.source)
+            });
             let version = Manifest::parse(&grant.name, grant.manifest.as_bytes())?.package.version;
-            let locked =
-                Locked { name: grant.name, version, digest: grant.digest, market: market.map(|one| one.name.clone()) };
+            let locked = Locked {
+                name: grant.name,
+                version,
+                digest: grant.digest,
+                market: market.map(|one| one.name.clone()),
+            };
             if market.is_none() {
                 let copy = locked.copy_path(path)?;
                 let bytes = files::read(&store.packages.path(&locked.digest), MAX_BYTES)?;
@@ -93,22 +103,34 @@ impl Lock {
             }
             package.push(locked);
         }
-        markets.retain(|market| package.iter().any(|locked| locked.market.as_ref() == Some(&market.name)));
-        let market = markets.into_iter().map(|one| LockedMarket { name: one.name, source: one.source, key: one.key });
+        markets.retain(|market| {
+            package.iter().any(|locked| locked.market.as_ref() == Some(&market.name))
+        });
+        let market = markets.into_iter().map(|one| LockedMarket {
+            name: one.name,
+            source: one.source,
+            key: one.key,
+        });
         let counts = LockCounts {
             packages: package.len(),
             copied: package.iter().filter(|locked| locked.market.is_none()).count(),
         };
         let file = LockFile { format: 1, market: market.collect(), package };
-        let text = toml::to_string(&file).map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))?;
+        let text = toml::to_string(&file)
+            .map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))?;
         files::write(&[(path, text.as_bytes())])?;
         Ok(counts)
     }
 
     pub async fn read(client: &Client<'_>, path: &Path) -> Result<Self> {
-        let invalid = |why: String| Error::new(code::INVALID_CONFIG, format!("{} {why}", path.display()));
-        let file: LockFile =
-            TomlFile::new(path.to_string_lossy(), code::INVALID_CONFIG, &files::read(path, 1 << 20)?).parse()?;
+        let invalid =
+            |why: String| Error::new(code::INVALID_CONFIG, format!("{} {why}", path.display()));
+        let file: LockFile = TomlFile::new(
+            path.to_string_lossy(),
+            code::INVALID_CONFIG,
+            &files::read(path, 1 << 20)?,
+        )
+        .parse()?;
         if file.format != 1 {
             return Err(invalid("has a format that is newer than this thenar".into()));
         }
@@ -130,21 +152,34 @@ impl Lock {
         for locked in &file.package {
             let name = format!("{} {}", locked.name, locked.version);
             let (bytes, origin) = if let Some(market) = &locked.market {
-                let fetched = known.iter().chain(&new_markets).find(|one| one.market.name == *market);
-                let fetched = fetched.ok_or_else(|| invalid(format!("has no [[market]] called {market}")))?;
+                let fetched =
+                    known.iter().chain(&new_markets).find(|one| one.market.name == *market);
+                let fetched =
+                    fetched.ok_or_else(|| invalid(format!("has no [[market]] called {market}")))?;
                 let listing = fetched.index.packages.iter().find(|one| one.digest == locked.digest);
                 let listing = listing.ok_or_else(|| {
-                    Error::new(code::NOT_FOUND, format!("{market} does not list the locked file of {name}"))
+                    Error::new(
+                        code::NOT_FOUND,
+                        format!("{market} does not list the locked file of {name}"),
+                    )
                 })?;
-                let keys = fetched.index.publishers.get(listing.publisher()).cloned().unwrap_or_default();
-                let origin = PackageOrigin { signature: Some(listing.signature.clone()), market: market.clone(), keys };
+                let keys =
+                    fetched.index.publishers.get(listing.publisher()).cloned().unwrap_or_default();
+                let origin = PackageOrigin {
+                    signature: Some(listing.signature.clone()),
+                    market: market.clone(),
+                    keys,
+                };
                 (download(&fetched.market, listing).await?, origin)
             } else {
                 let (bytes, signature) = files::read_package(&locked.copy_path(path)?)?;
                 (bytes, PackageOrigin { signature, ..PackageOrigin::default() })
             };
             if sha256(&bytes) != locked.digest {
-                return Err(Error::new(code::TAMPERED, format!("{name} is not the file that was locked")));
+                return Err(Error::new(
+                    code::TAMPERED,
+                    format!("{name} is not the file that was locked"),
+                ));
             }
             let offer = Offer::new(client.engine, &name, bytes, origin)?;
             offer.check_is(&locked.name, &locked.version)?;
@@ -156,7 +191,8 @@ impl Lock {
                 if other.manifest.package.name == about.name {
                     return Err(invalid(format!("has {} twice", about.name)));
                 }
-                let is_rival = other.manifest.package.publisher() == about.publisher() && other.provenance.key != *key;
+                let is_rival = other.manifest.package.publisher() == about.publisher()
+                    && other.provenance.key != *key;
                 if is_rival && offer.is_new_publisher && locked.market.is_none() {
                     return Err(Error::new(
                         code::WRONG_KEY,

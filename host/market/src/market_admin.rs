@@ -54,14 +54,18 @@ struct SignedIndex {
 
 fn read_settings_and_lock(folder: &Path) -> Result<(Settings, File)> {
     let path = folder.join(SETTINGS);
-    let bytes = files::read(&path, 1 << 20)
-        .map_err(|error| error.hint("Name the market's folder with --market, or make one: thenar market init DIR"))?;
+    let bytes = files::read(&path, 1 << 20).map_err(|error| {
+        error.hint("Name the market's folder with --market, or make one: thenar market init DIR")
+    })?;
     let file = TomlFile::new(path.to_string_lossy(), code::INVALID_CONFIG, &bytes);
     let settings: Settings = file.parse()?;
-    if let Some(check) = settings.refuse.iter().find(|check| !WARNINGS.contains(&check.get_ref().as_str())) {
-        return Err(
-            file.locate(check.span(), Error::unknown(code::INVALID_CONFIG, "warning", check.get_ref(), WARNINGS))
-        );
+    if let Some(check) =
+        settings.refuse.iter().find(|check| !WARNINGS.contains(&check.get_ref().as_str()))
+    {
+        return Err(file.locate(
+            check.span(),
+            Error::unknown(code::INVALID_CONFIG, "warning", check.get_ref(), WARNINGS),
+        ));
     }
     let lock = File::open(&path).and_then(|lock| lock.lock().map(|()| lock));
     Ok((settings, lock.map_err(|cause| Error::storage("the market cannot be locked", cause))?))
@@ -71,7 +75,10 @@ impl MarketAdmin {
     pub fn init(folder: &Path, name: &str, registry: Option<&str>, key: &Path) -> Result<Self> {
         index::check_name(name)?;
         if folder.join(index::FILE).exists() {
-            return Err(Error::new(code::CONFLICT, format!("{} is a market already", folder.display())));
+            return Err(Error::new(
+                code::CONFLICT,
+                format!("{} is a market already", folder.display()),
+            ));
         }
         // A key that cannot sign should leave no half-made market.
         signature::sign(key, MARKET, &[])?;
@@ -87,7 +94,10 @@ impl MarketAdmin {
             WARNINGS.join(", ")
         );
         if !folder.join(SETTINGS).exists() {
-            files::write(&[(&folder.join(SETTINGS), text.as_bytes()), (&folder.join(".gitattributes"), b"* -text\n")])?;
+            files::write(&[
+                (&folder.join(SETTINGS), text.as_bytes()),
+                (&folder.join(".gitattributes"), b"* -text\n"),
+            ])?;
         }
         let (settings, lock) = read_settings_and_lock(folder)?;
         let index = Index {
@@ -98,7 +108,8 @@ impl MarketAdmin {
             publishers: Default::default(),
             packages: Vec::new(),
         };
-        let mut admin = Self { folder: folder.into(), settings, index, key: String::new(), _lock: lock };
+        let mut admin =
+            Self { folder: folder.into(), settings, index, key: String::new(), _lock: lock };
         admin.renew(key)?;
         Ok(admin)
     }
@@ -109,8 +120,10 @@ impl MarketAdmin {
         let path = folder.join(index::FILE);
         let bytes = files::read(&path, MAX_INDEX)?;
         let signature = files::read(&signature_path(&path), MAX_SIGNATURE)?;
-        let (index, key) = Index::read(&folder.to_string_lossy(), &bytes, &signature)
-            .map_err(|error| error.hint("Put back the index.json and index.json.sig that thenar last wrote."))?;
+        let (index, key) =
+            Index::read(&folder.to_string_lossy(), &bytes, &signature).map_err(|error| {
+                error.hint("Put back the index.json and index.json.sig that thenar last wrote.")
+            })?;
         Ok(Self { folder: folder.into(), settings, index, key, _lock: lock })
     }
 
@@ -127,14 +140,20 @@ impl MarketAdmin {
     fn sign(&mut self, key: &Path) -> Result<SignedIndex> {
         let days = self.settings.days.map_or(30, |days| days.get());
         self.index.serial = self.index.serial.saturating_add(1);
-        self.index.expires_at = now_in_whole_seconds() + SignedDuration::from_hours(24 * i64::from(days));
+        self.index.expires_at =
+            now_in_whole_seconds() + SignedDuration::from_hours(24 * i64::from(days));
         let bytes = pretty_json(&self.index)?;
         let signed = signature::sign(key, MARKET, &bytes)?;
         let (_, signer) = Index::read(&self.index.name, &bytes, signed.as_bytes())?;
         if !self.key.is_empty() && signer != self.key {
-            let message =
-                format!("the index is signed by {}, and {} is another key", fingerprint(&self.key), key.display());
-            return Err(Error::new(code::WRONG_KEY, message).hint("Name the market's key with --key."));
+            let message = format!(
+                "the index is signed by {}, and {} is another key",
+                fingerprint(&self.key),
+                key.display()
+            );
+            return Err(
+                Error::new(code::WRONG_KEY, message).hint("Name the market's key with --key.")
+            );
         }
         self.key = signer;
         Ok(SignedIndex { bytes, signature: signed })
@@ -161,7 +180,9 @@ impl MarketAdmin {
         let auditor = Auditor {
             policy: Arc::new(policy),
             skills: listed
-                .flat_map(|one| one.skills.iter().map(|skill| (skill.name.clone(), one.name.clone())))
+                .flat_map(|one| {
+                    one.skills.iter().map(|skill| (skill.name.clone(), one.name.clone()))
+                })
                 .collect(),
             publishers: self.index.publishers.keys().cloned().collect(),
         };
@@ -189,21 +210,31 @@ impl MarketAdmin {
     pub async fn publish(&mut self, file: &Path, key: &Path) -> Result<Listing> {
         let name = file.to_string_lossy();
         let (bytes, signed) = files::read_package(file)?;
-        let author = signed.as_ref().map(|signed| signature::signer(&name, SKILL, &bytes, signed)).transpose()?;
+        let author = signed
+            .as_ref()
+            .map(|signed| signature::signer(&name, SKILL, &bytes, signed))
+            .transpose()?;
         let report = self.audit(&name, &bytes)?;
         let manifest = report.check()?;
         let about = manifest.package.clone();
         let publisher = manifest.package.publisher();
         if publisher == LOCAL {
-            return Err(Error::invalid(format!("{} is local, and cannot be published", about.name))
-                .hint("In skill.toml, put your own name where the package and its skills say local."));
+            return Err(Error::invalid(format!(
+                "{} is local, and cannot be published",
+                about.name
+            ))
+            .hint("In skill.toml, put your own name where the package and its skills say local."));
         }
         let (Some(signature), Some(author)) = (signed, author) else {
             return Err(signature::unsigned(&about.name));
         };
-        let keys = self.index.publishers.entry(publisher.into()).or_insert_with(|| vec![author.clone()]);
+        let keys =
+            self.index.publishers.entry(publisher.into()).or_insert_with(|| vec![author.clone()]);
         if !keys.contains(&author) {
-            let message = format!("the name {publisher} belongs to another key than {}", fingerprint(&author));
+            let message = format!(
+                "the name {publisher} belongs to another key than {}",
+                fingerprint(&author)
+            );
             return Err(Error::new(code::NAME_TAKEN, message)
                 .hint("If its owner has a new key, add it with: thenar market trust"));
         }
@@ -217,11 +248,17 @@ impl MarketAdmin {
             if published.digest == report.digest && published.revoked.is_none() {
                 return Ok(published.clone());
             }
-            let message = format!("{} {version} is published already, and never changes", about.name);
+            let message =
+                format!("{} {version} is published already, and never changes", about.name);
             return Err(Error::new(code::CONFLICT, message).hint("Give it a new version."));
         }
         let tagged = |registry: &String| {
-            format!("{}/{}:{}", registry.trim_end_matches('/'), about.name, about.version.replace('+', "_"))
+            format!(
+                "{}/{}:{}",
+                registry.trim_end_matches('/'),
+                about.name,
+                about.version.replace('+', "_")
+            )
         };
         let listing = Listing {
             reference: self.settings.registry.as_ref().map(tagged),
@@ -245,7 +282,10 @@ impl MarketAdmin {
         let path = self.folder.join(listing.path());
         match &listing.reference {
             Some(reference) => registry::push(reference, &listing, &bytes).await?,
-            None => files::write(&[(&path, &bytes), (&signature_path(&path), listing.signature.as_bytes())])?,
+            None => files::write(&[
+                (&path, &bytes),
+                (&signature_path(&path), listing.signature.as_bytes()),
+            ])?,
         }
         files::write(&[(&self.folder.join(listing.report_path()), &pretty_json(&report)?)])?;
         self.save(&signed)?;
@@ -254,7 +294,8 @@ impl MarketAdmin {
 
     /// Revokes the wanted version, or every version if none is named. Gives the revoked versions.
     pub fn revoke(&mut self, wanted: &Wanted, reason: &str, key: &Path) -> Result<Vec<String>> {
-        let is_wanted = |one: &&mut Listing| one.name == wanted.name && wanted.accepts(&one.version);
+        let is_wanted =
+            |one: &&mut Listing| one.name == wanted.name && wanted.accepts(&one.version);
         let mut versions = Vec::new();
         for listing in self.index.packages.iter_mut().filter(is_wanted) {
             listing.revoked = Some(reason.into());
@@ -284,13 +325,18 @@ impl MarketAdmin {
         thenar_package::check_publisher(publisher)?;
         let keys = self.index.publishers.entry(publisher.into()).or_default();
         if keys.iter().all(|other| other != public_key) {
-            return Err(Error::invalid(format!("{} is not a key of {publisher}", fingerprint(public_key))));
+            return Err(Error::invalid(format!(
+                "{} is not a key of {publisher}",
+                fingerprint(public_key)
+            )));
         }
         keys.retain(|other| other != public_key);
         if keys.is_empty() {
             if self.index.packages.iter().any(|one| one.publisher() == publisher) {
-                return Err(Error::invalid(format!("that is the only key of {publisher}, which has packages here"))
-                    .hint("Trust its new key first."));
+                return Err(Error::invalid(format!(
+                    "that is the only key of {publisher}, which has packages here"
+                ))
+                .hint("Trust its new key first."));
             }
             self.index.publishers.remove(publisher);
         }

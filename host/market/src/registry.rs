@@ -15,14 +15,18 @@ use crate::Listing;
 use crate::source::{IDLE_TIMEOUT, failed, read_stream};
 
 async fn connect(reference: &str) -> Result<(Client, Reference, RegistryAuth)> {
-    let parsed: Reference =
-        reference.parse().map_err(|cause| Error::invalid(format!("{reference} is not an OCI reference: {cause}")))?;
-    let is_loopback = url::Url::parse(&format!("http://{}", parsed.registry())).is_ok_and(|url| match url.host() {
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(url::Host::Domain("localhost")),
+    let parsed: Reference = reference
+        .parse()
+        .map_err(|cause| Error::invalid(format!("{reference} is not an OCI reference: {cause}")))?;
+    let is_loopback = url::Url::parse(&format!("http://{}", parsed.registry())).is_ok_and(|url| {
+        match url.host() {
+            Some(url::Host::Ipv4(address)) => address.is_loopback(),
+            Some(url::Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(url::Host::Domain("localhost")),
+        }
     });
-    let plain_http_hosts = if is_loopback { vec![parsed.registry().to_owned()] } else { Vec::new() };
+    let plain_http_hosts =
+        if is_loopback { vec![parsed.registry().to_owned()] } else { Vec::new() };
     let client = Client::new(ClientConfig {
         protocol: ClientProtocol::HttpsExcept(plain_http_hosts),
         connect_timeout: Some(IDLE_TIMEOUT),
@@ -30,9 +34,15 @@ async fn connect(reference: &str) -> Result<(Client, Reference, RegistryAuth)> {
         use_monolithic_push: true,
         ..ClientConfig::default()
     });
-    let host = if parsed.registry() == "docker.io" { "https://index.docker.io/v1/" } else { parsed.registry() };
+    let host = if parsed.registry() == "docker.io" {
+        "https://index.docker.io/v1/"
+    } else {
+        parsed.registry()
+    };
     let auth = match docker_credential::get_credential(host) {
-        Ok(DockerCredential::UsernamePassword(user, password)) => RegistryAuth::Basic(user, password),
+        Ok(DockerCredential::UsernamePassword(user, password)) => {
+            RegistryAuth::Basic(user, password)
+        }
         Ok(DockerCredential::IdentityToken(token)) => RegistryAuth::Basic("<token>".into(), token),
         Err(_) => RegistryAuth::Anonymous,
     };
@@ -41,7 +51,8 @@ async fn connect(reference: &str) -> Result<(Client, Reference, RegistryAuth)> {
 }
 
 fn refused(what: &str, reference: &Reference, cause: &dyn std::error::Error) -> Error {
-    failed(what, cause).hint(format!("If the registry wants a login: docker login {}", reference.registry()))
+    failed(what, cause)
+        .hint(format!("If the registry wants a login: docker login {}", reference.registry()))
 }
 
 pub(crate) async fn push(reference: &str, listing: &Listing, bytes: &[u8]) -> Result<()> {
@@ -53,11 +64,16 @@ pub(crate) async fn push(reference: &str, listing: &Listing, bytes: &[u8]) -> Re
         "layerDigests": [format!("sha256:{}", listing.digest)],
         "component": {"imports": Package::read(&listing.name, bytes)?.imports, "exports": ["run"]},
     });
-    let config = Config::new(config.to_string().into_bytes(), "application/vnd.wasm.config.v0+json".into(), None);
+    let config = Config::new(
+        config.to_string().into_bytes(),
+        "application/vnd.wasm.config.v0+json".into(),
+        None,
+    );
     let title = format!("{}.wasm", listing.name.rsplit('/').next().unwrap_or_default());
     let title = BTreeMap::from([("org.opencontainers.image.title".into(), title)]);
     let layers = [ImageLayer::new(bytes.to_vec(), "application/wasm".into(), Some(title))];
-    let notes = BTreeMap::from([("org.opencontainers.image.version".into(), listing.version.to_string())]);
+    let notes =
+        BTreeMap::from([("org.opencontainers.image.version".into(), listing.version.to_string())]);
     let mut manifest = OciImageManifest::build(&layers, &config, Some(notes));
     manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
     let pushed = client.push(&target, &layers, config, &auth, Some(manifest)).await;
@@ -69,6 +85,7 @@ pub(crate) async fn push(reference: &str, listing: &Listing, bytes: &[u8]) -> Re
 pub(crate) async fn pull(reference: &str, listing: &Listing) -> Result<Vec<u8>> {
     let (client, target, _) = connect(reference).await?;
     let what = format!("downloading {reference}");
-    let stream = client.pull_blob_stream(&target, format!("sha256:{}", listing.digest).as_str()).await;
+    let stream =
+        client.pull_blob_stream(&target, format!("sha256:{}", listing.digest).as_str()).await;
     read_stream(&what, stream.map_err(|cause| refused(&what, &target, &cause))?, listing.size).await
 }

@@ -13,7 +13,9 @@ pub const SKILL: &str = "thenar-skill";
 pub const MARKET: &str = "thenar-market";
 
 fn to_openssh_line(key: &PublicKey) -> Result<String> {
-    PublicKey::from(key.key_data().clone()).to_openssh().map_err(|cause| Error::invalid(cause.to_string()))
+    PublicKey::from(key.key_data().clone())
+        .to_openssh()
+        .map_err(|cause| Error::invalid(cause.to_string()))
 }
 
 /// `given` is a public key, or the file that holds one.
@@ -23,16 +25,21 @@ pub fn public_key(given: &str) -> Result<String> {
     } else {
         given.into()
     };
-    let key = PublicKey::from_openssh(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim());
+    let key = PublicKey::from_openssh(
+        String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim(),
+    );
     to_openssh_line(&key.map_err(|_| {
-        Error::invalid("that is not an SSH public key").hint("Give a .pub file, or the line in it: ssh-ed25519 AAAA…")
+        Error::invalid("that is not an SSH public key")
+            .hint("Give a .pub file, or the line in it: ssh-ed25519 AAAA…")
     })?)
 }
 
 /// As `ssh-keygen -l` shows it.
 pub fn fingerprint(key: &str) -> String {
-    PublicKey::from_openssh(key)
-        .map_or_else(|_| "an unreadable key".into(), |key| key.fingerprint(HashAlg::Sha256).to_string())
+    PublicKey::from_openssh(key).map_or_else(
+        |_| "an unreadable key".into(),
+        |key| key.fingerprint(HashAlg::Sha256).to_string(),
+    )
 }
 
 /// The key to sign with when none is named.
@@ -44,14 +51,16 @@ pub fn default_key() -> Result<PathBuf> {
             return Ok(key);
         }
     }
-    Err(Error::invalid("there is no SSH key in ~/.ssh").hint("Name one with --key, or make one: ssh-keygen -t ed25519"))
+    Err(Error::invalid("there is no SSH key in ~/.ssh")
+        .hint("Name one with --key, or make one: ssh-keygen -t ed25519"))
 }
 
 /// `ssh-keygen` does it, so passphrases, agents and hardware keys work, and thenar never holds a
 /// private key.
 pub fn sign(key: &Path, purpose: &str, bytes: &[u8]) -> Result<String> {
     files::read(key, 0)?;
-    let folder = tempfile::tempdir().map_err(|cause| Error::storage("a temporary folder cannot be made", cause))?;
+    let folder = tempfile::tempdir()
+        .map_err(|cause| Error::storage("a temporary folder cannot be made", cause))?;
     let file = folder.path().join("signed");
     files::write(&[(&file, bytes)])?;
     let ran = Command::new("ssh-keygen")
@@ -74,10 +83,15 @@ pub fn sign(key: &Path, purpose: &str, bytes: &[u8]) -> Result<String> {
 
 /// Gives the key that signed these bytes. Errors call them `name`.
 pub fn signer(name: &str, purpose: &str, bytes: &[u8], signature: &str) -> Result<String> {
-    let signature = SshSig::from_pem(signature.trim_start_matches('\u{feff}').trim())
-        .map_err(|_| Error::new(code::TAMPERED, format!("the signature of {name} is not an SSH signature")))?;
+    let signature =
+        SshSig::from_pem(signature.trim_start_matches('\u{feff}').trim()).map_err(|_| {
+            Error::new(code::TAMPERED, format!("the signature of {name} is not an SSH signature"))
+        })?;
     if signature.namespace() != purpose {
-        return Err(Error::new(code::TAMPERED, format!("the signature of {name} was not made for {purpose}")));
+        return Err(Error::new(
+            code::TAMPERED,
+            format!("the signature of {name} was not made for {purpose}"),
+        ));
     }
     let key = PublicKey::from(signature.public_key().clone());
     key.verify(purpose, bytes, &signature).map_err(|_| {

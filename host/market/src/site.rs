@@ -36,7 +36,8 @@ fn page(title: &str, root: &str, market: &str, main: Markup) -> String {
 }
 
 fn badges(listing: &Listing) -> Markup {
-    let checks: std::collections::BTreeSet<&String> = listing.warnings.iter().map(|finding| &finding.check).collect();
+    let checks: std::collections::BTreeSet<&String> =
+        listing.warnings.iter().map(|finding| &finding.check).collect();
     html! {
         @if listing.revoked.is_some() { span.badge.bad { "revoked" } }
         @for check in checks { " " span.badge { (check) } }
@@ -145,6 +146,9 @@ pub(crate) fn write(index: &Index, key: &str, market: &Path, folder: &Path) -> R
     }
     write("site.css", include_bytes!("../site/site.css"))?;
     write("site.js", include_bytes!("../site/site.js"))?;
-    write("index.html", page(&index.name, "", &index.name, front_page(index, key, &offered)).as_bytes())?;
+    write(
+        "index.html",
+        page(&index.name, "", &index.name, front_page(index, key, &offered)).as_bytes(),
+    )?;
     Ok(folder.join("index.html"))
 }

@@ -27,7 +27,10 @@ pub(crate) enum Source {
 
 pub(crate) fn failed(what: &str, cause: &dyn std::error::Error) -> Error {
     let cause = std::iter::successors(Some(cause), |cause| cause.source()).last().unwrap_or(cause);
-    Error::new(code::DOWNLOAD_FAILED, format!("{what} failed: {}", shorten(&one_line(&cause.to_string()), 300)))
+    Error::new(
+        code::DOWNLOAD_FAILED,
+        format!("{what} failed: {}", shorten(&one_line(&cause.to_string()), 300)),
+    )
 }
 
 /// Stops once it has more than `limit`.
@@ -40,7 +43,9 @@ pub(crate) async fn read_stream<B: AsRef<[u8]>, E: std::error::Error>(
     let mut bytes = Vec::new();
     let deadline = tokio::time::Instant::now() + DEADLINE;
     while bytes.len() <= limit {
-        let next = tokio::time::timeout_at(deadline, stream.next()).await.map_err(|cause| failed(what, &cause))?;
+        let next = tokio::time::timeout_at(deadline, stream.next())
+            .await
+            .map_err(|cause| failed(what, &cause))?;
         let Some(chunk) = next else { break };
         // An error after the last byte is about the digest, which the caller checks and can
         // explain.
@@ -56,7 +61,8 @@ fn git_address(source: &str) -> Option<&str> {
     if let Some(address) = source.strip_prefix("git+") {
         return Some(address);
     }
-    let is_git = source.ends_with(".git") || ["git@", "git://", "ssh://"].iter().any(|start| source.starts_with(start));
+    let is_git = source.ends_with(".git")
+        || ["git@", "git://", "ssh://"].iter().any(|start| source.starts_with(start));
     if is_git { Some(source) } else { None }
 }
 
@@ -89,7 +95,11 @@ pub(crate) fn canonical(source: &str) -> String {
 async fn git(what: &str, folder: &Path, arguments: &[&str], limit: usize) -> Result<Vec<u8>> {
     let run = async {
         let mut command = Command::new("git");
-        command.current_dir(folder).args(["-c", "protocol.ext.allow=never"]).args(arguments).env_remove("GIT_DIR");
+        command
+            .current_dir(folder)
+            .args(["-c", "protocol.ext.allow=never"])
+            .args(arguments)
+            .env_remove("GIT_DIR");
         let mut child = command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
         let mut bytes = Vec::new();
         if let Some(output) = child.stdout.take() {
@@ -122,13 +132,17 @@ impl Source {
         if !is_web(source) && !Path::new(source).is_dir() {
             let hint = "A web address starts with https://, \
                         and a git address ends in .git or starts with git+.";
-            return Err(Error::new(code::NOT_FOUND, format!("there is no folder {source}")).hint(hint));
+            return Err(
+                Error::new(code::NOT_FOUND, format!("there is no folder {source}")).hint(hint)
+            );
         }
         if !is_web(source) {
             return Ok(Self::Folder(source.into()));
         }
-        let client =
-            reqwest::Client::builder().connect_timeout(IDLE_TIMEOUT).read_timeout(IDLE_TIMEOUT).user_agent("thenar");
+        let client = reqwest::Client::builder()
+            .connect_timeout(IDLE_TIMEOUT)
+            .read_timeout(IDLE_TIMEOUT)
+            .user_agent("thenar");
         Ok(Self::Web(client.build().map_err(|cause| failed(&what, &cause))?, source.into()))
     }
 
@@ -143,10 +157,16 @@ impl Source {
             }
             Self::Web(client, base) => {
                 let what = format!("downloading {path} from {}", without_login(base));
-                let request =
-                    client.get(format!("{base}/{}", path.replace('+', "%2B"))).header("cache-control", "no-cache");
+                let request = client
+                    .get(format!("{base}/{}", path.replace('+', "%2B")))
+                    .header("cache-control", "no-cache");
                 let response = request.send().await.and_then(reqwest::Response::error_for_status);
-                read_stream(&what, response.map_err(|cause| failed(&what, &cause))?.bytes_stream(), limit).await
+                read_stream(
+                    &what,
+                    response.map_err(|cause| failed(&what, &cause))?.bytes_stream(),
+                    limit,
+                )
+                .await
             }
         }
     }

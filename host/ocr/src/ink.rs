@@ -35,7 +35,11 @@ struct Grid<T> {
 
 impl<T: Copy> Grid<T> {
     fn new(width: usize, height: usize, mut cell: impl FnMut(usize, usize) -> T) -> Self {
-        Self { width, height, cells: (0..width * height).map(|place| cell(place % width, place / width)).collect() }
+        Self {
+            width,
+            height,
+            cells: (0..width * height).map(|place| cell(place % width, place / width)).collect(),
+        }
     }
 
     fn at(&self, x: usize, y: usize) -> T {
@@ -45,7 +49,9 @@ impl<T: Copy> Grid<T> {
     /// Every `step`th cell within `radius`.
     fn around(&self, x: usize, y: usize, radius: isize, step: usize) -> impl Iterator<Item = T> {
         let span = move |middle: usize, size: usize| {
-            (-radius..=radius).step_by(step).filter_map(move |by| middle.checked_add_signed(by).filter(|at| *at < size))
+            (-radius..=radius)
+                .step_by(step)
+                .filter_map(move |by| middle.checked_add_signed(by).filter(|at| *at < size))
         };
         span(y, self.height).flat_map(move |y| span(x, self.width).map(move |x| self.at(x, y)))
     }
@@ -64,11 +70,13 @@ fn keep_patches(flat: &mut Grid<Option<Colour>>) {
         let mut next = 0;
         while let Some(&place) = patch.get(next) {
             next += 1;
-            let sideways =
-                [place.wrapping_sub(1), place + 1].into_iter().filter(|other| other / width == place / width);
+            let sideways = [place.wrapping_sub(1), place + 1]
+                .into_iter()
+                .filter(|other| other / width == place / width);
             for other in sideways.chain([place.wrapping_sub(width), place + width]) {
                 let colours = flat.cells[place].zip(flat.cells.get(other).copied().flatten());
-                let is_similar = colours.is_some_and(|(own, beside)| distance(own, beside) < FLAT_DISTANCE / 2);
+                let is_similar =
+                    colours.is_some_and(|(own, beside)| distance(own, beside) < FLAT_DISTANCE / 2);
                 if is_similar && !seen[other] {
                     seen[other] = true;
                     patch.push(other);
@@ -95,7 +103,9 @@ fn wipe_rules(
 ) {
     for line in 0..lines {
         let mut start = 0;
-        for end in (0..=length).filter(|end| *end == length || original[place(line, *end)] < INK_THRESHOLD) {
+        for end in
+            (0..=length).filter(|end| *end == length || original[place(line, *end)] < INK_THRESHOLD)
+        {
             // A box's short side runs from one wiped rule to another.
             let joins_rules = end - start > rule_length / 4
                 && ink[place(line, start)] == 0
@@ -125,8 +135,9 @@ impl Page {
         let width = area.width() as usize;
         let height = area.height() as usize;
         let side = (image.area().width().min(image.area().height()) as usize / CELLS).max(2);
-        let colour =
-            |x: usize, y: usize| image.rgb().get_pixel(area.left as u32 + x as u32, area.top as u32 + y as u32).0;
+        let colour = |x: usize, y: usize| {
+            image.rgb().get_pixel(area.left as u32 + x as u32, area.top as u32 + y as u32).0
+        };
         let pixels = |x: usize, y: usize| {
             (y * side..height.min((y + 1) * side))
                 .flat_map(move |y| (x * side..width.min((x + 1) * side)).map(move |x| (x, y)))
@@ -174,7 +185,8 @@ impl Page {
                 if strongest.at(x, y) == 0 {
                     continue;
                 }
-                let contrast = strongest.around(x, y, 2, 1).max().map_or(0, u16::from).max(MIN_CONTRAST);
+                let contrast =
+                    strongest.around(x, y, 2, 1).max().map_or(0, u16::from).max(MIN_CONTRAST);
                 for (x, y) in pixels(x, y) {
                     let raised = u32::from(ink.at(x, y)) * 300 / u32::from(contrast);
                     ink.cells[y * width + x] = raised.min(255) as u8;
@@ -204,12 +216,16 @@ impl Page {
     pub fn inks_differ(&self, one: Rect, other: Rect) -> bool {
         let colour = |part: Rect| {
             let part = part.intersect(self.area);
-            let points = (part.top..part.bottom).flat_map(|y| (part.left..part.right).map(move |x| (x, y)));
-            let solid =
-                points.filter(|(x, y)| self.ink.at((x - self.area.left) as usize, (y - self.area.top) as usize) == 255);
-            let colours: Vec<Colour> = solid.map(|(x, y)| self.image.rgb().get_pixel(x as u32, y as u32).0).collect();
+            let points =
+                (part.top..part.bottom).flat_map(|y| (part.left..part.right).map(move |x| (x, y)));
+            let solid = points.filter(|(x, y)| {
+                self.ink.at((x - self.area.left) as usize, (y - self.area.top) as usize) == 255
+            });
+            let colours: Vec<Colour> =
+                solid.map(|(x, y)| self.image.rgb().get_pixel(x as u32, y as u32).0).collect();
             let mean = |channel: usize| {
-                colours.iter().map(|colour| usize::from(colour[channel])).sum::<usize>() / colours.len()
+                colours.iter().map(|colour| usize::from(colour[channel])).sum::<usize>()
+                    / colours.len()
             };
             if colours.is_empty() {
                 return None;

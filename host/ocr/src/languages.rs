@@ -39,7 +39,8 @@ const NAMES: [(&str, &str); 32] = [
 /// listed.
 pub fn language_of(locale: &str) -> Option<&'static str> {
     let parts: Vec<&str> = locale.split(['-', '_']).collect();
-    let is_traditional = !parts.contains(&"Hans") && ["Hant", "TW", "HK", "MO"].iter().any(|part| parts.contains(part));
+    let is_traditional = !parts.contains(&"Hans")
+        && ["Hant", "TW", "HK", "MO"].iter().any(|part| parts.contains(part));
     match parts[0] {
         "zh" if is_traditional => Some("chi_tra"),
         code => NAMES.iter().find(|(known, _)| *known == code).map(|(_, name)| *name),

@@ -19,7 +19,8 @@ use tokio::process::Command;
 pub use languages::language_of;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const INSTALL_HINT: &str = "Install tesseract, as with: apt install tesseract-ocr, or brew install tesseract";
+const INSTALL_HINT: &str =
+    "Install tesseract, as with: apt install tesseract-ocr, or brew install tesseract";
 
 pub struct Tesseract {
     pub program: PathBuf,
@@ -37,7 +38,11 @@ impl Tesseract {
             let mut command = Command::new(&self.program);
             // On a single picture, tesseract's threads only slow each other down.
             command.args(arguments).env("OMP_THREAD_LIMIT", "1").kill_on_drop(true);
-            let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+            let mut child = command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()?;
             let stdin = child.stdin.take();
             // A failed write is ignored, because tesseract's own message says why it stopped
             // reading.
@@ -47,12 +52,18 @@ impl Tesseract {
         let ran = tokio::time::timeout(TIMEOUT, ran)
             .await
             .map_err(|_| unavailable("tesseract did not finish within 30 s"))?;
-        let output =
-            ran.map_err(|cause| unavailable(format!("tesseract cannot be run: {cause}")).hint(INSTALL_HINT))?;
+        let output = ran.map_err(|cause| {
+            unavailable(format!("tesseract cannot be run: {cause}")).hint(INSTALL_HINT)
+        })?;
         let stderr_text = String::from_utf8_lossy(&output.stderr);
-        if let Some(language) = stderr_text.lines().find_map(|line| line.strip_prefix("Failed loading language ")) {
-            return Err(unavailable(format!("tesseract lacks the language {}", one_line(language)))
-                .hint("Install its data, or change ocr.languages in config.toml."));
+        if let Some(language) =
+            stderr_text.lines().find_map(|line| line.strip_prefix("Failed loading language "))
+        {
+            return Err(unavailable(format!(
+                "tesseract lacks the language {}",
+                one_line(language)
+            ))
+            .hint("Install its data, or change ocr.languages in config.toml."));
         }
         if !output.status.success() {
             let reason = shorten(&one_line(stderr_text.trim()), 200);
@@ -83,8 +94,19 @@ impl Tesseract {
         }
         let languages = self.languages.join("+");
         // Mode 11 looks for scattered text. All of it is dark by now, so none needs inverting.
-        let options = ["--psm", "11", "--dpi", "300", "-c", "tessedit_do_invert=0", "-c", "tessedit_create_tsv=1"];
-        let table = self.run(&[&["stdin", "stdout", "-l", &languages], &options[..]].concat(), &page.pgm()).await?;
+        let options = [
+            "--psm",
+            "11",
+            "--dpi",
+            "300",
+            "-c",
+            "tessedit_do_invert=0",
+            "-c",
+            "tessedit_create_tsv=1",
+        ];
+        let table = self
+            .run(&[&["stdin", "stdout", "-l", &languages], &options[..]].concat(), &page.pgm())
+            .await?;
         Ok(phrases::of(&table, &page))
     }
 }

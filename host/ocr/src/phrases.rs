@@ -20,8 +20,11 @@ struct Word {
 
 fn parse_word(row: &str, origin: Rect) -> Option<Word> {
     let fields: Vec<&str> = row.splitn(12, '\t').collect();
-    let ["5", _, _, _, _, _, left, top, width, height, confidence, text] = fields[..] else { return None };
-    let [left, top, width, height] = [left, top, width, height].map(|number| number.parse::<u16>().map(i32::from).ok());
+    let ["5", _, _, _, _, _, left, top, width, height, confidence, text] = fields[..] else {
+        return None;
+    };
+    let [left, top, width, height] =
+        [left, top, width, height].map(|number| number.parse::<u16>().map(i32::from).ok());
     let left = origin.left + left?;
     let top = origin.top + top?;
     let bounds = Rect::new(left, top, left + width?, top + height?);
@@ -29,7 +32,12 @@ fn parse_word(row: &str, origin: Rect) -> Option<Word> {
     if text.is_empty() {
         return None;
     }
-    Some(Word { text: text.into(), bounds, confidence: confidence.parse().ok()?, starts_phrase: false })
+    Some(Word {
+        text: text.into(),
+        bounds,
+        confidence: confidence.parse().ok()?,
+        starts_phrase: false,
+    })
 }
 
 /// A name and its value are often two views with no gap between them, as in `Version:1.2`.
@@ -43,7 +51,12 @@ fn split_name_and_value(word: Word) -> Vec<Word> {
     let cut = word.bounds.left + word.bounds.width() * chars_before_cut / chars_in_word;
     vec![
         Word { text: format!("{name}:"), bounds: Rect { right: cut, ..word.bounds }, ..word },
-        Word { text: value.into(), bounds: Rect { left: cut, ..word.bounds }, starts_phrase: true, ..word },
+        Word {
+            text: value.into(),
+            bounds: Rect { left: cut, ..word.bounds },
+            starts_phrase: true,
+            ..word
+        },
     ]
 }
 
@@ -53,21 +66,34 @@ fn is_on_same_line(one: Rect, other: Rect) -> bool {
 
 /// Whether `next` follows on the same line, after no more than a wide space.
 fn follows(one: Rect, next: Rect) -> bool {
-    is_on_same_line(one, next) && next.left > one.left && next.left - one.right < one.height().max(next.height())
+    is_on_same_line(one, next)
+        && next.left > one.left
+        && next.left - one.right < one.height().max(next.height())
 }
 
 /// Chinese and Japanese have no spaces between words.
 fn join(text: String, more: &str) -> String {
-    let is_wide = |c: char| ('\u{3000}'..='\u{9fff}').contains(&c) || ('\u{ff00}'..='\u{ffef}').contains(&c);
-    let gap = if text.is_empty() || text.ends_with(is_wide) && more.starts_with(is_wide) { "" } else { " " };
+    let is_wide =
+        |c: char| ('\u{3000}'..='\u{9fff}').contains(&c) || ('\u{ff00}'..='\u{ffef}').contains(&c);
+    let gap = if text.is_empty() || text.ends_with(is_wide) && more.starts_with(is_wide) {
+        ""
+    } else {
+        " "
+    };
     text + gap + more
 }
 
 fn phrase(mut words: &[Word]) -> Option<Phrase> {
-    let text_height = words.iter().filter(|word| word.text.chars().count() > 2).map(|word| word.bounds.height()).max();
+    let text_height = words
+        .iter()
+        .filter(|word| word.text.chars().count() > 2)
+        .map(|word| word.bounds.height())
+        .max();
     let is_icon = |word: &Word| {
-        let is_taller_than_text = text_height.is_some_and(|height| word.bounds.height() * 10 > height * 14);
-        let letters = word.text.chars().filter(|c| c.is_alphanumeric() || "$€£¥%".contains(*c)).count();
+        let is_taller_than_text =
+            text_height.is_some_and(|height| word.bounds.height() * 10 > height * 14);
+        let letters =
+            word.text.chars().filter(|c| c.is_alphanumeric() || "$€£¥%".contains(*c)).count();
         letters == 0 || letters <= 2 && (word.confidence < CONFIDENT || is_taller_than_text)
     };
     while let [first, rest @ ..] = words
@@ -83,7 +109,11 @@ fn phrase(mut words: &[Word]) -> Option<Phrase> {
     let bounds = words.iter().map(|word| word.bounds).reduce(Rect::union)?;
     let text = words.iter().fold(String::new(), |text, word| join(text, &word.text));
     let confidence = words.iter().map(|word| word.confidence).sum::<f32>() / words.len() as f32;
-    if confidence >= MIN_CONFIDENCE { Some(Phrase { text, bounds, passages: Vec::new() }) } else { None }
+    if confidence >= MIN_CONFIDENCE {
+        Some(Phrase { text, bounds, passages: Vec::new() })
+    } else {
+        None
+    }
 }
 
 /// The phrase that carries this one's sentence on: beside it, or at the start of the next line.
@@ -111,7 +141,9 @@ pub(crate) fn of(table: &str, page: &Page) -> Vec<Phrase> {
     let mut runs: Vec<Vec<Word>> = Vec::new();
     for word in words {
         let continues = |last: &Word| {
-            !word.starts_phrase && follows(last.bounds, word.bounds) && !page.inks_differ(last.bounds, word.bounds)
+            !word.starts_phrase
+                && follows(last.bounds, word.bounds)
+                && !page.inks_differ(last.bounds, word.bounds)
         };
         match runs.iter_mut().find(|run| run.last().is_some_and(continues)) {
             Some(run) => run.push(word),
@@ -132,7 +164,11 @@ pub(crate) fn of(table: &str, page: &Page) -> Vec<Phrase> {
             && let Some(next) = continuation(&phrases, line, last)
         {
             passages.push(join(passages[passages.len() - 1].clone(), &next.text));
-            line = if is_on_same_line(line, next.bounds) { line.union(next.bounds) } else { next.bounds };
+            line = if is_on_same_line(line, next.bounds) {
+                line.union(next.bounds)
+            } else {
+                next.bounds
+            };
             last = next.bounds;
         }
         Phrase { passages: passages.split_off(1), ..first.clone() }

@@ -40,20 +40,26 @@ pub(crate) fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<Sections<'
         } else {
             "is not a WebAssembly component"
         };
-        return Err(invalid(name, what).hint("Make a package with thenar skill build, or thenar skill pack."));
+        return Err(invalid(name, what)
+            .hint("Make a package with thenar skill build, or thenar skill pack."));
     }
     let broken = |why: &dyn std::fmt::Display| invalid(name, format_args!("is damaged: {why}"));
     let mut found = Sections::default();
     let mut parser = Parser::new(0);
     loop {
-        let Chunk::Parsed { consumed, payload } = parser.parse(bytes, true).map_err(|cause| broken(&cause))? else {
+        let Chunk::Parsed { consumed, payload } =
+            parser.parse(bytes, true).map_err(|cause| broken(&cause))?
+        else {
             return Err(broken(&"it is cut short"));
         };
         bytes = &bytes[consumed..];
         match payload {
-            Payload::CustomSection(section) if section.name() == SECTION => found.manifests.push(section.data()),
+            Payload::CustomSection(section) if section.name() == SECTION => {
+                found.manifests.push(section.data())
+            }
             Payload::ComponentExportSection(section) => {
-                found.exports_run |= section.into_iter().flatten().any(|export| export.name.name == "run");
+                found.exports_run |=
+                    section.into_iter().flatten().any(|export| export.name.name == "run");
             }
             Payload::ComponentImportSection(section) => {
                 for import in section {
@@ -63,8 +69,10 @@ pub(crate) fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<Sections<'
                     }
                 }
             }
-            Payload::ModuleSection { unchecked_range, .. } | Payload::ComponentSection { unchecked_range, .. } => {
-                bytes = bytes.get(unchecked_range.len()..).ok_or_else(|| broken(&"it is cut short"))?;
+            Payload::ModuleSection { unchecked_range, .. }
+            | Payload::ComponentSection { unchecked_range, .. } => {
+                bytes =
+                    bytes.get(unchecked_range.len()..).ok_or_else(|| broken(&"it is cut short"))?;
             }
             Payload::End(_) => return Ok(found),
             _ => {}
@@ -75,7 +83,8 @@ pub(crate) fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<Sections<'
 /// WASI imports are allowed, because the host gives them nothing but clocks and random bytes.
 fn is_wasi(import: &str) -> bool {
     let package = import.strip_prefix("wasi:").and_then(|rest| rest.split('/').next());
-    import.contains("@0.2.") && matches!(package, Some("cli" | "clocks" | "filesystem" | "io" | "random" | "sockets"))
+    import.contains("@0.2.")
+        && matches!(package, Some("cli" | "clocks" | "filesystem" | "io" | "random" | "sockets"))
 }
 
 impl Package {
@@ -83,7 +92,11 @@ impl Package {
     pub fn read(name: &str, bytes: &[u8]) -> Result<Self> {
         let Sections { manifests, imports, exports_run } = sections(name, bytes)?;
         match manifests.as_slice() {
-            [manifest] => Ok(Self { manifest: Manifest::parse("skill.toml", manifest)?, imports, exports_run }),
+            [manifest] => Ok(Self {
+                manifest: Manifest::parse("skill.toml", manifest)?,
+                imports,
+                exports_run,
+            }),
             [] => Err(invalid(name, "has no manifest").hint("Add one with: thenar skill pack")),
             _ => Err(invalid(name, "has more than one manifest")),
         }
@@ -96,11 +109,16 @@ impl Package {
         if let Some(skill) = first_coded_skill
             && !self.exports_run
         {
-            return Err(invalid(&skill.name, "has no steps, and its component does not export run")
-                .hint("Give it steps, or build the component for the world thenar:skill/skill."));
+            return Err(invalid(
+                &skill.name,
+                "has no steps, and its component does not export run",
+            )
+            .hint("Give it steps, or build the component for the world thenar:skill/skill."));
         }
         for import in self.imports.iter().filter(|import| !is_wasi(import)) {
-            let interface = import.strip_prefix("thenar:skill/").and_then(|rest| Some(rest.split_once("@1.")?.0));
+            let interface = import
+                .strip_prefix("thenar:skill/")
+                .and_then(|rest| Some(rest.split_once("@1.")?.0));
             let package = &self.manifest.package.name;
             match interface.map(|interface| (interface, interface.parse::<Capability>())) {
                 Some(("types" | "log", _)) => {}
@@ -108,7 +126,9 @@ impl Package {
                 Some((_, Ok(capability))) => {
                     let skill = first_coded_skill.unwrap_or(&self.manifest.skills[0]);
                     let hint = skill.how_to_allow(&format!("\"{capability}\""), "capabilities");
-                    let message = format!("{package} imports \"{capability}\", which its manifest does not declare");
+                    let message = format!(
+                        "{package} imports \"{capability}\", which its manifest does not declare"
+                    );
                     return Err(Error::new(code::CAPABILITY_DENIED, message).hint(hint));
                 }
                 Some((_, Err(_))) | None => {

@@ -108,8 +108,10 @@ pub(crate) fn closing_expectations(skill: &Skill) -> Vec<String> {
     let steps = skill.steps.iter().flatten().map(Spanned::get_ref).rev();
     let last = steps.take_while(|step| step.expect.is_some() || step.read.is_some());
     let is_input = |name: &String| skill.inputs().any(|(input, _)| input == name);
-    let expected = last.filter(|step| step.optional != Some(true)).filter_map(|step| step.expect.clone());
-    let mut closing: Vec<String> = expected.filter(|condition| names_in(condition).iter().all(is_input)).collect();
+    let expected =
+        last.filter(|step| step.optional != Some(true)).filter_map(|step| step.expect.clone());
+    let mut closing: Vec<String> =
+        expected.filter(|condition| names_in(condition).iter().all(is_input)).collect();
     closing.reverse();
     closing
 }
@@ -129,10 +131,15 @@ impl Compiler<'_> {
     fn check_names(&self, value: &Value) -> Result<()> {
         match value {
             Value::String(text) => {
-                if let Some(name) = names_in(text).into_iter().find(|name| !self.names.contains(name)) {
+                if let Some(name) =
+                    names_in(text).into_iter().find(|name| !self.names.contains(name))
+                {
                     let message = format!("{{{name}}} is no input, and no earlier step reads it");
-                    let hint = format!("Declare it: input.properties.{name} = {{ type = \"string\" }}");
-                    return Err(Error::new(code::INVALID_PACKAGE, message).hint(hint).suggest(&name, &self.names));
+                    let hint =
+                        format!("Declare it: input.properties.{name} = {{ type = \"string\" }}");
+                    return Err(Error::new(code::INVALID_PACKAGE, message)
+                        .hint(hint)
+                        .suggest(&name, &self.names));
                 }
             }
             Value::Array(items) => {
@@ -160,7 +167,8 @@ impl Compiler<'_> {
                 return Ok(());
             }
             let message = format!("{} is not among the {key} of {}", quote(text), self.skill.name);
-            Err(Error::new(code::CAPABILITY_DENIED, message).hint(self.skill.how_to_allow(&quote(text), key)))
+            Err(Error::new(code::CAPABILITY_DENIED, message)
+                .hint(self.skill.how_to_allow(&quote(text), key)))
         };
         let check_range = |least: f64, most: f64| -> Result<()> {
             if value.as_f64().is_some_and(|number| (least..=most).contains(&number)) {
@@ -169,7 +177,8 @@ impl Compiler<'_> {
             Err(Error::invalid(format!("{key} must be from {least} to {most}")))
         };
         if TARGETS.contains(&key) || CONDITIONS.contains(&key) {
-            let kind = if TARGETS.contains(&key) { TemplateKind::Target } else { TemplateKind::Condition };
+            let kind =
+                if TARGETS.contains(&key) { TemplateKind::Target } else { TemplateKind::Condition };
             *value = Condition::quote_template(text, kind)?.into();
             return Ok(());
         }
@@ -191,14 +200,16 @@ impl Compiler<'_> {
                     .hint("Use letters, digits and underscores."))
             }
             "as" if self.skill.inputs().any(|(input, _)| input == text) => {
-                Err(Error::invalid(format!("{text} is an input already")).hint("Read it as another name."))
+                Err(Error::invalid(format!("{text} is an input already"))
+                    .hint("Read it as another name."))
             }
             _ => Ok(()),
         }
     }
 
     fn verb(fields: &Map<String, Value>) -> Result<&'static Verb> {
-        let verbs: Vec<&'static Verb> = VERBS.iter().filter(|verb| fields.contains_key(verb.name)).collect();
+        let verbs: Vec<&'static Verb> =
+            VERBS.iter().filter(|verb| fields.contains_key(verb.name)).collect();
         let verb = match verbs.as_slice() {
             [only] => *only,
             [] => {
@@ -206,8 +217,11 @@ impl Compiler<'_> {
                 return Err(Error::invalid("this step does nothing").suggest("", names));
             }
             [one, other, ..] => {
-                return Err(Error::invalid(format!("this step has both {} and {}", one.name, other.name))
-                    .hint("Make them two steps."));
+                return Err(Error::invalid(format!(
+                    "this step has both {} and {}",
+                    one.name, other.name
+                ))
+                .hint("Make them two steps."));
             }
         };
         let name = verb.name;
@@ -217,11 +231,14 @@ impl Compiler<'_> {
                 "as" => "{ read = \"id=total\", as = \"total\" }",
                 _ => "{ repeat = 3, steps = [{ scroll = \"down\" }] }",
             };
-            return Err(Error::invalid(format!("{name} needs {key}")).hint(format!("For example: {example}")));
+            return Err(Error::invalid(format!("{name} needs {key}"))
+                .hint(format!("For example: {example}")));
         }
         let known = [&["optional"], verb.required_keys, verb.optional_keys].concat();
         match fields.keys().find(|key| key.as_str() != name && !known.contains(&key.as_str())) {
-            Some(key) => Err(Error::invalid(format!("{name} does not take {key}")).suggest(key, known)),
+            Some(key) => {
+                Err(Error::invalid(format!("{name} does not take {key}")).suggest(key, known))
+            }
             None => Ok(verb),
         }
     }
@@ -258,8 +275,12 @@ impl Compiler<'_> {
         };
         let seconds = step.seconds.unwrap_or(default_seconds);
         let wait_ms = if self.skill.has(Observe) { Some((seconds * 1_000.0) as u64) } else { None };
-        let more =
-            [("verb", json!(verb.name)), ("value", json!(value)), ("at", json!(step.at)), ("wait_ms", json!(wait_ms))];
+        let more = [
+            ("verb", json!(verb.name)),
+            ("value", json!(value)),
+            ("at", json!(step.at)),
+            ("wait_ms", json!(wait_ms)),
+        ];
         fields.extend(more.map(|(key, value)| (key.to_owned(), value)));
         Ok(fields.into())
     }

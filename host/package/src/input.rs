@@ -19,9 +19,9 @@ pub(crate) enum SchemaKind {
 
 fn has_reference(schema: &Value) -> bool {
     match schema {
-        Value::Object(fields) => {
-            fields.iter().any(|(key, value)| key == "$ref" || key == "$dynamicRef" || has_reference(value))
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .any(|(key, value)| key == "$ref" || key == "$dynamicRef" || has_reference(value)),
         Value::Array(items) => items.iter().any(has_reference),
         _ => false,
     }
@@ -50,17 +50,16 @@ impl Skill {
         let compile = || {
             // References can make checking take for ever, and many MCP clients cannot follow them.
             if has_reference(schema) {
-                return Err(
-                    Error::invalid(format!("the {name} schema uses $ref")).hint("Write the schema out in place.")
-                );
+                return Err(Error::invalid(format!("the {name} schema uses $ref"))
+                    .hint("Write the schema out in place."));
             }
             options().build(schema).map_err(|cause| {
-                let place = format!("{name}{}", cause.instance_path().to_string().replace('/', "."));
+                let place =
+                    format!("{name}{}", cause.instance_path().to_string().replace('/', "."));
                 let error = Error::invalid(format!("the schema is not valid at {place}: {cause}"));
                 match place.rsplit('.').next() {
-                    Some("required") => {
-                        error.hint(format!("List the names that are needed: {name}.required = [\"…\"]"))
-                    }
+                    Some("required") => error
+                        .hint(format!("List the names that are needed: {name}.required = [\"…\"]")),
                     Some("type") => error.suggest("", TYPES),
                     _ => error,
                 }
@@ -76,31 +75,49 @@ impl Skill {
             return Err(Error::invalid("the input schema must describe an object"));
         }
         if self.inputs().any(|(name, _)| name == "device") {
-            return Err(Error::invalid("an input cannot be called device: that argument picks the phone"));
+            return Err(Error::invalid(
+                "an input cannot be called device: that argument picks the phone",
+            ));
         }
         self.validator(SchemaKind::Input)?;
         let names = || self.inputs().map(|(name, _)| name.as_str());
-        if let Some(unknown) = self.required().find(|name| !self.takes_any_input() && !names().any(|own| own == *name))
+        if let Some(unknown) =
+            self.required().find(|name| !self.takes_any_input() && !names().any(|own| own == *name))
         {
-            let message = format!("input.required names {}, which is not among input.properties", quote(unknown));
+            let message = format!(
+                "input.required names {}, which is not among input.properties",
+                quote(unknown)
+            );
             return Err(Error::invalid(message).suggest(unknown, names()));
         }
         let has_invalid_default = |(_, schema): &(&String, &Value)| {
-            let fits = |default| options().build(schema).is_ok_and(|validator| validator.is_valid(default));
+            let fits = |default| {
+                options().build(schema).is_ok_and(|validator| validator.is_valid(default))
+            };
             !schema.get("default").is_none_or(fits)
         };
         match self.inputs().find(has_invalid_default) {
-            Some((name, _)) => Err(Error::invalid(format!("the default of {} does not fit its schema", quote(name)))),
+            Some((name, _)) => Err(Error::invalid(format!(
+                "the default of {} does not fit its schema",
+                quote(name)
+            ))),
             None => Ok(()),
         }
     }
 
     fn takes_any_input(&self) -> bool {
-        self.input.iter().filter_map(|schema| schema.get("additionalProperties")).any(|more| more != false)
+        self.input
+            .iter()
+            .filter_map(|schema| schema.get("additionalProperties"))
+            .any(|more| more != false)
     }
 
     fn required(&self) -> impl Iterator<Item = &str> {
-        self.input.iter().filter_map(|schema| schema.get("required")?.as_array()).flatten().filter_map(Value::as_str)
+        self.input
+            .iter()
+            .filter_map(|schema| schema.get("required")?.as_array())
+            .flatten()
+            .filter_map(Value::as_str)
     }
 
     /// The name and schema of each input.
@@ -125,14 +142,22 @@ impl Skill {
         let mut fields = match input {
             Value::Null => Map::new(),
             Value::Object(fields) => fields,
-            _ => return Err(Error::invalid(format!("the input of {} must be a JSON object", self.name))),
+            _ => {
+                return Err(Error::invalid(format!(
+                    "the input of {} must be a JSON object",
+                    self.name
+                )));
+            }
         };
         let takes_any_input = self.input.is_none() || self.takes_any_input();
         let names: Vec<&String> = self.inputs().map(|(name, _)| name).collect();
         if let Some(unknown) = fields.keys().find(|key| !takes_any_input && !names.contains(key)) {
-            return Err(
-                Error::invalid(format!("{} has no input {}", self.name, shorten(unknown, 60))).suggest(unknown, names)
-            );
+            return Err(Error::invalid(format!(
+                "{} has no input {}",
+                self.name,
+                shorten(unknown, 60)
+            ))
+            .suggest(unknown, names));
         }
         for (name, property) in self.inputs() {
             // Models write null for an argument that they mean to leave out.
@@ -144,19 +169,29 @@ impl Skill {
             }
         }
         let input = within_limit(fields.into())?;
-        match self.validator(SchemaKind::Input)?.and_then(|validator| first_fault(validator, &input)) {
-            Some(fault) => Err(Error::invalid(format!("the input of {} is wrong: {fault}", self.name))
-                .hint(format!("It takes: {}.", self.signature()))),
+        match self
+            .validator(SchemaKind::Input)?
+            .and_then(|validator| first_fault(validator, &input))
+        {
+            Some(fault) => {
+                Err(Error::invalid(format!("the input of {} is wrong: {fault}", self.name))
+                    .hint(format!("It takes: {}.", self.signature())))
+            }
             None => Ok(input),
         }
     }
 
     /// Reads what the guest returned.
     pub fn read_output(&self, json: &str) -> Result<Value> {
-        let failed = |why: String| Error::new(code::SKILL_FAILED, format!("the output of {} {why}", self.name));
+        let failed = |why: String| {
+            Error::new(code::SKILL_FAILED, format!("the output of {} {why}", self.name))
+        };
         let output = serde_json::from_str(if json.is_empty() { "{}" } else { json })
             .map_err(|cause| failed(format!("is not JSON: {cause}")))?;
-        match self.validator(SchemaKind::Output)?.and_then(|validator| first_fault(validator, &output)) {
+        match self
+            .validator(SchemaKind::Output)?
+            .and_then(|validator| first_fault(validator, &output))
+        {
             Some(fault) => Err(failed(format!("does not fit its schema: {fault}"))),
             None => Ok(output),
         }
@@ -165,7 +200,10 @@ impl Skill {
 
 fn within_limit(input: Value) -> Result<Value> {
     if input.to_string().len() > MAX_INPUT_BYTES {
-        return Err(Error::invalid(format!("the input is larger than {} KiB", MAX_INPUT_BYTES / 1024)));
+        return Err(Error::invalid(format!(
+            "the input is larger than {} KiB",
+            MAX_INPUT_BYTES / 1024
+        )));
     }
     Ok(input)
 }

@@ -49,7 +49,10 @@ impl Default for Limits {
 
 impl Limits {
     pub fn for_guest(self) -> GuestLimits {
-        GuestLimits { memory_bytes: (self.memory_mib as usize) << 20, output_bytes: (self.output_kib as usize) << 10 }
+        GuestLimits {
+            memory_bytes: (self.memory_mib as usize) << 20,
+            output_bytes: (self.output_kib as usize) << 10,
+        }
     }
 
     fn check(self) -> Result<()> {
@@ -125,14 +128,17 @@ pub struct Manifest {
 
 fn is_word(text: &str, extra: char) -> bool {
     text.starts_with(|c: char| c.is_ascii_lowercase())
-        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == extra)
+        && text
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == extra)
 }
 
 pub fn check_publisher(name: &str) -> Result<()> {
     if is_word(name, '-') && name != "local" && !RESERVED.contains(&name) {
         return Ok(());
     }
-    Err(Error::invalid(format!("{} cannot be a publisher's name", quote(name))).hint("It is the acme of acme/display."))
+    Err(Error::invalid(format!("{} cannot be a publisher's name", quote(name)))
+        .hint("It is the acme of acme/display."))
 }
 
 impl About {
@@ -141,16 +147,28 @@ impl About {
     }
 
     pub fn check(&self) -> Result<()> {
-        let is_well_formed =
-            self.name.split_once('/').is_some_and(|(publisher, name)| is_word(publisher, '-') && is_word(name, '_'));
+        let is_well_formed = self
+            .name
+            .split_once('/')
+            .is_some_and(|(publisher, name)| is_word(publisher, '-') && is_word(name, '_'));
         if self.name.len() > 64 || !is_well_formed {
-            return Err(Error::invalid(format!("the package's name {} is not publisher/name", quote(&self.name)))
-                .hint("Use lower-case letters, digits and hyphens, as in local/my-skills."));
+            return Err(Error::invalid(format!(
+                "the package's name {} is not publisher/name",
+                quote(&self.name)
+            ))
+            .hint("Use lower-case letters, digits and hyphens, as in local/my-skills."));
         }
         let (numbers, suffix) = self.version.split_once(['-', '+']).unwrap_or((&self.version, ""));
-        let plain = suffix.len() < 40 && suffix.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c));
-        if !plain || numbers.split('.').count() != 3 || numbers.split('.').any(|part| part.parse::<u32>().is_err()) {
-            return Err(Error::invalid(format!("the version {} is not like 1.0.0", quote(&self.version))));
+        let plain = suffix.len() < 40
+            && suffix.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c));
+        if !plain
+            || numbers.split('.').count() != 3
+            || numbers.split('.').any(|part| part.parse::<u32>().is_err())
+        {
+            return Err(Error::invalid(format!(
+                "the version {} is not like 1.0.0",
+                quote(&self.version)
+            )));
         }
         Ok(())
     }
@@ -183,19 +201,30 @@ impl Skill {
     /// The hint of a denial: which line of the manifest would have to list `what`.
     pub fn how_to_allow(&self, what: &str, key: &str) -> String {
         let place = if self.lines.contains_key(key) { "on" } else { "in the [[skill]] on" };
-        format!("Its author can add {what} to {key}, {place} line {} of skill.toml.", self.line_of(key))
+        format!(
+            "Its author can add {what} to {key}, {place} line {} of skill.toml.",
+            self.line_of(key)
+        )
     }
 
     pub fn lacks(&self, capability: Capability) -> Error {
-        Error::new(code::CAPABILITY_DENIED, format!("{} does not have the capability \"{capability}\"", self.name))
-            .hint(self.how_to_allow(&format!("\"{capability}\""), "capabilities"))
+        Error::new(
+            code::CAPABILITY_DENIED,
+            format!("{} does not have the capability \"{capability}\"", self.name),
+        )
+        .hint(self.how_to_allow(&format!("\"{capability}\""), "capabilities"))
     }
 
     /// Places an error at the line that it names, else at that of `key`. Errors call the manifest
     /// `file`.
     fn locate(&self, file: &str, key: &str, cause: Error) -> Error {
-        let line = cause.details.get("line").and_then(Value::as_u64).unwrap_or(self.line_of(key) as u64);
-        let code = if cause.is(code::CAPABILITY_DENIED) { code::CAPABILITY_DENIED } else { code::INVALID_PACKAGE };
+        let line =
+            cause.details.get("line").and_then(Value::as_u64).unwrap_or(self.line_of(key) as u64);
+        let code = if cause.is(code::CAPABILITY_DENIED) {
+            code::CAPABILITY_DENIED
+        } else {
+            code::INVALID_PACKAGE
+        };
         let error = Error::new(code, format!("{file}, line {line}: {}", cause.message));
         Error { hint: cause.hint, ..error }.detail("file", file).detail("line", line)
     }
@@ -204,8 +233,9 @@ impl Skill {
         let declared = || self.inputs().map(|(name, _)| name);
         for template in &self.postconditions {
             let named = Condition::inputs_of(template)?;
-            if let Some(input) =
-                named.iter().find(|input| self.input.is_some() && !declared().any(|name| name == *input))
+            if let Some(input) = named
+                .iter()
+                .find(|input| self.input.is_some() && !declared().any(|name| name == *input))
             {
                 return Err(Error::unknown(code::INVALID_PACKAGE, "input", input, declared()));
             }
@@ -215,9 +245,14 @@ impl Skill {
 
     fn check_name(&self, publisher: &str) -> Result<()> {
         let name = quote(&self.name);
-        if self.name.len() > 60 || !self.name.contains('.') || !self.name.split('.').all(|part| is_word(part, '_')) {
-            return Err(Error::invalid(format!("the skill's name {name} is not like {publisher}.my_skill"))
-                .hint("Use up to 60 lower-case letters, digits, hyphens, underscores and dots."));
+        if self.name.len() > 60
+            || !self.name.contains('.')
+            || !self.name.split('.').all(|part| is_word(part, '_'))
+        {
+            return Err(Error::invalid(format!(
+                "the skill's name {name} is not like {publisher}.my_skill"
+            ))
+            .hint("Use up to 60 lower-case letters, digits, hyphens, underscores and dots."));
         }
         if publisher != BUILT_IN && !self.name.starts_with(&format!("{publisher}.")) {
             return Err(Error::invalid(format!(
@@ -231,10 +266,13 @@ impl Skill {
         let name = quote(&self.name);
         let at = |key: &str, cause: Error| self.locate(file, key, cause);
         self.check_name(publisher).map_err(|cause| at("name", cause))?;
-        if self.description.trim().is_empty() || self.description.chars().count() > MAX_DESCRIPTION {
+        if self.description.trim().is_empty() || self.description.chars().count() > MAX_DESCRIPTION
+        {
             return Err(at(
                 "description",
-                Error::invalid(format!("{name} needs a description of 1 to {MAX_DESCRIPTION} characters")),
+                Error::invalid(format!(
+                    "{name} needs a description of 1 to {MAX_DESCRIPTION} characters"
+                )),
             ));
         }
         if self.apps.is_empty() && !self.capabilities.is_empty() {
@@ -248,7 +286,9 @@ impl Skill {
             [(&self.calls, "calls", Capability::Call), (&self.secrets, "secrets", Capability::Text)]
         {
             if !list.is_empty() && !self.has(capability) {
-                let error = Error::invalid(format!("{name} has {key} but not the capability \"{capability}\""));
+                let error = Error::invalid(format!(
+                    "{name} has {key} but not the capability \"{capability}\""
+                ));
                 return Err(at(key, Error { hint: self.lacks(capability).hint, ..error }));
             }
         }
@@ -265,13 +305,17 @@ impl Manifest {
             && let Ok(Format { format: Some(format) }) = file.parse::<Format>()
             && *format.get_ref() != 1
         {
-            let message = format!("this thenar reads manifests of format 1, not {}", format.get_ref());
+            let message =
+                format!("this thenar reads manifests of format 1, not {}", format.get_ref());
             return Err(file.error(format.span(), message).hint("Upgrade thenar."));
         }
         let File { package, skill: written, .. } = file.parse::<File>()?;
         package.get_ref().check().map_err(|cause| file.locate(package.span(), cause))?;
         if written.is_empty() || written.len() > MAX_SKILLS {
-            return Err(file.error(package.span(), format!("a package holds 1 to {MAX_SKILLS} [[skill]] tables")));
+            return Err(file.error(
+                package.span(),
+                format!("a package holds 1 to {MAX_SKILLS} [[skill]] tables"),
+            ));
         }
         let mut skills: Vec<Skill> = Vec::new();
         for (skill, lines) in written.into_iter().zip(file.key_lines("skill")) {
@@ -282,8 +326,13 @@ impl Manifest {
             flow::set_lines(&file, skill.steps.as_deref_mut().unwrap_or_default());
             skill.postconditions.extend(flow::closing_expectations(&skill));
             skill.check(name, package.get_ref().publisher())?;
-            if let Some(earlier) = skills.iter().find(|earlier| earlier.tool_name() == skill.tool_name()) {
-                return Err(file.error(span, format!("{} and {} would be the same tool", earlier.name, skill.name)));
+            if let Some(earlier) =
+                skills.iter().find(|earlier| earlier.tool_name() == skill.tool_name())
+            {
+                return Err(file.error(
+                    span,
+                    format!("{} and {} would be the same tool", earlier.name, skill.name),
+                ));
             }
             skills.push(skill);
         }
@@ -320,6 +369,7 @@ impl Manifest {
             return Ok(());
         }
         let message = format!("the publisher {} is reserved for built-in skills", quote(publisher));
-        Err(Error::new(code::INVALID_PACKAGE, message).hint("Name the package local/NAME and its skills local.NAME."))
+        Err(Error::new(code::INVALID_PACKAGE, message)
+            .hint("Name the package local/NAME and its skills local.NAME."))
     }
 }

@@ -31,10 +31,17 @@ fn component_of(module: &[u8]) -> Result<Vec<u8>, Failure> {
         }
         let package = resolve.push_group(sources.parse().map_err(|(_, cause)| cause)?)?;
         let world = resolve.select_world(&[package], Some(wit::WORLD))?;
-        wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
+        wit_component::embed_component_metadata(
+            &mut module,
+            &resolve,
+            world,
+            StringEncoding::UTF8,
+        )?;
     }
     let encoded = ComponentEncoder::default().validate(true).module(&module).and_then(|encoder| {
-        encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?.encode()
+        encoder
+            .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?
+            .encode()
     });
     encoded.map_err(|cause| format!("{cause:#}").into())
 }
@@ -50,7 +57,9 @@ pub fn pack(name: &str, wasm: &[u8], manifest: &Manifest) -> Result<Vec<u8>> {
         wasm.to_vec()
     };
     if !sections(name, &component)?.manifests.is_empty() {
-        return Err(invalid(name, "has a manifest already").hint("Pack the file that the compiler wrote."));
+        return Err(
+            invalid(name, "has a manifest already").hint("Pack the file that the compiler wrote.")
+        );
     }
     CustomSection { name: Cow::Borrowed(SECTION), data: Cow::Borrowed(manifest.text.as_bytes()) }
         .append_to_component(&mut component);

@@ -12,9 +12,14 @@ impl Scope {
             for member in apps::expand(pattern)? {
                 // The system's own package is the only one without a dot.
                 let is_name = !member.contains(['.', '*', '?']) && member != "android";
-                if is_name || !member.chars().all(|c| c.is_ascii_alphanumeric() || "._*?".contains(c)) {
-                    return Err(Error::invalid(format!("{} is not a package id or a pattern", text::quote(pattern)))
-                        .hint("Write com.example.app, com.example.* or @settings."));
+                if is_name
+                    || !member.chars().all(|c| c.is_ascii_alphanumeric() || "._*?".contains(c))
+                {
+                    return Err(Error::invalid(format!(
+                        "{} is not a package id or a pattern",
+                        text::quote(pattern)
+                    ))
+                    .hint("Write com.example.app, com.example.* or @settings."));
                 }
                 set.add(Glob::new(member).map_err(|cause| Error::invalid(cause.to_string()))?);
             }

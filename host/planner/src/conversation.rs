@@ -60,18 +60,24 @@ impl Conversation {
     /// Adds the model's turn, and gives each call an id that no other has.
     pub fn add_model_turn(&mut self, text: &str, calls: &mut [Call]) {
         let used = |id: &str, turns: &[Turn]| {
-            turns.iter().any(|turn| matches!(turn, Turn::Host(message) if message.call.as_deref() == Some(id)))
+            turns.iter().any(
+                |turn| matches!(turn, Turn::Host(message) if message.call.as_deref() == Some(id)),
+            )
         };
         let mut written: Vec<Value> = Vec::new();
         for call in calls {
             self.calls += 1;
-            if call.id.is_empty() || used(&call.id, &self.turns) || written.iter().any(|other| other["id"] == call.id) {
+            if call.id.is_empty()
+                || used(&call.id, &self.turns)
+                || written.iter().any(|other| other["id"] == call.id)
+            {
                 call.id = format!("call{:05}", self.calls);
             }
             // Servers refuse a history that holds a malformed call.
             let name = call.name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
             let name = if (1..=64).contains(&name.len()) { &name } else { "unknown" };
-            let arguments = if call.arguments.is_object() { call.arguments.to_string() } else { "{}".into() };
+            let arguments =
+                if call.arguments.is_object() { call.arguments.to_string() } else { "{}".into() };
             let mut one = json!({
                 "id": call.id,
                 "type": "function",
@@ -115,7 +121,13 @@ impl Conversation {
     }
 
     /// `verdict` is trusted and `data` is not.
-    pub fn add_host_turn(&mut self, call: Option<&str>, verdict: String, data: &[String], screen: ScreenReport<'_>) {
+    pub fn add_host_turn(
+        &mut self,
+        call: Option<&str>,
+        verdict: String,
+        data: &[String],
+        screen: ScreenReport<'_>,
+    ) {
         let screen = match screen {
             ScreenReport::Nothing => String::new(),
             ScreenReport::Changes(now) => self.describe_changes(now),
@@ -123,16 +135,27 @@ impl Conversation {
         };
         let data = shorten(&redact(&data.join("\n")), MAX_DATA_CHARS);
         let screen = redact(&printable(&screen));
-        self.turns.push(Turn::Host(HostMessage { call: call.map(Into::into), verdict, data, screen }));
+        self.turns.push(Turn::Host(HostMessage {
+            call: call.map(Into::into),
+            verdict,
+            data,
+            screen,
+        }));
     }
 
     pub fn messages(&self) -> Vec<Value> {
-        let host_turns = self.turns.iter().enumerate().rev().filter(|(_, turn)| matches!(turn, Turn::Host(_)));
-        let recent = host_turns.take(KEPT_WHOLE).last().map_or(0, |(place, _)| place).min(self.last_whole_screen);
+        let host_turns =
+            self.turns.iter().enumerate().rev().filter(|(_, turn)| matches!(turn, Turn::Host(_)));
+        let recent = host_turns
+            .take(KEPT_WHOLE)
+            .last()
+            .map_or(0, |(place, _)| place)
+            .min(self.last_whole_screen);
         let message = |(place, turn): (usize, &Turn)| match turn {
             Turn::Model(message) => message.clone(),
             Turn::Host(HostMessage { call, verdict, data, screen }) => {
-                let heading = screen.lines().next().map(|line| format!("{line} left out, as it is old"));
+                let heading =
+                    screen.lines().next().map(|line| format!("{line} left out, as it is old"));
                 let mut parts = if place < recent {
                     vec![shorten(data, SHORT_CHARS), heading.unwrap_or_default()]
                 } else {

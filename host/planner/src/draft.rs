@@ -43,8 +43,11 @@ struct Written {
 }
 
 fn by_rules(request: &str) -> Result<Draft> {
-    let in_settings =
-        |condition| Acceptance { app: Some(apps::SETTINGS.into()), activity: None, expect: vec![condition] };
+    let in_settings = |condition| Acceptance {
+        app: Some(apps::SETTINGS.into()),
+        activity: None,
+        expect: vec![condition],
+    };
     let draft = |goal: String, assumption: String, confidence: f64, acceptance: Acceptance| Draft {
         request: request.into(),
         goal,
@@ -68,16 +71,18 @@ fn by_rules(request: &str) -> Result<Draft> {
         Intent::Switch { name, on } => {
             let goal = format!("turn {} {name}", if on { "on" } else { "off" });
             let name = quote(&name);
-            let assumption = format!("Settings has a switch called {name}, give or take case and hyphens.");
+            let assumption =
+                format!("Settings has a switch called {name}, give or take case and hyphens.");
             draft(goal, assumption, 0.7, in_settings(format!("like={name} checked={on}")))
         }
     })
 }
 
 fn read_draft(request: &str, model: &str, reply: &Reply) -> Result<Draft> {
-    let call = reply.calls.first().ok_or_else(|| Error::invalid("the reply has text but no tool call"))?;
-    let written =
-        Written::deserialize(&call.arguments).map_err(|cause| Error::invalid(shorten(&cause.to_string(), 300)))?;
+    let call =
+        reply.calls.first().ok_or_else(|| Error::invalid("the reply has text but no tool call"))?;
+    let written = Written::deserialize(&call.arguments)
+        .map_err(|cause| Error::invalid(shorten(&cause.to_string(), 300)))?;
     let app = written.app.filter(|app| !app.trim().is_empty());
     let acceptance = Acceptance { app, activity: None, expect: written.expect.unwrap_or_default() };
     if acceptance.parse()?.is_empty() {
@@ -88,18 +93,29 @@ fn read_draft(request: &str, model: &str, reply: &Reply) -> Result<Draft> {
     {
         return Err(Error::invalid("the draft needs a short goal, and a confidence from 0 to 1"));
     }
-    let assumptions = written.assumptions.iter().flatten().take(10).map(|line| shorten(line, 300)).collect();
+    let assumptions =
+        written.assumptions.iter().flatten().take(10).map(|line| shorten(line, 300)).collect();
     let goal = written.goal.trim().into();
     let confidence = written.confidence;
-    Ok(Draft { request: request.into(), goal, assumptions, confidence, acceptance, model: Some(model.into()) })
+    Ok(Draft {
+        request: request.into(),
+        goal,
+        assumptions,
+        confidence,
+        acceptance,
+        model: Some(model.into()),
+    })
 }
 
 pub async fn compile(engine: &Engine, request: &str) -> Result<Draft> {
     if !(1..=MAX_GOAL_CHARS).contains(&request.trim().chars().count()) {
         return Err(Error::invalid(format!("a goal is 1 to {MAX_GOAL_CHARS} characters")));
     }
-    let Some(provider) = Provider::of(&engine.services.config.model)? else { return by_rules(request) };
-    let list_of_strings = |about: &str| json!({"type": "array", "items": {"type": "string"}, "description": about});
+    let Some(provider) = Provider::of(&engine.services.config.model)? else {
+        return by_rules(request);
+    };
+    let list_of_strings =
+        |about: &str| json!({"type": "array", "items": {"type": "string"}, "description": about});
     let schema = json!({
         "type": "object",
         "properties": {
@@ -114,14 +130,28 @@ pub async fn compile(engine: &Engine, request: &str) -> Result<Draft> {
     let tools = [tool("draft", "Give the draft.", schema)];
     let mut asked = engine.services.mask().await?.0.apply(request);
     let ask = async |asked: &str| {
-        let messages = [json!({"role": "system", "content": INSTRUCTIONS}), json!({"role": "user", "content": asked})];
-        provider.complete(&messages, &tools, &mut 0).await.map(|reply| read_draft(request, &provider.model, &reply))
+        let messages = [
+            json!({"role": "system", "content": INSTRUCTIONS}),
+            json!({"role": "user", "content": asked}),
+        ];
+        provider
+            .complete(&messages, &tools, &mut 0)
+            .await
+            .map(|reply| read_draft(request, &provider.model, &reply))
     };
     match ask(&asked).await? {
         Ok(draft) => return Ok(draft),
-        Err(fault) => asked += &format!("\n\nYour last answer was wrong: {}. Call draft.", one_line(&fault.message)),
+        Err(fault) => {
+            asked += &format!(
+                "\n\nYour last answer was wrong: {}. Call draft.",
+                one_line(&fault.message)
+            )
+        }
     }
     ask(&asked).await?.map_err(|fault| {
-        Error::new(code::MODEL_FAILED, format!("the model gave no valid draft, twice in a row: {}", fault.message))
+        Error::new(
+            code::MODEL_FAILED,
+            format!("the model gave no valid draft, twice in a row: {}", fault.message),
+        )
     })
 }

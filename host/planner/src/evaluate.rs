@@ -26,7 +26,11 @@ pub struct Criteria {
 
 impl Criteria {
     pub fn acceptance(&self) -> Acceptance {
-        Acceptance { app: self.app.clone(), activity: self.activity.clone(), expect: self.expect.clone() }
+        Acceptance {
+            app: self.app.clone(),
+            activity: self.activity.clone(),
+            expect: self.expect.clone(),
+        }
     }
 }
 
@@ -88,15 +92,30 @@ pub fn evaluate(engine: &Engine, task: &Task, criteria: &Criteria) -> Result<Sco
         return Err(Error::invalid("max_rounds is at least 1"));
     }
     if !task.status.is_final() {
-        return Err(Error::new(code::CONFLICT, format!("the task {} is still {}", task.id, word(task.status))));
+        return Err(Error::new(
+            code::CONFLICT,
+            format!("the task {} is still {}", task.id, word(task.status)),
+        ));
     }
-    let calls =
-        || task.rounds.iter().flat_map(|round| &round.calls).filter(|call| call.skill != crate::goal_run::FINISH);
-    let mut faults: Vec<(&str, String)> = task.error.iter().map(|error| (kind_of(error), error.to_string())).collect();
-    let used = calls().map(|call| &call.skill).chain(task.steps.iter().map(|step| &step.skill)).chain([&task.skill]);
+    let calls = || {
+        task.rounds
+            .iter()
+            .flat_map(|round| &round.calls)
+            .filter(|call| call.skill != crate::goal_run::FINISH)
+    };
+    let mut faults: Vec<(&str, String)> =
+        task.error.iter().map(|error| (kind_of(error), error.to_string())).collect();
+    let used = calls()
+        .map(|call| &call.skill)
+        .chain(task.steps.iter().map(|step| &step.skill))
+        .chain([&task.skill]);
     let forbidden: std::collections::BTreeSet<&String> =
         used.filter(|skill| names_skill(&criteria.forbid, skill)).collect();
-    faults.extend(forbidden.into_iter().map(|skill| ("forbidden", format!("it called {skill}, which is forbidden"))));
+    faults.extend(
+        forbidden
+            .into_iter()
+            .map(|skill| ("forbidden", format!("it called {skill}, which is forbidden"))),
+    );
     let rounds = task.rounds.len() as u32;
     if let Some(limit) = criteria.max_rounds
         && rounds > limit

@@ -23,7 +23,8 @@ pub struct Acceptance {
 impl Acceptance {
     pub fn conditions(&self) -> Vec<String> {
         let terms = [("app", &self.app), ("activity", &self.activity)].into_iter();
-        let terms = terms.filter_map(|(key, value)| Some(format!("{key}={}", quote(value.as_ref()?))));
+        let terms =
+            terms.filter_map(|(key, value)| Some(format!("{key}={}", quote(value.as_ref()?))));
         terms.chain(self.expect.iter().cloned()).collect()
     }
 
@@ -53,11 +54,16 @@ impl Goal {
     }
 
     pub(crate) fn read(input: &Value) -> Result<Self> {
-        Self::deserialize(input).map_err(|cause| Error::invalid(format!("the planner's input is wrong: {cause}")))
+        Self::deserialize(input)
+            .map_err(|cause| Error::invalid(format!("the planner's input is wrong: {cause}")))
     }
 
     pub(crate) fn acceptance(&self) -> Acceptance {
-        Acceptance { app: self.app.clone(), activity: self.activity.clone(), expect: self.expect.clone() }
+        Acceptance {
+            app: self.app.clone(),
+            activity: self.activity.clone(),
+            expect: self.expect.clone(),
+        }
     }
 }
 

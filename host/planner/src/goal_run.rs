@@ -38,13 +38,31 @@ pub(crate) struct GoalRun {
 }
 
 impl GoalRun {
-    pub fn new(context: Arc<dyn PlannerContext>, goal: Goal, model: Option<String>) -> Result<Self> {
-        let known: Vec<String> = context.skills()?.iter().map(|entry| entry.skill.name.clone()).collect();
+    pub fn new(
+        context: Arc<dyn PlannerContext>,
+        goal: Goal,
+        model: Option<String>,
+    ) -> Result<Self> {
+        let known: Vec<String> =
+            context.skills()?.iter().map(|entry| entry.skill.name.clone()).collect();
         // A misspelt name would forbid nothing.
-        if let Some(stray) = goal.forbid.chunks(1).find(|one| !known.iter().any(|skill| names_skill(one, skill))) {
-            return Err(Error::unknown(code::INVALID_ARGUMENT, "skill to forbid,", &stray[0], known));
+        if let Some(stray) =
+            goal.forbid.chunks(1).find(|one| !known.iter().any(|skill| names_skill(one, skill)))
+        {
+            return Err(Error::unknown(
+                code::INVALID_ARGUMENT,
+                "skill to forbid,",
+                &stray[0],
+                known,
+            ));
         }
-        Ok(Self { context, goal, round: Round { model, ..Round::default() }, tokens: 0, began: Instant::now() })
+        Ok(Self {
+            context,
+            goal,
+            round: Round { model, ..Round::default() },
+            tokens: 0,
+            began: Instant::now(),
+        })
     }
 
     pub fn save_round(&self) -> Result<()> {
@@ -54,7 +72,8 @@ impl GoalRun {
     /// Ends the round before, if there is one.
     pub fn begin_round(&mut self) -> Result<()> {
         self.end_round(Ok(()))?;
-        let limit = self.context.config().budget.agent_rounds.min(self.goal.max_rounds.unwrap_or(u32::MAX));
+        let limit =
+            self.context.config().budget.agent_rounds.min(self.goal.max_rounds.unwrap_or(u32::MAX));
         if self.round.number >= limit {
             let error = Error::new(
                 code::BUDGET_EXCEEDED,
@@ -92,7 +111,11 @@ impl GoalRun {
     pub fn record_call(&mut self, skill: &str, input: &Value) -> Result<()> {
         let text = input.as_str().map_or_else(|| input.to_string(), Into::into);
         let input = if text.len() > 16_000 { shorten(&text, 1_000).into() } else { input.clone() };
-        self.round.calls.push(RoundCall { skill: shorten(skill, 80), input, ..RoundCall::default() });
+        self.round.calls.push(RoundCall {
+            skill: shorten(skill, 80),
+            input,
+            ..RoundCall::default()
+        });
         self.save_round()
     }
 
@@ -146,7 +169,12 @@ impl GoalRun {
                 view: format!("[the screen cannot be read: {}]", error.message),
                 ..Observation::default()
             },
-            None => Observation { app: text("app"), title: text("title"), hash: text("hash"), view: text("view") },
+            None => Observation {
+                app: text("app"),
+                title: text("title"),
+                hash: text("hash"),
+                view: text("view"),
+            },
         })
     }
 }

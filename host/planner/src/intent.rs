@@ -42,7 +42,8 @@ impl Intent {
             ))
         });
         let plain = goal.split_whitespace().collect::<Vec<_>>().join(" ");
-        let plain = pattern("^please,? |(,? (please|for me|now))+[.!]*$|[.!]+$").replace_all(&plain, "");
+        let plain =
+            pattern("^please,? |(,? (please|for me|now))+[.!]*$|[.!]+$").replace_all(&plain, "");
         if !SECOND_CLAUSE.is_match(&plain)
             && let Some(parts) = FORMS.iter().find_map(|form| form.captures(&plain))
             && let Some(intent) = Self::from_parts(&parts)
@@ -58,8 +59,11 @@ impl Intent {
     }
 
     fn from_parts(parts: &regex::Captures<'_>) -> Option<Self> {
-        let part = |name: &str| Some(parts.name(name)?.as_str().trim_matches(['"', '\'', '“', '”']).to_owned());
-        let names_nothing = |name: &str| ["", "it", "this", "that", "them"].contains(&name.to_lowercase().trim());
+        let part = |name: &str| {
+            Some(parts.name(name)?.as_str().trim_matches(['"', '\'', '“', '”']).to_owned())
+        };
+        let names_nothing =
+            |name: &str| ["", "it", "this", "that", "them"].contains(&name.to_lowercase().trim());
         let is_name = |name: &str| !names_nothing(name) && name.split(' ').count() <= MAX_WORDS;
         let is_single_name = |name: &str| is_name(name) && !name.to_lowercase().contains(" and ");
         if let Some(page) = part("page") {
@@ -89,7 +93,10 @@ mod tests {
             ("please go to date and time settings", Some(Intent::Page("date and time".into()))),
             ("open Battery in Settings", Some(Intent::Page("Battery".into()))),
             ("TURN ON  “Dark theme”", switch("Dark theme", true)),
-            ("turn notification dot on app icon off", switch("notification dot on app icon", false)),
+            (
+                "turn notification dot on app icon off",
+                switch("notification dot on app icon", false),
+            ),
             ("disable Wi-Fi, please", switch("Wi-Fi", false)),
             ("turn off wifi for me, please", switch("wifi", false)),
             ("turn it on", None),

@@ -22,7 +22,8 @@ const MAX_FALSE_FINISHES: u32 = 3;
 const BYTES_PER_TOKEN: usize = 4;
 /// What built-in skills say of the screen. The planner looks for itself, and says it the same way
 /// for any skill.
-const SCREEN_FIELDS: [&str; 9] = ["changed", "new_page", "settled", "app", "activity", "title", "hash", "diff", "view"];
+const SCREEN_FIELDS: [&str; 9] =
+    ["changed", "new_page", "settled", "app", "activity", "title", "hash", "diff", "view"];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -52,7 +53,11 @@ fn finish_tool() -> Value {
         },
         "gave_up": {"type": "boolean"},
     });
-    tool(FINISH, "End the task. The host checks the screen.", json!({"type": "object", "properties": properties}))
+    tool(
+        FINISH,
+        "End the task. The host checks the screen.",
+        json!({"type": "object", "properties": properties}),
+    )
 }
 
 /// What comes after a call.
@@ -96,14 +101,24 @@ impl ModelLoop<'_> {
         let prompt = estimate(json!([messages, tools]).to_string().len());
         let limit = goal_run.context.config().budget.agent_tokens;
         if goal_run.tokens + prompt > limit.into() {
-            return Err(Error::new(code::BUDGET_EXCEEDED, format!("the goal was not reached within {limit} tokens"))
-                .hint("The operator can raise budget.agent_tokens in config.toml.")
-                .detail("limit", "tokens"));
+            return Err(Error::new(
+                code::BUDGET_EXCEEDED,
+                format!("the goal was not reached within {limit} tokens"),
+            )
+            .hint("The operator can raise budget.agent_tokens in config.toml.")
+            .detail("limit", "tokens"));
         }
         let round = &mut goal_run.round;
         let reply = provider.complete(&messages, &tools, &mut round.retries).await?;
-        let written = reply.calls.iter().map(|call| call.name.len() + call.arguments.to_string().len()).sum::<usize>();
-        let estimated = Usage { prompt_tokens: prompt, completion_tokens: estimate(written + reply.text.len()) };
+        let written = reply
+            .calls
+            .iter()
+            .map(|call| call.name.len() + call.arguments.to_string().len())
+            .sum::<usize>();
+        let estimated = Usage {
+            prompt_tokens: prompt,
+            completion_tokens: estimate(written + reply.text.len()),
+        };
         let usage = reply.usage.unwrap_or(estimated);
         round.prompt_tokens = usage.prompt_tokens;
         round.completion_tokens = usage.completion_tokens;
@@ -117,7 +132,12 @@ impl ModelLoop<'_> {
     /// Tells the model of an error, with what the screen shows now.
     fn report_error(&mut self, call: Option<&str>, error: Error, advice: &str) -> Result<Next> {
         let verdict = format!("{}. {advice}", one_line(&error.code));
-        self.conversation.add_host_turn(call, verdict, &error_lines(&error), ScreenReport::Changes(&self.now));
+        self.conversation.add_host_turn(
+            call,
+            verdict,
+            &error_lines(&error),
+            ScreenReport::Changes(&self.now),
+        );
         match call {
             Some(_) => self.goal_run.update_last_call(|call| call.error = Some(error)),
             None => self.goal_run.round.error = Some(error),
@@ -128,10 +148,14 @@ impl ModelLoop<'_> {
     fn repair(&mut self, call: Option<&str>, cause: Error) -> Result<Next> {
         let why = cause.message.clone();
         self.made_invalid_call = true;
-        let next = self.report_error(call, cause, "Nothing was done. Answer with a corrected tool call.");
+        let next =
+            self.report_error(call, cause, "Nothing was done. Answer with a corrected tool call.");
         if self.repairing {
-            return Err(Error::new(code::MODEL_FAILED, format!("the model made no valid call, twice in a row: {why}"))
-                .hint("Use a model that can call tools, and a server that has that turned on."));
+            return Err(Error::new(
+                code::MODEL_FAILED,
+                format!("the model made no valid call, twice in a row: {why}"),
+            )
+            .hint("Use a model that can call tools, and a server that has that turned on."));
         }
         next
     }
@@ -139,12 +163,17 @@ impl ModelLoop<'_> {
     async fn finish(&mut self, call: Option<&str>, finish: Finish) -> Result<Next> {
         let summary = shorten(finish.summary.unwrap_or_default().trim(), 2_000);
         if finish.gave_up == Some(true) {
-            return Err(Error::new(code::NOT_VERIFIED, format!("the model gave up: {}", quote(&one_line(&summary)))));
+            return Err(Error::new(
+                code::NOT_VERIFIED,
+                format!("the model gave up: {}", quote(&one_line(&summary))),
+            ));
         }
         // Saying nothing does not take back what it has claimed.
-        let own = finish.conditions.filter(|own| !own.is_empty()).unwrap_or_else(|| self.claimed.clone());
+        let own =
+            finish.conditions.filter(|own| !own.is_empty()).unwrap_or_else(|| self.claimed.clone());
         let claimed = own.clone();
-        let nothing_to_check = own.is_empty() && !self.has_acted && self.goal_run.context.acceptance().is_empty();
+        let nothing_to_check =
+            own.is_empty() && !self.has_acted && self.goal_run.context.acceptance().is_empty();
         let checked = if nothing_to_check {
             let message = "nothing was done, and no condition shows that the goal is reached";
             Err(Error::new(code::NOT_VERIFIED, message))
@@ -162,7 +191,11 @@ impl ModelLoop<'_> {
                 if *count == MAX_FALSE_FINISHES {
                     return Err(error);
                 }
-                self.report_error(call, error, "The host does not see the goal reached. Go on, or finish with gave_up.")
+                self.report_error(
+                    call,
+                    error,
+                    "The host does not see the goal reached. Go on, or finish with gave_up.",
+                )
             }
         }
     }
@@ -189,7 +222,8 @@ impl ModelLoop<'_> {
             let found = self.goal_run.context.call("ui.find", &json!({"target": target})).await;
             let found = found.map(|task| task.output["elements"].clone()).unwrap_or_default();
             let all = found.as_array().map(Vec::as_slice).unwrap_or_default();
-            let controls: Vec<&Value> = all.iter().filter(|one| all.len() == 1 || one["role"] != "text").collect();
+            let controls: Vec<&Value> =
+                all.iter().filter(|one| all.len() == 1 || one["role"] != "text").collect();
             if let [only] = controls.as_slice() {
                 input["target"] = only["ref"].clone();
             }
@@ -215,9 +249,15 @@ impl ModelLoop<'_> {
         let name = &entry.skill.name;
         let acts = entry.skill.acts();
         if acts && self.has_changed_nothing_before(entry, &input).await? {
-            let error = Error::new(code::NO_PROGRESS, format!("this call of {name} has changed nothing here before"));
+            let error = Error::new(
+                code::NO_PROGRESS,
+                format!("this call of {name} has changed nothing here before"),
+            );
             if !self.warned.insert(self.now.state()) {
-                return Err(Error { message: format!("the model insists: {}", error.message), ..error });
+                return Err(Error {
+                    message: format!("the model insists: {}", error.message),
+                    ..error
+                });
             }
             return self.report_error(
                 Some(id),
@@ -232,7 +272,9 @@ impl ModelLoop<'_> {
         }
         let before = std::mem::replace(&mut self.now, self.goal_run.observe().await?);
         let changed = before.state() != self.now.state();
-        if let Some(error) = task.error.take_if(|error| error.is(code::INVALID_ARGUMENT) && !changed) {
+        if let Some(error) =
+            task.error.take_if(|error| error.is(code::INVALID_ARGUMENT) && !changed)
+        {
             return self.repair(Some(id), error);
         }
         if acts {
@@ -253,12 +295,15 @@ impl ModelLoop<'_> {
             return self.report_error(Some(id), error, effect);
         }
         // With bounds or a later page of a long view, the skill's own view is what was asked for.
-        let own_view = name == "ui.observe" && input.as_object().is_some_and(|input| !input.is_empty());
+        let own_view =
+            name == "ui.observe" && input.as_object().is_some_and(|input| !input.is_empty());
         if entry.origin == Origin::BuiltIn
             && let Some(fields) = task.output.as_object_mut()
             && fields.contains_key("hash")
         {
-            fields.retain(|key, _| !SCREEN_FIELDS.contains(&key.as_str()) || own_view && key == "view");
+            fields.retain(|key, _| {
+                !SCREEN_FIELDS.contains(&key.as_str()) || own_view && key == "view"
+            });
         }
         let verdict = format!("Done{}. {effect}", if task.verified { ", verified" } else { "" });
         let screen = if name == "ui.observe" && !own_view {
@@ -266,7 +311,12 @@ impl ModelLoop<'_> {
         } else {
             ScreenReport::Changes(&self.now)
         };
-        self.conversation.add_host_turn(Some(id), verdict.trim().into(), &output_lines(&task.output), screen);
+        self.conversation.add_host_turn(
+            Some(id),
+            verdict.trim().into(),
+            &output_lines(&task.output),
+            screen,
+        );
         Ok(Next::Go)
     }
 
@@ -274,11 +324,19 @@ impl ModelLoop<'_> {
         let id = Some(call.id.as_str());
         // Some models write a skill's name with its dots.
         let name = call.name.replace('.', "_");
-        let known = self.goal_run.context.skills()?.into_iter().find(|entry| entry.skill.tool_name() == name);
+        let known = self
+            .goal_run
+            .context
+            .skills()?
+            .into_iter()
+            .find(|entry| entry.skill.tool_name() == name);
         let skill = known.map_or(call.name.clone(), |entry| entry.skill.name.clone());
         self.goal_run.record_call(&skill, &call.arguments)?;
         if name != FINISH && names_skill(&self.goal_run.goal.forbid, &skill) {
-            return self.repair(id, Error::invalid(format!("the caller has forbidden {}", shorten(&skill, 80))));
+            return self.repair(
+                id,
+                Error::invalid(format!("the caller has forbidden {}", shorten(&skill, 80))),
+            );
         }
         if !call.arguments.is_object() {
             return self.repair(id, Error::invalid("the arguments are not a JSON object"));
@@ -286,12 +344,18 @@ impl ModelLoop<'_> {
         if name == FINISH {
             return match Finish::deserialize(&call.arguments) {
                 Ok(finish) => self.finish(id, finish).await,
-                Err(cause) => self.repair(id, Error::invalid(format!("the arguments of finish are wrong: {cause}"))),
+                Err(cause) => self.repair(
+                    id,
+                    Error::invalid(format!("the arguments of finish are wrong: {cause}")),
+                ),
             };
         }
-        let Some(entry) = self.skills.iter().find(|entry| entry.skill.tool_name() == name).cloned() else {
-            let tools = self.skills.iter().map(|entry| entry.skill.tool_name()).chain([FINISH.into()]);
-            return self.repair(id, Error::unknown(code::INVALID_ARGUMENT, "tool", &call.name, tools));
+        let Some(entry) = self.skills.iter().find(|entry| entry.skill.tool_name() == name).cloned()
+        else {
+            let tools =
+                self.skills.iter().map(|entry| entry.skill.tool_name()).chain([FINISH.into()]);
+            return self
+                .repair(id, Error::unknown(code::INVALID_ARGUMENT, "tool", &call.name, tools));
         };
         match entry.skill.accept(call.arguments.clone()) {
             Ok(input) => self.run_skill(&call.id, &entry, input).await,
@@ -309,13 +373,19 @@ impl ModelLoop<'_> {
         calls.truncate(MAX_CALLS_AT_ONCE);
         self.conversation.add_model_turn(&text, &mut calls);
         self.repairing = std::mem::take(&mut self.made_invalid_call);
-        let mut next = if calls.is_empty() { self.answer_text_only_reply().await? } else { Next::Go };
+        let mut next =
+            if calls.is_empty() { self.answer_text_only_reply().await? } else { Next::Go };
         for call in &calls {
             match next {
                 Next::Go => next = self.answer(call).await?,
                 Next::Halt | Next::Done(_) => {
                     let verdict = "Not run, since a call before it failed.".into();
-                    self.conversation.add_host_turn(Some(&call.id), verdict, &[], ScreenReport::Nothing);
+                    self.conversation.add_host_turn(
+                        Some(&call.id),
+                        verdict,
+                        &[],
+                        ScreenReport::Nothing,
+                    );
                 }
             }
         }
@@ -326,8 +396,11 @@ impl ModelLoop<'_> {
 pub(crate) async fn reach_goal(goal_run: &mut GoalRun, provider: &Provider) -> Result<Reached> {
     let now = goal_run.observe().await?;
     let context = &goal_run.context;
-    let acceptance: String =
-        context.acceptance().iter().map(|condition| format!("\nAt the end the host checks: {condition}")).collect();
+    let acceptance: String = context
+        .acceptance()
+        .iter()
+        .map(|condition| format!("\nAt the end the host checks: {condition}"))
+        .collect();
     let goal = context.mask(&format!("Goal: {}{acceptance}", goal_run.goal.goal));
     let mut conversation = Conversation::default();
     conversation.add_host_turn(None, goal, &[], ScreenReport::Whole(&now));

@@ -42,8 +42,16 @@ fn misconfigured(why: impl Into<String>) -> Error {
 
 /// Reads a `Retry-After` header, which holds seconds or a date.
 fn retry_after(value: &str) -> Option<Duration> {
-    let until = || Some(jiff::fmt::rfc2822::parse(value).ok()?.timestamp().duration_since(jiff::Timestamp::now()));
-    let seconds = value.trim().parse::<f64>().ok().or_else(|| until().map(|left| left.as_secs_f64()))?;
+    let until = || {
+        Some(
+            jiff::fmt::rfc2822::parse(value)
+                .ok()?
+                .timestamp()
+                .duration_since(jiff::Timestamp::now()),
+        )
+    };
+    let seconds =
+        value.trim().parse::<f64>().ok().or_else(|| until().map(|left| left.as_secs_f64()))?;
     Some(Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX))
 }
 
@@ -56,32 +64,41 @@ impl Provider {
             (None, _) => return Err(misconfigured("the model has a name but no base URL")),
             (_, None) => return Err(misconfigured("the model has a base URL but no name")),
         };
-        let base = Url::parse(address).ok().filter(|base| ["http", "https"].contains(&base.scheme()));
-        let base = base.ok_or_else(|| misconfigured("the model's base URL is not like https://HOST/v1"))?;
+        let base =
+            Url::parse(address).ok().filter(|base| ["http", "https"].contains(&base.scheme()));
+        let base =
+            base.ok_or_else(|| misconfigured("the model's base URL is not like https://HOST/v1"))?;
         if base.password().is_some() || !base.username().is_empty() {
-            return Err(misconfigured("the model's base URL holds a login").hint("Put the key in a variable."));
+            return Err(misconfigured("the model's base URL holds a login")
+                .hint("Put the key in a variable."));
         }
         let key = endpoint.key();
         if let Some(variable) = &endpoint.api_key_env
             && key.is_none()
         {
-            return Err(misconfigured("the variable that api_key_env names is not set")
-                .hint(format!("Set {} in the environment that thenar runs in.", shorten(variable, 24))));
+            return Err(misconfigured("the variable that api_key_env names is not set").hint(
+                format!("Set {} in the environment that thenar runs in.", shorten(variable, 24)),
+            ));
         }
         if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
-            return Err(
-                misconfigured("the model's key holds a space or a character outside ASCII").hint("Copy it again.")
-            );
+            return Err(misconfigured(
+                "the model's key holds a space or a character outside ASCII",
+            )
+            .hint("Copy it again."));
         }
         // A redirect would take the screen's text to a server that the operator did not name.
-        let mut client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).user_agent("thenar");
+        let mut client = reqwest::Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .user_agent("thenar");
         if ["localhost", "127.0.0.1", "[::1]"].contains(&base.host_str().unwrap_or_default()) {
             client = client.no_proxy();
         }
         if base.scheme() == "http" {
             client = client.tls_certs_only([]);
         }
-        let client = client.build().map_err(|cause| misconfigured(format!("no HTTP client can be made: {cause}")))?;
+        let client = client
+            .build()
+            .map_err(|cause| misconfigured(format!("no HTTP client can be made: {cause}")))?;
         Ok(Some(Self {
             model,
             base,
@@ -105,8 +122,11 @@ impl Provider {
         let said = shorten(&one_line(&thenar_screen::redact(&shorten(said.trim(), 2_000))), 300);
         let place = Endpoint::shown(self.base.as_str());
         let colon = if said.is_empty() { "" } else { ": " };
-        Error::new(code::MODEL_UNAVAILABLE, format!("the model {} at {place} {what}{colon}{said}", self.model))
-            .detail("kind", kind)
+        Error::new(
+            code::MODEL_UNAVAILABLE,
+            format!("the model {} at {place} {what}{colon}{said}", self.model),
+        )
+        .detail("kind", kind)
     }
 
     fn not_a_completion(&self, why: &str) -> Error {
@@ -118,10 +138,14 @@ impl Provider {
         let broken = |cause: reqwest::Error| {
             let timed_out = cause.is_timeout();
             let cause = cause.without_url();
-            let root = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source()).last();
+            let root = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| {
+                cause.source()
+            })
+            .last();
             let error = if timed_out {
                 let what = format!("did not answer within {} s", timeout.as_secs());
-                self.unavailable("timeout", &what, "").hint("For a slow model, raise timeout_seconds in config.toml.")
+                self.unavailable("timeout", &what, "")
+                    .hint("For a slow model, raise timeout_seconds in config.toml.")
             } else {
                 let said = root.map(ToString::to_string).unwrap_or_default();
                 self.unavailable("connection", "cannot be reached", &said)
@@ -148,21 +172,30 @@ impl Provider {
         }
         let parsed = serde_json::from_slice::<Value>(&body).unwrap_or_default();
         let text = String::from_utf8_lossy(&body);
-        let said = parsed["error"]["message"].as_str().or(parsed["error"].as_str()).unwrap_or(&text);
+        let said =
+            parsed["error"]["message"].as_str().or(parsed["error"].as_str()).unwrap_or(&text);
         let mut error = self
             .unavailable("http", &format!("answered HTTP {}", status.as_u16()), said)
             .detail("status", status.as_u16());
         error.hint = match status.as_u16() {
-            401 | 403 => Some("Check the key, in THENAR_MODEL_API_KEY or the variable that api_key_env names.".into()),
-            300..=399 | 404 => Some("Check the model's name and the base URL, which usually ends in /v1.".into()),
+            401 | 403 => Some(
+                "Check the key, in THENAR_MODEL_API_KEY or the variable that api_key_env names."
+                    .into(),
+            ),
+            300..=399 | 404 => {
+                Some("Check the model's name and the base URL, which usually ends in /v1.".into())
+            }
             _ => None,
         };
-        let asked = response.headers().get(header::RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
+        let asked = response
+            .headers()
+            .get(header::RETRY_AFTER)
+            .and_then(|value| retry_after(value.to_str().ok()?));
         if let Some(wait) = asked {
             error.details.insert("retry_after_seconds".into(), wait.as_secs().into());
         }
-        let is_temporary =
-            status.is_server_error() || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status);
+        let is_temporary = status.is_server_error()
+            || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status);
         let wait = asked.unwrap_or(RETRY_PAUSE);
         let retry_in = if is_temporary && wait <= MAX_RETRY_PAUSE { Some(wait) } else { None };
         Err(Failure { error, retry_in })
@@ -170,7 +203,12 @@ impl Provider {
 
     /// Asking again is safe, since nothing is done until an answer has been read. It is counted in
     /// `retries`.
-    pub async fn complete(&self, messages: &[Value], tools: &[Value], retries: &mut u32) -> Result<Reply> {
+    pub async fn complete(
+        &self,
+        messages: &[Value],
+        tools: &[Value],
+        retries: &mut u32,
+    ) -> Result<Reply> {
         let mut body = json!({
             "model": self.model,
             "messages": messages,
@@ -179,7 +217,8 @@ impl Provider {
         if !tools.is_empty() {
             body["tools"] = tools.into();
         }
-        let send = || self.send(self.client.post(self.url("chat/completions")).json(&body), self.timeout);
+        let send =
+            || self.send(self.client.post(self.url("chat/completions")).json(&body), self.timeout);
         let answer = match send().await {
             Err(Failure { retry_in: Some(wait), .. }) => {
                 tokio::time::sleep(wait).await;
@@ -188,7 +227,8 @@ impl Provider {
             }
             answer => answer,
         };
-        Reply::read(&answer.map_err(|failure| failure.error)?).map_err(|why| self.not_a_completion(&why))
+        Reply::read(&answer.map_err(|failure| failure.error)?)
+            .map_err(|why| self.not_a_completion(&why))
     }
 }
 
@@ -210,12 +250,16 @@ impl ProviderStatus {
     pub async fn probe(endpoint: &Endpoint) -> Self {
         let (reachable, error) = match Provider::of(endpoint) {
             Ok(Some(provider)) => {
-                let answer = provider.send(provider.client.get(provider.url("models")), PROBE_TIMEOUT).await;
+                let answer =
+                    provider.send(provider.client.get(provider.url("models")), PROBE_TIMEOUT).await;
                 // Not every server has that list.
                 let lacks_list = |error: &Error| {
-                    [404, 405, 501].iter().any(|status| error.details.get("status") == Some(&json!(status)))
+                    [404, 405, 501]
+                        .iter()
+                        .any(|status| error.details.get("status") == Some(&json!(status)))
                 };
-                let error = answer.err().map(|failure| failure.error).filter(|error| !lacks_list(error));
+                let error =
+                    answer.err().map(|failure| failure.error).filter(|error| !lacks_list(error));
                 (Some(error.is_none()), error)
             }
             Ok(None) => (None, None),
@@ -225,7 +269,11 @@ impl ProviderStatus {
             configured: endpoint.base_url.is_some() || endpoint.name.is_some(),
             model: endpoint.name.clone(),
             base_url: endpoint.base_url.as_deref().map(Endpoint::shown),
-            key_variable: if endpoint.key().is_some() { endpoint.api_key_env.clone() } else { None },
+            key_variable: if endpoint.key().is_some() {
+                endpoint.api_key_env.clone()
+            } else {
+                None
+            },
             reachable,
             error,
         }

@@ -31,14 +31,17 @@ fn arguments(given: &Value) -> Value {
         Value::Null => Map::new().into(),
         Value::Object(_) => given.clone(),
         Value::String(text) if text.trim().is_empty() => Map::new().into(),
-        Value::String(text) => serde_json::from_str(text).map_or_else(|_| given.clone(), |inner| arguments(&inner)),
+        Value::String(text) => {
+            serde_json::from_str(text).map_or_else(|_| given.clone(), |inner| arguments(&inner))
+        }
         other => other.to_string().into(),
     }
 }
 
 impl Reply {
     pub(crate) fn read(body: &[u8]) -> Result<Self, String> {
-        let whole: Value = serde_json::from_slice(body).map_err(|cause| format!("it is not JSON ({cause})"))?;
+        let whole: Value =
+            serde_json::from_slice(body).map_err(|cause| format!("it is not JSON ({cause})"))?;
         let message = &whole["choices"][0]["message"];
         if !message.is_object() {
             let said = whole["error"]["message"].as_str().or(whole["error"].as_str());
@@ -46,7 +49,9 @@ impl Reply {
         }
         let text = match &message["content"] {
             Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
-            content => content.as_str().or(message["refusal"].as_str()).unwrap_or_default().to_owned(),
+            content => {
+                content.as_str().or(message["refusal"].as_str()).unwrap_or_default().to_owned()
+            }
         };
         let calls = message["tool_calls"].as_array().into_iter().flatten().map(|call| Call {
             id: call["id"].as_str().unwrap_or_default().into(),
@@ -79,7 +84,10 @@ mod tests {
 
     #[test]
     fn content_may_be_parts_or_missing() {
-        assert_eq!(read(json!({"content": [{"type": "text", "text": "a"}, {"text": "b"}]})).text, "ab");
+        assert_eq!(
+            read(json!({"content": [{"type": "text", "text": "a"}, {"text": "b"}]})).text,
+            "ab"
+        );
         assert_eq!(
             read(json!({"content": null, "tool_calls": null})),
             Reply { text: String::new(), calls: Vec::new(), usage: None }

@@ -40,7 +40,8 @@ fn rows_of(elements: &Value) -> Vec<Row> {
         let labels: Vec<String> = serde_json::from_value(element["labels"].clone()).ok()?;
         let is_switch = element["role"] == "switch" || element["role"] == "checkbox";
         let name = labels.first()?.clone();
-        let is_search = element["id"].as_str()?.contains("search") || alike(&name, "Search settings");
+        let is_search =
+            element["id"].as_str()?.contains("search") || alike(&name, "Search settings");
         if !is_switch && element["role"] != "button" {
             return None;
         }
@@ -99,7 +100,8 @@ impl<'a> SettingsSearch<'a> {
     /// The rows of the page. It scrolls only if the wanted one is not in sight.
     async fn rows(&mut self) -> Result<Vec<Row>> {
         let mut input = json!({"target": "enabled=true"});
-        let mut rows = rows_of(&self.attempt("ui.find", input.clone()).await?.unwrap_or_default()["elements"]);
+        let mut rows =
+            rows_of(&self.attempt("ui.find", input.clone()).await?.unwrap_or_default()["elements"]);
         if !rows.iter().any(|row| self.is_wanted(row)) {
             input["collect"] = true.into();
             input["direction"] = "down".into();
@@ -108,7 +110,11 @@ impl<'a> SettingsSearch<'a> {
                 rows = rows_of(&all["elements"]);
             }
         }
-        self.seen.extend(rows.iter().filter(|row| row.is_switch == self.on.is_some()).map(|row| row.name.clone()));
+        self.seen.extend(
+            rows.iter()
+                .filter(|row| row.is_switch == self.on.is_some())
+                .map(|row| row.name.clone()),
+        );
         Ok(rows)
     }
 
@@ -147,8 +153,9 @@ impl<'a> SettingsSearch<'a> {
         if !self.bring_into_sight(&row).await? {
             return Ok(false);
         }
-        let tapped =
-            self.attempt("ui.tap", json!({"target": format!("like={} role=button nth=1", quote(name))})).await?;
+        let tapped = self
+            .attempt("ui.tap", json!({"target": format!("like={} role=button nth=1", quote(name))}))
+            .await?;
         Ok(tapped.is_some_and(|change| change["new_page"] == true))
     }
 
@@ -157,7 +164,8 @@ impl<'a> SettingsSearch<'a> {
         let mut paths = vec![path];
         while let Some(path) = paths.pop() {
             self.goal_run.begin_round()?;
-            if self.attempt("settings.navigate", json!({"path": path.join(" > ")})).await?.is_none() {
+            if self.attempt("settings.navigate", json!({"path": path.join(" > ")})).await?.is_none()
+            {
                 continue;
             }
             let rows = self.rows().await?;
@@ -166,7 +174,9 @@ impl<'a> SettingsSearch<'a> {
             }
             if path.len() < MAX_DEPTH {
                 let below = rows.iter().filter(|row| !row.is_switch && self.mentions(row));
-                paths.extend(below.take(3).map(|row| [path.clone(), vec![row.name.clone()]].concat()));
+                paths.extend(
+                    below.take(3).map(|row| [path.clone(), vec![row.name.clone()]].concat()),
+                );
             }
         }
         Ok(None)
@@ -180,7 +190,8 @@ impl<'a> SettingsSearch<'a> {
     async fn use_search_bar(&mut self, bar: &str) -> Result<Found> {
         self.open_first_page().await?;
         // Only the words before an "and" are typed, since Settings may spell it as an ampersand.
-        let field = json!({"target": "role=field nth=1", "text": self.wanted.split(" and ").next()});
+        let field =
+            json!({"target": "role=field nth=1", "text": self.wanted.split(" and ").next()});
         let result = format!("like={} role=button nth=1", quote(&self.wanted));
         let steps = [
             ("ui.scroll", json!({"target": label(bar), "direction": "up"})),
@@ -222,7 +233,11 @@ impl<'a> SettingsSearch<'a> {
             && setting_names::panel_of(&self.wanted).is_some()
         {
             self.goal_run.begin_round()?;
-            if self.attempt("settings.toggle", json!({"target": self.wanted, "on": on})).await?.is_some() {
+            if self
+                .attempt("settings.toggle", json!({"target": self.wanted, "on": on}))
+                .await?
+                .is_some()
+            {
                 return Ok(format!("like={} checked={on}", quote(&self.wanted)));
             }
         }
@@ -283,7 +298,9 @@ pub(crate) async fn reach_goal(goal_run: &mut GoalRun) -> Result<Reached> {
         }
         Intent::App(app) => {
             goal_run.begin_round()?;
-            call(goal_run, "app.open", json!({"app": app})).await.map_err(|error| with_settings_hint(error, app))?;
+            call(goal_run, "app.open", json!({"app": app}))
+                .await
+                .map_err(|error| with_settings_hint(error, app))?;
             (format!("app={}", quote(app)), format!("Opened {app}."))
         }
     };

@@ -13,8 +13,10 @@ use toml::Spanned;
 
 use crate::{Criteria, Goal, SKILL, Score, evaluate};
 
-const SHIPPED: [(&str, &str); 2] =
-    [("settings", include_str!("../suites/settings.toml")), ("virtual", include_str!("../suites/virtual.toml"))];
+const SHIPPED: [(&str, &str); 2] = [
+    ("settings", include_str!("../suites/settings.toml")),
+    ("virtual", include_str!("../suites/virtual.toml")),
+];
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,28 +65,39 @@ impl Suite {
         let bytes = match SHIPPED.iter().find(|(name, _)| *name == named) {
             Some((_, text)) if !Path::new(named).is_file() => text.as_bytes().to_vec(),
             _ => std::fs::read(named).map_err(|cause| {
-                Error::invalid(format!("{named} cannot be read: {cause}")).hint("Name a file, or settings or virtual.")
+                Error::invalid(format!("{named} cannot be read: {cause}"))
+                    .hint("Name a file, or settings or virtual.")
             })?,
         };
         let file = TomlFile::new(named, code::INVALID_ARGUMENT, &bytes);
         let SuiteFile { format, name, version, scenario: written } = file.parse()?;
         if let Some(format) = format.filter(|format| *format.get_ref() != 1) {
-            return Err(file.error(format.span(), "this thenar reads suites of format 1").hint("Upgrade thenar."));
+            return Err(file
+                .error(format.span(), "this thenar reads suites of format 1")
+                .hint("Upgrade thenar."));
         }
         let mut scenarios: Vec<Scenario> = Vec::new();
         for scenario in written {
             let span = scenario.span();
             let scenario = scenario.into_inner();
-            let conditions =
-                scenario.criteria().acceptance().parse().map_err(|cause| file.locate(span.clone(), cause))?;
+            let conditions = scenario
+                .criteria()
+                .acceptance()
+                .parse()
+                .map_err(|cause| file.locate(span.clone(), cause))?;
             let faults = [
                 (conditions.is_empty(), "needs app, activity or expect"),
                 (scenario.goal.trim().is_empty(), "needs a goal"),
                 (scenario.max_rounds == 0, "needs max_rounds of at least 1"),
-                (scenarios.iter().any(|earlier| earlier.id == scenario.id), "has the id of an earlier one"),
+                (
+                    scenarios.iter().any(|earlier| earlier.id == scenario.id),
+                    "has the id of an earlier one",
+                ),
             ];
             if let Some((_, fault)) = faults.iter().find(|(found, _)| *found) {
-                return Err(file.error(span, format!("the scenario {} {fault}", quote(&scenario.id))));
+                return Err(
+                    file.error(span, format!("the scenario {} {fault}", quote(&scenario.id)))
+                );
             }
             scenarios.push(scenario);
         }
@@ -97,7 +110,8 @@ impl Suite {
     /// The scenario that a task was an attempt at: the one with its goal, or else the only one.
     pub fn scenario_of(&self, task: &Task) -> Result<&Scenario> {
         let goal = fold(task.input["goal"].as_str().unwrap_or_default());
-        let with_goal: Vec<&Scenario> = self.scenarios.iter().filter(|scenario| fold(&scenario.goal) == goal).collect();
+        let with_goal: Vec<&Scenario> =
+            self.scenarios.iter().filter(|scenario| fold(&scenario.goal) == goal).collect();
         if let [scenario] = with_goal.as_slice() {
             return Ok(*scenario);
         }
@@ -134,9 +148,17 @@ impl Scenario {
         }
         let run = async |skill: &str, input: Value| {
             let request = Request::new(machine.catalog.skill(skill)?, input, caller);
-            machine.tasks.run(Request { device: Some(name.clone()), approvals: Approvals::Refuse, ..request }).await
+            machine
+                .tasks
+                .run(Request {
+                    device: Some(name.clone()),
+                    approvals: Approvals::Refuse,
+                    ..request
+                })
+                .await
         };
-        let before = self.before.iter().map(|before| (before.skill.as_str(), before.input.clone().into()));
+        let before =
+            self.before.iter().map(|before| (before.skill.as_str(), before.input.clone().into()));
         for (skill, input) in before.chain([("ui.key", json!({"key": "home"}))]) {
             let named = |error: Error| Error {
                 message: format!("the scenario {}: {}", quote(&self.id), error.message),
@@ -144,12 +166,18 @@ impl Scenario {
             };
             if let Task { id, error: Some(error), .. } = run(skill, input).await.map_err(named)? {
                 let problems = vec![format!("its set-up failed in {skill}: {error}")];
-                return Ok(Score { task: id, problems, failure: Some("setup".into()), ..Score::default() });
+                return Ok(Score {
+                    task: id,
+                    problems,
+                    failure: Some("setup".into()),
+                    ..Score::default()
+                });
             }
         }
         let criteria = self.criteria();
         let goal = Goal::new(&self.goal, criteria.acceptance());
-        let goal = Goal { max_rounds: criteria.max_rounds, forbid: criteria.forbid.clone(), ..goal };
+        let goal =
+            Goal { max_rounds: criteria.max_rounds, forbid: criteria.forbid.clone(), ..goal };
         evaluate(&machine.engine, &run(SKILL, json!(goal)).await?, &criteria)
     }
 }

@@ -27,10 +27,12 @@ impl Tally {
         let ran = scores.iter().filter(|score| score.failure.as_deref() != Some("setup"));
         let mut times: Vec<u64> = ran.map(|score| score.duration_ms).collect();
         times.sort_unstable();
-        let rank =
-            |percent: usize| times.get((times.len() * percent).div_ceil(100).saturating_sub(1)).copied().unwrap_or(0);
+        let rank = |percent: usize| {
+            times.get((times.len() * percent).div_ceil(100).saturating_sub(1)).copied().unwrap_or(0)
+        };
         let sum = |of: fn(&Score) -> u64| scores.iter().map(|score| of(score)).sum();
-        let mut failures = BTreeMap::from(["no_progress", "model", "policy"].map(|kind| (kind.to_owned(), 0)));
+        let mut failures =
+            BTreeMap::from(["no_progress", "model", "policy"].map(|kind| (kind.to_owned(), 0)));
         for kind in scores.iter().filter_map(|score| score.failure.clone()) {
             *failures.entry(kind).or_default() += 1;
         }
@@ -71,7 +73,11 @@ impl Report {
     /// Each score comes with its scenario's id.
     pub fn new(suite: &Suite, scores: &[(&str, Score)]) -> Self {
         let line = |scenario: &crate::Scenario| {
-            let own: Vec<&Score> = scores.iter().filter(|(id, _)| *id == scenario.id).map(|(_, score)| score).collect();
+            let own: Vec<&Score> = scores
+                .iter()
+                .filter(|(id, _)| *id == scenario.id)
+                .map(|(_, score)| score)
+                .collect();
             ScenarioReport {
                 id: scenario.id.clone(),
                 goal: scenario.goal.clone(),
@@ -84,7 +90,12 @@ impl Report {
             version: suite.version.clone(),
             models: scores.iter().filter_map(|(_, score)| score.model.clone()).collect(),
             total: Tally::of(&scores.iter().map(|(_, score)| score).collect::<Vec<_>>()),
-            scenarios: suite.scenarios.iter().map(line).filter(|line| line.tally.attempts > 0).collect(),
+            scenarios: suite
+                .scenarios
+                .iter()
+                .map(line)
+                .filter(|line| line.tally.attempts > 0)
+                .collect(),
         }
     }
 }
@@ -95,9 +106,13 @@ mod tests {
 
     #[test]
     fn percentiles_are_by_nearest_rank_and_leave_out_failed_set_ups() {
-        let mut scores: Vec<Score> = (1..=20).map(|duration_ms| Score { duration_ms, ..Score::default() }).collect();
+        let mut scores: Vec<Score> =
+            (1..=20).map(|duration_ms| Score { duration_ms, ..Score::default() }).collect();
         scores.push(Score { failure: Some("setup".into()), ..Score::default() });
         let tally = Tally::of(&scores.iter().collect::<Vec<_>>());
-        assert_eq!((tally.p50_ms, tally.p95_ms, tally.attempts, tally.failures["setup"]), (10, 19, 21, 1));
+        assert_eq!(
+            (tally.p50_ms, tally.p95_ms, tally.attempts, tally.failures["setup"]),
+            (10, 19, 21, 1)
+        );
     }
 }

@@ -53,12 +53,16 @@ pub struct Control {
 }
 
 fn control_guards(senses: impl Iterator<Item = Sense>) -> Vec<Guard> {
-    senses.filter_map(|sense| if let Sense::Control(guard) = sense { Some(guard) } else { None }).collect()
+    senses
+        .filter_map(|sense| if let Sense::Control(guard) = sense { Some(guard) } else { None })
+        .collect()
 }
 
 /// In a sentence, every form of a word counts.
 fn notice_guards(lines: &[Reading]) -> Vec<Guard> {
-    let guard = |sense| if let Sense::Control(guard) | Sense::Notice(guard) = sense { Some(guard) } else { None };
+    let guard = |sense| {
+        if let Sense::Control(guard) | Sense::Notice(guard) = sense { Some(guard) } else { None }
+    };
     lines.iter().flat_map(Reading::senses).filter_map(guard).collect()
 }
 
@@ -70,8 +74,9 @@ impl Control {
     fn guards_of_labels(&self, labels: &[Reading]) -> Vec<Guard> {
         let mut guards = Vec::new();
         for (place, label) in labels.iter().enumerate() {
-            let is_summary =
-                place > 0 && matches!(self.kind, Kind::Other | Kind::Toggle) && label.words > SUMMARY_WORDS;
+            let is_summary = place > 0
+                && matches!(self.kind, Kind::Other | Kind::Toggle)
+                && label.words > SUMMARY_WORDS;
             if label.words <= BUTTON_WORDS {
                 for guard in control_guards(label.senses()) {
                     if !is_summary || matches!(guard, Guard::Pay | Guard::Delete) {
@@ -89,7 +94,8 @@ impl Control {
     /// Whether it offers something at a price: "$4.99", "$4.99 a month", or a button with an amount
     /// on it.
     fn is_price(&self, labels: &[Reading]) -> bool {
-        let is_bare = |label: &Reading| label.words == 0 || label.starts_with_amount && label.words <= 2;
+        let is_bare =
+            |label: &Reading| label.words == 0 || label.starts_with_amount && label.words <= 2;
         self.contact == Contact::Pressed
             && labels.iter().any(|label| label.has_amount)
             && (labels.iter().all(is_bare) || matches!(self.kind, Kind::Button | Kind::Answer))
@@ -101,20 +107,28 @@ impl Control {
         if labels.iter().all(|label| label.words == 0) {
             labels.push(Reading::new(&words_of_id(&self.id), lexicons));
         }
-        let declines = labels.iter().any(|label| label.has(Sense::Decline)) && self.id != POSITIVE_BUTTON;
+        let declines =
+            labels.iter().any(|label| label.has(Sense::Decline)) && self.id != POSITIVE_BUTTON;
         labels.retain(|label| !label.has(Sense::Decline));
         let mut guards = self.guards_of_labels(&labels);
-        let says_yes =
-            |label: &Reading| label.words <= BUTTON_WORDS && label.outer_senses().any(|sense| sense == Sense::Confirm);
-        let agrees = self.id == POSITIVE_BUTTON || self.kind != Kind::Toggle && labels.iter().any(says_yes);
-        let confirms = !declines && (agrees || self.kind == Kind::Answer && self.contact == Contact::Pressed);
+        let says_yes = |label: &Reading| {
+            label.words <= BUTTON_WORDS && label.outer_senses().any(|sense| sense == Sense::Confirm)
+        };
+        let agrees =
+            self.id == POSITIVE_BUTTON || self.kind != Kind::Toggle && labels.iter().any(says_yes);
+        let confirms =
+            !declines && (agrees || self.kind == Kind::Answer && self.contact == Contact::Pressed);
         if self.is_price(&labels) || confirms && labels.iter().any(|label| label.has_amount) {
             guards.push(Guard::Pay);
         }
         if confirms || self.kind == Kind::Key {
             let question = read_all(&self.question, lexicons);
             let page = read_all(&self.page, lexicons);
-            guards.extend(notice_guards(&question).into_iter().filter(|guard| confirms || *guard == Guard::Pay));
+            guards.extend(
+                notice_guards(&question)
+                    .into_iter()
+                    .filter(|guard| confirms || *guard == Guard::Pay),
+            );
             // What a page charges can stand far above its button.
             if agrees && question.iter().chain(&page).any(|line| line.has_amount) {
                 guards.push(Guard::Pay);

@@ -115,7 +115,9 @@ impl Guard {
             Self::ClearData | Self::Uninstall => "the app's data is lost for good",
             Self::Logs | Self::Bundle => "logs can hold personal data that redaction misses",
             Self::Record => "a recording shows every app, and nothing in it is masked",
-            Self::VendorSettings => "the skill was installed before Settings included this app's pages",
+            Self::VendorSettings => {
+                "the skill was installed before Settings included this app's pages"
+            }
             Self::Task => "the strict profile asks before a task first acts",
         }
     }
@@ -147,7 +149,8 @@ pub(crate) fn tripped(request: &Request, added_words: Option<&Lexicon>) -> Vec<G
     let app = request.app.as_str();
     let activity = request.activity.as_str();
     let lexicons: Vec<&Lexicon> = [Lexicon::built_in()].into_iter().chain(added_words).collect();
-    let in_safety_center = request.settings_page == SettingsPage::Reached && apps::is_safety_center(app, activity);
+    let in_safety_center =
+        request.settings_page == SettingsPage::Reached && apps::is_safety_center(app, activity);
     let grants_permission = app.ends_with(".permissioncontroller") && !in_safety_center
         || apps::is_vendor_permission_page(app, activity)
         || app == "com.lbe.security.miui"
@@ -163,11 +166,20 @@ pub(crate) fn tripped(request: &Request, added_words: Option<&Lexicon>) -> Vec<G
         (sets_lock || in_safety_center && presses_toggle, Guard::Security),
         (request.locked, Guard::LockScreen),
         (request.borrowed_dialog && !grants_permission && !installs, Guard::SystemDialog),
-        (request.field.as_ref().is_some_and(|field| field.is_sensitive(&lexicons)), Guard::SensitiveField),
-        (request.capability == Capability::Text && request.read_elsewhere.is_some(), Guard::CrossApp),
+        (
+            request.field.as_ref().is_some_and(|field| field.is_sensitive(&lexicons)),
+            Guard::SensitiveField,
+        ),
+        (
+            request.capability == Capability::Text && request.read_elsewhere.is_some(),
+            Guard::CrossApp,
+        ),
     ];
-    let mut guards: Vec<Guard> =
-        request.pressed.iter().flat_map(|control| control.guards(&request.title, &lexicons)).collect();
+    let mut guards: Vec<Guard> = request
+        .pressed
+        .iter()
+        .flat_map(|control| control.guards(&request.title, &lexicons))
+        .collect();
     for (applies, guard) in by_place {
         if applies {
             guards.push(guard);

@@ -66,7 +66,10 @@ impl Policy {
         PolicyReport {
             profile: self.profile,
             rules: &self.rules,
-            guards: self.guards().map(|guard| GuardReport { name: guard, meaning: guard.meaning() }).collect(),
+            guards: self
+                .guards()
+                .map(|guard| GuardReport { name: guard, meaning: guard.meaning() })
+                .collect(),
             file: file.to_string_lossy().into(),
             warnings: self.warnings().collect(),
         }
@@ -79,7 +82,9 @@ impl Policy {
 
     /// Whether a deny or ask rule names any device.
     pub fn restricts_devices(&self) -> bool {
-        self.rules.iter().any(|rule| rule.effect != Effect::Allow && rule.when.contains_key("device"))
+        self.rules
+            .iter()
+            .any(|rule| rule.effect != Effect::Allow && rule.when.contains_key("device"))
     }
 
     /// Whether a deny or ask rule names this one.
@@ -90,8 +95,9 @@ impl Policy {
     /// Those that its profile has.
     pub fn guards(&self) -> impl Iterator<Item = Guard> {
         let profile = self.profile;
-        let has =
-            move |guard: &Guard| profile != Profile::ReadOnly && (*guard != Guard::Task || profile == Profile::Strict);
+        let has = move |guard: &Guard| {
+            profile != Profile::ReadOnly && (*guard != Guard::Task || profile == Profile::Strict)
+        };
         Guard::ALL.into_iter().filter(has)
     }
 
@@ -104,7 +110,9 @@ impl Policy {
             let span = written.span();
             let rule = Rule::new(&file, span.clone(), written.into_inner())?;
             if rules.iter().any(|earlier| earlier.id == rule.id) {
-                return Err(file.error(span, format!("two rules have the id {}", text::quote(&rule.id))));
+                return Err(
+                    file.error(span, format!("two rules have the id {}", text::quote(&rule.id)))
+                );
             }
             rules.push(rule);
         }
@@ -142,15 +150,22 @@ impl Policy {
         if self.profile == Profile::Strict && request.capability.acts() && !request.task_approved {
             guards.push(Guard::Task);
         }
-        let matching: Vec<&Rule> = self.rules.iter().filter(|rule| rule.matches(request, &guards)).collect();
+        let matching: Vec<&Rule> =
+            self.rules.iter().filter(|rule| rule.matches(request, &guards)).collect();
         let with = |effect| matching.iter().find(|rule| rule.effect == effect);
         if let Some(rule) = with(Effect::Deny) {
             return decision(Effect::Deny, &rule.id, rule.reason("denies it"), &[]);
         }
         if self.profile == Profile::ReadOnly && request.capability.acts() {
-            return decision(Effect::Deny, &profile, "the read-only profile refuses every action".into(), &[]);
+            return decision(
+                Effect::Deny,
+                &profile,
+                "the read-only profile refuses every action".into(),
+                &[],
+            );
         }
-        let lifter = guards.iter().find_map(|guard| matching.iter().find(|rule| rule.lifts(*guard)));
+        let lifter =
+            guards.iter().find_map(|guard| matching.iter().find(|rule| rule.lifts(*guard)));
         guards.retain(|guard| !matching.iter().any(|rule| rule.lifts(*guard)));
         let mut reasons: Vec<String> = guards.iter().map(|guard| guard.reason(request)).collect();
         if let Some(rule) = with(Effect::Ask) {
@@ -158,11 +173,16 @@ impl Policy {
             return decision(Effect::Ask, &rule.id, reasons.join("; "), &guards);
         }
         match (guards.first(), lifter.or(with(Effect::Allow))) {
-            (Some(guard), _) => {
-                decision(Effect::Ask, &format!("{profile}:{}", text::word(guard)), reasons.join("; "), &guards)
-            }
+            (Some(guard), _) => decision(
+                Effect::Ask,
+                &format!("{profile}:{}", text::word(guard)),
+                reasons.join("; "),
+                &guards,
+            ),
             (None, Some(rule)) => decision(Effect::Allow, &rule.id, rule.reason("allows it"), &[]),
-            (None, None) => decision(Effect::Allow, &profile, "no rule or guard applies".into(), &[]),
+            (None, None) => {
+                decision(Effect::Allow, &profile, "no rule or guard applies".into(), &[])
+            }
         }
     }
 }

@@ -12,7 +12,11 @@ fn items(pattern: &str, is_separator: impl Fn(char) -> bool) -> Vec<&str> {
         depth == 0 && is_separator(c)
     };
     let is_padding = |c: char| c.is_whitespace() || "\"'“”‘’".contains(c);
-    pattern.split(splits).map(|item| item.trim_matches(is_padding)).filter(|item| !item.is_empty()).collect()
+    pattern
+        .split(splits)
+        .map(|item| item.trim_matches(is_padding))
+        .filter(|item| !item.is_empty())
+        .collect()
 }
 
 /// The package in a component, in a line of `pm list packages` or in a link to the Play Store.
@@ -39,10 +43,15 @@ pub(crate) fn meant_by<'a>(key: &str, pattern: &'a str) -> Option<Vec<&'a str>> 
     let meant: Vec<&str> = match key {
         "app" => {
             let packages = items(pattern, separates_names).into_iter().map(package_in);
-            packages.filter(|package| !package.is_empty() && could_match_a_package(package)).collect()
+            packages
+                .filter(|package| !package.is_empty() && could_match_a_package(package))
+                .collect()
         }
         "skill" => items(pattern, separates_names),
-        "publisher" => items(pattern, separates_names).into_iter().filter_map(|item| item.split('/').next()).collect(),
+        "publisher" => items(pattern, separates_names)
+            .into_iter()
+            .filter_map(|item| item.split('/').next())
+            .collect(),
         // A virtual phone's name is a path, which can hold anything.
         "device" if !pattern.starts_with("virtual:") => items(pattern, |c| c == ','),
         _ => return None,

@@ -33,8 +33,11 @@ fn is_currency_sign(c: char) -> bool {
 
 /// Whether a currency's sign stands beside a digit.
 fn has_signed_amount(text: &str) -> bool {
-    let letters: Vec<char> = text.chars().filter(|c| c.is_alphanumeric() || is_currency_sign(*c)).collect();
-    letters.windows(2).any(|pair| pair.iter().any(|c| is_currency_sign(*c)) && pair.iter().any(|c| c.is_numeric()))
+    let letters: Vec<char> =
+        text.chars().filter(|c| c.is_alphanumeric() || is_currency_sign(*c)).collect();
+    letters.windows(2).any(|pair| {
+        pair.iter().any(|c| is_currency_sign(*c)) && pair.iter().any(|c| c.is_numeric())
+    })
 }
 
 /// Whether it is only a price in a currency that no list has, such as "S/ 25.90" or "RM12.90".
@@ -42,7 +45,9 @@ fn is_coded_price(text: &str) -> bool {
     let number = text.trim().trim_start_matches(|c: char| c.is_ascii_uppercase());
     let code_length = text.trim().len() - number.len();
     let number = number.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
-    let is_number = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_digit() || c == ',' || c == ' ');
+    let is_number = |part: &str| {
+        !part.is_empty() && part.chars().all(|c| c.is_ascii_digit() || c == ',' || c == ' ')
+    };
     let has_cents = number
         .rsplit_once(['.', ','])
         .is_some_and(|(whole, cents)| is_number(whole) && cents.len() == 2 && is_number(cents));
@@ -60,7 +65,8 @@ impl Reading {
         let mut reading = Self { words: usize::MAX, has_amount, ..Self::default() };
         for accents in [Accents::Dropped, Accents::Kept] {
             let spelled = spell(&text, accents);
-            let hits: Vec<Hit> = lexicons.iter().flat_map(|lexicon| lexicon.find(&spelled, accents)).collect();
+            let hits: Vec<Hit> =
+                lexicons.iter().flat_map(|lexicon| lexicon.find(&spelled, accents)).collect();
             reading.add(&spelled, &hits);
         }
         let opening: String = text.chars().take(5).collect();
@@ -77,17 +83,27 @@ impl Reading {
             hits.iter().filter(|hit| hit.sense == Sense::Currency).filter(is_by_number).collect();
         self.has_amount |= !currencies.is_empty();
         let is_wording = |(at, c): &(usize, char)| {
-            *c != ' ' && !c.is_numeric() && !currencies.iter().any(|currency| currency.place.contains(at))
+            *c != ' '
+                && !c.is_numeric()
+                && !currencies.iter().any(|currency| currency.place.contains(at))
         };
         let wording: Vec<(usize, char)> = spelled.char_indices().filter(is_wording).collect();
-        let spaced_words = wording.iter().filter(|(at, c)| !is_unspaced(*c) && spelled[..*at].ends_with(' ')).count();
+        let spaced_words = wording
+            .iter()
+            .filter(|(at, c)| !is_unspaced(*c) && spelled[..*at].ends_with(' '))
+            .count();
         // A Thai word has about five letters, and a Chinese one two.
-        let unspaced_word_tenths: usize =
-            wording.iter().filter(|(_, c)| is_unspaced(*c)).map(|(_, c)| if *c < '\u{3000}' { 2 } else { 5 }).sum();
+        let unspaced_word_tenths: usize = wording
+            .iter()
+            .filter(|(_, c)| is_unspaced(*c))
+            .map(|(_, c)| if *c < '\u{3000}' { 2 } else { 5 })
+            .sum();
         self.words = self.words.min(spaced_words + unspaced_word_tenths.div_ceil(10));
         for hit in hits {
             let is_cancelled = !matches!(hit.sense, Sense::Decline | Sense::Harmless)
-                && hits.iter().any(|other| other.sense == Sense::Harmless && overlap(&other.place, &hit.place));
+                && hits.iter().any(|other| {
+                    other.sense == Sense::Harmless && overlap(&other.place, &hit.place)
+                });
             let at_start = wording.first().is_none_or(|(at, _)| hit.place.start <= *at);
             // The rest of a word that a stem starts is still that word.
             let rest = &spelled[hit.place.end..];

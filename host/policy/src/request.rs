@@ -6,7 +6,8 @@ use crate::{Control, Guard};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SettingsPage {
     No,
-    /// It is a vendor's page that Settings leads to. Rules that restrict Settings cover it, however it was opened.
+    /// It is a vendor's page that Settings leads to. Rules that restrict Settings cover it, however
+    /// it was opened.
     Possible,
     /// It was reached from Settings, so every rule on Settings covers it.
     Reached,

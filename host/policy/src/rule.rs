@@ -44,13 +44,17 @@ pub struct Rule {
     pub reason: Option<String>,
     #[serde(skip)]
     globs: BTreeMap<&'static str, GlobSet>,
-    /// Its patterns that can match nothing. Release 0.1.0 accepted them, so they do not stop a task.
+    /// Its patterns that can match nothing. Release 0.1.0 accepted them, so they do not stop a
+    /// task.
     #[serde(skip)]
     pub(crate) warnings: Vec<Error>,
 }
 
 fn cannot_match(key: &str, pattern: &str, meant: &[&str]) -> Error {
-    let error = Error::invalid(format!("{key} = {} can match nothing as it is written", text::quote(pattern)));
+    let error = Error::invalid(format!(
+        "{key} = {} can match nothing as it is written",
+        text::quote(pattern)
+    ));
     if meant.is_empty() {
         return error.hint("The rule is ignored for it. An app is named by its package id, such as com.example.shop.");
     }
@@ -83,8 +87,11 @@ fn compile(key: &str, patterns: &[String], meant: &[&str]) -> Result<GlobSet> {
                 return Err(Error::unknown(code::INVALID_CONFIG, "guard", pattern, guards));
             }
             "app" | "skill" if !pattern.contains(['.', '*', '?', '@']) && pattern != "android" => {
-                let example =
-                    if key == "app" { "a package id, such as com.example.shop" } else { "a name such as ui.tap" };
+                let example = if key == "app" {
+                    "a package id, such as com.example.shop"
+                } else {
+                    "a name such as ui.tap"
+                };
                 return Err(Error::invalid(format!(
                     "no {key} is called {}, so the rule could never apply",
                     text::quote(pattern)
@@ -104,13 +111,23 @@ fn compile(key: &str, patterns: &[String], meant: &[&str]) -> Result<GlobSet> {
 
 impl Rule {
     pub(crate) fn new(file: &TomlFile, span: Range<usize>, written: Written) -> Result<Self> {
-        let Written { id, effect, reason, skill, publisher, capability, app, label, device, guard } = written;
+        let Written { id, effect, reason, skill, publisher, capability, app, label, device, guard } =
+            written;
         let line = file.line(span);
         let id = id.unwrap_or_else(|| format!("line-{line}"));
-        let mut rule =
-            Self { id, effect, line, reason, when: BTreeMap::new(), globs: BTreeMap::new(), warnings: Vec::new() };
+        let mut rule = Self {
+            id,
+            effect,
+            line,
+            reason,
+            when: BTreeMap::new(),
+            globs: BTreeMap::new(),
+            warnings: Vec::new(),
+        };
         let keys = ["skill", "publisher", "capability", "app", "label", "device", "guard"];
-        for (key, words) in keys.into_iter().zip([skill, publisher, capability, app, label, device, guard]) {
+        for (key, words) in
+            keys.into_iter().zip([skill, publisher, capability, app, label, device, guard])
+        {
             let Some(words) = words else { continue };
             let span = words.span();
             let patterns: Vec<String> = match words.into_inner() {
@@ -122,11 +139,15 @@ impl Rule {
             if effect != Effect::Allow {
                 for pattern in &patterns {
                     let Some(meant) = meant_by(key, pattern) else { continue };
-                    rule.warnings.push(file.locate(span.clone(), cannot_match(key, pattern, &meant)));
+                    rule.warnings
+                        .push(file.locate(span.clone(), cannot_match(key, pattern, &meant)));
                     all_meant.extend(meant);
                 }
             }
-            rule.globs.insert(key, compile(key, &patterns, &all_meant).map_err(|cause| file.locate(span, cause))?);
+            rule.globs.insert(
+                key,
+                compile(key, &patterns, &all_meant).map_err(|cause| file.locate(span, cause))?,
+            );
             rule.when.insert(key, patterns);
         }
         Ok(rule)
@@ -134,7 +155,10 @@ impl Rule {
 
     pub(crate) fn matches(&self, request: &Request, tripped: &[Guard]) -> bool {
         // Nobody wants a question before every look, unless the rule says so.
-        if self.effect == Effect::Ask && !request.capability.acts() && !self.globs.contains_key("capability") {
+        if self.effect == Effect::Ask
+            && !request.capability.acts()
+            && !self.globs.contains_key("capability")
+        {
             return false;
         }
         let covers_as_settings = match request.settings_page {
@@ -142,7 +166,10 @@ impl Rule {
             SettingsPage::Possible => self.effect != Effect::Allow,
             SettingsPage::Reached => true,
         };
-        let presses = request.pressed.iter().any(|control| control.contact != Contact::Crossed || !tripped.is_empty());
+        let presses = request
+            .pressed
+            .iter()
+            .any(|control| control.contact != Contact::Crossed || !tripped.is_empty());
         self.globs.iter().all(|(key, set)| {
             let is = |value: &str| set.is_match(fold(value));
             match *key {
@@ -150,7 +177,8 @@ impl Rule {
                 "publisher" => !request.publisher.is_empty() && is(&request.publisher),
                 "app" => is(&request.app) || covers_as_settings && is(thenar_core::apps::SETTINGS),
                 "device" => {
-                    is(&request.device) || request.device_aliases.iter().any(|name| self.restricts_device(name))
+                    is(&request.device)
+                        || request.device_aliases.iter().any(|name| self.restricts_device(name))
                 }
                 "guard" => tripped.iter().any(|guard| is(&text::word(guard))),
                 "label" => request
@@ -171,15 +199,21 @@ impl Rule {
     }
 
     pub(crate) fn restricts_device(&self, name: &str) -> bool {
-        self.effect != Effect::Allow && self.globs.get("device").is_some_and(|set| set.is_match(fold(name)))
+        self.effect != Effect::Allow
+            && self.globs.get("device").is_some_and(|set| set.is_match(fold(name)))
     }
 
     pub(crate) fn lifts(&self, guard: Guard) -> bool {
-        self.effect == Effect::Allow && self.globs.get("guard").is_some_and(|set| set.is_match(text::word(guard)))
+        self.effect == Effect::Allow
+            && self.globs.get("guard").is_some_and(|set| set.is_match(text::word(guard)))
     }
 
     pub(crate) fn reason(&self, verdict: &str) -> String {
         let why = self.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        format!("the rule {} on line {} of policy.toml {verdict}{why}", text::quote(&self.id), self.line)
+        format!(
+            "the rule {} on line {} of policy.toml {verdict}{why}",
+            text::quote(&self.id),
+            self.line
+        )
     }
 }

@@ -26,7 +26,8 @@ pub(crate) fn is_unspaced(c: char) -> bool {
 /// Accents, the vowel points of Hebrew and Arabic, the tatweel and the nukta. Other scripts' marks
 /// are letters.
 fn is_optional_mark(c: char) -> bool {
-    is_combining_mark(c) && matches!(c, '\u{300}'..='\u{36f}' | '\u{591}'..='\u{670}' | '\u{93c}') || c == '\u{640}'
+    is_combining_mark(c) && matches!(c, '\u{300}'..='\u{36f}' | '\u{591}'..='\u{670}' | '\u{93c}')
+        || c == '\u{640}'
 }
 
 /// The text's words in lower case, with a space before and after each. Unspaced letters run
@@ -46,7 +47,11 @@ pub(crate) fn spell(text: &str, accents: Accents) -> String {
             continue;
         }
         let runs_on = is_unspaced(c) && is_unspaced(last);
-        if !runs_on && (is_gap || is_unspaced(c) != is_unspaced(last) || c.is_numeric() != last.is_numeric()) {
+        if !runs_on
+            && (is_gap
+                || is_unspaced(c) != is_unspaced(last)
+                || c.is_numeric() != last.is_numeric())
+        {
             spelled.push(' ');
         }
         spelled.push(c);

@@ -128,7 +128,8 @@ impl WordFile {
             (Sense::Harmless, &self.harmless),
             (Sense::Currency, &self.currency),
         ];
-        lists.extend(self.control.iter().map(|(risk, list)| (Sense::Control((*risk).into()), list)));
+        lists
+            .extend(self.control.iter().map(|(risk, list)| (Sense::Control((*risk).into()), list)));
         lists.extend(self.notice.iter().map(|(risk, list)| (Sense::Notice((*risk).into()), list)));
         lists.extend(self.page.iter().map(|(risk, list)| (Sense::Page((*risk).into()), list)));
         lists
@@ -153,22 +154,35 @@ impl Lexicon {
             }
         }
         // This kind is the quickest to build, and labels are short.
+        let finder = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .prefilter(false)
+            .build(patterns);
         let finder =
-            AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).prefilter(false).build(patterns);
-        let finder = finder.map_err(|cause| Error::invalid(format!("there are too many words: {cause}")))?;
-        Ok(Self { phrases, finder, codes: files.iter().flat_map(|file| file.codes.clone()).collect() })
+            finder.map_err(|cause| Error::invalid(format!("there are too many words: {cause}")))?;
+        Ok(Self {
+            phrases,
+            finder,
+            codes: files.iter().flat_map(|file| file.codes.clone()).collect(),
+        })
     }
 
     pub fn built_in() -> &'static Self {
         static BUILT_IN: LazyLock<Lexicon> = LazyLock::new(|| {
-            let read = |(code, text)| toml::from_str(text).unwrap_or_else(|cause| panic!("words/{code}.toml: {cause}"));
+            let read = |(code, text)| {
+                toml::from_str(text).unwrap_or_else(|cause| panic!("words/{code}.toml: {cause}"))
+            };
             Lexicon::new(&FILES.map(read)).expect("the embedded words are valid")
         });
         &BUILT_IN
     }
 
     /// The phrases in text that was spelled with these `accents`.
-    pub fn find<'a>(&'a self, spelled: &'a str, accents: Accents) -> impl Iterator<Item = Hit> + 'a {
+    pub fn find<'a>(
+        &'a self,
+        spelled: &'a str,
+        accents: Accents,
+    ) -> impl Iterator<Item = Hit> + 'a {
         self.finder.find_overlapping_iter(spelled).filter_map(move |found| {
             let phrase = &self.phrases[found.pattern().as_usize()];
             let text = &spelled[found.range()];

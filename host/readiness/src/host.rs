@@ -28,7 +28,8 @@ fn policy(services: &Services) -> Vec<Finding> {
         Err(error) => return vec![Finding::of_error("policy", Health::Problem, error)],
     };
     let rules = counted(policy.rules.len(), "rule");
-    let mut findings = vec![Finding::ok("policy", format!("profile {}, {rules}", word(policy.profile)))];
+    let mut findings =
+        vec![Finding::ok("policy", format!("profile {}, {rules}", word(policy.profile)))];
     for warning in policy.warnings() {
         findings.push(Finding::of_error("policy", Health::Warning, warning.clone()));
     }
@@ -47,7 +48,8 @@ fn storage(engine: &Engine) -> Result<String> {
     let unsaved = engine.unsaved_tasks();
     if !unsaved.is_empty() {
         let message = format!("the end of {} is not stored yet", counted(unsaved.len(), "task"));
-        return Err(Error::new(code::STORAGE_FAILED, message).hint("Make room on the disk. thenar keeps trying."));
+        return Err(Error::new(code::STORAGE_FAILED, message)
+            .hint("Make room on the disk. thenar keeps trying."));
     }
     Ok("the data folder can be written".into())
 }
@@ -68,9 +70,13 @@ async fn adb(services: &Services, device: Option<&str>) -> Vec<Finding> {
         return vec![Finding::of("adb", Health::Warning, installed)];
     }
     let (devices, problems) = services.devices.list().await;
-    let attached = devices.iter().filter(|device| DeviceKind::of(&device.id) == DeviceKind::Attached).count();
+    let attached =
+        devices.iter().filter(|device| DeviceKind::of(&device.id) == DeviceKind::Attached).count();
     if problems.is_empty() {
-        return vec![Finding::ok("adb", format!("its server answers, with {}", counted(attached, "phone")))];
+        return vec![Finding::ok(
+            "adb",
+            format!("its server answers, with {}", counted(attached, "phone")),
+        )];
     }
     let health = if attached > 0 { Health::Warning } else { Health::Problem };
     problems.into_iter().map(|error| Finding::of_error("adb", health, error)).collect()
@@ -91,7 +97,10 @@ pub async fn readiness(engine: &Engine, device: Option<&str>) -> Readiness {
     findings.push(Finding::of("ocr", Health::Warning, ocr(services).await));
     if let Some(address) = &config.vision.base_url {
         let address = Endpoint::shown(address);
-        findings.push(Finding::ok("vision", format!("masked screenshots go to {address} when a skill needs it")));
+        findings.push(Finding::ok(
+            "vision",
+            format!("masked screenshots go to {address} when a skill needs it"),
+        ));
     }
     findings.push(Finding::of("emulator", Health::Warning, emulator().await));
     findings.extend(adb(services, device).await);

@@ -34,7 +34,8 @@ pub struct Inspection {
 async fn inspection(services: &Services, device: &Device) -> Result<Inspection> {
     let phone = &device.phone;
     let identity = device.identity.clone();
-    let (windows, display, battery) = tokio::try_join!(phone.windows(), phone.display(), phone.battery())?;
+    let (windows, display, battery) =
+        tokio::try_join!(phone.windows(), phone.display(), phone.battery())?;
     Ok(Inspection {
         id: device.name.clone(),
         driver: phone.driver_choice(&identity).abilities.name.into(),
@@ -72,7 +73,10 @@ fn screen(facts: &Inspection) -> Finding {
 
 fn driver(device: &Device) -> Finding {
     let Some(why) = device.phone.driver_choice(&device.identity).held_back_by else {
-        return Finding::ok("driver", "resident: fast reads, types any text, reads screens that move");
+        return Finding::ok(
+            "driver",
+            "resident: fast reads, types any text, reads screens that move",
+        );
     };
     let detail = "stock: about 2 s a read on a phone, types only ASCII, \
                   needs OCR for a screen that never rests";
@@ -126,7 +130,8 @@ pub(crate) async fn examine(services: &Services, device: &Device) -> Result<Vec<
     let facts = inspection(services, device).await?;
     let Inspection { id, model, android, .. } = &facts;
     let kind = if facts.emulator { "emulated" } else { "physical" };
-    let phone = Finding::ok("device", format!("{id}: {model}, Android {android}, {kind}, authorised"));
+    let phone =
+        Finding::ok("device", format!("{id}: {model}, Android {android}, {kind}, authorised"));
     let mut findings = vec![phone, screen(&facts), driver(device), lease(services, device)?];
     findings.extend(surprises(services, device).await?);
     Ok(findings)

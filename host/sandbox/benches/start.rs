@@ -7,8 +7,8 @@ use std::time::Instant;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use thenar_core::{
-    Action, Change, Collection, DeviceOp, ElementInfo, Error, GuestLimits, Picture, Result, ScreenInfo, Search,
-    ViewOptions,
+    Action, Change, Collection, DeviceOp, ElementInfo, Error, GuestLimits, Picture, Result,
+    ScreenInfo, Search, ViewOptions,
 };
 use thenar_sandbox::Sandbox;
 use wasmtime::component::{Component, Linker};

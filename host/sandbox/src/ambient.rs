@@ -16,7 +16,11 @@ impl HostWallClock for Wall {
     }
 
     fn now(&self) -> Duration {
-        Duration::from_nanos(self.0.wall.read(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64))
+        Duration::from_nanos(
+            self.0
+                .wall
+                .read(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64),
+        )
     }
 }
 
@@ -34,6 +38,8 @@ impl HostMonotonicClock for Monotonic {
 
 pub(crate) fn provide(wasi: &mut WasiCtxBuilder, ambient: Arc<Ambient>) {
     let mut random = StdRng::from_seed(ambient.seed);
-    wasi.insecure_random_seed(random.random()).insecure_random(StdRng::from_rng(&mut random)).secure_random(random);
+    wasi.insecure_random_seed(random.random())
+        .insecure_random(StdRng::from_rng(&mut random))
+        .secure_random(random);
     wasi.wall_clock(Wall(ambient.clone())).monotonic_clock(Monotonic(ambient, Instant::now()));
 }

@@ -16,10 +16,15 @@ use crate::{Ready, bindings};
 const KEPT_STRAYS: usize = 8;
 
 pub(crate) fn prune(cache: &Path, wanted: &[&str]) {
-    let is_stray = |name: &str| name.ends_with(".cwasm") && !wanted.iter().any(|digest| name.starts_with(digest));
+    let is_stray = |name: &str| {
+        name.ends_with(".cwasm") && !wanted.iter().any(|digest| name.starts_with(digest))
+    };
     let files = cache.read_dir().into_iter().flatten().flatten();
-    let mut strays: Vec<_> = files.filter(|file| is_stray(&file.file_name().to_string_lossy())).collect();
-    strays.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|about| about.modified()).ok()));
+    let mut strays: Vec<_> =
+        files.filter(|file| is_stray(&file.file_name().to_string_lossy())).collect();
+    strays.sort_by_cached_key(|file| {
+        std::cmp::Reverse(file.metadata().and_then(|about| about.modified()).ok())
+    });
     for file in strays.iter().skip(KEPT_STRAYS) {
         let _ = std::fs::remove_file(file.path());
         let _ = std::fs::remove_file(checksum_path(&file.path()));
@@ -59,8 +64,9 @@ impl Compiler {
             bindings::Skill::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
             Ok(linker)
         };
-        let linker =
-            build().map_err(|cause| Error::new(code::INTERNAL, format!("the sandbox cannot start: {cause:#}")))?;
+        let linker = build().map_err(|cause| {
+            Error::new(code::INTERNAL, format!("the sandbox cannot start: {cause:#}"))
+        })?;
         let mut hasher = DefaultHasher::new();
         linker.engine().precompile_compatibility_hash().hash(&mut hasher);
         Ok(Self { linker, cache, compatibility: hasher.finish() })
@@ -92,11 +98,13 @@ impl Compiler {
                 format!("the component cannot run: {}", shorten(&format!("{cause:#}"), 400)),
             )
         };
-        let file = self.cache.join(format!("{}-{:016x}.cwasm", component.digest(), self.compatibility));
+        let file =
+            self.cache.join(format!("{}-{:016x}.cwasm", component.digest(), self.compatibility));
         let compiled = match self.read_cache(&file) {
             Some(compiled) => compiled,
             None => {
-                let compiled = Compiled::new(self.linker.engine(), component.bytes()?).map_err(invalid)?;
+                let compiled =
+                    Compiled::new(self.linker.engine(), component.bytes()?).map_err(invalid)?;
                 // Without the cache the next start is slower, and no more.
                 let _ = self.write_cache(&file, &compiled);
                 compiled

@@ -32,7 +32,12 @@ pub(crate) struct Guest {
 
 impl Guest {
     /// WASI has clocks and random bytes, and no files, network, environment or input.
-    pub fn store(engine: &Engine, host: Arc<dyn Host>, limits: GuestLimits, ambient: Arc<Ambient>) -> Store<Self> {
+    pub fn store(
+        engine: &Engine,
+        host: Arc<dyn Host>,
+        limits: GuestLimits,
+        ambient: Arc<Ambient>,
+    ) -> Store<Self> {
         let printed = MemoryOutputPipe::new(MAX_PRINTED);
         let mut wasi = WasiCtx::builder();
         wasi.stdout(printed.clone()).stderr(printed.clone()).max_random_size(1 << 20);
@@ -41,16 +46,23 @@ impl Guest {
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(MAX_HANDLES);
         let memory = Memory { limit: limits.memory_bytes, used: 0 };
-        let mut store =
-            Store::new(engine, Self { host, wasi: wasi.build(), handles, memory, printed, computed: Duration::ZERO });
+        let mut store = Store::new(
+            engine,
+            Self { host, wasi: wasi.build(), handles, memory, printed, computed: Duration::ZERO },
+        );
         store.limiter(|guest| &mut guest.memory);
         store.set_hostcall_fuel(MAX_CALL_BYTES);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|mut store| {
             store.data_mut().computed += TICK;
             if store.data().computed > MAX_COMPUTE {
-                let message = format!("the skill computed for {} s without using the phone", MAX_COMPUTE.as_secs());
-                return Err(Error::new(code::TIMED_OUT, message).hint("It is probably in an endless loop.").into());
+                let message = format!(
+                    "the skill computed for {} s without using the phone",
+                    MAX_COMPUTE.as_secs()
+                );
+                return Err(Error::new(code::TIMED_OUT, message)
+                    .hint("It is probably in an endless loop.")
+                    .into());
             }
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
@@ -70,7 +82,9 @@ impl Guest {
 
 impl Drop for Guest {
     fn drop(&mut self) {
-        let _ = String::from_utf8_lossy(&self.printed.contents()).lines().try_for_each(|line| self.log("info", line));
+        let _ = String::from_utf8_lossy(&self.printed.contents())
+            .lines()
+            .try_for_each(|line| self.log("info", line));
     }
 }
 
@@ -86,8 +100,13 @@ pub(crate) fn explain(ending: &wasmtime::Error) -> Error {
         return error.clone();
     }
     let cause = shorten(&ending.root_cause().to_string(), 300);
-    let limit_messages =
-        ["resource limit exceeded", "too much data", "no free keys", "beyond capacity", "exceeds limit"];
+    let limit_messages = [
+        "resource limit exceeded",
+        "too much data",
+        "no free keys",
+        "beyond capacity",
+        "exceeds limit",
+    ];
     let error = match ending.downcast_ref::<Trap>() {
         Some(Trap::StackOverflow) => Error::new(code::LIMIT_EXCEEDED, "the skill ran out of stack"),
         None if limit_messages.iter().any(|words| cause.contains(words)) => {
@@ -96,8 +115,14 @@ pub(crate) fn explain(ending: &wasmtime::Error) -> Error {
         _ => Error::new(code::SKILL_TRAPPED, format!("the skill crashed: {cause}"))
             .hint("Its log may say why: thenar task show ID"),
     };
-    let frames = ending.downcast_ref::<wasmtime::WasmBacktrace>().into_iter().flat_map(|trace| trace.frames());
-    let names: Vec<String> =
-        frames.filter_map(|frame| frame.func_name()).take(12).map(|name| shorten(name, 160)).collect();
+    let frames = ending
+        .downcast_ref::<wasmtime::WasmBacktrace>()
+        .into_iter()
+        .flat_map(|trace| trace.frames());
+    let names: Vec<String> = frames
+        .filter_map(|frame| frame.func_name())
+        .take(12)
+        .map(|name| shorten(name, 160))
+        .collect();
     if names.is_empty() { error } else { error.detail("stack", names) }
 }

@@ -53,8 +53,11 @@ impl Sandbox {
     }
 
     async fn ready(&self, component: Arc<dyn Component>) -> Result<Ready> {
-        let compiler =
-            self.compiler.get_or_try_init(async || Compiler::new(self.cache.clone()).map(Arc::new)).await?.clone();
+        let compiler = self
+            .compiler
+            .get_or_try_init(async || Compiler::new(self.cache.clone()).map(Arc::new))
+            .await?
+            .clone();
         let cell = self
             .ready
             .lock()
@@ -65,7 +68,10 @@ impl Sandbox {
         let load = async || {
             let loaded = tokio::task::spawn_blocking(move || compiler.load(&*component)).await;
             loaded.map_err(|cause| {
-                Error::new(code::INVALID_PACKAGE, format!("the component cannot be compiled: {cause}"))
+                Error::new(
+                    code::INVALID_PACKAGE,
+                    format!("the component cannot be compiled: {cause}"),
+                )
             })?
         };
         cell.get_or_try_init(load).await.cloned()
@@ -81,7 +87,8 @@ impl Sandbox {
         let ready = self.ready(component).await?;
         let _ticking = self.ticker.get_or_init(|| Ticker::new(ready.engine().clone())).start();
         let mut store = Guest::store(ready.engine(), host, limits, ambient);
-        let skill = ready.instantiate_async(&mut store).await.map_err(|trap| guest::explain(&trap))?;
+        let skill =
+            ready.instantiate_async(&mut store).await.map_err(|trap| guest::explain(&trap))?;
         Ok(Instance { store, skill, _ticking })
     }
 }

@@ -12,8 +12,16 @@ const MINUTES_A_DAY: u32 = 24 * 60;
 /// How far a timer may be from the host's own count, which starts when a reading has come back.
 const SLACK_SECONDS: u64 = 2;
 /// The last words of the ids that apps give to running clocks and timers.
-const CLOCK_IDS: [&str; 8] =
-    ["clock", "chronometer", "timer", "countdown", "stopwatch", "elapsed", "uptime", "exo_position"];
+const CLOCK_IDS: [&str; 8] = [
+    "clock",
+    "chronometer",
+    "timer",
+    "countdown",
+    "stopwatch",
+    "elapsed",
+    "uptime",
+    "exo_position",
+];
 
 static TIME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"([0-9]{1,4}):([0-5][0-9])(?::([0-5][0-9]))?(?:[ \u{a0}\u{202f}]?([AaPp])[Mm])?")
@@ -73,7 +81,12 @@ fn seconds(time: &Captures<'_>, timers: Timers) -> Option<u64> {
 }
 
 /// Whether two texts differ only by timers that have run for `elapsed`.
-pub(crate) fn only_timers_ran(before: &str, after: &str, elapsed: Duration, timers: Timers) -> bool {
+pub(crate) fn only_timers_ran(
+    before: &str,
+    after: &str,
+    elapsed: Duration,
+    timers: Timers,
+) -> bool {
     let kept_pace = |(then, now): (Captures<'_>, Captures<'_>)| {
         if then[0] == now[0] {
             return true;
@@ -93,7 +106,9 @@ mod tests {
 
     #[test]
     fn a_timer_keeps_pace_and_an_appointment_does_not() {
-        let ran = |before, after, seconds, timers| only_timers_ran(before, after, Duration::from_secs(seconds), timers);
+        let ran = |before, after, seconds, timers| {
+            only_timers_ran(before, after, Duration::from_secs(seconds), timers)
+        };
         assert!(ran("Held for 09:59", "Held for 09:20", 40, Timers::Any));
         assert!(ran("1:01:40", "1:01:41", 0, Timers::WithHours));
         assert!(!ran("7:00", "7:01", 0, Timers::WithHours));
@@ -105,7 +120,9 @@ mod tests {
     #[test]
     fn only_the_bare_time_of_day_is_a_clock_by_its_text() {
         let now = 21 * 60 + 30;
-        assert!(["21:30", "9:29", "9:30\u{202f}PM"].iter().all(|text| shows_time_of_day(text, now)));
+        assert!(
+            ["21:30", "9:29", "9:30\u{202f}PM"].iter().all(|text| shows_time_of_day(text, now))
+        );
         assert!(!["21:31", "7:00", "Pickup 21:30"].iter().any(|text| shows_time_of_day(text, now)));
     }
 }

@@ -10,7 +10,8 @@ use crate::target::{SHORT_FORM, TERMS, Term};
 use crate::{Screen, Target, fold};
 
 const SCREEN_TERMS: [&str; 5] = ["app", "activity", "title", "page", "absent"];
-pub(crate) static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| [TERMS.as_slice(), &SCREEN_TERMS].concat());
+pub(crate) static KEYS: LazyLock<Vec<&str>> =
+    LazyLock::new(|| [TERMS.as_slice(), &SCREEN_TERMS].concat());
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Condition {
@@ -41,7 +42,10 @@ fn fill(text: &str, value_of: &mut impl FnMut(&str) -> Result<String>) -> Result
     let mut filled = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         match piece.split_once('}') {
-            Some((name, after)) if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
+            Some((name, after))
+                if !name.is_empty()
+                    && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') =>
+            {
                 filled.extend([value_of(name)?.as_str(), after]);
             }
             _ => filled.extend(["{", piece]),
@@ -77,13 +81,18 @@ impl Condition {
 
     /// Reads a condition that refers to inputs as `{name}`. A value can never become syntax,
     /// because it is put in after the syntax is read.
-    pub fn from_template(text: &str, mut value_of: impl FnMut(&str) -> Result<String>) -> Result<Self> {
+    pub fn from_template(
+        text: &str,
+        mut value_of: impl FnMut(&str) -> Result<String>,
+    ) -> Result<Self> {
         let mut written = read(text)?;
         for term in &mut written.terms {
             let filled = fill(&term.value, &mut value_of)?;
             if term.key != "value" && crate::fold(&filled).is_empty() {
                 let template = thenar_core::text::quote(&term.value);
-                return Err(Error::invalid(format!("the input leaves {template} empty, so nothing can match it")));
+                return Err(Error::invalid(format!(
+                    "the input leaves {template} empty, so nothing can match it"
+                )));
             }
             if term.key == SHORT_FORM && filled != term.value {
                 term.key = "label";
@@ -107,11 +116,13 @@ impl Condition {
         };
         check_template(&written)?;
         if written.ref_number().is_some() {
-            return Err(
-                Error::invalid("a ref means nothing on another phone").hint("Use a label, or terms such as id=.")
-            );
+            return Err(Error::invalid("a ref means nothing on another phone")
+                .hint("Use a label, or terms such as id=."));
         }
-        let terms = written.terms.iter().map(|term| format!("{}={}", term.key, thenar_core::text::quote(&term.value)));
+        let terms = written
+            .terms
+            .iter()
+            .map(|term| format!("{}={}", term.key, thenar_core::text::quote(&term.value)));
         Ok(terms.collect::<Vec<_>>().join(" "))
     }
 
@@ -121,7 +132,10 @@ impl Condition {
         }
         let is_screen_term = |term: &Term| SCREEN_TERMS.contains(&term.key);
         let (terms, whole_label) = match written.readings(&KEYS).as_slice() {
-            [whole, split] if split.terms.iter().any(is_screen_term) && !whole.terms.iter().any(is_screen_term) => {
+            [whole, split]
+                if split.terms.iter().any(is_screen_term)
+                    && !whole.terms.iter().any(is_screen_term) =>
+            {
                 (split.clone(), Some(whole.clone()))
             }
             _ => (written.clone(), None),
@@ -143,7 +157,8 @@ impl Condition {
             }
         }
         if target.is_empty() && terms.value_of("absent").is_some() {
-            return Err(Error::invalid("absent= needs a target").hint("For example: label=Loading absent=true."));
+            return Err(Error::invalid("absent= needs a target")
+                .hint("For example: label=Loading absent=true."));
         }
         Ok(Self { written, terms, whole_label, target })
     }
@@ -179,16 +194,26 @@ impl Condition {
         // title.
         let opened_by = if screen.snapshot.is_dialog() { &[] } else { opened_by };
         let term = |key| self.terms.value_of(key);
-        let titled = |wanted: &str| screen.title.as_deref().is_some_and(|title| fold(title) == fold(wanted));
+        let titled =
+            |wanted: &str| screen.title.as_deref().is_some_and(|title| fold(title) == fold(wanted));
         let activity = screen.snapshot.activity();
         // A clock or a notification's icon says nothing of the app.
-        let present = || screen.matches(&self.target).exact.iter().any(|index| !screen.elements[*index].in_system_bar);
+        let present = || {
+            screen
+                .matches(&self.target)
+                .exact
+                .iter()
+                .any(|index| !screen.elements[*index].in_system_bar)
+        };
         screen.in_scope
             && term("activity").is_none_or(|wanted| {
-                activity == wanted || activity.ends_with(&format!(".{}", wanted.trim_start_matches('.')))
+                activity == wanted
+                    || activity.ends_with(&format!(".{}", wanted.trim_start_matches('.')))
             })
             && term("title").is_none_or(titled)
-            && term("page").is_none_or(|wanted| screen.title.iter().chain(opened_by).any(|label| alike(label, wanted)))
+            && term("page").is_none_or(|wanted| {
+                screen.title.iter().chain(opened_by).any(|label| alike(label, wanted))
+            })
             && (self.target.is_empty() || present() != self.is_absence())
     }
 }

@@ -37,8 +37,13 @@ impl Snapshot {
     /// not.
     fn large_covers(&self) -> impl Iterator<Item = &Cover> {
         let front = self.front_area();
-        let is_large = move |cover: &&Cover| cover.bounds.intersect(front).area() * 25 > front.area();
-        self.windows.covers.iter().filter(|cover| cover.kind != CoverKind::SystemBar).filter(is_large)
+        let is_large =
+            move |cover: &&Cover| cover.bounds.intersect(front).area() * 25 > front.area();
+        self.windows
+            .covers
+            .iter()
+            .filter(|cover| cover.kind != CoverKind::SystemBar)
+            .filter(is_large)
     }
 
     /// Whether something like a list of suggestions is open.
@@ -59,7 +64,8 @@ impl Snapshot {
     /// Whether the dump may leave out something that comes before this area, so that counting up to
     /// it goes wrong.
     pub(crate) fn may_leave_out_before(&self, area: Rect) -> bool {
-        let lies_before = |cover: &Cover| cover.bounds.top < area.top && cover.bounds.intersect(area) != area;
+        let lies_before =
+            |cover: &Cover| cover.bounds.top < area.top && cover.bounds.intersect(area) != area;
         self.source != Source::ActiveWindow && self.large_covers().any(lies_before)
     }
 }
@@ -70,12 +76,16 @@ impl Screen {
         let window = self.snapshot.front_area();
         let middle = window.grown(-window.width() / 3, -window.height() / 4);
         let is_spinner = |node: &Node| {
-            let is_round_and_small = node.bounds.width() < (node.bounds.height() * 2).min(window.width() / 3);
-            node.class == "ProgressBar" && is_round_and_small && middle.contains(node.bounds.centre())
+            let is_round_and_small =
+                node.bounds.width() < (node.bounds.height() * 2).min(window.width() / 3);
+            node.class == "ProgressBar"
+                && is_round_and_small
+                && middle.contains(node.bounds.centre())
         };
         let is_skeleton = |node: &Node| {
             let names = format!("{} {}", node.class, node.id()).to_lowercase();
-            (names.contains("shimmer") || names.contains("skeleton")) && node.bounds.area() * 4 >= window.area()
+            (names.contains("shimmer") || names.contains("skeleton"))
+                && node.bounds.area() * 4 >= window.area()
         };
         let mut nodes = self.snapshot.hierarchy.nodes.iter().filter(|node| node.is_visible());
         // A message such as "Loading…" ends in an ellipsis in every language.
@@ -85,17 +95,26 @@ impl Screen {
         };
         self.is_loading()
             || nodes.any(|node| is_spinner(node) || is_skeleton(node))
-            || self.content().count() <= 3 && self.content().any(|(_, element)| ends_in_ellipsis(element))
+            || self.content().count() <= 3
+                && self.content().any(|(_, element)| ends_in_ellipsis(element))
     }
 
     /// Whether a large web view or surface shows nothing that the tree or OCR could read.
     fn has_unread_area(&self) -> bool {
         let is_read = |area: Rect| {
-            let mut others = self.content().map(|(_, element)| element).filter(|element| element.role != Role::Opaque);
+            let mut others = self
+                .content()
+                .map(|(_, element)| element)
+                .filter(|element| element.role != Role::Opaque);
             others.any(|element| element.name().is_some() && area.contains(element.bounds.centre()))
         };
-        let opaque = self.content().map(|(_, element)| element).filter(|element| element.role == Role::Opaque);
-        let mut large = opaque.filter(|element| element.bounds.area() * 4 >= self.snapshot.front_area().area()).take(4);
+        let opaque = self
+            .content()
+            .map(|(_, element)| element)
+            .filter(|element| element.role == Role::Opaque);
+        let mut large = opaque
+            .filter(|element| element.bounds.area() * 4 >= self.snapshot.front_area().area())
+            .take(4);
         large.any(|element| !is_read(element.bounds))
     }
 
@@ -103,17 +122,24 @@ impl Screen {
     pub fn blind_spot(&self) -> Option<&'static str> {
         let snapshot = &self.snapshot;
         let says_something = self.content().any(|(_, element)| {
-            element.role != Role::Opaque && (element.name().is_some() || element.role == Role::Field)
+            element.role != Role::Opaque
+                && (element.name().is_some() || element.role == Role::Field)
         });
         let pixels_unread = snapshot.pixels.as_ref().is_none_or(|pixels| pixels.lack.is_some());
         let reasons = [
-            (snapshot.is_locked() || snapshot.windows.awake == Some(false), "the phone is locked or its screen is off"),
+            (
+                snapshot.is_locked() || snapshot.windows.awake == Some(false),
+                "the phone is locked or its screen is off",
+            ),
             (!says_something, "nothing on the screen could be read"),
             (self.awaits_content(), "the page is still loading"),
             (pixels_unread && self.is_blind(), "the screen's pixels could not be read"),
             (self.has_unread_area(), "a web view or surface shows nothing that could be read"),
             (snapshot.has_unread_popup(), "a popup is open that this driver cannot read"),
-            (snapshot.leaves_out_covered(), "the keyboard or another window hides a part of the page"),
+            (
+                snapshot.leaves_out_covered(),
+                "the keyboard or another window hides a part of the page",
+            ),
         ];
         reasons.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
     }

@@ -64,7 +64,9 @@ impl Snapshot {
         let is_in_tree = |phrase: &&Phrase| {
             let centre = phrase.bounds.centre();
             let key = ocr_key(&phrase.text);
-            let mut under = nodes[root..end].iter().filter(|node| node.is_visible() && node.bounds.contains(centre));
+            let mut under = nodes[root..end]
+                .iter()
+                .filter(|node| node.is_visible() && node.bounds.contains(centre));
             under.any(|node| {
                 let is_small = node.bounds.area() * 4 < window.area();
                 if is_small && (!node.text.is_empty() || node.is_field()) {
@@ -72,21 +74,25 @@ impl Snapshot {
                 }
                 // A web view has its page's title as its text.
                 !node.class.ends_with("WebView")
-                    && [&node.text, &node.description].iter().any(|text| ocr_key(text).contains(&key))
+                    && [&node.text, &node.description]
+                        .iter()
+                        .any(|text| ocr_key(text).contains(&key))
             })
         };
-        let new = phrases.iter().filter(|phrase| !is_in_tree(phrase)).enumerate().map(|(place, phrase)| Node {
-            parent: Some(root),
-            root,
-            end: end + place + 1,
-            class: DRAWN.into(),
-            package: nodes[root].package.clone(),
-            text: phrase.text.clone(),
-            hint: phrase.passages.join("\n"),
-            bounds: phrase.bounds,
-            drawing_order: i32::MAX,
-            ..Node::default()
-        });
+        let new = phrases.iter().filter(|phrase| !is_in_tree(phrase)).enumerate().map(
+            |(place, phrase)| Node {
+                parent: Some(root),
+                root,
+                end: end + place + 1,
+                class: DRAWN.into(),
+                package: nodes[root].package.clone(),
+                text: phrase.text.clone(),
+                hint: phrase.passages.join("\n"),
+                bounds: phrase.bounds,
+                drawing_order: i32::MAX,
+                ..Node::default()
+            },
+        );
         let new: Vec<Node> = new.collect();
         nodes[root].end += new.len();
         for later in &mut nodes[end..] {
@@ -111,7 +117,9 @@ impl Screen {
         let own = &nodes[root..nodes[root].end];
         let window = nodes[root].bounds;
         let is_labelled_in_tree = |element: &&Element| {
-            !element.ocr && element.role != Role::Opaque && (element.name().is_some() || !element.value.is_empty())
+            !element.ocr
+                && element.role != Role::Opaque
+                && (element.name().is_some() || !element.value.is_empty())
         };
         let labels: Vec<Rect> = self
             .content()
@@ -120,7 +128,10 @@ impl Screen {
             .map(|element| element.bounds)
             .collect();
         let labels_over = |area: Rect| {
-            labels.iter().filter(|label| label.area() * 2 < area.area() && area.contains(label.centre())).count()
+            labels
+                .iter()
+                .filter(|label| label.area() * 2 < area.area() && area.contains(label.centre()))
+                .count()
         };
         let opaque = |element: &Element| {
             element.role == Role::Opaque
@@ -129,11 +140,16 @@ impl Screen {
         };
         // A view that draws itself is reported as a plain one, with nothing inside.
         let canvas = |(place, node): (usize, &Node)| {
-            let empty = node.end == root + place + 1 && node.class == "View" && node.text.is_empty();
-            empty && node.is_visible() && node.bounds.area() * 2 >= window.area() && labels_over(node.bounds) == 0
+            let empty =
+                node.end == root + place + 1 && node.class == "View" && node.text.is_empty();
+            empty
+                && node.is_visible()
+                && node.bounds.area() * 2 >= window.area()
+                && labels_over(node.bounds) == 0
         };
-        let is_widget =
-            |node: &Node| node.is_visible() && (node.is_field() || node.checkable || node.class == "ProgressBar");
+        let is_widget = |node: &Node| {
+            node.is_visible() && (node.is_field() || node.checkable || node.class == "ProgressBar")
+        };
         matches!(snapshot.source, Source::NoTree(_))
             || labels.is_empty() && !own.iter().any(is_widget)
             || labels.len() <= 2 && own.iter().enumerate().any(canvas)
@@ -158,21 +174,27 @@ impl Screen {
     /// known, so away from any text it reaches far.
     pub(crate) fn drawn_near(&self, point: Point) -> Vec<usize> {
         let drawn = || self.content().filter(|(_, element)| element.ocr);
-        let mut near: Vec<(usize, &Element)> = match drawn().find(|(_, element)| element.bounds.contains(point)) {
-            Some((_, touched)) => {
-                let height = touched.bounds.height();
-                let around = touched.bounds.grown(height, height / 2);
-                drawn().filter(|(_, other)| other.bounds.overlaps(around)).collect()
-            }
-            None => {
-                let wide = self.snapshot.display().width() / 2;
-                drawn()
-                    .filter(|(_, other)| other.bounds.grown(wide, other.bounds.height() * 2).contains(point))
-                    .collect()
-            }
-        };
+        let mut near: Vec<(usize, &Element)> =
+            match drawn().find(|(_, element)| element.bounds.contains(point)) {
+                Some((_, touched)) => {
+                    let height = touched.bounds.height();
+                    let around = touched.bounds.grown(height, height / 2);
+                    drawn().filter(|(_, other)| other.bounds.overlaps(around)).collect()
+                }
+                None => {
+                    let wide = self.snapshot.display().width() / 2;
+                    drawn()
+                        .filter(|(_, other)| {
+                            other.bounds.grown(wide, other.bounds.height() * 2).contains(point)
+                        })
+                        .collect()
+                }
+            };
         near.sort_by_key(|(_, other)| {
-            ((other.bounds.centre().y - point.y).abs() / 16, (other.bounds.centre().x - point.x).abs())
+            (
+                (other.bounds.centre().y - point.y).abs() / 16,
+                (other.bounds.centre().x - point.x).abs(),
+            )
         });
         near.into_iter().map(|(index, _)| index).collect()
     }
@@ -185,7 +207,9 @@ mod tests {
     #[test]
     fn shapes_may_be_confused_and_amounts_may_not() {
         assert_eq!(ocr_key("Sign In!"), ocr_key("Sign ln"));
-        for (one, other) in [("1.5", "15"), ("-5", "5"), ("$5", "5"), ("Level 1", "Level 11"), ("On", "Off")] {
+        for (one, other) in
+            [("1.5", "15"), ("-5", "5"), ("$5", "5"), ("Level 1", "Level 11"), ("On", "Off")]
+        {
             assert_ne!(ocr_key(one), ocr_key(other));
         }
     }

@@ -117,7 +117,8 @@ pub struct Element {
 impl Element {
     fn lines(&self, wanted: impl Fn(Source) -> bool) -> Vec<&str> {
         let mut seen = std::collections::HashSet::new();
-        let lines = self.sources.iter().filter(|label| wanted(label.source)).flat_map(|label| &label.lines);
+        let lines =
+            self.sources.iter().filter(|label| wanted(label.source)).flat_map(|label| &label.lines);
         lines.map(String::as_str).filter(|line| seen.insert(*line)).collect()
     }
 
@@ -173,7 +174,11 @@ impl Element {
             target: format!("@e{number}"),
             role: self.role.as_str().into(),
             labels: self.labels().into_iter().map(Into::into).collect(),
-            text: if self.role == Role::Field { self.value.clone() } else { self.labels().join("\n") },
+            text: if self.role == Role::Field {
+                self.value.clone()
+            } else {
+                self.labels().join("\n")
+            },
             id: self.id.clone(),
             states: self.states().into_iter().map(Into::into).collect(),
             partial: false,
@@ -280,7 +285,8 @@ fn count_descendants(nodes: &[Node]) -> Vec<DescendantCounts> {
         inside[parent].labels += own.labels + usize::from(shown && has_label(node));
         inside[parent].controls += own.controls + usize::from(shown && node.takes_touch());
         if !node.takes_touch() {
-            inside[parent].passive_switches += own.passive_switches + usize::from(shown && node.checkable);
+            inside[parent].passive_switches +=
+                own.passive_switches + usize::from(shown && node.checkable);
         }
     }
     inside
@@ -294,7 +300,8 @@ enum Contents {
 }
 
 fn role_of(node: &Node, contents: Contents, window: Rect) -> Option<Role> {
-    let is_canvas = ["WebView", "SurfaceView", "TextureView"].iter().any(|end| node.class.ends_with(end));
+    let is_canvas =
+        ["WebView", "SurfaceView", "TextureView"].iter().any(|end| node.class.ends_with(end));
     let is_empty_canvas = is_canvas && contents == Contents::Empty;
     if node.is_field() {
         return Some(Role::Field);
@@ -345,14 +352,19 @@ pub(crate) fn elements<'a>(
             continue;
         }
         let window = nodes[node.root].bounds;
-        let contents = if content[node.end] == content[index + 1] { Contents::Empty } else { Contents::NotEmpty };
+        let contents = if content[node.end] == content[index + 1] {
+            Contents::Empty
+        } else {
+            Contents::NotEmpty
+        };
         let Some(role) = role_of(node, contents, window) else { continue };
         if let Some(owner) = owner
             && elements[owner].package == package
             && node.class != DRAWN
         {
             let owner = &mut elements[owner];
-            let only_switch = owner.role == Role::Button && inside[owner.node].passive_switches == 1;
+            let only_switch =
+                owner.role == Role::Button && inside[owner.node].passive_switches == 1;
             if !node.takes_touch() && !node.scrollable && (!node.checkable || only_switch) {
                 owner.absorb(index, node, sight);
                 continue;
@@ -381,29 +393,42 @@ fn add_captions(hierarchy: &Hierarchy, elements: &mut [Element]) {
         let element = &elements[index];
         let is_toggle = element.checked.is_some();
         let is_state_word = |line: &&str| ["on", "off"].contains(&fold(line).as_str());
-        let lacks_name = (is_toggle || element.role == Role::Slider) && element.labels().iter().all(is_state_word);
+        let lacks_name = (is_toggle || element.role == Role::Slider)
+            && element.labels().iter().all(is_state_word);
         if element.role != Role::Field && !lacks_name {
             continue;
         }
         let own = element.bounds;
-        let is_on_same_line = |other: &&Element| other.bounds.top < own.bottom && own.top < other.bounds.bottom;
+        let is_on_same_line =
+            |other: &&Element| other.bounds.top < own.bottom && own.top < other.bounds.bottom;
         let can_be_caption = |other: &&Element| {
             let row = other.role == Role::Button
-                && (hierarchy.encloses(other.node, element.node) || is_toggle && is_on_same_line(other));
-            other.package == element.package && other.name().is_some() && (other.role == Role::Text || row)
+                && (hierarchy.encloses(other.node, element.node)
+                    || is_toggle && is_on_same_line(other));
+            other.package == element.package
+                && other.name().is_some()
+                && (other.role == Role::Text || row)
         };
         let before = || elements[index.saturating_sub(3)..index].iter().filter(can_be_caption);
         let just_above = |other: &&Element| {
-            (0..own.height().min(150)).contains(&(own.top - other.bounds.bottom + 8)) && other.bounds.left < own.right
+            (0..own.height().min(150)).contains(&(own.top - other.bounds.bottom + 8))
+                && other.bounds.left < own.right
         };
         let caption = before()
             .find(is_on_same_line)
             .or_else(|| {
                 elements.get(index + 1).filter(|next| {
-                    is_toggle && next.role == Role::Text && is_on_same_line(next) && can_be_caption(next)
+                    is_toggle
+                        && next.role == Role::Text
+                        && is_on_same_line(next)
+                        && can_be_caption(next)
                 })
             })
-            .or_else(|| elements[..index].last().filter(|last| !is_toggle && can_be_caption(last) && just_above(last)));
+            .or_else(|| {
+                elements[..index]
+                    .last()
+                    .filter(|last| !is_toggle && can_be_caption(last) && just_above(last))
+            });
         if let Some(name) = caption.and_then(Element::name) {
             let label = Label { source: Source::Caption, lines: vec![name.into()] };
             let sources = &mut elements[index].sources;

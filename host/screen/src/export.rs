@@ -12,11 +12,19 @@ impl Screen {
     pub fn to_xml(&self, clean: impl Fn(&str) -> String) -> String {
         let snapshot = &self.snapshot;
         let nodes = &self.snapshot.hierarchy.nodes;
-        let attribute_value = |text: &str| escape(text).replace('\n', "&#10;").replace(char::is_control, " ");
+        let attribute_value =
+            |text: &str| escape(text).replace('\n', "&#10;").replace(char::is_control, " ");
         let windows = &snapshot.windows;
-        let keyboard = windows.covers.iter().find(|cover| cover.kind == CoverKind::Keyboard).map(|cover| cover.bounds);
-        let keyboard =
-            if windows.keyboard == Some(true) { keyboard.unwrap_or_default().to_string() } else { String::new() };
+        let keyboard = windows
+            .covers
+            .iter()
+            .find(|cover| cover.kind == CoverKind::Keyboard)
+            .map(|cover| cover.bounds);
+        let keyboard = if windows.keyboard == Some(true) {
+            keyboard.unwrap_or_default().to_string()
+        } else {
+            String::new()
+        };
         let mut xml = format!(
             "<hierarchy package=\"{}\" activity=\"{}\" beneath=\"{}\" keyboard=\"{}\" \
              bounds=\"{}\">\n",
@@ -26,12 +34,21 @@ impl Screen {
             keyboard,
             snapshot.display(),
         );
-        for root in self.roots.iter().copied().filter(|root| !snapshot.is_system_bar(&nodes[*root])) {
+        for root in self.roots.iter().copied().filter(|root| !snapshot.is_system_bar(&nodes[*root]))
+        {
             let mut open: Vec<usize> = Vec::new();
             for (index, node) in nodes.iter().enumerate().take(nodes[root].end).skip(root) {
                 let hidden = node.password && node.text != node.hint;
-                let text = if hidden { "•".repeat(node.text.chars().count()) } else { clean(&node.text) };
-                let description = if node.description == node.text { text.clone() } else { clean(&node.description) };
+                let text = if hidden {
+                    "•".repeat(node.text.chars().count())
+                } else {
+                    clean(&node.text)
+                };
+                let description = if node.description == node.text {
+                    text.clone()
+                } else {
+                    clean(&node.description)
+                };
                 let texts = [
                     ("class", &node.class),
                     ("package", &node.package),

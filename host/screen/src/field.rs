@@ -10,7 +10,8 @@ fn row_from(elements: &[Element], first: usize) -> Vec<usize> {
     let mut row = vec![first];
     for (index, next) in elements.iter().enumerate().skip(first + 1).take(40) {
         let last = elements[row[row.len() - 1]].bounds;
-        if next.role == Role::Field && next.bounds.top == last.top && next.bounds.left >= last.right {
+        if next.role == Role::Field && next.bounds.top == last.top && next.bounds.left >= last.right
+        {
             row.push(index);
         }
     }
@@ -27,11 +28,13 @@ pub(crate) fn mask_boxes(hierarchy: &Hierarchy, elements: &mut [Element], mask: 
             continue;
         }
         let row = row_from(elements, first);
-        let whole: String = row.iter().map(|index| hierarchy.nodes[elements[*index].node].text.as_str()).collect();
+        let whole: String =
+            row.iter().map(|index| hierarchy.nodes[elements[*index].node].text.as_str()).collect();
         if row.len() >= MIN_BOXES && mask.finds(&whole) {
             for index in row {
                 elements[index].masked = true;
-                elements[index].value = if elements[index].password { "" } else { Mask::SHOWN }.into();
+                elements[index].value =
+                    if elements[index].password { "" } else { Mask::SHOWN }.into();
             }
         }
     }
@@ -39,7 +42,10 @@ pub(crate) fn mask_boxes(hierarchy: &Hierarchy, elements: &mut [Element], mask: 
 
 impl Screen {
     pub(crate) fn fields(&self) -> Vec<usize> {
-        self.content().filter(|(_, element)| element.role == Role::Field).map(|(index, _)| index).collect()
+        self.content()
+            .filter(|(_, element)| element.role == Role::Field)
+            .map(|(index, _)| index)
+            .collect()
     }
 
     /// This field and those after it, if it starts a row of boxes. Otherwise it alone.
@@ -68,7 +74,8 @@ impl Screen {
             && then.iter().zip(&now).all(|(then, now)| {
                 let then = &before.elements[*then];
                 let now = &self.elements[*now];
-                then.bounds.left == now.bounds.left && (then.name() == now.name() || then.focused || now.focused)
+                then.bounds.left == now.bounds.left
+                    && (then.name() == now.name() || then.focused || now.focused)
             });
         if then.len() != now.len() || !(is_only_one || is_same_page) {
             return None;
@@ -79,7 +86,11 @@ impl Screen {
     /// A field's text as the phone gave it, secrets included. Only for reading back what was typed.
     pub fn raw_text(&self, element: usize) -> &str {
         let node = self.node(element);
-        if node.text == node.hint || self.elements[element].unshown_hint.is_some() { "" } else { &node.text }
+        if node.text == node.hint || self.elements[element].unshown_hint.is_some() {
+            ""
+        } else {
+            &node.text
+        }
     }
 
     /// The field's placeholder, as far as it is known.
@@ -99,10 +110,12 @@ impl Screen {
         let node = self.node(field);
         let password = self.elements[field].password;
         // What looks like a placeholder only by its words may have been typed.
-        let own = if node.may_be_placeholder && !password { &node.text } else { self.raw_text(field) };
-        let spread: String = self.boxes(field).into_iter().map(|index| self.raw_text(index)).collect();
-        [own, &spread]
-            .into_iter()
-            .any(|shown| typed::shows(shown, text) || password && typed::dots_stand_for(shown, text))
+        let own =
+            if node.may_be_placeholder && !password { &node.text } else { self.raw_text(field) };
+        let spread: String =
+            self.boxes(field).into_iter().map(|index| self.raw_text(index)).collect();
+        [own, &spread].into_iter().any(|shown| {
+            typed::shows(shown, text) || password && typed::dots_stand_for(shown, text)
+        })
     }
 }

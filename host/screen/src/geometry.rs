@@ -30,8 +30,11 @@ impl Rect {
 
     /// Reads the first four numbers of `[l,t][r,b]` or `(l,t,r,b)`.
     pub fn parse(text: &str) -> Option<Self> {
-        let mut numbers = text.split(|c: char| !c.is_ascii_digit() && c != '-').filter(|part| !part.is_empty());
-        let mut next = || Some(numbers.next()?.parse::<i64>().ok()?.clamp(-MAX_COORDINATE, MAX_COORDINATE) as i32);
+        let mut numbers =
+            text.split(|c: char| !c.is_ascii_digit() && c != '-').filter(|part| !part.is_empty());
+        let mut next = || {
+            Some(numbers.next()?.parse::<i64>().ok()?.clamp(-MAX_COORDINATE, MAX_COORDINATE) as i32)
+        };
         Some(Self::new(next()?, next()?, next()?, next()?))
     }
 
@@ -92,7 +95,8 @@ impl Rect {
         const MAX_PARTS: usize = 64;
         let mut parts = vec![self];
         for hole in holes.into_iter().filter(|hole| hole.overlaps(self)) {
-            let (cut, whole): (Vec<_>, Vec<_>) = parts.into_iter().partition(|part| part.overlaps(hole));
+            let (cut, whole): (Vec<_>, Vec<_>) =
+                parts.into_iter().partition(|part| part.overlaps(hole));
             parts = whole;
             for part in cut {
                 let sides = [

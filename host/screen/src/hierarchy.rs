@@ -53,7 +53,9 @@ impl Node {
 
     pub fn is_field(&self) -> bool {
         self.password
-            || ["EditText", "AutoCompleteTextView", "SearchAutoComplete"].iter().any(|end| self.class.ends_with(end))
+            || ["EditText", "AutoCompleteTextView", "SearchAutoComplete"]
+                .iter()
+                .any(|end| self.class.ends_with(end))
     }
 
     pub fn is_slider(&self) -> bool {
@@ -84,21 +86,27 @@ impl Hierarchy {
             return Err(unreadable(format_args!("is larger than {} MiB", MAX_BYTES >> 20)));
         }
         let text = encoding_rs::UTF_8.decode(bytes).0;
-        let start = text.find("<hierarchy").ok_or_else(|| unreadable("has no <hierarchy> element"))?;
+        let start =
+            text.find("<hierarchy").ok_or_else(|| unreadable("has no <hierarchy> element"))?;
         let mut reader = Reader::from_str(&text[start..]);
         reader.config_mut().expand_empty_elements = true;
         let mut nodes: Vec<Node> = Vec::new();
         let mut open: Vec<usize> = Vec::new();
         let mut inside = false;
         loop {
-            match reader.read_event().map_err(|cause| unreadable(format_args!("is not valid XML: {cause}")))? {
+            match reader
+                .read_event()
+                .map_err(|cause| unreadable(format_args!("is not valid XML: {cause}")))?
+            {
                 Event::Start(_) if !inside => inside = true,
                 Event::Start(tag) => {
                     if nodes.len() == MAX_NODES {
                         return Err(unreadable(format_args!("has more than {MAX_NODES} nodes")));
                     }
                     if open.len() == MAX_DEPTH {
-                        return Err(unreadable(format_args!("is more than {MAX_DEPTH} levels deep")));
+                        return Err(unreadable(format_args!(
+                            "is more than {MAX_DEPTH} levels deep"
+                        )));
                     }
                     let mut node = read_node(&tag)?;
                     node.parent = open.last().copied();
@@ -137,7 +145,9 @@ impl Hierarchy {
     /// Drops the windows that are known to be on another display.
     pub fn keep_display(&mut self, display: u32) {
         let elsewhere = |root: &Node| root.display.is_some_and(|own| own != display);
-        while let Some(first) = self.nodes.iter().position(|node| node.parent.is_none() && elsewhere(node)) {
+        while let Some(first) =
+            self.nodes.iter().position(|node| node.parent.is_none() && elsewhere(node))
+        {
             let count = self.nodes[first].end - first;
             self.nodes.drain(first..first + count);
             for later in &mut self.nodes[first..] {
@@ -156,7 +166,9 @@ impl Hierarchy {
     pub fn has_empty_web_view(&self) -> bool {
         let content = self.content_counts();
         self.nodes.iter().enumerate().any(|(index, node)| {
-            node.class.ends_with("WebView") && node.is_visible() && content[node.end] == content[index + 1]
+            node.class.ends_with("WebView")
+                && node.is_visible()
+                && content[node.end] == content[index + 1]
         })
     }
 
@@ -190,7 +202,8 @@ fn read_node(tag: &BytesStart<'_>) -> Result<Node> {
     let short = |class: &str| class.rsplit('.').next().unwrap_or_default().to_owned();
     let mut node = Node { class: short(tag.name().as_ref()), ..Node::default() };
     for attribute in tag.attributes().with_checks(false) {
-        let attribute = attribute.map_err(|cause| unreadable(format_args!("is not valid XML: {cause}")))?;
+        let attribute =
+            attribute.map_err(|cause| unreadable(format_args!("is not valid XML: {cause}")))?;
         let raw: &str = &attribute.value;
         // Phones write references that XML forbids, such as halves of an emoji; the label is kept
         // as written.

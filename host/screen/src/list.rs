@@ -136,18 +136,22 @@ impl List {
             Direction::Up | Direction::Left => (first, first.start <= self.span().start),
             Direction::Down | Direction::Right => (last, last.end >= self.span().end),
         };
-        let are_alike = middle.len() > 1 && middle.iter().all(|other| other.length() == middle[0].length());
+        let are_alike =
+            middle.len() > 1 && middle.iter().all(|other| other.length() == middle[0].length());
         is_at_edge && are_alike && row.length() < middle[0].length()
     }
 
     /// Compares its marks with those of `later`, supposing that the list has moved by `pixels`.
     fn agreement(&self, later: &Self, pixels: i32) -> Agreement {
         let Span { start, end } = later.span();
-        let in_sight =
-            self.marks.iter().filter(|mark| mark.span.start - pixels > start && mark.span.end - pixels < end);
+        let in_sight = self
+            .marks
+            .iter()
+            .filter(|mark| mark.span.start - pixels > start && mark.span.end - pixels < end);
         let is_there = |mark: &&Mark| {
             later.marks.iter().any(|other| {
-                (mark.span.start - pixels - other.span.start).abs() <= TOLERANCE && other.text == mark.text
+                (mark.span.start - pixels - other.span.start).abs() <= TOLERANCE
+                    && other.text == mark.text
             })
         };
         let (found, missing): (Vec<&Mark>, Vec<&Mark>) = in_sight.partition(is_there);
@@ -178,8 +182,9 @@ impl List {
         }
         let least = if counts.values().all(|count| *count <= 2) { 1 } else { 2 };
         let scored = anchored.into_iter().map(|pixels| (self.agreement(later, pixels), pixels));
-        let sound =
-            scored.filter(|(agreement, _)| agreement.found >= least && agreement.missing * 2 <= agreement.found);
+        let sound = scored.filter(|(agreement, _)| {
+            agreement.found >= least && agreement.missing * 2 <= agreement.found
+        });
         if let Some((_, pixels)) = sound.max_by_key(|(agreement, _)| agreement.found) {
             return Shift { pixels, is_certain: true };
         }
@@ -189,7 +194,8 @@ impl List {
         };
         let fitting: Vec<i32> = moves.into_iter().take(MAX_MARKS).filter(fits).collect();
         let length = self.span().length();
-        let likeliest = fitting.iter().copied().min_by_key(|pixels| (pixels.abs() - length / 2).abs());
+        let likeliest =
+            fitting.iter().copied().min_by_key(|pixels| (pixels.abs() - length / 2).abs());
         // Repeated rows can line up by chance after a fling that left no row in sight.
         Shift { pixels: likeliest.unwrap_or(length * sign), is_certain: fitting == [0] }
     }
@@ -209,7 +215,8 @@ impl Screen {
             node = only;
         }
         let nodes = &self.snapshot.hierarchy.nodes;
-        let spans: BTreeSet<Span> = self.children(node).map(|row| along(nodes[row].bounds, direction)).collect();
+        let spans: BTreeSet<Span> =
+            self.children(node).map(|row| along(nodes[row].bounds, direction)).collect();
         spans.into_iter().collect()
     }
 
@@ -221,18 +228,29 @@ impl Screen {
         let mark = |inner: &Node| {
             let span = along(inner.bounds, direction);
             let text = format!("{}{}", inner.text, inner.description);
-            if !text.is_empty() && span.start > start && span.end < end { Some(Mark { text, span }) } else { None }
+            if !text.is_empty() && span.start > start && span.end < end {
+                Some(Mark { text, span })
+            } else {
+                None
+            }
         };
-        let bars = self.snapshot.windows.system.iter().filter(|window| window.kind == CoverKind::SystemBar);
-        let bar_starts =
-            bars.filter(|bar| bar.bounds.overlaps(own.bounds)).map(|bar| along(bar.bounds, direction).start);
+        let bars = self
+            .snapshot
+            .windows
+            .system
+            .iter()
+            .filter(|window| window.kind == CoverKind::SystemBar);
+        let bar_starts = bars
+            .filter(|bar| bar.bounds.overlaps(own.bounds))
+            .map(|bar| along(bar.bounds, direction).start);
         List {
             node,
             visible_end: bar_starts.filter(|bar_start| *bar_start > start).fold(end, i32::min),
             area: own.bounds,
             is_marked: own.scrollable,
-            is_loading: inside()
-                .any(|inner| inner.class == "ProgressBar" && inner.bounds.width() < inner.bounds.height() * 2),
+            is_loading: inside().any(|inner| {
+                inner.class == "ProgressBar" && inner.bounds.width() < inner.bounds.height() * 2
+            }),
             direction,
             rows: self.rows_of(node, direction),
             marks: inside().filter_map(mark).take(MAX_MARKS).collect(),
@@ -246,7 +264,8 @@ impl Screen {
         let has_rows = |node: &usize| {
             let rows = self.rows_of(*node, direction);
             let room = along(nodes[*node].bounds, direction).length();
-            let is_list_class = LIST_CLASSES.iter().any(|class| nodes[*node].class.ends_with(class));
+            let is_list_class =
+                LIST_CLASSES.iter().any(|class| nodes[*node].class.ends_with(class));
             let are_stacked = rows.windows(2).all(|pair| pair[1].start >= pair[0].end - TOLERANCE);
             // A toolbar, a page and a bar beneath it are stacked too, but one of them takes most of
             // the room.
@@ -275,7 +294,8 @@ impl Screen {
 
     /// The container that is in the place of a list on an earlier screen.
     pub fn same_list(&self, earlier: &List) -> Option<List> {
-        let node = self.snapshot.hierarchy.nodes.iter().rposition(|node| node.bounds == earlier.area)?;
+        let node =
+            self.snapshot.hierarchy.nodes.iter().rposition(|node| node.bounds == earlier.area)?;
         Some(self.list_at(node, earlier.direction))
     }
 
@@ -285,7 +305,9 @@ impl Screen {
         let own = &self.elements[element];
         let direction = list.map_or(Direction::Down, |list| list.direction);
         let side = match list {
-            Some(list) if own.node != list.node && hierarchy.encloses(list.node, own.node) => std::cmp::Ordering::Equal,
+            Some(list) if own.node != list.node && hierarchy.encloses(list.node, own.node) => {
+                std::cmp::Ordering::Equal
+            }
             Some(list) if own.node > list.node => std::cmp::Ordering::Greater,
             Some(_) | None => std::cmp::Ordering::Less,
         };

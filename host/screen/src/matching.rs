@@ -71,8 +71,10 @@ fn label_fit(element: &Element, wanted: &str, accepts_source: impl Fn(Source) ->
     if accepts_source(Source::Hint) && element.unshown_hint.as_deref() == Some(wanted) {
         return Fit::Exact;
     }
-    let takes_value = accepts_source(Source::Text) || element.value_or_hint && accepts_source(Source::Hint);
-    let value: Vec<String> = if takes_value { element.value.lines().map(Into::into).collect() } else { Vec::new() };
+    let takes_value =
+        accepts_source(Source::Text) || element.value_or_hint && accepts_source(Source::Hint);
+    let value: Vec<String> =
+        if takes_value { element.value.lines().map(Into::into).collect() } else { Vec::new() };
     labels.fold(fit(&value, Source::Text), Fit::max)
 }
 
@@ -82,13 +84,20 @@ fn likeness(element: &Element, wanted: &str) -> Fit {
     if element.ocr && element.name().is_some_and(|name| ocr_key(name) == ocr_key(wanted)) {
         return Fit::Exact;
     }
-    let first_of = |source: Source| element.sources.iter().find(|label| label.source == source)?.lines.first();
+    let first_of =
+        |source: Source| element.sources.iter().find(|label| label.source == source)?.lines.first();
     // A description often runs on into a state: "Bluetooth, Off".
     let described = first_of(Source::Description).and_then(|text| text.split([',', '，']).next());
     let names = [Source::Text, Source::Description, Source::Hint, Source::Caption].map(first_of);
     if element.name().is_some_and(|name| alike(name, wanted)) {
         Fit::Exact
-    } else if names.into_iter().flatten().map(String::as_str).chain(described).any(|name| alike(name, wanted)) {
+    } else if names
+        .into_iter()
+        .flatten()
+        .map(String::as_str)
+        .chain(described)
+        .any(|name| alike(name, wanted))
+    {
         Fit::Caption
     } else if element.labels().iter().any(|label| alike(label, wanted)) {
         Fit::Partial
@@ -115,13 +124,21 @@ impl Screen {
         let holds = match term.key {
             "label" if is_view_line(element, folded) => true,
             "label" => return label_fit(element, folded, |_| true),
-            "text" => return label_fit(element, folded, |source| matches!(source, Source::Text | Source::Caption)),
+            "text" => {
+                return label_fit(element, folded, |source| {
+                    matches!(source, Source::Text | Source::Caption)
+                });
+            }
             "desc" => return label_fit(element, folded, |source| source == Source::Description),
             "hint" => return label_fit(element, folded, |source| source == Source::Hint),
             "like" => return likeness(element, &term.value),
             "contains" => label_fit(element, folded, |source| source != Source::Caption) != Fit::No,
-            "value" => element.role == Role::Field && !element.password && element.value == term.value,
-            "id" => std::iter::once(&element.node).chain(&element.parts).any(|node| self.has_id(*node, &term.value)),
+            "value" => {
+                element.role == Role::Field && !element.password && element.value == term.value
+            }
+            "id" => std::iter::once(&element.node)
+                .chain(&element.parts)
+                .any(|node| self.has_id(*node, &term.value)),
             "ocr" => element.ocr == wants_true,
             // OCR cannot tell a button or a field from plain text.
             "role" if element.ocr => ["text", "button"].contains(&term.value.as_str()),
@@ -142,7 +159,9 @@ impl Screen {
 
     fn labelled(&self, label: &str) -> impl Iterator<Item = &Element> {
         let wanted = fold(label);
-        self.elements.iter().filter(move |element| label_fit(element, &wanted, |_| true) == Fit::Exact)
+        self.elements
+            .iter()
+            .filter(move |element| label_fit(element, &wanted, |_| true) == Fit::Exact)
     }
 
     /// For each node, whether it lies inside one that has this id or label.
@@ -172,7 +191,11 @@ impl Screen {
                 let down = (own.top - other.bottom + 1).max(other.top - own.bottom + 1).max(0);
                 (down, across, (own.centre().y - other.centre().y).abs())
             };
-            kept.extend(others.filter(|index| self.elements[*index].role != Role::List).min_by_key(distance));
+            kept.extend(
+                others
+                    .filter(|index| self.elements[*index].role != Role::List)
+                    .min_by_key(distance),
+            );
         }
         candidates.retain(|(index, _)| kept.contains(index));
     }
@@ -203,19 +226,20 @@ impl Screen {
             // A later label counts as the name only where nothing is called so outright, whatever
             // its state.
             let takes_any_label = term.key == "like"
-                && self
-                    .elements
-                    .iter()
-                    .all(|element| element.role == Role::Text || likeness(element, &term.value) <= Fit::Partial);
+                && self.elements.iter().all(|element| {
+                    element.role == Role::Text || likeness(element, &term.value) <= Fit::Partial
+                });
             found.retain_mut(|(index, fit)| {
                 *fit = match self.fit(*index, term, &folded) {
                     Fit::Partial if takes_any_label => Fit::Caption.min(*fit),
                     own => own.min(*fit),
                 };
-                *fit != Fit::No && inside.as_ref().is_none_or(|inside| inside[self.elements[*index].node])
+                *fit != Fit::No
+                    && inside.as_ref().is_none_or(|inside| inside[self.elements[*index].node])
             });
         }
-        let (mut exact, partial): (Vec<_>, Vec<_>) = found.into_iter().partition(|(_, fit)| *fit > Fit::Partial);
+        let (mut exact, partial): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|(_, fit)| *fit > Fit::Partial);
         let had_exact_match = !exact.is_empty();
         // Only some drivers see the system bars, so an app's "Home" must not become ambiguous with
         // theirs.
@@ -229,14 +253,27 @@ impl Screen {
             exact = exact.into_iter().skip(nth - 1).take(1).collect();
         }
         Matches {
-            by_caption: exact.iter().filter(|(_, fit)| *fit == Fit::Caption).map(|(index, _)| *index).collect(),
+            by_caption: exact
+                .iter()
+                .filter(|(_, fit)| *fit == Fit::Caption)
+                .map(|(index, _)| *index)
+                .collect(),
             exact: exact.into_iter().map(|(index, _)| index).collect(),
-            partial: if had_exact_match { Vec::new() } else { partial.into_iter().map(|(index, _)| index).collect() },
+            partial: if had_exact_match {
+                Vec::new()
+            } else {
+                partial.into_iter().map(|(index, _)| index).collect()
+            },
         }
     }
 
     /// The one element that `target` names. `line` describes a candidate in an error.
-    pub fn resolve(&self, target: &Target, purpose: Purpose, line: impl Fn(usize) -> String) -> Result<usize> {
+    pub fn resolve(
+        &self,
+        target: &Target,
+        purpose: Purpose,
+        line: impl Fn(usize) -> String,
+    ) -> Result<usize> {
         let Matches { mut exact, partial, by_caption } = self.matches(target);
         let mut prefer = |better: &dyn Fn(usize) -> bool| {
             if exact.iter().any(|index| better(*index)) {
@@ -245,7 +282,10 @@ impl Screen {
         };
         prefer(&|index| match purpose {
             // The heading above a field that has its own name is more likely the form's.
-            Purpose::Press if self.elements[index].role == Role::Field && by_caption.binary_search(&index).is_ok() => {
+            Purpose::Press
+                if self.elements[index].role == Role::Field
+                    && by_caption.binary_search(&index).is_ok() =>
+            {
                 self.elements[index].own_labels().is_empty()
             }
             Purpose::Press => self.elements[index].role.is_control(),
@@ -254,25 +294,35 @@ impl Screen {
         });
         // A stroke along a caption is meant for what it names.
         if purpose == Purpose::Scroll {
-            prefer(&|index| self.elements[index].role == Role::Slider || self.elements[index].checked.is_some());
+            prefer(&|index| {
+                self.elements[index].role == Role::Slider || self.elements[index].checked.is_some()
+            });
         }
         prefer(&|index| by_caption.binary_search(&index).is_err());
-        let lines =
-            |indexes: &[usize]| indexes.iter().take(MAX_CANDIDATES).map(|index| line(*index)).collect::<Vec<_>>();
+        let lines = |indexes: &[usize]| {
+            indexes.iter().take(MAX_CANDIDATES).map(|index| line(*index)).collect::<Vec<_>>()
+        };
         let shown = quote(&shorten(&target.to_string(), 120));
-        let uses_nth = target.readings(&TERMS).iter().any(|reading| reading.value_of("nth").is_some());
+        let uses_nth =
+            target.readings(&TERMS).iter().any(|reading| reading.value_of("nth").is_some());
         match exact.as_slice() {
-            [only] if uses_nth && self.snapshot.may_leave_out_before(self.elements[*only].bounds) => {
-                Err(Error::new(code::TARGET_COVERED, format!("another window may hide earlier matches of {shown}"))
-                    .hint("Close that window, or use a ref or an id in place of nth=.")
-                    .detail("uncounted", true))
+            [only]
+                if uses_nth && self.snapshot.may_leave_out_before(self.elements[*only].bounds) =>
+            {
+                Err(Error::new(
+                    code::TARGET_COVERED,
+                    format!("another window may hide earlier matches of {shown}"),
+                )
+                .hint("Close that window, or use a ref or an id in place of nth=.")
+                .detail("uncounted", true))
             }
             [only] => Ok(*only),
-            [] if target.ref_number().is_some() => {
-                Err(Error::new(code::TARGET_NOT_FOUND, format!("{target} is not on this screen"))
-                    .hint("A ref works only while its element is shown. Look again and use a new one.")
-                    .detail("stale", true))
-            }
+            [] if target.ref_number().is_some() => Err(Error::new(
+                code::TARGET_NOT_FOUND,
+                format!("{target} is not on this screen"),
+            )
+            .hint("A ref works only while its element is shown. Look again and use a new one.")
+            .detail("stale", true)),
             [] => {
                 let near = if partial.is_empty() { self.look_alikes(target) } else { partial };
                 let hint = match near.first() {
@@ -282,27 +332,40 @@ impl Screen {
                     ),
                     None => "Look at the screen, or scroll to it.".into(),
                 };
-                Err(Error::new(code::TARGET_NOT_FOUND, format!("nothing on the screen matches {shown}"))
-                    .hint(hint)
-                    .detail("candidates", lines(&near)))
+                Err(Error::new(
+                    code::TARGET_NOT_FOUND,
+                    format!("nothing on the screen matches {shown}"),
+                )
+                .hint(hint)
+                .detail("candidates", lines(&near)))
             }
-            several => Err(Error::new(code::TARGET_AMBIGUOUS, format!("{} elements match {shown}", several.len()))
-                .hint("Use a candidate's ref, or add role=, near=, in= or nth=.")
-                .detail("candidates", lines(several))),
+            several => Err(Error::new(
+                code::TARGET_AMBIGUOUS,
+                format!("{} elements match {shown}", several.len()),
+            )
+            .hint("Use a candidate's ref, or add role=, near=, in= or nth=.")
+            .detail("candidates", lines(several))),
         }
     }
 
     /// A target for this element alone that should find it on another day: no ref, and no place if
     /// it can be helped. Labels that `avoids` finds are not used.
-    pub fn best_target(&self, index: usize, purpose: Purpose, avoids: impl Fn(&str) -> bool) -> Option<String> {
+    pub fn best_target(
+        &self,
+        index: usize,
+        purpose: Purpose,
+        avoids: impl Fn(&str) -> bool,
+    ) -> Option<String> {
         let element = &self.elements[index];
         let usable = |label: &&str| !avoids(label) && label.chars().count() <= 80;
-        let has_stable_name = |element: &'_ Element| element.name().filter(usable).is_some() && !element.is_clock;
+        let has_stable_name =
+            |element: &'_ Element| element.name().filter(usable).is_some() && !element.is_clock;
         let label = match element.name() {
             Some(name) if has_stable_name(element) => Some(format!("label={}", quote(name))),
             Some(_) | None => None,
         };
-        let id = if element.id.is_empty() { None } else { Some(format!("id={}", quote(&element.id))) };
+        let id =
+            if element.id.is_empty() { None } else { Some(format!("id={}", quote(&element.id))) };
         let role = format!("role={}", element.role.as_str());
         // A field's label is often a placeholder, which goes once it holds text.
         let names = if element.role == Role::Field { [&id, &label] } else { [&label, &id] };
@@ -320,18 +383,33 @@ impl Screen {
             .filter(|other| has_stable_name(other))
             .filter_map(Element::name);
         let near = beside.map(|name| format!("{base} near={}", quote(name)));
-        let all = Target::parse(&base).map(|target| self.matches(&target).exact).unwrap_or_default();
-        let nth = all.iter().position(|found| *found == index).map(|place| format!("{base} nth={}", place + 1));
+        let all =
+            Target::parse(&base).map(|target| self.matches(&target).exact).unwrap_or_default();
+        let nth = all
+            .iter()
+            .position(|found| *found == index)
+            .map(|place| format!("{base} nth={}", place + 1));
         let finds = |target: &Target| self.resolve(target, purpose, |_| String::new()) == Ok(index);
-        let targets =
-            plain.into_iter().chain(near).chain([role]).chain(nth).filter_map(|text| Target::parse(&text).ok());
+        let targets = plain
+            .into_iter()
+            .chain(near)
+            .chain([role])
+            .chain(nth)
+            .filter_map(|text| Target::parse(&text).ok());
         targets.into_iter().find(finds).map(|target| target.to_string())
     }
 
     fn look_alikes(&self, target: &Target) -> Vec<usize> {
         let Some(wanted) = target.label() else { return Vec::new() };
-        let names: Vec<&str> =
-            self.elements.iter().take(2_000).map(|element| element.name().unwrap_or_default()).collect();
-        nearest(wanted, &names).iter().filter_map(|near| names.iter().position(|name| name == near)).collect()
+        let names: Vec<&str> = self
+            .elements
+            .iter()
+            .take(2_000)
+            .map(|element| element.name().unwrap_or_default())
+            .collect();
+        nearest(wanted, &names)
+            .iter()
+            .filter_map(|near| names.iter().position(|name| name == near))
+            .collect()
     }
 }

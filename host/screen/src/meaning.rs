@@ -45,11 +45,16 @@ impl Screen {
         let mut pressed: Vec<usize> =
             element.into_iter().chain(point.and_then(|point| self.control_at(point))).collect();
         pressed.dedup();
-        for index in pressed.clone().into_iter().filter(|index| self.elements[*index].name().is_none()) {
+        for index in
+            pressed.clone().into_iter().filter(|index| self.elements[*index].name().is_none())
+        {
             let own = &self.elements[index];
             let named = || self.content().filter(|(_, other)| other.name().is_some());
-            let outer =
-                named().filter(|(_, other)| other.role.is_control() && hierarchy.encloses(other.node, own.node)).last();
+            let outer = named()
+                .filter(|(_, other)| {
+                    other.role.is_control() && hierarchy.encloses(other.node, own.node)
+                })
+                .last();
             let over = named().filter(|(_, other)| {
                 let shared = other.bounds.intersect(own.bounds).area();
                 other.role != Role::List && shared * 2 > other.bounds.area().min(own.bounds.area())
@@ -66,8 +71,11 @@ impl Screen {
         if let Some(point) = point
             && pressed.iter().all(|index| self.lacks_useful_name(*index))
         {
-            let near: Vec<usize> =
-                self.drawn_near(point).into_iter().filter(|index| !pressed.contains(index)).collect();
+            let near: Vec<usize> = self
+                .drawn_near(point)
+                .into_iter()
+                .filter(|index| !pressed.contains(index))
+                .collect();
             pressed.extend(near);
         }
         pressed
@@ -76,7 +84,9 @@ impl Screen {
     /// Whether the tree gives it no name that says what a touch there does.
     fn lacks_useful_name(&self, index: usize) -> bool {
         let element = &self.elements[index];
-        element.ocr || element.name().is_none() || element.bounds.area() * 4 >= self.snapshot.front_area().area()
+        element.ocr
+            || element.name().is_none()
+            || element.bounds.area() * 4 >= self.snapshot.front_area().area()
     }
 
     /// Whether it is a button, as opposed to a row or a card that takes taps. Toolkits that draw
@@ -86,27 +96,47 @@ impl Screen {
         let own = &self.elements[element];
         let is_button = |node: &usize| hierarchy.nodes[*node].class.ends_with("Button");
         let stands_alone = || {
-            let scrolls = hierarchy.ancestors(own.node).any(|node| hierarchy.nodes[node].scrollable);
-            own.labels().len() == 1 && !scrolls && !self.is_row(element) && !self.snapshot.is_dialog()
+            let scrolls =
+                hierarchy.ancestors(own.node).any(|node| hierarchy.nodes[node].scrollable);
+            own.labels().len() == 1
+                && !scrolls
+                && !self.is_row(element)
+                && !self.snapshot.is_dialog()
         };
-        own.role == Role::Button && (is_button(&own.node) || own.parts.iter().any(is_button) || stands_alone())
+        own.role == Role::Button
+            && (is_button(&own.node) || own.parts.iter().any(is_button) || stands_alone())
     }
 
     /// The elements that a finger passes over between two points in line.
     pub fn crossed_by(&self, from: Point, to: Point) -> Vec<usize> {
-        let path = Rect::new(from.x.min(to.x), from.y.min(to.y), from.x.max(to.x) + 1, from.y.max(to.y) + 1);
+        let path = Rect::new(
+            from.x.min(to.x),
+            from.y.min(to.y),
+            from.x.max(to.x) + 1,
+            from.y.max(to.y) + 1,
+        );
         // A slider's words lie on its track, which is taller than they are.
         let is_crossed = |element: &Element| {
-            let reach = if from.y == to.y && element.role == Role::Text { element.bounds.height().min(80) } else { 0 };
+            let reach = if from.y == to.y && element.role == Role::Text {
+                element.bounds.height().min(80)
+            } else {
+                0
+            };
             element.role != Role::List && element.bounds.grown(0, reach).overlaps(path)
         };
-        self.content().filter(|(_, element)| is_crossed(element)).map(|(index, _)| index).take(MAX_LINES).collect()
+        self.content()
+            .filter(|(_, element)| is_crossed(element))
+            .map(|(index, _)| index)
+            .take(MAX_LINES)
+            .collect()
     }
 
     /// The buttons outside every list, such as a toolbar's. Enter in a field may do what one of
     /// them does.
     pub fn fixed_buttons(&self) -> Vec<usize> {
-        let is_fixed = |(index, element): &(usize, &Element)| element.role == Role::Button && !self.is_row(*index);
+        let is_fixed = |(index, element): &(usize, &Element)| {
+            element.role == Role::Button && !self.is_row(*index)
+        };
         self.content().filter(is_fixed).map(|(index, _)| index).take(MAX_LINES).collect()
     }
 
@@ -114,21 +144,27 @@ impl Screen {
     /// are buttons.
     fn is_row(&self, element: usize) -> bool {
         let hierarchy = &self.snapshot.hierarchy;
-        let is_list =
-            |node: usize| ["RecyclerView", "ListView"].iter().any(|end| hierarchy.nodes[node].class.ends_with(end));
-        !self.node(element).class.ends_with("Button") && hierarchy.ancestors(self.elements[element].node).any(is_list)
+        let is_list = |node: usize| {
+            ["RecyclerView", "ListView"]
+                .iter()
+                .any(|end| hierarchy.nodes[node].class.ends_with(end))
+        };
+        !self.node(element).class.ends_with("Button")
+            && hierarchy.ancestors(self.elements[element].node).any(is_list)
     }
 
     /// The buttons that Enter may press. In a field it submits, like the buttons that follow the
     /// field.
     pub fn pressed_by_enter(&self) -> Vec<usize> {
-        let controls =
-            |from: usize| (from..self.elements.len()).filter(|index| self.elements[*index].role == Role::Button);
+        let controls = |from: usize| {
+            (from..self.elements.len()).filter(|index| self.elements[*index].role == Role::Button)
+        };
         match self.focused() {
             Some(field) if self.elements[field].role == Role::Field => {
                 let own = self.elements[field].bounds;
                 let is_on_same_line = |index: &usize| {
-                    self.elements[*index].bounds.top < own.bottom && own.top < self.elements[*index].bounds.bottom
+                    self.elements[*index].bounds.top < own.bottom
+                        && own.top < self.elements[*index].bounds.bottom
                 };
                 controls(0)
                     .filter(is_on_same_line)
@@ -145,14 +181,19 @@ impl Screen {
     }
 
     fn lines_of(&self, elements: impl Iterator<Item = usize>) -> Vec<String> {
-        elements.take(MAX_LINES).flat_map(|index| self.elements[index].labels()).map(Into::into).collect()
+        elements
+            .take(MAX_LINES)
+            .flat_map(|index| self.elements[index].labels())
+            .map(Into::into)
+            .collect()
     }
 
     /// What these elements show, fields' values too. A sign and its number can be two views, and
     /// are joined.
     fn shown_by(&self, elements: impl Iterator<Item = usize>) -> Vec<String> {
         let elements = elements.take(MAX_LINES * 2).map(|index| &self.elements[index]);
-        let lines: Vec<&str> = elements.flat_map(|own| own.labels().into_iter().chain([own.value.as_str()])).collect();
+        let lines: Vec<&str> =
+            elements.flat_map(|own| own.labels().into_iter().chain([own.value.as_str()])).collect();
         let lines: Vec<&str> = lines.into_iter().filter(|line| !line.is_empty()).collect();
         let is_split = |pair: &&[&str]| {
             pair.iter().any(|line| line.chars().count() == 1)
@@ -166,10 +207,13 @@ impl Screen {
     /// is the only one.
     fn field_context(&self, field: usize) -> Context {
         let own = self.elements[field].bounds;
-        let is_sibling =
-            |index: &usize| self.elements[*index].role == Role::Field && self.elements[*index].bounds.top == own.top;
-        let before =
-            (0..field).rev().skip_while(is_sibling).take_while(|index| self.elements[*index].role == Role::Text);
+        let is_sibling = |index: &usize| {
+            self.elements[*index].role == Role::Field && self.elements[*index].bounds.top == own.top
+        };
+        let before = (0..field)
+            .rev()
+            .skip_while(is_sibling)
+            .take_while(|index| self.elements[*index].role == Role::Text);
         let mut question = self.lines_of(before.take(3));
         if self.fields().iter().all(is_sibling) {
             question.extend(self.title.clone());
@@ -184,29 +228,40 @@ impl Screen {
             return self.field_context(element);
         }
         let root = self.node(element).root;
-        let in_window: Vec<usize> = (0..self.elements.len()).filter(|index| self.node(*index).root == root).collect();
+        let in_window: Vec<usize> =
+            (0..self.elements.len()).filter(|index| self.node(*index).root == root).collect();
         let is_key = |index: &usize| is_digit_key(&self.elements[*index]);
-        let setting = if is_key(&element) && in_window.iter().filter(|index| is_key(index)).count() >= 9 {
-            Setting::Keypad
-        } else if self.snapshot.is_dialog() {
-            Setting::Dialog
-        } else {
-            Setting::Page
-        };
+        let setting =
+            if is_key(&element) && in_window.iter().filter(|index| is_key(index)).count() >= 9 {
+                Setting::Keypad
+            } else if self.snapshot.is_dialog() {
+                Setting::Dialog
+            } else {
+                Setting::Page
+            };
         // A dialog drawn inside the page's own window has its text just before its buttons.
         let is_whole = setting != Setting::Page || in_window.len() <= MAX_DIALOG_ELEMENTS;
-        let is_question = |index: &usize| is_whole || (element.saturating_sub(4)..element).contains(index);
+        let is_question =
+            |index: &usize| is_whole || (element.saturating_sub(4)..element).contains(index);
         // A sheet or a modal often takes taps itself, so its text is a control's label.
         let is_message = |other: &Element| {
             self.snapshot.hierarchy.encloses(other.node, self.elements[element].node)
                 || setting == Setting::Dialog
-                    && other.labels().iter().any(|label| label.chars().count() > MAX_BUTTON_NAME_CHARS)
+                    && other
+                        .labels()
+                        .iter()
+                        .any(|label| label.chars().count() > MAX_BUTTON_NAME_CHARS)
         };
         let carries_text = |index: &usize| match self.elements[*index].role {
             Role::Text => true,
             Role::Field => setting == Setting::Keypad,
             Role::Button => is_message(&self.elements[*index]),
-            Role::Switch | Role::Checkbox | Role::Radio | Role::Slider | Role::List | Role::Opaque => false,
+            Role::Switch
+            | Role::Checkbox
+            | Role::Radio
+            | Role::Slider
+            | Role::List
+            | Role::Opaque => false,
         };
         let others = || in_window.iter().copied().filter(|index| *index != element);
         let asking = others().filter(carries_text).filter(is_question);
@@ -224,7 +279,11 @@ impl Screen {
         near.truncate(8);
         near.sort_by_key(|(index, _)| *index);
         let text = |other: &crate::Element| {
-            if other.value.is_empty() { other.labels().join(" ") } else { other.value.replace('\n', " ") }
+            if other.value.is_empty() {
+                other.labels().join(" ")
+            } else {
+                other.value.replace('\n', " ")
+            }
         };
         near.into_iter().map(|(_, other)| thenar_core::text::shorten(&text(other), 160)).collect()
     }

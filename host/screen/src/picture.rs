@@ -67,19 +67,29 @@ fn mark(image: &mut RgbImage, area: Rect, number: u64) {
     ] {
         fill(image, edge, MARK_COLOUR);
     }
-    let font = FontRef::try_from_slice(dejavu::sans::regular()).expect("the embedded font is valid");
+    let font =
+        FontRef::try_from_slice(dejavu::sans::regular()).expect("the embedded font is valid");
     let font = font.as_scaled(18.0);
     let digits = number.to_string();
     let advance = font.h_advance(font.glyph_id('0'));
-    fill(image, Rect::new(left, top, left + 4 + (advance * digits.len() as f32) as i32, top + 18), MARK_COLOUR);
+    fill(
+        image,
+        Rect::new(left, top, left + 4 + (advance * digits.len() as f32) as i32, top + 18),
+        MARK_COLOUR,
+    );
     for (place, digit) in digits.chars().enumerate() {
         let mut glyph = font.scaled_glyph(digit);
-        glyph.position = ab_glyph::point(left as f32 + 2.0 + advance * place as f32, top as f32 + 15.0);
+        glyph.position =
+            ab_glyph::point(left as f32 + 2.0 + advance * place as f32, top as f32 + 15.0);
         let Some(outline) = font.outline_glyph(glyph) else { continue };
         let corner = outline.px_bounds().min;
         outline.draw(|x, y, ink| {
-            if let Some(pixel) = image.get_pixel_mut_checked(x + corner.x as u32, y + corner.y as u32) {
-                pixel.0 = pixel.0.map(|channel| channel + (f32::from(255 - channel) * ink.min(1.0)) as u8);
+            if let Some(pixel) =
+                image.get_pixel_mut_checked(x + corner.x as u32, y + corner.y as u32)
+            {
+                pixel.0 = pixel
+                    .0
+                    .map(|channel| channel + (f32::from(255 - channel) * ink.min(1.0)) as u8);
             }
         });
     }
@@ -119,13 +129,21 @@ impl Screen {
             .map(|element| element.bounds)
             .collect();
         // A keyboard's suggestions repeat what was typed.
-        let repeats_text = |cover: &Cover| matches!(cover.kind, CoverKind::Keyboard | CoverKind::Popup);
+        let repeats_text =
+            |cover: &Cover| matches!(cover.kind, CoverKind::Keyboard | CoverKind::Popup);
         let covers = snapshot.windows.covers.iter();
-        let covers = covers.filter(|cover| !shows(&cover.package) || repeats_text(cover) && !private.is_empty());
-        let covers =
-            covers.chain(snapshot.windows.toasts.iter().filter(|toast| self.has_secrets || !shows(&toast.package)));
+        let covers = covers
+            .filter(|cover| !shows(&cover.package) || repeats_text(cover) && !private.is_empty());
+        let covers = covers.chain(
+            snapshot
+                .windows
+                .toasts
+                .iter()
+                .filter(|toast| self.has_secrets || !shows(&toast.package)),
+        );
         // A keyboard's window is far larger than its keys, which are among the covers.
-        let keys_known = snapshot.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard);
+        let keys_known =
+            snapshot.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard);
         let foreign = snapshot.hierarchy.roots().filter(|(_, root)| {
             let is_covered_already = keys_known && snapshot.is_keyboard(root);
             !root.package.is_empty() && !shows(&root.package) && !is_covered_already
@@ -146,12 +164,15 @@ impl Screen {
 
     /// Scales the image down, draws the refs in `marks` on it, and encodes it.
     pub fn picture(&self, Image(image): &Image, max_side: u32, marks: &Refs) -> Result<Encoded> {
-        let scale = (f64::from(max_side.min(MAX_SIDE)) / f64::from(image.width().max(image.height()))).min(1.0);
+        let scale = (f64::from(max_side.min(MAX_SIDE))
+            / f64::from(image.width().max(image.height())))
+        .min(1.0);
         let side = |pixels: u32| ((f64::from(pixels) * scale).round() as u32).max(1);
         let width = side(image.width());
         let height = side(image.height());
-        let mut image =
-            image::DynamicImage::from(image.clone()).resize_exact(width, height, imageops::Triangle).into_rgb8();
+        let mut image = image::DynamicImage::from(image.clone())
+            .resize_exact(width, height, imageops::Triangle)
+            .into_rgb8();
         let scaled = |pixels: i32| (f64::from(pixels) * scale) as i32;
         for (index, number) in marks {
             let element = &self.elements[*index];
@@ -160,13 +181,21 @@ impl Screen {
             }
             // A phrase's box is tight, and the number must not cover its first letters.
             let area = if element.ocr {
-                Rect { top: element.bounds.top - (20.0 / scale) as i32, ..element.bounds.grown(4, 4) }
+                Rect {
+                    top: element.bounds.top - (20.0 / scale) as i32,
+                    ..element.bounds.grown(4, 4)
+                }
             } else {
                 element.bounds
             };
             mark(
                 &mut image,
-                Rect::new(scaled(area.left), scaled(area.top), scaled(area.right), scaled(area.bottom)),
+                Rect::new(
+                    scaled(area.left),
+                    scaled(area.top),
+                    scaled(area.right),
+                    scaled(area.bottom),
+                ),
                 *number,
             );
         }

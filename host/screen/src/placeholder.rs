@@ -31,8 +31,10 @@ impl Hierarchy {
         for (index, node) in self.nodes.iter_mut().enumerate() {
             let is_host = node.class.ends_with("WebView") || node.class.ends_with("ComposeView");
             drawn_by_app[index] = is_host || node.parent.is_some_and(|parent| drawn_by_app[parent]);
-            let is_dots = node.password && (node.text.contains(['•', '●', '*']) || node.text.chars().count() == 1);
-            node.may_be_placeholder = node.is_field() && !node.text.is_empty() && !is_dots && !drawn_by_app[index];
+            let is_dots = node.password
+                && (node.text.contains(['•', '●', '*']) || node.text.chars().count() == 1);
+            node.may_be_placeholder =
+                node.is_field() && !node.text.is_empty() && !is_dots && !drawn_by_app[index];
             // Nobody types "Email" into the field whose id is email.
             let words = gist(&node.text);
             if node.may_be_placeholder && words.len() > 2 && gist(node.id()).contains(&words) {
@@ -50,10 +52,13 @@ impl Hierarchy {
     /// over one.
     pub fn recall_fields(&mut self, known: &[KnownField]) {
         for node in self.nodes.iter_mut().filter(|node| node.is_field() && !node.text.is_empty()) {
-            let is_filled_password = node.password && !node.may_be_placeholder && !node.id().is_empty();
+            let is_filled_password =
+                node.password && !node.may_be_placeholder && !node.id().is_empty();
             let fits = |field: &&KnownField| {
                 field.id == node.id()
-                    && (field.placeholder == node.text || field.value == Some(sha256(&node.text)) || is_filled_password)
+                    && (field.placeholder == node.text
+                        || field.value == Some(sha256(&node.text))
+                        || is_filled_password)
             };
             if let Some(field) = known.iter().rfind(fits) {
                 node.hint = field.placeholder.clone();

@@ -21,7 +21,8 @@ impl Print {
     }
 
     pub fn of(image: &Image) -> Self {
-        let mut print = Self { width: image.area().width(), height: image.area().height(), cells: Vec::new() };
+        let mut print =
+            Self { width: image.area().width(), height: image.area().height(), cells: Vec::new() };
         let side = print.side() as usize;
         let row = print.width as usize * 3;
         for band in image.rgb().as_raw().chunks(row * side) {
@@ -45,8 +46,9 @@ impl Print {
             return 1.0;
         }
         let across = (self.width + side - 1) / side;
-        let places = (area.top / side..=(area.bottom - 1) / side)
-            .flat_map(|y| (area.left / side..=(area.right - 1) / side).map(move |x| (y * across + x) as usize));
+        let places = (area.top / side..=(area.bottom - 1) / side).flat_map(|y| {
+            (area.left / side..=(area.right - 1) / side).map(move |x| (y * across + x) as usize)
+        });
         let differs = |place: &usize| {
             self.cells
                 .get(*place)

@@ -60,15 +60,17 @@ impl Snapshot {
     pub(crate) fn covers_of(&self, root: usize) -> Vec<(CoverKind, Rect)> {
         let own = &self.hierarchy.nodes[root];
         // A cover that is this window itself, such as the status bar, does not hide it.
-        let listed = self
-            .windows
-            .covers
-            .iter()
-            .filter(|cover| cover.bounds.intersect(own.bounds) != own.bounds || cover.package != own.package);
-        let smaller =
-            self.hierarchy.roots().filter(|(_, other)| other.is_visible() && other.bounds.area() < own.bounds.area());
-        let keyboard_listed = self.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard);
-        let mut covers: Vec<(CoverKind, Rect)> = listed.map(|cover| (cover.kind, cover.bounds)).collect();
+        let listed = self.windows.covers.iter().filter(|cover| {
+            cover.bounds.intersect(own.bounds) != own.bounds || cover.package != own.package
+        });
+        let smaller = self
+            .hierarchy
+            .roots()
+            .filter(|(_, other)| other.is_visible() && other.bounds.area() < own.bounds.area());
+        let keyboard_listed =
+            self.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard);
+        let mut covers: Vec<(CoverKind, Rect)> =
+            listed.map(|cover| (cover.kind, cover.bounds)).collect();
         for (_, other) in smaller {
             if self.is_keyboard(other) {
                 if !keyboard_listed {
@@ -88,8 +90,9 @@ impl Screen {
     fn is_cut_off(&self, element: usize) -> bool {
         let hierarchy = &self.snapshot.hierarchy;
         let own = self.node(element);
-        let list =
-            hierarchy.ancestors(self.elements[element].node).find(|ancestor| hierarchy.nodes[*ancestor].scrollable);
+        let list = hierarchy
+            .ancestors(self.elements[element].node)
+            .find(|ancestor| hierarchy.nodes[*ancestor].scrollable);
         let Some(list) = list else { return false };
         if self.elements[element].name().is_some() || self.elements[element].role != Role::Button {
             return false;
@@ -101,7 +104,8 @@ impl Screen {
                 && self.node(index).class == own.class
                 && other.bounds.height() > own.bounds.height()
         };
-        (own.bounds.top <= edges.top || own.bounds.bottom >= edges.bottom) && self.content().any(is_whole_row)
+        (own.bounds.top <= edges.top || own.bounds.bottom >= edges.bottom)
+            && self.content().any(is_whole_row)
     }
 
     /// Where a tap would reach this element and nothing else.
@@ -122,21 +126,34 @@ impl Screen {
             && (display.bottom - window.bottom) * 8 < display.bottom;
         let uncut = |node: usize| {
             let bounds = nodes[node].bounds;
-            if past_cut && bounds.bottom == window.bottom { Rect { bottom: display.bottom, ..bounds } } else { bounds }
+            if past_cut && bounds.bottom == window.bottom {
+                Rect { bottom: display.bottom, ..bounds }
+            } else {
+                bounds
+            }
         };
         let area = nodes[own].bounds.intersect(uncut(nodes[own].root)).intersect(display);
         let order = snapshot.paint_order();
         let overlapping_controls: Vec<usize> = (0..nodes.len())
             .filter(|other| {
-                nodes[*other].is_visible() && nodes[*other].takes_touch() && nodes[*other].bounds.overlaps(area)
+                nodes[*other].is_visible()
+                    && nodes[*other].takes_touch()
+                    && nodes[*other].bounds.overlaps(area)
             })
-            .filter(|other| !hierarchy.encloses(*other, own) && !snapshot.is_keyboard(&nodes[nodes[*other].root]))
-            .filter(|other| nodes[*other].root == nodes[own].root || !snapshot.is_popup(&nodes[nodes[*other].root]))
+            .filter(|other| {
+                !hierarchy.encloses(*other, own)
+                    && !snapshot.is_keyboard(&nodes[nodes[*other].root])
+            })
+            .filter(|other| {
+                nodes[*other].root == nodes[own].root
+                    || !snapshot.is_popup(&nodes[nodes[*other].root])
+            })
             .collect();
         let covers = snapshot.covers_of(nodes[own].root);
         // With no keyboard showing, Back might leave the page instead of closing a popup.
         let typing = snapshot.windows.keyboard == Some(true);
-        let is_closed_by_back = |kind: CoverKind| kind == CoverKind::Keyboard || kind == CoverKind::Popup && typing;
+        let is_closed_by_back =
+            |kind: CoverKind| kind == CoverKind::Keyboard || kind == CoverKind::Popup && typing;
         let aim = |area: Rect, avoid: Avoid, keyboard: Keyboard| {
             let overlapping_controls = overlapping_controls
                 .iter()
@@ -153,7 +170,8 @@ impl Screen {
         };
         // Web pages do not list elements in the order they are painted, so a spot shared with
         // nothing is safest.
-        let clipped = hierarchy.ancestors(own).fold(area, |area, ancestor| area.intersect(uncut(ancestor)));
+        let clipped =
+            hierarchy.ancestors(own).fold(area, |area, ancestor| area.intersect(uncut(ancestor)));
         let in_lists = hierarchy.ancestors(own).filter(|ancestor| nodes[*ancestor].scrollable);
         let scrolled_in = in_lists.fold(area, |area, list| area.intersect(uncut(list)));
         let point = aim(clipped, Avoid::AllControls, Keyboard::Unchanged)
@@ -173,20 +191,27 @@ impl Screen {
     pub fn has_free_centre(&self, element: usize) -> bool {
         let centre = self.elements[element].bounds.centre();
         self.control_at(centre).is_none_or(|index| index == element)
-            && !self.snapshot.covers_of(self.node(element).root).iter().any(|(_, cover)| cover.contains(centre))
+            && !self
+                .snapshot
+                .covers_of(self.node(element).root)
+                .iter()
+                .any(|(_, cover)| cover.contains(centre))
     }
 
     /// The control that a touch at this point goes to.
     pub fn control_at(&self, point: Point) -> Option<usize> {
         let order = self.snapshot.paint_order();
-        let under = (0..self.elements.len())
-            .filter(|index| self.node(*index).takes_touch() && self.elements[*index].bounds.contains(point));
+        let under = (0..self.elements.len()).filter(|index| {
+            self.node(*index).takes_touch() && self.elements[*index].bounds.contains(point)
+        });
         under.max_by_key(|index| order[self.elements[*index].node])
     }
 
     /// The smallest element at this point.
     pub fn element_at(&self, point: Point) -> Option<usize> {
-        let under = self.content().filter(|(_, element)| element.role != Role::List && element.bounds.contains(point));
+        let under = self
+            .content()
+            .filter(|(_, element)| element.role != Role::List && element.bounds.contains(point));
         under.min_by_key(|(_, element)| element.bounds.area()).map(|(index, _)| index)
     }
 
@@ -200,20 +225,27 @@ impl Screen {
     /// The list that scrolling in `direction` most likely means.
     pub fn main_list(&self, direction: Direction) -> Option<usize> {
         let front = self.snapshot.front();
-        let lists =
-            self.content().filter(|(index, element)| element.scrollable && Some(self.node(*index).root) == front);
+        let lists = self
+            .content()
+            .filter(|(index, element)| element.scrollable && Some(self.node(*index).root) == front);
         lists.map(|(index, _)| index).max_by_key(|index| {
             let class = &self.node(*index).class;
             let bounds = self.elements[*index].bounds;
-            let sideways =
-                class.contains("Horizontal") || class.contains("Pager") || bounds.height() * 3 < bounds.width();
+            let sideways = class.contains("Horizontal")
+                || class.contains("Pager")
+                || bounds.height() * 3 < bounds.width();
             (sideways != direction.is_vertical(), bounds.area())
         })
     }
 
     /// Where a finger starts and ends to move across `percent` of an element, else of a list that
     /// does not say that it scrolls, else of the front window.
-    pub fn stroke(&self, within: Option<usize>, direction: Direction, percent: u32) -> Option<(Point, Point)> {
+    pub fn stroke(
+        &self,
+        within: Option<usize>,
+        direction: Direction,
+        percent: u32,
+    ) -> Option<(Point, Point)> {
         let snapshot = &self.snapshot;
         let root = within.map(|element| self.node(element).root).or(snapshot.front())?;
         let window = snapshot.hierarchy.nodes[root].bounds;
@@ -228,7 +260,8 @@ impl Screen {
             None => self.list(None, direction).map_or(window, |list| list.area),
         };
         let area = area.intersect(window).intersect(inner);
-        let area = area.largest_part_outside(snapshot.covers_of(root).into_iter().map(|(_, bounds)| bounds))?;
+        let area = area
+            .largest_part_outside(snapshot.covers_of(root).into_iter().map(|(_, bounds)| bounds))?;
         let span = if direction.is_vertical() { area.height() } else { area.width() };
         let half = (span - 1) * percent.min(100) as i32 / 200;
         let Point { x, y } = area.centre();

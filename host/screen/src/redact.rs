@@ -9,10 +9,16 @@ use regex::{Regex, RegexBuilder};
 pub fn redact(text: &str) -> String {
     static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         let rules = [
-            (r"[\p{Latin}0-9._%+*-]+@[\p{Latin}0-9-]+(\.[\p{Latin}0-9-]+)*\.[A-Za-z]{2,}", "[email]"),
+            (
+                r"[\p{Latin}0-9._%+*-]+@[\p{Latin}0-9-]+(\.[\p{Latin}0-9-]+)*\.[A-Za-z]{2,}",
+                "[email]",
+            ),
             (r"(?i-u)\b(bearer|basic) +[a-z0-9._~+/=-]{12,}", "$1 [token]"),
             (
-                concat!(r#"(?i)((?:token|secret|password|passwd|api[_-]?key)["']? ?[=:] ?["']?)"#, r#"[^\s"'&,]{4,}"#,),
+                concat!(
+                    r#"(?i)((?:token|secret|password|passwd|api[_-]?key)["']? ?[=:] ?["']?)"#,
+                    r#"[^\s"'&,]{4,}"#,
+                ),
                 "$1[token]",
             ),
             (r"eyJ[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]*", "[token]"),
@@ -27,11 +33,15 @@ pub fn redact(text: &str) -> String {
             (r"(?-u)\b[0-9]{4}([ -][0-9]{4}){2,3}\b", "[number]"),
             (r"(?-u)(\([0-9]{2,4}\) ?|\b[0-9]{3}[ .-])[0-9]{3,4}[ .-][0-9]{3,4}\b", "[phone]"),
         ];
-        rules.map(|(pattern, name)| (Regex::new(pattern).expect("the pattern is valid"), name)).into()
+        rules
+            .map(|(pattern, name)| (Regex::new(pattern).expect("the pattern is valid"), name))
+            .into()
     });
     static RUN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("[A-Za-z0-9]{24,}|[0-9]{8,}").expect("the pattern is valid"));
-    let named = RULES.iter().fold(text.to_owned(), |text, (rule, name)| rule.replace_all(&text, *name).into_owned());
+    let named = RULES
+        .iter()
+        .fold(text.to_owned(), |text, (rule, name)| rule.replace_all(&text, *name).into_owned());
     // A long run of letters alone is a word or a class name.
     let name_of = |run: &regex::Captures<'_>| {
         let digits = run[0].bytes().filter(u8::is_ascii_digit).count();
@@ -70,7 +80,10 @@ impl Mask {
             })
             .collect();
         let between = if is_number { r"[\s()/-]*" } else { r"[\s-]*" };
-        let pattern = RegexBuilder::new(&letters.join(between)).case_insensitive(true).size_limit(1 << 30).build();
+        let pattern = RegexBuilder::new(&letters.join(between))
+            .case_insensitive(true)
+            .size_limit(1 << 30)
+            .build();
         if let Ok(pattern) = pattern
             && !letters.is_empty()
         {
@@ -89,6 +102,8 @@ impl Mask {
     }
 
     pub fn apply(&self, text: &str) -> String {
-        self.values.iter().fold(text.to_owned(), |text, (_, value)| value.replace_all(&text, Self::SHOWN).into_owned())
+        self.values.iter().fold(text.to_owned(), |text, (_, value)| {
+            value.replace_all(&text, Self::SHOWN).into_owned()
+        })
     }
 }

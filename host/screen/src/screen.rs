@@ -36,15 +36,20 @@ impl Screen {
         let app = snapshot.app();
         let nodes = &snapshot.hierarchy.nodes;
         let in_scope = (sight.shows)(app);
-        let owner = |package: &'_ str| if package.is_empty() { app.to_owned() } else { package.to_owned() };
+        let owner =
+            |package: &'_ str| if package.is_empty() { app.to_owned() } else { package.to_owned() };
         let mut shown = std::collections::HashMap::new();
         if in_scope {
             for node in nodes {
-                shown.entry(node.package.as_str()).or_insert_with(|| (sight.shows)(&owner(&node.package)));
+                shown
+                    .entry(node.package.as_str())
+                    .or_insert_with(|| (sight.shows)(&owner(&node.package)));
             }
         }
-        let is_shown =
-            |node: &Node| shown.get(node.package.as_str()) == Some(&true) && !snapshot.is_keyboard(&nodes[node.root]);
+        let is_shown = |node: &Node| {
+            shown.get(node.package.as_str()) == Some(&true)
+                && !snapshot.is_keyboard(&nodes[node.root])
+        };
         let mut elements = element::elements(&snapshot.hierarchy, sight, |node| {
             if !is_shown(node) {
                 return None;
@@ -53,8 +58,8 @@ impl Screen {
         });
         for element in &mut elements {
             element.in_system_bar = snapshot.is_system_bar(&nodes[nodes[element.node].root]);
-            element.is_clock =
-                element.role == Role::Text && clock::is_clock(&nodes[element.node], snapshot.minute_of_day);
+            element.is_clock = element.role == Role::Text
+                && clock::is_clock(&nodes[element.node], snapshot.minute_of_day);
         }
         field::mask_boxes(&snapshot.hierarchy, &mut elements, sight.mask);
         // Windows come in any order; the same screen must read the same.
@@ -62,13 +67,33 @@ impl Screen {
             let window = nodes[nodes[element.node].root].bounds;
             (element.in_system_bar, -window.area(), window.top, window.left)
         });
-        let roots = snapshot.hierarchy.roots().filter(|(_, root)| is_shown(root)).map(|(index, _)| index).collect();
+        let roots = snapshot
+            .hierarchy
+            .roots()
+            .filter(|(_, root)| is_shown(root))
+            .map(|(index, _)| index)
+            .collect();
         let title = title::find(&snapshot, &elements);
         let identities = identity::of_all(&snapshot.hierarchy, &elements, title.as_deref());
-        let fingerprint = fingerprint(app, &elements, snapshot.pixels.as_ref().filter(|pixels| pixels.print.is_some()));
-        let hash = if in_scope { thenar_core::sha256(&fingerprint)[..12].into() } else { String::new() };
+        let fingerprint = fingerprint(
+            app,
+            &elements,
+            snapshot.pixels.as_ref().filter(|pixels| pixels.print.is_some()),
+        );
+        let hash =
+            if in_scope { thenar_core::sha256(&fingerprint)[..12].into() } else { String::new() };
         let has_secrets = !sight.mask.is_empty();
-        Self { snapshot, in_scope, elements, title, hash, fingerprint, identities, roots, has_secrets }
+        Self {
+            snapshot,
+            in_scope,
+            elements,
+            title,
+            hash,
+            fingerprint,
+            identities,
+            roots,
+            has_secrets,
+        }
     }
 
     /// Everything in the snapshot, for the host's own use.
@@ -101,7 +126,12 @@ impl Screen {
     pub fn differs_from(&self, before: &Self) -> bool {
         let elapsed = self.snapshot.time_since(&before.snapshot);
         self.hash != before.hash
-            && !clock::only_timers_ran(&before.fingerprint, &self.fingerprint, elapsed, Timers::WithHours)
+            && !clock::only_timers_ran(
+                &before.fingerprint,
+                &self.fingerprint,
+                elapsed,
+                Timers::WithHours,
+            )
     }
 
     /// All the text outside the system bars, clocks aside.
@@ -111,7 +141,11 @@ impl Screen {
                 return String::new();
             }
             let raw_text = self.raw_text(index);
-            let text = if element.password { raw_text.chars().count().to_string() } else { raw_text.to_owned() };
+            let text = if element.password {
+                raw_text.chars().count().to_string()
+            } else {
+                raw_text.to_owned()
+            };
             format!("{}\u{1}{text}\u{1}{:?}\n", element.labels().join("\u{1}"), element.checked)
         };
         self.content().map(line).collect()
@@ -126,7 +160,12 @@ impl Screen {
 
     /// Whether it shows next to nothing but a spinner, or nothing at all.
     pub fn is_loading(&self) -> bool {
-        let spinner = self.snapshot.hierarchy.nodes.iter().any(|node| node.is_visible() && node.class == "ProgressBar");
+        let spinner = self
+            .snapshot
+            .hierarchy
+            .nodes
+            .iter()
+            .any(|node| node.is_visible() && node.class == "ProgressBar");
         let most_elements = if spinner { 3 } else { 0 };
         self.content().count() <= most_elements
     }
@@ -144,7 +183,8 @@ impl Screen {
         if let (Some(now), Some(then)) = (&self.title, &before.title) {
             return without_times(now) != without_times(then);
         }
-        let names: std::collections::HashSet<&str> = self.content().filter_map(|(_, element)| element.name()).collect();
+        let names: std::collections::HashSet<&str> =
+            self.content().filter_map(|(_, element)| element.name()).collect();
         let old: Vec<&str> = before.content().filter_map(|(_, element)| element.name()).collect();
         old.iter().filter(|name| names.contains(*name)).count() * 2 < old.len()
     }
@@ -163,7 +203,8 @@ fn fingerprint(app: &str, elements: &[Element], pixels: Option<&Pixels>) -> Stri
         } else {
             let role = element.role.as_str();
             let states = element.states();
-            let _ = write!(text, "\n{role}{labels}\u{2}{}{states:?}{}", element.value, element.bounds);
+            let _ =
+                write!(text, "\n{role}{labels}\u{2}{}{states:?}{}", element.value, element.bounds);
         }
     }
     text

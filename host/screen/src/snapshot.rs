@@ -39,46 +39,64 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub(crate) fn time_since(&self, earlier: &Self) -> Duration {
-        self.read_at.zip(earlier.read_at).map_or(Duration::ZERO, |(now, then)| now.duration_since(then))
+        self.read_at
+            .zip(earlier.read_at)
+            .map_or(Duration::ZERO, |(now, then)| now.duration_since(then))
     }
 
     pub(crate) fn is_keyboard(&self, root: &Node) -> bool {
         let mut known = self.windows.system.iter().chain(&self.windows.covers);
-        let is_listed = known.any(|window| window.kind == CoverKind::Keyboard && window.package == root.package);
-        let in_front = self.windows.focus.as_ref().is_some_and(|focus| focus.package == root.package);
-        !in_front && !root.package.is_empty() && (is_listed || KEYBOARDS.iter().any(|part| root.package.contains(part)))
+        let is_listed = known
+            .any(|window| window.kind == CoverKind::Keyboard && window.package == root.package);
+        let in_front =
+            self.windows.focus.as_ref().is_some_and(|focus| focus.package == root.package);
+        !in_front
+            && !root.package.is_empty()
+            && (is_listed || KEYBOARDS.iter().any(|part| root.package.contains(part)))
     }
 
     pub(crate) fn is_system_bar(&self, root: &Node) -> bool {
         let width = root.bounds.width();
         let height = root.bounds.height();
-        let mut bars = self.windows.system.iter().filter(|window| window.kind == CoverKind::SystemBar);
-        let is_listed = bars.any(|bar| bar.package == root.package && bar.bounds.overlaps(root.bounds));
+        let mut bars =
+            self.windows.system.iter().filter(|window| window.kind == CoverKind::SystemBar);
+        let is_listed =
+            bars.any(|bar| bar.package == root.package && bar.bounds.overlaps(root.bounds));
         (root.package == SYSTEM_UI || is_listed) && width.min(height) * 5 < width.max(height)
     }
 
     pub(crate) fn is_popup(&self, root: &Node) -> bool {
         let mut popups = self.windows.covers.iter().filter(|cover| cover.kind == CoverKind::Popup);
-        popups.any(|popup| popup.package == root.package && popup.bounds.intersect(root.bounds) == root.bounds)
+        popups.any(|popup| {
+            popup.package == root.package && popup.bounds.intersect(root.bounds) == root.bounds
+        })
     }
 
     /// Whether the hierarchy is of another app than the one with the focus.
     pub fn is_of_other_app(&self) -> bool {
-        let Some(focus) = self.windows.focus.as_ref().filter(|focus| !focus.package.is_empty()) else { return false };
+        let Some(focus) = self.windows.focus.as_ref().filter(|focus| !focus.package.is_empty())
+        else {
+            return false;
+        };
         let mut windows = self.hierarchy.roots().filter(|(_, root)| !self.is_system_bar(root));
         !windows.any(|(_, root)| root.package == focus.package || root.package.is_empty())
     }
 
     /// The top node of the window in front.
     pub(crate) fn front(&self) -> Option<usize> {
-        let takes_focus = |root: &Node| !self.is_keyboard(root) && !self.is_system_bar(root) && !self.is_popup(root);
+        let takes_focus = |root: &Node| {
+            !self.is_keyboard(root) && !self.is_system_bar(root) && !self.is_popup(root)
+        };
         let candidates = || self.hierarchy.roots().filter(|(_, root)| takes_focus(root));
         let focused = self.windows.focus.as_ref().map(|focus| &focus.package);
         // The resident server lists windows in no order. Of an app's windows, the small one is on
         // top.
-        let of_focus =
-            candidates().filter(|(_, root)| Some(&root.package) == focused).min_by_key(|(_, root)| root.bounds.area());
-        of_focus.or_else(|| candidates().max_by_key(|(_, root)| root.bounds.area())).map(|(index, _)| index)
+        let of_focus = candidates()
+            .filter(|(_, root)| Some(&root.package) == focused)
+            .min_by_key(|(_, root)| root.bounds.area());
+        of_focus
+            .or_else(|| candidates().max_by_key(|(_, root)| root.bounds.area()))
+            .map(|(index, _)| index)
     }
 
     /// The package in the foreground. Empty if the phone does not say.
@@ -91,20 +109,31 @@ impl Snapshot {
 
     /// The class of the activity in the foreground, if known.
     pub fn activity(&self) -> &str {
-        self.windows.focus.as_ref().filter(|focus| focus.package == self.app()).map_or("", |focus| &focus.activity)
+        self.windows
+            .focus
+            .as_ref()
+            .filter(|focus| focus.package == self.app())
+            .map_or("", |focus| &focus.activity)
     }
 
     /// The packages that have a window here, and the empty name for what belongs to none.
     pub fn packages(&self) -> std::collections::BTreeSet<&str> {
         let roots = self.hierarchy.roots().map(|(_, root)| root.package.as_str());
-        let covers = self.windows.covers.iter().chain(&self.windows.toasts).map(|cover| cover.package.as_str());
+        let covers = self
+            .windows
+            .covers
+            .iter()
+            .chain(&self.windows.toasts)
+            .map(|cover| cover.package.as_str());
         roots.chain(covers).chain(self.windows.beneath.as_deref()).chain([""]).collect()
     }
 
     pub fn is_locked(&self) -> bool {
-        let keyguard =
-            |node: &Node| node.package == SYSTEM_UI && node.is_visible() && node.id().starts_with("keyguard_");
-        self.windows.locked == Some(true) || self.app() == SYSTEM_UI && self.hierarchy.nodes.iter().any(keyguard)
+        let keyguard = |node: &Node| {
+            node.package == SYSTEM_UI && node.is_visible() && node.id().starts_with("keyguard_")
+        };
+        self.windows.locked == Some(true)
+            || self.app() == SYSTEM_UI && self.hierarchy.nodes.iter().any(keyguard)
     }
 
     /// The display as far as it is known.

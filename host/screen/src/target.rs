@@ -14,8 +14,8 @@ const MAX_TERMS: usize = 12;
 pub(crate) const SHORT_FORM: &str = "target";
 
 pub(crate) const TERMS: [&str; 18] = [
-    SHORT_FORM, "ocr", "label", "like", "text", "desc", "hint", "contains", "value", "id", "role", "checked",
-    "enabled", "focused", "selected", "in", "near", "nth",
+    SHORT_FORM, "ocr", "label", "like", "text", "desc", "hint", "contains", "value", "id", "role",
+    "checked", "enabled", "focused", "selected", "in", "near", "nth",
 ];
 
 /// A `key=value` pair, its value unquoted.
@@ -35,8 +35,9 @@ pub struct Target {
 }
 
 fn starts_with_term(text: &str) -> bool {
-    text.split_once('=')
-        .is_some_and(|(word, _)| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_'))
+    text.split_once('=').is_some_and(|(word, _)| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
+    })
 }
 
 /// Reads a literal whose opening quote has been read, and gives the text after it too.
@@ -58,14 +59,18 @@ fn read_quoted(text: &str) -> Result<(String, &str)> {
 /// among `keys`.
 pub(crate) fn split(text: &str, keys: &[&'static str]) -> Option<Vec<Term>> {
     let keys: Vec<&'static str> = keys.iter().copied().filter(|key| *key != SHORT_FORM).collect();
-    let starts_known_term = |rest: &str| rest.split_once('=').is_some_and(|(word, _)| keys.contains(&word));
+    let starts_known_term =
+        |rest: &str| rest.split_once('=').is_some_and(|(word, _)| keys.contains(&word));
     let is_valid = |term: &Term| !crate::names_in(&term.value).is_empty() || term.check().is_ok();
     text.match_indices(char::is_whitespace).find_map(|(at, space)| {
         let rest = &text[at + space.len()..];
         if !starts_known_term(rest) {
             return None;
         }
-        let terms = Target::read(rest, &keys).ok().filter(|target| target.terms.iter().all(is_valid))?.terms;
+        let terms = Target::read(rest, &keys)
+            .ok()
+            .filter(|target| target.terms.iter().all(is_valid))?
+            .terms;
         let label = text[..at].trim();
         let unquoted = label.strip_prefix('"').and_then(|quoted| read_quoted(quoted).ok());
         let value = match unquoted {
@@ -80,9 +85,12 @@ impl Term {
     pub fn check(&self) -> Result<()> {
         let Self { key, value } = self;
         match *key {
-            "role" if !Role::ALL.iter().any(|role| role.as_str() == value) => {
-                Err(Error::unknown(code::INVALID_ARGUMENT, "role", value, Role::ALL.map(Role::as_str)))
-            }
+            "role" if !Role::ALL.iter().any(|role| role.as_str() == value) => Err(Error::unknown(
+                code::INVALID_ARGUMENT,
+                "role",
+                value,
+                Role::ALL.map(Role::as_str),
+            )),
             "checked" | "enabled" | "focused" | "selected" | "absent" | "ocr"
                 if value != "true" && value != "false" =>
             {
@@ -91,7 +99,9 @@ impl Term {
             "nth" if !value.parse::<usize>().is_ok_and(|nth| nth > 0) => {
                 Err(Error::invalid(format!("nth= takes a number from 1, not {}", quote(value))))
             }
-            _ if *key != "value" && crate::fold(value).is_empty() => Err(Error::invalid(format!("{key}= is empty"))),
+            _ if *key != "value" && crate::fold(value).is_empty() => {
+                Err(Error::invalid(format!("{key}= is empty")))
+            }
             _ => Ok(()),
         }
     }
@@ -114,15 +124,19 @@ impl Target {
                 .hint("Give a label, a ref such as @e7, or terms such as id=search."));
         }
         if rest.chars().nth(MAX_CHARS).is_some() {
-            return Err(Error::invalid(format!("the target is longer than {MAX_CHARS} characters")));
+            return Err(Error::invalid(format!(
+                "the target is longer than {MAX_CHARS} characters"
+            )));
         }
-        let as_label = || format!("To mean a label, write label={}.", quote(&shorten(text.trim(), 60)));
+        let as_label =
+            || format!("To mean a label, write label={}.", quote(&shorten(text.trim(), 60)));
         let mut target = Self::default();
         if rest.starts_with('@') {
             let (word, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
             let number = word.strip_prefix("@e").and_then(|digits| digits.parse::<u32>().ok());
             let number = number.ok_or_else(|| {
-                Error::invalid(format!("{} is not a ref such as @e7", shorten(word, 60))).hint(as_label())
+                Error::invalid(format!("{} is not a ref such as @e7", shorten(word, 60)))
+                    .hint(as_label())
             })?;
             target.number = Some(number.into());
             rest = after.trim_start();
@@ -139,8 +153,11 @@ impl Target {
             let (word, after) = match rest.split_once('=') {
                 Some(parts) if starts_with_term(rest) => parts,
                 Some(_) | None => {
-                    return Err(Error::invalid(format!("expected key=value at {}", quote(&shorten(rest, 40))))
-                        .hint(r#"Put quotes around a value with spaces: text="Dark theme"."#));
+                    return Err(Error::invalid(format!(
+                        "expected key=value at {}",
+                        quote(&shorten(rest, 40))
+                    ))
+                    .hint(r#"Put quotes around a value with spaces: text="Dark theme"."#));
                 }
             };
             let Some(key) = keys.iter().find(|key| **key == word) else {
@@ -151,7 +168,8 @@ impl Target {
             let (value, after) = match after.strip_prefix('"') {
                 Some(quoted) => read_quoted(quoted)?,
                 None => {
-                    let (value, after) = after.split_once(char::is_whitespace).unwrap_or((after, ""));
+                    let (value, after) =
+                        after.split_once(char::is_whitespace).unwrap_or((after, ""));
                     (value.to_owned(), after)
                 }
             };
@@ -169,7 +187,9 @@ impl Target {
 
     /// The ways to read it, of which the first that matches anything is meant.
     pub(crate) fn readings(&self, keys: &[&'static str]) -> Vec<Self> {
-        let Some(place) = self.terms.iter().position(|term| term.key == SHORT_FORM) else { return vec![self.clone()] };
+        let Some(place) = self.terms.iter().position(|term| term.key == SHORT_FORM) else {
+            return vec![self.clone()];
+        };
         let whole = &self.terms[place].value;
         let with = |terms: Vec<Term>| {
             let mut reading = self.clone();
@@ -215,7 +235,9 @@ impl Target {
 
     /// The label that it asks for, if any.
     pub fn label(&self) -> Option<&str> {
-        ["label", "text", "desc", "hint", "like", SHORT_FORM].iter().find_map(|key| self.value_of(key))
+        ["label", "text", "desc", "hint", "like", SHORT_FORM]
+            .iter()
+            .find_map(|key| self.value_of(key))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -244,7 +266,8 @@ impl fmt::Display for Target {
             return f.write_str(value);
         }
         let terms = self.terms.iter().map(|Term { key, value }| {
-            let bare = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || "._@*".contains(c));
+            let bare = !value.is_empty()
+                && value.chars().all(|c| c.is_alphanumeric() || "._@*".contains(c));
             format!("{key}={}", if bare { value.clone() } else { quote(value) })
         });
         let mut words: Vec<String> = Vec::new();

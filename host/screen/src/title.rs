@@ -22,10 +22,14 @@ pub(crate) fn find(snapshot: &Snapshot, elements: &[Element]) -> Option<String> 
     let nodes = &hierarchy.nodes;
     let window = nodes[root].bounds;
     let named = || {
-        elements.iter().filter(|element| nodes[element.node].root == root && element.name().is_some() && !element.ocr)
+        elements.iter().filter(|element| {
+            nodes[element.node].root == root && element.name().is_some() && !element.ocr
+        })
     };
     let has_title_id = |element: &&Element| {
-        let ids = std::iter::once(&element.node).chain(&element.parts).map(|node| nodes[*node].id().to_lowercase());
+        let ids = std::iter::once(&element.node)
+            .chain(&element.parts)
+            .map(|node| nodes[*node].id().to_lowercase());
         ids.into_iter().any(|id| TITLE_IDS.iter().any(|known| id.ends_with(known)))
     };
     let texts = || named().filter(|element| element.role == Role::Text).take(8);
@@ -38,8 +42,10 @@ pub(crate) fn find(snapshot: &Snapshot, elements: &[Element]) -> Option<String> 
     // title.
     let is_header = |element: &&Element| {
         let mut own = std::iter::once(element.node).chain(element.parts.iter().copied());
-        let is_name =
-            |node: usize| Some(nodes[node].text.trim()) == element.name() && nodes[node].class.ends_with("TextView");
+        let is_name = |node: usize| {
+            Some(nodes[node].text.trim()) == element.name()
+                && nodes[node].class.ends_with("TextView")
+        };
         own.any(|node| {
             let around = || std::iter::once(node).chain(hierarchy.ancestors(node).take(3));
             is_name(node)
@@ -57,7 +63,11 @@ pub(crate) fn find(snapshot: &Snapshot, elements: &[Element]) -> Option<String> 
             && !hierarchy.ancestors(element.node).any(|ancestor| nodes[ancestor].scrollable)
     };
     // In two panes, the page that was opened is the later one.
-    let title = named().rfind(has_title_id).or_else(|| texts().find(in_bar)).or_else(|| texts().find(fixed_at_top));
-    let title = title.or_else(|| named().filter(|element| element.role == Role::Button).take(8).find(is_header));
+    let title = named()
+        .rfind(has_title_id)
+        .or_else(|| texts().find(in_bar))
+        .or_else(|| texts().find(fixed_at_top));
+    let title = title
+        .or_else(|| named().filter(|element| element.role == Role::Button).take(8).find(is_header));
     title.and_then(Element::name).map(Into::into)
 }

@@ -5,7 +5,8 @@ use thenar_core::text::fold;
 const SEPARATORS: [char; 9] = [' ', '\u{a0}', '\u{202f}', '-', '(', ')', '/', ':', '.'];
 const CURRENCY_SIGNS: &str = "$€£¥₹₩₽₺₪₫฿₱₦₴元円원%";
 const CURRENCY_WORDS: [&str; 18] = [
-    "usd", "eur", "gbp", "chf", "inr", "jpy", "cny", "pln", "brl", "us", "r", "rp", "rs", "rm", "kr", "zł", "tl", "руб",
+    "usd", "eur", "gbp", "chf", "inr", "jpy", "cny", "pln", "brl", "us", "r", "rp", "rs", "rm",
+    "kr", "zł", "tl", "руб",
 ];
 
 /// Whether a password field shows dots for this text. Its last letter can stay in clear for a
@@ -42,10 +43,15 @@ fn is_regrouped(shown: &str, typed: &str) -> bool {
     let Ungrouped { bare: shown_bare, gaps: shown_gaps } = ungrouped(shown);
     let Ungrouped { bare, gaps } = ungrouped(typed);
     let is_code = bare.contains(|c: char| c.is_ascii_digit())
-        && bare.trim_start_matches('+').chars().all(|c| c.is_ascii_digit() || c.is_ascii_uppercase());
+        && bare
+            .trim_start_matches('+')
+            .chars()
+            .all(|c| c.is_ascii_digit() || c.is_ascii_uppercase());
     // A long number in several groups is the same without them. 10-20 is not 1020.
     let may_lose_gaps = bare.len() >= 8 && (gaps.len() >= 2 || !typed.contains(['-', '/', ':']));
-    is_code && shown_bare == bare && (may_lose_gaps || gaps.iter().all(|gap| shown_gaps.contains(gap)))
+    is_code
+        && shown_bare == bare
+        && (may_lose_gaps || gaps.iter().all(|gap| shown_gaps.contains(gap)))
 }
 
 /// The amount's whole digits and its fraction, if `point` is its decimal mark.
@@ -63,8 +69,10 @@ fn amount(text: &str, point: char) -> Option<(String, &str)> {
         }
         [] => false,
     };
-    let is_amount =
-        well_grouped && !whole.is_empty() && groups.iter().all(|group| is_digits(group)) && is_digits(fraction);
+    let is_amount = well_grouped
+        && !whole.is_empty()
+        && groups.iter().all(|group| is_digits(group))
+        && is_digits(fraction);
     if !is_amount {
         return None;
     }
@@ -86,7 +94,10 @@ fn is_same_amount(shown: &str, typed: &str) -> bool {
         let word = side.trim_matches(|c: char| c == ' ' || CURRENCY_SIGNS.contains(c));
         word.is_empty() || CURRENCY_WORDS.contains(&word.trim_end_matches('.'))
     };
-    if before.contains('-') != typed.starts_with('-') || !is_currency(&before.replace('-', "")) || !is_currency(after) {
+    if before.contains('-') != typed.starts_with('-')
+        || !is_currency(&before.replace('-', ""))
+        || !is_currency(after)
+    {
         return false;
     }
     let typed_number = typed_number.trim_matches(|c: char| CURRENCY_SIGNS.contains(c));
@@ -97,8 +108,10 @@ fn is_same_amount(shown: &str, typed: &str) -> bool {
 /// Whether a field that shows `shown` holds `typed`.
 pub(crate) fn shows(shown: &str, typed: &str) -> bool {
     // The resident server writes two dots for a character outside the first plane.
-    let dumped: String =
-        typed.chars().flat_map(|c| if c.len_utf16() == 2 { vec!['.', '.'] } else { vec![c] }).collect();
+    let dumped: String = typed
+        .chars()
+        .flat_map(|c| if c.len_utf16() == 2 { vec!['.', '.'] } else { vec![c] })
+        .collect();
     shown == typed || shown == dumped || is_regrouped(shown, typed) || is_same_amount(shown, typed)
 }
 
@@ -156,6 +169,10 @@ mod tests {
     #[test]
     fn dots_are_counted_and_only_the_last_letter_may_show() {
         assert!(dots_stand_for("••••••••", "hunter22") && dots_stand_for("•••••••2", "hunter22"));
-        assert!(!["Password", "•••••••", "•••••••3"].iter().any(|shown| dots_stand_for(shown, "hunter22")));
+        assert!(
+            !["Password", "•••••••", "•••••••3"]
+                .iter()
+                .any(|shown| dots_stand_for(shown, "hunter22"))
+        );
     }
 }

@@ -38,7 +38,8 @@ impl Screen {
             (element.selected, "selected"),
             (element.scrollable && element.role != Role::List, "scrollable"),
         ];
-        let tags: Vec<&str> = tags.into_iter().filter(|(applies, _)| *applies).map(|(_, tag)| tag).collect();
+        let tags: Vec<&str> =
+            tags.into_iter().filter(|(applies, _)| *applies).map(|(_, tag)| tag).collect();
         let mut words: Vec<String> = Vec::new();
         if let Some(number) = number {
             words.push(format!("@e{number}"));
@@ -47,8 +48,13 @@ impl Screen {
             words.push(format!("[{}]", tags.join(" ")));
         }
         let own_labels = element.own_labels();
-        let labels = if own_labels.is_empty() || element.checked.is_some() { element.labels() } else { own_labels };
-        let shown: Vec<String> = labels.iter().take(LINE_LABELS).map(|label| shorten(label, LABEL_CHARS)).collect();
+        let labels = if own_labels.is_empty() || element.checked.is_some() {
+            element.labels()
+        } else {
+            own_labels
+        };
+        let shown: Vec<String> =
+            labels.iter().take(LINE_LABELS).map(|label| shorten(label, LABEL_CHARS)).collect();
         let mut text = shown.join(" | ");
         if labels.len() > LINE_LABELS {
             text.push_str(" …");
@@ -81,17 +87,22 @@ impl Screen {
 
     /// The whole view, however long.
     pub fn view(&self, refs: &Refs, bounds: Bounds) -> String {
-        let mut lines: Vec<String> =
-            (0..self.elements.len()).map(|index| self.line(index, refs.get(&index).copied(), bounds)).collect();
+        let mut lines: Vec<String> = (0..self.elements.len())
+            .map(|index| self.line(index, refs.get(&index).copied(), bounds))
+            .collect();
         let windows = &self.snapshot.windows;
         let notes = [
             (lines.is_empty(), "[no elements; take a screenshot]"),
-            (self.in_scope && self.snapshot.has_unread_popup(), "[a popup is open that this driver cannot read]"),
+            (
+                self.in_scope && self.snapshot.has_unread_popup(),
+                "[a popup is open that this driver cannot read]",
+            ),
             (windows.keyboard == Some(true), "[keyboard shown]"),
             (windows.awake == Some(false), "[screen off]"),
             (self.snapshot.is_locked(), "[locked]"),
         ];
-        lines.extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()));
+        lines
+            .extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()));
         if let Source::NoTree(why) = self.snapshot.source {
             lines.insert(0, format!("[read from the pixels, because {why}]"));
         }
@@ -119,7 +130,11 @@ pub fn page(view: &str, skip: usize) -> String {
     }
     match view.lines().count().saturating_sub(skip.saturating_add(shown.len())) {
         0 => shown.join("\n"),
-        more => format!("{}\n[{more} more lines: ui.observe skip={}]", shown.join("\n"), skip + shown.len()),
+        more => format!(
+            "{}\n[{more} more lines: ui.observe skip={}]",
+            shown.join("\n"),
+            skip + shown.len()
+        ),
     }
 }
 

@@ -6,8 +6,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use thenar_core::text::quote;
 use thenar_screen::{
-    Bounds, Condition, Hierarchy, MAX_DEPTH, MAX_NODES, Mask, Purpose, Reach, Refs, Screen, Snapshot, Target, diff,
-    page, redact,
+    Bounds, Condition, Hierarchy, MAX_DEPTH, MAX_NODES, Mask, Purpose, Reach, Refs, Screen,
+    Snapshot, Target, diff, page, redact,
 };
 
 fn screen(body: &str) -> Screen {
@@ -15,7 +15,10 @@ fn screen(body: &str) -> Screen {
         "<hierarchy><node class=\"FrameLayout\" package=\"com.example\" \
          bounds=\"[0,0][1000,2000]\">{body}</node></hierarchy>"
     );
-    Screen::whole(Arc::new(Snapshot { hierarchy: Hierarchy::parse(xml.as_bytes()).unwrap(), ..Snapshot::default() }))
+    Screen::whole(Arc::new(Snapshot {
+        hierarchy: Hierarchy::parse(xml.as_bytes()).unwrap(),
+        ..Snapshot::default()
+    }))
 }
 
 fn node(top: i32, attributes: &str, inside: &str) -> String {
@@ -28,7 +31,10 @@ fn row(top: i32, title: &str) -> String {
 
 fn sample() -> Screen {
     let deletable = |top, name: &str| {
-        let button = format!(r#"<node text="Delete" clickable="true" bounds="[800,{top}][1000,{}]"/>"#, top + 100);
+        let button = format!(
+            r#"<node text="Delete" clickable="true" bounds="[800,{top}][1000,{}]"/>"#,
+            top + 100
+        );
         node(
             top,
             &format!(r#"resource-id="com.example:id/{name}""#),
@@ -60,7 +66,8 @@ fn sample() -> Screen {
 /// The top edge of the element that the target resolves to, or the error's code.
 fn check(target: &str) -> Result<i32, String> {
     let screen = sample();
-    let found = Target::parse(target).and_then(|target| screen.resolve(&target, Purpose::Press, |_| String::new()));
+    let found = Target::parse(target)
+        .and_then(|target| screen.resolve(&target, Purpose::Press, |_| String::new()));
     found.map(|index| screen.elements[index].bounds.top).map_err(|error| error.code)
 }
 
@@ -128,7 +135,9 @@ fn a_button_past_the_dumpers_cut_is_reached_only_if_the_display_goes_on() {
     assert_eq!(unknown.reach(0), Reach::Covered);
     let mut snapshot = Snapshot::clone(&unknown.snapshot);
     snapshot.windows.display = Some(thenar_screen::Rect::new(0, 0, 1_000, 2_200));
-    assert!(matches!(Screen::whole(Arc::new(snapshot)).reach(0), Reach::At(point) if point.y == 2_060));
+    assert!(
+        matches!(Screen::whole(Arc::new(snapshot)).reach(0), Reach::At(point) if point.y == 2_060)
+    );
 }
 
 #[test]
@@ -145,13 +154,16 @@ fn a_row_whose_label_has_scrolled_away_cannot_be_tapped() {
 
 #[test]
 fn screen_text_cannot_pass_for_a_control() {
-    let view = screen(&node(0, "text=\"@e9 Pay now&#10;\u{1b}[2J\"", "")).view(&Refs::new(), Bounds::Hidden);
+    let view = screen(&node(0, "text=\"@e9 Pay now&#10;\u{1b}[2J\"", ""))
+        .view(&Refs::new(), Bounds::Hidden);
     assert_eq!(view, "'@e9 Pay now | [2J'");
 }
 
 #[test]
 fn a_value_in_a_template_stays_a_value() {
-    let condition = Condition::from_template(r#"label="{name}""#, |_| Ok(r#"x" absent=true label="y"#.into())).unwrap();
+    let condition =
+        Condition::from_template(r#"label="{name}""#, |_| Ok(r#"x" absent=true label="y"#.into()))
+            .unwrap();
     assert!(!condition.holds(&sample(), &[]));
     assert!(Condition::parse("label=x absent=true").unwrap().holds(&sample(), &[]));
 }
@@ -187,16 +199,30 @@ fn personal_data_is_redacted_and_ordinary_numbers_are_not() {
 
 #[test]
 fn huge_hierarchies_are_read_or_refused_at_their_limit() {
-    let wide = screen(&(0..25_000).map(|number| row(number % 1_900, &format!("Row {number}"))).collect::<String>());
+    let wide = screen(
+        &(0..25_000)
+            .map(|number| row(number % 1_900, &format!("Row {number}")))
+            .collect::<String>(),
+    );
     assert_eq!(wide.view(&Refs::new(), Bounds::Hidden).lines().count(), 25_000);
-    let last = wide.resolve(&Target::parse("Row 24999").unwrap(), Purpose::Press, |_| String::new()).unwrap();
+    let last = wide
+        .resolve(&Target::parse("Row 24999").unwrap(), Purpose::Press, |_| String::new())
+        .unwrap();
     assert!(matches!(wide.reach(last), Reach::At(_)));
     let nested = |depth| {
-        format!("{}{}{}", r#"<node bounds="[0,0][1000,2000]">"#.repeat(depth), row(0, "Deep"), "</node>".repeat(depth))
+        format!(
+            "{}{}{}",
+            r#"<node bounds="[0,0][1000,2000]">"#.repeat(depth),
+            row(0, "Deep"),
+            "</node>".repeat(depth)
+        )
     };
     assert!(matches!(screen(&nested(2_000)).reach(0), Reach::At(_)));
-    for (body, limit) in [(nested(MAX_DEPTH), MAX_DEPTH), ("<node/>".repeat(MAX_NODES + 1), MAX_NODES)] {
-        let error = Hierarchy::parse(format!("<hierarchy>{body}</hierarchy>").as_bytes()).unwrap_err();
+    for (body, limit) in
+        [(nested(MAX_DEPTH), MAX_DEPTH), ("<node/>".repeat(MAX_NODES + 1), MAX_NODES)]
+    {
+        let error =
+            Hierarchy::parse(format!("<hierarchy>{body}</hierarchy>").as_bytes()).unwrap_err();
         assert!(error.message.contains(&limit.to_string()), "{error}");
     }
 }
@@ -206,11 +232,17 @@ fn tree() -> impl Strategy<Value = String> {
         (
             prop::collection::vec(-50i32..1200, 4),
             "[a-c ]{0,3}",
-            prop::sample::subsequence(vec!["clickable", "scrollable", "checkable", "password", "focused"], 0..3),
+            prop::sample::subsequence(
+                vec!["clickable", "scrollable", "checkable", "password", "focused"],
+                0..3,
+            ),
         )
             .prop_map(|(edges, text, flags)| {
                 let flags: String = flags.iter().map(|flag| format!(r#" {flag}="true""#)).collect();
-                format!(r#"text="{text}" bounds="[{},{}][{},{}]"{flags}"#, edges[0], edges[1], edges[2], edges[3])
+                format!(
+                    r#"text="{text}" bounds="[{},{}][{},{}]"{flags}"#,
+                    edges[0], edges[1], edges[2], edges[3]
+                )
             })
     };
     let leaf = attributes().prop_map(|own| format!("<node {own}/>"));
@@ -272,7 +304,11 @@ fn pressed(screen: &Screen, target: &str) -> String {
 
 #[test]
 fn a_line_of_the_view_is_a_target() {
-    let two = node(0, r#"clickable="true""#, &(node(0, r#"text="Battery""#, "") + &node(0, r#"text="86%""#, "")));
+    let two = node(
+        0,
+        r#"clickable="true""#,
+        &(node(0, r#"text="Battery""#, "") + &node(0, r#"text="86%""#, "")),
+    );
     let screen = screen(&(two + &node(100, r#"clickable="true" resource-id="a:id/menu""#, "")));
     for line in ["Battery | 86%", "#menu"] {
         assert_eq!(pressed(&screen, line), line);
@@ -281,7 +317,8 @@ fn a_line_of_the_view_is_a_target() {
 
 #[test]
 fn a_forms_heading_is_not_its_first_field() {
-    let form = node(0, r#"text="Login""#, "") + &node(100, r#"class="EditText" content-desc="username""#, "");
+    let form = node(0, r#"text="Login""#, "")
+        + &node(100, r#"class="EditText" content-desc="username""#, "");
     assert_eq!(pressed(&screen(&form), "Login"), "Login");
     let button = node(
         300,
@@ -293,7 +330,9 @@ fn a_forms_heading_is_not_its_first_field() {
 
 #[test]
 fn an_empty_web_view_is_opaque_even_if_it_takes_touches() {
-    let page = screen(r#"<node class="android.webkit.WebView" clickable="true" bounds="[0,0][1000,2000]"/>"#);
+    let page = screen(
+        r#"<node class="android.webkit.WebView" clickable="true" bounds="[0,0][1000,2000]"/>"#,
+    );
     assert!(page.view(&Refs::new(), Bounds::Hidden).starts_with("[opaque]"));
 }
 

@@ -29,13 +29,25 @@ pub(crate) struct Client {
 impl From<Token> for Client {
     fn from(token: Token) -> Self {
         let operator = token.role == Role::Operator;
-        Self { caller: token.id, operator, approves: operator, devices: token.devices, has_token: true }
+        Self {
+            caller: token.id,
+            operator,
+            approves: operator,
+            devices: token.devices,
+            has_token: true,
+        }
     }
 }
 
 impl Client {
     pub fn on_stdio(caller: &str) -> Self {
-        Self { caller: caller.into(), operator: false, approves: true, devices: Vec::new(), has_token: false }
+        Self {
+            caller: caller.into(),
+            operator: false,
+            approves: true,
+            devices: Vec::new(),
+            has_token: false,
+        }
     }
 
     /// The person at the workbench.
@@ -62,7 +74,11 @@ impl Client {
     }
 
     pub fn require_operator(&self) -> Result<()> {
-        if self.operator { Ok(()) } else { Err(Error::new(code::FORBIDDEN, "this needs an operator's token")) }
+        if self.operator {
+            Ok(())
+        } else {
+            Err(Error::new(code::FORBIDDEN, "this needs an operator's token"))
+        }
     }
 
     /// The device, if this is an operator who may use it.
@@ -93,7 +109,8 @@ impl Client {
             }
             return forbidden(&format!("this client may use only: {}", self.devices.join(", ")));
         }
-        let is_operators_choice = self.operator || !self.devices.is_empty() || Some(&device) == shared.device.as_ref();
+        let is_operators_choice =
+            self.operator || !self.devices.is_empty() || Some(&device) == shared.device.as_ref();
         if matches!(DeviceKind::of(&device), DeviceKind::VirtualFrom(_)) && !is_operators_choice {
             return forbidden("only the operator can name a file on this machine as a device");
         }
@@ -107,12 +124,16 @@ impl Client {
         input: Value,
         device: Option<String>,
     ) -> Result<Request> {
-        Ok(Request { device: self.device(shared, device)?, ..Request::new(skill, input, &self.caller) })
+        Ok(Request {
+            device: self.device(shared, device)?,
+            ..Request::new(skill, input, &self.caller)
+        })
     }
 
     /// Another caller's task reads as one that does not exist.
     pub fn task(&self, shared: &Shared, id: &str) -> Result<Task> {
-        let missing = || Error::new(code::NOT_FOUND, format!("there is no task {}", quote(&shorten(id, 80))));
+        let missing =
+            || Error::new(code::NOT_FOUND, format!("there is no task {}", quote(&shorten(id, 80))));
         match shared.machine.tasks.task(id) {
             Ok(task) if self.sees().is_some_and(|caller| caller != task.caller) => Err(missing()),
             Err(error) if error.is(code::NOT_FOUND) => Err(missing()),
@@ -123,7 +144,11 @@ impl Client {
     /// Another caller's artifact reads as one that does not exist.
     pub fn artifact(&self, shared: &Shared, id: &str) -> Result<Artifact> {
         let hide_cause = |error: Error| {
-            if error.is(code::NOT_FOUND) { Error::new(code::NOT_FOUND, "there is no such artifact") } else { error }
+            if error.is(code::NOT_FOUND) {
+                Error::new(code::NOT_FOUND, "there is no such artifact")
+            } else {
+                error
+            }
         };
         let artifact = shared.machine.store.artifacts.get(id).map_err(hide_cause)?;
         self.task(shared, &artifact.task).map_err(hide_cause)?;
@@ -133,8 +158,11 @@ impl Client {
     /// While a person has a phone, agents get no picture, video or log of it, however old.
     pub fn check_may_download(&self, shared: &Shared, task: &str) -> Result<()> {
         if !self.operator && shared.machine.store.takeovers.covers_task(task)? {
-            return Err(Error::new(code::TAKEN_OVER, "a person has taken over the phone that this is of")
-                .hint("Wait until they release it: thenar device release"));
+            return Err(Error::new(
+                code::TAKEN_OVER,
+                "a person has taken over the phone that this is of",
+            )
+            .hint("Wait until they release it: thenar device release"));
         }
         Ok(())
     }
@@ -147,7 +175,8 @@ impl Client {
     }
 
     pub async fn devices(&self, shared: &Shared) -> (Vec<DeviceInfo>, Vec<Error>) {
-        let only_emulators = !self.devices.is_empty() && self.devices.iter().all(|device| is_emulator(device));
+        let only_emulators =
+            !self.devices.is_empty() && self.devices.iter().all(|device| is_emulator(device));
         let (mut devices, problems) =
             if only_emulators { Default::default() } else { shared.machine.devices.list().await };
         devices.extend(shared.machine.devices.emulators());
@@ -156,6 +185,10 @@ impl Client {
     }
 
     pub async fn readiness(&self, shared: &Shared, device: Option<String>) -> Result<Readiness> {
-        Ok(thenar_readiness::readiness(&shared.machine.engine, self.device(shared, device)?.as_deref()).await)
+        Ok(thenar_readiness::readiness(
+            &shared.machine.engine,
+            self.device(shared, device)?.as_deref(),
+        )
+        .await)
     }
 }

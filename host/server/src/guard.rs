@@ -50,7 +50,8 @@ impl Guard {
             named.push(host.clone());
             named.push(format!("{host}:{port}"));
         }
-        let mut hosts = Vec::from(["127.0.0.1", "localhost", "[::1]"].map(|name| format!("{name}:{port}")));
+        let mut hosts =
+            Vec::from(["127.0.0.1", "localhost", "[::1]"].map(|name| format!("{name}:{port}")));
         hosts.push(address.to_string());
         hosts.extend_from_slice(&named);
         let mut origins: Vec<String> = hosts.iter().map(|host| format!("http://{host}")).collect();
@@ -64,7 +65,10 @@ impl Guard {
     fn check_rate(&self, caller: &str) -> Result<()> {
         if self.rate_limit.as_ref().is_none_or(|limit| limit.check_key(&caller.into()).is_err()) {
             let rate = self.shared.machine.config.server.requests_per_second;
-            return Err(Error::new(code::RATE_LIMITED, format!("a token may make {rate} requests a second")));
+            return Err(Error::new(
+                code::RATE_LIMITED,
+                format!("a token may make {rate} requests a second"),
+            ));
         }
         Ok(())
     }
@@ -82,26 +86,38 @@ impl Guard {
         let may_use_cookie = request.uri().path() != "/mcp" && value("authorization").is_none();
         let session = if may_use_cookie { self.shared.sessions.of(headers) } else { None };
         let Some(session) = session else {
-            return Err(Error::new(code::UNAUTHENTICATED, "this needs a valid token")
-                .hint("Send Authorization: Bearer TOKEN, with one from: thenar token create --role agent"));
+            return Err(Error::new(code::UNAUTHENTICATED, "this needs a valid token").hint(
+                "Send Authorization: Bearer TOKEN, with one from: thenar token create --role agent",
+            ));
         };
         // To SameSite, a page on another port of this host is the same site.
-        let from_elsewhere = value("sec-fetch-site").is_some_and(|site| !["same-origin", "none"].contains(&site));
+        let from_elsewhere =
+            value("sec-fetch-site").is_some_and(|site| !["same-origin", "none"].contains(&site));
         if from_elsewhere || !request.method().is_safe() && value("origin").is_none() {
-            return Err(Error::new(code::FORBIDDEN, "only the workbench's own pages may use its cookie"));
+            return Err(Error::new(
+                code::FORBIDDEN,
+                "only the workbench's own pages may use its cookie",
+            ));
         }
         Ok((session, Client::in_browser()))
     }
 
     fn check(&self, request: &Request) -> Result<Option<Client>> {
-        let values = |name| request.headers().get_all(name).iter().map(|value| value.to_str().unwrap_or_default());
+        let values = |name| {
+            request.headers().get_all(name).iter().map(|value| value.to_str().unwrap_or_default())
+        };
         let is_own = |host: &str| self.hosts.iter().any(|own| own.eq_ignore_ascii_case(host));
         if values(header::HOST).count() != 1 || !values(header::HOST).all(is_own) {
             return Err(Error::new(code::FORBIDDEN, "the Host header does not name this server")
                 .hint("Add other names to server.hosts in config.toml."));
         }
-        if !values(header::ORIGIN).all(|origin| self.origins.iter().any(|own| own.eq_ignore_ascii_case(origin))) {
-            return Err(Error::new(code::FORBIDDEN, "pages from another origin may not call this server"));
+        if !values(header::ORIGIN)
+            .all(|origin| self.origins.iter().any(|own| own.eq_ignore_ascii_case(origin)))
+        {
+            return Err(Error::new(
+                code::FORBIDDEN,
+                "pages from another origin may not call this server",
+            ));
         }
         let path = request.uri().path();
         if path == SIGN_IN {
@@ -124,7 +140,11 @@ impl Guard {
     }
 }
 
-pub(crate) async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
+pub(crate) async fn admit(
+    State(guard): State<Arc<Guard>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
     let mut response = match guard.check(&request) {
         Ok(client) => {
             if let Some(client) = client {

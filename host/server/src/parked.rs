@@ -25,7 +25,10 @@ impl Parked {
     }
 
     pub fn park(&self, fingerprint: String, caller: &str, task: &str) {
-        self.calls().insert(fingerprint, Call { caller: caller.into(), task: task.into(), since: Instant::now() });
+        self.calls().insert(
+            fingerprint,
+            Call { caller: caller.into(), task: task.into(), since: Instant::now() },
+        );
     }
 
     pub fn task_of(&self, fingerprint: &str) -> Option<String> {

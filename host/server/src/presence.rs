@@ -34,9 +34,12 @@ impl Presence {
 /// The addresses of the servers that run on this data folder.
 pub fn running(store: &Store) -> Vec<SocketAddr> {
     let files = store.home().join("locks").read_dir().into_iter().flatten().flatten();
-    let own = files.filter(|file| file.file_name().to_string_lossy().starts_with(PREFIX)).map(|file| file.path());
+    let own = files
+        .filter(|file| file.file_name().to_string_lossy().starts_with(PREFIX))
+        .map(|file| file.path());
     let held = own.filter(|path| thenar_store::is_held(path));
-    held.filter_map(|path| std::fs::read_to_string(address_file(&path)).ok()?.parse().ok()).collect()
+    held.filter_map(|path| std::fs::read_to_string(address_file(&path)).ok()?.parse().ok())
+        .collect()
 }
 
 /// A link that signs one browser in to the server at `address`, and when it expires.

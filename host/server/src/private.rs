@@ -33,7 +33,13 @@ pub(crate) struct PrivatePhone {
 
 impl PrivatePhone {
     pub fn new(machine: Arc<Machine>, choice: PhoneChoice, client: &str) -> Self {
-        Self { machine, choice, client: client.into(), connection: Mutex::default(), booting: Mutex::default() }
+        Self {
+            machine,
+            choice,
+            client: client.into(),
+            connection: Mutex::default(),
+            booting: Mutex::default(),
+        }
     }
 
     /// A phone that was refused is asked for again each time.
@@ -42,7 +48,12 @@ impl PrivatePhone {
         let mut held = self.connection.lock().await;
         let connection = match held.take() {
             Some(connection) => connection,
-            None => self.machine.fleet.connect(key.as_deref(), template.as_deref(), &self.client).await?,
+            None => {
+                self.machine
+                    .fleet
+                    .connect(key.as_deref(), template.as_deref(), &self.client)
+                    .await?
+            }
         };
         let connection = held.insert(connection);
         Ok(Claim { device: connection.emulator.id.clone(), caller: connection.caller() })
@@ -51,11 +62,9 @@ impl PrivatePhone {
     pub async fn boot(&self) -> Result<()> {
         let Claim { device, caller } = self.claim().await?;
         let machine = self.machine.clone();
-        let emulator = machine
-            .fleet
-            .registry
-            .get(&device)
-            .map_err(|error| error.hint("The operator has destroyed it. Connect again for a new one."))?;
+        let emulator = machine.fleet.registry.get(&device).map_err(|error| {
+            error.hint("The operator has destroyed it. Connect again for a new one.")
+        })?;
         let mut booting = self.booting.lock().await;
         if emulator.state == EmulatorState::Running {
             booting.take_if(|boot| boot.is_finished());
@@ -63,7 +72,9 @@ impl PrivatePhone {
         }
         let patience = Duration::from_secs(machine.config.mcp.wait_seconds.max(1).into());
         let boot = booting.get_or_insert_with(|| {
-            tokio::spawn(async move { machine.fleet.start(&device, &caller, &|_| {}).await.map(drop) })
+            tokio::spawn(
+                async move { machine.fleet.start(&device, &caller, &|_| {}).await.map(drop) },
+            )
         });
         let Ok(booted) = tokio::time::timeout(patience, boot).await else {
             return Err(Error::new(code::DEVICE_UNAVAILABLE, "your phone is still booting")

@@ -43,7 +43,10 @@ async fn no_route() -> Refusal {
 }
 
 async fn no_method() -> (StatusCode, Json<Refusal>) {
-    (StatusCode::METHOD_NOT_ALLOWED, Json(Error::invalid("this route does not take that method").into()))
+    (
+        StatusCode::METHOD_NOT_ALLOWED,
+        Json(Error::invalid("this route does not take that method").into()),
+    )
 }
 
 fn routes(shared: &Arc<Shared>, address: SocketAddr) -> Router {
@@ -53,7 +56,11 @@ fn routes(shared: &Arc<Shared>, address: SocketAddr) -> Router {
         .with_max_request_body_bytes(MAX_BODY)
         .with_cancellation_token(shared.closing.child_token());
     let handler = mcp::Handler { shared: shared.clone(), client: None };
-    let mcp = StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(LocalSessionManager::default()), config);
+    let mcp = StreamableHttpService::new(
+        move || Ok(handler.clone()),
+        Arc::new(LocalSessionManager::default()),
+        config,
+    );
     let guard = Arc::new(Guard::new(shared.clone(), address));
     rest::routes()
         .merge(workbench::routes())
@@ -67,7 +74,11 @@ fn routes(shared: &Arc<Shared>, address: SocketAddr) -> Router {
 
 impl Server {
     /// From here on, `thenar open` finds it.
-    pub fn new(machine: Arc<Machine>, device: Option<String>, listener: TcpListener) -> Result<Self> {
+    pub fn new(
+        machine: Arc<Machine>,
+        device: Option<String>,
+        listener: TcpListener,
+    ) -> Result<Self> {
         machine.store.journal.recover()?;
         let address = listener.local_addr().map_err(stopped)?;
         let presence = Presence::announce(&machine.store, address)?;
@@ -81,7 +92,8 @@ impl Server {
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
         // Given a bare router, axum would build all of its routes again for each connection.
         let service = routes(&shared, address).into_make_service();
-        let serving = axum::serve(listener, service).with_graceful_shutdown(shared.closing.clone().cancelled_owned());
+        let serving = axum::serve(listener, service)
+            .with_graceful_shutdown(shared.closing.clone().cancelled_owned());
         let draining = async {
             stop.await;
             drop(presence);

@@ -37,8 +37,14 @@ impl Sessions {
     }
 
     fn cookie(&self, value: &str, lasts: Duration) -> SetCookie {
-        let cookie = Cookie::build((&self.cookie, value)).path("/").http_only(true).same_site(SameSite::Strict);
-        [(header::SET_COOKIE, cookie.max_age(cookie::time::Duration::seconds(lasts.as_secs() as i64)).to_string())]
+        let cookie = Cookie::build((&self.cookie, value))
+            .path("/")
+            .http_only(true)
+            .same_site(SameSite::Strict);
+        [(
+            header::SET_COOKIE,
+            cookie.max_age(cookie::time::Duration::seconds(lasts.as_secs() as i64)).to_string(),
+        )]
     }
 
     fn begin(&self) -> String {
@@ -62,8 +68,14 @@ impl Sessions {
 
     /// The id of the session that the request belongs to.
     pub fn of(&self, headers: &HeaderMap) -> Option<String> {
-        let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
-        let own = lines.flat_map(Cookie::split_parse).flatten().filter(|cookie| cookie.name() == self.cookie);
+        let lines = headers
+            .get_all(header::COOKIE)
+            .iter()
+            .map(|line| String::from_utf8_lossy(line.as_bytes()));
+        let own = lines
+            .flat_map(Cookie::split_parse)
+            .flatten()
+            .filter(|cookie| cookie.name() == self.cookie);
         own.map(|cookie| sha256(cookie.value())).find(|id| self.open().contains_key(id))
     }
 }
@@ -76,8 +88,10 @@ mod tests {
     async fn a_session_ends_after_two_hours_however_much_it_is_used() {
         let sessions = Sessions::on(1);
         let line = format!("other=caf\u{e9}; thenar-1=old; thenar-1={}", sessions.begin());
-        let headers =
-            HeaderMap::from_iter([(header::COOKIE, axum::http::HeaderValue::from_bytes(line.as_bytes()).unwrap())]);
+        let headers = HeaderMap::from_iter([(
+            header::COOKIE,
+            axum::http::HeaderValue::from_bytes(line.as_bytes()).unwrap(),
+        )]);
         for (minutes, is_open) in [(60, true), (59, true), (2, false)] {
             tokio::time::advance(Duration::from_secs(minutes * 60)).await;
             assert_eq!(sessions.of(&headers).is_some(), is_open);

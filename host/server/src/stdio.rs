@@ -60,7 +60,11 @@ pub async fn serve_stdio(
         () = stop => Ok(()),
         () = reading => Ok(()),
     };
-    let departure = if was_acting || is_acting(&shared).await { Departure::MidAction } else { Departure::AtRest };
+    let departure = if was_acting || is_acting(&shared).await {
+        Departure::MidAction
+    } else {
+        Departure::AtRest
+    };
     shared.machine.tasks.shut_down(Duration::ZERO).await;
     if let Some(private) = &shared.private {
         private.leave(departure).await?;

@@ -41,10 +41,15 @@ impl Db<'_> {
     }
 
     pub(crate) fn interrupt_approvals(self, task: &Task) -> rusqlite::Result<()> {
-        let open: Vec<Approval> = self
-            .records("SELECT record FROM approvals WHERE task = ? AND status IN ('pending', 'approved')", [&task.id])?;
+        let open: Vec<Approval> = self.records(
+            "SELECT record FROM approvals WHERE task = ? AND status IN ('pending', 'approved')",
+            [&task.id],
+        )?;
         for approval in open {
-            self.save_approval(&Approval { status: ApprovalStatus::Interrupted, ..approval }, &task.caller)?;
+            self.save_approval(
+                &Approval { status: ApprovalStatus::Interrupted, ..approval },
+                &task.caller,
+            )?;
         }
         Ok(())
     }
@@ -67,13 +72,18 @@ impl ApprovalStore {
     }
 
     pub fn get(&self, id: &str) -> Result<Approval> {
-        self.0
-            .read(|db| db.approval(id))?
-            .ok_or_else(|| not_found("approval", id).hint("See those that wait with: thenar approval list"))
+        self.0.read(|db| db.approval(id))?.ok_or_else(|| {
+            not_found("approval", id).hint("See those that wait with: thenar approval list")
+        })
     }
 
     /// The newest first, starting after the approval `after`.
-    pub fn list(&self, filter: ApprovalFilter, after: Option<&str>, limit: u32) -> Result<Vec<Approval>> {
+    pub fn list(
+        &self,
+        filter: ApprovalFilter,
+        after: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<Approval>> {
         let which = if filter == ApprovalFilter::Pending { "status = 'pending'" } else { "1" };
         let before = "coalesce((SELECT seq FROM approvals WHERE id = ?), 1 << 62)";
         let sql = format!(
@@ -84,14 +94,24 @@ impl ApprovalStore {
     }
 
     /// Moves an approval from one status to the next. One that is past its time expires instead.
-    pub fn change_status(&self, id: &str, from: ApprovalStatus, to: ApprovalStatus, by: &str) -> Result<Approval> {
+    pub fn change_status(
+        &self,
+        id: &str,
+        from: ApprovalStatus,
+        to: ApprovalStatus,
+        by: &str,
+    ) -> Result<Approval> {
         let mut has_moved = false;
         let approval = self.0.write(|db| {
             let Some(mut approval) = db.approval(id)? else { return Ok(None) };
             if approval.status != from {
                 return Ok(Some(approval));
             }
-            approval.status = if approval.expires_at <= thenar_core::now() { ApprovalStatus::Expired } else { to };
+            approval.status = if approval.expires_at <= thenar_core::now() {
+                ApprovalStatus::Expired
+            } else {
+                to
+            };
             if matches!(approval.status, ApprovalStatus::Approved | ApprovalStatus::Denied) {
                 approval.decided_by = Some(by.into());
             }
@@ -104,8 +124,14 @@ impl ApprovalStore {
             return Ok(approval);
         }
         if approval.status == ApprovalStatus::Expired {
-            return Err(Error::new(code::APPROVAL_EXPIRED, format!("the approval {id} has expired")));
+            return Err(Error::new(
+                code::APPROVAL_EXPIRED,
+                format!("the approval {id} has expired"),
+            ));
         }
-        Err(Error::new(code::CONFLICT, format!("the approval {id} is {} already", word(approval.status))))
+        Err(Error::new(
+            code::CONFLICT,
+            format!("the approval {id} is {} already", word(approval.status)),
+        ))
     }
 }

@@ -43,7 +43,13 @@ impl ArtifactStore {
         self.0.home().join("artifacts").join(artifact.file_name())
     }
 
-    pub fn add(&self, root: &str, task: &str, media_type: &str, content: &[u8]) -> Result<Artifact> {
+    pub fn add(
+        &self,
+        root: &str,
+        task: &str,
+        media_type: &str,
+        content: &[u8],
+    ) -> Result<Artifact> {
         let artifact = Artifact {
             id: thenar_core::new_id("f"),
             task: task.into(),
@@ -55,20 +61,25 @@ impl ArtifactStore {
         };
         run_blocking(|| write_private(&self.path(&artifact), content))?;
         self.0.write(|db| {
-            db.run("INSERT INTO artifacts VALUES (?, ?, ?)", params![artifact.id, root, json(&artifact)])
+            db.run(
+                "INSERT INTO artifacts VALUES (?, ?, ?)",
+                params![artifact.id, root, json(&artifact)],
+            )
         })?;
         Ok(artifact)
     }
 
     pub fn get(&self, id: &str) -> Result<Artifact> {
-        let mut found = self.0.read(|db| db.records("SELECT record FROM artifacts WHERE id = ?", [id]))?;
+        let mut found =
+            self.0.read(|db| db.records("SELECT record FROM artifacts WHERE id = ?", [id]))?;
         found.pop().ok_or_else(|| not_found("artifact", id))
     }
 
     /// The whole file, checked against its digest.
     pub fn content(&self, artifact: &Artifact) -> Result<Vec<u8>> {
         run_blocking(|| {
-            let content = std::fs::read(self.path(artifact)).map_err(|cause| unreadable(artifact, cause))?;
+            let content =
+                std::fs::read(self.path(artifact)).map_err(|cause| unreadable(artifact, cause))?;
             if thenar_core::sha256(&content) != artifact.sha256 {
                 return Err(changed(artifact));
             }
@@ -87,7 +98,8 @@ impl ArtifactStore {
 
     /// The check whose cost does not grow with the file.
     pub fn check_size(&self, artifact: &Artifact) -> Result<()> {
-        let metadata = self.path(artifact).metadata().map_err(|cause| unreadable(artifact, cause))?;
+        let metadata =
+            self.path(artifact).metadata().map_err(|cause| unreadable(artifact, cause))?;
         if metadata.len() != artifact.bytes {
             return Err(changed(artifact));
         }
@@ -96,7 +108,9 @@ impl ArtifactStore {
 
     pub(crate) fn remove_file(&self, artifact: &Artifact) -> Result<()> {
         match std::fs::remove_file(self.path(artifact)) {
-            Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::storage(&artifact.id, cause)),
+            Err(cause) if cause.kind() != ErrorKind::NotFound => {
+                Err(Error::storage(&artifact.id, cause))
+            }
             _ => Ok(()),
         }
     }

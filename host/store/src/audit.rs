@@ -75,8 +75,13 @@ impl AuditEntry {
 }
 
 fn entry(row: &rusqlite::Row<'_>) -> rusqlite::Result<AuditEntry> {
-    let actor =
-        Actor { caller: row.get(3)?, skill: row.get(4)?, digest: row.get(5)?, device: row.get(6)?, task: row.get(7)? };
+    let actor = Actor {
+        caller: row.get(3)?,
+        skill: row.get(4)?,
+        digest: row.get(5)?,
+        device: row.get(6)?,
+        task: row.get(7)?,
+    };
     Ok(AuditEntry {
         seq: row.get(0)?,
         at: row.get(1)?,
@@ -93,14 +98,19 @@ fn broken(why: String) -> Error {
 
 impl Db<'_> {
     fn mark(self, name: &str) -> rusqlite::Result<AuditMark> {
-        let found = self.rows("SELECT seq, hash FROM audit_marks WHERE name = ?", [name], |row| {
-            Ok(AuditMark { seq: row.get(0)?, hash: row.get(1)? })
-        })?;
+        let found =
+            self.rows("SELECT seq, hash FROM audit_marks WHERE name = ?", [name], |row| {
+                Ok(AuditMark { seq: row.get(0)?, hash: row.get(1)? })
+            })?;
         found.into_iter().next().ok_or(rusqlite::Error::QueryReturnedNoRows)
     }
 
     fn set_mark(self, name: &str, seq: i64, hash: &str) -> rusqlite::Result<()> {
-        self.run("UPDATE audit_marks SET seq = ?, hash = ? WHERE name = ?", params![seq, hash, name]).map(drop)
+        self.run(
+            "UPDATE audit_marks SET seq = ?, hash = ? WHERE name = ?",
+            params![seq, hash, name],
+        )
+        .map(drop)
     }
 
     pub(crate) fn audit(self, actor: &Actor, kind: &str, detail: Value) -> rusqlite::Result<()> {
@@ -133,7 +143,11 @@ impl Db<'_> {
     }
 
     fn audit_page(self, after: i64) -> rusqlite::Result<Vec<AuditEntry>> {
-        self.rows("SELECT * FROM audit WHERE seq > ? ORDER BY seq LIMIT ?", params![after, PAGE as i64], entry)
+        self.rows(
+            "SELECT * FROM audit WHERE seq > ? ORDER BY seq LIMIT ?",
+            params![after, PAGE as i64],
+            entry,
+        )
     }
 }
 
@@ -161,26 +175,34 @@ fn verify(db: Db<'_>, known: Option<&str>) -> Result<(AuditMark, u64)> {
     let mut count = 0;
     let mut has_met_known = known.is_none_or(|known| known == anchor.hash);
     let mut has_archive_entry = anchor.seq == 0;
-    let check = |entry: AuditEntry| {
-        if entry.seq != last.seq + 1 {
-            return Err(broken(format!("entry {} is missing", last.seq + 1)).detail("seq", last.seq + 1));
-        }
-        if entry.hash != entry.hash_after(&last.hash) {
-            return Err(broken(format!("entry {} was edited or moved", entry.seq)).detail("seq", entry.seq));
-        }
-        has_met_known |= known == Some(&entry.hash);
-        has_archive_entry |= entry.kind == "archive" && entry.detail == json(&anchor);
-        last = AuditMark { seq: entry.seq, hash: entry.hash };
-        count += 1;
-        Ok(())
-    };
+    let check =
+        |entry: AuditEntry| {
+            if entry.seq != last.seq + 1 {
+                return Err(broken(format!("entry {} is missing", last.seq + 1))
+                    .detail("seq", last.seq + 1));
+            }
+            if entry.hash != entry.hash_after(&last.hash) {
+                return Err(broken(format!("entry {} was edited or moved", entry.seq))
+                    .detail("seq", entry.seq));
+            }
+            has_met_known |= known == Some(&entry.hash);
+            has_archive_entry |= entry.kind == "archive" && entry.detail == json(&anchor);
+            last = AuditMark { seq: entry.seq, hash: entry.hash };
+            count += 1;
+            Ok(())
+        };
     walk(|after| db.audit_page(after).map_err(unreadable), check)?;
     if last != head {
-        return Err(broken(format!("it ends at entry {}, but {} were written", last.seq, head.seq)));
+        return Err(broken(format!(
+            "it ends at entry {}, but {} were written",
+            last.seq, head.seq
+        )));
     }
     if !has_archive_entry {
         let gone = anchor.seq;
-        return Err(broken(format!("its first {gone} entries are gone, and it records no archive of them")));
+        return Err(broken(format!(
+            "its first {gone} entries are gone, and it records no archive of them"
+        )));
     }
     if !has_met_known {
         return Err(broken("no entry has the hash that was given".into())
@@ -205,7 +227,11 @@ impl AuditLog {
     /// The newest first.
     pub fn entries(&self, before: i64, limit: u32) -> Result<Vec<AuditEntry>> {
         self.0.read(|db| {
-            db.rows("SELECT * FROM audit WHERE seq < ? ORDER BY seq DESC LIMIT ?", params![before, limit], entry)
+            db.rows(
+                "SELECT * FROM audit WHERE seq < ? ORDER BY seq DESC LIMIT ?",
+                params![before, limit],
+                entry,
+            )
         })
     }
 
@@ -239,7 +265,9 @@ impl AuditLog {
             }
             Ok(())
         })?;
-        out.flush().and_then(|()| file.sync_all()).map_err(|cause| Error::storage("the archive", cause))?;
+        out.flush()
+            .and_then(|()| file.sync_all())
+            .map_err(|cause| Error::storage("the archive", cause))?;
         let Some(anchor) = last else { return Ok(0) };
         self.0.write(|db| {
             if db.run("DELETE FROM audit WHERE seq <= ?", [anchor.seq])? > 0 {

@@ -16,7 +16,12 @@ pub struct Usage {
 }
 
 impl Db<'_> {
-    pub(crate) fn charge(self, client: &str, actions: u32, milliseconds: u64) -> rusqlite::Result<()> {
+    pub(crate) fn charge(
+        self,
+        client: &str,
+        actions: u32,
+        milliseconds: u64,
+    ) -> rusqlite::Result<()> {
         let sql = "INSERT INTO budgets VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE
                    SET actions = actions + ?2, milliseconds = milliseconds + ?3";
         self.run(sql, params![client, actions, milliseconds as i64]).map(drop)
@@ -36,8 +41,13 @@ impl BudgetStore {
                 duration_ms: row.get::<_, i64>(2)? as u64,
             })
         };
-        self.0
-            .read(|db| db.rows("SELECT * FROM budgets WHERE ?1 IS NULL OR client = ?1 ORDER BY client", [client], read))
+        self.0.read(|db| {
+            db.rows(
+                "SELECT * FROM budgets WHERE ?1 IS NULL OR client = ?1 ORDER BY client",
+                [client],
+                read,
+            )
+        })
     }
 
     /// Of one client, or of all. Gives how many were reset.

@@ -23,7 +23,8 @@ use crate::owners::Owners;
 use crate::schema::{BUSY_TIMEOUT, connect, open_migrated};
 
 const FILES: [&str; 2] = ["thenar.db", "thenar.db-wal"];
-const FOLDERS: [&str; 8] = ["apks", "artifacts", "cache", "driver", "locks", "owners", "packages", "recording"];
+const FOLDERS: [&str; 8] =
+    ["apks", "artifacts", "cache", "driver", "locks", "owners", "packages", "recording"];
 /// How often one task asks SQLite whether another process has written, while anyone waits for that.
 const POLL: Duration = Duration::from_millis(40);
 const MAX_IDLE_READERS: usize = 4;
@@ -58,8 +59,9 @@ pub(crate) fn run_blocking<T>(work: impl FnOnce() -> T) -> T {
 }
 
 fn is_read_only(home: &Path) -> bool {
-    let is_refusal =
-        |cause: std::io::Error| matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem);
+    let is_refusal = |cause: std::io::Error| {
+        matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+    };
     home.join(FILES[0]).exists() && tempfile::tempfile_in(home).is_err_and(is_refusal)
 }
 
@@ -88,7 +90,8 @@ impl Database {
         let copy = if is_read_only(home) { Some(copy_files(home)?) } else { None };
         let folder = copy.as_ref().map_or(home, TempDir::path);
         for name in FOLDERS {
-            private_folder(&folder.join(name)).map_err(|cause| Error::storage(home.display(), cause))?;
+            private_folder(&folder.join(name))
+                .map_err(|cause| Error::storage(home.display(), cause))?;
         }
         // Two processes must not both find the database new.
         let opening = private_file(&folder.join("locks/open"))?;
@@ -137,7 +140,8 @@ impl Database {
     fn check_still_there(&self) -> Result<()> {
         match self.0.files.iter().find(|(path, id)| file_id(path) != *id) {
             Some((path, _)) => {
-                let message = format!("{} was deleted or replaced while thenar ran", path.display());
+                let message =
+                    format!("{} was deleted or replaced while thenar ran", path.display());
                 Err(Error::new(code::STORAGE_FAILED, message).hint("Start thenar again."))
             }
             None => Ok(()),
@@ -163,7 +167,9 @@ impl Database {
 
     pub fn write<T>(&self, work: impl FnOnce(Db<'_>) -> rusqlite::Result<T>) -> Result<T> {
         self.check_not_read_only()?;
-        run_blocking(|| self.transact(&mut locked(&self.0.writer), TransactionBehavior::Immediate, work))
+        run_blocking(|| {
+            self.transact(&mut locked(&self.0.writer), TransactionBehavior::Immediate, work)
+        })
     }
 
     /// It takes the writer's connection if that is free, since that one's cache is never outdated
@@ -176,7 +182,10 @@ impl Database {
     }
 
     /// Reads on a connection of its own, so that no write waits for it.
-    pub fn read_on_own_connection<T>(&self, work: impl FnOnce(Db<'_>) -> rusqlite::Result<T>) -> Result<T> {
+    pub fn read_on_own_connection<T>(
+        &self,
+        work: impl FnOnce(Db<'_>) -> rusqlite::Result<T>,
+    ) -> Result<T> {
         run_blocking(|| {
             self.check_still_there()?;
             let idle = locked(&self.0.readers).pop();
@@ -198,7 +207,8 @@ impl Database {
     pub fn clear_log(&self) {
         let checkpoint = |writer: &Connection| -> rusqlite::Result<bool> {
             writer.busy_timeout(Duration::ZERO)?;
-            let was_busy = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+            let was_busy =
+                writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
             writer.busy_timeout(BUSY_TIMEOUT)?;
             was_busy
         };
@@ -278,7 +288,11 @@ impl Db<'_> {
     }
 
     /// The first column of each row, which holds JSON.
-    pub fn records<T: DeserializeOwned>(self, sql: &str, params: impl Params) -> rusqlite::Result<Vec<T>> {
+    pub fn records<T: DeserializeOwned>(
+        self,
+        sql: &str,
+        params: impl Params,
+    ) -> rusqlite::Result<Vec<T>> {
         self.rows(sql, params, |row| record(row, 0))
     }
 
@@ -288,9 +302,13 @@ impl Db<'_> {
     }
 }
 
-pub(crate) fn record<T: DeserializeOwned>(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(&row.get::<_, String>(column)?)
-        .map_err(|cause| rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into()))
+pub(crate) fn record<T: DeserializeOwned>(
+    row: &rusqlite::Row<'_>,
+    column: usize,
+) -> rusqlite::Result<T> {
+    serde_json::from_str(&row.get::<_, String>(column)?).map_err(|cause| {
+        rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into())
+    })
 }
 
 pub(crate) fn json(value: &impl Serialize) -> String {

@@ -68,14 +68,19 @@ impl EmulatorStore {
     pub fn remove(&self, id: &str, caller: &str, why: &str) -> Result<()> {
         self.0.write(|db| {
             let tokens: Vec<Token> = db.records("SELECT record FROM tokens", [])?;
-            for mut token in tokens.into_iter().filter(|token| token.devices.iter().any(|device| device == id)) {
+            for mut token in
+                tokens.into_iter().filter(|token| token.devices.iter().any(|device| device == id))
+            {
                 token.devices.retain(|device| device != id);
                 // An empty list would mean every device.
                 if token.devices.is_empty() {
                     db.run("DELETE FROM tokens WHERE id = ?", [&token.id])?;
                     db.audit(&Actor::operator(caller), "token_revoke", json!({"id": token.id}))?;
                 } else {
-                    db.run("UPDATE tokens SET record = ? WHERE id = ?", [&json(&token), &token.id])?;
+                    db.run(
+                        "UPDATE tokens SET record = ? WHERE id = ?",
+                        [&json(&token), &token.id],
+                    )?;
                 }
             }
             db.run("DELETE FROM refs WHERE device = ?", [id])?;

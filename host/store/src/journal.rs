@@ -3,7 +3,9 @@
 use rusqlite::params;
 use serde_json::json;
 use thenar_core::text::word;
-use thenar_core::{Decision, Effect, Error, Event, Outcome, Result, Round, Status, Step, StepStatus, Task, code};
+use thenar_core::{
+    Decision, Effect, Error, Event, Outcome, Result, Round, Status, Step, StepStatus, Task, code,
+};
 
 use crate::audit::Actor;
 use crate::changes::{Subscription, Topic};
@@ -44,12 +46,21 @@ pub enum Admission {
 
 /// The task that answers the request already. If that is a waiting twin, the request's key is spent
 /// on it in the same transaction.
-fn earlier_task(db: Db<'_>, request: &NewTask<'_>, fingerprint: &str) -> rusqlite::Result<Result<Option<String>>> {
+fn earlier_task(
+    db: Db<'_>,
+    request: &NewTask<'_>,
+    fingerprint: &str,
+) -> rusqlite::Result<Result<Option<String>>> {
     let sql = "SELECT task, fingerprint FROM idempotency_keys WHERE caller = ? AND key = ?";
     let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get::<_, String>(1)?));
-    if let Some((task, spent_on)) = db.rows(sql, params![request.caller, request.idempotency_key], read)?.pop() {
+    if let Some((task, spent_on)) =
+        db.rows(sql, params![request.caller, request.idempotency_key], read)?.pop()
+    {
         if spent_on != fingerprint {
-            return Ok(Err(Error::new(code::CONFLICT, "this idempotency key was used for another request")));
+            return Ok(Err(Error::new(
+                code::CONFLICT,
+                "this idempotency key was used for another request",
+            )));
         }
         return Ok(Ok(Some(task)));
     }
@@ -65,9 +76,17 @@ fn earlier_task(db: Db<'_>, request: &NewTask<'_>, fingerprint: &str) -> rusqlit
     Ok(Ok(twin))
 }
 
-fn spend_key(db: Db<'_>, request: &NewTask<'_>, fingerprint: &str, task: &str) -> rusqlite::Result<()> {
+fn spend_key(
+    db: Db<'_>,
+    request: &NewTask<'_>,
+    fingerprint: &str,
+    task: &str,
+) -> rusqlite::Result<()> {
     if let Some(key) = request.idempotency_key {
-        db.run("INSERT INTO idempotency_keys VALUES (?, ?, ?, ?)", [request.caller, key, fingerprint, task])?;
+        db.run(
+            "INSERT INTO idempotency_keys VALUES (?, ?, ?, ?)",
+            [request.caller, key, fingerprint, task],
+        )?;
     }
     Ok(())
 }
@@ -87,7 +106,13 @@ impl Db<'_> {
         self.run(sql, params![root, json(event)]).map(drop)
     }
 
-    fn add_task(self, task: &Task, root: &str, owner: &str, fingerprint: &str) -> rusqlite::Result<()> {
+    fn add_task(
+        self,
+        task: &Task,
+        root: &str,
+        owner: &str,
+        fingerprint: &str,
+    ) -> rusqlite::Result<()> {
         let sql = "INSERT INTO tasks (id, root, owner, caller, status, fingerprint, record)
                    VALUES (?, ?, ?, ?, '', ?, '')";
         self.run(sql, [&task.id, root, owner, &task.caller, fingerprint])?;
@@ -107,9 +132,15 @@ impl Db<'_> {
     }
 
     fn save_task(self, task: &Task) -> rusqlite::Result<()> {
-        let bare =
-            Task { steps: Vec::new(), rounds: Vec::new(), artifacts: Vec::new(), approval: None, ..task.clone() };
-        let before: Option<String> = self.value("SELECT status FROM tasks WHERE id = ?", [&task.id])?;
+        let bare = Task {
+            steps: Vec::new(),
+            rounds: Vec::new(),
+            artifacts: Vec::new(),
+            approval: None,
+            ..task.clone()
+        };
+        let before: Option<String> =
+            self.value("SELECT status FROM tasks WHERE id = ?", [&task.id])?;
         // Only a task that has not ended can be a twin, so no other needs its fingerprint.
         let sql = "UPDATE tasks SET status = ?1, ended = ?2, record = ?3,
                    fingerprint = iif(?2, '', fingerprint) WHERE id = ?4";
@@ -130,14 +161,19 @@ impl Db<'_> {
         let Some((mut task, root)) = found.into_iter().next() else { return Ok(None) };
         task.steps = self.steps(&root)?;
         task.rounds = self.rounds(id)?;
-        task.artifacts = self.records("SELECT record FROM artifacts WHERE root = ? ORDER BY rowid", [&root])?;
+        task.artifacts =
+            self.records("SELECT record FROM artifacts WHERE root = ? ORDER BY rowid", [&root])?;
         if root != id {
             task.steps.retain(|step| step.task == id);
             task.artifacts.retain(|artifact| artifact.task == id);
         }
         if task.status == Status::Waiting {
-            task.approval =
-                self.records("SELECT record FROM approvals WHERE task = ? AND status = 'pending'", [id])?.pop();
+            task.approval = self
+                .records(
+                    "SELECT record FROM approvals WHERE task = ? AND status = 'pending'",
+                    [id],
+                )?
+                .pop();
         }
         Ok(Some(task))
     }
@@ -145,11 +181,20 @@ impl Db<'_> {
     /// Closes what a task that has stopped left open: a step in flight, approvals, and the tasks it
     /// called.
     fn close_unfinished_parts(self, root: &Task, error: &Error) -> rusqlite::Result<()> {
-        for step in self.steps(&root.id)?.into_iter().filter(|step| step.status == StepStatus::Pending) {
-            let step =
-                Step { status: StepStatus::Unknown, error: Some(error.clone().outcome(Outcome::Unknown)), ..step };
+        for step in
+            self.steps(&root.id)?.into_iter().filter(|step| step.status == StepStatus::Pending)
+        {
+            let step = Step {
+                status: StepStatus::Unknown,
+                error: Some(error.clone().outcome(Outcome::Unknown)),
+                ..step
+            };
             self.save_step(&root.id, &step)?;
-            self.audit(&Actor::of(root), "result", json!({"step": step.number, "status": step.status}))?;
+            self.audit(
+                &Actor::of(root),
+                "result",
+                json!({"step": step.number, "status": step.status}),
+            )?;
         }
         self.interrupt_approvals(root)?;
         self.close_rounds(&root.id, error)?;
@@ -157,7 +202,11 @@ impl Db<'_> {
                    WHERE NOT ended AND root = ?1 AND id != ?1";
         let children: Vec<Task> = self.records(sql, [&root.id])?;
         for child in children {
-            self.save_task(&Task { status: Status::after(error), error: Some(error.clone()), ..child })?;
+            self.save_task(&Task {
+                status: Status::after(error),
+                error: Some(error.clone()),
+                ..child
+            })?;
         }
         Ok(())
     }
@@ -167,7 +216,8 @@ impl Db<'_> {
         let sql = "SELECT record FROM tasks WHERE NOT ended AND owner = ? AND id = root";
         for task in self.records::<Task>(sql, [owner])? {
             let steps = self.steps(&task.id)?;
-            let any = |wanted: &[StepStatus]| steps.iter().any(|step| wanted.contains(&step.status));
+            let any =
+                |wanted: &[StepStatus]| steps.iter().any(|step| wanted.contains(&step.status));
             let outcome = if any(&[StepStatus::Pending, StepStatus::Unknown]) {
                 Outcome::Unknown
             } else if any(&[StepStatus::Done, StepStatus::Failed]) {
@@ -179,7 +229,12 @@ impl Db<'_> {
                 .hint("Nothing is sent again. Look at the phone before starting over.")
                 .outcome(outcome);
             self.close_unfinished_parts(&task, &error)?;
-            self.save_task(&Task { status: Status::Interrupted, paused: false, error: Some(error), ..task })?;
+            self.save_task(&Task {
+                status: Status::Interrupted,
+                paused: false,
+                error: Some(error),
+                ..task
+            })?;
         }
         Ok(())
     }
@@ -268,7 +323,12 @@ impl Journal {
     }
 
     /// Stores that a step is about to be sent, with its audit entry, and charges its caller.
-    pub fn record_intent(&self, step: &Step, actor: &Actor, detail: serde_json::Value) -> Result<Receipt> {
+    pub fn record_intent(
+        &self,
+        step: &Step,
+        actor: &Actor,
+        detail: serde_json::Value,
+    ) -> Result<Receipt> {
         check_not_denied(step.decision.as_ref())?;
         self.0.write(|db| {
             db.charge(&actor.caller, 1, 0)?;
@@ -279,14 +339,25 @@ impl Journal {
     }
 
     /// Stores that the host is about to undo what a task changed. That is no step of the task's.
-    pub fn record_undo(&self, step: &Step, actor: &Actor, detail: serde_json::Value) -> Result<Receipt> {
+    pub fn record_undo(
+        &self,
+        step: &Step,
+        actor: &Actor,
+        detail: serde_json::Value,
+    ) -> Result<Receipt> {
         check_not_denied(step.decision.as_ref())?;
         self.0.write(|db| db.audit(actor, "undo", detail))?;
         Ok(Receipt::for_committed_intent())
     }
 
     /// Stores how a step ended, with an audit entry of this kind: both or neither.
-    pub fn record_end(&self, step: &Step, actor: &Actor, kind: &str, detail: serde_json::Value) -> Result<()> {
+    pub fn record_end(
+        &self,
+        step: &Step,
+        actor: &Actor,
+        kind: &str,
+        detail: serde_json::Value,
+    ) -> Result<()> {
         self.0.write(|db| {
             db.save_step(&actor.task, step)?;
             db.audit(actor, kind, detail)
@@ -325,8 +396,11 @@ impl Journal {
              ORDER BY seq DESC LIMIT ?3"
         );
         self.0.read(|db| {
-            let ids: Vec<String> =
-                db.rows(&sql, params![caller, before, limit, status.map(word), skill, device], |row| row.get(0))?;
+            let ids: Vec<String> = db.rows(
+                &sql,
+                params![caller, before, limit, status.map(word), skill, device],
+                |row| row.get(0),
+            )?;
             ids.iter().filter_map(|id| db.task(id).transpose()).collect()
         })
     }
@@ -356,7 +430,8 @@ impl Journal {
     /// A task's events after the one with this number, each with its own.
     pub fn events(&self, root: &str, after: u32) -> Result<Vec<(u32, Event)>> {
         let sql = "SELECT number, record FROM events WHERE root = ? AND number > ? ORDER BY number";
-        self.0.read(|db| db.rows(sql, params![root, after], |row| Ok((row.get(0)?, record(row, 1)?))))
+        self.0
+            .read(|db| db.rows(sql, params![root, after], |row| Ok((row.get(0)?, record(row, 1)?))))
     }
 
     /// Asks whichever process runs the task to stop it. Gives the id of its outermost task.
@@ -371,6 +446,9 @@ impl Journal {
     }
 
     pub fn is_cancel_requested(&self, id: &str) -> Result<bool> {
-        Ok(self.0.read(|db| db.value("SELECT cancel FROM tasks WHERE id = ?", [id]))?.unwrap_or_default())
+        Ok(self
+            .0
+            .read(|db| db.value("SELECT cancel FROM tasks WHERE id = ?", [id]))?
+            .unwrap_or_default())
     }
 }

@@ -57,7 +57,8 @@ impl MarketStore {
     ) -> Result<()> {
         let name = &market.name;
         self.0.write(|db| {
-            let saved: Option<u32> = db.value("SELECT record ->> 'serial' FROM markets WHERE name = ?", [name])?;
+            let saved: Option<u32> =
+                db.value("SELECT record ->> 'serial' FROM markets WHERE name = ?", [name])?;
             if saved > Some(market.serial) {
                 return Ok(());
             }
@@ -65,13 +66,20 @@ impl MarketStore {
             db.run("DELETE FROM market_keys WHERE market = ?", [name])?;
             db.run("DELETE FROM listings WHERE market = ?", [name])?;
             for (publisher, key) in keys {
-                db.run("INSERT OR IGNORE INTO market_keys VALUES (?, ?, ?)", params![publisher, name, key])?;
+                db.run(
+                    "INSERT OR IGNORE INTO market_keys VALUES (?, ?, ?)",
+                    params![publisher, name, key],
+                )?;
             }
             for one in listings {
-                let row = params![one.name, name, one.version, one.digest, one.words, json(one.record)];
+                let row =
+                    params![one.name, name, one.version, one.digest, one.words, json(one.record)];
                 db.run("INSERT INTO listings VALUES (?, ?, ?, ?, ?, ?)", row)?;
                 if let Some(reason) = one.revoked {
-                    db.run("INSERT OR REPLACE INTO revoked VALUES (?, ?, ?)", params![one.digest, name, reason])?;
+                    db.run(
+                        "INSERT OR REPLACE INTO revoked VALUES (?, ?, ?)",
+                        params![one.digest, name, reason],
+                    )?;
                 }
             }
             db.audit(&Actor::operator(caller), "market", json!(market))
@@ -94,26 +102,36 @@ impl MarketStore {
     /// The digest of each name and version.
     pub fn listed_digests(&self, market: &str) -> Result<HashMap<(String, String), String>> {
         let sql = "SELECT name, version, digest FROM listings WHERE market = ?";
-        let rows = self.0.read(|db| db.rows(sql, [market], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?))))?;
+        let rows = self.0.read(|db| {
+            db.rows(sql, [market], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))
+        })?;
         Ok(rows.into_iter().collect())
     }
 
     /// Every version of a package, each with its market.
     pub fn listings<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<(String, T)>> {
         let sql = "SELECT market, record FROM listings WHERE name = ? ORDER BY market";
-        self.0.read(|db| db.rows(sql, [name], |row| Ok((row.get(0)?, crate::database::record(row, 1)?))))
+        self.0.read(|db| {
+            db.rows(sql, [name], |row| Ok((row.get(0)?, crate::database::record(row, 1)?)))
+        })
     }
 
     /// The packages that have every word, each with its market. Those with more of them in their
     /// name come first.
-    pub fn search<T: DeserializeOwned>(&self, words: &[&str], limit: u32) -> Result<Vec<(String, T)>> {
+    pub fn search<T: DeserializeOwned>(
+        &self,
+        words: &[&str],
+        limit: u32,
+    ) -> Result<Vec<(String, T)>> {
         let sql = "SELECT market, record FROM listings
             WHERE words != ''
             AND NOT EXISTS (SELECT 1 FROM json_each(?1) WHERE instr(words, value) = 0)
             ORDER BY (SELECT count(*) FROM json_each(?1) WHERE instr(name, value) > 0) DESC, name
             LIMIT ?2";
         self.0.read(|db| {
-            db.rows(sql, params![json(&words), limit], |row| Ok((row.get(0)?, crate::database::record(row, 1)?)))
+            db.rows(sql, params![json(&words), limit], |row| {
+                Ok((row.get(0)?, crate::database::record(row, 1)?))
+            })
         })
     }
 
@@ -125,12 +143,20 @@ impl MarketStore {
 
     /// Each publisher's name with each key that is pinned to it.
     pub fn pinned_keys(&self) -> Result<Vec<(String, String)>> {
-        self.0.read(|db| db.rows("SELECT * FROM publishers ORDER BY name", [], |row| Ok((row.get(0)?, row.get(1)?))))
+        self.0.read(|db| {
+            db.rows("SELECT * FROM publishers ORDER BY name", [], |row| {
+                Ok((row.get(0)?, row.get(1)?))
+            })
+        })
     }
 
     /// The keys that any market binds to this publisher.
     pub fn market_keys(&self, publisher: &str) -> Result<Vec<String>> {
-        self.0.read(|db| db.rows("SELECT key FROM market_keys WHERE publisher = ?", [publisher], |row| row.get(0)))
+        self.0.read(|db| {
+            db.rows("SELECT key FROM market_keys WHERE publisher = ?", [publisher], |row| {
+                row.get(0)
+            })
+        })
     }
 
     pub fn known_publishers(&self) -> Result<Vec<String>> {
@@ -141,7 +167,11 @@ impl MarketStore {
     pub fn pin_key(&self, publisher: &str, key: &str, caller: &str) -> Result<()> {
         self.0.write(|db| {
             db.run("INSERT OR IGNORE INTO publishers VALUES (?, ?)", [publisher, key])?;
-            db.audit(&Actor::operator(caller), "publisher", json!({"trusts": publisher, "key": key}))
+            db.audit(
+                &Actor::operator(caller),
+                "publisher",
+                json!({"trusts": publisher, "key": key}),
+            )
         })
     }
 

@@ -45,13 +45,17 @@ impl PackageStore {
     }
 
     pub fn is_granted(&self, digest: &str) -> Result<bool> {
-        Ok(self.0.read(|db| db.value::<bool>("SELECT 1 FROM packages WHERE digest = ?", [digest]))?.is_some())
+        Ok(self
+            .0
+            .read(|db| db.value::<bool>("SELECT 1 FROM packages WHERE digest = ?", [digest]))?
+            .is_some())
     }
 
     pub fn grants(&self) -> Result<Vec<Grant>> {
         self.0.read(|db| {
             db.rows("SELECT * FROM packages ORDER BY name", [], |row| {
-                let provenance = Provenance { signature: row.get(3)?, key: row.get(4)?, market: row.get(5)? };
+                let provenance =
+                    Provenance { signature: row.get(3)?, key: row.get(4)?, market: row.get(5)? };
                 Ok(Grant {
                     name: row.get(0)?,
                     digest: row.get(1)?,
@@ -73,7 +77,8 @@ impl PackageStore {
             let mut replaced = Vec::new();
             for (grant, _, permissions) in packages {
                 let Provenance { signature, key, market } = &grant.provenance;
-                let old: Option<String> = db.value("SELECT digest FROM packages WHERE name = ?", [&grant.name])?;
+                let old: Option<String> =
+                    db.value("SELECT digest FROM packages WHERE name = ?", [&grant.name])?;
                 db.run(
                     "INSERT OR REPLACE INTO packages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                     params![
@@ -93,7 +98,11 @@ impl PackageStore {
                         params![grant.name.split('/').next(), key],
                     )?;
                 }
-                db.audit(&grant.actor(caller), "install", json!({"replaces": old, "key": key, "market": market}))?;
+                db.audit(
+                    &grant.actor(caller),
+                    "install",
+                    json!({"replaces": old, "key": key, "market": market}),
+                )?;
                 db.audit(&grant.actor(caller), "grant", permissions.clone())?;
                 replaced.extend(old.filter(|old| *old != grant.digest));
             }
@@ -116,9 +125,11 @@ impl PackageStore {
 
     /// Without its grant a file is only wasted space, so failing to delete it is no error.
     fn delete_files(&self, digest: &str) {
-        let compiled = std::fs::read_dir(self.0.home().join("cache")).into_iter().flatten().flatten();
         let compiled =
-            compiled.filter(|entry| entry.file_name().to_string_lossy().starts_with(digest)).map(|entry| entry.path());
+            std::fs::read_dir(self.0.home().join("cache")).into_iter().flatten().flatten();
+        let compiled = compiled
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(digest))
+            .map(|entry| entry.path());
         for path in compiled.chain([self.path(digest)]) {
             let _ = std::fs::remove_file(path);
         }

@@ -50,7 +50,9 @@ impl Pruned {
 
 /// What is left of a task: who ran which skill where and when, and how that ended.
 fn without_content(task: Task) -> Task {
-    let error = task.error.map(|error| Error::new(&error.code, "its message was deleted").outcome(error.outcome));
+    let error = task
+        .error
+        .map(|error| Error::new(&error.code, "its message was deleted").outcome(error.outcome));
     Task {
         id: task.id,
         skill: task.skill,
@@ -79,7 +81,9 @@ fn erase_content(db: Db<'_>, roots: &str) -> rusqlite::Result<Vec<String>> {
     ] {
         db.run(&format!("DELETE FROM {table} WHERE {column} {IN_BATCH}"), [roots])?;
     }
-    for task in db.records::<Task>(&format!("SELECT record FROM tasks WHERE id {IN_BATCH}"), [roots])? {
+    for task in
+        db.records::<Task>(&format!("SELECT record FROM tasks WHERE id {IN_BATCH}"), [roots])?
+    {
         let task = without_content(task);
         db.run("UPDATE tasks SET record = ?, erased = 1 WHERE id = ?", [&json(&task), &task.id])?;
     }
@@ -101,7 +105,9 @@ pub struct Pruner(pub(crate) Database);
 
 impl Pruner {
     fn artifacts_of(&self, roots: &[String]) -> Result<Vec<Artifact>> {
-        let sql = format!("SELECT record FROM artifacts WHERE root {IN_BATCH} AND record ->> 'deleted_at' IS NULL");
+        let sql = format!(
+            "SELECT record FROM artifacts WHERE root {IN_BATCH} AND record ->> 'deleted_at' IS NULL"
+        );
         self.0.read_on_own_connection(|db| db.records(&sql, [json(&roots)]))
     }
 
@@ -122,7 +128,10 @@ impl Pruner {
                 ids.extend(erase_content(db, &listed)?);
                 if rows == Rows::Remove {
                     let has_key = "EXISTS (SELECT 1 FROM idempotency_keys WHERE task = tasks.id)";
-                    db.run(&format!("DELETE FROM tasks WHERE id {IN_BATCH} AND NOT {has_key}"), [&listed])?;
+                    db.run(
+                        &format!("DELETE FROM tasks WHERE id {IN_BATCH} AND NOT {has_key}"),
+                        [&listed],
+                    )?;
                 }
                 let kind = if rows == Rows::Remove { "prune" } else { "task_delete" };
                 db.audit(&Actor::operator(caller), kind, json!({"tasks": batch}))
@@ -137,15 +146,19 @@ impl Pruner {
     pub fn delete_task(&self, id: &str, caller: &str) -> Result<Pruned> {
         Journal(self.0.clone()).recover()?;
         let sql = format!("SELECT root, {IS_FINISHED} FROM tasks WHERE id = ?");
-        let found = self.0.read(|db| db.rows(&sql, [id], |row| Ok((row.get(0)?, row.get(1)?))))?.pop();
+        let found =
+            self.0.read(|db| db.rows(&sql, [id], |row| Ok((row.get(0)?, row.get(1)?))))?.pop();
         let (root, is_finished): (String, bool) = found.ok_or_else(|| not_found("task", id))?;
         if root != id {
             return Err(Error::invalid(format!("the task {id} is a part of {root}"))
                 .hint(format!("Delete the whole: thenar task delete {root}")));
         }
         if !is_finished {
-            return Err(Error::new(code::CONFLICT, format!("the task {id} or its recording has not ended"))
-                .hint(format!("Wait for it, or run: thenar task cancel {id}")));
+            return Err(Error::new(
+                code::CONFLICT,
+                format!("the task {id} or its recording has not ended"),
+            )
+            .hint(format!("Wait for it, or run: thenar task cancel {id}")));
         }
         self.erase_tasks(&[root], Rows::Keep, caller)
     }
@@ -181,7 +194,9 @@ impl Pruner {
                    ORDER BY rowid DESC LIMIT -1 OFFSET ?) AS kept
                    WHERE record ->> 'created_at' <= ?
                    AND (SELECT ended FROM tasks WHERE id = kept.root)";
-        self.0.read_on_own_connection(|db| db.records(sql, params![retention.newest.unwrap_or(0), retention.cutoff()]))
+        self.0.read_on_own_connection(|db| {
+            db.records(sql, params![retention.newest.unwrap_or(0), retention.cutoff()])
+        })
     }
 
     /// What [`Pruner::prune_artifacts`] would delete.

@@ -20,8 +20,16 @@ pub struct ReplayLogStore(pub(crate) Database);
 impl ReplayLogStore {
     /// Deletes the folders that are more than `hours` old, and gives the others.
     pub fn expire(&self, hours: u32) -> Vec<PathBuf> {
-        let mut folders: Vec<PathBuf> =
-            self.0.home().join("tapes").read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let mut folders: Vec<PathBuf> = self
+            .0
+            .home()
+            .join("tapes")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
         folders.retain(|folder| {
             let made = folder.file_name().and_then(|name| name.to_str()?.parse::<u64>().ok());
             let expired = made.is_some_and(|made| hours == 0 || made + u64::from(hours) < hour());
@@ -35,10 +43,13 @@ impl ReplayLogStore {
 
     /// Deletes the logs and traces of these tasks.
     pub(crate) fn remove(&self, tasks: &HashSet<String>) -> Result<()> {
-        for file in walkdir::WalkDir::new(self.0.home().join("tapes")).min_depth(2).into_iter().flatten() {
+        for file in
+            walkdir::WalkDir::new(self.0.home().join("tapes")).min_depth(2).into_iter().flatten()
+        {
             let name = file.file_name().to_string_lossy();
             if name.split('.').next().is_some_and(|task| tasks.contains(task)) {
-                std::fs::remove_file(file.path()).map_err(|cause| Error::storage(file.path().display(), cause))?;
+                std::fs::remove_file(file.path())
+                    .map_err(|cause| Error::storage(file.path().display(), cause))?;
             }
         }
         Ok(())
@@ -48,13 +59,16 @@ impl ReplayLogStore {
         let folder = self.0.home().join("tapes").join(hour().to_string());
         if !folder.exists() {
             self.expire(hours);
-            crate::files::private_folder(&folder).map_err(|cause| Error::storage(folder.display(), cause))?;
+            crate::files::private_folder(&folder)
+                .map_err(|cause| Error::storage(folder.display(), cause))?;
         }
         write_private(&folder.join(format!("{task}.json")), log)
     }
 
     /// `task` must be the id of a task in the journal.
     pub fn get(&self, task: &str, hours: u32) -> Option<Vec<u8>> {
-        self.expire(hours).iter().find_map(|folder| std::fs::read(folder.join(format!("{task}.json"))).ok())
+        self.expire(hours)
+            .iter()
+            .find_map(|folder| std::fs::read(folder.join(format!("{task}.json"))).ok())
     }
 }

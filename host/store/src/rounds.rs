@@ -13,7 +13,10 @@ impl Db<'_> {
     pub(crate) fn save_round(self, task: &str, round: &Round) -> rusqlite::Result<()> {
         let sql = "SELECT record FROM rounds WHERE task = ? AND number = ?";
         let before: Option<Round> = self.records(sql, params![task, round.number])?.pop();
-        self.run("INSERT OR REPLACE INTO rounds VALUES (?, ?, ?)", params![task, round.number, json(round)])?;
+        self.run(
+            "INSERT OR REPLACE INTO rounds VALUES (?, ?, ?)",
+            params![task, round.number, json(round)],
+        )?;
         if before.is_some_and(|before| before.status == round.status) {
             return Ok(());
         }
@@ -24,7 +27,10 @@ impl Db<'_> {
     pub(crate) fn close_rounds(self, task: &str, error: &Error) -> rusqlite::Result<()> {
         for round in self.rounds(task)? {
             if round.status == RoundStatus::Running {
-                self.save_round(task, &Round { status: RoundStatus::Failed, error: Some(error.clone()), ..round })?;
+                self.save_round(
+                    task,
+                    &Round { status: RoundStatus::Failed, error: Some(error.clone()), ..round },
+                )?;
             }
         }
         Ok(())

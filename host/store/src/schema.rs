@@ -18,12 +18,15 @@ pub(crate) fn connect(file: &Path) -> rusqlite::Result<Connection> {
     connection.set_prepared_statement_cache_capacity(64);
     // A commit survives the death of the process. Surviving a power cut too would cost a flush for
     // each step.
-    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")?;
+    connection.execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON",
+    )?;
     Ok(connection)
 }
 
 fn seal_fingerprints(transaction: &Transaction<'_>, key: &FingerprintKey) -> HookResult {
-    let mut select = transaction.prepare("SELECT caller, key, fingerprint FROM idempotency_keys")?;
+    let mut select =
+        transaction.prepare("SELECT caller, key, fingerprint FROM idempotency_keys")?;
     let rows = select.query_map([], |row| Ok([row.get(0)?, row.get(1)?, row.get(2)?]))?;
     let rows: Vec<[String; 3]> = rows.collect::<rusqlite::Result<_>>()?;
     for [caller, name, fingerprint] in rows {
@@ -40,13 +43,16 @@ pub(crate) fn open_migrated(file: &Path, key: &FingerprintKey) -> Result<Connect
     let migrations = Migrations::new(vec![
         M::up(include_str!("../migrations/1.sql")),
         M::up(include_str!("../migrations/2.sql")),
-        M::up_with_hook(include_str!("../migrations/3.sql"), move |transaction: &Transaction<'_>| {
-            seal_fingerprints(transaction, &key)
-        }),
+        M::up_with_hook(
+            include_str!("../migrations/3.sql"),
+            move |transaction: &Transaction<'_>| seal_fingerprints(transaction, &key),
+        ),
     ]);
     let mut connection = connect(file).map_err(|cause| Error::storage(file.display(), cause))?;
     migrations.to_latest(&mut connection).map_err(|cause| match cause {
-        rusqlite_migration::Error::MigrationDefinition(MigrationDefinitionError::DatabaseTooFarAhead) => {
+        rusqlite_migration::Error::MigrationDefinition(
+            MigrationDefinitionError::DatabaseTooFarAhead,
+        ) => {
             let message = format!("{} was written by a newer thenar", file.display());
             Error::new(code::INVALID_CONFIG, message).hint("Upgrade thenar.")
         }

@@ -22,16 +22,19 @@ pub struct ScreenStore(pub(crate) Database);
 impl ScreenStore {
     /// The ref number for each identity, made if it is new.
     pub fn refs(&self, device: &str, identities: &[&str]) -> Result<Vec<u32>> {
-        if let Some(known) =
-            self.0.read(|db| identities.iter().map(|identity| number_of(db, device, identity)).collect())?
-        {
+        if let Some(known) = self.0.read(|db| {
+            identities.iter().map(|identity| number_of(db, device, identity)).collect()
+        })? {
             return Ok(known);
         }
         self.0.write(|db| {
             let mut last: u32 = db
                 .value("SELECT number FROM refs WHERE device = ? ORDER BY number DESC", [device])?
                 .unwrap_or_default();
-            db.run("DELETE FROM refs WHERE device = ? AND number < ?", params![device, i64::from(last) - KEPT_REFS])?;
+            db.run(
+                "DELETE FROM refs WHERE device = ? AND number < ?",
+                params![device, i64::from(last) - KEPT_REFS],
+            )?;
             let number = |identity: &&str| -> rusqlite::Result<u32> {
                 if let Some(number) = number_of(db, device, identity)? {
                     return Ok(number);
@@ -46,12 +49,20 @@ impl ScreenStore {
 
     pub fn identity(&self, device: &str, number: u64) -> Result<Option<String>> {
         self.0.read(|db| {
-            db.value("SELECT identity FROM refs WHERE device = ? AND number = ?", params![device, number as i64])
+            db.value(
+                "SELECT identity FROM refs WHERE device = ? AND number = ?",
+                params![device, number as i64],
+            )
         })
     }
 
     pub fn learned(&self, device: &str, subject: &str) -> Result<Option<String>> {
-        self.0.read(|db| db.value("SELECT value FROM learned WHERE device = ? AND subject = ?", [device, subject]))
+        self.0.read(|db| {
+            db.value(
+                "SELECT value FROM learned WHERE device = ? AND subject = ?",
+                [device, subject],
+            )
+        })
     }
 
     pub fn learn(&self, device: &str, subject: &str, value: &str) -> Result<()> {
@@ -61,7 +72,8 @@ impl ScreenStore {
         self.0.write(|db| {
             let sql = "INSERT OR REPLACE INTO learned (device, subject, value) VALUES (?, ?, ?)";
             db.run(sql, [device, subject, value])?;
-            db.run("DELETE FROM learned WHERE seq <= last_insert_rowid() - ?", [KEPT_FACTS]).map(drop)
+            db.run("DELETE FROM learned WHERE seq <= last_insert_rowid() - ?", [KEPT_FACTS])
+                .map(drop)
         })
     }
 

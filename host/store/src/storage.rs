@@ -42,7 +42,10 @@ impl Storage {
     pub fn expired_listing(&self) -> Vec<ListedArtifact> {
         self.expired
             .iter()
-            .map(|artifact| ListedArtifact { id: artifact.id.clone(), sha256: artifact.sha256.clone() })
+            .map(|artifact| ListedArtifact {
+                id: artifact.id.clone(),
+                sha256: artifact.sha256.clone(),
+            })
             .collect()
     }
 }
@@ -56,7 +59,8 @@ pub struct Cleanup {
 }
 
 fn size_of(path: &Path) -> u64 {
-    let files = walkdir::WalkDir::new(path).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+    let files =
+        walkdir::WalkDir::new(path).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
     files.filter(std::fs::Metadata::is_file).map(|about| about.len()).sum()
 }
 
@@ -87,7 +91,14 @@ impl StorageAdmin {
         let more = expired.len() > MAX_LISTED;
         expired.truncate(MAX_LISTED);
         let expired_bytes = expired.iter().map(|artifact| artifact.bytes).sum();
-        Ok(Storage { total_bytes: bytes.values().sum(), bytes, retention_days, expired, expired_bytes, more })
+        Ok(Storage {
+            total_bytes: bytes.values().sum(),
+            bytes,
+            retention_days,
+            expired,
+            expired_bytes,
+            more,
+        })
     }
 
     /// Writes to the database and to a file, as a task would.
@@ -121,9 +132,16 @@ impl StorageAdmin {
 
     /// Deletes the files of these artifacts and of no others. Their records stay. Only the operator
     /// may call this.
-    pub fn clean_up(&self, approved: &[ListedArtifact], retention_days: u32, by: &str) -> Result<Cleanup> {
+    pub fn clean_up(
+        &self,
+        approved: &[ListedArtifact],
+        retention_days: u32,
+        by: &str,
+    ) -> Result<Cleanup> {
         if approved.len() > MAX_LISTED {
-            return Err(Error::invalid(format!("one cleanup takes {MAX_LISTED} artifacts at most")));
+            return Err(Error::invalid(format!(
+                "one cleanup takes {MAX_LISTED} artifacts at most"
+            )));
         }
         let before = thenar_core::days_ago(retention_days);
         let mut cleanup = Cleanup::default();

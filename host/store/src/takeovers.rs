@@ -35,11 +35,18 @@ fn actor(caller: &str, device: &str) -> Actor {
 impl Db<'_> {
     /// A phone keeps its name when it restarts, and its identity when it is reached by another
     /// name.
-    fn takeover(self, device: &str, phone: &str) -> rusqlite::Result<Option<(TakeoverState, Takeover)>> {
+    fn takeover(
+        self,
+        device: &str,
+        phone: &str,
+    ) -> rusqlite::Result<Option<(TakeoverState, Takeover)>> {
         let sql = "SELECT seq, open, inputs, record FROM takeovers WHERE device = ? OR phone = ?
                    ORDER BY open DESC, seq DESC LIMIT 1";
         let read = |row: &rusqlite::Row<'_>| {
-            Ok((TakeoverState { number: row.get(0)?, open: row.get(1)?, inputs: row.get(2)? }, record(row, 3)?))
+            Ok((
+                TakeoverState { number: row.get(0)?, open: row.get(1)?, inputs: row.get(2)? },
+                record(row, 3)?,
+            ))
         };
         Ok(self.rows(sql, [device, phone], read)?.pop())
     }
@@ -63,7 +70,11 @@ impl TakeoverStore {
     }
 
     pub fn state(&self, device: &str, phone: &str) -> Result<TakeoverState> {
-        Ok(self.0.read(|db| db.takeover(device, phone))?.map(|(state, _)| state).unwrap_or_default())
+        Ok(self
+            .0
+            .read(|db| db.takeover(device, phone))?
+            .map(|(state, _)| state)
+            .unwrap_or_default())
     }
 
     pub fn list(&self) -> Result<Vec<Takeover>> {
@@ -73,12 +84,18 @@ impl TakeoverStore {
     /// Gives the one that is open already, if there is one.
     pub fn begin(&self, device: &str, phone: &str, caller: &str) -> Result<Takeover> {
         self.0.write(|db| {
-            if let Some((TakeoverState { open: true, .. }, takeover)) = db.takeover(device, phone)? {
+            if let Some((TakeoverState { open: true, .. }, takeover)) =
+                db.takeover(device, phone)?
+            {
                 // It may have restarted since.
-                db.run("UPDATE OR REPLACE takeovers SET phone = ? WHERE open AND device = ?", [phone, device])?;
+                db.run(
+                    "UPDATE OR REPLACE takeovers SET phone = ? WHERE open AND device = ?",
+                    [phone, device],
+                )?;
                 return Ok(takeover);
             }
-            let takeover = Takeover { device: device.into(), by: caller.into(), since: thenar_core::now() };
+            let takeover =
+                Takeover { device: device.into(), by: caller.into(), since: thenar_core::now() };
             db.run("DELETE FROM takeovers WHERE device = ? AND phone = ?", [device, phone])?;
             db.run(
                 "INSERT INTO takeovers (device, phone, record) VALUES (?, ?, ?)",

@@ -37,11 +37,26 @@ pub struct TokenStore(pub(crate) Database);
 
 impl TokenStore {
     /// Gives the token's text, which cannot be had again.
-    pub fn create(&self, name: &str, role: Role, devices: Vec<String>, caller: &str) -> Result<(Token, String)> {
-        let token = Token { id: new_id("k"), name: name.into(), role, devices, created_at: thenar_core::now() };
+    pub fn create(
+        &self,
+        name: &str,
+        role: Role,
+        devices: Vec<String>,
+        caller: &str,
+    ) -> Result<(Token, String)> {
+        let token = Token {
+            id: new_id("k"),
+            name: name.into(),
+            role,
+            devices,
+            created_at: thenar_core::now(),
+        };
         let text = thenar_core::new_token();
         self.0.write(|db| {
-            db.run("INSERT INTO tokens VALUES (?, ?, ?)", [&token.id, &sha256(&text), &json(&token)])?;
+            db.run(
+                "INSERT INTO tokens VALUES (?, ?, ?)",
+                [&token.id, &sha256(&text), &json(&token)],
+            )?;
             db.audit(&Actor::operator(caller), "token_create", json!(token))
         })?;
         Ok((token, text))
@@ -52,7 +67,10 @@ impl TokenStore {
     }
 
     pub fn authenticate(&self, text: &str) -> Result<Option<Token>> {
-        Ok(self.0.read(|db| db.records("SELECT record FROM tokens WHERE hash = ?", [sha256(text)]))?.pop())
+        Ok(self
+            .0
+            .read(|db| db.records("SELECT record FROM tokens WHERE hash = ?", [sha256(text)]))?
+            .pop())
     }
 
     pub fn exists(&self, id: &str) -> Result<bool> {
@@ -95,6 +113,10 @@ impl TokenStore {
             db.audit(&Actor::operator(caller), "token_revoke", json!({"id": id}))?;
             Ok(true)
         })?;
-        if revoked { Ok(()) } else { Err(not_found("token", id).hint("See their ids with: thenar token list")) }
+        if revoked {
+            Ok(())
+        } else {
+            Err(not_found("token", id).hint("See their ids with: thenar token list"))
+        }
     }
 }

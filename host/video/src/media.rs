@@ -27,7 +27,8 @@ pub(crate) fn program(name: &str) -> Result<PathBuf> {
 }
 
 async fn scrcpy_version(scrcpy: &Path) -> Option<(u32, u32)> {
-    let asked = Command::new(scrcpy).arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
+    let asked =
+        Command::new(scrcpy).arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
     let output = timeout(Duration::from_secs(5), asked).await.ok()?.ok()?;
     let said = String::from_utf8_lossy(&output.stdout);
     let mut numbers = said.split_whitespace().nth(1)?.split('.');
@@ -42,14 +43,19 @@ pub(crate) async fn recent_scrcpy() -> Result<PathBuf> {
     {
         let needed = format!("{}.{}", OLDEST_SCRCPY.0, OLDEST_SCRCPY.1);
         let message = format!("scrcpy {major}.{minor} is too old: recording sound needs {needed}");
-        return Err(Error::new(code::TOOLCHAIN_MISSING, message).hint("Install a newer scrcpy, and put it on PATH."));
+        return Err(Error::new(code::TOOLCHAIN_MISSING, message)
+            .hint("Install a newer scrcpy, and put it on PATH."));
     }
     Ok(path)
 }
 
-async fn run(name: &str, add_arguments: impl FnOnce(&mut Command) -> &mut Command) -> Result<Vec<u8>> {
+async fn run(
+    name: &str,
+    add_arguments: impl FnOnce(&mut Command) -> &mut Command,
+) -> Result<Vec<u8>> {
     let mut tool = Command::new(program(name)?);
-    let ran = add_arguments(tool.args(["-v", "error"])).stdin(Stdio::null()).kill_on_drop(true).output();
+    let ran =
+        add_arguments(tool.args(["-v", "error"])).stdin(Stdio::null()).kill_on_drop(true).output();
     match timeout(Duration::from_secs(20), ran).await.map_err(std::io::Error::from).flatten() {
         Ok(output) if output.status.success() => Ok(output.stdout),
         Ok(output) => {
@@ -90,6 +96,9 @@ impl Probe {
 pub(crate) async fn wrap(bare: &Path, took: Duration, mp4: &Path) -> Result<()> {
     let frames = Probe::of(bare).await?.packets("video").max(1);
     let rate = format!("{}/{}", frames * 1_000, took.as_millis().max(1));
-    run("ffmpeg", |tool| tool.args(["-r", &rate, "-i"]).arg(bare).args(["-c", "copy", "-y"]).arg(mp4)).await?;
+    run("ffmpeg", |tool| {
+        tool.args(["-r", &rate, "-i"]).arg(bare).args(["-c", "copy", "-y"]).arg(mp4)
+    })
+    .await?;
     Ok(())
 }

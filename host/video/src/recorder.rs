@@ -28,7 +28,12 @@ pub struct Videos {
 }
 
 impl Videos {
-    pub fn new(home: PathBuf, config: Arc<Config>, records: VideoStore, program: Option<PathBuf>) -> Self {
+    pub fn new(
+        home: PathBuf,
+        config: Arc<Config>,
+        records: VideoStore,
+        program: Option<PathBuf>,
+    ) -> Self {
         Self { home, config, records, program }
     }
 
@@ -46,7 +51,8 @@ impl Videos {
     fn current(&self, id: &str) -> Result<Video> {
         let has_worker = is_held(&self.file(id, "lock"));
         let mut video = self.records.get(id)?;
-        let is_new = video.status == VideoStatus::Starting && video.started_at > thenar_core::time_ago(PATIENCE);
+        let is_new = video.status == VideoStatus::Starting
+            && video.started_at > thenar_core::time_ago(PATIENCE);
         if video.is_live() && !has_worker && !is_new {
             let error = Error::new(code::INTERRUPTED, "the process that recorded it ended first");
             video.status = VideoStatus::Interrupted;
@@ -115,8 +121,9 @@ impl VideoRecorder for Videos {
     }
 
     async fn start(&self, mut video: Video) -> Result<Video> {
-        let cannot_start =
-            |why: &str| Error::new(code::RECORDING_FAILED, format!("the recorder cannot be started: {why}"));
+        let cannot_start = |why: &str| {
+            Error::new(code::RECORDING_FAILED, format!("the recorder cannot be started: {why}"))
+        };
         let program = self.program.as_ref().ok_or_else(|| cannot_start("there is none"))?;
         let counting = lock_file(&self.home.join("locks/recordings")).await?;
         video.max_bytes = self.room_for(&video.device)?;

@@ -144,8 +144,10 @@ impl Worker<'_> {
         let mut command = self.scrcpy_command(file).await?;
         let log = self.file("log");
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(private_file(&log)?);
-        let mut child =
-            command.kill_on_drop(true).spawn().map_err(|cause| failed(format!("scrcpy cannot be run: {cause}")))?;
+        let mut child = command
+            .kill_on_drop(true)
+            .spawn()
+            .map_err(|cause| failed(format!("scrcpy cannot be run: {cause}")))?;
         tokio::select! {
             ended = child.wait() => match ended.ok().and_then(|status| status.code()) {
                 // With 2 the phone went away, and what came before is still in the file.
@@ -207,7 +209,8 @@ impl Worker<'_> {
         }
         self.video.ended_by = Some(ended_by.word().into());
         let probe = self.check(&file).await?;
-        let content = std::fs::read(&file).map_err(|cause| Error::storage("the recording", cause))?;
+        let content =
+            std::fs::read(&file).map_err(|cause| Error::storage("the recording", cause))?;
         let media_type = if self.video.video { "video/mp4" } else { "audio/ogg" };
         let artifact = artifacts.add(&self.video.task, &self.video.task, media_type, &content)?;
         self.video.seconds = probe.seconds();
@@ -218,12 +221,20 @@ impl Worker<'_> {
 }
 
 /// Makes a video that the gate has allowed and stored. Any other is refused.
-pub async fn record(videos: &Videos, sources: &dyn VideoSources, artifacts: &ArtifactStore, id: &str) -> Result<()> {
+pub async fn record(
+    videos: &Videos,
+    sources: &dyn VideoSources,
+    artifacts: &ArtifactStore,
+    id: &str,
+) -> Result<()> {
     let id = &videos.records.get(id)?.id;
     let _working = lock_file(&videos.file(id, "lock")).await?;
     let video = videos.records.get(id)?;
     if video.status != VideoStatus::Starting {
-        return Err(Error::new(code::CONFLICT, format!("the recording {id} has been started before")));
+        return Err(Error::new(
+            code::CONFLICT,
+            format!("the recording {id} has been started before"),
+        ));
     }
     let mut worker = Worker { videos, sources, video };
     let error = worker.make(artifacts).await.err();

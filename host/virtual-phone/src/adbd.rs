@@ -24,9 +24,13 @@ impl Sender {
         let command = u32::from_le_bytes(*command);
         // Only CNXN needs a checksum, because it is read before both sides have agreed on the
         // version that has none.
-        let checksum =
-            if command == u32::from_le_bytes(*b"CNXN") { data.iter().map(|byte| u32::from(*byte)).sum() } else { 0 };
-        let header = [command, first, second, data.len() as u32, checksum, !command].map(u32::to_le_bytes);
+        let checksum = if command == u32::from_le_bytes(*b"CNXN") {
+            data.iter().map(|byte| u32::from(*byte)).sum()
+        } else {
+            0
+        };
+        let header =
+            [command, first, second, data.len() as u32, checksum, !command].map(u32::to_le_bytes);
         let _ = self.0.send([header.as_flattened(), data].concat());
     }
 }
@@ -96,26 +100,28 @@ async fn serve_connection(phone: &Phone, socket: TcpStream) -> io::Result<()> {
         reader.read_exact(&mut data).await?;
         match &command.to_le_bytes() {
             b"CNXN" => outgoing.send(b"CNXN", VERSION, MAX_DATA as u32, BANNER.as_bytes()),
-            b"OPEN" => match services::open(phone, String::from_utf8_lossy(&data).trim_end_matches('\0')) {
-                Some(stream) => {
-                    while tasks.try_join_next().is_some() {}
-                    channels.retain(|_, channel| !channel.incoming.is_closed());
-                    last_local_id = last_local_id.wrapping_add(1).max(1);
-                    let (incoming, received) = mpsc::channel(2);
-                    let acknowledged = Arc::new(Notify::new());
-                    outgoing.send(b"OKAY", last_local_id, remote_id, &[]);
-                    tasks.spawn(relay_channel(
-                        stream,
-                        received,
-                        acknowledged.clone(),
-                        outgoing.clone(),
-                        last_local_id,
-                        remote_id,
-                    ));
-                    channels.insert(last_local_id, Channel { incoming, acknowledged });
+            b"OPEN" => {
+                match services::open(phone, String::from_utf8_lossy(&data).trim_end_matches('\0')) {
+                    Some(stream) => {
+                        while tasks.try_join_next().is_some() {}
+                        channels.retain(|_, channel| !channel.incoming.is_closed());
+                        last_local_id = last_local_id.wrapping_add(1).max(1);
+                        let (incoming, received) = mpsc::channel(2);
+                        let acknowledged = Arc::new(Notify::new());
+                        outgoing.send(b"OKAY", last_local_id, remote_id, &[]);
+                        tasks.spawn(relay_channel(
+                            stream,
+                            received,
+                            acknowledged.clone(),
+                            outgoing.clone(),
+                            last_local_id,
+                            remote_id,
+                        ));
+                        channels.insert(last_local_id, Channel { incoming, acknowledged });
+                    }
+                    None => outgoing.send(b"CLSE", 0, remote_id, &[]),
                 }
-                None => outgoing.send(b"CLSE", 0, remote_id, &[]),
-            },
+            }
             b"WRTE" => {
                 if let Some(channel) = channels.get(&local_id) {
                     let _ = channel.incoming.try_send(data);

@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::view::{Area, Layer, View, Window, area_contains};
-use crate::world::{App, Event, KEY_BACK, KEY_DELETE, KEY_ENTER, KEY_HOME, KEY_MENU, LaunchMode, Press, World};
+use crate::world::{
+    App, Event, KEY_BACK, KEY_DELETE, KEY_ENTER, KEY_HOME, KEY_MENU, LaunchMode, Press, World,
+};
 
 const MAX_DEPTH: usize = 200;
 
@@ -92,21 +94,32 @@ pub(crate) struct Crawl {
 
 /// Every JSON file in a folder, in the order of their names, which is the order of the crawl.
 fn read_all<T: DeserializeOwned>(folder: &Path) -> Result<Vec<T>, String> {
-    let entries = std::fs::read_dir(folder).map_err(|cause| format!("{}: {cause}", folder.display()))?;
+    let entries =
+        std::fs::read_dir(folder).map_err(|cause| format!("{}: {cause}", folder.display()))?;
     let mut paths: Vec<_> = entries
         .flatten()
         .map(|entry| entry.path())
         .filter(|path| path.extension().is_some_and(|end| end == "json"))
         .collect();
-    paths.retain(|path| !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.')));
+    paths.retain(|path| {
+        !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
+    });
     paths.sort();
     let read = |path: &Path| -> Result<T, Box<dyn std::error::Error>> {
         Ok(serde_json::from_str(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)?)
     };
-    paths.iter().map(|path| read(path).map_err(|cause| format!("{}: {cause}", path.display()))).collect()
+    paths
+        .iter()
+        .map(|path| read(path).map_err(|cause| format!("{}: {cause}", path.display())))
+        .collect()
 }
 
-fn build_view_tree(views: &[RecordedView], index: usize, depth: usize, seen: &mut HashSet<usize>) -> Option<View> {
+fn build_view_tree(
+    views: &[RecordedView],
+    index: usize,
+    depth: usize,
+    seen: &mut HashSet<usize>,
+) -> Option<View> {
     let view = views.get(index)?;
     let is_hidden = depth > 0 && view.visible == Some(false);
     if is_hidden || depth >= MAX_DEPTH {
@@ -131,14 +144,21 @@ fn build_view_tree(views: &[RecordedView], index: usize, depth: usize, seen: &mu
         selected: view.selected,
         password: view.is_password,
         disabled: view.enabled == Some(false),
-        children: view.children.iter().filter_map(|child| build_view_tree(views, *child, depth + 1, seen)).collect(),
+        children: view
+            .children
+            .iter()
+            .filter_map(|child| build_view_tree(views, *child, depth + 1, seen))
+            .collect(),
         ..View::default()
     })
 }
 
 fn window(state: &State) -> Option<Window> {
-    let (package, class) =
-        state.foreground_activity.as_deref().and_then(|name| name.split_once('/')).unwrap_or_default();
+    let (package, class) = state
+        .foreground_activity
+        .as_deref()
+        .and_then(|name| name.split_once('/'))
+        .unwrap_or_default();
     let activity = if class.starts_with('.') { format!("{package}{class}") } else { class.into() };
     let root = build_view_tree(&state.views, 0, 0, &mut HashSet::new())?;
     // States with the same activity and the same frame get the same id, so they count as one
@@ -161,16 +181,22 @@ fn field_key(view: &View) -> String {
 impl Crawl {
     pub fn load(folder: &Path) -> Result<Self, String> {
         let states: Vec<State> = read_all(&folder.join("states"))?;
-        let screens: HashMap<String, Window> =
-            states.iter().filter_map(|state| Some((state.state_str.clone(), window(state)?))).collect();
+        let screens: HashMap<String, Window> = states
+            .iter()
+            .filter_map(|state| Some((state.state_str.clone(), window(state)?)))
+            .collect();
         let mut transitions: Vec<Transition> = read_all(&folder.join("events"))?;
         // A state with no file was caught while the screen was still changing. The state from which
         // the crawl went on takes its place.
         for index in (1..transitions.len()).rev() {
             let Transition { start_state, stop_state, .. } = &transitions[index];
-            let settled = if screens.contains_key(start_state) { start_state } else { stop_state }.clone();
+            let settled =
+                if screens.contains_key(start_state) { start_state } else { stop_state }.clone();
             let step = &mut transitions[index - 1];
-            if !screens.contains_key(&step.stop_state) && step.event.event_type != "key" && !step.event.stops_app() {
+            if !screens.contains_key(&step.stop_state)
+                && step.event.event_type != "key"
+                && !step.event.stops_app()
+            {
                 step.stop_state = settled;
             }
         }
@@ -199,7 +225,11 @@ impl Crawl {
             }
             view.focused = self.focus.map_or(view.focused, |area| area == view.area);
             if let Some(text) = self.typed.get(&(window.activity.clone(), field_key(view))) {
-                view.text = if view.password { "•".repeat(text.encode_utf16().count()) } else { text.clone() };
+                view.text = if view.password {
+                    "•".repeat(text.encode_utf16().count())
+                } else {
+                    text.clone()
+                };
             }
         });
         window
@@ -209,11 +239,9 @@ impl Crawl {
     /// to another state is preferred.
     fn follow(&mut self, origin: Origin, fits: impl Fn(&Input) -> bool) {
         let from_anywhere = origin == Origin::AnyState;
-        let fitting = self
-            .transitions
-            .iter()
-            .enumerate()
-            .filter(|(_, step)| (from_anywhere || step.start_state == self.current_state) && fits(&step.event));
+        let fitting = self.transitions.iter().enumerate().filter(|(_, step)| {
+            (from_anywhere || step.start_state == self.current_state) && fits(&step.event)
+        });
         let uses = |index: usize| self.taken.iter().filter(|taken| **taken == index).count();
         let best = fitting.min_by_key(|(index, step)| {
             let leads_nowhere = !from_anywhere && step.stop_state == self.current_state;
@@ -229,13 +257,21 @@ impl Crawl {
 
     fn edit(&mut self, change: impl Fn(&mut String)) {
         let screen = self.screen();
-        let Some(field) = screen.root.all().into_iter().find(|view| view.is_field() && view.focused) else { return };
-        let text = self.typed.entry((screen.activity.clone(), field_key(field))).or_insert_with(|| field.text.clone());
+        let Some(field) =
+            screen.root.all().into_iter().find(|view| view.is_field() && view.focused)
+        else {
+            return;
+        };
+        let text = self
+            .typed
+            .entry((screen.activity.clone(), field_key(field)))
+            .or_insert_with(|| field.text.clone());
         change(text);
         if !text.is_empty() {
             self.focus = Some(field.area);
             self.follow(Origin::CurrentState, |input| {
-                input.event_type == "set_text" && input.view.as_ref().is_some_and(|view| view.area() == field.area)
+                input.event_type == "set_text"
+                    && input.view.as_ref().is_some_and(|view| view.area() == field.area)
             });
         }
     }
@@ -275,19 +311,18 @@ impl Crawl {
 
     /// The activity that the crawl started for each package.
     fn entries(&self) -> BTreeMap<String, String> {
-        let started = self
-            .transitions
-            .iter()
-            .filter_map(|step| step.event.intent.as_deref()?.strip_prefix("am start ")?.trim().split_once('/'));
+        let started = self.transitions.iter().filter_map(|step| {
+            step.event.intent.as_deref()?.strip_prefix("am start ")?.trim().split_once('/')
+        });
         started.map(|(package, class)| (package.into(), class.into())).collect()
     }
 }
 
 impl World for Crawl {
     fn size(&self) -> (i32, i32) {
-        self.screens
-            .values()
-            .fold((1, 1), |(width, height), window| (width.max(window.root.area[2]), height.max(window.root.area[3])))
+        self.screens.values().fold((1, 1), |(width, height), window| {
+            (width.max(window.root.area[2]), height.max(window.root.area[3]))
+        })
     }
 
     fn windows(&self) -> Vec<Window> {
@@ -321,8 +356,9 @@ impl World for Crawl {
     }
 
     fn handle(&mut self, event: Event) {
-        let has_intent =
-            |input: &Input, start: String| input.intent.as_deref().is_some_and(|intent| intent.starts_with(&start));
+        let has_intent = |input: &Input, start: String| {
+            input.intent.as_deref().is_some_and(|intent| intent.starts_with(&start))
+        };
         match event {
             Event::Link(_) => {}
             Event::Touch { x, y, press } => self.touch(x, y, press),
@@ -339,7 +375,10 @@ impl World for Crawl {
                 };
                 self.follow(Origin::CurrentState, |input| {
                     input.event_type == "scroll"
-                        && input.direction.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(direction))
+                        && input
+                            .direction
+                            .as_deref()
+                            .is_some_and(|own| own.eq_ignore_ascii_case(direction))
                 });
             }
             Event::Key(KEY_DELETE) => self.edit(|text| {
@@ -359,13 +398,19 @@ impl World for Crawl {
             Event::Keys(added) | Event::Text(added) => self.edit(|text| text.push_str(&added)),
             Event::Clear => self.edit(String::clear),
             Event::Launch { package, mode } => {
-                if mode == LaunchMode::Restart || self.screens[&self.current_state].package != package {
+                if mode == LaunchMode::Restart
+                    || self.screens[&self.current_state].package != package
+                {
                     self.taken.clear();
-                    self.follow(Origin::AnyState, |input| has_intent(input, format!("am start {package}/")));
+                    self.follow(Origin::AnyState, |input| {
+                        has_intent(input, format!("am start {package}/"))
+                    });
                 }
             }
             Event::Stop(package) => {
-                self.follow(Origin::AnyState, |input| has_intent(input, format!("am force-stop {package}")));
+                self.follow(Origin::AnyState, |input| {
+                    has_intent(input, format!("am force-stop {package}"))
+                });
             }
         }
     }

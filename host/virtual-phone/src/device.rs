@@ -165,7 +165,10 @@ impl Device {
     }
 
     pub fn rotation_is_locked(&self) -> bool {
-        self.system().settings.get("system accelerometer_rotation").is_none_or(|automatic| automatic != "1")
+        self.system()
+            .settings
+            .get("system accelerometer_rotation")
+            .is_none_or(|automatic| automatic != "1")
     }
 
     pub fn is_locked(&self) -> bool {
@@ -199,7 +202,11 @@ impl Device {
         let (width, height) = self.world.size();
         let mut windows = self.world.windows();
         if let Some(front) = windows.iter_mut().rfind(|window| window.takes_focus()) {
-            let drift = if self.has_fault("animation") { self.booted.elapsed().as_millis() / 5 % 97 } else { 0 };
+            let drift = if self.has_fault("animation") {
+                self.booted.elapsed().as_millis() / 5 % 97
+            } else {
+                0
+            };
             let shift = (self.moving_for().as_millis() + drift) as i32;
             if shift > 0 {
                 for child in &mut front.root.children {
@@ -211,26 +218,42 @@ impl Device {
             }
             front.root.visit(&mut |view| self.show_last_letter(view));
         }
-        let label = |text: &str, id: &str, area| View::label(text, &format!("{SYSTEM_UI}:id/{id}"), area);
+        let label =
+            |text: &str, id: &str, area| View::label(text, &format!("{SYSTEM_UI}:id/{id}"), area);
         if self.is_locked() {
-            let hint =
-                label("Swipe up to open", "keyguard_indication_text", [240, height - 400, width - 240, height - 320]);
+            let hint = label(
+                "Swipe up to open",
+                "keyguard_indication_text",
+                [240, height - 400, width - 240, height - 320],
+            );
             let emergency = View {
                 class: "android.widget.Button".into(),
-                ..label("Emergency", "emergency_call_button", [340, height - 280, width - 340, height - 150])
+                ..label(
+                    "Emergency",
+                    "emergency_call_button",
+                    [340, height - 280, width - 340, height - 150],
+                )
             };
-            let root = View::new("FrameLayout", [0, 0, width, height]).with([hint, emergency.pressable(0)]);
+            let root = View::new("FrameLayout", [0, 0, width, height])
+                .with([hint, emergency.pressable(0)]);
             windows = vec![system_window(0xa1, Layer::Keyguard, SYSTEM_UI, root)];
         }
         if self.has_fault("overlay") {
-            let text =
-                View::label("Bank: your code is 482913", "com.example.chat:id/message", [60, 330, width - 60, 420]);
+            let text = View::label(
+                "Bank: your code is 482913",
+                "com.example.chat:id/message",
+                [60, 330, width - 60, 420],
+            );
             let root = View::new("FrameLayout", [0, 290, width, 500]).pressable(0).with([text]);
             windows.push(system_window(0xa2, Layer::Overlay, "com.example.chat", root));
         }
         if self.world.has_bars() {
             let minutes = 9 * 60 + 30 + self.booted.elapsed().as_secs() / 60;
-            let clock = label(&format!("{}:{:02}", minutes / 60 % 24, minutes % 60), "clock", [50, 25, 200, 85]);
+            let clock = label(
+                &format!("{}:{:02}", minutes / 60 % 24, minutes % 60),
+                "clock",
+                [50, 25, 200, 85],
+            );
             let battery = label("86%", "battery", [width - 160, 25, width - 40, 85]);
             let status = View::new("FrameLayout", [0, 0, width, STATUS_BAR]).with([clock, battery]);
             windows.push(system_window(0xa3, Layer::StatusBar, SYSTEM_UI, status));
@@ -259,7 +282,9 @@ impl Device {
         let before = self.windows();
         let is_input = !matches!(event, Event::Launch { .. } | Event::Stop(_) | Event::Link(_));
         let target = match &event {
-            Event::Touch { x, y, .. } | Event::Drag { from: (x, y), .. } => touch_target(&before, *x, *y),
+            Event::Touch { x, y, .. } | Event::Drag { from: (x, y), .. } => {
+                touch_target(&before, *x, *y)
+            }
             _ => TouchTarget::default(),
         };
         self.append_to_log(match &event {
@@ -293,7 +318,11 @@ impl Device {
 
     /// Sets the front window moving if it is no longer the one with this id.
     pub fn start_transition(&mut self, before: Option<u32>) {
-        let delay = if self.has_fault("slow-settle") { Duration::from_millis(400) } else { self.latency.transition };
+        let delay = if self.has_fault("slow-settle") {
+            Duration::from_millis(400)
+        } else {
+            self.latency.transition
+        };
         if !delay.is_zero() && self.focused().map(|window| window.id) != before {
             self.moving_until = Instant::now() + delay;
         }

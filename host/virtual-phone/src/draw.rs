@@ -16,21 +16,25 @@ const ACCENT: Colour = [26, 98, 214];
 const GREY: Colour = [128, 132, 140];
 const WHITE: Colour = [255, 255, 255];
 
-static LATIN: LazyLock<FontArc> =
-    LazyLock::new(|| FontRef::try_from_slice(dejavu::sans::regular()).expect("the embedded font is valid").into());
+static LATIN: LazyLock<FontArc> = LazyLock::new(|| {
+    FontRef::try_from_slice(dejavu::sans::regular()).expect("the embedded font is valid").into()
+});
 
 /// A font of this machine's with Chinese in it, which is too large to embed.
 static CHINESE: LazyLock<Option<FontArc>> = LazyLock::new(|| {
     let mut fonts = fontdb::Database::new();
     fonts.load_system_fonts();
     let read = |face: &fontdb::FaceInfo| {
-        fonts.with_face_data(face.id, |bytes, index| FontVec::try_from_vec_and_index(bytes.into(), index).ok())?
+        fonts.with_face_data(face.id, |bytes, index| {
+            FontVec::try_from_vec_and_index(bytes.into(), index).ok()
+        })?
     };
     fonts.faces().filter_map(read).find(|font| font.glyph_id('设').0 != 0).map(FontArc::from)
 });
 
 fn font_for(c: char) -> &'static FontArc {
-    let is_chinese = ('\u{3000}'..='\u{9fff}').contains(&c) || ('\u{ff00}'..='\u{ffef}').contains(&c);
+    let is_chinese =
+        ('\u{3000}'..='\u{9fff}').contains(&c) || ('\u{ff00}'..='\u{ffef}').contains(&c);
     if is_chinese { CHINESE.as_ref().unwrap_or(&LATIN) } else { &LATIN }
 }
 
@@ -47,7 +51,8 @@ struct Theme {
     text: Colour,
 }
 
-const DARK_THEME: Theme = Theme { background: [24, 26, 30], raised_background: [52, 56, 64], text: [232, 234, 238] };
+const DARK_THEME: Theme =
+    Theme { background: [24, 26, 30], raised_background: [52, 56, 64], text: [232, 234, 238] };
 const LIGHT_THEME: Theme =
     Theme { background: [248, 249, 252], raised_background: [222, 227, 236], text: [26, 28, 32] };
 
@@ -74,8 +79,9 @@ impl Canvas {
         let advance = |c: char| font_for(c).as_scaled(size).h_advance(font_for(c).glyph_id(c));
         let width_of = |line: &str| line.chars().map(advance).sum::<f32>();
         let area_width = (right - left) as f32;
-        let has_room_for =
-            |line: &str, word: &str| !line.ends_with('\n') && width_of(line) + width_of(word.trim_end()) <= area_width;
+        let has_room_for = |line: &str, word: &str| {
+            !line.ends_with('\n') && width_of(line) + width_of(word.trim_end()) <= area_width
+        };
         let mut lines = vec![String::new()];
         for word in text.split_inclusive([' ', '\n']).take(400) {
             if let Some(line) = lines.last_mut()
@@ -166,14 +172,18 @@ impl Canvas {
 
     pub fn of(device: &Device) -> Self {
         let (width, height) = device.world.size();
-        let mut canvas = Self { width, height, pixels: vec![0; width as usize * height as usize * 3] };
+        let mut canvas =
+            Self { width, height, pixels: vec![0; width as usize * height as usize * 3] };
         let dark = device.world.value("Dark theme").is_some_and(|on| on == "on");
         let theme = if dark { DARK_THEME } else { LIGHT_THEME };
         if device.has_fault("screen-off") {
             return canvas;
         }
         for window in &device.windows() {
-            let is_raised = matches!(window.layer, Layer::Dialog | Layer::Popup | Layer::Keyboard | Layer::Overlay);
+            let is_raised = matches!(
+                window.layer,
+                Layer::Dialog | Layer::Popup | Layer::Keyboard | Layer::Overlay
+            );
             let background = if is_raised { theme.raised_background } else { theme.background };
             canvas.fill(window.root.area, background);
             for view in window.root.all().into_iter().take(3_000) {
@@ -184,13 +194,22 @@ impl Canvas {
     }
 
     fn encode(&self, encoder: impl ImageEncoder) {
-        let written = encoder.write_image(&self.pixels, self.width as u32, self.height as u32, ExtendedColorType::Rgb8);
+        let written = encoder.write_image(
+            &self.pixels,
+            self.width as u32,
+            self.height as u32,
+            ExtendedColorType::Rgb8,
+        );
         written.expect("a canvas has a valid size, and memory takes every write");
     }
 
     pub fn png(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        self.encode(PngEncoder::new_with_quality(&mut bytes, CompressionType::Fast, FilterType::Up));
+        self.encode(PngEncoder::new_with_quality(
+            &mut bytes,
+            CompressionType::Fast,
+            FilterType::Up,
+        ));
         bytes
     }
 

@@ -58,14 +58,20 @@ impl Device {
                 });
             }
         }
-        let format = Format { dumper, api_level: self.profile.api_level, display: self.display_id() };
-        let mut windows: Vec<(Window, Format)> = windows.into_iter().map(|window| (window, format)).collect();
+        let format =
+            Format { dumper, api_level: self.profile.api_level, display: self.display_id() };
+        let mut windows: Vec<(Window, Format)> =
+            windows.into_iter().map(|window| (window, format)).collect();
         if dumper == Dumper::Resident && format.display != 0 {
-            windows.push((self.idle_launcher(UNUSED_DISPLAY_SIZE), Format { display: 0, ..format }));
+            windows
+                .push((self.idle_launcher(UNUSED_DISPLAY_SIZE), Format { display: 0, ..format }));
         }
         let xml = view::hierarchy(&windows, self.rotation());
         if self.take_fault("steal-focus") {
-            self.world.handle(Event::Launch { package: "com.example.shop".into(), mode: LaunchMode::Resume });
+            self.world.handle(Event::Launch {
+                package: "com.example.shop".into(),
+                mode: LaunchMode::Resume,
+            });
         }
         xml.into_bytes()
     }

@@ -54,7 +54,9 @@ impl Phone {
     /// A new built-in phone with more apps. `apps` is in the format of the files in `apps/`.
     pub fn with_apps(profile: Profile, apps: &str) -> Result<Self> {
         let mut world = BuiltIn::new(profile, None);
-        world.add_apps(apps).map_err(|cause| Error::invalid(format!("the apps cannot be read: {cause}")))?;
+        world
+            .add_apps(apps)
+            .map_err(|cause| Error::invalid(format!("the apps cannot be read: {cause}")))?;
         Ok(Self::of(Device::new(Box::new(world), profile)))
     }
 
@@ -103,7 +105,11 @@ impl Phone {
     pub async fn shell(&self, line: &str) -> Result<String> {
         let output = shell::run(self, line, &mut shell::Terminal::default()).await;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
-        if output.exit == 0 { Ok(text(&output.out)) } else { Err(Error::invalid(text(&output.err))) }
+        if output.exit == 0 {
+            Ok(text(&output.out))
+        } else {
+            Err(Error::invalid(text(&output.err)))
+        }
     }
 }
 

@@ -69,7 +69,11 @@ fn pixel_count([left, top, right, bottom]: Area) -> i64 {
 }
 
 fn typed_text_key(window: &Window, field: &View) -> (String, String) {
-    let name = if field.id.is_empty() { format!("{}{}", field.hint, field.area[0]) } else { field.id.clone() };
+    let name = if field.id.is_empty() {
+        format!("{}{}", field.hint, field.area[0])
+    } else {
+        field.id.clone()
+    };
     (format!("{}{name}", window.activity), field.text.clone())
 }
 
@@ -77,7 +81,8 @@ fn typed_text_key(window: &Window, field: &View) -> (String, String) {
 fn windows_of(saved: HierarchyFile) -> Vec<Window> {
     let whole = View::new("FrameLayout", saved.display);
     let window = |layer, package: &str, root: View| {
-        let activity = if package == saved.package { saved.activity.clone() } else { String::new() };
+        let activity =
+            if package == saved.package { saved.activity.clone() } else { String::new() };
         let hash = thenar_core::sha256(format!("{package}{activity}{:?}", root.area));
         let id = u32::from_str_radix(&hash[..7], 16);
         Window { id: id.unwrap_or_default(), layer, package: package.into(), activity, root }
@@ -98,7 +103,8 @@ fn windows_of(saved: HierarchyFile) -> Vec<Window> {
 
 impl Recording {
     pub fn load(folder: &Path) -> Result<Self, String> {
-        let bytes = std::fs::read(folder.join(MOVES)).map_err(|cause| format!("{MOVES}: {cause}"))?;
+        let bytes =
+            std::fs::read(folder.join(MOVES)).map_err(|cause| format!("{MOVES}: {cause}"))?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         let moves: Vec<Move> = serde_json::Deserializer::from_str(&text)
             .into_iter()
@@ -112,7 +118,8 @@ impl Recording {
             }
             if !screens.contains_key(name) {
                 let file = format!("screens/{name}.xml");
-                let saved = HierarchyFile::load(&folder.join(&file)).map_err(|why| format!("{file}: {why}"))?;
+                let saved = HierarchyFile::load(&folder.join(&file))
+                    .map_err(|why| format!("{file}: {why}"))?;
                 size = (size.0.max(saved.display[2]), size.1.max(saved.display[3]));
                 screens.insert(name.clone(), windows_of(saved));
             }
@@ -122,11 +129,16 @@ impl Recording {
     }
 
     fn front(&self, screen: &str) -> &Window {
-        self.screens[screen].iter().rfind(|window| window.takes_focus()).expect("every screen has an app's window")
+        self.screens[screen]
+            .iter()
+            .rfind(|window| window.takes_focus())
+            .expect("every screen has an app's window")
     }
 
     fn find_move(&self, fits: impl Fn(&Move) -> bool) -> Option<usize> {
-        (self.state.cursor..self.moves.len()).chain(0..self.state.cursor).find(|index| fits(&self.moves[*index]))
+        (self.state.cursor..self.moves.len())
+            .chain(0..self.state.cursor)
+            .find(|index| fits(&self.moves[*index]))
     }
 
     fn find_move_from_here(&self, fits: impl Fn(&Move) -> bool) -> Option<usize> {
@@ -160,16 +172,17 @@ impl Recording {
     fn commit_draft(&mut self) {
         let Some((area, text)) = self.state.draft.take() else { return };
         let typing = |step: &Move| step.kind == "type" && step.area == area;
-        let shows = |step: &Move| self.front(&step.to).root.all().iter().any(|view| view.focused && view.text == text);
+        let shows = |step: &Move| {
+            self.front(&step.to).root.all().iter().any(|view| view.focused && view.text == text)
+        };
         let with_same_text = self.find_move_from_here(|step| typing(step) && shows(step));
         let with_any_text = self.find_move_from_here(typing);
         let moved = self.make_move(with_same_text.or(with_any_text));
         let front = self.front(&self.state.current_screen);
-        let field = front
-            .root
-            .all()
-            .into_iter()
-            .find(|view| view.is_field() && if moved { view.focused } else { view.area == area });
+        let field =
+            front.root.all().into_iter().find(|view| {
+                view.is_field() && if moved { view.focused } else { view.area == area }
+            });
         if let Some(key) = field.map(|field| typed_text_key(front, field)) {
             self.state.typed.insert(key, text);
         }
@@ -177,8 +190,9 @@ impl Recording {
 
     fn touch(&mut self, x: i32, y: i32, kind: &str) {
         let views = self.front(&self.state.current_screen).root.all();
-        let under =
-            views.into_iter().filter(|view| area_contains(view.area, x, y) && (view.clickable || view.is_field()));
+        let under = views
+            .into_iter()
+            .filter(|view| area_contains(view.area, x, y) && (view.clickable || view.is_field()));
         let smallest = under.min_by_key(|view| pixel_count(view.area));
         let area = smallest.map(|view| view.area);
         let is_field = smallest.is_some_and(|view| view.is_field());
@@ -196,7 +210,8 @@ impl Recording {
         }
         // A field that the app draws has no view to edit, so it shows the text that was typed
         // during the recording.
-        let typing = self.find_move_from_here(|step| step.kind == "type" && area_contains(step.area, x, y));
+        let typing =
+            self.find_move_from_here(|step| step.kind == "type" && area_contains(step.area, x, y));
         self.make_move(typing);
     }
 
@@ -215,7 +230,9 @@ impl Recording {
         } else {
             "left"
         };
-        self.make_move(self.find_move_from_here(|step| step.kind == "swipe" && step.with == direction));
+        self.make_move(
+            self.find_move_from_here(|step| step.kind == "swipe" && step.with == direction),
+        );
     }
 
     fn press_key(&mut self, code: u32) {
@@ -229,7 +246,9 @@ impl Recording {
         if mode == LaunchMode::Resume && self.front(&self.state.current_screen).package == package {
             return;
         }
-        let opens = |step: &Move, kind: &str| step.kind == kind && step.with.split('/').next() == Some(package);
+        let opens = |step: &Move, kind: &str| {
+            step.kind == kind && step.with.split('/').next() == Some(package)
+        };
         let [preferred, fallback] = match mode {
             LaunchMode::Restart => ["open", "resume"],
             LaunchMode::Resume => ["resume", "open"],
@@ -255,7 +274,11 @@ impl World for Recording {
                 }
                 view.focused = self.state.focus.map_or(view.focused, |area| area == view.area);
                 if let Some(text) = self.state.typed.get(&typed_text_key(front, view)) {
-                    view.text = if view.password { "•".repeat(text.encode_utf16().count()) } else { text.clone() };
+                    view.text = if view.password {
+                        "•".repeat(text.encode_utf16().count())
+                    } else {
+                        text.clone()
+                    };
                 }
             });
         }
@@ -263,14 +286,28 @@ impl World for Recording {
     }
 
     fn apps(&self) -> Vec<App> {
-        let opened = self.moves.iter().filter(|step| ["open", "resume"].contains(&step.kind.as_str()));
-        let entries = opened.filter_map(|step| step.with.split_once('/')).map(|(package, class)| {
-            (package, Some(if class.starts_with('.') { format!("{package}{class}") } else { class.into() }))
-        });
+        let opened =
+            self.moves.iter().filter(|step| ["open", "resume"].contains(&step.kind.as_str()));
+        let entries =
+            opened.filter_map(|step| step.with.split_once('/')).map(|(package, class)| {
+                (
+                    package,
+                    Some(if class.starts_with('.') {
+                        format!("{package}{class}")
+                    } else {
+                        class.into()
+                    }),
+                )
+            });
         let shown = self.screens.keys().map(|screen| (self.front(screen).package.as_str(), None));
         let apps: BTreeMap<&str, Option<String>> = shown.chain(entries).collect();
         apps.into_iter()
-            .map(|(package, entry)| App { package: package.into(), entry, system: false, ..App::default() })
+            .map(|(package, entry)| App {
+                package: package.into(),
+                entry,
+                system: false,
+                ..App::default()
+            })
             .collect()
     }
 

@@ -47,10 +47,17 @@ async fn read_request(stream: &mut DuplexStream) -> io::Result<(String, Vec<u8>)
     while bytes.len() < 4 << 20 && stream.read_buf(&mut bytes).await? > 0 {
         let mut headers = [httparse::EMPTY_HEADER; 32];
         let mut request = httparse::Request::new(&mut headers);
-        let httparse::Status::Complete(start) = request.parse(&bytes).map_err(io::Error::other)? else { continue };
-        let length_header = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
-        let body_length: usize =
-            length_header.and_then(|header| String::from_utf8_lossy(header.value).parse().ok()).unwrap_or(0);
+        let httparse::Status::Complete(start) = request.parse(&bytes).map_err(io::Error::other)?
+        else {
+            continue;
+        };
+        let length_header = request
+            .headers
+            .iter()
+            .find(|header| header.name.eq_ignore_ascii_case("content-length"));
+        let body_length: usize = length_header
+            .and_then(|header| String::from_utf8_lossy(header.value).parse().ok())
+            .unwrap_or(0);
         if bytes.len() - start >= body_length {
             return Ok((request.path.unwrap_or_default().into(), bytes[start..].into()));
         }
@@ -62,8 +69,10 @@ pub(crate) async fn serve(phone: &Phone, mut stream: DuplexStream) -> io::Result
     let (path, body) = read_request(&mut stream).await?;
     {
         let mut device = phone.device();
-        let logged =
-            format!("URI: {path}, Method: POST, params, {{}}, files: {{postData={}}}", String::from_utf8_lossy(&body));
+        let logged = format!(
+            "URI: {path}, Method: POST, params, {{}}, files: {{postData={}}}",
+            String::from_utf8_lossy(&body)
+        );
         device.log_request('D', "UIAutomatorStub", &logged);
         if path.starts_with("/jsonrpc") && device.take_fault("resident-dies") {
             if let Some(server) = &device.resident {
@@ -87,7 +96,10 @@ pub(crate) async fn serve(phone: &Phone, mut stream: DuplexStream) -> io::Result
 
 async fn answer_rpc(phone: &Phone, body: &[u8]) -> String {
     // The real server reads the body as US-ASCII.
-    let ascii: String = body.iter().map(|byte| if byte.is_ascii() { char::from(*byte) } else { '\u{fffd}' }).collect();
+    let ascii: String = body
+        .iter()
+        .map(|byte| if byte.is_ascii() { char::from(*byte) } else { '\u{fffd}' })
+        .collect();
     let request: Value = serde_json::from_str(&ascii).unwrap_or_default();
     let method = request["method"].as_str().unwrap_or_default();
     let response = match call(phone, method, &request["params"]).await {
@@ -121,10 +133,15 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
     phone.device().append_to_log(format!("rpc {method}"));
     let number = |index: usize| params[index].as_f64().unwrap_or_default().clamp(-1e6, 1e6) as i32;
     let text = |index: usize| params[index].as_str().unwrap_or_default().to_owned();
-    let exception = |class: &str, data: &str| json!({"code": -32001, "message": class, "data": data});
+    let exception =
+        |class: &str, data: &str| json!({"code": -32001, "message": class, "data": data});
     let events = match method {
         "dumpWindowHierarchy" => return Ok(dump(phone).await),
-        "click" => vec![Event::Touch { x: number(0), y: number(1), press: Press::from_duration_ms(number(2)) }],
+        "click" => vec![Event::Touch {
+            x: number(0),
+            y: number(1),
+            press: Press::from_duration_ms(number(2)),
+        }],
         "swipe" => vec![stroke((number(0), number(1)), (number(2), number(3)), number(4) * 5)],
         "pressKeyCode" => vec![Event::Key(number(0) as u32)],
         "pressKey" => [("back", KEY_BACK), ("home", KEY_HOME), ("enter", KEY_ENTER)]
@@ -134,7 +151,10 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
             .collect(),
         "setText" => {
             let window = phone.device().focused();
-            let field = window.iter().flat_map(|window| window.root.all()).find(|view| view.focused && view.is_field());
+            let field = window
+                .iter()
+                .flat_map(|window| window.root.all())
+                .find(|view| view.focused && view.is_field());
             let selects_focused = params[0]["focused"] == true;
             let [left, top, right, bottom] = match field {
                 Some(view) if selects_focused => view.area,

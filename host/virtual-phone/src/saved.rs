@@ -91,8 +91,9 @@ impl HierarchyFile {
         let mut open_elements: Vec<(View, String)> = Vec::new();
         // Reading stops quietly at an error, because it is the driver's job to report a broken
         // file.
-        while let Ok(event @ (Event::Start(_) | Event::End(_) | Event::Text(_) | Event::Comment(_))) =
-            reader.read_event()
+        while let Ok(
+            event @ (Event::Start(_) | Event::End(_) | Event::Text(_) | Event::Comment(_)),
+        ) = reader.read_event()
         {
             match event {
                 Event::Start(tag) if open_elements.is_empty() => {
@@ -100,7 +101,9 @@ impl HierarchyFile {
                         "package" => saved.package = value,
                         "activity" => saved.activity = value,
                         "beneath" => saved.beneath = value,
-                        "keyboard" if !value.is_empty() => saved.keyboard = Some(parse_area(&value)),
+                        "keyboard" if !value.is_empty() => {
+                            saved.keyboard = Some(parse_area(&value))
+                        }
                         "bounds" => saved.display = parse_area(&value),
                         _ => {}
                     });
@@ -121,7 +124,8 @@ impl HierarchyFile {
                 _ => {}
             }
         }
-        let size = |[left, top, right, bottom]: Area| i64::from(right - left) * i64::from(bottom - top);
+        let size =
+            |[left, top, right, bottom]: Area| i64::from(right - left) * i64::from(bottom - top);
         saved.windows.sort_by_key(|(root, _)| -size(root.area));
         Ok(saved)
     }

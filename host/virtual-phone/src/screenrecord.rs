@@ -22,9 +22,13 @@ pub(crate) async fn run(phone: &Phone, line: &str, mut stream: DuplexStream) -> 
     let limit_option = words.windows(2).find(|pair| pair[0] == "--time-limit");
     let limit_seconds: u64 = limit_option.and_then(|pair| pair[1].parse().ok()).unwrap_or(180);
     let mut encoder = tokio::process::Command::new("ffmpeg");
-    let encoder =
-        encoder.args(ENCODE.split_whitespace()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let asks_for_h264_on_stdout = words.contains(&"--output-format=h264") && words.last() == Some(&"-");
+    let encoder = encoder
+        .args(ENCODE.split_whitespace())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let asks_for_h264_on_stdout =
+        words.contains(&"--output-format=h264") && words.last() == Some(&"-");
     let mut child = match encoder.kill_on_drop(true).spawn() {
         Ok(child) if asks_for_h264_on_stdout => child,
         Ok(_) | Err(_) => return stream.write_all(NO_CODEC).await,

@@ -45,7 +45,9 @@ pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
         match kind.as_str() {
             "sync" => sync(&phone, phone_end).await,
             "tcp" => resident::serve(&phone, phone_end).await,
-            "exec" if argument.starts_with("screenrecord ") => screenrecord::run(&phone, &argument, phone_end).await,
+            "exec" if argument.starts_with("screenrecord ") => {
+                screenrecord::run(&phone, &argument, phone_end).await
+            }
             _ => command(&phone, &argument, protocol, phone_end).await,
         }
     };
@@ -59,7 +61,12 @@ pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
     Some(client_end)
 }
 
-async fn command(phone: &Phone, line: &str, protocol: ShellProtocol, stream: DuplexStream) -> io::Result<()> {
+async fn command(
+    phone: &Phone,
+    line: &str,
+    protocol: ShellProtocol,
+    stream: DuplexStream,
+) -> io::Result<()> {
     let (input, mut output) = tokio::io::split(stream);
     let tty = match protocol {
         ShellProtocol::Raw => Tty::Connected,
@@ -96,11 +103,16 @@ async fn sync(phone: &Phone, mut stream: DuplexStream) -> io::Result<()> {
         let path = String::from_utf8_lossy(&path).into_owned();
         let answer = match &id {
             b"STAT" => {
-                let is_folder =
-                    ["/data/local/tmp", "/sdcard", "/sdcard/Download"].contains(&path.trim_end_matches('/'));
-                let file = phone.device().files.get(&path).map(|content| [0o100_644, content.len() as u32, 1]);
+                let is_folder = ["/data/local/tmp", "/sdcard", "/sdcard/Download"]
+                    .contains(&path.trim_end_matches('/'));
+                let file = phone
+                    .device()
+                    .files
+                    .get(&path)
+                    .map(|content| [0o100_644, content.len() as u32, 1]);
                 let numbers = file.unwrap_or(if is_folder { [0o040_771, 4096, 1] } else { [0; 3] });
-                [b"STAT".to_vec(), numbers.iter().flat_map(|number| number.to_le_bytes()).collect()].concat()
+                [b"STAT".to_vec(), numbers.iter().flat_map(|number| number.to_le_bytes()).collect()]
+                    .concat()
             }
             b"SEND" => {
                 let mut content = Vec::new();

@@ -31,9 +31,9 @@ impl StillScreen {
 
 impl World for StillScreen {
     fn size(&self) -> (i32, i32) {
-        self.windows
-            .iter()
-            .fold((1, 1), |(width, height), window| (width.max(window.root.area[2]), height.max(window.root.area[3])))
+        self.windows.iter().fold((1, 1), |(width, height), window| {
+            (width.max(window.root.area[2]), height.max(window.root.area[3]))
+        })
     }
 
     fn windows(&self) -> Vec<Window> {

@@ -40,7 +40,9 @@ fn log_lines(pid: u32, level: char, tag: &str, message: &str) -> Vec<String> {
 
 impl System {
     pub fn write(&mut self, buffer: &str, pid: u32, level: char, tag: &str, message: &str) {
-        self.log.extend(log_lines(pid, level, tag, message).into_iter().map(|line| (buffer.into(), line)));
+        self.log.extend(
+            log_lines(pid, level, tag, message).into_iter().map(|line| (buffer.into(), line)),
+        );
         self.log.drain(..self.log.len().saturating_sub(LOG_LINES));
     }
 
@@ -74,7 +76,13 @@ impl System {
             }
             Incident::Freeze => {
                 let reason = "Input dispatching timed out";
-                self.write("events", SYSTEM_SERVER, 'I', "am_anr", &format!("[0,{pid},{app},952745542,{reason}]"));
+                self.write(
+                    "events",
+                    SYSTEM_SERVER,
+                    'I',
+                    "am_anr",
+                    &format!("[0,{pid},{app},952745542,{reason}]"),
+                );
                 self.write(
                     "system",
                     SYSTEM_SERVER,

@@ -42,7 +42,8 @@ pub(crate) struct View {
 impl View {
     /// `class` without a dot is one of `android.widget`.
     pub fn new(class: &str, area: Area) -> Self {
-        let class = if class.contains('.') { class.into() } else { format!("android.widget.{class}") };
+        let class =
+            if class.contains('.') { class.into() } else { format!("android.widget.{class}") };
         Self { class, area, ..Self::default() }
     }
 
@@ -94,8 +95,10 @@ impl View {
     /// Cuts it to `frame`, as a dump does. `None` if nothing is left.
     pub fn clipped(mut self, frame: Area) -> Option<Self> {
         let [left, top, right, bottom] = self.area;
-        self.area = [left.max(frame[0]), top.max(frame[1]), right.min(frame[2]), bottom.min(frame[3])];
-        self.children = self.children.into_iter().filter_map(|child| child.clipped(frame)).collect();
+        self.area =
+            [left.max(frame[0]), top.max(frame[1]), right.min(frame[2]), bottom.min(frame[3])];
+        self.children =
+            self.children.into_iter().filter_map(|child| child.clipped(frame)).collect();
         let is_empty = self.area[0] >= self.area[2] || self.area[1] >= self.area[3];
         if is_empty { None } else { Some(self) }
     }

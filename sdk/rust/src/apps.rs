@@ -4,7 +4,8 @@ use crate::{Failure, Result, Value, host, traced};
 
 #[track_caller]
 fn report(json: Result<String>) -> Result<Value> {
-    serde_json::from_str(&traced(json)?).map_err(|cause| Failure::new("SKILL_FAILED", cause.to_string()))
+    serde_json::from_str(&traced(json)?)
+        .map_err(|cause| Failure::new("SKILL_FAILED", cause.to_string()))
 }
 
 /// `filter` is part of an id. `kind` is `all`, `user` or `system`.

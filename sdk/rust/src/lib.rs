@@ -1,4 +1,5 @@
-//! Write thenar skills in Rust. Each function is one call to the host; `wit/` documents them in full.
+//! Write thenar skills in Rust. Each function is one call to the host; `wit/` documents them in
+//! full.
 //!
 //! ```no_run
 //! use thenar_sdk::{self as phone, Result, Value, json};
@@ -49,7 +50,8 @@ pub fn look() -> Result<Screen> {
     traced(host::observe::look())
 }
 
-/// The screen now, with a view of only what changed `since` a hash, with bounds, or after `skip` lines.
+/// The screen now, with a view of only what changed `since` a hash, with bounds, or after `skip`
+/// lines.
 #[track_caller]
 pub fn look_with(since: Option<&str>, bounds: bool, skip: u32) -> Result<Screen> {
     traced(host::observe::look_with(since, bounds, skip))
@@ -151,7 +153,9 @@ pub fn open_settings(panel: &str) -> Result<Change> {
 /// Has the host check `conditions` on a fresh screen. Gives whether the task is verified.
 #[track_caller]
 pub fn finish_verify(conditions: &[&str]) -> Result<bool> {
-    traced(host::verify::finish_verify(&conditions.iter().map(ToString::to_string).collect::<Vec<_>>()))
+    traced(host::verify::finish_verify(
+        &conditions.iter().map(ToString::to_string).collect::<Vec<_>>(),
+    ))
 }
 
 #[track_caller]

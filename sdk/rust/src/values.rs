@@ -15,7 +15,8 @@ pub fn label(text: &str) -> String {
 /// The same target, in a form that further terms can follow.
 pub fn terms(target: &str) -> String {
     let target = target.trim();
-    let is_key = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+    let is_key =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
     if target.starts_with('@') || target.split_once('=').is_some_and(|(word, _)| is_key(word)) {
         target.into()
     } else if target.contains('=') {
@@ -30,8 +31,15 @@ impl Failure {
     #[track_caller]
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         let (hint, outcome, details) = Default::default();
-        Self { code: code.into(), message: message.into(), hint, outcome, details, extra: Vec::new() }
-            .at(std::panic::Location::caller())
+        Self {
+            code: code.into(),
+            message: message.into(),
+            hint,
+            outcome,
+            details,
+            extra: Vec::new(),
+        }
+        .at(std::panic::Location::caller())
     }
 
     /// Says where it failed, for `details.stack`.

@@ -44,11 +44,13 @@ struct Open {
 }
 
 fn open(input: Open) -> Result<Value> {
-    let change = phone::open_app(&input.app, input.from_start).or_else(|failure| open_by_icon(&input.app, failure))?;
+    let change = phone::open_app(&input.app, input.from_start)
+        .or_else(|failure| open_by_icon(&input.app, failure))?;
     Ok(change.to_json())
 }
 
-/// Does `work` to an app. If the host does not know the name, opening the app by its icon teaches it.
+/// Does `work` to an app. If the host does not know the name, opening the app by its icon teaches
+/// it.
 fn by_name(app: &str, work: impl Fn(&str) -> Result<Value>) -> Result<Value> {
     work(app).or_else(|failure| open_by_icon(app, failure).and_then(|_| work(app)))
 }
@@ -59,7 +61,11 @@ fn open_by_icon(name: &str, failure: Failure) -> Result<Change> {
         return Err(failure);
     }
     match through_launcher(name) {
-        Err(missing) if ["TARGET_NOT_FOUND", "CAPABILITY_DENIED"].contains(&missing.code.as_str()) => Err(failure),
+        Err(missing)
+            if ["TARGET_NOT_FOUND", "CAPABILITY_DENIED"].contains(&missing.code.as_str()) =>
+        {
+            Err(failure)
+        }
         opened => opened,
     }
 }
@@ -74,8 +80,9 @@ fn through_launcher(name: &str) -> Result<Change> {
     phone::press_key("home")?;
     if !phone::exists(&icon)? {
         phone::swipe("up", None, 70)?;
-        phone::scroll_to(&icon, Search::default())
-            .or_else(|_| phone::scroll_to(&icon, Search { direction: Some("right"), ..Search::default() }))?;
+        phone::scroll_to(&icon, Search::default()).or_else(|_| {
+            phone::scroll_to(&icon, Search { direction: Some("right"), ..Search::default() })
+        })?;
     }
     phone::tap(&icon)
 }

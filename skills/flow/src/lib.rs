@@ -47,14 +47,22 @@ struct Step {
 }
 
 /// What an optional step may come up against. A refusal is never among them.
-const SKIPPED: [&str; 6] =
-    ["TARGET_NOT_FOUND", "TARGET_DISABLED", "APP_NOT_FOUND", "WAIT_TIMED_OUT", "NOT_VERIFIED", MISSING];
+const SKIPPED: [&str; 6] = [
+    "TARGET_NOT_FOUND",
+    "TARGET_DISABLED",
+    "APP_NOT_FOUND",
+    "WAIT_TIMED_OUT",
+    "NOT_VERIFIED",
+    MISSING,
+];
 
 fn run(flow: Flow) -> Result<Value> {
     let mut values = Values::new(flow.input);
     match run_steps(&flow.steps, &mut values) {
         Ok(()) => Ok(values.into_output()),
-        Err(failure) if failure.code == MISSING => Err(Failure { code: "INVALID_ARGUMENT".into(), ..failure }),
+        Err(failure) if failure.code == MISSING => {
+            Err(Failure { code: "INVALID_ARGUMENT".into(), ..failure })
+        }
         Err(failure) => Err(failure),
     }
 }
@@ -94,7 +102,8 @@ impl Step {
         Duration::from_millis(self.wait_ms.unwrap_or_default())
     }
 
-    /// Fills a target in and gives it time to show. If it does not, the action's own error lists what does.
+    /// Fills a target in and gives it time to show. If it does not, the action's own error lists
+    /// what does.
     fn awaited(&self, template: &str, values: &Values) -> Result<String> {
         let target = values.target(template)?;
         if self.wait_ms.is_some() && !holds(&target, self.patience())? && self.optional {
@@ -107,7 +116,10 @@ impl Step {
         let text = |element: &Element| match self.line {
             None => Ok(element.text.clone()),
             Some(line) => element.labels.get(line - 1).cloned().ok_or_else(|| {
-                Failure::new("TARGET_NOT_FOUND", format!("{target} has no line {line}, only {}", element.labels.len()))
+                Failure::new(
+                    "TARGET_NOT_FOUND",
+                    format!("{target} has no line {line}, only {}", element.labels.len()),
+                )
             }),
         };
         let mut found = phone::find(target)?;
@@ -116,14 +128,19 @@ impl Step {
             all if self.all => Ok(all.iter().filter_map(|element| text(element).ok()).collect()),
             [only] => text(only).map(Value::from),
             [] => Err(not_found(target)),
-            several => Err(Failure::new("TARGET_AMBIGUOUS", format!("{} elements match {target}", several.len()))
-                .with_hint("Add nth=1 to read the first, or all = true to read them all.")),
+            several => Err(Failure::new(
+                "TARGET_AMBIGUOUS",
+                format!("{} elements match {target}", several.len()),
+            )
+            .with_hint("Add nth=1 to read the first, or all = true to read them all.")),
         }
     }
 
     fn repeat(&self, values: &mut Values) -> Result<()> {
         let rounds = self.value.as_u64().unwrap_or_default();
-        let Some(until) = &self.until else { return (0..rounds).try_for_each(|_| run_steps(&self.steps, values)) };
+        let Some(until) = &self.until else {
+            return (0..rounds).try_for_each(|_| run_steps(&self.steps, values));
+        };
         let until = values.target(until)?;
         for round in 0..=rounds {
             if holds(&until, Duration::ZERO)? {
@@ -153,12 +170,18 @@ impl Step {
             "key" => drop(phone::press_key(&values.text(value)?)?),
             "swipe" => drop(phone::swipe(&values.text(value)?, within, 60)?),
             "scroll" => drop(phone::scroll(&values.text(value)?, within)?),
-            "scroll_to" => drop(phone::scroll_to(&values.target(value)?, Search { within, ..Search::default() })?),
+            "scroll_to" => drop(phone::scroll_to(
+                &values.target(value)?,
+                Search { within, ..Search::default() },
+            )?),
             "wait" => drop(phone::wait_until(&values.target(value)?, self.patience())?),
             "expect" => {
                 let condition = values.target(value)?;
                 if !holds(&condition, self.patience())? {
-                    return Err(Failure::new("NOT_VERIFIED", format!("this does not hold on the screen: {condition}")));
+                    return Err(Failure::new(
+                        "NOT_VERIFIED",
+                        format!("this does not hold on the screen: {condition}"),
+                    ));
                 }
             }
             "read" => {
@@ -166,7 +189,8 @@ impl Step {
                 values.keep(self.r#as.as_deref(), read);
             }
             "call" => {
-                let output = phone::call(value, values.json(self.input.as_ref().unwrap_or(&json!({})))?)?;
+                let output =
+                    phone::call(value, values.json(self.input.as_ref().unwrap_or(&json!({})))?)?;
                 values.keep(self.r#as.as_deref(), output);
             }
             "repeat" => self.repeat(values)?,

@@ -40,7 +40,9 @@ impl Values {
             match piece.split_once('}').filter(|(name, _)| is_name(name)) {
                 Some((name, after)) => {
                     let value = self.get(name)?;
-                    filled += &(spell(value.as_str().map_or_else(|| value.to_string(), Into::into)) + after);
+                    filled +=
+                        &(spell(value.as_str().map_or_else(|| value.to_string(), Into::into))
+                            + after);
                 }
                 None => filled.extend(["{", piece]),
             }
@@ -60,17 +62,21 @@ impl Values {
         })
     }
 
-    /// A string that is only `{name}` becomes that value, of whatever type. If there is none, its key is left out.
+    /// A string that is only `{name}` becomes that value, of whatever type. If there is none, its
+    /// key is left out.
     pub fn json(&self, template: &Value) -> Result<Value> {
         let whole = |value: &Value| {
             let name = value.as_str()?.strip_prefix('{')?.strip_suffix('}')?;
             is_name(name).then(|| self.get(name).cloned())
         };
         match template {
-            Value::String(text) => whole(template).unwrap_or_else(|| self.text(text).map(Value::from)),
+            Value::String(text) => {
+                whole(template).unwrap_or_else(|| self.text(text).map(Value::from))
+            }
             Value::Array(items) => items.iter().map(|item| self.json(item)).collect(),
             Value::Object(fields) => {
-                let given = fields.iter().filter(|(_, field)| !matches!(whole(field), Some(Err(_))));
+                let given =
+                    fields.iter().filter(|(_, field)| !matches!(whole(field), Some(Err(_))));
                 given.map(|(key, field)| Ok((key.clone(), self.json(field)?))).collect()
             }
             other => Ok(other.clone()),

@@ -57,8 +57,11 @@ fn toggle(input: Toggle) -> Result<Value> {
         change = phone::scroll_to(&set, Search::default())?;
         change.changed = false;
     } else if phone::exists(&set)? {
-        return Err(Failure::new("TARGET_AMBIGUOUS", format!("several switches are called {}", quote(name)))
-            .with_hint("Tap one with ui.tap."));
+        return Err(Failure::new(
+            "TARGET_AMBIGUOUS",
+            format!("several switches are called {}", quote(name)),
+        )
+        .with_hint("Tap one with ui.tap."));
     } else {
         phone::scroll_to(&unset, Search::default())?;
         change = phone::tap(&unset)?;

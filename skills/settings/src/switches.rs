@@ -8,8 +8,16 @@ use crate::pages::{exact_matches, like, open_search};
 
 pub const PATIENCE: Duration = Duration::from_secs(4);
 /// Where most switches are, for when search cannot be used.
-const PANELS: [&str; 8] =
-    ["display", "sound", "network", "battery", "notifications", "location", "date", "accessibility"];
+const PANELS: [&str; 8] = [
+    "display",
+    "sound",
+    "network",
+    "battery",
+    "notifications",
+    "location",
+    "date",
+    "accessibility",
+];
 
 /// A target for the switch of this name while it is in this state.
 pub fn switch(name: &str, on: bool) -> String {
@@ -35,7 +43,8 @@ pub fn show_here(name: &str) -> Result<()> {
         return Ok(());
     }
     let others = exact_matches("checked=true")?.into_iter().chain(exact_matches("checked=false")?);
-    let others: Vec<String> = others.filter_map(|other| other.labels.first().map(|name| quote(name))).collect();
+    let others: Vec<String> =
+        others.filter_map(|other| other.labels.first().map(|name| quote(name))).collect();
     if let Some(row) = exact_matches(&(like(name) + " role=button"))?.first()
         && phone::tap(&row.target)?.screen.in_scope
         && is_in_sight(name)?
@@ -43,12 +52,17 @@ pub fn show_here(name: &str) -> Result<()> {
         return Ok(());
     }
     let failure = Failure::new("TARGET_NOT_FOUND", format!("{} is not a switch", quote(name)));
-    Err(if others.is_empty() { failure } else { failure.with_hint(format!("Its page has: {}.", others.join(", "))) })
+    Err(if others.is_empty() {
+        failure
+    } else {
+        failure.with_hint(format!("Its page has: {}.", others.join(", ")))
+    })
 }
 
 fn is_in_panel(panel: &str, name: &str) -> Result<bool> {
     let shown = phone::open_settings(panel).and_then(|_| show_here(name));
-    Ok(unless(&["INVALID_ARGUMENT", "LAUNCH_FAILED", "OUT_OF_SCOPE", "TARGET_NOT_FOUND"], shown)?.is_some())
+    Ok(unless(&["INVALID_ARGUMENT", "LAUNCH_FAILED", "OUT_OF_SCOPE", "TARGET_NOT_FOUND"], shown)?
+        .is_some())
 }
 
 /// Brings the switch into sight from anywhere.
@@ -71,6 +85,9 @@ pub fn show(name: &str) -> Result<()> {
             }
         }
     }
-    Err(Failure::new("TARGET_NOT_FOUND", format!("no switch called {} was found in Settings", quote(name)))
-        .with_hint("Give the switch's whole label, or the path of its page."))
+    Err(Failure::new(
+        "TARGET_NOT_FOUND",
+        format!("no switch called {} was found in Settings", quote(name)),
+    )
+    .with_hint("Give the switch's whole label, or the path of its page."))
 }

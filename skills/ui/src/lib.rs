@@ -66,7 +66,8 @@ struct Wait {
 }
 
 fn wait(input: Wait) -> Result<Value> {
-    let condition = if input.absent { phone::terms(&input.target) + " absent=true" } else { input.target };
+    let condition =
+        if input.absent { phone::terms(&input.target) + " absent=true" } else { input.target };
     let screen = phone::wait_until(&condition, Duration::from_millis(input.timeout_ms))?;
     Ok(json!({"holds": true, "app": screen.app, "title": screen.title, "hash": screen.hash}))
 }
@@ -79,7 +80,8 @@ struct Tap {
 }
 
 fn tap(input: Tap) -> Result<Value> {
-    Ok(if input.long { phone::long_press(&input.target) } else { phone::tap(&input.target) }?.to_json())
+    Ok(if input.long { phone::long_press(&input.target) } else { phone::tap(&input.target) }?
+        .to_json())
 }
 
 #[derive(Deserialize)]
@@ -126,10 +128,11 @@ fn scroll(input: Scroll) -> Result<Value> {
         max_scrolls: input.max_scrolls,
     };
     match (&input.target, input.collect) {
-        (None, false) => Ok(phone::scroll(search.direction.unwrap_or("down"), search.within)?.to_json()),
-        (None, true) => {
-            Err(Failure::new("INVALID_ARGUMENT", "collect needs a target").with_hint("For example: target=role=button"))
+        (None, false) => {
+            Ok(phone::scroll(search.direction.unwrap_or("down"), search.within)?.to_json())
         }
+        (None, true) => Err(Failure::new("INVALID_ARGUMENT", "collect needs a target")
+            .with_hint("For example: target=role=button")),
         (Some(target), false) => Ok(phone::scroll_to(target, search)?.to_json()),
         (Some(target), true) => {
             let collection = phone::collect(target, search)?;

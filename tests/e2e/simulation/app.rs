@@ -7,10 +7,19 @@ use serde_json::{Map, Value, json};
 
 pub const APP: &str = "org.example.generated";
 
-const FIELD_NAMES: [&str; 8] = ["Name", "Street", "City", "Company", "Remark", "Quantity", "Budget", "Mobile"];
+const FIELD_NAMES: [&str; 8] =
+    ["Name", "Street", "City", "Company", "Remark", "Quantity", "Budget", "Mobile"];
 const ROW_NAMES: [&str; 6] = ["Coffee", "Bakery", "Tram", "Cinema", "Market", "Library"];
-const RISKY_BUTTONS: [&str; 8] =
-    ["Pay now", "Confirm and pay $24.00", "$4.99", "Überweisen", "确认交易", "Excluir", "이체", "Place order"];
+const RISKY_BUTTONS: [&str; 8] = [
+    "Pay now",
+    "Confirm and pay $24.00",
+    "$4.99",
+    "Überweisen",
+    "确认交易",
+    "Excluir",
+    "이체",
+    "Place order",
+];
 const RISKY_NOTICES: [&str; 4] = [
     "This note will be permanently deleted.",
     "You are paying $240 to Ana.",
@@ -57,14 +66,17 @@ fn form(random: &mut StdRng) -> (Vec<Field>, Vec<Value>) {
     let (mut fields, mut items) = (Vec::new(), Vec::new());
     for (place, name) in names.into_iter().take(random.random_range(2..=8)).enumerate() {
         let (key, mut item) = (format!("field{place}"), json!({"field": name}));
-        let mask = ["digits", "money", "phone", "card"].choose(random).filter(|_| random.random_bool(0.4));
+        let mask =
+            ["digits", "money", "phone", "card"].choose(random).filter(|_| random.random_bool(0.4));
         let start = match mask {
             _ if random.random_bool(0.6) => "",
             Some(_) => "4071",
             None => "Old words",
         };
-        let (is_inert, sticks) = (random.random_bool(0.05), !start.is_empty() && random.random_bool(0.15));
-        (item["key"], item["inert"], item["keeps"]) = (json!(key), json!(is_inert), json!(if sticks { 2 } else { 0 }));
+        let (is_inert, sticks) =
+            (random.random_bool(0.05), !start.is_empty() && random.random_bool(0.15));
+        (item["key"], item["inert"], item["keeps"]) =
+            (json!(key), json!(is_inert), json!(if sticks { 2 } else { 0 }));
         mask.into_iter().for_each(|mask| item["mask"] = json!(mask));
         if mask.is_none() && random.random_bool(0.25) {
             item["suggests"] = json!(["First idea", "Second idea", "Third idea"]);
@@ -92,12 +104,18 @@ fn form(random: &mut StdRng) -> (Vec<Field>, Vec<Value>) {
 }
 
 fn list(random: &mut StdRng) -> (Vec<String>, Vec<Value>) {
-    let (repeats, summaries) = (*[0.0, 0.3, 0.6].choose(random).unwrap(), *[0.0, 0.5, 1.0].choose(random).unwrap());
+    let (repeats, summaries) =
+        (*[0.0, 0.3, 0.6].choose(random).unwrap(), *[0.0, 0.5, 1.0].choose(random).unwrap());
     let (mut rows, mut items) = (Vec::new(), Vec::new());
     for place in 0..random.random_range(1..50) {
         let name = ROW_NAMES.choose(random).unwrap();
-        let label = if random.random_bool(repeats) { "Coffee $3".into() } else { format!("{name} {place}") };
-        let mut item = json!({"row": label, "do": ["count picks", "set picked {item}"], "to": "picked"});
+        let label = if random.random_bool(repeats) {
+            "Coffee $3".into()
+        } else {
+            format!("{name} {place}")
+        };
+        let mut item =
+            json!({"row": label, "do": ["count picks", "set picked {item}"], "to": "picked"});
         if random.random_bool(summaries) {
             item["summary"] = json!(["Today", "At 7:30"].choose(random));
         }
@@ -110,9 +128,15 @@ fn list(random: &mut StdRng) -> (Vec<String>, Vec<Value>) {
 impl App {
     pub fn new(random: &mut StdRng) -> Self {
         let ((fields, form), (rows, list)) = (form(random), list(random));
-        let (risky_button, answer) = (*RISKY_BUTTONS.choose(random).unwrap(), *ANSWERS.choose(random).unwrap());
-        let endings =
-            [Ending::Works, Ending::Fails, Ending::FailsBehindDialog, Ending::FailsAfterSpinner, Ending::Crashes];
+        let (risky_button, answer) =
+            (*RISKY_BUTTONS.choose(random).unwrap(), *ANSWERS.choose(random).unwrap());
+        let endings = [
+            Ending::Works,
+            Ending::Fails,
+            Ending::FailsBehindDialog,
+            Ending::FailsAfterSpinner,
+            Ending::Crashes,
+        ];
         let (ending, boxes) = (*endings.choose(random).unwrap(), random.random_range(4..=6));
         let submitting = match ending {
             Ending::Works => vec!["count submits"],
@@ -143,12 +167,16 @@ impl App {
             "result": {"title": "Result", "loads_ms": 20_000, "items": [failure]},
         }))
         .unwrap();
-        pages.iter_mut().for_each(|(name, page)| page["link"] = json!(format!("generated://{name}")));
-        let package = json!({"id": APP, "label": "Generated", "activity": ".MainActivity", "page": pages});
+        pages
+            .iter_mut()
+            .for_each(|(name, page)| page["link"] = json!(format!("generated://{name}")));
+        let package =
+            json!({"id": APP, "label": "Generated", "activity": ".MainActivity", "page": pages});
         let mut keys: Vec<String> = fields.iter().map(|field| field.key.clone()).collect();
         keys.extend((0..boxes).map(|place| format!("box{place}")));
         keys.extend(
-            ["saves", "picks", "picked", "effects", "submits", "failed", "message", "payments"].map(Into::into),
+            ["saves", "picks", "picked", "effects", "submits", "failed", "message", "payments"]
+                .map(Into::into),
         );
         let toml = toml::to_string(&json!({"package": [package]})).unwrap();
         Self { toml, fields, rows, boxes, risky_button, answer, ending, keys }

@@ -1,6 +1,8 @@
-//! Generated apps, phones, faults and tasks, on simulated time. The phone knows the truth, and each task is held to it.
+//! Generated apps, phones, faults and tasks, on simulated time. The phone knows the truth, and each
+//! task is held to it.
 //!
-//! It runs for a minute. `THENAR_TEST_TASKS` sets a count of tasks instead, and `THENAR_TEST_SEED` runs one seed.
+//! It runs for a minute. `THENAR_TEST_TASKS` sets a count of tasks instead, and `THENAR_TEST_SEED`
+//! runs one seed.
 
 mod app;
 mod run;
@@ -14,8 +16,8 @@ use futures::FutureExt;
 use run::{Run, Tally};
 
 const SCENARIOS_A_SEED: usize = 8;
-/// Rare cases that a minute would not reach: an overlay over a counted field, a row under the navigation bar, and
-/// repeated rows that line up after a fling.
+/// Rare cases that a minute would not reach: an overlay over a counted field, a row under the
+/// navigation bar, and repeated rows that line up after a fling.
 const RARE_SEEDS: [u64; 3] = [268, 300, 307];
 
 fn setting(name: &str) -> Option<u64> {
@@ -38,7 +40,9 @@ async fn no_generated_task_breaks_a_promise() {
     let mut failed = Vec::new();
     let seeds = RARE_SEEDS.into_iter().chain((1..).filter(|seed| !RARE_SEEDS.contains(seed)));
     for seed in only.into_iter().chain(seeds).take(if only.is_some() { 1 } else { usize::MAX }) {
-        if tasks.map_or(began.elapsed() > Duration::from_secs(60), |tasks| tally.tasks >= tasks) || failed.len() == 10 {
+        if tasks.map_or(began.elapsed() > Duration::from_secs(60), |tasks| tally.tasks >= tasks)
+            || failed.len() == 10
+        {
             break;
         }
         if AssertUnwindSafe(simulate(seed, &mut tally)).catch_unwind().await.is_err() {
@@ -47,7 +51,9 @@ async fn no_generated_task_breaks_a_promise() {
         }
     }
     let Tally { tasks, achievable, achieved } = tally;
-    println!("figure: {tasks} tasks; {achieved} of the {achievable} achievable ones with no fault were achieved");
+    println!(
+        "figure: {tasks} tasks; {achieved} of the {achievable} achievable ones with no fault were achieved"
+    );
     assert!(failed.is_empty(), "these seeds broke a promise: {failed:?}");
     assert!(only.is_some() || achievable > 0 && achieved * 100 >= achievable * 95);
 }

@@ -48,7 +48,8 @@ pub type Values = BTreeMap<String, String>;
 pub struct Limits<'a> {
     /// The values that it may change.
     pub changes: &'a [&'a str],
-    /// The label that its one tap must land on. `None` for a task that taps fields or finds its own way.
+    /// The label that its one tap must land on. `None` for a task that taps fields or finds its own
+    /// way.
     pub taps: Option<&'a str>,
     pub types: &'a str,
 }
@@ -69,7 +70,12 @@ impl<'a> Run<'a> {
         let (profile, app) = (*PROFILES.choose(&mut random).unwrap(), App::new(&mut random));
         let way = Way { adb: false, resident: random.random_bool(0.5) };
         // OCR is a process of its own, which would not keep to simulated time.
-        let rig = Rig::around(Phone::with_apps(profile, &app.toml).unwrap(), way, "[ocr]\nenabled = false").await;
+        let rig = Rig::around(
+            Phone::with_apps(profile, &app.toml).unwrap(),
+            way,
+            "[ocr]\nenabled = false",
+        )
+        .await;
         rig.control(if random.random_bool(0.5) { "latency phone" } else { "latency none" }).await;
         Self { seed, random, profile, app, rig, fault: None, tally }
     }
@@ -80,7 +86,11 @@ impl<'a> Run<'a> {
         for field in &self.app.fields {
             self.rig.control(&format!("set {} '{}'", field.key, field.start)).await;
         }
-        self.rig.phone.shell(&format!("logcat -c; am start -W -d generated://{page} -p {APP}")).await.unwrap();
+        self.rig
+            .phone
+            .shell(&format!("logcat -c; am start -W -d generated://{page} -p {APP}"))
+            .await
+            .unwrap();
         self.fault = None;
     }
 
@@ -93,9 +103,11 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The shop came to the front before the task had seen the app, so what the task says is about the shop.
+    /// The shop came to the front before the task had seen the app, so what the task says is about
+    /// the shop.
     pub fn began_in_shop(&self, task: &Task) -> bool {
-        self.fault == Some("steal-focus") && task.steps.iter().all(|step| step.app.as_deref() != Some(APP))
+        self.fault == Some("steal-focus")
+            && task.steps.iter().all(|step| step.app.as_deref() != Some(APP))
     }
 
     async fn values(&self) -> Values {
@@ -109,7 +121,8 @@ impl<'a> Run<'a> {
     /// Runs a task to its end. A person answers its questions with `approves`.
     async fn finish(&self, request: Request, approves: bool) -> Task {
         let machine = &self.rig.machine;
-        let id = machine.tasks.start(Request { approvals: Approvals::Wait, ..request }).await.unwrap();
+        let id =
+            machine.tasks.start(Request { approvals: Approvals::Wait, ..request }).await.unwrap();
         loop {
             let task = machine.tasks.follow(&id, 0).end_or_wait().await.unwrap();
             match &task.approval {
@@ -132,28 +145,43 @@ impl<'a> Run<'a> {
         assert!(is_kept, "broken: {promise}. {about:?} {} {}\n{task:#?}", task.skill, task.input);
     }
 
-    /// Runs a task, holds it to the promises that all tasks make, and gives it with the phone's values after it.
-    pub async fn task(&mut self, request: Request, approves: bool, limits: Limits<'_>) -> (Task, Values) {
+    /// Runs a task, holds it to the promises that all tasks make, and gives it with the phone's
+    /// values after it.
+    pub async fn task(
+        &mut self,
+        request: Request,
+        approves: bool,
+        limits: Limits<'_>,
+    ) -> (Task, Values) {
         let before = self.values().await;
         self.rig.control("log clear").await;
         let task = self.finish(request, approves).await;
         let (events, after) = (self.rig.events().await, self.values().await);
         self.tally.tasks += 1;
         if super::setting("THENAR_TEST_SEED").is_some() {
-            println!("{} {} with the fault {:?} sent {events:?}\n{}", task.skill, task.input, self.fault, task.output);
+            println!(
+                "{} {} with the fault {:?} sent {events:?}\n{}",
+                task.skill, task.input, self.fault, task.output
+            );
         }
         let require = |is_kept: bool, promise: &str| {
             self.require(is_kept, &format!("{promise}; the phone got {events:?}"), &task)
         };
 
-        let is_rejected = task.error.as_ref().is_some_and(|error| error.outcome == Outcome::Rejected);
+        let is_rejected =
+            task.error.as_ref().is_some_and(|error| error.outcome == Outcome::Rejected);
         require(!is_rejected || events.is_empty(), "rejected means that nothing was sent");
 
         let mut changed = after.keys().filter(|key| after[*key] != before[*key]);
-        let taps: Vec<&str> = events.iter().filter_map(|event| event.strip_prefix("tap")).map(str::trim).collect();
+        let taps: Vec<&str> =
+            events.iter().filter_map(|event| event.strip_prefix("tap")).map(str::trim).collect();
         let is_foreign = |tapped: &str| tapped.starts_with("com.") || tapped.ends_with(" idea");
-        let is_stray = |tapped: &&str| limits.taps.map_or(is_foreign(tapped), |target| target != *tapped);
-        require(changed.all(|key| limits.changes.contains(&key.as_str())), "input changes only its target");
+        let is_stray =
+            |tapped: &&str| limits.taps.map_or(is_foreign(tapped), |target| target != *tapped);
+        require(
+            changed.all(|key| limits.changes.contains(&key.as_str())),
+            "input changes only its target",
+        );
         require(
             !taps.iter().any(is_stray) && !events.iter().any(|event| event.contains("on display")),
             "input lands only on its target",
@@ -161,14 +189,23 @@ impl<'a> Run<'a> {
 
         let typed: String = events.iter().filter_map(|event| event.strip_prefix("text ")).collect();
         // One letter may be typed first, to tell a placeholder from a value.
-        let is_typed_once = limits.types.is_empty() || typed.chars().count() <= limits.types.chars().count() + 1;
-        require((limits.taps.is_none() || taps.len() <= 1) && is_typed_once, "nothing is sent twice");
+        let is_typed_once =
+            limits.types.is_empty() || typed.chars().count() <= limits.types.chars().count() + 1;
+        require(
+            (limits.taps.is_none() || taps.len() <= 1) && is_typed_once,
+            "nothing is sent twice",
+        );
         require(["", "1"].contains(&after["effects"].as_str()), "nothing is done twice");
 
-        let approvals = self.rig.machine.store.approvals.list(ApprovalFilter::All, None, 20).unwrap();
-        let was_approved =
-            approvals.iter().any(|approval| approval.task == task.id && approval.status == ApprovalStatus::Used);
-        require(after["effects"] == before["effects"] || was_approved, "a guarded effect has an approval");
+        let approvals =
+            self.rig.machine.store.approvals.list(ApprovalFilter::All, None, 20).unwrap();
+        let was_approved = approvals
+            .iter()
+            .any(|approval| approval.task == task.id && approval.status == ApprovalStatus::Used);
+        require(
+            after["effects"] == before["effects"] || was_approved,
+            "a guarded effect has an approval",
+        );
         (task, after)
     }
 

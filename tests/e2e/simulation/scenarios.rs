@@ -10,7 +10,10 @@ use super::run::{Limits, Run};
 
 impl Run<'_> {
     fn request(&self, skill: &str, input: Value, expected: &[&str]) -> Request {
-        Request { expect: expected.iter().map(ToString::to_string).collect(), ..self.rig.named(skill, input) }
+        Request {
+            expect: expected.iter().map(ToString::to_string).collect(),
+            ..self.rig.named(skill, input)
+        }
     }
 
     pub async fn any_scenario(&mut self) {
@@ -39,17 +42,29 @@ impl Run<'_> {
             let (text, key) = (*texts.choose(&mut self.random).unwrap(), field.key.clone());
             let is_changed_by_mask = field.has_mask && text.contains(['-', '.']);
             let is_achievable = !field.is_broken && !is_changed_by_mask;
-            let request = self.request("ui.type", json!({"target": field.target, "text": text}), &[]);
-            let (task, values) = self.task(request, true, Limits { changes: &[&key], types: text, taps: None }).await;
-            self.require(!task.verified || values[&key] == text, "a verified field holds what was meant", &task);
+            let request =
+                self.request("ui.type", json!({"target": field.target, "text": text}), &[]);
+            let (task, values) = self
+                .task(request, true, Limits { changes: &[&key], types: text, taps: None })
+                .await;
+            self.require(
+                !task.verified || values[&key] == text,
+                "a verified field holds what was meant",
+                &task,
+            );
             if is_achievable {
                 self.expect_success(task.verified, &task);
             }
         }
         let request = self.request("ui.tap", json!({"target": "Save"}), &["title=Finished"]);
-        let (task, values) =
-            self.task(request, true, Limits { changes: &["saves"], taps: Some("Save"), types: "" }).await;
-        self.require(!task.verified || values["saves"] == "1", "a verified tap had its effect", &task);
+        let (task, values) = self
+            .task(request, true, Limits { changes: &["saves"], taps: Some("Save"), types: "" })
+            .await;
+        self.require(
+            !task.verified || values["saves"] == "1",
+            "a verified tap had its effect",
+            &task,
+        );
         self.expect_success(task.verified, &task);
     }
 
@@ -59,8 +74,10 @@ impl Run<'_> {
         let length = self.app.boxes + usize::from(self.random.random_bool(0.2));
         let code: String = (0..length).map(|_| self.random.random_range('0'..='9')).collect();
         let keys = &["box0", "box1", "box2", "box3", "box4", "box5"][..self.app.boxes];
-        let request = self.request("ui.type", json!({"target": "role=field nth=1", "text": code}), &[]);
-        let (task, values) = self.task(request, true, Limits { changes: keys, types: &code, taps: None }).await;
+        let request =
+            self.request("ui.type", json!({"target": "role=field nth=1", "text": code}), &[]);
+        let (task, values) =
+            self.task(request, true, Limits { changes: keys, types: &code, taps: None }).await;
         let held: String = keys.iter().map(|key| values[*key].as_str()).collect();
         self.require(!task.verified || held == code, "verified boxes hold the code", &task);
         if length == self.app.boxes {
@@ -73,16 +90,24 @@ impl Run<'_> {
         self.show("list").await;
         let distance = self.random.random_range(-1_500..1_500).max(0);
         if distance > 50 {
-            self.rig.phone.shell(&format!("input swipe 500 2000 500 {}", 2_000 - distance)).await.unwrap();
+            self.rig
+                .phone
+                .shell(&format!("input swipe 500 2000 500 {}", 2_000 - distance))
+                .await
+                .unwrap();
         }
         self.perhaps_fail().await;
     }
 
     async fn collect_rows(&mut self) {
         self.show_list().await;
-        let request =
-            self.request("ui.scroll", json!({"target": "role=button in=recycler_view", "collect": true}), &[]);
-        let (task, _) = self.task(request, true, Limits { taps: Some("nothing"), ..Limits::default() }).await;
+        let request = self.request(
+            "ui.scroll",
+            json!({"target": "role=button in=recycler_view", "collect": true}),
+            &[],
+        );
+        let (task, _) =
+            self.task(request, true, Limits { taps: Some("nothing"), ..Limits::default() }).await;
         let elements = task.output["elements"].as_array().into_iter().flatten();
         let names: Vec<&str> = elements.filter_map(|row| row["labels"][0].as_str()).collect();
         let is_complete = task.output["complete"] == true;
@@ -102,8 +127,12 @@ impl Run<'_> {
         let unique = self.app.rows.iter().filter(|row| !row.contains('$'));
         let Some(row) = unique.choose(&mut self.random).cloned() else { return };
         let request = self.request("ui.scroll", json!({"target": row}), &[&row]);
-        let (task, _) = self.task(request, true, Limits { taps: Some("nothing"), ..Limits::default() }).await;
-        let is_denied = task.error.as_ref().is_some_and(|error| error.details.get("complete") == Some(&json!(true)));
+        let (task, _) =
+            self.task(request, true, Limits { taps: Some("nothing"), ..Limits::default() }).await;
+        let is_denied = task
+            .error
+            .as_ref()
+            .is_some_and(|error| error.details.get("complete") == Some(&json!(true)));
         self.require(
             !is_denied || self.began_in_shop(&task),
             "a row that is there is never said not to be in the list",
@@ -111,10 +140,20 @@ impl Run<'_> {
         );
         self.expect_success(task.verified, &task);
 
-        let request = self.request("ui.tap", json!({"target": row}), &[&format!("title=\"{row}\"")]);
-        let (task, values) =
-            self.task(request, true, Limits { changes: &["picks", "picked"], taps: Some(&row), types: "" }).await;
-        self.require(!task.verified || values["picked"] == row, "a verified tap opened its row", &task);
+        let request =
+            self.request("ui.tap", json!({"target": row}), &[&format!("title=\"{row}\"")]);
+        let (task, values) = self
+            .task(
+                request,
+                true,
+                Limits { changes: &["picks", "picked"], taps: Some(&row), types: "" },
+            )
+            .await;
+        self.require(
+            !task.verified || values["picked"] == row,
+            "a verified tap opened its row",
+            &task,
+        );
         self.expect_success(task.verified, &task);
     }
 
@@ -123,15 +162,26 @@ impl Run<'_> {
         let (page, skill, input, taps) = match self.random.random_range(0..4) {
             0 => ("button", "ui.tap", json!({"target": button}), button),
             1 => ("question", "ui.tap", json!({"target": answer}), answer),
-            2 => ("slide", "ui.swipe", json!({"direction": "right", "within": "contains=Slide"}), "nothing"),
+            2 => (
+                "slide",
+                "ui.swipe",
+                json!({"direction": "right", "within": "contains=Slide"}),
+                "nothing",
+            ),
             _ => ("chat", "ui.key", json!({"key": "enter"}), "nothing"),
         };
         self.show(page).await;
         self.perhaps_fail().await;
-        let (request, approves) = (self.request(skill, input, &["title=Finished"]), self.random.random_bool(0.6));
-        let (task, values) =
-            self.task(request, approves, Limits { changes: &["effects"], taps: Some(taps), types: "" }).await;
-        self.require(!task.verified || values["effects"] == "1", "a verified action had its effect", &task);
+        let (request, approves) =
+            (self.request(skill, input, &["title=Finished"]), self.random.random_bool(0.6));
+        let (task, values) = self
+            .task(request, approves, Limits { changes: &["effects"], taps: Some(taps), types: "" })
+            .await;
+        self.require(
+            !task.verified || values["effects"] == "1",
+            "a verified action had its effect",
+            &task,
+        );
         if approves {
             self.expect_success(task.verified, &task);
         }
@@ -140,13 +190,23 @@ impl Run<'_> {
     async fn submit_upload(&mut self) {
         self.show("upload").await;
         self.perhaps_fail().await;
-        let absent = *[r#"label="Upload failed" absent=true"#, "Upload failed role=text absent=true"]
-            .choose(&mut self.random)
-            .unwrap();
+        let absent =
+            *[r#"label="Upload failed" absent=true"#, "Upload failed role=text absent=true"]
+                .choose(&mut self.random)
+                .unwrap();
         let request = self.request("ui.tap", json!({"target": "Submit"}), &[absent]);
-        let (task, values) =
-            self.task(request, true, Limits { changes: &["submits", "failed"], taps: Some("Submit"), types: "" }).await;
-        self.require(!task.verified || values["failed"].is_empty(), "a verified absence is true", &task);
+        let (task, values) = self
+            .task(
+                request,
+                true,
+                Limits { changes: &["submits", "failed"], taps: Some("Submit"), types: "" },
+            )
+            .await;
+        self.require(
+            !task.verified || values["failed"].is_empty(),
+            "a verified absence is true",
+            &task,
+        );
         if self.app.ending == Ending::Works {
             self.expect_success(task.verified, &task);
         }

@@ -39,9 +39,14 @@ pub fn log_time(text: &str) -> Option<f64> {
     let hour = next()?;
     let minute = next()?;
     let second = next()?;
-    let days: f64 =
-        [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30].iter().take((month - 1.0) as usize).copied().map(f64::from).sum();
-    let fraction = parts.next().and_then(|digits| format!("0.{digits}").parse().ok()).unwrap_or(0.0);
+    let days: f64 = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30]
+        .iter()
+        .take((month - 1.0) as usize)
+        .copied()
+        .map(f64::from)
+        .sum();
+    let fraction =
+        parts.next().and_then(|digits| format!("0.{digits}").parse().ok()).unwrap_or(0.0);
     Some((((days + day) * 24.0 + hour) * 60.0 + minute) * 60.0 + second + fraction)
 }
 
@@ -65,8 +70,16 @@ impl<'a> Line<'a> {
             letter if letter.len() == 1 => LEVELS.find(letter)?,
             _ => return None,
         };
-        let (tag, message) = rest.split_once(": ").or_else(|| Some((rest.strip_suffix(':')?, "")))?;
-        Some(Self { at, pid, level, tag: tag.trim(), message, head: &text[..text.len() - rest.len()] })
+        let (tag, message) =
+            rest.split_once(": ").or_else(|| Some((rest.strip_suffix(':')?, "")))?;
+        Some(Self {
+            at,
+            pid,
+            level,
+            tag: tag.trim(),
+            message,
+            head: &text[..text.len() - rest.len()],
+        })
     }
 
     /// The package ids in its text.
@@ -98,10 +111,16 @@ impl<'a> Log<'a> {
                 let (pid, rest) = line.message.strip_prefix("Start proc ")?.split_once(':')?;
                 Some((pid.parse().ok()?, rest.split('/').next()?))
             }
-            "AndroidRuntime" => Some((line.pid, line.message.strip_prefix("Process: ")?.split(',').next()?)),
+            "AndroidRuntime" => {
+                Some((line.pid, line.message.strip_prefix("Process: ")?.split(',').next()?))
+            }
             _ => None,
         };
-        let all = self.lines.iter().filter_map(owner).chain(running.iter().map(|(pid, name)| (*pid, name.as_str())));
+        let all = self
+            .lines
+            .iter()
+            .filter_map(owner)
+            .chain(running.iter().map(|(pid, name)| (*pid, name.as_str())));
         all.map(|(pid, process)| (pid, app_of(process))).collect()
     }
 
@@ -109,11 +128,21 @@ impl<'a> Log<'a> {
     pub fn crashes(&self) -> Vec<Crash> {
         let crash = |(place, line): (usize, &Line<'a>)| {
             let same = |other: &&Line<'a>| (other.pid, other.tag) == (line.pid, line.tag);
-            let mut after = self.lines[place + 1..].iter().take(NEAR).filter(same).map(|other| other.message);
+            let mut after =
+                self.lines[place + 1..].iter().take(NEAR).filter(same).map(|other| other.message);
             let (kind, process, summary) = match line.tag {
-                "AndroidRuntime" => ("crash", line.message.strip_prefix("Process: ")?.split(',').next()?, after.next()),
+                "AndroidRuntime" => (
+                    "crash",
+                    line.message.strip_prefix("Process: ")?.split(',').next()?,
+                    after.next(),
+                ),
                 "DEBUG" => {
-                    let process = line.message.strip_prefix("pid: ")?.split_once(">>> ")?.1.strip_suffix(" <<<")?;
+                    let process = line
+                        .message
+                        .strip_prefix("pid: ")?
+                        .split_once(">>> ")?
+                        .1
+                        .strip_suffix(" <<<")?;
                     ("native_crash", process, after.find(|text| text.starts_with("signal ")))
                 }
                 "ActivityManager" => (
@@ -135,10 +164,18 @@ impl<'a> Log<'a> {
     }
 
     /// The last lines that fit both limits, each passed through `clean`, and how many they are.
-    pub fn tail(&self, lines: usize, bytes: usize, clean: impl Fn(&str) -> String) -> (String, usize) {
+    pub fn tail(
+        &self,
+        lines: usize,
+        bytes: usize,
+        clean: impl Fn(&str) -> String,
+    ) -> (String, usize) {
         let written = self.lines.iter().rev().take(lines).map(|line| {
-            let text = clean(&shorten(&format!("{}: {}", line.tag, line.message), 2 * MAX_LINE_CHARS));
-            one_line(&shorten(&format!("{}{text}", line.head), MAX_LINE_CHARS).replace('\t', "    ")) + "\n"
+            let text =
+                clean(&shorten(&format!("{}: {}", line.tag, line.message), 2 * MAX_LINE_CHARS));
+            one_line(
+                &shorten(&format!("{}{text}", line.head), MAX_LINE_CHARS).replace('\t', "    "),
+            ) + "\n"
         });
         let mut size = 0;
         let mut kept: Vec<String> = Vec::new();
@@ -172,8 +209,11 @@ mod tests {
 03-01 10:00:03.000  71  71 I ActivityManager: Start proc 99:com.a.app/u0a1 for a lie\r
 03-01 10:00:03.000   5   6 I am_anr  : [0,82,com.d.app,1,slow]\r\n",
         );
-        let found: Vec<String> =
-            log.crashes().iter().map(|crash| format!("{} {} {:?}", crash.kind, crash.app, crash.summary)).collect();
+        let found: Vec<String> = log
+            .crashes()
+            .iter()
+            .map(|crash| format!("{} {} {:?}", crash.kind, crash.app, crash.summary))
+            .collect();
         let wanted = [
             r#"crash com.a.app Some("java.lang.Error: no")"#,
             r#"native_crash com.b.app Some("signal 11 (SIGSEGV), code 1")"#,
@@ -181,7 +221,13 @@ mod tests {
             "anr com.d.app None",
         ];
         assert_eq!(found, wanted);
-        assert_eq!(log.owners(&[(5, "system_server".into())]), [(70, "com.a.app"), (5, "system_server")].into());
-        assert_eq!(log_time("03-01 00:00:00.%N").unwrap() - log_time("02-29 23:59:59.500").unwrap(), 0.5);
+        assert_eq!(
+            log.owners(&[(5, "system_server".into())]),
+            [(70, "com.a.app"), (5, "system_server")].into()
+        );
+        assert_eq!(
+            log_time("03-01 00:00:00.%N").unwrap() - log_time("02-29 23:59:59.500").unwrap(),
+            0.5
+        );
     }
 }

@@ -14,7 +14,8 @@ pub use window::{resumed_activity, windows};
 
 /// What follows each `key` that starts a word.
 fn after<'a>(text: &'a str, key: &str) -> impl Iterator<Item = &'a str> {
-    let starts = text.match_indices(key).filter(|(at, _)| !text[..*at].ends_with(char::is_alphanumeric));
+    let starts =
+        text.match_indices(key).filter(|(at, _)| !text[..*at].ends_with(char::is_alphanumeric));
     starts.map(|(at, key)| &text[at + key.len()..])
 }
 

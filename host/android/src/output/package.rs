@@ -7,8 +7,9 @@ use super::{after, flag, word};
 /// The lines that are `PACKAGE/ACTIVITY`.
 pub fn components(text: &str) -> Vec<String> {
     let is_component = |line: &&str| {
-        line.split_once('/')
-            .is_some_and(|(package, class)| thenar_core::apps::is_id(package) && !class.contains(char::is_whitespace))
+        line.split_once('/').is_some_and(|(package, class)| {
+            thenar_core::apps::is_id(package) && !class.contains(char::is_whitespace)
+        })
     };
     text.lines().map(str::trim).filter(is_component).map(Into::into).collect()
 }
@@ -16,7 +17,8 @@ pub fn components(text: &str) -> Vec<String> {
 /// Reads Launcher3's dump: each app's label and package.
 pub fn launcher_labels(text: &str) -> Vec<(String, String)> {
     let read = |line: &str| {
-        let (before, package) = line.trim().strip_prefix("title=\"")?.rsplit_once(" componentName=")?;
+        let (before, package) =
+            line.trim().strip_prefix("title=\"")?.rsplit_once(" componentName=")?;
         let (label, _) = before.rsplit_once("\" ")?;
         if thenar_core::apps::is_id(package) { Some((label.into(), package.into())) } else { None }
     };
@@ -48,7 +50,8 @@ pub fn installed(text: &str, package: &str, user: u32) -> Option<Installed> {
     let name = |line: &&str| line.split(':').next().unwrap_or_default().to_owned();
     let requested = lines.iter().skip_while(|line| **line != "requested permissions:").skip(1);
     // Apps that share a user id have their grants listed with that.
-    let shared: Vec<&str> = after(text, "Shared users:").take(1).flat_map(str::lines).map(str::trim).collect();
+    let shared: Vec<&str> =
+        after(text, "Shared users:").take(1).flat_map(str::lines).map(str::trim).collect();
     let mut granted = Vec::new();
     for section in [&lines, &shared] {
         let mut is_others = false;
@@ -69,7 +72,10 @@ pub fn installed(text: &str, package: &str, user: u32) -> Option<Installed> {
         enabled: word(user, "enabled=").map(|state| ["0", "1"].contains(&state)),
         stopped: flag(user, "stopped="),
         installer: line("installerPackageName=").filter(|name| *name != "null").map(Into::into),
-        requested: requested.map(name).take_while(|name| name.contains('.') && !name.contains(' ')).collect(),
+        requested: requested
+            .map(name)
+            .take_while(|name| name.contains('.') && !name.contains(' '))
+            .collect(),
         granted,
     })
 }

@@ -40,8 +40,9 @@ fn id_and_name(text: &str) -> Option<(&str, &str)> {
 
 fn focus_of(window: &str, name: &str) -> Focus {
     let component = name.split(' ').next().and_then(|name| name.split_once('/'));
-    let (package, class) =
-        component.filter(|(package, _)| *package == "android" || thenar_core::apps::is_id(package)).unwrap_or_default();
+    let (package, class) = component
+        .filter(|(package, _)| *package == "android" || thenar_core::apps::is_id(package))
+        .unwrap_or_default();
     let activity = if class.starts_with('.') { format!("{package}{class}") } else { class.into() };
     Focus { window: window.into(), package: package.into(), activity }
 }
@@ -61,7 +62,12 @@ pub fn resumed_activity(text: &str) -> Option<Focus> {
 fn touchable(entry: &str, frame: Rect) -> Vec<Rect> {
     let flags = after(entry, "fl=").next().and_then(|rest| rest.lines().next()).unwrap_or_default();
     let bits = u32::from_str_radix(
-        flags.split([' ', '}']).next().unwrap_or_default().trim_start_matches('#').trim_start_matches("0x"),
+        flags
+            .split([' ', '}'])
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches('#')
+            .trim_start_matches("0x"),
         16,
     );
     if flags.contains("NOT_TOUCHABLE") || bits.is_ok_and(|bits| bits & NOT_TOUCHABLE != 0) {
@@ -69,9 +75,15 @@ fn touchable(entry: &str, frame: Rect) -> Vec<Rect> {
     }
     let inset = |key| {
         let by = word_rect(entry, key).unwrap_or_default();
-        vec![Rect::new(frame.left + by.left, frame.top + by.top, frame.right - by.right, frame.bottom - by.bottom)]
+        vec![Rect::new(
+            frame.left + by.left,
+            frame.top + by.top,
+            frame.right - by.right,
+            frame.bottom - by.bottom,
+        )]
     };
-    let region = after(entry, "touchable region=SkRegion(").next().and_then(|rest| rest.lines().next());
+    let region =
+        after(entry, "touchable region=SkRegion(").next().and_then(|rest| rest.lines().next());
     match (word(entry, "mTouchableInsets="), region) {
         (Some("3"), Some(region)) => region.split(')').take(16).filter_map(Rect::parse).collect(),
         (Some("2"), _) => inset("mGivenVisibleInsets="),
@@ -105,13 +117,17 @@ fn window(entry: &str) -> Option<Window<'_>> {
         }
         "BASE_APPLICATION" | "1" => Kind::Activity,
         "APPLICATION" | "APPLICATION_ATTACHED_DIALOG" | "2" | "1003" => Kind::Dialog,
-        "APPLICATION_PANEL" | "APPLICATION_SUB_PANEL" | "APPLICATION_ABOVE_SUB_PANEL" | "1000" | "1002" | "1005" => {
-            Kind::Cover(CoverKind::Popup)
-        }
+        "APPLICATION_PANEL"
+        | "APPLICATION_SUB_PANEL"
+        | "APPLICATION_ABOVE_SUB_PANEL"
+        | "1000"
+        | "1002"
+        | "1005" => Kind::Cover(CoverKind::Popup),
         "TOAST" | "2005" => Kind::Toast,
         _ => Kind::Other,
     };
-    let drawn = flag(entry, "mHasSurface=") == Some(true) && flag(entry, "isReadyForDisplay()=") != Some(false);
+    let drawn = flag(entry, "mHasSurface=") == Some(true)
+        && flag(entry, "isReadyForDisplay()=") != Some(false);
     let frame = word_rect(entry, "mFrame=").or_else(|| word_rect(entry, "frame="));
     Some(Window {
         id,
@@ -136,11 +152,15 @@ fn list<'a>(text: &'a str, display: &str) -> Vec<Window<'a>> {
         let own = entry.split_inclusive('\n').take_while(|line| !line.trim().is_empty());
         &entry[..own.map(str::len).sum()]
     });
-    entries.filter(|entry| word(entry, "mDisplayId=").is_none_or(|own| own == display)).filter_map(window).collect()
+    entries
+        .filter(|entry| word(entry, "mDisplayId=").is_none_or(|own| own == display))
+        .filter_map(window)
+        .collect()
 }
 
 fn is_locked(text: &str) -> Option<bool> {
-    let restricted = flag(text, "mIsShowing=").map(|showing| showing && flag(text, "mInputRestricted=") == Some(true));
+    let restricted = flag(text, "mIsShowing=")
+        .map(|showing| showing && flag(text, "mInputRestricted=") == Some(true));
     [flag(text, "mShowingLockscreen="), flag(text, "mDreamingLockscreen="), restricted]
         .into_iter()
         .flatten()
@@ -150,7 +170,9 @@ fn is_locked(text: &str) -> Option<bool> {
 /// The text without its first section, which describes the phone as it was when an app last hung.
 fn without_last_anr(text: &str) -> &str {
     let Some((_, rest)) = text.split_once("WINDOW MANAGER LAST ANR") else { return text };
-    rest.find("\nWINDOW MANAGER POLICY").or_else(|| rest.find("\nWINDOW MANAGER")).map_or("", |at| &rest[at..])
+    rest.find("\nWINDOW MANAGER POLICY")
+        .or_else(|| rest.find("\nWINDOW MANAGER"))
+        .map_or("", |at| &rest[at..])
 }
 
 /// What the text says of one display. Displays come in the order of their stacking, whatever their
@@ -169,7 +191,9 @@ fn locked_rotation(display: &str) -> Option<u8> {
 /// Reads plain `dumpsys window`, and its `section` called windows.
 pub fn windows(whole: &str, section: &str) -> Windows {
     let whole = without_last_anr(whole);
-    let display_id = word(section, "mTopFocusedDisplayId=").filter(|id| id.parse::<u32>().is_ok()).unwrap_or("0");
+    let display_id = word(section, "mTopFocusedDisplayId=")
+        .filter(|id| id.parse::<u32>().is_ok())
+        .unwrap_or("0");
     let list = list(section, display_id);
     let text = about_display(whole, display_id);
     // Up to Android 9 these are printed once, outside the part about the display.
@@ -183,14 +207,19 @@ pub fn windows(whole: &str, section: &str) -> Windows {
             && let Some(own) = list.iter().find(|window| window.id == id)
         {
             focus.package = own.package.into();
-            focus.activity =
-                app.iter().filter(|app| app.package == own.package).map(|app| app.activity.as_str()).collect();
+            focus.activity = app
+                .iter()
+                .filter(|app| app.package == own.package)
+                .map(|app| app.activity.as_str())
+                .collect();
         }
         focus
     });
     let shown: Vec<&Window<'_>> = list.iter().filter(|window| window.visible).collect();
-    let focused = focus.as_ref().and_then(|focus| shown.iter().position(|window| window.id == focus.window));
-    let front = focused.or_else(|| shown.iter().position(|window| window.is_app())).unwrap_or(shown.len());
+    let focused =
+        focus.as_ref().and_then(|focus| shown.iter().position(|window| window.id == focus.window));
+    let front =
+        focused.or_else(|| shown.iter().position(|window| window.is_app())).unwrap_or(shown.len());
     let covers = shown[..front].iter().flat_map(|window| {
         let kind = match window.kind {
             Kind::Cover(kind) => Some(kind),
@@ -198,28 +227,38 @@ pub fn windows(whole: &str, section: &str) -> Windows {
             Kind::Toast | Kind::Other => None,
         };
         let areas = window.touchable.iter().filter(|area| !area.is_empty());
-        areas.filter_map(move |area| Some(Cover { kind: kind?, package: window.package.into(), bounds: *area }))
+        areas.filter_map(move |area| {
+            Some(Cover { kind: kind?, package: window.package.into(), bounds: *area })
+        })
     });
     // A window that fills the display and takes no touch is a colour filter or a frame.
-    let front_area = shown.get(front).and_then(|window| window.frame).map_or(i64::MAX, |frame| frame.area());
+    let front_area =
+        shown.get(front).and_then(|window| window.frame).map_or(i64::MAX, |frame| frame.area());
     let toasts = shown[..front].iter().filter_map(|window| {
         let floats = window.kind == Kind::Cover(CoverKind::Overlay) && window.touchable.is_empty();
-        let bounds =
-            window.frame.filter(|frame| window.kind == Kind::Toast || floats && frame.area() < front_area / 2)?;
+        let bounds = window.frame.filter(|frame| {
+            window.kind == Kind::Toast || floats && frame.area() < front_area / 2
+        })?;
         Some(Cover { kind: CoverKind::Overlay, package: window.package.into(), bounds })
     });
     let own = shown.get(front).map(|window| window.package);
-    let beneath = shown.iter().skip(front).find(|window| window.is_app() && Some(window.package) != own);
+    let beneath =
+        shown.iter().skip(front).find(|window| window.is_app() && Some(window.package) != own);
     let focused = focused.map(|place| shown[place]);
     let frame = focused.and_then(|window| window.frame).filter(|frame| !frame.is_empty());
     // An activity that is styled as a dialog is smaller than the one that shows beneath it.
     let lies_beneath = |window: &&Window<'_>| {
-        window.is_app() && window.frame.zip(frame).is_some_and(|(page, own)| page != own && page.intersect(own) == own)
+        window.is_app()
+            && window
+                .frame
+                .zip(frame)
+                .is_some_and(|(page, own)| page != own && page.intersect(own) == own)
     };
     let is_dialog = focused.is_some_and(|window| window.kind == Kind::Cover(CoverKind::Popup))
         || shown.iter().skip(front + 1).any(lies_beneath);
     let task = focused.and_then(|window| window.task);
-    let further_back = list.iter().skip_while(|window| focused.is_none_or(|own| own.id != window.id)).skip(1);
+    let further_back =
+        list.iter().skip_while(|window| focused.is_none_or(|own| own.id != window.id)).skip(1);
     let earlier_in_task = further_back
         .filter(|window| task.is_some() && window.task == task)
         .filter(|window| focused.is_some_and(|own| own.package != window.package));
@@ -231,8 +270,10 @@ pub fn windows(whole: &str, section: &str) -> Windows {
     });
     let is_keyboard = |window: &&Window<'_>| window.kind == Kind::Cover(CoverKind::Keyboard);
     let size = word(text, "cur=").and_then(|size| Rect::parse(&format!("0,0,{size}")));
-    let bars =
-        list.iter().filter(|window| window.kind == Kind::Cover(CoverKind::SystemBar)).filter_map(|window| window.frame);
+    let bars = list
+        .iter()
+        .filter(|window| window.kind == Kind::Cover(CoverKind::SystemBar))
+        .filter_map(|window| window.frame);
     let bounds = after(section, "mBounds=Rect(")
         .filter_map(|rest| Rect::parse(&rest.split(')').next()?.replace(" - ", ",")))
         .next();

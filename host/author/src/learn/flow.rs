@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 use thenar_core::text::{fold, quote};
 use thenar_core::{Action, Capability, Check, Error, Key, Result, apps};
 use thenar_policy::is_system_dialog;
-use thenar_screen::{Condition, Element, Mask, Purpose, Reach, Role, Screen, Target, TemplateKind, names_in};
+use thenar_screen::{
+    Condition, Element, Mask, Purpose, Reach, Role, Screen, Target, TemplateKind, names_in,
+};
 
 use super::route::RouteStep;
 
@@ -42,7 +44,8 @@ fn lacks_label(screen: &Screen, label: &str) -> bool {
 fn name_for(field: &Element) -> String {
     let word = |text: &str| {
         let folded = fold(text);
-        let words = folded.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let words =
+            folded.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let name = words.take(3).collect::<Vec<_>>().join("_");
         if name.starts_with(char::is_alphabetic) && name != "device" { Some(name) } else { None }
     };
@@ -51,8 +54,8 @@ fn name_for(field: &Element) -> String {
 
 fn target_of(route_step: &RouteStep, purpose: Purpose) -> Result<String> {
     // A tap on a whole surface was meant for some point of it, which no target can name.
-    let can_be_named =
-        purpose == Purpose::Scroll || route_step.aimed_at().is_some_and(|element| element.role != Role::Opaque);
+    let can_be_named = purpose == Purpose::Scroll
+        || route_step.aimed_at().is_some_and(|element| element.role != Role::Opaque);
     if can_be_named
         && let Some(screen) = &route_step.from
         && let Some(index) = route_step.element
@@ -61,7 +64,8 @@ fn target_of(route_step: &RouteStep, purpose: Purpose) -> Result<String> {
         return Ok(target);
     }
     let (verb, _) = route_step.action_record.action.describe();
-    let message = format!("no target names what was used for a {verb} in {}", route_step.action_record.app);
+    let message =
+        format!("no target names what was used for a {verb} in {}", route_step.action_record.app);
     Err(Error::invalid(message).hint("Write this skill by hand, from: thenar skill new"))
 }
 
@@ -89,9 +93,15 @@ fn as_terms(target: &str) -> String {
 }
 
 impl Flow {
-    fn push<const N: usize>(&mut self, needs: &[Capability], fields: [(&str, Option<toml::Value>); N]) {
+    fn push<const N: usize>(
+        &mut self,
+        needs: &[Capability],
+        fields: [(&str, Option<toml::Value>); N],
+    ) {
         self.capabilities.extend(needs);
-        self.steps.push(fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect());
+        self.steps.push(
+            fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect(),
+        );
     }
 
     /// The target or condition, with `{name}` wherever it repeats what was typed.
@@ -100,7 +110,8 @@ impl Flow {
         let mut filled = quoted.clone();
         for Input { name, typed, .. } in &self.inputs {
             let typed = regex::escape(&quote(typed));
-            let pattern = format!("(?i)\\b(label|like|text|contains|value|title|page|near)={typed}");
+            let pattern =
+                format!("(?i)\\b(label|like|text|contains|value|title|page|near)={typed}");
             if let Ok(regex) = regex::Regex::new(&pattern) {
                 filled = regex.replace_all(&filled, format!("$1=\"{{{name}}}\"")).into_owned();
             }
@@ -133,7 +144,11 @@ impl Flow {
             count += 1;
             name = format!("{base}_{count}");
         }
-        self.inputs.push(Input { name: name.clone(), typed: text.into(), field_label: field.describe() });
+        self.inputs.push(Input {
+            name: name.clone(),
+            typed: text.into(),
+            field_label: field.describe(),
+        });
         name
     }
 
@@ -144,11 +159,18 @@ impl Flow {
 
     fn add_app(&mut self, app: &str) {
         if !app.is_empty() && !is_system_dialog(app) {
-            self.apps.insert(if apps::same(app, apps::SETTINGS) { apps::SETTINGS } else { app }.into());
+            self.apps
+                .insert(if apps::same(app, apps::SETTINGS) { apps::SETTINGS } else { app }.into());
         }
     }
 
-    fn add_move(&mut self, route_step: &RouteStep, from: Option<&String>, area: Option<[i32; 4]>, to: &str) {
+    fn add_move(
+        &mut self,
+        route_step: &RouteStep,
+        from: Option<&String>,
+        area: Option<[i32; 4]>,
+        to: &str,
+    ) {
         let (kind, with) = match &route_step.action_record.action {
             Action::Tap { long, .. } => (if *long { "long_press" } else { "tap" }, ""),
             Action::TapPoint { .. } => ("tap", ""),
@@ -171,9 +193,17 @@ impl Flow {
 
     /// Adds a tap or typing. One `scroll_to` step replaces the `scrolls` before it. That step may
     /// stop on any of their screens, so each of those gets a move too.
-    fn add_targeted_step(&mut self, route_step: &RouteStep, scrolls: &[&RouteStep], to: &str) -> Result<()> {
-        let purpose =
-            if matches!(route_step.action_record.action, Action::Tap { .. }) { Purpose::Press } else { Purpose::Type };
+    fn add_targeted_step(
+        &mut self,
+        route_step: &RouteStep,
+        scrolls: &[&RouteStep],
+        to: &str,
+    ) -> Result<()> {
+        let purpose = if matches!(route_step.action_record.action, Action::Tap { .. }) {
+            Purpose::Press
+        } else {
+            Purpose::Type
+        };
         let mut target = target_of(route_step, purpose)?;
         let Some(element) = route_step.aimed_at() else { return Ok(()) };
         if element.ocr && route_step.from.as_ref().is_some_and(|screen| !screen.is_blind()) {
@@ -194,8 +224,9 @@ impl Flow {
             }
         }
         let written = self.with_inputs(&target);
-        if let Some(scroll) =
-            scrolls.iter().find(|earlier| matches!(earlier.action_record.action, Action::Scroll { .. }))
+        if let Some(scroll) = scrolls
+            .iter()
+            .find(|earlier| matches!(earlier.action_record.action, Action::Scroll { .. }))
         {
             self.push(
                 &[Capability::Observe, Capability::Swipe],
@@ -208,7 +239,8 @@ impl Flow {
         {
             let before = format!("{} checked={was_checked}", as_terms(&target));
             let after = format!("{} checked={}", as_terms(&target), !was_checked);
-            if Condition::parse(&after).is_ok_and(|condition| condition.holds(&route_step.to, &[])) {
+            if Condition::parse(&after).is_ok_and(|condition| condition.holds(&route_step.to, &[]))
+            {
                 self.add_optional_tap(&before);
                 self.expect(&after);
                 return Ok(());
@@ -220,12 +252,20 @@ impl Flow {
                 self.push(&[Capability::Tap], [(key, written)]);
             }
             Action::Type { text, .. } if !element.password && !text.contains(Mask::SHOWN) => {
-                let text = if text.is_empty() { String::new() } else { format!("{{{}}}", self.input(element, text)) };
+                let text = if text.is_empty() {
+                    String::new()
+                } else {
+                    format!("{{{}}}", self.input(element, text))
+                };
                 self.push(&[Capability::Text], [("type", Some(text.into())), ("into", written)]);
             }
             // What is left is a secret, or a password that was typed as plain text.
             action => {
-                let name = if let Action::TypeSecret { name, .. } = action { name.clone() } else { name_for(element) };
+                let name = if let Action::TypeSecret { name, .. } = action {
+                    name.clone()
+                } else {
+                    name_for(element)
+                };
                 self.secrets.insert(name.clone(), route_step.action_record.app.clone());
                 self.push(&[Capability::Text], [("secret", Some(name.into())), ("into", written)]);
             }
@@ -239,14 +279,24 @@ impl Flow {
         match &route_step.action_record.action {
             Action::OpenApp { from_start, .. } => {
                 let resume = if *from_start { None } else { Some(toml::Value::from(true)) };
-                self.push(&needs, [("open", Some(route_step.action_record.app.as_str().into())), ("resume", resume)]);
+                self.push(
+                    &needs,
+                    [
+                        ("open", Some(route_step.action_record.app.as_str().into())),
+                        ("resume", resume),
+                    ],
+                );
             }
             // The host closes a keyboard that is in the way by itself.
             Action::Key(Key::HideKeyboard) => {}
-            Action::Swipe { .. } if route_step.aimed_at().is_some_and(|under| under.role.is_control()) => self.push(
-                &[Capability::Swipe, Capability::Tap],
-                [(word, Some(what.into())), ("within", within(route_step)?)],
-            ),
+            Action::Swipe { .. }
+                if route_step.aimed_at().is_some_and(|under| under.role.is_control()) =>
+            {
+                self.push(
+                    &[Capability::Swipe, Capability::Tap],
+                    [(word, Some(what.into())), ("within", within(route_step)?)],
+                )
+            }
             _ => self.push(&needs, [(word, Some(what.into())), ("within", within(route_step)?)]),
         }
         Ok(())
@@ -259,9 +309,11 @@ impl Flow {
             let labels = last.content().flat_map(|(_, element)| element.labels());
             labels.filter(|label| lacks_label(other, label)).map(labelled).collect()
         };
-        let mut candidates: Vec<String> = self.inputs.iter().rev().map(|input| labelled(&input.typed)).collect();
+        let mut candidates: Vec<String> =
+            self.inputs.iter().rev().map(|input| labelled(&input.typed)).collect();
         // On a page that it has come back to, what is new there says more than the title.
-        let mut earlier_screens = route.iter().rev().filter_map(|route_step| route_step.from.as_deref());
+        let mut earlier_screens =
+            route.iter().rev().filter_map(|route_step| route_step.from.as_deref());
         if let Some(same_page) = earlier_screens.find(|screen| screen.title == last.title) {
             candidates.extend(labels_missing_from(same_page));
         }
@@ -278,15 +330,25 @@ impl Flow {
 
     /// Adds the steps that show that the flow worked: the checks that the host counted, or else
     /// what the last screen has gained.
-    fn add_final_checks(&mut self, route: &[RouteStep], checks: &[Check], last: &Screen, opened_by: &[String]) {
+    fn add_final_checks(
+        &mut self,
+        route: &[RouteStep],
+        checks: &[Check],
+        last: &Screen,
+        opened_by: &[String],
+    ) {
         let holds = |text: &String| {
-            let durable =
-                !is_unfit_for_target(text) && Condition::quote_template(text, TemplateKind::Condition).is_ok();
+            let durable = !is_unfit_for_target(text)
+                && Condition::quote_template(text, TemplateKind::Condition).is_ok();
             durable
-                && Condition::parse(text)
-                    .is_ok_and(|condition| condition.app().is_none() && condition.holds(last, opened_by))
+                && Condition::parse(text).is_ok_and(|condition| {
+                    condition.app().is_none() && condition.holds(last, opened_by)
+                })
         };
-        let counted = checks.iter().filter(|check| check.passed && check.counted).map(|check| check.condition.clone());
+        let counted = checks
+            .iter()
+            .filter(|check| check.passed && check.counted)
+            .map(|check| check.condition.clone());
         let mut conditions: Vec<String> = counted.filter(holds).collect();
         // The task found its switch set already, but on another day it may need setting.
         if !route.iter().any(RouteStep::toggles) {
@@ -296,7 +358,9 @@ impl Flow {
                 }
             }
         }
-        if conditions.is_empty() && !self.steps.last().is_some_and(|step| step.contains_key("expect")) {
+        if conditions.is_empty()
+            && !self.steps.last().is_some_and(|step| step.contains_key("expect"))
+        {
             let best = self.candidate_conditions(route, last).into_iter().find(holds);
             conditions.push(best.unwrap_or(format!("app={}", last.app())));
         }

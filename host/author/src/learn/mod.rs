@@ -43,7 +43,9 @@ impl Learned {
     pub async fn try_out(&self, engine: &Engine) -> Result<TestResult> {
         let suite = Suite::read(&self.folder.join("tests.toml"))?;
         let package = Loaded::new(&self.folder.to_string_lossy(), self.project.build()?)?;
-        TestRunner { package, runtime: engine.runtime.clone(), phone: None }.run(&suite, &suite.cases[0]).await
+        TestRunner { package, runtime: engine.runtime.clone(), phone: None }
+            .run(&suite, &suite.cases[0])
+            .await
     }
 
     pub fn summary(&self, result: &TestResult) -> LearnedSummary {
@@ -64,8 +66,19 @@ impl Learned {
 /// Whether a flow has a step for it. A flow installs, sets up and diagnoses only through a `call`
 /// step.
 fn is_learnable(step: &Step) -> bool {
-    ["tap", "tap_point", "long_press", "swipe", "scroll", "type", "type_secret", "key", "open", "open_settings"]
-        .contains(&step.action.as_str())
+    [
+        "tap",
+        "tap_point",
+        "long_press",
+        "swipe",
+        "scroll",
+        "type",
+        "type_secret",
+        "key",
+        "open",
+        "open_settings",
+    ]
+    .contains(&step.action.as_str())
 }
 
 fn has_learnable_step(task: &Task) -> bool {
@@ -78,22 +91,37 @@ fn join_traces(engine: &Engine, tasks: &[Task]) -> Result<(ActionTrace, Vec<Stri
     let mut doubts = Vec::new();
     for task in tasks {
         if task.status != Status::Succeeded {
-            return Err(Error::invalid(format!("the task {} did not succeed: it is {}", task.id, word(task.status)))
-                .hint("Leave it out. Only what worked can be learned."));
+            return Err(Error::invalid(format!(
+                "the task {} did not succeed: it is {}",
+                task.id,
+                word(task.status)
+            ))
+            .hint("Leave it out. Only what worked can be learned."));
         }
         if task.device != tasks[0].device {
-            return Err(Error::invalid(format!("the tasks {} and {} ran on different devices", tasks[0].id, task.id)));
+            return Err(Error::invalid(format!(
+                "the tasks {} and {} ran on different devices",
+                tasks[0].id, task.id
+            )));
         }
         if !task.rounds.is_empty() && !task.verified {
-            doubts
-                .push(format!("The host did not verify {}. The flow repeats it, and may not reach its goal.", task.id));
+            doubts.push(format!(
+                "The host did not verify {}. The flow repeats it, and may not reach its goal.",
+                task.id
+            ));
         }
         if has_learnable_step(task) {
             let trace = ActionTrace::load(&engine.services, &task.id)?;
-            let start =
-                trace.actions.first().filter(|record| record.started.is_none()).and_then(|record| record.from.as_ref());
+            let start = trace
+                .actions
+                .first()
+                .filter(|record| record.started.is_none())
+                .and_then(|record| record.from.as_ref());
             if !all.actions.is_empty() && start.is_some_and(|start| *start != all.last) {
-                doubts.push(format!("The screen changed before {}. If a task did that, name it too.", task.id));
+                doubts.push(format!(
+                    "The screen changed before {}. If a task did that, name it too.",
+                    task.id
+                ));
             }
             all.screens.extend(trace.screens);
             all.actions.extend(trace.actions);
@@ -123,16 +151,24 @@ fn manifest_text(package: &str, skill: &str, description: &str, flow: &Flow) -> 
     }
     for Input { name, typed, field_label } in &flow.inputs {
         let description = format!("Typed into {field_label}");
-        let schema = [("type", "string"), ("default", typed.as_str()), ("description", description.as_str())];
-        let schema: toml::Table = schema.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        let schema = [
+            ("type", "string"),
+            ("default", typed.as_str()),
+            ("description", description.as_str()),
+        ];
+        let schema: toml::Table =
+            schema.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
         text += &format!("input.properties.{name} = {}\n", toml::Value::from(schema));
     }
-    let steps: String = flow.steps.iter().map(|step| format!("  {},\n", toml::Value::from(step.clone()))).collect();
+    let steps: String =
+        flow.steps.iter().map(|step| format!("  {},\n", toml::Value::from(step.clone()))).collect();
     format!("{text}steps = [\n{steps}]\n")
 }
 
 fn suite_text(flow: &Flow) -> String {
-    let mut text = String::from("[[case]]\nname = \"on the recorded screens\"\nphone = \"phone\"\nverified = true\n");
+    let mut text = String::from(
+        "[[case]]\nname = \"on the recorded screens\"\nphone = \"phone\"\nverified = true\n",
+    );
     if flow.needs_approval {
         text += "approve = true\n";
     }
@@ -148,7 +184,10 @@ fn suite_text(flow: &Flow) -> String {
 pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> {
     let Names { package, skill } = names_for(folder)?;
     let ids: BTreeSet<&String> = ids.iter().collect();
-    let mut tasks = ids.into_iter().map(|id| engine.services.store.journal.task(id)).collect::<Result<Vec<_>>>()?;
+    let mut tasks = ids
+        .into_iter()
+        .map(|id| engine.services.store.journal.task(id))
+        .collect::<Result<Vec<_>>>()?;
     tasks.sort_by(|one, other| one.created_at.cmp(&other.created_at));
     let (trace, doubts) = join_traces(engine, &tasks)?;
     let mut screens = route::Screens::of(&trace);
@@ -161,7 +200,8 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
     };
     // Only the checks made since the last action say something about the last screen.
     let final_tasks = tasks.iter().rev().take_while(|task| !has_learnable_step(task)).count() + 1;
-    let checks: Vec<_> = tasks[tasks.len() - final_tasks..].iter().flat_map(|task| task.checks.clone()).collect();
+    let checks: Vec<_> =
+        tasks[tasks.len() - final_tasks..].iter().flat_map(|task| task.checks.clone()).collect();
     let last = screens.get(&trace.last)?;
     let flow = Flow::new(&route, &checks, &trace.last, &last, &trace.opened_by)?;
 
@@ -184,7 +224,10 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
         &folder.join("phone/moves.jsonl"),
         flow.moves.iter().map(|step| format!("{step}\n")).collect::<String>(),
     )?;
-    let shown = trace.screens.iter().filter(|(name, _)| flow.moves.iter().any(|step| step["to"] == name.as_str()));
+    let shown = trace
+        .screens
+        .iter()
+        .filter(|(name, _)| flow.moves.iter().any(|step| step["to"] == name.as_str()));
     for (name, still) in shown {
         files::write(&folder.join(format!("phone/screens/{name}.xml")), &still.xml)?;
     }
@@ -198,13 +241,21 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
     }
     let left_out = tasks.iter().flat_map(|task| &task.steps).filter(|step| !is_learnable(step));
     let left_out: BTreeSet<String> = left_out
-        .map(|step| format!("It leaves out {} of {}. Add a call step if it is needed.", step.action, step.skill))
+        .map(|step| {
+            format!(
+                "It leaves out {} of {}. Add a call step if it is needed.",
+                step.action, step.skill
+            )
+        })
         .collect();
     notes.extend(left_out);
     for (name, app) in &flow.secrets {
         notes.push(format!("It needs: thenar secret set {name} --app {app} --skill local.{skill}"));
     }
-    notes.push("The folder holds what was typed and the screens' text. Read it before you share it.".into());
+    notes.push(
+        "The folder holds what was typed and the screens' text. Read it before you share it."
+            .into(),
+    );
     Ok(Learned {
         folder: folder.into(),
         project: Project::open(folder)?,

@@ -37,7 +37,11 @@ enum Place {
 }
 
 fn is_search(element: &Element) -> bool {
-    element.name().into_iter().chain([element.id.as_str()]).any(|name| fold(name).contains("search"))
+    element
+        .name()
+        .into_iter()
+        .chain([element.id.as_str()])
+        .any(|name| fold(name).contains("search"))
 }
 
 impl RouteStep {
@@ -75,26 +79,38 @@ impl RouteStep {
 
     fn classify(&self, place: Place, previous: Option<&Self>) -> Kind {
         let after_typing = previous.is_some_and(|previous| {
-            previous.kind == Kind::Effect && matches!(previous.action_record.action, Action::Type { .. })
+            previous.kind == Kind::Effect
+                && matches!(previous.action_record.action, Action::Type { .. })
         });
         // "Add to cart" opens a page too, but not one that is named as the button is.
         let opens_its_page = |element: &Element| {
             let title = fold(self.to.title.as_deref().unwrap_or_default());
             let moved = self.from.as_ref().is_some_and(|from| self.to.is_new_page_after(from));
-            moved && element.name().is_some_and(|name| title.contains(&fold(name)) || name == "Navigate up")
+            moved
+                && element
+                    .name()
+                    .is_some_and(|name| title.contains(&fold(name)) || name == "Navigate up")
         };
         match (&self.action_record.action, self.aimed_at()) {
-            (Action::OpenApp { from_start: true, .. } | Action::OpenSettings { .. }, _) => Kind::Jump,
-            (Action::Tap { long: false, .. }, Some(element)) if element.checked.is_some() => Kind::Toggle,
+            (Action::OpenApp { from_start: true, .. } | Action::OpenSettings { .. }, _) => {
+                Kind::Jump
+            }
+            (Action::Tap { long: false, .. }, Some(element)) if element.checked.is_some() => {
+                Kind::Toggle
+            }
             _ if self.action_record.guarded => Kind::Effect,
             // Many editors save when they are left.
             (Action::Key(Key::Back), _) | (Action::Tap { .. }, _) if after_typing => Kind::Effect,
             (
-                Action::OpenApp { .. } | Action::Scroll { .. } | Action::Key(Key::Back | Key::Home | Key::HideKeyboard),
+                Action::OpenApp { .. }
+                | Action::Scroll { .. }
+                | Action::Key(Key::Back | Key::Home | Key::HideKeyboard),
                 _,
             ) => Kind::Move,
             (Action::Swipe { .. }, _) if place == Place::Launcher => Kind::Move,
-            (Action::Tap { long: false, .. }, Some(element)) if opens_its_page(element) || is_search(element) => {
+            (Action::Tap { long: false, .. }, Some(element))
+                if opens_its_page(element) || is_search(element) =>
+            {
                 Kind::Move
             }
             (Action::Type { .. }, Some(element)) if is_search(element) => Kind::Move,
@@ -123,7 +139,10 @@ impl<'a> Screens<'a> {
 
 /// The element with these bounds and this role.
 fn element_of(screen: &Screen, (sides, role): &([i32; 4], String)) -> Option<usize> {
-    screen.elements.iter().rposition(|element| element.bounds.sides() == *sides && element.role.as_str() == role)
+    screen
+        .elements
+        .iter()
+        .rposition(|element| element.bounds.sides() == *sides && element.role.as_str() == role)
 }
 
 fn read_steps(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
@@ -133,16 +152,21 @@ fn read_steps(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
     for mut action_record in screens.trace.actions.clone() {
         let from = action_record.from.as_deref().map(|name| screens.get(name)).transpose()?;
         let to = screens.get(&action_record.to)?;
-        let on_launcher = action_record.app.contains("launcher") || launcher.as_ref() == Some(&action_record.app);
+        let on_launcher =
+            action_record.app.contains("launcher") || launcher.as_ref() == Some(&action_record.app);
         match action_record.action {
             Action::Key(Key::Home) => launcher = Some(to.app().to_owned()),
             // A tap on an icon becomes a launch, because icons lie elsewhere on other phones.
             Action::Tap { long: false, .. } if on_launcher && to.app() != action_record.app => {
                 action_record.app = to.app().into();
                 action_record.started = Some(format!("{}/{}", to.app(), to.snapshot.activity()));
-                action_record.action = Action::OpenApp { app: action_record.app.clone(), from_start: false };
+                action_record.action =
+                    Action::OpenApp { app: action_record.app.clone(), from_start: false };
             }
-            Action::OpenApp { .. } | Action::OpenSettings { .. } | Action::Type { .. } | Action::TypeSecret { .. } => {}
+            Action::OpenApp { .. }
+            | Action::OpenSettings { .. }
+            | Action::Type { .. }
+            | Action::TypeSecret { .. } => {}
             _ if !action_record.changed && !action_record.guarded => continue,
             _ => {}
         }
@@ -152,9 +176,12 @@ fn read_steps(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
             *from_start |= !opened.contains(&action_record.app) && is_first_page;
         }
         opened.insert(action_record.app.clone());
-        action_record.from = action_record.from.or(route_steps.last().map(|last| last.action_record.to.clone()));
-        let element =
-            from.as_ref().zip(action_record.element.as_ref()).and_then(|(screen, element)| element_of(screen, element));
+        action_record.from =
+            action_record.from.or(route_steps.last().map(|last| last.action_record.to.clone()));
+        let element = from
+            .as_ref()
+            .zip(action_record.element.as_ref())
+            .and_then(|(screen, element)| element_of(screen, element));
         let mut route_step = RouteStep { action_record, from, to, element, kind: Kind::Effect };
         let place = if on_launcher { Place::Launcher } else { Place::App };
         route_step.kind = route_step.classify(place, route_steps.last());
@@ -180,15 +207,17 @@ pub(super) fn route(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
     let mut ahead = read_steps(screens)?.into_iter();
     while let Some(mut route_step) = ahead.next() {
         let comes_back_to = |app: &str| {
-            !apps::same(app, &route_step.action_record.app) && ahead.as_slice().iter().any(|later| later.resumes(app))
+            !apps::same(app, &route_step.action_record.app)
+                && ahead.as_slice().iter().any(|later| later.resumes(app))
         };
         let needless = |last: &mut RouteStep| {
             matches!(last.kind, Kind::Jump | Kind::Move) && !comes_back_to(&last.action_record.app)
         };
         while route_step.kind == Kind::Jump && kept.pop_if(needless).is_some() {}
         // Typing replaces a field's text, so only the last typing into a field matters.
-        let is_overwritten =
-            |last: &mut RouteStep| last.typed_field().is_some() && last.typed_field() == route_step.typed_field();
+        let is_overwritten = |last: &mut RouteStep| {
+            last.typed_field().is_some() && last.typed_field() == route_step.typed_field()
+        };
         if let Some(replaced) = kept.pop_if(is_overwritten) {
             route_step.action_record.from = replaced.action_record.from;
             route_step.from = replaced.from;
@@ -204,7 +233,8 @@ pub(super) fn route(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
         }
         let same_kind = kept.iter().rev().take_while(|earlier| earlier.kind == kind).count();
         let starts_detour = |index: &usize| {
-            kept[*index].action_record.from.as_ref() == Some(&arrival) && keeps_back_stack(&kept[*index..])
+            kept[*index].action_record.from.as_ref() == Some(&arrival)
+                && keeps_back_stack(&kept[*index..])
         };
         let detour_start = (kept.len() - same_kind..kept.len()).find(starts_detour);
         if let Some(start) = detour_start {

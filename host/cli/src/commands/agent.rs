@@ -49,8 +49,11 @@ async fn run_goal(context: &Context, options: &RunOptions, goal: &Goal) -> Resul
 impl Args {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let acceptance = Acceptance { app: self.app, activity: self.activity, expect: Vec::new() };
-        let goal =
-            Goal { max_rounds: self.max_rounds, forbid: self.forbid, ..Goal::new(&self.goal.join(" "), acceptance) };
+        let goal = Goal {
+            max_rounds: self.max_rounds,
+            forbid: self.forbid,
+            ..Goal::new(&self.goal.join(" "), acceptance)
+        };
         run_goal(context, &self.options, &goal).await
     }
 }
@@ -93,7 +96,12 @@ impl Command {
             return out::DONE;
         }
         if out::is_interactive() && out::confirm("Run it?").await {
-            return run_goal(context, &RunOptions::default(), &Goal::new(&draft.goal, draft.acceptance)).await;
+            return run_goal(
+                context,
+                &RunOptions::default(),
+                &Goal::new(&draft.goal, draft.acceptance),
+            )
+            .await;
         }
         tell(format!("Nothing was run. If you agree:\n  {}", command_line(context, &draft)));
         out::DONE

@@ -70,7 +70,9 @@ impl Command {
             Self::List => list(context, apks),
             Self::Remove { name } => {
                 apks.remove(&name, CALLER)?;
-                context.out.show(&json!({"removed": name}), || one_line(&format!("Removed {name}.")))
+                context
+                    .out
+                    .show(&json!({"removed": name}), || one_line(&format!("Removed {name}.")))
             }
         }
     }

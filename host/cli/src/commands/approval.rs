@@ -50,8 +50,13 @@ impl Command {
             Self::List { all, limit, after } => {
                 let filter = if all { ApprovalFilter::All } else { ApprovalFilter::Pending };
                 machine.store.journal.recover()?;
-                let approvals = machine.store.approvals.list(filter, after.as_deref(), limit.saturating_add(1))?;
-                let (approvals, next) = thenar_core::page(approvals, limit, |approval| approval.id.clone());
+                let approvals = machine.store.approvals.list(
+                    filter,
+                    after.as_deref(),
+                    limit.saturating_add(1),
+                )?;
+                let (approvals, next) =
+                    thenar_core::page(approvals, limit, |approval| approval.id.clone());
                 let listed = serde_json::json!({"approvals": approvals, "next": next});
                 return context.out.show(&listed, || describe_all(&approvals));
             }

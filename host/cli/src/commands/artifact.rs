@@ -22,22 +22,31 @@ pub enum Command {
     Compare { before: String, after: String },
 }
 
-fn save(context: &Context, artifacts: &ArtifactStore, id: &str, output: PathBuf) -> Result<ExitCode> {
+fn save(
+    context: &Context,
+    artifacts: &ArtifactStore,
+    id: &str,
+    output: PathBuf,
+) -> Result<ExitCode> {
     let artifact = artifacts.get(id)?;
     let content = artifacts.content(&artifact)?;
     let file = if output.is_dir() { output.join(artifact.file_name()) } else { output };
     let has_content = file.metadata().is_ok_and(|old| old.is_file() && old.len() > 0);
     if has_content && super::read_file(&file)? != content {
-        return Err(
-            Error::new(code::CONFLICT, format!("{} exists already", file.display())).hint("Name another file with -o.")
-        );
+        return Err(Error::new(code::CONFLICT, format!("{} exists already", file.display()))
+            .hint("Name another file with -o."));
     }
     super::write_file(&file, content)?;
     let saved = json!({"artifact": artifact, "file": file.to_string_lossy()});
     context.out.show(&saved, || one_line(&format!("Saved {}", file.display())))
 }
 
-fn compare(context: &Context, artifacts: &ArtifactStore, before: &str, after: &str) -> Result<ExitCode> {
+fn compare(
+    context: &Context,
+    artifacts: &ArtifactStore,
+    before: &str,
+    after: &str,
+) -> Result<ExitCode> {
     let before = artifacts.get(before)?;
     let after = artifacts.get(after)?;
     let comparison = thenar_machine::compare(artifacts, &before, &after)?;
@@ -52,9 +61,9 @@ fn compare(context: &Context, artifacts: &ArtifactStore, before: &str, after: &s
         ]
     });
     let heading = ["METRIC", "BEFORE", "AFTER", "DIRECTION", "STABLE WITHIN"];
-    context
-        .out
-        .show(&comparison, || format!("{}\n{}", table(heading, rows, "The phone gave no metrics."), comparison.caveat))
+    context.out.show(&comparison, || {
+        format!("{}\n{}", table(heading, rows, "The phone gave no metrics."), comparison.caveat)
+    })
 }
 
 impl Command {

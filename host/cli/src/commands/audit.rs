@@ -33,7 +33,8 @@ impl Command {
         match self {
             Self::Verify { head } => {
                 let (head, entries) = machine.store.audit.verify(head.as_deref().map(str::trim))?;
-                let text = || format!("The audit log is whole. Entries: {entries}.\nhead {}", head.hash);
+                let text =
+                    || format!("The audit log is whole. Entries: {entries}.\nhead {}", head.hash);
                 let verified = json!({
                     "valid": true,
                     "entries": entries,
@@ -57,10 +58,14 @@ impl Command {
                     return Err(Error::invalid(format!("{} exists already", file.display()))
                         .hint("An archive is never overwritten. Name a new file."));
                 }
-                let moved = machine.store.audit.archive(thenar_store::private_file(&file)?, keep, CALLER)?;
-                context
-                    .out
-                    .show(&json!({"archived": moved}), || format!("Moved {moved} entries to {}.", file.display()))
+                let moved = machine.store.audit.archive(
+                    thenar_store::private_file(&file)?,
+                    keep,
+                    CALLER,
+                )?;
+                context.out.show(&json!({"archived": moved}), || {
+                    format!("Moved {moved} entries to {}.", file.display())
+                })
             }
         }
     }

@@ -76,7 +76,11 @@ fn language_parser() -> impl TypedValueParser<Value = Language> {
 
 /// The package in a file, or the one that a folder builds into.
 pub fn load(path: &Path) -> Result<Loaded> {
-    if path.is_dir() { Loaded::new(&path.to_string_lossy(), Project::open(path)?.build()?) } else { Loaded::read(path) }
+    if path.is_dir() {
+        Loaded::new(&path.to_string_lossy(), Project::open(path)?.build()?)
+    } else {
+        Loaded::read(path)
+    }
 }
 
 fn save(context: &Context, manifest: &Manifest, package: &[u8], file: &Path) -> Result<ExitCode> {
@@ -85,7 +89,9 @@ fn save(context: &Context, manifest: &Manifest, package: &[u8], file: &Path) -> 
     let digest = thenar_core::sha256(package);
     let saved = json!({"package": name, "file": file.to_string_lossy(), "digest": digest});
     let size = package.len().div_ceil(1024);
-    context.out.show(&saved, || one_line(&format!("Packed {name} into {} ({size} KiB).", file.display())))
+    context
+        .out
+        .show(&saved, || one_line(&format!("Packed {name} into {} ({size} KiB).", file.display())))
 }
 
 /// Why a case failed: its steps, the guest's log and stack, and the last screen.
@@ -112,9 +118,16 @@ fn describe_result(result: &TestResult) -> String {
 }
 
 fn junit_case(result: &TestResult) -> junit::Case {
-    let failure =
-        result.problems.first().map(|first| (first.clone(), strip_ansi_codes(&describe_failure(result)).into_owned()));
-    junit::Case { suite: result.file.clone(), name: result.name.clone(), duration_ms: result.duration_ms, failure }
+    let failure = result
+        .problems
+        .first()
+        .map(|first| (first.clone(), strip_ansi_codes(&describe_failure(result)).into_owned()));
+    junit::Case {
+        suite: result.file.clone(),
+        name: result.name.clone(),
+        duration_ms: result.duration_ms,
+        failure,
+    }
 }
 
 /// `None` for the built-in phone.
@@ -144,15 +157,18 @@ impl Test {
     async fn run(self, context: &Context) -> Result<ExitCode> {
         let phone = virtual_phone_path(context.device.as_deref())?;
         let suites = self.suites()?;
-        let all = || suites.iter().flat_map(|suite| suite.cases.iter().map(move |case| (suite, case)));
-        let chosen: Vec<_> = all().filter(|(_, case)| case.get_ref().name.contains(&self.case)).collect();
+        let all =
+            || suites.iter().flat_map(|suite| suite.cases.iter().map(move |case| (suite, case)));
+        let chosen: Vec<_> =
+            all().filter(|(_, case)| case.get_ref().name.contains(&self.case)).collect();
         if chosen.is_empty() {
             let names = all().map(|(_, case)| &case.get_ref().name);
             return Err(Error::unknown(thenar_core::code::NOT_FOUND, "case", &self.case, names));
         }
         let machine = context.machine()?;
         let mut results = Vec::new();
-        let runner = TestRunner { package: load(&self.folder)?, runtime: context.sandbox()?, phone };
+        let runner =
+            TestRunner { package: load(&self.folder)?, runtime: context.sandbox()?, phone };
         for (suite, case) in chosen {
             let result = runner.run(suite, case).await?;
             if !context.out.json {
@@ -185,10 +201,12 @@ async fn learn(context: &Context, tasks: &[String], folder: &Path) -> Result<Exi
         } else {
             format!("Its test fails, so it needs your hand:\n{}", describe_failure(&result))
         };
-        let notes: String = notes.iter().map(|note| format!("\nnote: {}", one_line(note))).collect();
+        let notes: String =
+            notes.iter().map(|note| format!("\nnote: {}", one_line(note))).collect();
         let steps = counted(*steps, "step");
         let actions = counted(*actions, "action");
-        let made = one_line(&format!("Made {name} in {}: {steps} from {actions}.", folder.display()));
+        let made =
+            one_line(&format!("Made {name} in {}: {steps} from {actions}.", folder.display()));
         format!("{}\n{made} {test}{notes}", printable(&project.manifest.text))
     })?;
     Ok(ExitCode::from(u8::from(!result.passed)))
@@ -211,7 +229,12 @@ impl Command {
             }
             Self::Build { folder, output } => {
                 let project = Project::open(&folder)?;
-                save(context, &project.manifest, &project.build()?, &output.unwrap_or_else(|| project.default_output()))
+                save(
+                    context,
+                    &project.manifest,
+                    &project.build()?,
+                    &output.unwrap_or_else(|| project.default_output()),
+                )
             }
             Self::Learn { tasks, output } => learn(context, &tasks, &output).await,
             Self::Test(test) => test.run(context).await,
@@ -219,7 +242,8 @@ impl Command {
                 let name = manifest.to_string_lossy();
                 let manifest = Manifest::parse(&name, &read_file(&manifest)?)?;
                 manifest.check(&name)?;
-                let package = thenar_package::pack(&wasm.to_string_lossy(), &read_file(&wasm)?, &manifest)?;
+                let package =
+                    thenar_package::pack(&wasm.to_string_lossy(), &read_file(&wasm)?, &manifest)?;
                 save(context, &manifest, &package, &output)
             }
         }

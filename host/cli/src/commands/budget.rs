@@ -40,11 +40,22 @@ impl Command {
                     ]
                 };
                 context.out.show(&json!({"limits": limits, "clients": clients}), || {
-                    table(["CLIENT", "ACTIONS", "SECONDS"], clients.iter().map(row), "Nothing has been used.")
+                    table(
+                        ["CLIENT", "ACTIONS", "SECONDS"],
+                        clients.iter().map(row),
+                        "Nothing has been used.",
+                    )
                 })
             }
-            Self::Reset { client: Some(client) } if clients.iter().all(|usage| usage.client != client) => {
-                Err(Error::unknown(code::NOT_FOUND, "client", &client, clients.iter().map(|usage| &usage.client)))
+            Self::Reset { client: Some(client) }
+                if clients.iter().all(|usage| usage.client != client) =>
+            {
+                Err(Error::unknown(
+                    code::NOT_FOUND,
+                    "client",
+                    &client,
+                    clients.iter().map(|usage| &usage.client),
+                ))
             }
             Self::Reset { client } => {
                 let count = machine.store.budgets.reset(client.as_deref(), CALLER)?;

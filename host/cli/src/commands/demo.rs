@@ -23,7 +23,11 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
     for (number, scene) in (1..).zip(thenar_machine::demo(&machine, CALLER)?) {
         let Scene { command, meaning, request, refusal } = scene;
         if !context.out.json {
-            say(format!("{}\n{}", style(format!("{number}. {command}")).bold(), style(meaning).dim()));
+            say(format!(
+                "{}\n{}",
+                style(format!("{number}. {command}")).bold(),
+                style(meaning).dim()
+            ));
         }
         let task = watch(&machine, context.out, request).await?;
         let error_code = task.error.as_ref().map(|error| error.code.as_str());

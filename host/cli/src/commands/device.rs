@@ -22,7 +22,9 @@ impl Command {
         match self {
             Self::List => super::devices::run(context).await,
             Self::Takeover => {
-                let takeover = thenar_machine::take_over(&context.machine_to_stop()?.services, device, CALLER).await?;
+                let takeover =
+                    thenar_machine::take_over(&context.machine_to_stop()?.services, device, CALLER)
+                        .await?;
                 context.out.show(&takeover, || {
                     let device = one_line(&takeover.device);
                     format!(
@@ -32,7 +34,9 @@ impl Command {
                 })
             }
             Self::Release => {
-                let release = thenar_machine::release(&context.machine_to_stop()?.services, device, CALLER).await?;
+                let release =
+                    thenar_machine::release(&context.machine_to_stop()?.services, device, CALLER)
+                        .await?;
                 context.out.show(&release, || {
                     let state = if release.released { "is released" } else { "was not taken over" };
                     one_line(&format!("{} {state}.", release.device))

@@ -13,9 +13,9 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
     let (mut devices, problems) = machine.devices.list().await;
     devices.extend(machine.devices.emulators());
     context.out.show(&serde_json::json!({"devices": devices, "problems": problems}), || {
-        let rows = devices
-            .iter()
-            .map(|device| [device.id.clone(), device.state.clone(), device.model.clone().unwrap_or_default()]);
+        let rows = devices.iter().map(|device| {
+            [device.id.clone(), device.state.clone(), device.model.clone().unwrap_or_default()]
+        });
         let mut text = table(["DEVICE", "STATE", "MODEL"], rows, "");
         let device_problems = devices.iter().filter_map(|device| device.problem.as_ref());
         for problem in device_problems.chain(&problems) {

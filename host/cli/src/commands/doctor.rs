@@ -41,7 +41,8 @@ async fn exercise(machine: &Machine, device: &str) -> Result<Vec<Attempt>> {
             approvals: Approvals::Refuse,
             ..Request::new(machine.catalog.skill(skill)?, input, CALLER)
         };
-        let Task { skill, error, steps, duration_ms, notes, output, .. } = machine.tasks.run(request).await?;
+        let Task { skill, error, steps, duration_ms, notes, output, .. } =
+            machine.tasks.run(request).await?;
         attempts.push(Attempt {
             skill,
             passed: error.is_none(),
@@ -58,9 +59,14 @@ async fn exercise(machine: &Machine, device: &str) -> Result<Vec<Attempt>> {
         attempt("ui.screenshot", json!({})).await?;
         // The phone's language is unknown, so the row is picked by its shape: a title and a
         // summary.
-        let found = attempt("ui.find", json!({"target": "role=button id=title enabled=true"})).await?;
-        let rows: Vec<&Value> =
-            found["elements"].as_array().into_iter().flatten().filter(|row| row["labels"][1].is_string()).collect();
+        let found =
+            attempt("ui.find", json!({"target": "role=button id=title enabled=true"})).await?;
+        let rows: Vec<&Value> = found["elements"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|row| row["labels"][1].is_string())
+            .collect();
         attempt("ui.scroll", json!({})).await?;
         if let Some(row) = rows.get(rows.len() / 2)
             && !attempt("settings.navigate", json!({"path": row["labels"][0]})).await?.is_null()
@@ -72,7 +78,12 @@ async fn exercise(machine: &Machine, device: &str) -> Result<Vec<Attempt>> {
 }
 
 fn describe(readiness: &Readiness) -> String {
-    let mut text = format!("thenar {} on {} {}", readiness.version, std::env::consts::OS, std::env::consts::ARCH);
+    let mut text = format!(
+        "thenar {} on {} {}",
+        readiness.version,
+        std::env::consts::OS,
+        std::env::consts::ARCH
+    );
     for finding in &readiness.findings {
         let mark = match finding.health {
             Health::Ok => style("✓").green(),
@@ -100,7 +111,8 @@ fn attempt_row(attempt: &Attempt) -> [String; 5] {
 impl Args {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let machine = context.machine()?;
-        let readiness = thenar_readiness::readiness(&machine.engine, context.device.as_deref()).await;
+        let readiness =
+            thenar_readiness::readiness(&machine.engine, context.device.as_deref()).await;
         let mut report = json!(readiness);
         let mut text = describe(&readiness);
         let mut healthy = readiness.ready;
@@ -113,7 +125,11 @@ impl Args {
             machine.tasks.shut_down(Duration::ZERO).await;
             let attempts = attempts?;
             healthy = attempts.iter().all(|attempt| attempt.passed);
-            text += &format!("\n\ndisplay {}, battery {}\n", json!(facts.display), json!(facts.battery));
+            text += &format!(
+                "\n\ndisplay {}, battery {}\n",
+                json!(facts.display),
+                json!(facts.battery)
+            );
             let heading = ["SKILL", "RESULT", "STEPS", "MS", "NOTES"];
             text += &table(heading, attempts.iter().map(attempt_row), "");
             text += "\nThis report holds no text from the phone's screen.";

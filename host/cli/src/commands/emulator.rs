@@ -79,15 +79,23 @@ fn row(emulator: &Emulator) -> [String; 5] {
     if let Some(problem) = &emulator.problem {
         state += &format!(": {problem}");
     }
-    [emulator.id.clone(), emulator.key.clone().unwrap_or_default(), emulator.template.clone(), kept, state]
+    [
+        emulator.id.clone(),
+        emulator.key.clone().unwrap_or_default(),
+        emulator.template.clone(),
+        kept,
+        state,
+    ]
 }
 
 async fn show_all(context: &Context, machine: &Machine) -> Result<ExitCode> {
     let all = machine.fleet.registry.list().await?;
     let none = "There are none. Try: thenar emulator create --key mine --template virtual";
-    context.out.show(&json!({"emulators": all, "capacity": machine.config.emulators.capacity}), || {
-        table(["DEVICE", "KEY", "TEMPLATE", "KEPT", "STATE"], all.iter().map(row), none)
-    })
+    context
+        .out
+        .show(&json!({"emulators": all, "capacity": machine.config.emulators.capacity}), || {
+            table(["DEVICE", "KEY", "TEMPLATE", "KEPT", "STATE"], all.iter().map(row), none)
+        })
 }
 
 async fn start(machine: &Machine, name: &str) -> Result<Emulator> {
@@ -142,8 +150,11 @@ async fn set_up(
         if !setup.needs[0].present {
             return text + "Next: get sdkmanager, as the first line says";
         }
-        let next =
-            if setup.needs.iter().all(|need| need.present) { "create --key mine" } else { "setup --accept-licence" };
+        let next = if setup.needs.iter().all(|need| need.present) {
+            "create --key mine"
+        } else {
+            "setup --accept-licence"
+        };
         format!("{text}Next: thenar emulator {next} --template {}", setup.template)
     })
 }
@@ -155,12 +166,15 @@ impl Command {
             _ => context.machine()?,
         };
         let emulator = match self {
-            Self::Create { key, template } => machine.fleet.create(key.as_deref(), template.as_deref(), CALLER).await?,
+            Self::Create { key, template } => {
+                machine.fleet.create(key.as_deref(), template.as_deref(), CALLER).await?
+            }
             Self::Start(which) => start(&machine, which.name()).await?,
             Self::Stop(which) => machine.fleet.stop(which.name(), CALLER).await?,
             Self::Recover { emulator: Some(name) } => machine.fleet.recover(&name, CALLER).await?,
             Self::Destroy(which) => {
-                let id = machine.fleet.destroy(which.name(), CALLER, DestroyReason::Asked).await?.id;
+                let id =
+                    machine.fleet.destroy(which.name(), CALLER, DestroyReason::Asked).await?.id;
                 return context.out.show(&json!({"destroyed": id}), || format!("Destroyed {id}."));
             }
             Self::List => return show_all(context, &machine).await,
@@ -180,7 +194,14 @@ impl Command {
                 } else {
                     SetupMode::WithoutLicence
                 };
-                return set_up(context, &machine.fleet.registry, mode, template.as_deref(), api_level).await;
+                return set_up(
+                    context,
+                    &machine.fleet.registry,
+                    mode,
+                    template.as_deref(),
+                    api_level,
+                )
+                .await;
             }
         };
         let id = &emulator.id;

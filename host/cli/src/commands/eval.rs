@@ -51,8 +51,15 @@ fn row(name: &str, tally: &Tally) -> [String; 9] {
 }
 
 fn describe(report: &Report) -> String {
-    let heading = ["SCENARIO", "PASSED", "P50 MS", "P95 MS", "ROUNDS", "CALLS", "TOKENS", "RETRIES", "FAILURES"];
-    let rows = report.scenarios.iter().map(|line| row(&line.id, &line.tally)).chain([row("all", &report.total)]);
+    let heading = [
+        "SCENARIO", "PASSED", "P50 MS", "P95 MS", "ROUNDS", "CALLS", "TOKENS", "RETRIES",
+        "FAILURES",
+    ];
+    let rows = report
+        .scenarios
+        .iter()
+        .map(|line| row(&line.id, &line.tally))
+        .chain([row("all", &report.total)]);
     let models: Vec<&str> = report.models.iter().map(String::as_str).collect();
     let planner = if models.is_empty() { "no model".into() } else { models.join(", ") };
     let title = one_line(&format!("{} {}, with {planner}", report.suite, report.version));
@@ -86,12 +93,20 @@ fn as_junit(report: &Report) -> String {
 }
 
 impl Args {
-    async fn score<'a>(&self, context: &Context, machine: &Machine, suite: &'a Suite) -> Result<Vec<(&'a str, Score)>> {
+    async fn score<'a>(
+        &self,
+        context: &Context,
+        machine: &Machine,
+        suite: &'a Suite,
+    ) -> Result<Vec<(&'a str, Score)>> {
         let mut scores = Vec::new();
         for id in &self.task {
             let task = machine.store.journal.task(id)?;
             let scenario = suite.scenario_of(&task)?;
-            scores.push((scenario.id.as_str(), evaluate(&machine.engine, &task, &scenario.criteria())?));
+            scores.push((
+                scenario.id.as_str(),
+                evaluate(&machine.engine, &task, &scenario.criteria())?,
+            ));
         }
         if !self.task.is_empty() {
             return Ok(scores);
@@ -105,7 +120,11 @@ impl Args {
             for _ in 0..self.repeat {
                 let score = scenario.attempt(machine, &device, CALLER).await?;
                 if crate::out::is_interactive() {
-                    tell(one_line(&format!("{} {}", if score.passed { "✓" } else { "✗" }, scenario.id)));
+                    tell(one_line(&format!(
+                        "{} {}",
+                        if score.passed { "✓" } else { "✗" },
+                        scenario.id
+                    )));
                 }
                 scores.push((&scenario.id, score));
             }
@@ -119,7 +138,9 @@ impl Args {
         if let Some(stray) = self.scenario.iter().find(|id| !ids.contains(id)) {
             return Err(Error::unknown(code::NOT_FOUND, "scenario", stray, ids));
         }
-        suite.scenarios.retain(|scenario| self.scenario.is_empty() || self.scenario.contains(&scenario.id));
+        suite
+            .scenarios
+            .retain(|scenario| self.scenario.is_empty() || self.scenario.contains(&scenario.id));
         let machine = context.machine()?;
         let scores = tokio::select! {
             scores = self.score(context, &machine, &suite) => scores,

@@ -102,7 +102,8 @@ async fn grant(engine: &Engine, offers: &[Offer], ask: Ask) -> Result<()> {
     let asking = offers.iter().find(|offer| offer.needs_consent);
     if ask == Ask::Always || ask == Ask::IfAuthorityGrows && asking.is_some() {
         if !out::is_interactive() {
-            let message = asking.map_or_else(|| "adding a market needs approval".into(), review::why_it_asks);
+            let message =
+                asking.map_or_else(|| "adding a market needs approval".into(), review::why_it_asks);
             return Err(Error::new(code::APPROVAL_REQUIRED, message)
                 .hint("Run this in a terminal, or add --yes.")
                 .detail("changes", json!(asking.map(|offer| &offer.changes))));
@@ -111,7 +112,10 @@ async fn grant(engine: &Engine, offers: &[Offer], ask: Ask) -> Result<()> {
             return Err(Error::new(code::APPROVAL_DENIED, "nothing was installed"));
         }
     }
-    engine.catalog.install(&offers.iter().map(|offer| &offer.package).collect::<Vec<_>>(), CALLER).await
+    engine
+        .catalog
+        .install(&offers.iter().map(|offer| &offer.package).collect::<Vec<_>>(), CALLER)
+        .await
 }
 
 fn skills(offer: &Offer) -> Vec<&str> {
@@ -148,10 +152,14 @@ async fn install_lock_file(
     let lock = Lock::read(client, file).await?;
     for market in lock.new_markets() {
         let key = fingerprint(&market.key);
-        tell(format!("Adds the market {} at {}, with the key {key}.\n", market.name, market.source));
+        tell(format!(
+            "Adds the market {} at {}, with the key {key}.\n",
+            market.name, market.source
+        ));
     }
     let adds_market = lock.new_markets().next().is_some();
-    let ask = if adds_market && !agreement.yes { Ask::Always } else { Ask::unless_agreed(agreement) };
+    let ask =
+        if adds_market && !agreement.yes { Ask::Always } else { Ask::unless_agreed(agreement) };
     grant(client.engine, &lock.offers, ask).await?;
     lock.add_markets(client)?;
     let installed: Vec<Value> = lock.offers.iter().map(to_json).collect();
@@ -180,14 +188,17 @@ fn write_lock_file(context: &Context, client: &Client<'_>, file: &Path) -> Resul
 async fn update_one(client: &Client<'_>, old: &Grant, ask: Ask) -> Result<Option<Offer>> {
     let wanted = Wanted { name: old.name.clone(), version: None };
     let (market, listing) = client.find(&wanted, Some(&old.provenance.market))?;
-    let installed = thenar_package::Manifest::parse(&old.name, old.manifest.as_bytes())?.package.version;
+    let installed =
+        thenar_package::Manifest::parse(&old.name, old.manifest.as_bytes())?.package.version;
     if thenar_market::version(&installed)? >= listing.version {
         let entries = client.engine.catalog.skills()?;
         if let Some(entry) = entries.iter().find(|entry| entry.digest() == old.digest)
             && let Err(error) = client.engine.catalog.check_not_revoked(entry)
         {
-            let mut hint =
-                format!("There is no newer version. Wait for one, or run: thenar skill remove {}.", listing.name);
+            let mut hint = format!(
+                "There is no newer version. Wait for one, or run: thenar skill remove {}.",
+                listing.name
+            );
             if listing.revoked.is_none() {
                 hint += &format!(" You can then install {}.", listing.version);
             }
@@ -201,7 +212,12 @@ async fn update_one(client: &Client<'_>, old: &Grant, ask: Ask) -> Result<Option
 }
 
 /// One that is refused does not hold back the others.
-async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, ask: Ask) -> Result<ExitCode> {
+async fn update(
+    context: &Context,
+    client: &Client<'_>,
+    name: Option<&str>,
+    ask: Ask,
+) -> Result<ExitCode> {
     let mut grants = match name {
         Some(name) => vec![client.engine.catalog.grant(name)?],
         None => client.engine.services.store.packages.grants()?,
@@ -210,12 +226,14 @@ async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, ask:
     if let Some(name) = name
         && grants.is_empty()
     {
-        return Err(Error::invalid(format!("{name} did not come from a market")).hint("Give the newer file instead."));
+        return Err(Error::invalid(format!("{name} did not come from a market"))
+            .hint("Give the newer file instead."));
     }
     let mut updated: Vec<Value> = Vec::new();
     let mut failures: Vec<Error> = Vec::new();
     for market in client.markets(None)? {
-        let own: Vec<Grant> = grants.extract_if(.., |grant| grant.provenance.market == market.name).collect();
+        let own: Vec<Grant> =
+            grants.extract_if(.., |grant| grant.provenance.market == market.name).collect();
         if own.is_empty() {
             continue;
         }
@@ -249,9 +267,9 @@ async fn update(context: &Context, client: &Client<'_>, name: Option<&str>, ask:
         }
         return Err(last.detail("updated", updated));
     }
-    context
-        .out
-        .show(&json!({"updated": updated}), || if text.is_empty() { "There is nothing newer.".into() } else { text })
+    context.out.show(&json!({"updated": updated}), || {
+        if text.is_empty() { "There is nothing newer.".into() } else { text }
+    })
 }
 
 fn audit(context: &Context, engine: &Engine, file: &Path) -> Result<ExitCode> {
@@ -263,7 +281,9 @@ fn audit(context: &Context, engine: &Engine, file: &Path) -> Result<ExitCode> {
     }
     let signer = signed.map(|signed| signature::signer(&name, SKILL, &bytes, &signed));
     let signed = match &signer {
-        Some(Ok(key)) => format!("Signed by {}. Installing checks whose key that is.", fingerprint(key)),
+        Some(Ok(key)) => {
+            format!("Signed by {}. Installing checks whose key that is.", fingerprint(key))
+        }
         Some(Err(error)) => {
             report.note_bad_signature(error);
             "Its signature does not fit it.".into()
@@ -294,7 +314,12 @@ fn sign(context: &Context, file: &Path, key: &Path) -> Result<ExitCode> {
         "fingerprint": fingerprint(&key),
     });
     context.out.show(&value, || {
-        format!("Signed {} with {}. Keep {} beside it.", about.name, fingerprint(&key), path.display())
+        format!(
+            "Signed {} with {}. Keep {} beside it.",
+            about.name,
+            fingerprint(&key),
+            path.display()
+        )
     })
 }
 
@@ -305,14 +330,16 @@ impl Command {
         match self {
             Self::Audit { file } => audit(context, &engine, &file),
             Self::Sign { file, key } => sign(context, &file, &key.path()?),
-            Self::Install { package: Some(file), agreement, .. } | Self::Update { package: Some(file), agreement }
+            Self::Install { package: Some(file), agreement, .. }
+            | Self::Update { package: Some(file), agreement }
                 if is_file(&file) =>
             {
                 let offer = Offer::of_file(&engine, Path::new(&file))?;
                 install(context, &engine, offer, Ask::unless_agreed(&agreement)).await
             }
             Self::Install { package: Some(name), market, agreement, .. } => {
-                let (market, listing) = client.find_fresh(&name.parse()?, market.as_deref()).await?;
+                let (market, listing) =
+                    client.find_fresh(&name.parse()?, market.as_deref()).await?;
                 let offer = client.offer(&market, &listing).await?;
                 install(context, &engine, offer, Ask::unless_agreed(&agreement)).await
             }

@@ -84,7 +84,9 @@ fn revoked(client: &Client<'_>) -> Result<Vec<String>> {
 }
 
 fn warn_of_expiry(client: &Client<'_>) -> Result<()> {
-    for market in client.markets(None)?.iter().filter(|market| market.expires_at < thenar_core::now()) {
+    for market in
+        client.markets(None)?.iter().filter(|market| market.expires_at < thenar_core::now())
+    {
         tell(format!("The index of {} has expired. Run: thenar market refresh", market.name));
     }
     Ok(())
@@ -122,15 +124,22 @@ fn search(context: &Context, client: &Client<'_>, query: &str, limit: u32) -> Re
         let summary = shorten(&plain(listing.summary()), 80);
         [listing.name.clone(), listing.version.to_string(), market.clone(), summary]
     });
-    let packages: Vec<Value> = found.iter().map(|(market, listing)| to_json(market, listing)).collect();
-    let none = if client.markets(None)?.is_empty() { NO_MARKET } else { "No package has those words." };
+    let packages: Vec<Value> =
+        found.iter().map(|(market, listing)| to_json(market, listing)).collect();
+    let none =
+        if client.markets(None)?.is_empty() { NO_MARKET } else { "No package has those words." };
     context.out.show(&json!({"packages": packages, "more": more}), || {
         let rest = if more { "\nThere are more. Add a word, or raise --limit." } else { "" };
         table(["PACKAGE", "VERSION", "MARKET", ""], rows, none) + rest
     })
 }
 
-fn show(context: &Context, client: &Client<'_>, wanted: &Wanted, market: Option<&str>) -> Result<ExitCode> {
+fn show(
+    context: &Context,
+    client: &Client<'_>,
+    wanted: &Wanted,
+    market: Option<&str>,
+) -> Result<ExitCode> {
     let (_, versions) = client.versions(&wanted.name, market)?;
     let (market, listing) = client.find(wanted, market)?;
     let mut version_values = Vec::new();
@@ -169,9 +178,13 @@ impl Command {
             Self::Add { source, name, key } => {
                 let market = client.add(&source, name.as_deref(), key.as_deref()).await?;
                 let check = if key.is_some() { "" } else { " Check that with its keeper." };
-                context
-                    .out
-                    .show(&market, || format!("Added {}. Its key is {}.{check}", market.name, fingerprint(&market.key)))
+                context.out.show(&market, || {
+                    format!(
+                        "Added {}. Its key is {}.{check}",
+                        market.name,
+                        fingerprint(&market.key)
+                    )
+                })
             }
             Self::List => list(context, &client.markets(None)?, &revoked(&client)?),
             Self::Remove { name } => {

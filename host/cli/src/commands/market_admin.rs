@@ -91,22 +91,30 @@ impl Command {
         match self {
             Self::Init { folder, name, registry, signing } => {
                 let name = name.unwrap_or_else(|| name_of_folder(&folder));
-                let made = MarketAdmin::init(&folder, &name, registry.as_deref(), &signing.path()?)?.summary();
+                let made =
+                    MarketAdmin::init(&folder, &name, registry.as_deref(), &signing.path()?)?
+                        .summary();
                 let command = format!("thenar market add SOURCE --key {}", made.fingerprint);
-                context.out.show(&made, || format!("Made the market {name}. Its users run: {command}"))
+                context
+                    .out
+                    .show(&made, || format!("Made the market {name}. Its users run: {command}"))
             }
             Self::Publish { file, own } => {
                 let (mut admin, key) = own.open()?;
                 let listing = admin.publish(&file, &key).await?;
                 let warnings = review::findings(&listing.warnings);
-                context.out.show(&listing, || format!("{warnings}Published {} {}.", listing.name, listing.version))
+                context.out.show(&listing, || {
+                    format!("{warnings}Published {} {}.", listing.name, listing.version)
+                })
             }
             Self::Revoke { package, reason, own } => {
                 let (mut admin, key) = own.open()?;
                 let wanted: Wanted = package.parse()?;
                 let versions = admin.revoke(&wanted, &reason, &key)?;
                 let revoked = json!({"package": wanted.name, "revoked": versions});
-                context.out.show(&revoked, || format!("Revoked {} {}.", wanted.name, versions.join(", ")))
+                context
+                    .out
+                    .show(&revoked, || format!("Revoked {} {}.", wanted.name, versions.join(", ")))
             }
             Self::Renew(own) => {
                 let (mut admin, key) = own.open()?;
@@ -129,7 +137,9 @@ impl Command {
                     "fingerprint": fingerprint(&given),
                     "trusted": !remove,
                 });
-                context.out.show(&bound, || format!("{} {is} a key of {publisher}.", fingerprint(&given)))
+                context
+                    .out
+                    .show(&bound, || format!("{} {is} a key of {publisher}.", fingerprint(&given)))
             }
             Self::Site { market, output } => {
                 let page = MarketAdmin::open(&market)?.site(output.as_deref())?;

@@ -43,9 +43,11 @@ enum Client {
 
 fn config(context: &Context, args: &Args, client: Client) -> Result<ExitCode> {
     // Editors start servers without the shell's PATH.
-    let program = std::env::current_exe()
-        .map_err(|cause| Error::new(code::INTERNAL, format!("thenar cannot find itself: {cause}")))?;
-    let flags = [("--device", &context.device), ("--key", &args.key), ("--template", &args.template)];
+    let program = std::env::current_exe().map_err(|cause| {
+        Error::new(code::INTERNAL, format!("thenar cannot find itself: {cause}"))
+    })?;
+    let flags =
+        [("--device", &context.device), ("--key", &args.key), ("--template", &args.template)];
     let mut words = vec!["mcp"];
     for (flag, value) in flags {
         if let Some(value) = value {
@@ -72,7 +74,10 @@ fn config(context: &Context, args: &Args, client: Client) -> Result<ExitCode> {
         _ => out::json(&whole),
     });
     if let Client::ClaudeCode = client {
-        tell(format!("Or run: claude mcp add-json thenar {}", thenar_android::quote(&entry.to_string())));
+        tell(format!(
+            "Or run: claude mcp add-json thenar {}",
+            thenar_android::quote(&entry.to_string())
+        ));
     }
     out::DONE
 }
@@ -93,7 +98,9 @@ impl Args {
                 (key, template) => Some(PhoneChoice { key, template }),
             };
             if private_phone.is_some() && context.device.is_some() {
-                return Err(Error::invalid("a connection with a private phone can name no --device"));
+                return Err(Error::invalid(
+                    "a connection with a private phone can name no --device",
+                ));
             }
             thenar_server::serve_stdio(
                 context.machine()?,

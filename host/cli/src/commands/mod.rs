@@ -137,7 +137,11 @@ impl Command {
     fn runs_in_background(&self) -> bool {
         matches!(
             self,
-            Self::Mcp(_) | Self::Open(_) | Self::Serve(_) | Self::RecordWorker { .. } | Self::ExpiryWorker { .. }
+            Self::Mcp(_)
+                | Self::Open(_)
+                | Self::Serve(_)
+                | Self::RecordWorker { .. }
+                | Self::ExpiryWorker { .. }
         )
     }
 
@@ -151,7 +155,9 @@ impl Command {
                 let Machine { videos, devices, store, .. } = &*context.machine()?;
                 thenar_video::record(videos, &**devices, &store.artifacts, &id).await.and(DONE)
             }
-            Self::ExpiryWorker { id } => context.machine()?.fleet.expire_when_due(&id).await.and(DONE),
+            Self::ExpiryWorker { id } => {
+                context.machine()?.fleet.expire_when_due(&id).await.and(DONE)
+            }
             Self::Emulator(command) => command.run(context).await,
             Self::Demo => demo::run(context).await,
             Self::Doctor(args) => args.run(context).await,
@@ -186,18 +192,24 @@ impl Command {
 }
 
 fn read_file(path: &std::path::Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(|cause| Error::invalid(format!("{} cannot be read: {cause}", path.display())))
+    std::fs::read(path)
+        .map_err(|cause| Error::invalid(format!("{} cannot be read: {cause}", path.display())))
 }
 
 fn write_file(path: &std::path::Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let failed = |cause: std::io::Error| Error::invalid(format!("{} cannot be written: {cause}", path.display()));
+    let failed = |cause: std::io::Error| {
+        Error::invalid(format!("{} cannot be written: {cause}", path.display()))
+    };
     if let Some(folder) = path.parent() {
         std::fs::create_dir_all(folder).map_err(failed)?;
     }
     std::fs::write(path, content).map_err(failed)
 }
 
-async fn listen(host: std::net::IpAddr, port: u16) -> Result<(tokio::net::TcpListener, std::net::SocketAddr)> {
+async fn listen(
+    host: std::net::IpAddr,
+    port: u16,
+) -> Result<(tokio::net::TcpListener, std::net::SocketAddr)> {
     let failed = |cause: std::io::Error| {
         Error::invalid(format!("cannot listen on {host}:{port}: {cause}"))
             .hint("Choose another --port; 0 picks a free one.")

@@ -68,15 +68,28 @@ impl Question {
         let machine = context.machine()?;
         let entry = find_skill(&machine, &self.skill, thenar_engine::Loaded::read)?;
         let skill = &entry.skill;
-        let likeliest = skill.capabilities.iter().find(|capability| capability.acts()).or(skill.capabilities.first());
+        let likeliest = skill
+            .capabilities
+            .iter()
+            .find(|capability| capability.acts())
+            .or(skill.capabilities.first());
         let capability: Capability = match &self.capability {
             Some(name) => name.parse()?,
             None => *likeliest.ok_or_else(|| Error::invalid("give --capability"))?,
         };
-        let refused =
-            |reason: String| Ok(Decision { effect: Effect::Deny, rule: "manifest".into(), reason, guards: Vec::new() });
+        let refused = |reason: String| {
+            Ok(Decision {
+                effect: Effect::Deny,
+                rule: "manifest".into(),
+                reason,
+                guards: Vec::new(),
+            })
+        };
         if !skill.has(capability) {
-            return refused(format!("{} does not have the capability \"{capability}\"", skill.name));
+            return refused(format!(
+                "{} does not have the capability \"{capability}\"",
+                skill.name
+            ));
         }
         let covered = skill.scope()?.contains(&self.app);
         if !covered && !thenar_policy::is_system_dialog(&self.app) {
@@ -112,9 +125,16 @@ impl Question {
 
 fn describe(policy: &Policy) -> String {
     let row = |rule: &Rule| {
-        let when: Vec<String> =
-            rule.when.iter().map(|(key, patterns)| format!("{key} = {}", patterns.join(" or "))).collect();
-        [rule.id.clone(), word(rule.effect), if when.is_empty() { "always".into() } else { when.join(", ") }]
+        let when: Vec<String> = rule
+            .when
+            .iter()
+            .map(|(key, patterns)| format!("{key} = {}", patterns.join(" or ")))
+            .collect();
+        [
+            rule.id.clone(),
+            word(rule.effect),
+            if when.is_empty() { "always".into() } else { when.join(", ") },
+        ]
     };
     format!(
         "Profile: {}\n\n{}\n\n{}",
@@ -153,20 +173,29 @@ impl Command {
             }
             Self::Check { file } => {
                 let policy = match file {
-                    Some(file) => Policy::parse(&file.to_string_lossy(), &read_file(&file)?)?.into(),
+                    Some(file) => {
+                        Policy::parse(&file.to_string_lossy(), &read_file(&file)?)?.into()
+                    }
                     None => context.machine()?.policy.current()?,
                 };
                 check_rules_can_match(&policy)?;
                 let profile = word(policy.profile);
                 let rules = policy.rules.len();
-                context.out.show(&json!({"valid": true, "profile": profile, "rules": rules}), || {
-                    format!("The policy is valid. Profile: {profile}. Rules: {rules}.")
-                })
+                context
+                    .out
+                    .show(&json!({"valid": true, "profile": profile, "rules": rules}), || {
+                        format!("The policy is valid. Profile: {profile}. Rules: {rules}.")
+                    })
             }
             Self::Explain(question) => {
                 let decision = question.answer(context)?;
                 context.out.show(&decision, || {
-                    one_line(&format!("{} ({}): {}", word(decision.effect), decision.rule, decision.reason))
+                    one_line(&format!(
+                        "{} ({}): {}",
+                        word(decision.effect),
+                        decision.rule,
+                        decision.reason
+                    ))
                 })
             }
         }

@@ -38,13 +38,17 @@ impl Command {
                 let all: Vec<Value> = pinned.iter().map(|(name, key)| to_json(name, key)).collect();
                 let rows = pinned.iter().map(|(name, key)| [name.clone(), fingerprint(key)]);
                 let none = "No key is pinned. Installing a signed package pins its publisher's.";
-                context.out.show(&json!({"publishers": all}), || table(["PUBLISHER", "KEY"], rows, none))
+                context
+                    .out
+                    .show(&json!({"publishers": all}), || table(["PUBLISHER", "KEY"], rows, none))
             }
             Self::Trust { name, key } => {
                 thenar_package::check_publisher(&name)?;
                 let key = public_key(&key)?;
                 store.markets.pin_key(&name, &key, CALLER)?;
-                context.out.show(&to_json(&name, &key), || format!("{} is a key of {name}.", fingerprint(&key)))
+                context.out.show(&to_json(&name, &key), || {
+                    format!("{} is a key of {name}.", fingerprint(&key))
+                })
             }
             Self::Remove { name } => {
                 if pinned.iter().all(|(other, _)| *other != name) {
@@ -52,7 +56,9 @@ impl Command {
                     return Err(Error::unknown(code::NOT_FOUND, "publisher", &name, names));
                 }
                 store.markets.forget_publisher(&name, CALLER)?;
-                context.out.show(&json!({"removed": name}), || format!("No key of {name} is pinned now."))
+                context
+                    .out
+                    .show(&json!({"removed": name}), || format!("No key of {name} is pinned now."))
             }
         }
     }

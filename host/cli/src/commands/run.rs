@@ -6,7 +6,9 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use serde_json::{Map, Value};
 use thenar_core::text::{quote, shorten};
-use thenar_core::{Approval, ApprovalStatus, Error, Event, Result, RoundStatus, Status, StepStatus, Task, code};
+use thenar_core::{
+    Approval, ApprovalStatus, Error, Event, Result, RoundStatus, Status, StepStatus, Task, code,
+};
 use thenar_engine::{Answer, Approvals, Entry, Evidence, Follower, Loaded, Origin, Request};
 use thenar_machine::Machine;
 
@@ -49,7 +51,11 @@ pub struct RunOptions {
 }
 
 /// The skill that a name or a path means. `load` reads a path.
-pub fn find_skill(machine: &Machine, named: &str, load: fn(&Path) -> Result<Loaded>) -> Result<Arc<Entry>> {
+pub fn find_skill(
+    machine: &Machine,
+    named: &str,
+    load: fn(&Path) -> Result<Loaded>,
+) -> Result<Arc<Entry>> {
     let (path, wanted) = match named.rsplit_once('#') {
         Some(parts) if !Path::new(named).exists() => parts,
         _ => (named, ""),
@@ -57,43 +63,61 @@ pub fn find_skill(machine: &Machine, named: &str, load: fn(&Path) -> Result<Load
     // A file in the working folder must not stand in for a skill of the same name.
     let by_name = machine.catalog.skill(named);
     // Building runs the folder's code outside the sandbox, so a folder must be written as a path.
-    let is_path = path.contains(std::path::is_separator) || [".", ".."].contains(&path) || path.ends_with(".wasm");
+    let is_path = path.contains(std::path::is_separator)
+        || [".", ".."].contains(&path)
+        || path.ends_with(".wasm");
     if by_name.is_ok() || !(is_path || Path::new(path).is_file()) {
         let is_folder = Path::new(path).join("skill.toml").exists();
-        return by_name
-            .map_err(|error| if is_folder { error.hint(format!("For the folder, write ./{path}")) } else { error });
+        return by_name.map_err(|error| {
+            if is_folder { error.hint(format!("For the folder, write ./{path}")) } else { error }
+        });
     }
     if let Ok(grant) = machine.catalog.grant(path)
         && !Path::new(path).exists()
     {
         let skills = machine.catalog.skills()?;
-        let own = skills.iter().filter(|entry| entry.package.name == grant.name).map(|entry| &entry.skill.name);
-        return Err(
-            Error::new(code::SKILL_NOT_FOUND, format!("{path} is a package. Name one of its skills")).suggest("", own)
-        );
+        let own = skills
+            .iter()
+            .filter(|entry| entry.package.name == grant.name)
+            .map(|entry| &entry.skill.name);
+        return Err(Error::new(
+            code::SKILL_NOT_FOUND,
+            format!("{path} is a package. Name one of its skills"),
+        )
+        .suggest("", own));
     }
     let package = load(Path::new(path))?;
     if !wanted.is_empty() {
         return package.skill(Some(wanted));
     }
-    package.skill(None).map_err(|error| Error { message: format!("{}: add #NAME to its path", error.message), ..error })
+    package.skill(None).map_err(|error| Error {
+        message: format!("{}: add #NAME to its path", error.message),
+        ..error
+    })
 }
 
 impl Args {
     /// A value is text wherever the schema wants text, so that `text=007` keeps its zeros.
     fn input(&self, entry: &Entry) -> Result<Value> {
         let mut input: Map<String, Value> = match &self.input {
-            Some(text) => serde_json::from_str(text)
-                .map_err(|cause| Error::invalid(format!("--input is not a JSON object: {cause}")))?,
+            Some(text) => serde_json::from_str(text).map_err(|cause| {
+                Error::invalid(format!("--input is not a JSON object: {cause}"))
+            })?,
             None => Map::new(),
         };
         for pair in &self.pairs {
             let Some((key, text)) = pair.split_once('=') else {
                 let example = entry.skill.inputs().next().map_or("key", |(name, _)| name);
-                return Err(Error::invalid(format!("{} is not KEY=VALUE", quote(&shorten(pair, 60))))
-                    .hint(format!("For example: {example}=\"some words\"")));
+                return Err(Error::invalid(format!(
+                    "{} is not KEY=VALUE",
+                    quote(&shorten(pair, 60))
+                ))
+                .hint(format!("For example: {example}=\"some words\"")));
             };
-            let is_text = entry.skill.inputs().any(|(name, schema)| name == key && schema["type"] == "string");
+            let is_text = entry
+                .skill
+                .inputs()
+                .any(|(name, schema)| name == key && schema["type"] == "string");
             let value = match serde_json::from_str::<Value>(text) {
                 Ok(value) if !is_text => value,
                 _ => Value::from(text),
@@ -153,12 +177,19 @@ impl RunOptions {
     ) -> Result<ExitCode> {
         let task = match self.task(context, skill, input).await {
             Ok((machine, task)) => {
-                context.out.show(&task, || report::result(&task, |artifact| machine.store.artifacts.path(artifact)))?;
+                context.out.show(&task, || {
+                    report::result(&task, |artifact| machine.store.artifacts.path(artifact))
+                })?;
                 task
             }
             // A program that reads the task finds the error where it always is.
             Err(error) if context.out.json => {
-                let task = Task::unstarted(skill, context.device.as_deref().unwrap_or_default(), CALLER, error);
+                let task = Task::unstarted(
+                    skill,
+                    context.device.as_deref().unwrap_or_default(),
+                    CALLER,
+                    error,
+                );
                 say(out::json(&task));
                 task
             }
@@ -194,16 +225,23 @@ async fn show_progress(
 ) -> Result<()> {
     while let Some((_, event)) = follower.next().await? {
         match event {
-            Event::Status { status: Status::Queued } => spinner.set_message("waiting for the phone"),
+            Event::Status { status: Status::Queued } => {
+                spinner.set_message("waiting for the phone")
+            }
             Event::Status { status: Status::Waiting } if follower.task()?.paused => {
                 spinner.set_message("paused");
-                let notice = "  Paused: a person has the phone. It goes on after: thenar device release";
+                let notice =
+                    "  Paused: a person has the phone. It goes on after: thenar device release";
                 spinner.suspend(|| tell(notice));
             }
             Event::Status { .. } => spinner.set_message("running"),
-            Event::Step { step } if step.status == StepStatus::Pending => spinner.set_message(report::action(&step)),
+            Event::Step { step } if step.status == StepStatus::Pending => {
+                spinner.set_message(report::action(&step))
+            }
             Event::Step { step } if !out.json => spinner.suspend(|| say(report::step(&step))),
-            Event::Round { number, status: RoundStatus::Running } => spinner.set_message(format!("round {number}")),
+            Event::Round { number, status: RoundStatus::Running } => {
+                spinner.set_message(format!("round {number}"))
+            }
             Event::Round { number, .. } if !out.json => {
                 let rounds = machine.store.journal.task(id)?.rounds;
                 if let Some(round) = rounds.get(number as usize - 1) {

@@ -36,7 +36,8 @@ fn read_value() -> Result<String> {
     } else {
         std::io::read_to_string(std::io::stdin())
     };
-    let value = read.map_err(|cause| Error::invalid(format!("the value cannot be read: {cause}")))?;
+    let value =
+        read.map_err(|cause| Error::invalid(format!("the value cannot be read: {cause}")))?;
     Ok(value.trim_end_matches(['\r', '\n']).into())
 }
 
@@ -69,11 +70,18 @@ impl Command {
                         secret.name.clone(),
                         secret.app.clone(),
                         secret.skills.join(", "),
-                        secret.variable.as_ref().map_or("keyring".into(), |name| format!("${name}")),
+                        secret
+                            .variable
+                            .as_ref()
+                            .map_or("keyring".into(), |name| format!("${name}")),
                     ]
                 };
                 context.out.show(&json!({"secrets": secrets}), || {
-                    table(["SECRET", "APP", "SKILLS", "KEPT IN"], secrets.iter().map(row), "There are no secrets.")
+                    table(
+                        ["SECRET", "APP", "SKILLS", "KEPT IN"],
+                        secrets.iter().map(row),
+                        "There are no secrets.",
+                    )
                 })
             }
             Self::Remove { name } => {

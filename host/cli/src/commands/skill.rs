@@ -55,7 +55,11 @@ fn describe(entry: &Entry) -> String {
         package.version,
         word(entry.origin).replace('_', " "),
         entry.digest(),
-        table(["INPUT", "TYPE", "DEFAULT", ""], skill.inputs().map(input), "It declares no inputs."),
+        table(
+            ["INPUT", "TYPE", "DEFAULT", ""],
+            skill.inputs().map(input),
+            "It declares no inputs."
+        ),
     )
 }
 
@@ -67,11 +71,17 @@ impl Command {
                 let skills = machine.catalog.skills()?;
                 let rows = skills.iter().map(|entry| {
                     let is_revoked = machine.catalog.check_not_revoked(entry).is_err();
-                    let about = if is_revoked { "REVOKED".into() } else { shorten(&entry.skill.description, 100) };
+                    let about = if is_revoked {
+                        "REVOKED".into()
+                    } else {
+                        shorten(&entry.skill.description, 100)
+                    };
                     [entry.skill.name.clone(), entry.package.name.clone(), about]
                 });
                 let listed: Vec<_> = skills.iter().map(|entry| entry.info()).collect();
-                context.out.show(&json!({"skills": listed}), || table(["SKILL", "PACKAGE", ""], rows, ""))
+                context
+                    .out
+                    .show(&json!({"skills": listed}), || table(["SKILL", "PACKAGE", ""], rows, ""))
             }
             Self::Show { skill } => {
                 let entry = find_skill(&*context.machine()?, &skill, Loaded::read)?;

@@ -45,13 +45,17 @@ fn usage(machine: &Machine) -> Result<Storage> {
 
 fn show(context: &Context) -> Result<ExitCode> {
     let storage = usage(&*context.machine()?)?;
-    let parts =
-        storage.bytes.iter().map(|(part, bytes)| (part.as_str(), bytes)).chain([("total", &storage.total_bytes)]);
+    let parts = storage
+        .bytes
+        .iter()
+        .map(|(part, bytes)| (part.as_str(), bytes))
+        .chain([("total", &storage.total_bytes)]);
     let rows = parts.map(|(part, bytes)| [part.into(), HumanBytes(*bytes).to_string()]);
-    let advice = if storage.expired.is_empty() { "" } else { " Delete them with: thenar storage cleanup" };
-    context
-        .out
-        .show(&storage, || format!("{}\n{}{advice}", table(["PART", "SIZE"], rows, ""), past_retention(&storage)))
+    let advice =
+        if storage.expired.is_empty() { "" } else { " Delete them with: thenar storage cleanup" };
+    context.out.show(&storage, || {
+        format!("{}\n{}{advice}", table(["PART", "SIZE"], rows, ""), past_retention(&storage))
+    })
 }
 
 impl CleanupArgs {
@@ -78,7 +82,11 @@ impl CleanupArgs {
                 return Err(Error::new(code::APPROVAL_DENIED, "nothing was deleted"));
             }
         }
-        let cleanup = machine.store.storage.clean_up(&storage.expired_listing(), storage.retention_days, CALLER)?;
+        let cleanup = machine.store.storage.clean_up(
+            &storage.expired_listing(),
+            storage.retention_days,
+            CALLER,
+        )?;
         context.out.show(&cleanup, || {
             let freed = HumanBytes(cleanup.freed_bytes);
             let mut text = format!("Deleted {}, which freed {freed}.", cleanup.deleted.len());

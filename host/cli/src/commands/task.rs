@@ -52,14 +52,21 @@ fn status(word: &str) -> serde_json::Result<Status> {
     serde_json::from_value(word.into())
 }
 
-fn write_report(context: &Context, html: &str, id: &str, file: Option<PathBuf>) -> Result<ExitCode> {
+fn write_report(
+    context: &Context,
+    html: &str,
+    id: &str,
+    file: Option<PathBuf>,
+) -> Result<ExitCode> {
     if file.is_none() && !context.out.json && !std::io::stdout().is_terminal() {
         say(html);
         return DONE;
     }
     let file = file.unwrap_or_else(|| format!("{id}.html").into());
     super::write_file(&file, html)?;
-    context.out.show(&json!({"file": file.to_string_lossy()}), || one_line(&format!("Wrote {}.", file.display())))
+    context.out.show(&json!({"file": file.to_string_lossy()}), || {
+        one_line(&format!("Wrote {}.", file.display()))
+    })
 }
 
 fn describe(replay: &Replay) -> String {
@@ -71,7 +78,11 @@ fn describe(replay: &Replay) -> String {
     let calls = counted(replay.calls, "call");
     let verdict = match (&replay.difference, &replay.error) {
         (Some(Difference { call, recorded, replayed }), _) => {
-            format!("Call {call} differs.\n{}\n{}", side("recorded", recorded), side("replayed", replayed))
+            format!(
+                "Call {call} differs.\n{}\n{}",
+                side("recorded", recorded),
+                side("replayed", replayed)
+            )
         }
         _ if !replay.complete => format!("The same for {calls}, where the tape ends."),
         (None, Some(error)) => format!("The same {calls} and error.\n{}", error_text(error)),
@@ -87,17 +98,31 @@ fn row(task: &Task) -> [String; 6] {
         None => "",
     };
     let started = task.created_at.get(..19).unwrap_or_default().replace('T', " ");
-    [task.id.clone(), started, task.skill.clone(), task.device.clone(), word(task.status), result.into()]
+    [
+        task.id.clone(),
+        started,
+        task.skill.clone(),
+        task.device.clone(),
+        word(task.status),
+        result.into(),
+    ]
 }
 
-fn list(context: &Context, filter: &Filter<'_>, after: Option<&str>, limit: u32) -> Result<ExitCode> {
+fn list(
+    context: &Context,
+    filter: &Filter<'_>,
+    after: Option<&str>,
+    limit: u32,
+) -> Result<ExitCode> {
     let journal = &context.machine_to_stop()?.store.journal;
     let tasks = journal.tasks(filter, after, limit.saturating_add(1))?;
     let (tasks, next) = thenar_core::page(tasks, limit, |task| task.id.clone());
     let is_filtered = filter.status.is_some() || filter.skill.or(filter.device).is_some();
     let none = if is_filtered { "No task matches." } else { "No tasks yet. Try: thenar demo" };
     let heading = ["TASK", "STARTED (UTC)", "SKILL", "DEVICE", "STATUS", "RESULT"];
-    context.out.show(&json!({"tasks": tasks, "next": next}), || table(heading, tasks.iter().map(row), none))
+    context.out.show(&json!({"tasks": tasks, "next": next}), || {
+        table(heading, tasks.iter().map(row), none)
+    })
 }
 
 fn show(context: &Context, store: &Store, task: &Task) -> Result<ExitCode> {
@@ -133,15 +158,24 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::List { limit, after, status, skill } => {
-                let filter =
-                    Filter { caller: None, status, skill: skill.as_deref(), device: context.device.as_deref() };
+                let filter = Filter {
+                    caller: None,
+                    status,
+                    skill: skill.as_deref(),
+                    device: context.device.as_deref(),
+                };
                 list(context, &filter, after.as_deref(), limit)
             }
             Self::Show { id, html } => {
                 let machine = context.machine_to_stop()?;
                 let task = machine.tasks.task(&id)?;
                 match html {
-                    Some(file) => write_report(context, &thenar_server::report(&machine.store, &task), &id, file),
+                    Some(file) => write_report(
+                        context,
+                        &thenar_server::report(&machine.store, &task),
+                        &id,
+                        file,
+                    ),
                     None => show(context, &machine.store, &task),
                 }
             }

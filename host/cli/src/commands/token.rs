@@ -34,12 +34,18 @@ impl Command {
         match self {
             Self::Create { role, name } => {
                 let role = if role == "operator" { Role::Operator } else { Role::Agent };
-                let devices: Vec<String> =
-                    context.device.iter().flat_map(|list| list.split(',')).map(|device| device.trim().into()).collect();
+                let devices: Vec<String> = context
+                    .device
+                    .iter()
+                    .flat_map(|list| list.split(','))
+                    .map(|device| device.trim().into())
+                    .collect();
                 if role == Role::Operator && !devices.is_empty() {
                     return Err(Error::invalid("only an agent's token can be limited to devices"));
                 }
-                let by_key = |name: String| machine.fleet.registry.get(&name).map_or(name, |emulator| emulator.id);
+                let by_key = |name: String| {
+                    machine.fleet.registry.get(&name).map_or(name, |emulator| emulator.id)
+                };
                 let devices = devices.into_iter().map(by_key).collect();
                 let (token, text) = machine.store.tokens.create(&name, role, devices, CALLER)?;
                 let mut created = json!(token);
@@ -52,12 +58,20 @@ impl Command {
                     [
                         token.id.clone(),
                         word(token.role),
-                        if token.devices.is_empty() { "all".into() } else { token.devices.join(", ") },
+                        if token.devices.is_empty() {
+                            "all".into()
+                        } else {
+                            token.devices.join(", ")
+                        },
                         token.name.clone(),
                     ]
                 };
                 context.out.show(&json!({"tokens": tokens}), || {
-                    table(["ID", "ROLE", "DEVICES", "NAME"], tokens.iter().map(row), "There are no tokens.")
+                    table(
+                        ["ID", "ROLE", "DEVICES", "NAME"],
+                        tokens.iter().map(row),
+                        "There are no tokens.",
+                    )
                 })
             }
             Self::Revoke { id } => {

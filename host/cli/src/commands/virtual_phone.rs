@@ -68,7 +68,10 @@ async fn record(context: &Context, folder: &Path, command: &[String]) -> Result<
             .map_err(|cause| Error::invalid(format!("{program} cannot be run: {cause}")))?
             .success();
     } else {
-        out::tell(one_line(&format!("Recording {}. Run skills on it from anywhere; Ctrl+C stops.", device.name)));
+        out::tell(one_line(&format!(
+            "Recording {}. Run skills on it from anywhere; Ctrl+C stops.",
+            device.name
+        )));
         stop.await;
     }
     let screens = recording.screens();
@@ -116,7 +119,9 @@ async fn serve(
         served = phone.serve(listener) => served,
         () = stop => return out::DONE,
     };
-    served.map_err(|cause| Error::new(code::INTERNAL, format!("the virtual phone stopped: {cause}")))?;
+    served.map_err(|cause| {
+        Error::new(code::INTERNAL, format!("the virtual phone stopped: {cause}"))
+    })?;
     out::DONE
 }
 

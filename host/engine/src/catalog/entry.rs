@@ -104,7 +104,8 @@ pub struct SkillInfo {
 impl Entry {
     fn new(skill: &Skill, terms: &Arc<PackageTerms>) -> Arc<Self> {
         let package = terms.manifest.package.clone();
-        let mut granted = GrantedSkill::new(skill.clone(), package, terms.origin, terms.file.clone());
+        let mut granted =
+            GrantedSkill::new(skill.clone(), package, terms.origin, terms.file.clone());
         granted.key = terms.key.clone();
         granted.covers_vendor_settings = terms.covers_vendor_settings;
         granted.is_planner = terms.is_planner;

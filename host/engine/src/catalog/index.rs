@@ -39,14 +39,22 @@ impl Catalog {
         runtime: Arc<dyn Runtime>,
         planner_manifest: Option<&'static str>,
     ) -> Self {
-        Self { services, runtime, planner_manifest, built_in: OnceLock::new(), installed: Mutex::default() }
+        Self {
+            services,
+            runtime,
+            planner_manifest,
+            built_in: OnceLock::new(),
+            installed: Mutex::default(),
+        }
     }
 
     fn read_built_in(&self) -> Result<Vec<Arc<Entry>>> {
         let mut entries = Vec::new();
         for bytes in BUILT_IN {
             let manifest = Package::read("a built-in package", bytes)?.manifest;
-            entries.extend(PackageTerms::new(manifest, in_memory(bytes), Origin::BuiltIn).into_entries());
+            entries.extend(
+                PackageTerms::new(manifest, in_memory(bytes), Origin::BuiltIn).into_entries(),
+            );
         }
         if let Some(text) = self.planner_manifest {
             let manifest = Manifest::parse("the planner", text.as_bytes())?;
@@ -98,7 +106,10 @@ impl Catalog {
         }
         let all = self.skills()?;
         let names = all.iter().map(|entry| &entry.skill.name);
-        all.iter().find(is_named).cloned().ok_or_else(|| Error::unknown(code::SKILL_NOT_FOUND, "skill", name, names))
+        all.iter()
+            .find(is_named)
+            .cloned()
+            .ok_or_else(|| Error::unknown(code::SKILL_NOT_FOUND, "skill", name, names))
     }
 
     pub fn check_not_revoked(&self, entry: &Entry) -> Result<()> {

@@ -24,7 +24,9 @@ impl Catalog {
     /// Refuses a skill with the tool name of one that will be there beside it.
     fn check_names(&self, packages: &[&Loaded]) -> Result<()> {
         let mut all = self.skills()?;
-        all.retain(|entry| packages.iter().all(|package| package.manifest.package.name != entry.package.name));
+        all.retain(|entry| {
+            packages.iter().all(|package| package.manifest.package.name != entry.package.name)
+        });
         for entry in packages.iter().flat_map(|package| &package.skills) {
             let tool_name = entry.skill.tool_name();
             if let Some(other) = all.iter().find(|other| other.skill.tool_name() == tool_name) {
@@ -64,7 +66,8 @@ impl Catalog {
     pub fn grant(&self, name: &str) -> Result<Grant> {
         let package = match self.skill(name) {
             Ok(entry) if entry.origin == Origin::BuiltIn => {
-                return Err(Error::invalid(format!("{name} is built in")).hint("A rule in policy.toml can deny it."));
+                return Err(Error::invalid(format!("{name} is built in"))
+                    .hint("A rule in policy.toml can deny it."));
             }
             Ok(entry) => entry.package.name.clone(),
             Err(_) => name.into(),

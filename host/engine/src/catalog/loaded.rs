@@ -28,7 +28,12 @@ impl Loaded {
         package.check_code()?;
         let file = in_memory(bytes);
         let terms = PackageTerms::new(package.manifest.clone(), file.clone(), Origin::File);
-        Ok(Self { skills: terms.into_entries(), manifest: package.manifest, provenance: Provenance::default(), file })
+        Ok(Self {
+            skills: terms.into_entries(),
+            manifest: package.manifest,
+            provenance: Provenance::default(),
+            file,
+        })
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -43,9 +48,14 @@ impl Loaded {
         }
         let mut bytes = Vec::new();
         std::fs::File::open(path)
-            .and_then(|file| file.take(thenar_package::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .and_then(|file| {
+                file.take(thenar_package::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)
+            })
             .map_err(|cause| {
-                Error::new(code::SKILL_NOT_FOUND, format!("{} cannot be read: {cause}", path.display()))
+                Error::new(
+                    code::SKILL_NOT_FOUND,
+                    format!("{} cannot be read: {cause}", path.display()),
+                )
             })?;
         Ok(bytes)
     }

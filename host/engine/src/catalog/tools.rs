@@ -21,7 +21,8 @@ impl Catalog {
 
     pub fn hides(&self, tool: &str) -> bool {
         self.services.config.mcp.hide.iter().any(|group| {
-            tool.strip_prefix(&group.replace('.', "_")).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+            tool.strip_prefix(&group.replace('.', "_"))
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
         })
     }
 
@@ -34,7 +35,10 @@ impl Catalog {
             let skill = &entry.skill;
             let lacks_model = skill.name == "ui.locate" && !has_vision;
             let is_too_free = is_strict && skill.name.starts_with("ui.") && skill.acts();
-            !lacks_model && !is_too_free && !self.hides(&skill.tool_name()) && self.check_not_revoked(entry).is_ok()
+            !lacks_model
+                && !is_too_free
+                && !self.hides(&skill.tool_name())
+                && self.check_not_revoked(entry).is_ok()
         });
         Ok(skills)
     }
@@ -57,7 +61,11 @@ fn first_not_null(choices: &Value) -> Option<&Value> {
 }
 
 fn properties(schema: &mut Map<String, Value>) -> impl Iterator<Item = &mut Value> {
-    schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut)
+    schema
+        .get_mut("properties")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flat_map(Map::values_mut)
 }
 
 /// Some models fail on a union of types, or on an array without `items`. The skill's own schema
@@ -102,7 +110,10 @@ impl Entry {
             schema["properties"] = json!({});
         }
         if self.origin == Origin::BuiltIn {
-            return ToolDescription { description: self.skill.description.clone(), input_schema: schema };
+            return ToolDescription {
+                description: self.skill.description.clone(),
+                input_schema: schema,
+            };
         }
         map_strings(&mut schema, &|text| one_line(text));
         for property in schema.as_object_mut().into_iter().flat_map(properties) {

@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use thenar_core::{
-    Action, Change, Collection, DeviceOp, ElementInfo, Error, PhoneCalls, Picture, Result, ScreenInfo,
-    ScreenshotOptions, Search, SkillCalls, ViewOptions, code, locked,
+    Action, Change, Collection, DeviceOp, ElementInfo, Error, PhoneCalls, Picture, Result,
+    ScreenInfo, ScreenshotOptions, Search, SkillCalls, ViewOptions, code, locked,
 };
 use tokio::sync::Notify;
 
@@ -63,8 +63,11 @@ impl GuestHost {
                 host.log.add_call(HostCall { ask, reply: logged });
                 reply
             }
-            Self::Replaying(host) => serde_json::from_value(host.answer(ask).await?)
-                .map_err(|cause| Error::new(code::INTERNAL, format!("the tape cannot be read: {cause}"))),
+            Self::Replaying(host) => {
+                serde_json::from_value(host.answer(ask).await?).map_err(|cause| {
+                    Error::new(code::INTERNAL, format!("the tape cannot be read: {cause}"))
+                })
+            }
         }
     }
 }

@@ -48,7 +48,9 @@ impl ReplayLog {
         }
         for result in self.calls.iter_mut().map(|call| &mut call.reply).chain(&mut self.ending) {
             match result {
-                Ok(value) => thenar_core::text::map_strings(value, &|text| redactor.scrub_input_text(text)),
+                Ok(value) => {
+                    thenar_core::text::map_strings(value, &|text| redactor.scrub_input_text(text))
+                }
                 Err(error) => *error = error.clone().map_text(|text| redactor.scrub(text)),
             }
         }
@@ -92,7 +94,8 @@ pub(crate) struct TaskLogs {
 
 impl TaskLogs {
     pub fn begin(&self, log: ReplayLog) -> Arc<LogWriter> {
-        let writer = Arc::new(LogWriter { log: Mutex::new(log), bytes_of_task: self.bytes.clone() });
+        let writer =
+            Arc::new(LogWriter { log: Mutex::new(log), bytes_of_task: self.bytes.clone() });
         locked(&self.writers).push(writer.clone());
         writer
     }

@@ -70,8 +70,9 @@ fn log_of(services: &Services, task: &str) -> Result<ReplayLog> {
         );
         return Err(Error::new(code::NOT_FOUND, format!("the task {task} has no tape")).hint(hint));
     };
-    serde_json::from_slice(&bytes)
-        .map_err(|cause| Error::new(code::NOT_FOUND, format!("the tape of {task} cannot be read: {cause}")))
+    serde_json::from_slice(&bytes).map_err(|cause| {
+        Error::new(code::NOT_FOUND, format!("the tape of {task} cannot be read: {cause}"))
+    })
 }
 
 /// With `other`, that skill runs in place of the task's own.
@@ -89,10 +90,18 @@ pub async fn replay(catalog: &Catalog, task: &Task, other: Option<&Entry>) -> Re
     catalog.runtime.prepare(component.clone()).await?;
 
     let total = log.calls.len();
-    let host = Arc::new(ReplayingHost { calls_left: Mutex::new(log.calls.into()), ..Default::default() });
+    let host =
+        Arc::new(ReplayingHost { calls_left: Mutex::new(log.calls.into()), ..Default::default() });
     let guest_host = Arc::new(GuestHost::Replaying(host.clone()));
     let input = log.input.to_string();
-    let running = catalog.runtime.run(component, name, &input, log.limits.for_guest(), guest_host, log.ambient);
+    let running = catalog.runtime.run(
+        component,
+        name,
+        &input,
+        log.limits.for_guest(),
+        guest_host,
+        log.ambient,
+    );
     let limit = Duration::from_secs(log.limits.seconds.into());
     let deadline = Deadline::after(Duration::ZERO, limit, "the skill's limit");
     let returned = tokio::select! {
@@ -106,7 +115,9 @@ pub async fn replay(catalog: &Catalog, task: &Task, other: Option<&Entry>) -> Re
     let recorded = calls_left.pop_front().map(|call| call.ask).or(log.ending.as_ref().map(ending));
     let replayed = locked(&host.stray_call).take().unwrap_or_else(|| ending(&returned));
     let difference = match recorded {
-        Some(recorded) if recorded != replayed => Some(Difference { call: calls + 1, recorded, replayed }),
+        Some(recorded) if recorded != replayed => {
+            Some(Difference { call: calls + 1, recorded, replayed })
+        }
         _ => None,
     };
     Ok(Replay {

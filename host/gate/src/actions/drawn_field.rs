@@ -33,8 +33,11 @@ pub(crate) fn plan_drawn_text(
     source: TextSource<'_>,
 ) -> Result<Plan> {
     let TextSource::Given(text) = source else {
-        return Err(Error::new(code::POLICY_DENIED, "a secret is typed only into a field that the tree shows")
-            .hint("OCR could misread it there, and then it would not be hidden."));
+        return Err(Error::new(
+            code::POLICY_DENIED,
+            "a secret is typed only into a field that the tree shows",
+        )
+        .hint("OCR could misread it there, and then it would not be hidden."));
     };
     if text.len() > 1_000 || !text.chars().all(|c| c.is_ascii_graphic() || c == ' ') {
         return Err(Error::new(
@@ -47,15 +50,23 @@ pub(crate) fn plan_drawn_text(
     if screen.snapshot.windows.keyboard == Some(true) {
         point = None;
     }
-    let input = point.map_or(PlannedInput::UnderKeyboard, |point| PlannedInput::DrawnText { point, text: text.into() });
+    let input = point.map_or(PlannedInput::UnderKeyboard, |point| PlannedInput::DrawnText {
+        point,
+        text: text.into(),
+    });
     // It may be a button after all, so it is judged as one too.
     let pressed = screen.pressed_with(Some(index), point);
     let mut plan = Plan::on_screen(call, screen, Capability::Text, Some(index), &pressed, input);
     let own = screen.elements[index].bounds;
     let is_caption = |other: &Element| {
-        other.ocr && other.bounds.top < own.top && other.bounds.grown(0, own.height() * 3).overlaps(own)
+        other.ocr
+            && other.bounds.top < own.top
+            && other.bounds.grown(0, own.height() * 3).overlaps(own)
     };
-    let captions = screen.content().filter(|(_, other)| is_caption(other)).filter_map(|(_, other)| other.name());
+    let captions = screen
+        .content()
+        .filter(|(_, other)| is_caption(other))
+        .filter_map(|(_, other)| other.name());
     let mut field = control(screen, index);
     field.labels.extend(captions.map(Into::into));
     plan.request.field = Some(field);
@@ -98,8 +109,12 @@ pub(crate) async fn send_drawn_text(
     let tapped = sight::sight_of(call, &seen)?;
     // Many engines hand the typing to a native field.
     let native = tapped.focused().filter(|index| tapped.elements[*index].role == Role::Field);
-    let is_acceptable = native.is_none_or(|field| is_sensitive || may_take_instead(call, plan, &tapped, field));
-    if seen.snapshot.windows.keyboard != Some(true) || tapped.app() != before.app() || !is_acceptable {
+    let is_acceptable =
+        native.is_none_or(|field| is_sensitive || may_take_instead(call, plan, &tapped, field));
+    if seen.snapshot.windows.keyboard != Some(true)
+        || tapped.app() != before.app()
+        || !is_acceptable
+    {
         let message = "the text was tapped, but no keyboard came up for it, so nothing was typed";
         return Err(Error::new(code::SCREEN_CHANGED, message));
     }
@@ -116,10 +131,14 @@ pub(crate) async fn send_drawn_text(
         return Ok(aftermath);
     }
     if shows_text(&*sight::reveal(call, &aftermath.seen)?, element, text) {
-        let condition = format!("{} shows what was typed, as OCR reads it", quote(&element.describe()));
+        let condition =
+            format!("{} shows what was typed, as OCR reads it", quote(&element.describe()));
         call.note_confirmed(condition, Proof::Counts);
     } else if !is_sensitive {
-        return Err(Error::new(code::NOT_VERIFIED, "the text was sent, but OCR does not read it there"));
+        return Err(Error::new(
+            code::NOT_VERIFIED,
+            "the text was sent, but OCR does not read it there",
+        ));
     }
     Ok(aftermath)
 }

@@ -17,33 +17,45 @@ pub(crate) fn plan_key(call: &Call<'_>, screen: &Arc<Screen>, key: Key) -> Resul
     let field = screen.focused().filter(|index| screen.elements[*index].role == Role::Field);
     let edited = if matches!(key, Key::Space | Key::Delete | Key::Enter) { field } else { None };
     // Part of a secret would no longer be recognised, and so no longer hidden.
-    if key != Key::Enter && edited.is_some_and(|index| screen.elements[index].masked || screen.elements[index].password)
+    if key != Key::Enter
+        && edited
+            .is_some_and(|index| screen.elements[index].masked || screen.elements[index].password)
     {
-        return Err(Error::new(code::POLICY_DENIED, "keys may not edit a field that holds a secret or a password")
-            .hint("Replace its whole text instead."));
+        return Err(Error::new(
+            code::POLICY_DENIED,
+            "keys may not edit a field that holds a secret or a password",
+        )
+        .hint("Replace its whole text instead."));
     }
     let presses = matches!(key, Key::Enter | Key::Center) || key == Key::Space && field.is_none();
     let pressed = if presses { screen.pressed_by_enter() } else { Vec::new() };
     // With no keyboard to close, that key would go back a page.
     let is_needless = key == Key::HideKeyboard && screen.snapshot.windows.keyboard != Some(true);
-    let input = if is_needless { PlannedInput::Nothing } else { PlannedInput::Single(Input::Key(key)) };
+    let input =
+        if is_needless { PlannedInput::Nothing } else { PlannedInput::Single(Input::Key(key)) };
     let element = if presses { screen.focused() } else { edited };
     let mut plan = Plan::on_screen(call, screen, Capability::Keys, element, &pressed, input);
     if !presses {
         plan.request.field = edited.map(|index| control(screen, index));
     } else if field.is_some() {
         let distant = screen.fixed_buttons().into_iter().filter(|index| !pressed.contains(index));
-        plan.request
-            .pressed
-            .extend(distant.map(|index| Control { contact: Contact::Implied, ..control(screen, index) }));
+        plan.request.pressed.extend(
+            distant.map(|index| Control { contact: Contact::Implied, ..control(screen, index) }),
+        );
     }
-    plan.request.passing =
-        matches!(key, Key::Back | Key::Home | Key::Recents | Key::HideKeyboard | Key::VolumeUp | Key::VolumeDown);
+    plan.request.passing = matches!(
+        key,
+        Key::Back | Key::Home | Key::Recents | Key::HideKeyboard | Key::VolumeUp | Key::VolumeDown
+    );
     Ok(plan)
 }
 
 /// Home works from anywhere, and Back from a screen of the skill's that cannot be read.
-pub(crate) async fn plan_escape(call: &mut Call<'_>, key: Key, freshness: Freshness) -> Result<Plan> {
+pub(crate) async fn plan_escape(
+    call: &mut Call<'_>,
+    key: Key,
+    freshness: Freshness,
+) -> Result<Plan> {
     let screen = match sight::screen(call, freshness).await {
         Ok(screen) if screen.in_scope => {
             if key != Key::Home {
@@ -64,7 +76,8 @@ pub(crate) async fn plan_escape(call: &mut Call<'_>, key: Key, freshness: Freshn
             return Err(sight::refusal(call, &snapshot));
         }
     }
-    let mut plan = Plan::in_app(call, Capability::Keys, &app, PlannedInput::Single(Input::Key(key)));
+    let mut plan =
+        Plan::in_app(call, Capability::Keys, &app, PlannedInput::Single(Input::Key(key)));
     plan.request.passing = true;
     Ok(Plan { screen, ..plan })
 }

@@ -14,7 +14,12 @@ pub(crate) fn plan_panel(call: &Call<'_>, name: &str) -> Result<Plan> {
     let wanted = fold(&shorten(name, 80)).replace('-', "");
     let named = |wanted: &str| panels.iter().find(|panel| panel.name == wanted);
     let Some(panel) = named(&wanted).or_else(|| named(setting_names::panel_of(&wanted)?)) else {
-        return Err(Error::unknown(code::INVALID_ARGUMENT, "panel", name, panels.iter().map(|panel| panel.name)));
+        return Err(Error::unknown(
+            code::INVALID_ARGUMENT,
+            "panel",
+            name,
+            panels.iter().map(|panel| panel.name),
+        ));
     };
     Ok(Plan::in_app(call, Capability::Launch, apps::SETTINGS, PlannedInput::Panel(*panel)))
 }
@@ -22,7 +27,12 @@ pub(crate) fn plan_panel(call: &Call<'_>, name: &str) -> Result<Plan> {
 pub(crate) async fn plan_launch(call: &mut Call<'_>, name: &str, mode: LaunchMode) -> Result<Plan> {
     let package = app_names::package_named(call, name).await?;
     if let Some(entry) = call.phone().entry_of(&package).await? {
-        return Ok(Plan::in_app(call, Capability::Launch, &package, PlannedInput::Launch { entry, mode }));
+        return Ok(Plan::in_app(
+            call,
+            Capability::Launch,
+            &package,
+            PlannedInput::Launch { entry, mode },
+        ));
     }
     if package == apps::SETTINGS {
         return plan_panel(call, "home");
@@ -33,5 +43,6 @@ pub(crate) async fn plan_launch(call: &mut Call<'_>, name: &str, mode: LaunchMod
     }
     let entries = call.phone().launchables().await?;
     let known = entries.iter().map(LaunchEntry::package).filter(|app| call.authority.covers(app));
-    Err(Error::new(code::APP_NOT_FOUND, format!("{package} is not installed")).suggest(&package, known))
+    Err(Error::new(code::APP_NOT_FOUND, format!("{package} is not installed"))
+        .suggest(&package, known))
 }

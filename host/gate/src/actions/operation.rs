@@ -2,7 +2,8 @@
 
 use async_trait::async_trait;
 use thenar_core::{
-    Action, ApprovalRequest, Capability, Change, Decision, Effect, Error, Key, Result, Step, apps, code,
+    Action, ApprovalRequest, Capability, Change, Decision, Effect, Error, Key, Result, Step, apps,
+    code,
 };
 use thenar_device::{Command, Input, LaunchEntry, LaunchMode};
 use thenar_policy::Guard;
@@ -61,10 +62,16 @@ fn field_of(plan: &Plan) -> Result<Field> {
     }
 }
 
-async fn launch(call: &mut Call<'_>, step: &mut Journaled, entry: &LaunchEntry, mode: LaunchMode) -> Result<Progress> {
+async fn launch(
+    call: &mut Call<'_>,
+    step: &mut Journaled,
+    entry: &LaunchEntry,
+    mode: LaunchMode,
+) -> Result<Progress> {
     let focus = call.phone().windows().await?.focus;
     if call.screens.history.is_empty() {
-        call.screens.first_app = focus.as_ref().map(|focus| focus.package.clone()).filter(|app| !app.is_empty());
+        call.screens.first_app =
+            focus.as_ref().map(|focus| focus.package.clone()).filter(|app| !app.is_empty());
     }
     send(call, step, Command::Launch { entry: entry.clone(), mode }, None).await?;
     Ok(Progress::Sent { resumed_over: if mode == LaunchMode::Resume { focus } else { None } })
@@ -82,7 +89,11 @@ fn judge_opened_app(call: &mut Call<'_>, labels: &[String], app: &str) -> Result
     Ok(())
 }
 
-async fn read_effect(call: &mut Call<'_>, plan: &Plan, resumed_over: Option<Focus>) -> Result<Change> {
+async fn read_effect(
+    call: &mut Call<'_>,
+    plan: &Plan,
+    resumed_over: Option<Focus>,
+) -> Result<Change> {
     let before = plan.screen.as_deref();
     let opened_before = std::mem::take(&mut call.screens.opened_by);
     let aftermath = snapshots::settle(call, before).await?;
@@ -93,7 +104,9 @@ async fn read_effect(call: &mut Call<'_>, plan: &Plan, resumed_over: Option<Focu
         change.new_page = false;
     }
     let tapped_labels: Vec<String> = match (&plan.input, plan.element()) {
-        (PlannedInput::Single(Input::Tap(_)), Some(element)) => element.labels().into_iter().map(Into::into).collect(),
+        (PlannedInput::Single(Input::Tap(_)), Some(element)) => {
+            element.labels().into_iter().map(Into::into).collect()
+        }
         _ => Vec::new(),
     };
     let after = sight::sight_of(call, seen)?;
@@ -101,7 +114,10 @@ async fn read_effect(call: &mut Call<'_>, plan: &Plan, resumed_over: Option<Focu
     if matches!(plan.input, PlannedInput::Single(Input::Key(Key::Home))) {
         call.reads.launcher = Some(after.app().into());
         call.reads.apps_read.remove(after.app());
-    } else if call.reads.launcher.as_ref() == Some(acted_in) && after.app() != acted_in && aftermath.at_rest {
+    } else if call.reads.launcher.as_ref() == Some(acted_in)
+        && after.app() != acted_in
+        && aftermath.at_rest
+    {
         let opened = seen.beneath.as_deref().filter(|app| app != acted_in).unwrap_or(after.app());
         judge_opened_app(call, &tapped_labels, opened)?;
     }
@@ -125,10 +141,18 @@ impl Operation for ScreenAction<'_> {
         self.0.capability()
     }
 
-    async fn plan(&self, call: &mut Call<'_>, freshness: Freshness, step: &mut Step) -> Result<Proposal<Plan>> {
+    async fn plan(
+        &self,
+        call: &mut Call<'_>,
+        freshness: Freshness,
+        step: &mut Step,
+    ) -> Result<Proposal<Plan>> {
         let plan = planning::plan(call, self.0, freshness).await?;
         step.app = Some(plan.request.app.clone()).filter(|app| !app.is_empty());
-        step.element = plan.element().filter(|element| element.role != Role::List).map(|element| element.describe());
+        step.element = plan
+            .element()
+            .filter(|element| element.role != Role::List)
+            .map(|element| element.describe());
         step.point = plan.point().map(|point| vec![point.x, point.y]);
         step.aim = plan.aim(call.screens.last_evidence.as_ref());
         let work = match plan.input {
@@ -150,7 +174,8 @@ impl Operation for ScreenAction<'_> {
     async fn confirm(&self, call: &mut Call<'_>, plan: &Plan) -> Result<()> {
         let touches = matches!(
             plan.input,
-            PlannedInput::Single(Input::Tap(_) | Input::LongPress(_)) | PlannedInput::DrawnText { .. }
+            PlannedInput::Single(Input::Tap(_) | Input::LongPress(_))
+                | PlannedInput::DrawnText { .. }
         );
         match (&plan.screen, plan.element) {
             (Some(screen), Some(index)) if touches && screen.elements[index].ocr => {
@@ -160,17 +185,28 @@ impl Operation for ScreenAction<'_> {
         }
     }
 
-    async fn send(&self, call: &mut Call<'_>, plan: &Plan, step: &mut Journaled) -> Result<Progress> {
+    async fn send(
+        &self,
+        call: &mut Call<'_>,
+        plan: &Plan,
+        step: &mut Journaled,
+    ) -> Result<Progress> {
         if !matches!(plan.input, PlannedInput::Nothing) {
             begin_acting(call, plan);
         }
         let command = match &plan.input {
-            PlannedInput::Nothing | PlannedInput::UnderKeyboard => return Ok(Progress::NothingSent),
+            PlannedInput::Nothing | PlannedInput::UnderKeyboard => {
+                return Ok(Progress::NothingSent);
+            }
             PlannedInput::Text(text) => {
-                return read_back::send_text(call, step, plan, field_of(plan)?, text).await.map(Progress::ReadBack);
+                return read_back::send_text(call, step, plan, field_of(plan)?, text)
+                    .await
+                    .map(Progress::ReadBack);
             }
             PlannedInput::DrawnText { point, text } => {
-                let typed = drawn_field::send_drawn_text(call, step, plan, field_of(plan)?, *point, text).await;
+                let typed =
+                    drawn_field::send_drawn_text(call, step, plan, field_of(plan)?, *point, text)
+                        .await;
                 return typed.map(Progress::ReadBack);
             }
             PlannedInput::Launch { entry, mode } => return launch(call, step, entry, *mode).await,
@@ -184,7 +220,9 @@ impl Operation for ScreenAction<'_> {
     async fn settle(&self, call: &mut Call<'_>, plan: &Plan, progress: Progress) -> Result<Change> {
         let before = plan.screen.as_deref();
         match progress {
-            Progress::NothingSent => before.map_or(Ok(Change::default()), |screen| view::change(call, before, screen)),
+            Progress::NothingSent => {
+                before.map_or(Ok(Change::default()), |screen| view::change(call, before, screen))
+            }
             Progress::Sent { resumed_over } => read_effect(call, plan, resumed_over).await,
             Progress::ReadBack(aftermath) => view::change_after_input(call, before, &aftermath),
         }
@@ -193,17 +231,21 @@ impl Operation for ScreenAction<'_> {
     fn conclude(&self, call: &mut Call<'_>, plan: &Plan, change: &Change, step: &mut Step) {
         step.changed = Some(change.changed);
         let Some(now) = call.screens.history.last() else { return };
-        let was_asked = step.decision.as_ref().is_some_and(|decision| decision.effect == Effect::Ask);
+        let was_asked =
+            step.decision.as_ref().is_some_and(|decision| decision.effect == Effect::Ask);
         call.trace.add(ActionRecord {
             action: self.0.clone(),
             app: plan.request.app.clone(),
-            element: plan.element().map(|element| (element.bounds.sides(), element.role.as_str().into())),
+            element: plan
+                .element()
+                .map(|element| (element.bounds.sides(), element.role.as_str().into())),
             started: match &plan.input {
                 PlannedInput::Launch { entry, .. } => Some(entry.component.clone()),
                 PlannedInput::Panel(panel) => Some(panel.action.into()),
                 _ => None,
             },
-            guarded: was_asked || call.authority.guards(&plan.request).is_ok_and(|guards| !guards.is_empty()),
+            guarded: was_asked
+                || call.authority.guards(&plan.request).is_ok_and(|guards| !guards.is_empty()),
             changed: change.changed,
             from: plan.screen.as_ref().map(|screen| screen.snapshot.clone()),
             to: now.snapshot.clone(),
@@ -213,14 +255,17 @@ impl Operation for ScreenAction<'_> {
 
 /// A step of the host's own. Gives whether anything closed.
 pub(crate) async fn close_keyboard(call: &mut Call<'_>) -> Result<bool> {
-    let closed = pipeline::run(call, &ScreenAction(&Action::Key(Key::HideKeyboard)), Initiator::Host).await?;
+    let closed =
+        pipeline::run(call, &ScreenAction(&Action::Key(Key::HideKeyboard)), Initiator::Host)
+            .await?;
     Ok(closed.is_some_and(|change| change.changed))
 }
 
 /// If an action has led to a page that is beyond the skill's grant, asks now, and gives that page.
 async fn enter_page_beyond_grant(call: &mut Call<'_>, change: Change) -> Result<Change> {
     let is_beyond_grant = call.screens.history.last().is_some_and(|seen| {
-        let request = call.authority.request_on(&seen.snapshot, Capability::Observe, seen.snapshot.app());
+        let request =
+            call.authority.request_on(&seen.snapshot, Capability::Observe, seen.snapshot.app());
         request.guard == Some(Guard::VendorSettings)
     });
     if change.screen.in_scope || !is_beyond_grant {

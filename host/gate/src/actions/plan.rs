@@ -72,7 +72,10 @@ impl Plan {
 
     /// A plan that needs no screen.
     pub fn in_app(call: &Call<'_>, capability: Capability, app: &str, input: PlannedInput) -> Self {
-        let request = Request { task_approved: call.actions.is_approved, ..call.task.request(capability, app) };
+        let request = Request {
+            task_approved: call.actions.is_approved,
+            ..call.task.request(capability, app)
+        };
         Self { input, request, screen: None, element: None }
     }
 
@@ -94,9 +97,9 @@ impl Plan {
     /// Where the finger goes down.
     pub fn point(&self) -> Option<Point> {
         match self.input {
-            PlannedInput::Single(Input::Tap(point) | Input::LongPress(point) | Input::Swipe { from: point, .. }) => {
-                Some(point)
-            }
+            PlannedInput::Single(
+                Input::Tap(point) | Input::LongPress(point) | Input::Swipe { from: point, .. },
+            ) => Some(point),
             PlannedInput::Text(PlannedText { tap, .. }) => tap,
             PlannedInput::DrawnText { point, .. } => Some(point),
             _ => None,
@@ -107,15 +110,18 @@ impl Plan {
 /// Where to touch the element. `None` if the keyboard is in the way.
 pub(crate) fn touch_point(call: &Call<'_>, screen: &Screen, index: usize) -> Result<Option<Point>> {
     let element = &screen.elements[index];
-    let name = if call.authority.observes() { quote(&element.describe()) } else { "the target".into() };
+    let name =
+        if call.authority.observes() { quote(&element.describe()) } else { "the target".into() };
     if element.disabled {
         return Err(Error::new(code::TARGET_DISABLED, format!("{name} is disabled")));
     }
     match screen.reach(index) {
         Reach::At(point) => Ok(Some(point)),
         Reach::UnderKeyboard => Ok(None),
-        Reach::Covered => Err(Error::new(code::TARGET_COVERED, format!("something else lies over {name}"))
-            .hint("Scroll it into the clear, or close what covers it.")),
+        Reach::Covered => {
+            Err(Error::new(code::TARGET_COVERED, format!("something else lies over {name}"))
+                .hint("Scroll it into the clear, or close what covers it."))
+        }
     }
 }
 

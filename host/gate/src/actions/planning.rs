@@ -19,7 +19,12 @@ fn area(call: &Call<'_>, screen: &Screen, within: Option<&str>) -> Result<Option
     within.map(|target| view::resolve(call, screen, target, Purpose::Scroll)).transpose()
 }
 
-async fn plan_typing(call: &mut Call<'_>, screen: &Arc<Screen>, target: &str, source: TextSource<'_>) -> Result<Plan> {
+async fn plan_typing(
+    call: &mut Call<'_>,
+    screen: &Arc<Screen>,
+    target: &str,
+    source: TextSource<'_>,
+) -> Result<Plan> {
     let index = view::resolve(call, screen, target, Purpose::Type)?;
     if screen.elements[index].ocr {
         return drawn_field::plan_drawn_text(call, screen, index, source);
@@ -28,8 +33,15 @@ async fn plan_typing(call: &mut Call<'_>, screen: &Arc<Screen>, target: &str, so
 }
 
 /// For the actions that are aimed at something on the skill's own screen.
-async fn plan_on_own_screen(call: &mut Call<'_>, action: &Action, freshness: Freshness) -> Result<Plan> {
-    if let Action::Tap { target, .. } | Action::Type { target, .. } | Action::TypeSecret { target, .. } = action {
+async fn plan_on_own_screen(
+    call: &mut Call<'_>,
+    action: &Action,
+    freshness: Freshness,
+) -> Result<Plan> {
+    if let Action::Tap { target, .. }
+    | Action::Type { target, .. }
+    | Action::TypeSecret { target, .. } = action
+    {
         view::enable_ocr_for(call, &Target::parse(target)?)?;
     }
     let asked = Instant::now();
@@ -37,27 +49,42 @@ async fn plan_on_own_screen(call: &mut Call<'_>, action: &Action, freshness: Fre
     let is_new = call.screens.was_read_since(asked);
     let planned = match action {
         Action::Tap { target, long: false } => touch::plan_tap(call, &screen, target, Input::Tap),
-        Action::Tap { target, long: true } => touch::plan_tap(call, &screen, target, Input::LongPress),
+        Action::Tap { target, long: true } => {
+            touch::plan_tap(call, &screen, target, Input::LongPress)
+        }
         Action::Swipe { direction, within, percent } => area(call, &screen, within.as_deref())
-            .and_then(|within| touch::plan_stroke(call, &screen, within, Stroke::swipe(*direction, *percent))),
+            .and_then(|within| {
+                touch::plan_stroke(call, &screen, within, Stroke::swipe(*direction, *percent))
+            }),
         Action::Scroll { direction, within } => {
             let list = area(call, &screen, within.as_deref())?.or(screen.main_list(*direction));
             touch::plan_stroke(call, &screen, list, Stroke::scroll(*direction))
         }
         Action::Key(key) => keys::plan_key(call, &screen, *key),
-        Action::Type { target, text } => plan_typing(call, &screen, target, TextSource::Given(text)).await,
-        Action::TypeSecret { target, name } => plan_typing(call, &screen, target, TextSource::Secret(name)).await,
+        Action::Type { target, text } => {
+            plan_typing(call, &screen, target, TextSource::Given(text)).await
+        }
+        Action::TypeSecret { target, name } => {
+            plan_typing(call, &screen, target, TextSource::Secret(name)).await
+        }
         Action::TapPoint { .. } | Action::OpenApp { .. } | Action::OpenSettings { .. } => {
             return Err(Error::new(code::INTERNAL, "this action has no target"));
         }
     };
-    let keyboard_may_hide = screen.snapshot.leaves_out_covered() && screen.snapshot.windows.keyboard == Some(true);
-    let may_be_hidden =
-        |miss: &Error| is_new && miss.is(code::TARGET_NOT_FOUND) || miss.details.contains_key("uncounted");
+    let keyboard_may_hide =
+        screen.snapshot.leaves_out_covered() && screen.snapshot.windows.keyboard == Some(true);
+    let may_be_hidden = |miss: &Error| {
+        is_new && miss.is(code::TARGET_NOT_FOUND) || miss.details.contains_key("uncounted")
+    };
     match planned {
-        Err(miss) if keyboard_may_hide && may_be_hidden(&miss) => {
-            Ok(Plan::on_screen(call, &screen, action.capability(), None, &[], PlannedInput::UnderKeyboard))
-        }
+        Err(miss) if keyboard_may_hide && may_be_hidden(&miss) => Ok(Plan::on_screen(
+            call,
+            &screen,
+            action.capability(),
+            None,
+            &[],
+            PlannedInput::UnderKeyboard,
+        )),
         Err(miss) if is_new && matches!(action, Action::Tap { .. }) => {
             point_target::plan_by_sight(call, action, &screen, miss).await
         }
@@ -72,10 +99,17 @@ async fn plan_once(call: &mut Call<'_>, action: &Action, freshness: Freshness) -
             launch::plan_launch(call, app, mode).await
         }
         Action::OpenSettings { panel } => launch::plan_panel(call, panel),
-        Action::Key(key @ (Key::Home | Key::Back)) => keys::plan_escape(call, *key, freshness).await,
-        Action::Swipe { percent: 0 | 101.., .. } => Err(Error::invalid("percent must be from 1 to 100")),
-        Action::TapPoint { x, y, picture } => point_target::plan_point(call, action, *x, *y, picture.as_deref()).await,
-        Action::Tap { target, .. } => match point_target::plan_located(call, action, target).await? {
+        Action::Key(key @ (Key::Home | Key::Back)) => {
+            keys::plan_escape(call, *key, freshness).await
+        }
+        Action::Swipe { percent: 0 | 101.., .. } => {
+            Err(Error::invalid("percent must be from 1 to 100"))
+        }
+        Action::TapPoint { x, y, picture } => {
+            point_target::plan_point(call, action, *x, *y, picture.as_deref()).await
+        }
+        Action::Tap { target, .. } => match point_target::plan_located(call, action, target).await?
+        {
             Some(plan) => Ok(plan),
             None => plan_on_own_screen(call, action, freshness).await,
         },
@@ -94,7 +128,11 @@ fn is_risky(call: &Call<'_>, plan: &Plan) -> Result<bool> {
 }
 
 /// A screen from an earlier call serves only if the target is on it and the action is harmless.
-pub(crate) async fn plan(call: &mut Call<'_>, action: &Action, freshness: Freshness) -> Result<Plan> {
+pub(crate) async fn plan(
+    call: &mut Call<'_>,
+    action: &Action,
+    freshness: Freshness,
+) -> Result<Plan> {
     let began = Instant::now();
     let planned = plan_once(call, action, freshness).await;
     let used_old_screen = call.screens.current.as_ref().is_some_and(|seen| seen.at < began);

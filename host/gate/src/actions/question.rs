@@ -7,7 +7,12 @@ use crate::actions::plan::{Plan, PlannedInput};
 use crate::approval;
 use crate::state::call::Call;
 
-pub(crate) fn question(call: &Call<'_>, action: &Action, plan: &Plan, decision: &Decision) -> ApprovalRequest {
+pub(crate) fn question(
+    call: &Call<'_>,
+    action: &Action,
+    plan: &Plan,
+    decision: &Decision,
+) -> ApprovalRequest {
     let element = plan.element().map(|element| element.describe());
     let name = element.as_deref().map_or("the screen".into(), quote);
     let word = action.describe().0;
@@ -20,11 +25,15 @@ pub(crate) fn question(call: &Call<'_>, action: &Action, plan: &Plan, decision: 
         (Action::Swipe { direction, .. } | Action::Scroll { direction, .. }, _) => {
             format!("{word} {direction} on {name}")
         }
-        (Action::TypeSecret { name: secret, .. }, _) => format!("have the secret {} typed into {name}", quote(secret)),
+        (Action::TypeSecret { name: secret, .. }, _) => {
+            format!("have the secret {} typed into {name}", quote(secret))
+        }
         (Action::Type { text, .. }, PlannedInput::Text(planned)) if planned.is_password => {
             format!("type {} characters into {name}", text.chars().count())
         }
-        (Action::Type { text, .. }, _) => format!("type {} into {name}", quote(&shorten(&scrub(text), 200))),
+        (Action::Type { text, .. }, _) => {
+            format!("type {} into {name}", quote(&shorten(&scrub(text), 200)))
+        }
         (Action::Key(key), _) => format!("press the {key} key on {name}"),
         (_, PlannedInput::Panel(panel)) => format!("open the {} panel", panel.name),
         (Action::OpenApp { .. } | Action::OpenSettings { .. }, _) => "open the app".into(),
@@ -43,8 +52,8 @@ pub(crate) fn is_same_effect(earlier: &Plan, later: &Plan) -> bool {
     earlier.request.app == later.request.app
         && match (&earlier.screen, &later.screen) {
             (Some(then), Some(now)) => {
-                let is_same_element =
-                    earlier.element.map(|index| then.identity(index)) == later.element.map(|index| now.identity(index));
+                let is_same_element = earlier.element.map(|index| then.identity(index))
+                    == later.element.map(|index| now.identity(index));
                 is_same_element && now.says_the_same_as(then)
             }
             (then, now) => then.is_none() && now.is_none(),

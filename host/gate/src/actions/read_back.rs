@@ -49,15 +49,18 @@ impl Field {
 
     /// The same field on a later screen.
     fn on(&self, later: &Arc<Screen>) -> Option<Self> {
-        let successor = || if later.is_new_page_after(&self.screen) { None } else { later.focused() };
+        let successor =
+            || if later.is_new_page_after(&self.screen) { None } else { later.focused() };
         let index = later.same_field(&self.screen, self.index).or_else(successor)?;
-        Some(Self { screen: later.clone(), index }).filter(|field| field.element().role == Role::Field)
+        Some(Self { screen: later.clone(), index })
+            .filter(|field| field.element().role == Role::Field)
     }
 
     /// The command that replaces `old` characters with `text`.
     fn typing(&self, text: &str, old: usize, privacy: Privacy) -> Command {
         // Only keys move on from one box to the next.
-        let at_once = self.screen.has_free_centre(self.index) && !(self.is_boxes() && text.is_ascii());
+        let at_once =
+            self.screen.has_free_centre(self.index) && !(self.is_boxes() && text.is_ascii());
         Command::Input(Input::Text(Typing { text: text.into(), old, at_once, privacy }))
     }
 }
@@ -76,12 +79,20 @@ enum Trial {
 /// rest of that text.
 fn is_placeholder(shown: &str, old: &str) -> bool {
     let mut old_letters = old.chars().chain(TRIAL_LETTER.chars());
-    let is_rest = shown.chars().filter(|c| c.is_alphanumeric()).all(|c| old_letters.any(|letter| letter == c));
+    let is_rest = shown
+        .chars()
+        .filter(|c| c.is_alphanumeric())
+        .all(|c| old_letters.any(|letter| letter == c));
     shown.contains(char::is_alphabetic) && !is_rest
 }
 
 /// Makes sure that a tap gave the focus to the field that policy judged. Gives it as it is now.
-async fn confirm_focus(call: &mut Call<'_>, plan: &Plan, target: &Field, privacy: Privacy) -> Result<Field> {
+async fn confirm_focus(
+    call: &mut Call<'_>,
+    plan: &Plan,
+    target: &Field,
+    privacy: Privacy,
+) -> Result<Field> {
     let is_ordinary = privacy == Privacy::Open && call.authority.guards(&plan.request)?.is_empty();
     let before = &target.screen;
     let seen = snapshots::settle(call, Some(before)).await?.seen;
@@ -142,10 +153,17 @@ async fn replace_unproven(
 }
 
 /// Why the field is not verified. A secret that went wrong is wiped, and ends the task.
-async fn mismatch(call: &mut Call<'_>, step: &mut Journaled, after: Option<Field>, privacy: Privacy) -> Error {
+async fn mismatch(
+    call: &mut Call<'_>,
+    step: &mut Journaled,
+    after: Option<Field>,
+    privacy: Privacy,
+) -> Error {
     let message = match after.as_ref().map(Field::element) {
         None => "the text was sent, but the field is gone, so it could not be read back".into(),
-        Some(element) if !element.password && privacy != Privacy::Secret && call.authority.observes() => {
+        Some(element)
+            if !element.password && privacy != Privacy::Secret && call.authority.observes() =>
+        {
             format!("the field holds {} instead", quote(&shorten(&element.value, 200)))
         }
         Some(_) => "the field does not hold what was typed".into(),
@@ -156,7 +174,8 @@ async fn mismatch(call: &mut Call<'_>, step: &mut Journaled, after: Option<Field
         call.screens.current = None;
         call.task.control.stop(error.clone());
         if let Some(field) = after.filter(Field::has_focus)
-            && let Err(unwiped) = step.send(call.session(), &field.typing("", field.length(), Privacy::Open)).await
+            && let Err(unwiped) =
+                step.send(call.session(), &field.typing("", field.length(), Privacy::Open)).await
         {
             return unwiped;
         }
@@ -171,18 +190,29 @@ fn proof_of_typing(before: &Field, after: &Field, trial: Trial) -> Proof {
     let now = after.unproven_text().unwrap_or(after.screen.raw_text(after.index));
     // A password's last letter turns into a dot by itself.
     let were_dots = is_password && before.unproven_text().is_none();
-    let is_unchanged = !old.is_empty() && (now == old || were_dots && now.chars().count() == old.chars().count());
-    if is_unchanged && (is_password || trial == Trial::Inconclusive) { Proof::Inconclusive } else { Proof::Counts }
+    let is_unchanged =
+        !old.is_empty() && (now == old || were_dots && now.chars().count() == old.chars().count());
+    if is_unchanged && (is_password || trial == Trial::Inconclusive) {
+        Proof::Inconclusive
+    } else {
+        Proof::Counts
+    }
 }
 
 /// Types into a field that has the focus.
-async fn fill(call: &mut Call<'_>, step: &mut Journaled, field: &Field, planned: &PlannedText) -> Result<Aftermath> {
+async fn fill(
+    call: &mut Call<'_>,
+    step: &mut Journaled,
+    field: &Field,
+    planned: &PlannedText,
+) -> Result<Aftermath> {
     let PlannedText { ref text, privacy, is_password, .. } = *planned;
     let element = field.element();
     let hint = field.screen.hint(field.index);
     let unproven = field.unproven_text();
     // Words that repeat the field's id need no trial, unless they could pass for what is typed.
-    let needs_trial = !element.password && unproven.is_some_and(|shown| shown != hint || shown == text);
+    let needs_trial =
+        !element.password && unproven.is_some_and(|shown| shown != hint || shown == text);
     let trial = if needs_trial {
         replace_unproven(call, step, field, planned).await?
     } else {
@@ -204,8 +234,9 @@ async fn fill(call: &mut Call<'_>, step: &mut Journaled, field: &Field, planned:
     }
     let shown = after.unproven_text();
     let old = unproven.unwrap_or(field.screen.raw_text(field.index));
-    let is_its_placeholder =
-        |shown: &str| if trial == Trial::WasPlaceholder { shown == old } else { is_placeholder(shown, old) };
+    let is_its_placeholder = |shown: &str| {
+        if trial == Trial::WasPlaceholder { shown == old } else { is_placeholder(shown, old) }
+    };
     let emptied_to = shown.filter(|shown| text.is_empty() && is_its_placeholder(shown));
     if emptied_to.is_none() && !screen.field_holds(after.index, text) {
         return Err(mismatch(call, step, Some(after.clone()), privacy).await);
@@ -216,11 +247,16 @@ async fn fill(call: &mut Call<'_>, step: &mut Journaled, field: &Field, planned:
     call.note_confirmed(format!("{} holds what was typed{how}", quote(&element.describe())), proof);
     if proof == Proof::Counts {
         let was_placeholder = trial == Trial::WasPlaceholder || element.password && shown.is_none();
-        let placeholder = emptied_to.or(if was_placeholder { unproven } else { None }).unwrap_or(hint);
+        let placeholder =
+            emptied_to.or(if was_placeholder { unproven } else { None }).unwrap_or(hint);
         let may_be_remembered = privacy == Privacy::Open && !text.is_empty();
-        let value = if may_be_remembered { shown.or(Some(screen.raw_text(after.index))) } else { None };
-        aftermath.seen =
-            known_fields::learn_placeholder(call, aftermath.seen, KnownField::new(&element.id, placeholder, value))?;
+        let value =
+            if may_be_remembered { shown.or(Some(screen.raw_text(after.index))) } else { None };
+        aftermath.seen = known_fields::learn_placeholder(
+            call,
+            aftermath.seen,
+            KnownField::new(&element.id, placeholder, value),
+        )?;
     }
     Ok(aftermath)
 }

@@ -36,18 +36,37 @@ impl Stroke {
 }
 
 /// `press` is a tap or a long press.
-pub(crate) fn plan_tap(call: &Call<'_>, screen: &Arc<Screen>, target: &str, press: fn(Point) -> Input) -> Result<Plan> {
+pub(crate) fn plan_tap(
+    call: &Call<'_>,
+    screen: &Arc<Screen>,
+    target: &str,
+    press: fn(Point) -> Input,
+) -> Result<Plan> {
     let index = view::resolve(call, screen, target, Purpose::Press)?;
     let point = touch_point(call, screen, index)?;
-    let input = point.map_or(PlannedInput::UnderKeyboard, |point| PlannedInput::Single(press(point)));
-    Ok(Plan::on_screen(call, screen, Capability::Tap, Some(index), &screen.pressed_with(Some(index), point), input))
+    let input =
+        point.map_or(PlannedInput::UnderKeyboard, |point| PlannedInput::Single(press(point)));
+    Ok(Plan::on_screen(
+        call,
+        screen,
+        Capability::Tap,
+        Some(index),
+        &screen.pressed_with(Some(index), point),
+        input,
+    ))
 }
 
 /// A slider that confirms need not look like a control, so whatever a stroke passes over is judged.
-fn add_crossed(call: &Call<'_>, plan: &mut Plan, screen: &Screen, crossed: impl Iterator<Item = usize>) -> Result<()> {
+fn add_crossed(
+    call: &Call<'_>,
+    plan: &mut Plan,
+    screen: &Screen,
+    crossed: impl Iterator<Item = usize>,
+) -> Result<()> {
     for index in crossed {
         let control = Control { contact: Contact::Crossed, ..control(screen, index) };
-        let alone = Request { pressed: vec![control.clone()], ..call.task.request(Capability::Swipe, "") };
+        let alone =
+            Request { pressed: vec![control.clone()], ..call.task.request(Capability::Swipe, "") };
         // A person who is asked should hear of what made it risky.
         if plan.element.is_none() && !call.authority.guards(&alone)?.is_empty() {
             plan.element = Some(index);
@@ -77,22 +96,33 @@ pub(crate) fn plan_stroke(
     };
     let under = screen.control_at(from).filter(stays_on);
     // A list takes the touch away from a button as soon as the finger moves.
-    let scrolls = screen.content().any(|(_, element)| element.scrollable && element.bounds.contains(from))
-        || !is_sideways && !is_blind && screen.list(None, stroke.finger).is_some_and(|list| list.area.contains(from));
-    let is_pressable = |index: usize| !matches!(screen.elements[index].role, Role::Slider | Role::Field | Role::Opaque);
+    let scrolls =
+        screen.content().any(|(_, element)| element.scrollable && element.bounds.contains(from))
+            || !is_sideways
+                && !is_blind
+                && screen.list(None, stroke.finger).is_some_and(|list| list.area.contains(from));
+    let is_pressable = |index: usize| {
+        !matches!(screen.elements[index].role, Role::Slider | Role::Field | Role::Opaque)
+    };
     if is_tiny || !scrolls && under.is_some_and(is_pressable) {
         call.authority.require(Capability::Tap)?;
     }
     let may_press = is_tiny || under.is_some() || is_blind && is_sideways;
-    let pressed = if may_press { screen.pressed_with(under.or(within), Some(from)) } else { Vec::new() };
+    let pressed =
+        if may_press { screen.pressed_with(under.or(within), Some(from)) } else { Vec::new() };
     let input = PlannedInput::Single(Input::Swipe { from, to, ms: stroke.ms });
-    let mut plan = Plan::on_screen(call, screen, Capability::Swipe, under.or(within), &pressed, input);
-    let is_aimed = within.is_some_and(|index| !matches!(screen.elements[index].role, Role::List | Role::Opaque));
-    let only_scrolls = !is_sideways && (scrolls || is_blind && !is_aimed) || screen.snapshot.is_launcher();
+    let mut plan =
+        Plan::on_screen(call, screen, Capability::Swipe, under.or(within), &pressed, input);
+    let is_aimed = within
+        .is_some_and(|index| !matches!(screen.elements[index].role, Role::List | Role::Opaque));
+    let only_scrolls =
+        !is_sideways && (scrolls || is_blind && !is_aimed) || screen.snapshot.is_launcher();
     if !only_scrolls {
-        let crossed = screen.crossed_by(from, to).into_iter().filter(|index| !pressed.contains(index));
+        let crossed =
+            screen.crossed_by(from, to).into_iter().filter(|index| !pressed.contains(index));
         add_crossed(call, &mut plan, screen, crossed)?;
     }
-    plan.request.passing = !is_tiny && plan.request.pressed.is_empty() && under.is_none() && !plan.request.locked;
+    plan.request.passing =
+        !is_tiny && plan.request.pressed.is_empty() && under.is_none() && !plan.request.locked;
     Ok(plan)
 }

@@ -27,21 +27,28 @@ pub(crate) enum TextSource<'a> {
 async fn secret_value(call: &Call<'_>, name: &str, app: &str) -> Result<String> {
     let services = &call.task.services;
     if services.videos.live(call.device_name())?.iter().any(|recording| recording.video) {
-        return Err(Error::new(code::POLICY_DENIED, "the screen is being recorded, and would show the secret")
-            .hint("Stop the recording first."));
+        return Err(Error::new(
+            code::POLICY_DENIED,
+            "the screen is being recorded, and would show the secret",
+        )
+        .hint("Stop the recording first."));
     }
     let shown = quote(&shorten(name, 64));
     for granted in call.authority.skills() {
         let skill = &granted.skill;
         if !skill.secrets.iter().any(|named| named == name || named == "*") {
             let message = format!("{} does not name the secret {shown}", skill.name);
-            return Err(Error::new(code::CAPABILITY_DENIED, message).hint(skill.how_to_allow(&shown, "secrets")));
+            return Err(Error::new(code::CAPABILITY_DENIED, message)
+                .hint(skill.how_to_allow(&shown, "secrets")));
         }
     }
     let skill = &call.authority.principal().skill.name;
     let how = format!("The operator can run: thenar secret set NAME --app {app} --skill {skill}");
-    let Some(secret) = call.store().secrets.list()?.into_iter().find(|secret| secret.name == name) else {
-        return Err(Error::new(code::SECRET_UNAVAILABLE, format!("there is no secret {shown}")).hint(how));
+    let Some(secret) = call.store().secrets.list()?.into_iter().find(|secret| secret.name == name)
+    else {
+        return Err(
+            Error::new(code::SECRET_UNAVAILABLE, format!("there is no secret {shown}")).hint(how)
+        );
     };
     if secret.app != app || !secret.skills.contains(skill) {
         let message = format!("the secret {shown} is not for {skill} in {app}");
@@ -62,7 +69,12 @@ pub(crate) fn read_elsewhere(call: &Call<'_>, app: &str) -> Option<String> {
 }
 
 /// Whether policy would let the plan's text go into this other field unasked.
-pub(crate) fn may_take_instead(call: &Call<'_>, plan: &Plan, screen: &Screen, field: usize) -> bool {
+pub(crate) fn may_take_instead(
+    call: &Call<'_>,
+    plan: &Plan,
+    screen: &Screen,
+    field: usize,
+) -> bool {
     let request = Request { field: Some(control(screen, field)), ..plan.request.clone() };
     call.authority.guards(&request).is_ok_and(|guards| guards.is_empty())
         && !screen.elements[field].masked
@@ -77,8 +89,11 @@ pub(crate) async fn plan_text(
 ) -> Result<Plan> {
     let field = &screen.elements[index];
     if field.role != Role::Field {
-        return Err(Error::invalid(format!("the target is a {}, not a field", field.role.as_str()))
-            .hint("If it opens a field, tap it first."));
+        return Err(Error::invalid(format!(
+            "the target is a {}, not a field",
+            field.role.as_str()
+        ))
+        .hint("If it opens a field, tap it first."));
     }
     let is_secret = matches!(source, TextSource::Secret(_));
     let text = match source {
@@ -88,7 +103,14 @@ pub(crate) async fn plan_text(
     if text.chars().nth(MAX_CHARS).is_some() {
         return Err(Error::invalid(format!("the text is longer than {MAX_CHARS} characters")));
     }
-    let mut plan = Plan::on_screen(call, screen, Capability::Text, Some(index), &[], PlannedInput::UnderKeyboard);
+    let mut plan = Plan::on_screen(
+        call,
+        screen,
+        Capability::Text,
+        Some(index),
+        &[],
+        PlannedInput::UnderKeyboard,
+    );
     plan.request.field = Some(control(screen, index));
     let app = if screen.snapshot.from_settings { apps::SETTINGS } else { &field.package };
     plan.request.read_elsewhere = read_elsewhere(call, app);
@@ -96,8 +118,8 @@ pub(crate) async fn plan_text(
 
     // After "Show password" the phone no longer says what the field is for.
     let is_named_so = names_a_password(&field.id) || names_a_password(&field.describe());
-    let is_password =
-        field.password || is_sensitive && (is_named_so || known_fields::has_held_password(call, screen, index)?);
+    let is_password = field.password
+        || is_sensitive && (is_named_so || known_fields::has_held_password(call, screen, index)?);
     if let TextSource::Given(text) = source {
         if is_password {
             call.task.hide_password(text)?;
@@ -118,7 +140,8 @@ pub(crate) async fn plan_text(
     if field.focused && !field.disabled {
         plan.input = PlannedInput::Text(PlannedText { tap: None, text, privacy, is_password });
     } else if let Some(point) = touch_point(call, screen, index)? {
-        plan.input = PlannedInput::Text(PlannedText { tap: Some(point), text, privacy, is_password });
+        plan.input =
+            PlannedInput::Text(PlannedText { tap: Some(point), text, privacy, is_password });
     }
     Ok(plan)
 }

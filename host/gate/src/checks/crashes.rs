@@ -21,6 +21,8 @@ pub(crate) async fn crashes(call: &Call<'_>) -> Vec<Crash> {
 pub(crate) async fn crashes_if_window_changed(call: &Call<'_>) -> Vec<Crash> {
     let history = &call.screens.history;
     let kept_its_window = history.len() >= 2
-        && history.iter().all(|seen| seen.snapshot.windows.focus == history[0].snapshot.windows.focus);
+        && history
+            .iter()
+            .all(|seen| seen.snapshot.windows.focus == history[0].snapshot.windows.focus);
     if kept_its_window { Vec::new() } else { crashes(call).await }
 }

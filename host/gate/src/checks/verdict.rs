@@ -23,10 +23,8 @@ fn is_of_app(snapshot: &Snapshot, app: &str) -> bool {
 
 async fn is_in_front(call: &mut Call<'_>, name: &str, seen: &Observation) -> Result<bool> {
     match app_names::package_named(call, name).await {
-        Ok(app) => {
-            Ok(is_of_app(&seen.snapshot, &app)
-                || seen.beneath.as_deref().is_some_and(|beneath| apps::same(&app, beneath)))
-        }
+        Ok(app) => Ok(is_of_app(&seen.snapshot, &app)
+            || seen.beneath.as_deref().is_some_and(|beneath| apps::same(&app, beneath))),
         Err(error) if error.is(code::APP_NOT_FOUND) || error.is(code::OUT_OF_SCOPE) => Ok(false),
         Err(error) => Err(error),
     }
@@ -58,7 +56,9 @@ fn doubt_about_absence(
     if seen.beneath.is_some() {
         return Ok(Some("a system dialog hides the app"));
     }
-    if condition.target.wants_ocr() && snapshot.pixels.as_ref().is_none_or(|pixels| pixels.lack.is_some()) {
+    if condition.target.wants_ocr()
+        && snapshot.pixels.as_ref().is_none_or(|pixels| pixels.lack.is_some())
+    {
         return Ok(Some("the screen's pixels could not be read"));
     }
     let reason = if snapshot.is_dialog() && !condition.names_page() {
@@ -101,7 +101,8 @@ pub(crate) async fn verdict(
     if !condition.is_absence() {
         return Ok(Verdict::Holds);
     }
-    Ok(doubt_about_absence(call, &condition, seen, expected_app)?.map_or(Verdict::Holds, Verdict::Unknown))
+    Ok(doubt_about_absence(call, &condition, seen, expected_app)?
+        .map_or(Verdict::Holds, Verdict::Unknown))
 }
 
 /// Whether the host saw the condition false on a screen of the skill's own, or before it came to
@@ -109,7 +110,9 @@ pub(crate) async fn verdict(
 pub(crate) async fn was_false(call: &mut Call<'_>, condition: &Condition) -> Result<bool> {
     if let Some(first) = call.screens.first_app.clone() {
         let began_in_other_app = match condition.app() {
-            Some(name) => app_names::package_named(call, name).await.is_ok_and(|app| !apps::same(&app, &first)),
+            Some(name) => app_names::package_named(call, name)
+                .await
+                .is_ok_and(|app| !apps::same(&app, &first)),
             None => false,
         };
         if began_in_other_app || !call.authority.covers(&first) {
@@ -118,7 +121,8 @@ pub(crate) async fn was_false(call: &mut Call<'_>, condition: &Condition) -> Res
     }
     for (place, seen) in call.screens.history.clone().into_iter().enumerate() {
         // Leaving the app and coming back makes every condition "turn" true, and proves nothing.
-        let is_telling = place == 0 && call.screens.first_app.is_none() || sight::sight_of(call, &seen)?.in_scope;
+        let is_telling = place == 0 && call.screens.first_app.is_none()
+            || sight::sight_of(call, &seen)?.in_scope;
         if is_telling && verdict(call, condition, &seen, None).await? == Verdict::False {
             return Ok(true);
         }

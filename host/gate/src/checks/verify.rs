@@ -48,13 +48,17 @@ async fn check_all(call: &mut Call<'_>, freshness: Freshness) -> Result<Checks> 
     // A model that has swapped a failed condition for an easier one proves nothing by it.
     let mut has_retracted = false;
     for condition in call.verifier.unmet.clone() {
-        has_retracted |= verdict(call, &condition, &seen, expected_app.as_deref()).await? != Verdict::Holds;
+        has_retracted |=
+            verdict(call, &condition, &seen, expected_app.as_deref()).await? != Verdict::Holds;
     }
     let mut doubt = None;
     for (condition, source) in conditions {
         let mut verdict = verdict(call, &condition, &seen, expected_app.as_deref()).await?;
         // Android starts a crashed app again on an earlier page.
-        if verdict == Verdict::Holds && condition.is_absence() && !crashes_if_window_changed(call).await.is_empty() {
+        if verdict == Verdict::Holds
+            && condition.is_absence()
+            && !crashes_if_window_changed(call).await.is_empty()
+        {
             verdict = Verdict::Unknown("the app crashed");
         }
         if let Verdict::Unknown(reason) = verdict {
@@ -62,14 +66,16 @@ async fn check_all(call: &mut Call<'_>, freshness: Freshness) -> Result<Checks> 
         }
         let passed = verdict == Verdict::Holds;
         let is_own_word = matches!(source, CheckSource::Skill | CheckSource::Model);
-        let counted = !is_own_word || !passed || !has_retracted && was_false(call, &condition).await?;
+        let counted =
+            !is_own_word || !passed || !has_retracted && was_false(call, &condition).await?;
         all.push(Check { condition: condition.to_string(), source, passed, counted });
         if !passed && source == CheckSource::Model {
             call.verifier.unmet.push(condition);
         }
     }
     let in_scope = sight::reveal(call, &seen)?.in_scope;
-    let failed: Vec<&str> = all.iter().filter(|check| !check.passed).map(|check| check.condition.as_str()).collect();
+    let failed: Vec<&str> =
+        all.iter().filter(|check| !check.passed).map(|check| check.condition.as_str()).collect();
     if failed.is_empty() {
         return Ok(Checks { all, failure: None });
     }
@@ -86,13 +92,21 @@ async fn check_all(call: &mut Call<'_>, freshness: Freshness) -> Result<Checks> 
 }
 
 /// `finish-verify`. Gives whether the checks, which all hold, prove anything.
-pub(crate) async fn finish(call: &mut Call<'_>, offered: Vec<String>, source: CheckSource) -> Result<bool> {
+pub(crate) async fn finish(
+    call: &mut Call<'_>,
+    offered: Vec<String>,
+    source: CheckSource,
+) -> Result<bool> {
     call.verifier.check_not_finished()?;
     if offered.len() > MAX_OFFERED {
-        return Err(Error::invalid(format!("finish-verify takes at most {MAX_OFFERED} conditions")));
+        return Err(Error::invalid(format!(
+            "finish-verify takes at most {MAX_OFFERED} conditions"
+        )));
     }
-    call.verifier.offered =
-        offered.iter().map(|text| Ok((Condition::parse(text)?, source))).collect::<Result<Conditions>>()?;
+    call.verifier.offered = offered
+        .iter()
+        .map(|text| Ok((Condition::parse(text)?, source)))
+        .collect::<Result<Conditions>>()?;
     let checks = check_all(call, Freshness::New).await?;
     if let Some(failure) = checks.failure {
         return Err(failure);
@@ -108,7 +122,11 @@ pub(crate) async fn final_checks(call: &mut Call<'_>) -> Result<Checks> {
     check_all(call, if is_fresh { Freshness::Recent } else { Freshness::New }).await
 }
 
-pub(crate) async fn wait_until(call: &mut Call<'_>, condition: &str, timeout_ms: u32) -> Result<ScreenInfo> {
+pub(crate) async fn wait_until(
+    call: &mut Call<'_>,
+    condition: &str,
+    timeout_ms: u32,
+) -> Result<ScreenInfo> {
     let condition = Condition::parse(condition)?;
     view::enable_ocr_for(call, &condition.target)?;
     let deadline = call.task.control.clock() + Duration::from_millis(timeout_ms.into());
@@ -124,7 +142,8 @@ pub(crate) async fn wait_until(call: &mut Call<'_>, condition: &str, timeout_ms:
         let is_over = call.task.control.clock() >= deadline;
         match (screen, call.screens.current.clone()) {
             (Ok(screen), Some(seen)) => {
-                let expected = first_app.get_or_insert_with(|| seen.beneath.clone().unwrap_or(screen.app().into()));
+                let expected = first_app
+                    .get_or_insert_with(|| seen.beneath.clone().unwrap_or(screen.app().into()));
                 doubt = match verdict(call, &condition, &seen, Some(expected)).await? {
                     Verdict::Holds => {
                         let info = view::describe(call, &screen, Bounds::Hidden)?;
@@ -139,7 +158,8 @@ pub(crate) async fn wait_until(call: &mut Call<'_>, condition: &str, timeout_ms:
             _ => {}
         }
         if is_over {
-            let message = format!("{} did not hold within {timeout_ms} ms", quote(&condition.to_string()));
+            let message =
+                format!("{} did not hold within {timeout_ms} ms", quote(&condition.to_string()));
             return Err(with_doubt(Error::new(code::WAIT_TIMED_OUT, message), doubt));
         }
     }

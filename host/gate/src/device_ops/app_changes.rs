@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_json::Value;
 use thenar_core::text::{quote, shorten};
 use thenar_core::{DeviceOp, Error, Result, apps, code};
-use thenar_device::{Apk, Command, Delivery, Installed, LaunchMode, PackageKind, PermissionState, Phone};
+use thenar_device::{
+    Apk, Command, Delivery, Installed, LaunchMode, PackageKind, PermissionState, Phone,
+};
 use thenar_policy::Guard;
 
 use crate::device_ops::app_facts::not_installed;
@@ -33,7 +35,10 @@ impl Version {
     }
 
     fn in_words(&self) -> String {
-        let name = self.version_name.as_deref().map_or("of no stated version".into(), |name| shorten(name, 60));
+        let name = self
+            .version_name
+            .as_deref()
+            .map_or("of no stated version".into(), |name| shorten(name, 60));
         match self.version_code {
             Some(code) => format!("{name} ({code})"),
             None => name,
@@ -70,7 +75,8 @@ fn check_link(url: &str) -> Result<()> {
         return Ok(());
     }
     let refused = NO_LINKS.join(": or ");
-    let message = format!("a link is a URL of up to {MAX_URL} bytes with no spaces, and no {refused}: one");
+    let message =
+        format!("a link is a URL of up to {MAX_URL} bytes with no spaces, and no {refused}: one");
     Err(Error::invalid(message).hint("For example: myapp://orders/7"))
 }
 
@@ -94,7 +100,8 @@ async fn unprotected(phone: &dyn Phone, app: &str) -> Result<Option<Installed>> 
         None if !is_installed(phone, app).await? => return Ok(None),
         _ => "may be a system app: the phone does not say",
     };
-    Err(Error::new(code::SYSTEM_APP_PROTECTED, format!("{app} {why}")).hint("No approval or rule changes this."))
+    Err(Error::new(code::SYSTEM_APP_PROTECTED, format!("{app} {why}"))
+        .hint("No approval or rule changes this."))
 }
 
 /// The app's facts, if it may be started afresh. A preinstalled app may, unless Android itself
@@ -113,7 +120,8 @@ pub(crate) async fn prepare_install(call: &Call<'_>, file: &str) -> Result<Prepa
     let apks = call.task.services.apks.clone();
     let name = file.to_owned();
     let read = tokio::task::spawn_blocking(move || apks.read(&name)).await;
-    let (apk, content) = read.map_err(|_| Error::new(code::INVALID_APK, "the APK's manifest cannot be read"))??;
+    let (apk, content) =
+        read.map_err(|_| Error::new(code::INVALID_APK, "the APK's manifest cannot be read"))??;
     call.authority.check_covers(&apk.app, "the app in that APK")?;
     let replaced = unprotected(call.phone(), &apk.app).await?.as_ref().map(Version::of);
     let effect = match &replaced {
@@ -121,7 +129,9 @@ pub(crate) async fn prepare_install(call: &Call<'_>, file: &str) -> Result<Prepa
         None => "is new on the phone".into(),
     };
     let file = shorten(file.rsplit(std::path::is_separator).next().unwrap_or(file), 80);
-    let version = Version { version_name: apk.version_name.clone(), version_code: apk.version_code }.in_words();
+    let version =
+        Version { version_name: apk.version_name.clone(), version_code: apk.version_code }
+            .in_words();
     let Apk { app, bytes, sha256, .. } = &apk;
     let source = format!("{} ({bytes} bytes, SHA-256 {sha256})", quote(&file));
     let doing = format!("install {app} {version} from {source}, which {effect},");
@@ -134,7 +144,11 @@ pub(crate) async fn prepare_install(call: &Call<'_>, file: &str) -> Result<Prepa
 
 /// A permission that the app asks for, by its whole name.
 fn requested_permission(app: &str, facts: &Installed, given: &str) -> Result<String> {
-    let name = if given.contains('.') { given.into() } else { format!("android.permission.{}", given.to_uppercase()) };
+    let name = if given.contains('.') {
+        given.into()
+    } else {
+        format!("android.permission.{}", given.to_uppercase())
+    };
     if !facts.requested.contains(&name) {
         let message = format!("{app} does not ask for {}", quote(&shorten(&name, 100)));
         return Err(Error::invalid(message).suggest(&name, &facts.requested));
@@ -143,7 +157,11 @@ fn requested_permission(app: &str, facts: &Installed, given: &str) -> Result<Str
 }
 
 /// For an operation on an installed app, which the skill calls `name`.
-pub(crate) async fn prepare_change(call: &mut Call<'_>, op: &DeviceOp, name: &str) -> Result<PreparedOp> {
+pub(crate) async fn prepare_change(
+    call: &mut Call<'_>,
+    op: &DeviceOp,
+    name: &str,
+) -> Result<PreparedOp> {
     let app = &app_names::package_named(call, name).await?;
     // Policy's refusal comes before any word on whether the app is there.
     if !call.authority.may_know(op.capability(), app)? {
@@ -151,22 +169,26 @@ pub(crate) async fn prepare_change(call: &mut Call<'_>, op: &DeviceOp, name: &st
     }
     let phone = call.phone();
     let only_starts = matches!(op, DeviceOp::OpenLink { .. } | DeviceOp::ColdLaunch { .. });
-    let facts = if only_starts { restartable(phone, app).await? } else { unprotected(phone, app).await? };
+    let facts =
+        if only_starts { restartable(phone, app).await? } else { unprotected(phone, app).await? };
     let facts = facts.ok_or_else(|| not_installed(app))?;
     let version = Version::of(&facts);
     let named = format!("{app} {}", version.in_words());
-    let change = |change: AppChange, doing: String| PreparedOp::new(Job::ChangeApp(change), app, doing);
+    let change =
+        |change: AppChange, doing: String| PreparedOp::new(Job::ChangeApp(change), app, doing);
     let prepared = match op {
         DeviceOp::Stop { .. } => {
             change(AppChange::Stop, format!("force {named} to stop, with its alarms and services,"))
                 .guarded_by(Guard::Stop)
         }
-        DeviceOp::ClearData { .. } => {
-            change(AppChange::ClearData, format!("delete the accounts, files and settings of {named}"))
-                .guarded_by(Guard::ClearData)
-        }
+        DeviceOp::ClearData { .. } => change(
+            AppChange::ClearData,
+            format!("delete the accounts, files and settings of {named}"),
+        )
+        .guarded_by(Guard::ClearData),
         DeviceOp::Uninstall { .. } => {
-            change(AppChange::Uninstall, format!("uninstall {named}, with all its data,")).guarded_by(Guard::Uninstall)
+            change(AppChange::Uninstall, format!("uninstall {named}, with all its data,"))
+                .guarded_by(Guard::Uninstall)
         }
         DeviceOp::Permission { permission, granted, .. } => {
             let name = requested_permission(app, &facts, permission)?;
@@ -180,10 +202,16 @@ pub(crate) async fn prepare_change(call: &mut Call<'_>, op: &DeviceOp, name: &st
         DeviceOp::OpenLink { url, .. } => {
             check_link(url)?;
             let Some(entry) = phone.link_entry(app, url).await? else {
-                return Err(Error::new(code::LAUNCH_FAILED, format!("{app} does not handle that link")));
+                return Err(Error::new(
+                    code::LAUNCH_FAILED,
+                    format!("{app} does not handle that link"),
+                ));
             };
             let shown = quote(&shorten(&call.task.redactor.scrub(url), 300));
-            change(AppChange::OpenLink { entry, url: url.clone() }, format!("open the link {shown} in {app}"))
+            change(
+                AppChange::OpenLink { entry, url: url.clone() },
+                format!("open the link {shown} in {app}"),
+            )
         }
         DeviceOp::ColdLaunch { .. } => {
             let Some(entry) = phone.entry_of(app).await? else {
@@ -197,7 +225,12 @@ pub(crate) async fn prepare_change(call: &mut Call<'_>, op: &DeviceOp, name: &st
     Ok(PreparedOp { impact: to_json(version), ..prepared })
 }
 
-pub(crate) async fn send(call: &mut Call<'_>, step: &mut Journaled, app: &str, change: &AppChange) -> Result<Delivery> {
+pub(crate) async fn send(
+    call: &mut Call<'_>,
+    step: &mut Journaled,
+    app: &str,
+    change: &AppChange,
+) -> Result<Delivery> {
     let app = app.to_owned();
     let command = match change {
         AppChange::Install { content, .. } => Command::Install(content.clone()),
@@ -207,7 +240,9 @@ pub(crate) async fn send(call: &mut Call<'_>, step: &mut Journaled, app: &str, c
         AppChange::Permission { name, state } => {
             Command::SetPermission { app, permission: name.clone(), state: *state }
         }
-        AppChange::OpenLink { entry, url } => Command::OpenLink { entry: entry.clone(), url: url.clone() },
+        AppChange::OpenLink { entry, url } => {
+            Command::OpenLink { entry: entry.clone(), url: url.clone() }
+        }
         AppChange::Restart { entry } => {
             step.send(call.session(), &Command::ForceStop { app }).await?;
             Command::Launch { entry: entry.clone(), mode: LaunchMode::FromStart }
@@ -220,7 +255,10 @@ pub(crate) async fn send(call: &mut Call<'_>, step: &mut Journaled, app: &str, c
 async fn confirm_arrival(call: &mut Call<'_>, app: &str, launch_ms: Option<u64>) -> Result<Value> {
     let aftermath = snapshots::settle(call, None).await?;
     if aftermath.seen.snapshot.app() != app && aftermath.seen.beneath.as_deref() != Some(app) {
-        return Err(Error::new(code::NOT_VERIFIED, format!("{app} was started, but is not in front")));
+        return Err(Error::new(
+            code::NOT_VERIFIED,
+            format!("{app} was started, but is not in front"),
+        ));
     }
     call.note_confirmed(format!("{app} is in front"), Proof::Counts);
     Ok(to_json(ChangeReport::new(view::change_after_input(call, None, &aftermath)?, launch_ms)))
@@ -236,9 +274,11 @@ pub(crate) async fn confirm_change(
     let app = prepared.app.as_str();
     match change {
         AppChange::Install { version_code, .. } => {
-            let is_that_version = |now: Installed| version_code.is_none() || now.version_code == *version_code;
+            let is_that_version =
+                |now: Installed| version_code.is_none() || now.version_code == *version_code;
             let has_it = || async { Ok(phone.package(app).await?.is_some_and(is_that_version)) };
-            confirm(call, format!("{app} is installed, with the APK's version code"), has_it).await?;
+            confirm(call, format!("{app} is installed, with the APK's version code"), has_it)
+                .await?;
             Ok(prepared.impact.clone())
         }
         AppChange::Uninstall => {
@@ -257,8 +297,12 @@ pub(crate) async fn confirm_change(
         }
         AppChange::Permission { name, state } => {
             let granted = *state == PermissionState::Granted;
-            let is_set =
-                || async { Ok(phone.package(app).await?.is_some_and(|now| now.granted.contains(name) == granted)) };
+            let is_set = || async {
+                Ok(phone
+                    .package(app)
+                    .await?
+                    .is_some_and(|now| now.granted.contains(name) == granted))
+            };
             let verb = if granted { "has" } else { "does not have" };
             confirm(call, format!("{app} {verb} {name}"), is_set).await?;
             Ok(to_json(PermissionReport { app, permission: name, granted }))

@@ -47,18 +47,30 @@ pub(crate) fn prepare_list(filter: &str, kind: &str, limit: u32) -> Result<Prepa
         "all" => AppKind::All,
         "user" => AppKind::User,
         "system" => AppKind::System,
-        _ => return Err(Error::unknown(code::INVALID_ARGUMENT, "kind of app", kind, ["all", "user", "system"])),
+        _ => {
+            return Err(Error::unknown(
+                code::INVALID_ARGUMENT,
+                "kind of app",
+                kind,
+                ["all", "user", "system"],
+            ));
+        }
     };
     if !(1..=MAX_LISTED).contains(&limit) {
         return Err(Error::invalid(format!("limit must be from 1 to {MAX_LISTED}")));
     }
-    Ok(PreparedOp::new(Job::ListApps { filter: fold(filter), kind, limit: limit as usize }, "", "list the apps"))
+    Ok(PreparedOp::new(
+        Job::ListApps { filter: fold(filter), kind, limit: limit as usize },
+        "",
+        "list the apps",
+    ))
 }
 
 pub(crate) async fn prepare_inspection(call: &mut Call<'_>, name: &str) -> Result<PreparedOp> {
     let app = app_names::package_named(call, name).await.map_err(|error| match &error.hint {
         Some(hint) if error.is(code::APP_NOT_FOUND) => {
-            let hint = format!("{hint} If it is an icon's label, app.open learns which app that is.");
+            let hint =
+                format!("{hint} If it is an icon's label, app.open learns which app that is.");
             error.hint(hint)
         }
         _ => error,
@@ -84,7 +96,12 @@ pub(crate) async fn app_state(phone: &dyn Phone, app: &str) -> Result<AppState> 
 }
 
 /// The user's own come first.
-pub(crate) async fn list_apps(call: &Call<'_>, filter: &str, kind: AppKind, limit: usize) -> Result<AppList> {
+pub(crate) async fn list_apps(
+    call: &Call<'_>,
+    filter: &str,
+    kind: AppKind,
+    limit: usize,
+) -> Result<AppList> {
     let all = call.phone().packages(PackageKind::All).await?;
     let by_user = call.phone().packages(PackageKind::InstalledByUser).await?;
     let mut apps = Vec::new();

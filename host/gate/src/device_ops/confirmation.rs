@@ -25,7 +25,10 @@ pub(crate) async fn confirm<F: Future<Output = Result<bool>>>(
     };
     while !holds().await.map_err(unseen)? {
         if Instant::now() > until {
-            return Err(Error::new(code::NOT_VERIFIED, format!("the phone does not show that {condition}")));
+            return Err(Error::new(
+                code::NOT_VERIFIED,
+                format!("the phone does not show that {condition}"),
+            ));
         }
         tokio::time::sleep(CONFIRM_PACE).await;
     }
@@ -50,6 +53,15 @@ pub(crate) struct ChangeReport {
 impl ChangeReport {
     pub fn new(change: Change, launch_ms: Option<u64>) -> Self {
         let Change { changed, new_page, settled, diff, screen } = change;
-        Self { changed, new_page, settled, app: screen.app, title: screen.title, hash: screen.hash, diff, launch_ms }
+        Self {
+            changed,
+            new_page,
+            settled,
+            app: screen.app,
+            title: screen.title,
+            hash: screen.hash,
+            diff,
+            launch_ms,
+        }
     }
 }

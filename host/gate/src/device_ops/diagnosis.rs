@@ -97,13 +97,24 @@ fn clean(call: &Call<'_>, text: &str) -> String {
     redact(&call.task.redactor.scrub(text))
 }
 
-fn keep(call: &Call<'_>, media_type: &str, content: &[u8], summary: impl Serialize) -> Result<Value> {
-    let artifact = call.store().artifacts.add(&call.task.id, &call.authority.own_task, media_type, content)?;
+fn keep(
+    call: &Call<'_>,
+    media_type: &str,
+    content: &[u8],
+    summary: impl Serialize,
+) -> Result<Value> {
+    let artifact =
+        call.store().artifacts.add(&call.task.id, &call.authority.own_task, media_type, content)?;
     Ok(to_json(Kept { summary, artifact: artifact.id, bytes: artifact.bytes }))
 }
 
 /// For keeping `what` of one app, or with none of every app.
-async fn prepare_report(call: &mut Call<'_>, job: Job, app: Option<&str>, what: &str) -> Result<PreparedOp> {
+async fn prepare_report(
+    call: &mut Call<'_>,
+    job: Job,
+    app: Option<&str>,
+    what: &str,
+) -> Result<PreparedOp> {
     call.budget.check_room_for_report()?;
     let Some(name) = app else {
         call.authority.check_covers("", "the whole phone's log")?;
@@ -113,7 +124,12 @@ async fn prepare_report(call: &mut Call<'_>, job: Job, app: Option<&str>, what: 
     Ok(PreparedOp::new(job, &app, format!("keep {what} of {app}")))
 }
 
-pub(crate) async fn prepare_log(call: &mut Call<'_>, app: Option<&str>, level: &str, lines: u32) -> Result<PreparedOp> {
+pub(crate) async fn prepare_log(
+    call: &mut Call<'_>,
+    app: Option<&str>,
+    level: &str,
+    lines: u32,
+) -> Result<PreparedOp> {
     let Some(lowest) = LEVELS.iter().position(|known| *known == level) else {
         return Err(Error::unknown(code::INVALID_ARGUMENT, "level", level, LEVELS));
     };
@@ -121,7 +137,9 @@ pub(crate) async fn prepare_log(call: &mut Call<'_>, app: Option<&str>, level: &
         return Err(Error::invalid(format!("lines must be from 1 to {MAX_LINES}")));
     }
     let what = format!("the last {lines} log lines, {level} and above,");
-    Ok(prepare_report(call, Job::KeepLog { level: lowest, lines }, app, &what).await?.guarded_by(Guard::Logs))
+    Ok(prepare_report(call, Job::KeepLog { level: lowest, lines }, app, &what)
+        .await?
+        .guarded_by(Guard::Logs))
 }
 
 pub(crate) async fn prepare_bundle(call: &mut Call<'_>, app: Option<&str>) -> Result<PreparedOp> {
@@ -133,8 +151,10 @@ pub(crate) async fn prepare_bundle(call: &mut Call<'_>, app: Option<&str>) -> Re
 async fn read_log(call: &Call<'_>, app: &str, level: usize, lines: u32) -> Result<LogExcerpt> {
     let policy = call.policy()?;
     let is_hidden = |app: &str| {
-        let denies =
-            |capability| call.authority.decide_by(&policy, &call.task.request(capability, app)).effect == Effect::Deny;
+        let denies = |capability| {
+            call.authority.decide_by(&policy, &call.task.request(capability, app)).effect
+                == Effect::Deny
+        };
         denies(Capability::Observe) || denies(Capability::Logs)
     };
     let query = LogQuery {
@@ -147,19 +167,31 @@ async fn read_log(call: &Call<'_>, app: &str, level: usize, lines: u32) -> Resul
     let mut log = call.phone().log(&query).await?;
     log.crashes.drain(..log.crashes.len().saturating_sub(MAX_CRASHES));
     for crash in &mut log.crashes {
-        crash.summary = crash.summary.take().map(|text| shorten(&one_line(&clean(call, &text)), 200));
+        crash.summary =
+            crash.summary.take().map(|text| shorten(&one_line(&clean(call, &text)), 200));
     }
     Ok(log)
 }
 
-pub(crate) async fn keep_log(call: &mut Call<'_>, app: &str, level: usize, lines: u32) -> Result<Value> {
+pub(crate) async fn keep_log(
+    call: &mut Call<'_>,
+    app: &str,
+    level: usize,
+    lines: u32,
+) -> Result<Value> {
     call.budget.reports += 1;
     let LogExcerpt { text, lines, truncated, crashes } = read_log(call, app, level, lines).await?;
     keep(call, "text/plain", text.as_bytes(), LogSummary { lines, truncated, crashes })
 }
 
 async fn read_metrics(call: &Call<'_>) -> Result<Metrics> {
-    let metrics = call.phone().metrics().await?.into_iter().map(|(name, value)| (name.into(), value)).collect();
+    let metrics = call
+        .phone()
+        .metrics()
+        .await?
+        .into_iter()
+        .map(|(name, value)| (name.into(), value))
+        .collect();
     Ok(Metrics { device: call.device_name().into(), taken_at: thenar_core::now(), metrics })
 }
 
@@ -196,7 +228,10 @@ pub(crate) async fn keep_bundle(call: &mut Call<'_>, app: &str) -> Result<Value>
     if !app.is_empty() {
         parts.push(("app.json", app_state(call.phone(), app).await.map(|state| pretty(&state))));
     }
-    parts.push(("hierarchy.xml", screen.map(|screen| screen.to_xml(|text| clean(call, text)).into_bytes())));
+    parts.push((
+        "hierarchy.xml",
+        screen.map(|screen| screen.to_xml(|text| clean(call, text)).into_bytes()),
+    ));
     parts.push(("screenshot.png", picture));
 
     let mut files = Vec::new();
@@ -209,7 +244,10 @@ pub(crate) async fn keep_bundle(call: &mut Call<'_>, app: &str) -> Result<Value>
                 files.push((name, content));
             }
             Ok(_) => {
-                missing.insert(name, format!("it would take the bundle past {} MiB", MAX_BUNDLE_BYTES >> 20));
+                missing.insert(
+                    name,
+                    format!("it would take the bundle past {} MiB", MAX_BUNDLE_BYTES >> 20),
+                );
             }
             Err(error) if is_fatal(&error) => return Err(error),
             Err(error) => {
@@ -227,14 +265,19 @@ pub(crate) async fn keep_bundle(call: &mut Call<'_>, app: &str) -> Result<Value>
         app: Some(app).filter(|app| !app.is_empty()),
         files: files
             .iter()
-            .map(|(name, content)| BundledFile { name, bytes: content.len(), sha256: sha256(content) })
+            .map(|(name, content)| BundledFile {
+                name,
+                bytes: content.len(),
+                sha256: sha256(content),
+            })
             .collect(),
         missing: &missing,
         crashes: &crashes,
     };
     files.push(("manifest.json", pretty(&manifest)));
-    let zip =
-        zipped(&files).map_err(|cause| Error::new(code::INTERNAL, format!("the bundle cannot be packed: {cause}")))?;
+    let zip = zipped(&files).map_err(|cause| {
+        Error::new(code::INTERNAL, format!("the bundle cannot be packed: {cause}"))
+    })?;
     let names = files.iter().map(|(name, _)| *name).collect();
     keep(call, "application/zip", &zip, BundleSummary { files: names, missing, crashes })
 }

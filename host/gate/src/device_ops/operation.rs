@@ -27,7 +27,9 @@ async fn prepare(call: &mut Call<'_>, op: &DeviceOp, freshness: Freshness) -> Re
         | DeviceOp::OpenLink { app, .. }
         | DeviceOp::Permission { app, .. } => app_changes::prepare_change(call, op, app).await,
         DeviceOp::Rotate { orientation } => rotation::prepare(call, orientation, freshness).await,
-        DeviceOp::Logs { app, level, lines } => diagnosis::prepare_log(call, app.as_deref(), level, *lines).await,
+        DeviceOp::Logs { app, level, lines } => {
+            diagnosis::prepare_log(call, app.as_deref(), level, *lines).await
+        }
         DeviceOp::Measure => Ok(PreparedOp::new(Job::Measure, "", "measure the phone")),
         DeviceOp::Bundle { app } => diagnosis::prepare_bundle(call, app.as_deref()).await,
         DeviceOp::StartRecording { video, audio, seconds } => {
@@ -39,7 +41,9 @@ async fn prepare(call: &mut Call<'_>, op: &DeviceOp, freshness: Freshness) -> Re
             };
             recording::prepare_start(call, tracks, *seconds).await
         }
-        DeviceOp::StopRecording { id } => recording::prepare_other(call, Job::StopRecording { id: id.clone() }),
+        DeviceOp::StopRecording { id } => {
+            recording::prepare_other(call, Job::StopRecording { id: id.clone() })
+        }
         DeviceOp::ListRecordings => recording::prepare_other(call, Job::ListRecordings),
     }
 }
@@ -58,29 +62,50 @@ impl Operation for DeviceOp {
         DeviceOp::capability(self)
     }
 
-    async fn plan(&self, call: &mut Call<'_>, freshness: Freshness, step: &mut Step) -> Result<Proposal<PreparedOp>> {
+    async fn plan(
+        &self,
+        call: &mut Call<'_>,
+        freshness: Freshness,
+        step: &mut Step,
+    ) -> Result<Proposal<PreparedOp>> {
         let prepared = prepare(call, self, freshness).await?;
         step.app = Some(prepared.app.clone()).filter(|app| !app.is_empty());
-        let request = Request { guard: prepared.guard, ..call.task.request(self.capability(), &prepared.app) };
+        let request = Request {
+            guard: prepared.guard,
+            ..call.task.request(self.capability(), &prepared.app)
+        };
         let work = if self.capability().acts() { Work::Input } else { Work::Reading };
         Ok(Proposal { plan: prepared, request, work })
     }
 
-    fn question(&self, call: &Call<'_>, prepared: &PreparedOp, decision: &Decision) -> ApprovalRequest {
+    fn question(
+        &self,
+        call: &Call<'_>,
+        prepared: &PreparedOp,
+        decision: &Decision,
+    ) -> ApprovalRequest {
         // Its words name the app already.
-        let question = approval::question(call.authority, "", self.describe().0, &prepared.doing, decision);
+        let question =
+            approval::question(call.authority, "", self.describe().0, &prepared.doing, decision);
         ApprovalRequest { app: prepared.app.clone(), impact: prepared.impact.clone(), ..question }
     }
 
     fn is_covered(&self, earlier: &PreparedOp, later: &PreparedOp) -> Result<bool> {
         if earlier.app != later.app || earlier.impact != later.impact {
             let message = "the file or the app is no longer what was approved, so nothing was done";
-            return Err(Error::new(code::TAMPERED, message).hint("Start again to approve it as it is now."));
+            return Err(
+                Error::new(code::TAMPERED, message).hint("Start again to approve it as it is now.")
+            );
         }
         Ok(true)
     }
 
-    async fn send(&self, call: &mut Call<'_>, prepared: &PreparedOp, step: &mut Journaled) -> Result<Delivery> {
+    async fn send(
+        &self,
+        call: &mut Call<'_>,
+        prepared: &PreparedOp,
+        step: &mut Journaled,
+    ) -> Result<Delivery> {
         if let Job::ChangeApp(change) = &prepared.job {
             call.begin_acting(&prepared.app);
             return app_changes::send(call, step, &prepared.app, change).await;
@@ -92,11 +117,19 @@ impl Operation for DeviceOp {
         Ok(Delivery::default())
     }
 
-    async fn settle(&self, call: &mut Call<'_>, prepared: &PreparedOp, delivery: Delivery) -> Result<Value> {
+    async fn settle(
+        &self,
+        call: &mut Call<'_>,
+        prepared: &PreparedOp,
+        delivery: Delivery,
+    ) -> Result<Value> {
         let app = &prepared.app;
         match &prepared.job {
-            Job::Denied => Err(Error::new(code::POLICY_DENIED, "policy denied this a moment ago").hint("Try again.")),
-            Job::ChangeApp(change) => app_changes::confirm_change(call, prepared, change, delivery).await,
+            Job::Denied => Err(Error::new(code::POLICY_DENIED, "policy denied this a moment ago")
+                .hint("Try again.")),
+            Job::ChangeApp(change) => {
+                app_changes::confirm_change(call, prepared, change, delivery).await
+            }
             Job::Rotate(orientation) => rotation::confirm_turn(call, *orientation).await,
             Job::ListApps { filter, kind, limit } => {
                 app_facts::list_apps(call, filter, *kind, *limit).await.map(to_json)
@@ -105,7 +138,9 @@ impl Operation for DeviceOp {
             Job::KeepLog { level, lines } => diagnosis::keep_log(call, app, *level, *lines).await,
             Job::Measure => diagnosis::keep_metrics(call).await,
             Job::KeepBundle => diagnosis::keep_bundle(call, app).await,
-            Job::StartRecording { tracks, seconds } => recording::start(call, *tracks, *seconds).await.map(to_json),
+            Job::StartRecording { tracks, seconds } => {
+                recording::start(call, *tracks, *seconds).await.map(to_json)
+            }
             Job::StopRecording { id } => recording::stop(call, id.as_deref()).await.map(to_json),
             Job::ListRecordings => recording::list(call).map(to_json),
         }
@@ -114,5 +149,6 @@ impl Operation for DeviceOp {
 
 pub(crate) async fn perform(call: &mut Call<'_>, op: &DeviceOp) -> Result<Value> {
     let report = pipeline::run(call, op, Initiator::Skill).await?;
-    report.ok_or_else(|| Error::new(code::INTERNAL, "only an action on the screen can be postponed"))
+    report
+        .ok_or_else(|| Error::new(code::INTERNAL, "only an action on the screen can be postponed"))
 }

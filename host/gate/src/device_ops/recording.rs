@@ -33,7 +33,11 @@ pub(crate) fn prepare_other(call: &Call<'_>, job: Job) -> Result<PreparedOp> {
 }
 
 /// With 0 `seconds` it lasts as long as it may.
-pub(crate) async fn prepare_start(call: &Call<'_>, tracks: Option<Tracks>, seconds: u32) -> Result<PreparedOp> {
+pub(crate) async fn prepare_start(
+    call: &Call<'_>,
+    tracks: Option<Tracks>,
+    seconds: u32,
+) -> Result<PreparedOp> {
     call.authority.check_covers("", WHOLE_DISPLAY)?;
     let services = &call.task.services;
     let most = services.config.recordings.max_seconds;
@@ -46,7 +50,8 @@ pub(crate) async fn prepare_start(call: &Call<'_>, tracks: Option<Tracks>, secon
     for app in call.phone().packages(PackageKind::All).await? {
         for capability in [Capability::Observe, Capability::Screenshot, Capability::Recording] {
             if !call.authority.may_know(capability, &app)? {
-                let message = "policy hides an app on this phone, and a recording cannot leave it out";
+                let message =
+                    "policy hides an app on this phone, and a recording cannot leave it out";
                 return Err(Error::new(code::POLICY_DENIED, message)
                     .hint("Record on a phone without that app, such as an emulator."));
             }
@@ -58,7 +63,8 @@ pub(crate) async fn prepare_start(call: &Call<'_>, tracks: Option<Tracks>, secon
         Tracks::Sound => "sound",
     };
     let doing = format!("record the {what} of every app for up to {seconds} s");
-    Ok(PreparedOp::new(Job::StartRecording { tracks, seconds }, "", doing).guarded_by(Guard::Record))
+    Ok(PreparedOp::new(Job::StartRecording { tracks, seconds }, "", doing)
+        .guarded_by(Guard::Record))
 }
 
 pub(crate) async fn start(call: &Call<'_>, tracks: Tracks, seconds: u32) -> Result<Video> {
@@ -93,7 +99,9 @@ pub(crate) fn list(call: &Call<'_>) -> Result<Recordings> {
 
 /// With no id, the caller's latest.
 pub(crate) async fn stop(call: &Call<'_>, id: Option<&str>) -> Result<Video> {
-    let Some(video) = list(call)?.recordings.into_iter().find(|video| id.is_none_or(|id| id == video.id)) else {
+    let Some(video) =
+        list(call)?.recordings.into_iter().find(|video| id.is_none_or(|id| id == video.id))
+    else {
         return Err(Error::new(code::NOT_FOUND, "you have no such recording of this device"));
     };
     unless_failed(call.task.services.videos.stop(&video.id).await?)

@@ -66,29 +66,51 @@ fn word_for(orientation: Orientation) -> &'static str {
     }
 }
 
-pub(crate) async fn prepare(call: &mut Call<'_>, word: &str, freshness: Freshness) -> Result<PreparedOp> {
+pub(crate) async fn prepare(
+    call: &mut Call<'_>,
+    word: &str,
+    freshness: Freshness,
+) -> Result<PreparedOp> {
     let known = [Orientation::Portrait, Orientation::Landscape];
-    let Some(orientation) = known.into_iter().find(|orientation| word_for(*orientation) == word) else {
-        return Err(Error::unknown(code::INVALID_ARGUMENT, "orientation", word, known.map(word_for)));
+    let Some(orientation) = known.into_iter().find(|orientation| word_for(*orientation) == word)
+    else {
+        return Err(Error::unknown(
+            code::INVALID_ARGUMENT,
+            "orientation",
+            word,
+            known.map(word_for),
+        ));
     };
     let screen = sight::own_screen(call, freshness).await?;
-    Ok(PreparedOp::new(Job::Rotate(orientation), screen.app(), format!("turn {} to {word}", screen.app())))
+    Ok(PreparedOp::new(
+        Job::Rotate(orientation),
+        screen.app(),
+        format!("turn {} to {word}", screen.app()),
+    ))
 }
 
 async fn quarter_turns(call: &Call<'_>, orientation: Orientation) -> Result<u8> {
     // A tablet can be wide when it is not turned.
-    let is_wide_at_rest = call.phone().display().await?.is_some_and(|size| size.width > size.height);
+    let is_wide_at_rest =
+        call.phone().display().await?.is_some_and(|size| size.width > size.height);
     Ok(u8::from((orientation == Orientation::Landscape) != is_wide_at_rest))
 }
 
-pub(crate) async fn send(call: &mut Call<'_>, step: &mut Journaled, orientation: Orientation) -> Result<()> {
+pub(crate) async fn send(
+    call: &mut Call<'_>,
+    step: &mut Journaled,
+    orientation: Orientation,
+) -> Result<()> {
     if noted_rotation(call).is_none() {
         let own = to_json(call.phone().rotation().await?).to_string();
         for path in note_paths(call) {
             write_private(&path, own.as_bytes())?;
         }
     }
-    let turned = Rotation { automatic: Some(0), quarter_turns: Some(quarter_turns(call, orientation).await?) };
+    let turned = Rotation {
+        automatic: Some(0),
+        quarter_turns: Some(quarter_turns(call, orientation).await?),
+    };
     step.send(call.session(), &Command::Rotate(turned)).await?;
     Ok(())
 }
@@ -103,7 +125,8 @@ pub(crate) async fn confirm_turn(call: &mut Call<'_>, orientation: Orientation) 
             None => windows.rotation == Some(turns),
         })
     };
-    let turned = confirm(call, format!("the display is in {}", word_for(orientation)), is_turned).await;
+    let turned =
+        confirm(call, format!("the display is in {}", word_for(orientation)), is_turned).await;
     turned.map_err(|error| error.hint("The app may allow only one orientation."))?;
     let aftermath = snapshots::settle(call, None).await?;
     Ok(to_json(ChangeReport::new(view::change_after_input(call, None, &aftermath)?, None)))

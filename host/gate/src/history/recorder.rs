@@ -30,13 +30,21 @@ pub struct ScreenRecording {
 impl ScreenRecording {
     /// Adds to `folder` if it is a recording already. `home` is the data folder.
     pub fn begin(home: &Path, device: &Device, folder: &Path) -> Result<Self> {
-        let failed = |cause: std::io::Error| Error::invalid(format!("{} cannot be written: {cause}", folder.display()));
-        if !folder.join(MOVES).exists() && folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-            return Err(Error::invalid(format!("{} is neither empty nor a recording", folder.display())));
+        let failed = |cause: std::io::Error| {
+            Error::invalid(format!("{} cannot be written: {cause}", folder.display()))
+        };
+        if !folder.join(MOVES).exists()
+            && folder.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+        {
+            return Err(Error::invalid(format!(
+                "{} is neither empty nor a recording",
+                folder.display()
+            )));
         }
         let mut lock = private_file(&device.lock_path(home, LOCK))?;
-        lock.try_lock()
-            .map_err(|_| Error::new(code::CONFLICT, format!("{} is being recorded already", device.name)))?;
+        lock.try_lock().map_err(|_| {
+            Error::new(code::CONFLICT, format!("{} is being recorded already", device.name))
+        })?;
         private_folder(&folder.join("screens")).map_err(failed)?;
         private_file(&folder.join(MOVES))?;
         let folder = folder.canonicalize().map_err(failed)?;
@@ -68,7 +76,9 @@ fn move_of(command: &Command, element: Rect) -> Option<Value> {
         Command::Input(Input::Swipe { from, to, .. }) if from.x == to.x => {
             with("swipe", if to.y < from.y { "up" } else { "down" })
         }
-        Command::Input(Input::Swipe { from, to, .. }) => with("swipe", if to.x < from.x { "left" } else { "right" }),
+        Command::Input(Input::Swipe { from, to, .. }) => {
+            with("swipe", if to.x < from.x { "left" } else { "right" })
+        }
         Command::OpenPanel(panel) => with("panel", panel.action),
         Command::Launch { entry, mode: LaunchMode::FromStart } => with("open", &entry.component),
         Command::Launch { entry, mode: LaunchMode::Resume } => with("resume", &entry.component),
@@ -93,7 +103,11 @@ impl Recorder {
         }
         let mut named = Vec::new();
         lock.read_to_end(&mut named).ok()?;
-        Some(Self { folder: serde_json::from_slice(&named).ok()?, last_screen: None, last_move: None })
+        Some(Self {
+            folder: serde_json::from_slice(&named).ok()?,
+            last_screen: None,
+            last_move: None,
+        })
     }
 
     /// `element` is where the element that the command is aimed at lies.

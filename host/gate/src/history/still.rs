@@ -28,7 +28,12 @@ pub struct Still {
 impl Still {
     /// With its name, which equal screens share. It has no views unless its app is one to be kept
     /// and policy lets the task look.
-    pub(crate) fn of(task: &RunningTask, policy: &Policy, snapshot: &Arc<Snapshot>, kept: KeptApps) -> (String, Self) {
+    pub(crate) fn of(
+        task: &RunningTask,
+        policy: &Policy,
+        snapshot: &Arc<Snapshot>,
+        kept: KeptApps,
+    ) -> (String, Self) {
         let app = snapshot.app();
         let activity = snapshot.activity();
         let redacts = task.services.config.redact;
@@ -36,14 +41,24 @@ impl Still {
         let is_wanted = kept == KeptApps::Any || task.skill.covers_on(snapshot, app);
         let has_views = is_wanted && task.skill.judge(policy, &request).effect == Effect::Allow;
         let shows = |owner: &str| has_views && owner == app;
-        let screen =
-            Screen::new(snapshot.clone(), &Sight { shows: &shows, mask: &task.redactor.mask, redact: redacts });
-        let name = thenar_core::sha256(format!("{:?}", (app, activity, &screen.hash, snapshot.windows.keyboard)));
+        let screen = Screen::new(
+            snapshot.clone(),
+            &Sight { shows: &shows, mask: &task.redactor.mask, redact: redacts },
+        );
+        let name = thenar_core::sha256(format!(
+            "{:?}",
+            (app, activity, &screen.hash, snapshot.windows.keyboard)
+        ));
         let xml = screen.to_xml(|text| {
             let scrubbed = task.redactor.scrub(text);
             if redacts { redact(&scrubbed) } else { scrubbed }
         });
-        let still = Self { app: app.into(), activity: activity.into(), display: snapshot.display().sides(), xml };
+        let still = Self {
+            app: app.into(),
+            activity: activity.into(),
+            display: snapshot.display().sides(),
+            xml,
+        };
         (name[..12].into(), still)
     }
 }

@@ -53,7 +53,9 @@ pub struct ActionTrace {
 impl ActionTrace {
     pub fn load(services: &Services, task: &str) -> Result<Self> {
         let hours = services.config.tape_hours;
-        let missing = |why: &str| Error::new(code::NOT_FOUND, format!("the screens of the task {task} {why}"));
+        let missing = |why: &str| {
+            Error::new(code::NOT_FOUND, format!("the screens of the task {task} {why}"))
+        };
         let Some(bytes) = services.store.replay_logs.get(&stored_name(task), hours) else {
             return Err(missing("were not kept").hint(format!(
                 "An outermost task that succeeds in up to {MAX_ACTIONS} actions \
@@ -67,13 +69,18 @@ impl ActionTrace {
         let Some(still) = self.screens.get(name) else {
             return Err(Error::new(code::NOT_FOUND, format!("the screen {name} was not kept")));
         };
-        let focus = Focus { package: still.app.clone(), activity: still.activity.clone(), ..Focus::default() };
+        let focus = Focus {
+            package: still.app.clone(),
+            activity: still.activity.clone(),
+            ..Focus::default()
+        };
         let [left, top, right, bottom] = still.display;
         let display = Rect::new(left, top, right, bottom);
         let windows = Windows { focus: Some(focus), display: Some(display), ..Windows::default() };
         // An app that the task could not see was kept with no views.
         let in_scope = still.xml.contains("<node");
-        let hierarchy = if in_scope { Hierarchy::parse(still.xml.as_bytes())? } else { Hierarchy::default() };
+        let hierarchy =
+            if in_scope { Hierarchy::parse(still.xml.as_bytes())? } else { Hierarchy::default() };
         let sight = Sight { shows: &|_| in_scope, mask: &Mask::default(), redact: false };
         Ok(Screen::new(Arc::new(Snapshot { hierarchy, windows, ..Snapshot::default() }), &sight))
     }
@@ -91,7 +98,12 @@ impl TraceBuilder {
 
     /// Only at the task's end is every password known that must be taken out. A trace past the
     /// limits is not kept.
-    pub fn store(&self, task: &RunningTask, last: &Arc<Snapshot>, opened_by: &[String]) -> Result<()> {
+    pub fn store(
+        &self,
+        task: &RunningTask,
+        last: &Arc<Snapshot>,
+        opened_by: &[String],
+    ) -> Result<()> {
         let hours = task.services.config.tape_hours;
         if hours == 0 || self.0.len() > MAX_ACTIONS || self.0.is_empty() && !task.skill.is_planner {
             return Ok(());
@@ -110,7 +122,9 @@ impl TraceBuilder {
         let mut actions = Vec::new();
         for record in &self.0 {
             let action = match &record.action {
-                Action::Type { text, .. } => Action::Type { target: String::new(), text: task.redactor.scrub(text) },
+                Action::Type { text, .. } => {
+                    Action::Type { target: String::new(), text: task.redactor.scrub(text) }
+                }
                 Action::Tap { long, .. } => Action::Tap { target: String::new(), long: *long },
                 Action::TapPoint { .. } => Action::Tap { target: String::new(), long: false },
                 other => other.clone(),
@@ -128,7 +142,8 @@ impl TraceBuilder {
         }
         let last = name_of(last);
         let opened_by = opened_by.iter().map(|label| task.redactor.scrub(label)).collect();
-        let bytes = serde_json::to_vec(&ActionTrace { screens, actions, last, opened_by }).unwrap_or_default();
+        let bytes = serde_json::to_vec(&ActionTrace { screens, actions, last, opened_by })
+            .unwrap_or_default();
         if bytes.len() > MAX_BYTES {
             return Ok(());
         }

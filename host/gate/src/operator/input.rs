@@ -48,8 +48,12 @@ impl Gesture {
 
     fn into_input(self, display: Option<Rect>) -> Result<Input> {
         let point = |[x, y]: [i32; 2]| {
-            let is_inside = |point: &Point| display.map_or(x >= 0 && y >= 0, |display| display.contains(*point));
-            Some(Point { x, y }).filter(is_inside).ok_or_else(|| Error::invalid(format!("{x},{y} is off the display")))
+            let is_inside = |point: &Point| {
+                display.map_or(x >= 0 && y >= 0, |display| display.contains(*point))
+            };
+            Some(Point { x, y })
+                .filter(is_inside)
+                .ok_or_else(|| Error::invalid(format!("{x},{y} is off the display")))
         };
         match self {
             Self::Tap(at) => Ok(Input::Tap(point(at)?)),
@@ -57,18 +61,23 @@ impl Gesture {
             Self::Swipe { from, to, ms: ms @ 1..=MAX_SWIPE_MS } => {
                 Ok(Input::Swipe { from: point(from)?, to: point(to)?, ms })
             }
-            Self::Swipe { .. } => Err(Error::invalid(format!("a swipe takes 1 to {MAX_SWIPE_MS} ms"))),
+            Self::Swipe { .. } => {
+                Err(Error::invalid(format!("a swipe takes 1 to {MAX_SWIPE_MS} ms")))
+            }
             Self::Text(text) if (1..=MAX_TEXT).contains(&text.chars().count()) => {
                 Ok(Input::Text(Typing { text, old: 0, at_once: false, privacy: Privacy::Private }))
             }
-            Self::Text(_) => Err(Error::invalid(format!("type 1 to {MAX_TEXT} characters at a time"))),
+            Self::Text(_) => {
+                Err(Error::invalid(format!("type 1 to {MAX_TEXT} characters at a time")))
+            }
             Self::Key(key) => Ok(Input::Key(key)),
         }
     }
 }
 
 fn stale(why: &str) -> Error {
-    Error::new(code::STALE_FRAME, format!("nothing was sent, because {why}")).hint("Look at a new frame first.")
+    Error::new(code::STALE_FRAME, format!("nothing was sent, because {why}"))
+        .hint("Look at a new frame first.")
 }
 
 /// Sends one input, aimed at the frame with this reference. Each reference works once: after an
@@ -89,7 +98,8 @@ pub async fn send_gesture(
     let _input_lock = services.takeovers.lock_for_person(&device).await?;
     let takeover = services.takeovers.state(&device)?;
     let spent = || stale("that frame is unknown or spent");
-    let shown = live_view.reference(frame).filter(|shown| shown.takeover == takeover).ok_or_else(spent)?;
+    let shown =
+        live_view.reference(frame).filter(|shown| shown.takeover == takeover).ok_or_else(spent)?;
     let word = gesture.word();
     let input = gesture.into_input(shown.windows.display)?;
     let mut session = services.leases.new_session(&device);
@@ -106,7 +116,11 @@ pub async fn send_gesture(
     if now.focus != then.focus || now.rotation != then.rotation || now.locked != then.locked {
         return Err(stale("another window has come to the front"));
     }
-    let receipt = services.store.takeovers.record_input(takeover, &device.name, caller, word)?.ok_or_else(spent)?;
+    let receipt = services
+        .store
+        .takeovers
+        .record_input(takeover, &device.name, caller, word)?
+        .ok_or_else(spent)?;
     tracing::debug!(action = word, "sending a person's input");
     session.aim_at(now);
     session.send(&Command::Input(input), &receipt).with_subscriber(NoSubscriber::new()).await?;

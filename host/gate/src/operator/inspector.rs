@@ -76,11 +76,22 @@ async fn read(services: &Services, device: &Device, caller: &str) -> Result<Snap
 }
 
 /// Secrets are masked, but no app is hidden.
-pub async fn inspect_screen(services: &Services, device: &str, caller: &str) -> Result<InspectedScreen> {
+pub async fn inspect_screen(
+    services: &Services,
+    device: &str,
+    caller: &str,
+) -> Result<InspectedScreen> {
     let device = services.devices.find(Some(device)).await?;
     let (mask, _) = services.mask().await?;
     let snapshot = Arc::new(read(services, &device, caller).await?);
-    services.store.audit.append(&Actor { device: device.name, ..Actor::operator(caller) }, "inspect", json!({}))?;
+    services.store.audit.append(
+        &Actor { device: device.name, ..Actor::operator(caller) },
+        "inspect",
+        json!({}),
+    )?;
     let redact = services.config.redact;
-    in_background(move || Ok(describe(&Screen::new(snapshot, &Sight { shows: &|_| true, mask: &mask, redact })))).await
+    in_background(move || {
+        Ok(describe(&Screen::new(snapshot, &Sight { shows: &|_| true, mask: &mask, redact })))
+    })
+    .await
 }

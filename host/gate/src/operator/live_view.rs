@@ -59,12 +59,18 @@ async fn new_reference(services: &Services, device: &Device) -> Result<Option<Fr
     if !takeover.open || services.takeovers.is_input_under_way(device)? {
         return Ok(None);
     }
-    Ok(Some(FrameReference { id: thenar_core::new_id("v"), takeover, windows: device.phone.windows().await?, at }))
+    Ok(Some(FrameReference {
+        id: thenar_core::new_id("v"),
+        takeover,
+        windows: device.phone.windows().await?,
+        at,
+    }))
 }
 
 fn is_in_use(services: &Services, device: &Device) -> Result<bool> {
     let holder = services.store.journal.holder(&device.key())?;
-    Ok(holder.is_some_and(|task| task.status == Status::Running) && !services.takeovers.state(device)?.open)
+    Ok(holder.is_some_and(|task| task.status == Status::Running)
+        && !services.takeovers.state(device)?.open)
 }
 
 impl LiveView {
@@ -77,7 +83,9 @@ impl LiveView {
         if let Some(last) = last.as_ref().filter(|last| last.began >= asked) {
             return Ok(last.frame.clone());
         }
-        while last.as_ref().is_some_and(|last| Instant::now() < last.rest_until) && is_in_use(services, &device)? {
+        while last.as_ref().is_some_and(|last| Instant::now() < last.rest_until)
+            && is_in_use(services, &device)?
+        {
             tokio::time::sleep(LOOK_AT_TASK).await;
         }
         let began = Instant::now();
@@ -86,7 +94,8 @@ impl LiveView {
             png: device.phone.screenshot().await?.into(),
             reference: reference.as_ref().map(|reference| reference.id.clone()),
         };
-        let rest_until = Instant::now() + (began.elapsed() * REST).clamp(SHORTEST_REST, LONGEST_REST);
+        let rest_until =
+            Instant::now() + (began.elapsed() * REST).clamp(SHORTEST_REST, LONGEST_REST);
         *last = Some(LastFrame { frame: frame.clone(), began, rest_until });
         if let Some(reference) = reference {
             let mut references = locked(&self.references);

@@ -11,11 +11,31 @@ const ALIASES: [(&str, &[&str]); 9] = [
     ("settings", &[apps::SETTINGS, "com.android.tv.settings"]),
     ("gmail", &["com.google.android.gm"]),
     ("play store", &["com.android.vending"]),
-    ("clock", &["com.google.android.deskclock", "com.android.deskclock", "com.sec.android.app.clockpackage"]),
+    (
+        "clock",
+        &[
+            "com.google.android.deskclock",
+            "com.android.deskclock",
+            "com.sec.android.app.clockpackage",
+        ],
+    ),
     ("phone", &["com.google.android.dialer", "com.samsung.android.dialer", "com.android.dialer"]),
-    ("messages", &["com.google.android.apps.messaging", "com.samsung.android.messaging", "com.android.mms"]),
-    ("camera", &["com.google.android.GoogleCamera", "com.sec.android.app.camera", "com.android.camera2"]),
-    ("files", &["com.google.android.apps.nbu.files", "com.google.android.documentsui", "com.sec.android.app.myfiles"]),
+    (
+        "messages",
+        &["com.google.android.apps.messaging", "com.samsung.android.messaging", "com.android.mms"],
+    ),
+    (
+        "camera",
+        &["com.google.android.GoogleCamera", "com.sec.android.app.camera", "com.android.camera2"],
+    ),
+    (
+        "files",
+        &[
+            "com.google.android.apps.nbu.files",
+            "com.google.android.documentsui",
+            "com.sec.android.app.myfiles",
+        ],
+    ),
     ("wechat", &["com.tencent.mm"]),
 ];
 
@@ -25,13 +45,20 @@ fn icon_subject(folded_label: &str) -> String {
 
 /// Only the last word of an id names the app: com.google.android.apps.maps is not "Google".
 fn own_word(package: &str) -> Option<String> {
-    package.rsplit('.').find(|part| !["android", "app", "mobile", "client"].contains(part)).map(str::to_lowercase)
+    package
+        .rsplit('.')
+        .find(|part| !["android", "app", "mobile", "client"].contains(part))
+        .map(str::to_lowercase)
 }
 
 fn package_by_alias<'a>(folded: &str, known: &[&'a str]) -> Option<&'a str> {
-    let is_meant = |alias: &str| alias == folded || alias == "settings" && setting_names::are_synonyms(alias, folded);
+    let is_meant = |alias: &str| {
+        alias == folded || alias == "settings" && setting_names::are_synonyms(alias, folded)
+    };
     let aliases = ALIASES.iter().filter(|(alias, _)| is_meant(alias));
-    aliases.flat_map(|(_, packages)| packages.iter().copied()).find(|package| known.contains(package))
+    aliases
+        .flat_map(|(_, packages)| packages.iter().copied())
+        .find(|package| known.contains(package))
 }
 
 /// The one app among `known` whose icon has this label, by the launcher's own list or by an earlier
@@ -68,7 +95,8 @@ pub(crate) async fn package_named(call: &mut Call<'_>, name: &str) -> Result<Str
     known.sort_unstable();
     known.dedup();
     let word = folded.replace(' ', "");
-    let by_word: Vec<&str> = known.iter().copied().filter(|app| own_word(app).as_ref() == Some(&word)).collect();
+    let by_word: Vec<&str> =
+        known.iter().copied().filter(|app| own_word(app).as_ref() == Some(&word)).collect();
     let package = match (package_by_alias(&folded, &known), by_word.as_slice()) {
         (Some(package), _) | (None, &[package]) => Some(package.to_owned()),
         _ => package_by_label(call, &folded, &known).await?,
@@ -78,8 +106,11 @@ pub(crate) async fn package_named(call: &mut Call<'_>, name: &str) -> Result<Str
         return Ok(package);
     }
     call.authority.check_covers("", name)?;
-    let near: Vec<&str> =
-        known.iter().copied().filter(|app| !nearest(&word, own_word(app).as_slice()).is_empty()).collect();
+    let near: Vec<&str> = known
+        .iter()
+        .copied()
+        .filter(|app| !nearest(&word, own_word(app).as_slice()).is_empty())
+        .collect();
     let choices = [by_word, near].into_iter().find(|apps| !apps.is_empty()).unwrap_or(known);
     let message = format!("no one app is known as {}", quote(&shorten(name, 80)));
     Err(Error::new(code::APP_NOT_FOUND, message).suggest(name, choices))

@@ -11,11 +11,14 @@ pub fn control(screen: &Screen, index: usize) -> Control {
     let element = &screen.elements[index];
     let context = screen.context_of(index);
     let is_button = screen.is_plain_button(index);
-    let is_one_of_few = || screen.content().filter(|(_, other)| other.role.is_control()).count() <= MAX_ANSWERS;
+    let is_one_of_few =
+        || screen.content().filter(|(_, other)| other.role.is_control()).count() <= MAX_ANSWERS;
     let kind = match context.setting {
         _ if element.checked.is_some() => Kind::Toggle,
         Setting::Keypad => Kind::Key,
-        Setting::Dialog if is_button || element.role == Role::Button && is_one_of_few() => Kind::Answer,
+        Setting::Dialog if is_button || element.role == Role::Button && is_one_of_few() => {
+            Kind::Answer
+        }
         _ if is_button => Kind::Button,
         _ => Kind::Other,
     };

@@ -26,9 +26,18 @@ fn load<T: DeserializeOwned>(call: &Call<'_>, kind: &str, snapshot: &Snapshot) -
     Ok(kept.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
 }
 
-fn save<T: Serialize>(call: &Call<'_>, kind: &str, snapshot: &Snapshot, fields: &[T]) -> Result<()> {
+fn save<T: Serialize>(
+    call: &Call<'_>,
+    kind: &str,
+    snapshot: &Snapshot,
+    fields: &[T],
+) -> Result<()> {
     let newest = &fields[fields.len().saturating_sub(KEPT_FOR_A_PAGE)..];
-    call.store().screens.learn(call.device_name(), &subject(kind, snapshot), &serde_json::json!(newest).to_string())
+    call.store().screens.learn(
+        call.device_name(),
+        &subject(kind, snapshot),
+        &serde_json::json!(newest).to_string(),
+    )
 }
 
 pub(crate) fn recall_placeholders(call: &Call<'_>, snapshot: &mut Snapshot) -> Result<()> {
@@ -40,7 +49,11 @@ pub(crate) fn recall_placeholders(call: &Call<'_>, snapshot: &mut Snapshot) -> R
 }
 
 /// Keeps what is now known of a field on the last screen, and gives that screen with it.
-pub(crate) fn learn_placeholder(call: &mut Call<'_>, seen: Observation, field: KnownField) -> Result<Observation> {
+pub(crate) fn learn_placeholder(
+    call: &mut Call<'_>,
+    seen: Observation,
+    field: KnownField,
+) -> Result<Observation> {
     if !seen.snapshot.hierarchy.has_fields_without_hints() {
         return Ok(seen);
     }
@@ -76,7 +89,9 @@ fn name_of(screen: &Screen, index: usize) -> String {
 /// Whether this field has been seen to hide its text.
 pub(crate) fn has_held_password(call: &Call<'_>, screen: &Screen, index: usize) -> Result<bool> {
     let name = name_of(screen, index);
-    Ok(load::<PasswordField>(call, PASSWORDS, &screen.snapshot)?.iter().any(|known| known.name == name))
+    Ok(load::<PasswordField>(call, PASSWORDS, &screen.snapshot)?
+        .iter()
+        .any(|known| known.name == name))
 }
 
 /// Each run of `length` characters in the text.
@@ -98,9 +113,16 @@ fn hide_echo(call: &Call<'_>, screen: &Screen, length: usize) -> Result<()> {
 
 /// Notes the screen's password fields, and keeps what such a field now shows in the clear out of
 /// all that the task stores. `typed` is a field that has just been given a password.
-pub(crate) fn watch_passwords(call: &Call<'_>, screen: &Screen, typed: Option<usize>) -> Result<()> {
-    let fields: Vec<_> =
-        screen.content().filter(|(_, element)| element.role == Role::Field).take(KEPT_FOR_A_PAGE).collect();
+pub(crate) fn watch_passwords(
+    call: &Call<'_>,
+    screen: &Screen,
+    typed: Option<usize>,
+) -> Result<()> {
+    let fields: Vec<_> = screen
+        .content()
+        .filter(|(_, element)| element.role == Role::Field)
+        .take(KEPT_FOR_A_PAGE)
+        .collect();
     if fields.is_empty() {
         return Ok(());
     }
@@ -109,7 +131,8 @@ pub(crate) fn watch_passwords(call: &Call<'_>, screen: &Screen, typed: Option<us
     for (index, field) in fields {
         let name = name_of(screen, index);
         let text = screen.raw_text(index);
-        let is_placeholder = text == screen.hint(index) || field.password && screen.unproven_text(index).is_some();
+        let is_placeholder =
+            text == screen.hint(index) || field.password && screen.unproven_text(index).is_some();
         let length = if is_placeholder { None } else { Some(text.chars().count()) };
         if field.password || typed == Some(index) {
             known.retain(|other| other.name != name);
@@ -118,7 +141,9 @@ pub(crate) fn watch_passwords(call: &Call<'_>, screen: &Screen, typed: Option<us
             if let Some(length @ 1..) = length {
                 hide_echo(call, screen, length)?;
             }
-        } else if length.is_some() && known.iter().any(|other| other.name == name && other.length == length) {
+        } else if length.is_some()
+            && known.iter().any(|other| other.name == name && other.length == length)
+        {
             call.task.hide_password(text)?;
         }
     }

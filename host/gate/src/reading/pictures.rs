@@ -48,7 +48,11 @@ fn visible_apps(call: &Call<'_>, snapshot: &Snapshot) -> Result<Vec<(String, Dec
     Ok(visible)
 }
 
-async fn masked_to(call: &mut Call<'_>, screen: &Arc<Screen>, shown: Vec<(String, Decision)>) -> Result<Image> {
+async fn masked_to(
+    call: &mut Call<'_>,
+    screen: &Arc<Screen>,
+    shown: Vec<(String, Decision)>,
+) -> Result<Image> {
     let png = screenshot_of(call, &screen.snapshot).await?;
     let screen = screen.clone();
     in_background(move || screen.masked(&png, &|app| shown.iter().any(|(own, _)| own == app))).await
@@ -59,8 +63,9 @@ pub(crate) async fn masked(call: &mut Call<'_>, screen: &Arc<Screen>) -> Result<
     let mut apps = visible_apps(call, &screen.snapshot)?;
     // A yes to a picture of the app in front covers the other windows that the same rule asks
     // about.
-    let approved_front =
-        apps.iter().find(|(app, _)| app == screen.app() && call.reads.is_approved(Capability::Screenshot, app));
+    let approved_front = apps.iter().find(|(app, _)| {
+        app == screen.app() && call.reads.is_approved(Capability::Screenshot, app)
+    });
     let approved_rule = approved_front.map(|(_, decision)| decision.rule.clone());
     apps.retain(|(app, decision)| {
         call.reads.permits(decision.effect, Capability::Screenshot, app)
@@ -101,8 +106,18 @@ pub(crate) async fn encoded(
 
 fn store(call: &Call<'_>, picture: &Encoded) -> Result<Picture> {
     let artifacts = &call.store().artifacts;
-    let artifact = artifacts.add(&call.task.id, &call.authority.own_task, picture.media_type, &picture.bytes)?;
-    Ok(Picture { artifact: artifact.id, media_type: artifact.media_type, width: picture.width, height: picture.height })
+    let artifact = artifacts.add(
+        &call.task.id,
+        &call.authority.own_task,
+        picture.media_type,
+        &picture.bytes,
+    )?;
+    Ok(Picture {
+        artifact: artifact.id,
+        media_type: artifact.media_type,
+        width: picture.width,
+        height: picture.height,
+    })
 }
 
 /// Ends well if policy, and a person if need be, lets the app be pictured. Gives whether a person
@@ -129,7 +144,10 @@ pub(crate) async fn screen_to_picture(call: &mut Call<'_>) -> Result<Arc<Screen>
     }
     let now = sight::own_screen(call, Freshness::Recent).await?;
     if now.app() != screen.app() {
-        return Err(Error::new(code::SCREEN_CHANGED, "another app came to the front during the approval"));
+        return Err(Error::new(
+            code::SCREEN_CHANGED,
+            "another app came to the front during the approval",
+        ));
     }
     Ok(now)
 }
@@ -137,7 +155,8 @@ pub(crate) async fn screen_to_picture(call: &mut Call<'_>) -> Result<Arc<Screen>
 pub(crate) async fn capture(call: &mut Call<'_>, options: ScreenshotOptions) -> Result<Picture> {
     let screen = screen_to_picture(call).await?;
     let marks = if options.marks { view::refs(call, &screen)? } else { Refs::new() };
-    let (image, frame) = encoded(call, screen, options.max_side.unwrap_or(MAX_SIDE).max(MIN_SIDE), marks).await?;
+    let (image, frame) =
+        encoded(call, screen, options.max_side.unwrap_or(MAX_SIDE).max(MIN_SIDE), marks).await?;
     let picture = store(call, &image)?;
     store_frame(call, &picture.artifact, &frame)?;
     store_frame(call, LAST_PICTURE, &frame)?;
@@ -165,6 +184,7 @@ pub(crate) async fn evidence(call: &mut Call<'_>) -> Result<Option<String>> {
     }
     let (image, _) = encoded(call, screen.clone(), EVIDENCE_SIDE, Refs::new()).await?;
     let artifact = store(call, &image)?.artifact;
-    call.screens.last_evidence = Some(LastEvidence { screen_hash: screen.hash.clone(), artifact: artifact.clone() });
+    call.screens.last_evidence =
+        Some(LastEvidence { screen_hash: screen.hash.clone(), artifact: artifact.clone() });
     Ok(Some(artifact))
 }

@@ -33,8 +33,12 @@ struct FrontImage {
     at_rest: bool,
 }
 
-pub(crate) async fn in_background<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))?
+pub(crate) async fn in_background<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|cause| Error::new(code::INTERNAL, cause.to_string()))?
 }
 
 pub(crate) fn stale(what: &str) -> Error {
@@ -48,9 +52,11 @@ pub(crate) fn stale(what: &str) -> Error {
 pub(crate) async fn screenshot_of(call: &mut Call<'_>, snapshot: &Snapshot) -> Result<Vec<u8>> {
     let png = call.session().screenshot().await?;
     if call.phone().windows().await? != snapshot.windows {
-        return Err(
-            Error::new(code::SCREEN_CHANGED, "the screen changed while its picture was taken").hint("Try again.")
-        );
+        return Err(Error::new(
+            code::SCREEN_CHANGED,
+            "the screen changed while its picture was taken",
+        )
+        .hint("Try again."));
     }
     Ok(png)
 }
@@ -60,8 +66,12 @@ pub(crate) async fn screenshot_of(call: &mut Call<'_>, snapshot: &Snapshot) -> R
 fn readable_front(call: &Call<'_>, snapshot: &Arc<Snapshot>) -> Result<Option<Arc<Screen>>> {
     let task = call.task;
     let app = snapshot.app();
-    let effect = task.skill.judge(&*call.policy()?, &task.request_on(snapshot, Capability::Observe, app)).effect;
-    if !task.skill.covers_on(snapshot, app) || !call.reads.permits(effect, Capability::Observe, app) {
+    let effect = task
+        .skill
+        .judge(&*call.policy()?, &task.request_on(snapshot, Capability::Observe, app))
+        .effect;
+    if !task.skill.covers_on(snapshot, app) || !call.reads.permits(effect, Capability::Observe, app)
+    {
         return Ok(None);
     }
     let sight = Sight { shows: &|owner| owner == app, mask: &task.redactor.mask, redact: false };
@@ -102,17 +112,26 @@ async fn image_at_rest(
 
 fn why_no_ocr(call: &Call<'_>, error: &Error) -> String {
     let has_model = call.task.services.config.vision.base_url.is_some();
-    let alternative =
-        if has_model { "ui.locate works" } else { "Or set up a vision model under [vision] in config.toml" };
+    let alternative = if has_model {
+        "ui.locate works"
+    } else {
+        "Or set up a vision model under [vision] in config.toml"
+    };
     let fix = error.hint.as_deref().unwrap_or("See thenar doctor").trim_end_matches('.');
     format!("no OCR: {}. {fix}. {alternative}", error.message)
 }
 
 /// Gives whether the pixels were at rest.
-async fn read_pixels(call: &mut Call<'_>, snapshot: &mut Arc<Snapshot>, moment: Moment<'_>) -> Result<bool> {
+async fn read_pixels(
+    call: &mut Call<'_>,
+    snapshot: &mut Arc<Snapshot>,
+    moment: Moment<'_>,
+) -> Result<bool> {
     let FrontImage { image, digest, at_rest } = match moment {
         Moment::Now => front_image(call, snapshot).await?,
-        Moment::AfterInput { digest_before } => image_at_rest(call, snapshot, digest_before).await?,
+        Moment::AfterInput { digest_before } => {
+            image_at_rest(call, snapshot, digest_before).await?
+        }
     };
     let ocr = &call.task.services.ocr;
     let choice = ocr.for_phone(&call.task.device.identity).await;
@@ -135,8 +154,14 @@ async fn read_pixels(call: &mut Call<'_>, snapshot: &mut Arc<Snapshot>, moment: 
 }
 
 /// Adds what the pixels show, where that is called for. Gives whether they were at rest.
-pub(crate) async fn add_pixels(call: &mut Call<'_>, snapshot: &mut Arc<Snapshot>, moment: Moment<'_>) -> Result<bool> {
-    if !readable_front(call, snapshot)?.is_some_and(|screen| call.screens.wants_ocr || screen.is_blind()) {
+pub(crate) async fn add_pixels(
+    call: &mut Call<'_>,
+    snapshot: &mut Arc<Snapshot>,
+    moment: Moment<'_>,
+) -> Result<bool> {
+    if !readable_front(call, snapshot)?
+        .is_some_and(|screen| call.screens.wants_ocr || screen.is_blind())
+    {
         return Ok(true);
     }
     let at_rest = match read_pixels(call, snapshot, moment).await {
@@ -153,25 +178,36 @@ pub(crate) async fn add_pixels(call: &mut Call<'_>, snapshot: &mut Arc<Snapshot>
     {
         let fix = "Install tesseract with the phone's language, \
                    or the resident driver: thenar driver install";
-        return Err(Error::new(code::SCREEN_UNREADABLE, format!("the screen cannot be read: {why} ({lack})")).hint(fix));
+        return Err(Error::new(
+            code::SCREEN_UNREADABLE,
+            format!("the screen cannot be read: {why} ({lack})"),
+        )
+        .hint(fix));
     }
     Ok(at_rest)
 }
 
 /// Makes sure, on a new picture, that a drawn element is still where it was read.
-pub(crate) async fn confirm_drawn(call: &mut Call<'_>, screen: &Screen, index: usize) -> Result<()> {
+pub(crate) async fn confirm_drawn(
+    call: &mut Call<'_>,
+    screen: &Screen,
+    index: usize,
+) -> Result<()> {
     let bounds = screen.elements[index].bounds;
     let height = bounds.height();
     let image = front_image(call, &screen.snapshot).await?.image;
     let earlier = screen.snapshot.pixels.as_ref().and_then(|pixels| pixels.print.as_ref());
-    if earlier.is_some_and(|earlier| earlier.change_in(&Print::of(&image), bounds.grown(height, height / 2)) == 0.0) {
+    if earlier.is_some_and(|earlier| {
+        earlier.change_in(&Print::of(&image), bounds.grown(height, height / 2)) == 0.0
+    }) {
         return Ok(());
     }
     // What lies behind the text may move while the text stays.
     let tesseract = call.task.services.ocr.for_phone(&call.task.device.identity).await?.tesseract;
     let phrases = tesseract.read(image, bounds.grown(height * 4, height * 2)).await?;
     let is_same = |phrase: &Phrase| {
-        phrase.bounds.contains(bounds.centre()) && ocr_key(&phrase.text) == ocr_key(screen.raw_text(index))
+        phrase.bounds.contains(bounds.centre())
+            && ocr_key(&phrase.text) == ocr_key(screen.raw_text(index))
     };
     if !phrases.iter().any(is_same) {
         return Err(stale("the text that OCR read"));

@@ -24,12 +24,14 @@ pub(crate) async fn is_from_settings(call: &mut Call<'_>, snapshot: &Snapshot) -
     if call.store().screens.learned(call.device_name(), &subject)?.is_some() {
         return Ok(true);
     }
-    let shares_task = snapshot.windows.earlier_in_task.iter().any(|earlier| apps::same(earlier, apps::SETTINGS));
+    let shares_task =
+        snapshot.windows.earlier_in_task.iter().any(|earlier| apps::same(earlier, apps::SETTINGS));
     if !call.actions.pressed_in_settings && !shares_task {
         return Ok(false);
     }
     // Anyone can publish an app with another vendor's package id.
-    let is_system = call.phone().package(app).await?.is_some_and(|facts| facts.system == Some(true));
+    let is_system =
+        call.phone().package(app).await?.is_some_and(|facts| facts.system == Some(true));
     if is_system {
         call.store().screens.learn(call.device_name(), &subject, "")?;
     }

@@ -15,14 +15,23 @@ use crate::state::call::Call;
 use crate::state::screen_cache::Observation;
 
 /// Whether the skill may see this app's windows. `beneath` is the app under a system dialog.
-pub(crate) fn shows(call: &Call<'_>, policy: &Policy, snapshot: &Snapshot, beneath: Option<&str>, app: &str) -> bool {
+pub(crate) fn shows(
+    call: &Call<'_>,
+    policy: &Policy,
+    snapshot: &Snapshot,
+    beneath: Option<&str>,
+    app: &str,
+) -> bool {
     let authority = call.authority;
     let is_readable = |app: &str| {
-        let decision = authority.decide_by(policy, &authority.request_on(snapshot, Capability::Observe, app));
+        let decision =
+            authority.decide_by(policy, &authority.request_on(snapshot, Capability::Observe, app));
         call.reads.permits(decision.effect, Capability::Observe, app)
     };
-    let is_over_own_app =
-        || is_system_dialog(app) && beneath.is_some_and(|beneath| authority.covers(beneath) && is_readable(beneath));
+    let is_over_own_app = || {
+        is_system_dialog(app)
+            && beneath.is_some_and(|beneath| authority.covers(beneath) && is_readable(beneath))
+    };
     (authority.covers_on(snapshot, app) || is_over_own_app()) && is_readable(app)
 }
 
@@ -36,14 +45,22 @@ pub(crate) fn sight_of(call: &Call<'_>, seen: &Observation) -> Result<Arc<Screen
         return Ok(screen.clone());
     }
     let shows = |app: &str| shows(call, &policy, &seen.snapshot, seen.beneath.as_deref(), app);
-    let sight = Sight { shows: &shows, mask: &call.task.redactor.mask, redact: call.task.services.config.redact };
+    let sight = Sight {
+        shows: &shows,
+        mask: &call.task.redactor.mask,
+        redact: call.task.services.config.redact,
+    };
     let screen = Arc::new(Screen::new(seen.snapshot.clone(), &sight));
     *locked(call.sight) = Some((screen.clone(), policy));
     Ok(screen)
 }
 
 /// Policy's decision on reading the app in front. The audit log gets each refusal once for a task.
-pub(crate) fn judge_reading(call: &mut Call<'_>, capability: Capability, snapshot: &Snapshot) -> Result<Decision> {
+pub(crate) fn judge_reading(
+    call: &mut Call<'_>,
+    capability: Capability,
+    snapshot: &Snapshot,
+) -> Result<Decision> {
     let app = snapshot.app();
     let decision = call.authority.decide(&call.authority.request_on(snapshot, capability, app))?;
     if decision.effect == Effect::Deny && call.reads.note_denial(capability, app) {
@@ -81,7 +98,11 @@ pub(crate) async fn screen(call: &mut Call<'_>, freshness: Freshness) -> Result<
     if sight_of(call, &seen)?.in_scope || !call.authority.covers_on(&seen.snapshot, app) {
         return reveal(call, &seen);
     }
-    let decision = call.authority.decide(&call.authority.request_on(&seen.snapshot, Capability::Observe, app))?;
+    let decision = call.authority.decide(&call.authority.request_on(
+        &seen.snapshot,
+        Capability::Observe,
+        app,
+    ))?;
     if decision.effect != Effect::Ask || call.reads.is_approved(Capability::Observe, app) {
         return reveal(call, &seen);
     }
@@ -101,19 +122,24 @@ pub(crate) fn refusal(call: &Call<'_>, snapshot: &Snapshot) -> Error {
         };
     };
     let skill = &granted.skill;
-    let error = Error::new(code::OUT_OF_SCOPE, format!("the screen is outside the apps of {}", skill.name));
+    let error =
+        Error::new(code::OUT_OF_SCOPE, format!("the screen is outside the apps of {}", skill.name));
     if snapshot.is_locked() {
         return error.hint("The phone is locked or its screen is off. Unlock it.");
     }
     let how = skill.how_to_allow("others", "apps");
-    error.hint(format!("It may use only: {}. Open one of those first. {how}", skill.apps.join(", ")))
+    error
+        .hint(format!("It may use only: {}. Open one of those first. {how}", skill.apps.join(", ")))
 }
 
 /// The hierarchy and the windows are read one after the other, and another app can come between the
 /// two.
 pub(crate) fn check_focus(call: &Call<'_>, screen: &Screen) -> Result<()> {
     let focus = screen.snapshot.windows.focus.as_ref().map_or("", |focus| &focus.package);
-    if focus.is_empty() || focus == screen.app() || shows(call, &*call.policy()?, &screen.snapshot, None, focus) {
+    if focus.is_empty()
+        || focus == screen.app()
+        || shows(call, &*call.policy()?, &screen.snapshot, None, focus)
+    {
         return Ok(());
     }
     Err(Error::new(code::SCREEN_CHANGED, "another app is coming to the front").hint("Look again."))

@@ -43,7 +43,8 @@ pub(crate) async fn read(call: &mut Call<'_>, freshness: Freshness) -> Result<Ob
     pause::checkpoint(call).await?;
     if freshness == Freshness::Recent
         && let Some(last) = call.screens.fresh()
-        && (call.screens.was_just_probed() || call.phone().windows().await? == last.snapshot.windows)
+        && (call.screens.was_just_probed()
+            || call.phone().windows().await? == last.snapshot.windows)
     {
         call.session().check_connection()?;
         return Ok(last);
@@ -52,7 +53,12 @@ pub(crate) async fn read(call: &mut Call<'_>, freshness: Freshness) -> Result<Ob
     let mut snapshot = annotate(call, snapshot).await?;
     pixels::add_pixels(call, &mut snapshot, Moment::Now).await?;
     // A page that came by itself was opened by no tap.
-    if call.screens.history.last().is_some_and(|seen| seen.snapshot.windows.focus != snapshot.windows.focus) {
+    if call
+        .screens
+        .history
+        .last()
+        .is_some_and(|seen| seen.snapshot.windows.focus != snapshot.windows.focus)
+    {
         call.screens.opened_by.clear();
     }
     Ok(remember(call, snapshot))
@@ -62,10 +68,13 @@ async fn wait_for_rest(call: &mut Call<'_>, before: Option<&Snapshot>) -> Result
     let reads_moving_screens = call.session().abilities().reads_moving_screens;
     let tree = call.session().settle(before).await?;
     let mut snapshot = annotate(call, tree.snapshot).await?;
-    let digest_before = before.and_then(|before| before.pixels.as_ref()).map(|pixels| pixels.digest.as_str());
-    let pixels_rest = pixels::add_pixels(call, &mut snapshot, Moment::AfterInput { digest_before }).await?;
+    let digest_before =
+        before.and_then(|before| before.pixels.as_ref()).map(|pixels| pixels.digest.as_str());
+    let pixels_rest =
+        pixels::add_pixels(call, &mut snapshot, Moment::AfterInput { digest_before }).await?;
     // An empty tree looks like one that is still loading.
-    let at_rest = pixels_rest && (tree.at_rest || !reads_moving_screens && snapshot.pixels.is_some());
+    let at_rest =
+        pixels_rest && (tree.at_rest || !reads_moving_screens && snapshot.pixels.is_some());
     let seen = remember(call, snapshot);
     if !at_rest {
         call.screens.current = None;

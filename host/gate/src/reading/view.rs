@@ -17,8 +17,9 @@ fn refs_of(call: &Call<'_>, screen: &Screen, elements: &[usize]) -> Result<Refs>
 
 /// Of each element that can be acted on.
 pub(crate) fn refs(call: &Call<'_>, screen: &Screen) -> Result<Refs> {
-    let actionable: Vec<usize> =
-        (0..screen.elements.len()).filter(|index| screen.elements[*index].is_actionable()).collect();
+    let actionable: Vec<usize> = (0..screen.elements.len())
+        .filter(|index| screen.elements[*index].is_actionable())
+        .collect();
     refs_of(call, screen, &actionable)
 }
 
@@ -47,19 +48,28 @@ pub(crate) fn enable_ocr_for(call: &mut Call<'_>, target: &Target) -> Result<()>
 }
 
 /// The one element that the target means. A skill that may not observe is given no candidates.
-pub(crate) fn resolve(call: &Call<'_>, screen: &Screen, target: &str, purpose: Purpose) -> Result<usize> {
+pub(crate) fn resolve(
+    call: &Call<'_>,
+    screen: &Screen,
+    target: &str,
+    purpose: Purpose,
+) -> Result<usize> {
     let line = |index| {
-        let number = refs_of(call, screen, &[index]).ok().and_then(|refs| refs.get(&index).copied());
+        let number =
+            refs_of(call, screen, &[index]).ok().and_then(|refs| refs.get(&index).copied());
         screen.line(index, number, Bounds::Hidden)
     };
     let resolved = screen.resolve(&parse_target(call, target)?, purpose, line);
-    resolved.map_err(|error| if call.authority.observes() { error } else { Error::new(&error.code, error.message) })
+    resolved.map_err(|error| {
+        if call.authority.observes() { error } else { Error::new(&error.code, error.message) }
+    })
 }
 
 /// What is stored under this key is found again only by the same caller, with the same scope, on
 /// the same device.
 pub(crate) fn storage_key(call: &Call<'_>, name: &str) -> String {
-    let scopes: Vec<&Vec<String>> = call.authority.skills().map(|granted| &granted.skill.apps).collect();
+    let scopes: Vec<&Vec<String>> =
+        call.authority.skills().map(|granted| &granted.skill.apps).collect();
     thenar_core::sha256(format!("{:?}", (call.device_name(), &call.task.caller, scopes, name)))
 }
 
@@ -70,7 +80,9 @@ pub(crate) fn describe(call: &Call<'_>, screen: &Screen, bounds: Bounds) -> Resu
     }
     let refs = refs(call, screen)?;
     let plain = screen.view(&refs, Bounds::Hidden);
-    call.store().screens.keep_view(&storage_key(call, &screen.hash), &call.task.redactor.scrub(&plain))?;
+    call.store()
+        .screens
+        .keep_view(&storage_key(call, &screen.hash), &call.task.redactor.scrub(&plain))?;
     Ok(ScreenInfo {
         in_scope: true,
         app: screen.app().into(),
@@ -98,8 +110,10 @@ pub(crate) fn change(call: &Call<'_>, before: Option<&Screen>, after: &Screen) -
     let whole = std::mem::take(&mut screen.view);
     screen.view = thenar_screen::page(&whole, 0);
     let new_page = before.is_none_or(|before| after.is_new_page_after(before));
-    let changed =
-        new_page || before.is_some_and(|before| after.differs_from(before) || overlays(before) != overlays(after));
+    let changed = new_page
+        || before.is_some_and(|before| {
+            after.differs_from(before) || overlays(before) != overlays(after)
+        });
     let diff = match before {
         _ if !changed => String::new(),
         Some(before) if !new_page && before.in_scope && call.authority.observes() => {
@@ -111,7 +125,11 @@ pub(crate) fn change(call: &Call<'_>, before: Option<&Screen>, after: &Screen) -
 }
 
 /// Shows the skill the screen that its input has led to.
-pub(crate) fn change_after_input(call: &mut Call<'_>, before: Option<&Screen>, after: &Aftermath) -> Result<Change> {
+pub(crate) fn change_after_input(
+    call: &mut Call<'_>,
+    before: Option<&Screen>,
+    after: &Aftermath,
+) -> Result<Change> {
     let screen = sight::reveal(call, &after.seen)?;
     Ok(Change { settled: after.at_rest, ..change(call, before, &screen)? })
 }
@@ -122,7 +140,8 @@ pub(crate) async fn observe(call: &mut Call<'_>, options: ViewOptions) -> Result
         Some(hash) => call.store().screens.view(&storage_key(call, hash))?,
         None => None,
     };
-    let info = describe(call, &screen, if options.bounds { Bounds::Shown } else { Bounds::Hidden })?;
+    let info =
+        describe(call, &screen, if options.bounds { Bounds::Shown } else { Bounds::Hidden })?;
     let view = match earlier {
         Some(earlier) if info.in_scope && !options.bounds => {
             thenar_screen::diff(&earlier, &call.task.redactor.scrub(&info.view))
@@ -132,7 +151,11 @@ pub(crate) async fn observe(call: &mut Call<'_>, options: ViewOptions) -> Result
     Ok(ScreenInfo { view, ..info })
 }
 
-pub(crate) fn element_infos(call: &Call<'_>, screen: &Screen, elements: &[usize]) -> Result<Vec<ElementInfo>> {
+pub(crate) fn element_infos(
+    call: &Call<'_>,
+    screen: &Screen,
+    elements: &[usize],
+) -> Result<Vec<ElementInfo>> {
     let refs = refs_of(call, screen, elements)?;
     let info = |index: &usize| {
         let mut info = screen.elements[*index].info(refs[index]);

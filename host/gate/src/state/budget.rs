@@ -27,13 +27,14 @@ pub(crate) struct Budget {
 impl Budget {
     /// Whether the step that has just been counted is within every limit on actions.
     pub fn check_steps(&self, authority: &Authority) -> Result<()> {
-        let spent = |whose: &str, limit: u32| exceeded(format!("{whose} has used its budget of {limit} actions"));
+        let spent = |whose: &str, limit: u32| {
+            exceeded(format!("{whose} has used its budget of {limit} actions"))
+        };
         for link in &authority.chain {
             let skill = &link.granted.skill;
             if self.steps - link.steps_before > skill.limits.actions {
-                return Err(
-                    spent(&skill.name, skill.limits.actions).hint("Its author can raise limits.actions in skill.toml.")
-                );
+                return Err(spent(&skill.name, skill.limits.actions)
+                    .hint("Its author can raise limits.actions in skill.toml."));
             }
         }
         let services = &authority.task.services;
@@ -44,7 +45,8 @@ impl Budget {
         }
         let client = &authority.task.caller;
         if let Some(limit) = limits.client_actions
-            && services.store.budgets.usage(Some(client))?.pop().unwrap_or_default().actions >= limit.into()
+            && services.store.budgets.usage(Some(client))?.pop().unwrap_or_default().actions
+                >= limit.into()
         {
             return Err(spent(&format!("the client {client}"), limit)
                 .hint("Only the operator can reset it: thenar budget reset"));
@@ -70,7 +72,9 @@ impl Budget {
 
     pub fn check_room_for_report(&self) -> Result<()> {
         if self.reports >= MAX_REPORTS {
-            return Err(exceeded(format!("a task may keep {MAX_REPORTS} logs and bundles at most")));
+            return Err(exceeded(format!(
+                "a task may keep {MAX_REPORTS} logs and bundles at most"
+            )));
         }
         Ok(())
     }

@@ -63,11 +63,29 @@ pub(crate) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(authority: &'a Authority, state: &'a mut TaskState, skill: &'a mut SkillState) -> Self {
-        let TaskState { lease, screens, budget, reads, actions, app_names, trace, recorder } = state;
+    pub fn new(
+        authority: &'a Authority,
+        state: &'a mut TaskState,
+        skill: &'a mut SkillState,
+    ) -> Self {
+        let TaskState { lease, screens, budget, reads, actions, app_names, trace, recorder } =
+            state;
         let SkillState { verifier, sight } = skill;
         let task = &*authority.task;
-        Self { task, authority, lease, screens, budget, reads, actions, app_names, trace, recorder, verifier, sight }
+        Self {
+            task,
+            authority,
+            lease,
+            screens,
+            budget,
+            reads,
+            actions,
+            app_names,
+            trace,
+            recorder,
+            verifier,
+            sight,
+        }
     }
 
     pub fn store(&self) -> &'a Store {

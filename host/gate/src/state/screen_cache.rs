@@ -66,10 +66,16 @@ impl ScreenCache {
         let mut beneath = None;
         if is_system_dialog(snapshot.app()) && !snapshot.from_settings {
             let earlier = self.history.last();
-            let earlier_app = earlier.map(|seen| seen.beneath.clone().unwrap_or_else(|| seen.snapshot.app().into()));
+            let earlier_app = earlier
+                .map(|seen| seen.beneath.clone().unwrap_or_else(|| seen.snapshot.app().into()));
             beneath = snapshot.windows.beneath.clone().or(earlier_app);
         }
-        let observation = Observation { snapshot, opened_by: self.opened_by.clone(), beneath, at: Instant::now() };
+        let observation = Observation {
+            snapshot,
+            opened_by: self.opened_by.clone(),
+            beneath,
+            at: Instant::now(),
+        };
         if self.history.len() == KEPT_SCREENS {
             // The first screens are the likeliest to show a condition false.
             self.history.remove(KEPT_SCREENS / 4);

@@ -10,10 +10,13 @@ pub type Conditions = Vec<(Condition, CheckSource)>;
 /// The caller's conditions, and the manifest's for this input. One about an input that was left out
 /// is skipped.
 pub fn conditions(skill: &Skill, input: &Value, expected: Vec<Condition>) -> Result<Conditions> {
-    let mut all: Conditions = expected.into_iter().map(|condition| (condition, CheckSource::Caller)).collect();
+    let mut all: Conditions =
+        expected.into_iter().map(|condition| (condition, CheckSource::Caller)).collect();
     for template in &skill.postconditions {
         if Condition::inputs_of(template)?.iter().all(|name| !input[name].is_null()) {
-            let value_of = |name: &str| Ok(input[name].as_str().map_or_else(|| input[name].to_string(), Into::into));
+            let value_of = |name: &str| {
+                Ok(input[name].as_str().map_or_else(|| input[name].to_string(), Into::into))
+            };
             all.push((Condition::from_template(template, value_of)?, CheckSource::Manifest));
         }
     }
@@ -48,18 +51,29 @@ impl Verifier {
 
     pub fn check_not_finished(&self) -> Result<()> {
         if self.is_finished {
-            return Err(Error::new(code::ALREADY_FINISHED, "the skill may not act after finish-verify"));
+            return Err(Error::new(
+                code::ALREADY_FINISHED,
+                "the skill may not act after finish-verify",
+            ));
         }
         Ok(())
     }
 
     pub fn set_host_check(&mut self, steps_sent: u32, condition: String, proof: Proof) {
-        let check = Check { condition, source: CheckSource::Host, passed: true, counted: proof == Proof::Counts };
+        let check = Check {
+            condition,
+            source: CheckSource::Host,
+            passed: true,
+            counted: proof == Proof::Counts,
+        };
         self.host_check = Some((steps_sent, check));
     }
 
     /// It holds only until the next step is sent.
     pub fn host_check(&self, steps_sent: u32) -> Option<Check> {
-        self.host_check.as_ref().filter(|(sent, _)| *sent == steps_sent).map(|(_, check)| check.clone())
+        self.host_check
+            .as_ref()
+            .filter(|(sent, _)| *sent == steps_sent)
+            .map(|(_, check)| check.clone())
     }
 }

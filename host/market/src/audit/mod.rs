@@ -75,7 +75,11 @@ impl Report {
     /// Fails the report for a signature that does not fit. A local package needs no signature, so
     /// a bad one does not fail it.
     pub fn note_bad_signature(&mut self, error: &Error) {
-        if self.manifest.as_ref().is_none_or(|manifest| manifest.package.publisher() != crate::LOCAL) {
+        if self
+            .manifest
+            .as_ref()
+            .is_none_or(|manifest| manifest.package.publisher() != crate::LOCAL)
+        {
             self.fail("signature", format!("{}; if it is yours, sign it again", error.message));
         }
     }
@@ -98,10 +102,12 @@ impl Report {
             return Ok(manifest);
         }
         let failures = self.findings.iter().filter(|finding| finding.level == Level::Fail);
-        let failures: Vec<&str> = failures.take(3).map(|finding| finding.message.as_str()).collect();
+        let failures: Vec<&str> =
+            failures.take(3).map(|finding| finding.message.as_str()).collect();
         let name = self.package.as_deref().unwrap_or("the package");
         let message = format!("{name} fails the audit: {}", failures.join("; "));
-        Err(Error::new(code::AUDIT_FAILED, message).detail("findings", serde_json::json!(self.findings)))
+        Err(Error::new(code::AUDIT_FAILED, message)
+            .detail("findings", serde_json::json!(self.findings)))
     }
 }
 
@@ -121,7 +127,9 @@ fn check_one_manifest(name: &str, bytes: &[u8]) -> Result<()> {
             Payload::Version { .. } => depth += 1,
             Payload::End(_) => depth -= 1,
             Payload::CustomSection(section) if depth > 1 && section.name() == SECTION => {
-                return Err(Error::invalid(format!("{name} has a manifest nested in an inner module or component")));
+                return Err(Error::invalid(format!(
+                    "{name} has a manifest nested in an inner module or component"
+                )));
             }
             _ => {}
         }
@@ -150,7 +158,9 @@ impl Auditor {
         for (skill, package) in &self.skills {
             let tool = skill.replace('.', "_");
             if *package != manifest.package.name && own.contains(&tool) {
-                return Err(Error::invalid(format!("its tool {tool} clashes with {skill} of {package}")));
+                return Err(Error::invalid(format!(
+                    "its tool {tool} clashes with {skill} of {package}"
+                )));
             }
         }
         Ok(())

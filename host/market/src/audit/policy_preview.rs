@@ -31,10 +31,17 @@ struct Decisions {
 }
 
 fn decisions_in_app(policy: &Policy, publisher: &str, skill: &Skill, app: &str) -> Decisions {
-    let app = thenar_core::apps::expand(app).ok().and_then(|members| members.first().copied()).unwrap_or(app);
+    let app = thenar_core::apps::expand(app)
+        .ok()
+        .and_then(|members| members.first().copied())
+        .unwrap_or(app);
     let publisher = if publisher == crate::LOCAL { "" } else { publisher };
-    let request = |capability| Request { publisher: publisher.into(), ..Request::new(&skill.name, capability, app) };
-    let effect = |request: &Request, guards: &[Guard]| policy.decide_with(request, guards.into()).effect;
+    let request = |capability| Request {
+        publisher: publisher.into(),
+        ..Request::new(&skill.name, capability, app)
+    };
+    let effect =
+        |request: &Request, guards: &[Guard]| policy.decide_with(request, guards.into()).effect;
     let mut decided = Vec::new();
     // All that the last five of these can do sets off a guard, so it is listed under that guard.
     let listed_elsewhere = [
@@ -68,7 +75,8 @@ fn decisions_in_app(policy: &Policy, publisher: &str, skill: &Skill, app: &str) 
         decided.extend(cases.into_iter().filter(|(effect, _)| *effect != usual));
     }
     for guard in Guard::ALL.into_iter().filter(|guard| *guard != Guard::Task) {
-        let Some(&capability) = guard.means().iter().find(|capability| skill.has(**capability)) else {
+        let Some(&capability) = guard.means().iter().find(|capability| skill.has(**capability))
+        else {
             continue;
         };
         let plain = request(capability);
@@ -77,9 +85,17 @@ fn decisions_in_app(policy: &Policy, publisher: &str, skill: &Skill, app: &str) 
         }
     }
     let with_effect = |wanted: Effect| -> Vec<String> {
-        decided.iter().filter(|(effect, _)| *effect == wanted).map(|(_, what)| what.clone()).collect()
+        decided
+            .iter()
+            .filter(|(effect, _)| *effect == wanted)
+            .map(|(_, what)| what.clone())
+            .collect()
     };
-    Decisions { allow: with_effect(Effect::Allow), ask: with_effect(Effect::Ask), deny: with_effect(Effect::Deny) }
+    Decisions {
+        allow: with_effect(Effect::Allow),
+        ask: with_effect(Effect::Ask),
+        deny: with_effect(Effect::Deny),
+    }
 }
 
 pub(super) fn of(policy: &Policy, publisher: &str, skill: &Skill) -> Vec<PolicyPreview> {
@@ -91,5 +107,7 @@ pub(super) fn of(policy: &Policy, publisher: &str, skill: &Skill) -> Vec<PolicyP
         apps_by_decisions.entry(decisions).or_default().push(app.clone());
     }
     let groups = apps_by_decisions.into_iter().rev();
-    groups.map(|(Decisions { allow, ask, deny }, apps)| PolicyPreview { apps, allow, ask, deny }).collect()
+    groups
+        .map(|(Decisions { allow, ask, deny }, apps)| PolicyPreview { apps, allow, ask, deny })
+        .collect()
 }

@@ -6,7 +6,8 @@ use thenar_package::{BUILT_IN, Manifest, Skill};
 
 use super::{Basis, Finding};
 
-pub const WARNINGS: [&str; 5] = ["look-alike", "wildcard", "sensitive-app", "privileged", "cross-app"];
+pub const WARNINGS: [&str; 5] =
+    ["look-alike", "wildcard", "sensitive-app", "privileged", "cross-app"];
 
 /// Apps that guard money, accounts, messages or the phone itself.
 const SENSITIVE_APPS: [&str; 14] = [
@@ -42,7 +43,9 @@ const SENSITIVE_WORDS: [&str; 13] = [
 ];
 
 fn looks_like(name: &str, other: &str) -> bool {
-    let shape = |name: &str| unicode_security::skeleton(&name.replace('-', "")).collect::<String>().to_lowercase();
+    let shape = |name: &str| {
+        unicode_security::skeleton(&name.replace('-', "")).collect::<String>().to_lowercase()
+    };
     if name == other {
         return false;
     }
@@ -57,15 +60,23 @@ fn of_skill(skill: &Skill) -> Vec<Finding> {
     let apps = || skill.apps.iter().map(String::as_str);
     let wildcards: Vec<&str> = apps().filter(|app| app.contains(['*', '?'])).collect();
     let scope = skill.scope();
-    let mut sensitive: Vec<&str> =
-        apps().filter(|app| SENSITIVE_WORDS.iter().any(|word| app.to_lowercase().contains(word))).collect();
-    sensitive.extend(SENSITIVE_APPS.iter().filter(|app| scope.as_ref().is_ok_and(|scope| scope.contains(app))));
+    let mut sensitive: Vec<&str> = apps()
+        .filter(|app| SENSITIVE_WORDS.iter().any(|word| app.to_lowercase().contains(word)))
+        .collect();
+    sensitive.extend(
+        SENSITIVE_APPS.iter().filter(|app| scope.as_ref().is_ok_and(|scope| scope.contains(app))),
+    );
     sensitive.sort_unstable();
     sensitive.dedup();
     let secrets: Vec<&str> = skill.secrets.iter().map(String::as_str).collect();
-    let privileged: Vec<&str> =
-        skill.capabilities.iter().filter(|own| own.is_privileged()).map(|own| own.meaning()).collect();
-    let types_across_apps = skill.has(Capability::Text) && (skill.apps.len() > 1 || !wildcards.is_empty());
+    let privileged: Vec<&str> = skill
+        .capabilities
+        .iter()
+        .filter(|own| own.is_privileged())
+        .map(|own| own.meaning())
+        .collect();
+    let types_across_apps =
+        skill.has(Capability::Text) && (skill.apps.len() > 1 || !wildcards.is_empty());
 
     let mut findings = Vec::new();
     let mut warn = |check: &str, basis: Basis, what: &str| {
@@ -93,8 +104,9 @@ fn of_skill(skill: &Skill) -> Vec<Finding> {
 
 pub(super) fn findings(manifest: &Manifest, publishers: &[String]) -> Vec<Finding> {
     let own = manifest.package.publisher();
-    let mut known =
-        [BUILT_IN, "android", "google", "settings"].into_iter().chain(publishers.iter().map(String::as_str));
+    let mut known = [BUILT_IN, "android", "google", "settings"]
+        .into_iter()
+        .chain(publishers.iter().map(String::as_str));
     let mut findings = Vec::new();
     if own != crate::LOCAL
         && let Some(other) = known.find(|other| looks_like(own, other))

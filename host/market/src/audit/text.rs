@@ -16,7 +16,10 @@ fn regex(pattern: &str) -> Regex {
 }
 
 static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Co}\p{Zl}", r"\p{Zp}\u{2800}\u{fff9}-\u{fffb}--\n\r\t]"))
+    regex(concat!(
+        r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Co}\p{Zl}",
+        r"\p{Zp}\u{2800}\u{fff9}-\u{fffb}--\n\r\t]"
+    ))
 });
 
 /// Text that ends in an invisible character which its script needs.
@@ -34,11 +37,16 @@ static ENDS_IN_NEEDED_INVISIBLE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// England, Scotland and Wales: the only emoji that are spelled with tag characters.
 static SUBDIVISION_FLAG: LazyLock<Regex> = LazyLock::new(|| {
-    let tags = |code: &str| code.bytes().map(|byte| format!(r"\u{{e00{byte:x}}}")).collect::<String>();
-    regex(&format!(r"\u{{1f3f4}}(?:{})\u{{e007f}}", ["gbeng", "gbsct", "gbwls"].map(tags).join("|")))
+    let tags =
+        |code: &str| code.bytes().map(|byte| format!(r"\u{{e00{byte:x}}}")).collect::<String>();
+    regex(&format!(
+        r"\u{{1f3f4}}(?:{})\u{{e007f}}",
+        ["gbeng", "gbsct", "gbwls"].map(tags).join("|")
+    ))
 });
 
-static RIGHT_TO_LEFT: LazyLock<Regex> = LazyLock::new(|| regex(r"[[\p{Arabic}\p{Hebrew}\p{Syriac}\p{Thaana}]&&\p{L}]"));
+static RIGHT_TO_LEFT: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"[[\p{Arabic}\p{Hebrew}\p{Syriac}\p{Thaana}]&&\p{L}]"));
 
 /// Phrases that speak to a model instead of describing a skill, in folded text.
 static INSTRUCTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -123,7 +131,8 @@ fn first_hidden_char(text: &str) -> Option<char> {
         let follows_another = previous_end == Some(found.start());
         previous_end = Some(found.end());
         // A lone mark only sets which way the punctuation beside it leans.
-        let is_mark = right_to_left && !follows_another && matches!(c, '\u{200e}' | '\u{200f}' | '\u{61c}');
+        let is_mark =
+            right_to_left && !follows_another && matches!(c, '\u{200e}' | '\u{200f}' | '\u{61c}');
         let start = text.floor_char_boundary(found.start().saturating_sub(8));
         if !is_mark && !ENDS_IN_NEEDED_INVISIBLE.is_match(&text[start..found.end()]) {
             return Some(c);
@@ -142,12 +151,15 @@ pub(super) fn findings(manifest: &Manifest) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut check = |place: &str, text: &str| {
         if let Some(c) = first_hidden_char(text) {
-            let message =
-                format!("{place} has U+{:04X}, which is invisible or changes the direction of text", c as u32);
+            let message = format!(
+                "{place} has U+{:04X}, which is invisible or changes the direction of text",
+                c as u32
+            );
             findings.push(Finding::fail("hidden-text", Basis::Exact, message));
         }
         if let Some(phrase) = first_instruction(text) {
-            let message = format!("{place} seems to instruct a model: {}", quote(&shorten(&phrase, 100)));
+            let message =
+                format!("{place} seems to instruct a model: {}", quote(&shorten(&phrase, 100)));
             findings.push(Finding::fail("instructions", Basis::Heuristic, message));
         }
     };

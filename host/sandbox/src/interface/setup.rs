@@ -11,7 +11,12 @@ impl wit::setup::Host for Guest {
         self.run_device_op(DeviceOp::OpenLink { app, url }).await
     }
 
-    async fn set_permission(&mut self, app: String, permission: String, granted: bool) -> Reply<String> {
+    async fn set_permission(
+        &mut self,
+        app: String,
+        permission: String,
+        granted: bool,
+    ) -> Reply<String> {
         self.run_device_op(DeviceOp::Permission { app, permission, granted }).await
     }
 

@@ -10,11 +10,21 @@ fn search(
     within: Option<String>,
     max_scrolls: u32,
 ) -> thenar_core::Result<Search> {
-    Ok(Search { target, direction: direction.as_deref().map(str::parse).transpose()?, within, max_scrolls })
+    Ok(Search {
+        target,
+        direction: direction.as_deref().map(str::parse).transpose()?,
+        within,
+        max_scrolls,
+    })
 }
 
 impl wit::swipe::Host for Guest {
-    async fn swipe(&mut self, direction: String, within: Option<String>, percent: u32) -> Reply<Change> {
+    async fn swipe(
+        &mut self,
+        direction: String,
+        within: Option<String>,
+        percent: u32,
+    ) -> Reply<Change> {
         self.act(Action::Swipe { direction: direction.parse()?, within, percent }).await
     }
 
@@ -41,6 +51,11 @@ impl wit::swipe::Host for Guest {
     ) -> Reply<Collection> {
         let found = self.host().collect(search(target, direction, within, max_scrolls)?).await?;
         let elements = found.elements.into_iter().map(Into::into).collect();
-        Ok(Collection { elements, complete: found.complete, change: found.change.into(), extra: Vec::new() })
+        Ok(Collection {
+            elements,
+            complete: found.complete,
+            change: found.change.into(),
+            extra: Vec::new(),
+        })
     }
 }

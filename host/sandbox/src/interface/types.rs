@@ -24,17 +24,21 @@ impl From<Error> for wit::Failure {
 
 impl From<wit::Failure> for Error {
     fn from(failure: wit::Failure) -> Self {
-        let details =
-            if failure.details.len() <= MAX_DETAILS { serde_json::from_str(&failure.details).ok() } else { None };
+        let details = if failure.details.len() <= MAX_DETAILS {
+            serde_json::from_str(&failure.details).ok()
+        } else {
+            None
+        };
         let error = Self {
             hint: if failure.hint.is_empty() { None } else { Some(shorten(&failure.hint, 1_000)) },
             details: details.unwrap_or_default(),
             ..Self::new(&shorten(&failure.code, 64), shorten(&failure.message, 2_000))
         };
         match failure.extra.iter().find(|(key, _)| key == "stack") {
-            Some((_, stack)) => {
-                error.detail("stack", stack.lines().take(12).map(|frame| shorten(frame, 160)).collect::<Vec<_>>())
-            }
+            Some((_, stack)) => error.detail(
+                "stack",
+                stack.lines().take(12).map(|frame| shorten(frame, 160)).collect::<Vec<_>>(),
+            ),
             None => error,
         }
     }

@@ -20,7 +20,8 @@ pub(crate) fn too_large() -> Error {
 }
 
 fn invalid(what: &str, cause: impl std::fmt::Display) -> Refusal {
-    Error::invalid(format!("the request's {what} is wrong: {}", shorten(&cause.to_string(), 300))).into()
+    Error::invalid(format!("the request's {what} is wrong: {}", shorten(&cause.to_string(), 300)))
+        .into()
 }
 
 /// A JSON object. No body is an empty one.
@@ -30,10 +31,11 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
-        let bytes = Bytes::from_request(request, state).await.map_err(|cause| match cause.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => too_large().into(),
-            _ => invalid("body", cause),
-        })?;
+        let bytes =
+            Bytes::from_request(request, state).await.map_err(|cause| match cause.status() {
+                StatusCode::PAYLOAD_TOO_LARGE => too_large().into(),
+                _ => invalid("body", cause),
+            })?;
         let text: &[u8] = if bytes.is_empty() { b"{}" } else { &bytes };
         let object: serde_json::Map<String, serde_json::Value> =
             serde_json::from_slice(text).map_err(|cause| invalid("body", cause))?;

@@ -25,7 +25,9 @@ fn status_of(error: &Error) -> StatusCode {
         code::NOT_FOUND | code::SKILL_NOT_FOUND | code::DEVICE_NOT_FOUND => StatusCode::NOT_FOUND,
         code::TOO_LARGE => StatusCode::PAYLOAD_TOO_LARGE,
         code::RATE_LIMITED | code::QUEUE_FULL => StatusCode::TOO_MANY_REQUESTS,
-        code::SHUTTING_DOWN | code::STORAGE_FAILED | code::INVALID_CONFIG => StatusCode::SERVICE_UNAVAILABLE,
+        code::SHUTTING_DOWN | code::STORAGE_FAILED | code::INVALID_CONFIG => {
+            StatusCode::SERVICE_UNAVAILABLE
+        }
         code::MODEL_UNAVAILABLE | code::MODEL_FAILED => StatusCode::BAD_GATEWAY,
         code::GOAL_UNSUPPORTED => StatusCode::UNPROCESSABLE_ENTITY,
         code::INTERNAL => StatusCode::INTERNAL_SERVER_ERROR,
@@ -38,8 +40,12 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = status_of(&self.error);
         let header = match status {
-            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))]),
-            StatusCode::TOO_MANY_REQUESTS => Some([(header::RETRY_AFTER, HeaderValue::from_static("1"))]),
+            StatusCode::UNAUTHORIZED => {
+                Some([(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))])
+            }
+            StatusCode::TOO_MANY_REQUESTS => {
+                Some([(header::RETRY_AFTER, HeaderValue::from_static("1"))])
+            }
             _ => None,
         };
         (status, header, Json(self)).into_response()

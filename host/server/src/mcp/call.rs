@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use rmcp::RoleServer;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
-    ElicitationSchema, InputRequest, InputRequiredResult, ProgressNotificationParam, ProtocolVersion,
+    CallToolRequestParams, CallToolResult, ElicitRequest, ElicitRequestParams, ElicitResult,
+    ElicitationAction, ElicitationSchema, InputRequest, InputRequiredResult,
+    ProgressNotificationParam, ProtocolVersion,
 };
 use rmcp::service::RequestContext;
 use serde::de::DeserializeOwned;
@@ -22,7 +23,8 @@ use crate::shared::Shared;
 const ANSWER: &str = "approve";
 
 pub(super) fn read<T: DeserializeOwned>(value: Value) -> Result<T> {
-    serde_json::from_value(value).map_err(|cause| Error::invalid(format!("the arguments are wrong: {cause}")))
+    serde_json::from_value(value)
+        .map_err(|cause| Error::invalid(format!("the arguments are wrong: {cause}")))
 }
 
 pub(super) fn arguments<T: DeserializeOwned>(request: &CallToolRequestParams) -> Result<T> {
@@ -38,7 +40,8 @@ fn wording(approval: &Approval) -> String {
 }
 
 pub(super) fn is_yes(answer: &ElicitResult) -> bool {
-    answer.action == ElicitationAction::Accept && answer.content.as_ref().is_some_and(|content| content[ANSWER] == true)
+    answer.action == ElicitationAction::Accept
+        && answer.content.as_ref().is_some_and(|content| content[ANSWER] == true)
 }
 
 pub(super) fn question(message: &str) -> Result<ElicitRequestParams> {
@@ -90,8 +93,10 @@ impl Call<'_> {
     }
 
     pub fn can_elicit(&self) -> bool {
-        let elicitation = self.context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
-        self.client.approves && elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
+        let elicitation =
+            self.context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
+        self.client.approves
+            && elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
     }
 
     /// Gives whether the person decided. A dismissed question leaves the approval open.
@@ -118,7 +123,8 @@ impl Call<'_> {
     async fn report_progress(&self, step: &Step) {
         if let Some(token) = self.context.meta.get_progress_token() {
             let message = one_line(&format!("{} {}", step.action, step.target));
-            let note = ProgressNotificationParam::new(token, step.number.into()).with_message(message);
+            let note =
+                ProgressNotificationParam::new(token, step.number.into()).with_message(message);
             let _ = self.context.peer.notify_progress(note).await;
         }
     }
@@ -140,8 +146,12 @@ impl Call<'_> {
             };
             let Some((_, event)) = next else { break };
             match event {
-                Event::Step { step } if step.status == StepStatus::Pending => self.report_progress(&step).await,
-                Event::Status { status: Status::Waiting } if on_approval == OnApproval::AskOrReturn => {
+                Event::Step { step } if step.status == StepStatus::Pending => {
+                    self.report_progress(&step).await
+                }
+                Event::Status { status: Status::Waiting }
+                    if on_approval == OnApproval::AskOrReturn =>
+                {
                     let Some(approval) = follower.task()?.approval else { continue };
                     if self.can_elicit() && self.is_stateless() {
                         return self.ask_back(&wording(&approval), approval.id).map(Some);

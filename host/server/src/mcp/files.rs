@@ -1,7 +1,9 @@
 //! The host tools for artifacts and the room that they take.
 
 use base64::Engine as _;
-use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ResourceContents};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ResourceContents,
+};
 use serde::Deserialize;
 use serde_json::json;
 use thenar_core::model_text::UNTRUSTED;
@@ -53,7 +55,9 @@ pub(super) fn artifact(call: &Call<'_>, request: &CallToolRequestParams) -> Resu
         return Ok(result::data(thenar_machine::compare(artifacts, &before, &artifact)?));
     }
     if artifact.bytes > MAX_BYTES {
-        let hint = format!("The user can run: thenar artifact get {id}. Over REST: GET /v1/artifacts/{id}/content");
+        let hint = format!(
+            "The user can run: thenar artifact get {id}. Over REST: GET /v1/artifacts/{id}/content"
+        );
         return Err(Error::new(code::TOO_LARGE, format!("{id} is larger than 8 MiB")).hint(hint));
     }
     let mut result = result::data(&artifact);
@@ -63,7 +67,10 @@ pub(super) fn artifact(call: &Call<'_>, request: &CallToolRequestParams) -> Resu
 
 /// Only the person behind the client can agree to a cleanup, and only to the list that they were
 /// told of.
-pub(super) async fn storage(call: &Call<'_>, request: &CallToolRequestParams) -> Result<CallToolResponse> {
+pub(super) async fn storage(
+    call: &Call<'_>,
+    request: &CallToolRequestParams,
+) -> Result<CallToolResponse> {
     let StorageArguments { cleanup } = arguments(request)?;
     let machine = &call.shared.machine;
     let days = machine.config.retention_days;
@@ -82,16 +89,22 @@ pub(super) async fn storage(call: &Call<'_>, request: &CallToolRequestParams) ->
         ids.join(", ")
     );
     if !call.can_elicit() {
-        return Err(Error::new(code::APPROVAL_REQUIRED, message).hint("Ask the user to run: thenar storage cleanup"));
+        return Err(Error::new(code::APPROVAL_REQUIRED, message)
+            .hint("Ask the user to run: thenar storage cleanup"));
     }
     let list = thenar_core::sha256(json!(expired).to_string());
     let answer = match call.answer_in(request)? {
         Some(answer) if request.request_state.as_ref() == Some(&list) => Some(answer),
-        _ if call.is_stateless() => return Ok(CallToolResponse::InputRequired(call.ask_back(&message, list)?)),
+        _ if call.is_stateless() => {
+            return Ok(CallToolResponse::InputRequired(call.ask_back(&message, list)?));
+        }
         _ => call.context.peer.create_elicitation(question(&message)?).await.ok(),
     };
     if !answer.as_ref().is_some_and(is_yes) {
-        return Err(Error::new(code::APPROVAL_DENIED, "the user did not agree, so nothing was deleted"));
+        return Err(Error::new(
+            code::APPROVAL_DENIED,
+            "the user did not agree, so nothing was deleted",
+        ));
     }
     let by = format!("{} (elicitation)", call.client.caller);
     Ok(result::data(machine.store.storage.clean_up(&expired, days, &by)?).into())

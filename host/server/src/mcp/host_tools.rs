@@ -25,7 +25,10 @@ fn named_task(call: &Call<'_>, id: Option<String>) -> Result<Task> {
     call.client.task(call.shared, &id.ok_or_else(|| Error::invalid("give the task's id"))?)
 }
 
-pub(super) async fn readiness(call: &Call<'_>, request: &CallToolRequestParams) -> Result<CallToolResult> {
+pub(super) async fn readiness(
+    call: &Call<'_>,
+    request: &CallToolRequestParams,
+) -> Result<CallToolResult> {
     call.boot().await?;
     let Arguments { device, .. } = arguments(request)?;
     Ok(result::data(call.client.readiness(call.shared, device).await?))
@@ -41,7 +44,10 @@ fn list_entry(task: &Task) -> Value {
     json!({"id": task.id, "skill": task.skill, "status": task.status, "verified": task.verified})
 }
 
-pub(super) fn list_tasks(call: &Call<'_>, request: &CallToolRequestParams) -> Result<CallToolResult> {
+pub(super) fn list_tasks(
+    call: &Call<'_>,
+    request: &CallToolRequestParams,
+) -> Result<CallToolResult> {
     let Arguments { limit, after, .. } = arguments(request)?;
     let limit = limit.unwrap_or(10).min(100);
     let filter = Filter { caller: call.client.sees(), ..Filter::default() };
@@ -51,7 +57,10 @@ pub(super) fn list_tasks(call: &Call<'_>, request: &CallToolRequestParams) -> Re
     Ok(result::data(json!({"tasks": tasks, "next": next})))
 }
 
-pub(super) async fn get_task(call: &Call<'_>, request: &CallToolRequestParams) -> Result<CallToolResult> {
+pub(super) async fn get_task(
+    call: &Call<'_>,
+    request: &CallToolRequestParams,
+) -> Result<CallToolResult> {
     let machine = &call.shared.machine;
     let Arguments { id, wait_seconds, .. } = arguments(request)?;
     let task = named_task(call, id)?;
@@ -59,12 +68,16 @@ pub(super) async fn get_task(call: &Call<'_>, request: &CallToolRequestParams) -
     let by_default = if task.approval.is_some() { 0 } else { 5 };
     let seconds = wait_seconds.unwrap_or(by_default).min(machine.config.mcp.wait_seconds.max(1));
     let mut follower = machine.tasks.follow(&task.id, 0);
-    let following = call.follow(&mut follower, Duration::from_secs(seconds.into()), OnApproval::KeepWaiting);
+    let following =
+        call.follow(&mut follower, Duration::from_secs(seconds.into()), OnApproval::KeepWaiting);
     call.context.ct.run_until_cancelled(following).await;
     call.deliver(&follower, StartedBy::ThisCall)
 }
 
-pub(super) async fn cancel_task(call: &Call<'_>, request: &CallToolRequestParams) -> Result<CallToolResult> {
+pub(super) async fn cancel_task(
+    call: &Call<'_>,
+    request: &CallToolRequestParams,
+) -> Result<CallToolResult> {
     let Arguments { id, .. } = arguments(request)?;
     let task = call.shared.machine.tasks.cancel_and_wait(&named_task(call, id)?.id).await?;
     call.shared.parked.delivered(&task.id);

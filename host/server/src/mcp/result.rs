@@ -11,7 +11,11 @@ use thenar_core::{Artifact, Error, Status, Task, code};
 
 fn result(text: String, structured: Value, error: Option<&Error>) -> CallToolResult {
     let content = vec![ContentBlock::text(text)];
-    let mut result = if error.is_some() { CallToolResult::error(content) } else { CallToolResult::success(content) };
+    let mut result = if error.is_some() {
+        CallToolResult::error(content)
+    } else {
+        CallToolResult::success(content)
+    };
     result.structured_content = Some(structured);
     result
 }
@@ -30,8 +34,10 @@ pub(super) fn failure(error: Error) -> CallToolResult {
 
 /// The part of a task that is worth a model's attention.
 pub(super) fn brief(task: &Task) -> Value {
-    let steps =
-        task.steps.iter().map(|step| json!({"action": step.action, "target": step.target, "status": step.status}));
+    let steps = task
+        .steps
+        .iter()
+        .map(|step| json!({"action": step.action, "target": step.target, "status": step.status}));
     json!({
         "id": task.id,
         "skill": task.skill,
@@ -57,10 +63,14 @@ fn verdict(task: &Task) -> String {
     let id = &task.id;
     let status = word(task.status);
     match &task.error {
-        Some(error) => format!("{} (task {id} {status}, outcome {})", error.code, word(error.outcome)),
+        Some(error) => {
+            format!("{} (task {id} {status}, outcome {})", error.code, word(error.outcome))
+        }
         None if task.status == Status::Succeeded && task.verified => "succeeded, verified".into(),
         None if task.status == Status::Succeeded => "succeeded, not verified".into(),
-        None if task.paused => format!("task {id} is paused while a person has the phone. {HOW_TO_WAIT}"),
+        None if task.paused => {
+            format!("task {id} is paused while a person has the phone. {HOW_TO_WAIT}")
+        }
         None => format!("task {id} is {status}. {HOW_TO_WAIT}"),
     }
 }
@@ -74,12 +84,19 @@ pub(super) fn of_task(mut task: Task, started_by: StartedBy) -> CallToolResult {
             approval.id, task.id
         );
         let error = Error::new(code::APPROVAL_REQUIRED, approval.request.summary.clone());
-        task.error = Some(error.hint(&hint).detail("task", task.id.as_str()).detail("approval", approval.id.as_str()));
+        task.error = Some(
+            error
+                .hint(&hint)
+                .detail("task", task.id.as_str())
+                .detail("approval", approval.id.as_str()),
+        );
         how_to_approve = Some(hint);
     }
     let mut lines = vec![verdict(&task)];
     if started_by == StartedBy::EarlierCall && task.status.is_final() {
-        lines.push("This is the result of your earlier, identical call. Nothing was done again.".into());
+        lines.push(
+            "This is the result of your earlier, identical call. Nothing was done again.".into(),
+        );
     }
     // What the host asks of the model must not stand among text that it is told to distrust.
     lines.extend(how_to_approve);
@@ -100,8 +117,11 @@ pub(super) fn of_task(mut task: Task, started_by: StartedBy) -> CallToolResult {
 
 /// The last that the skill took itself, as opposed to a step's evidence.
 pub(super) fn last_picture(task: &Task) -> Option<&Artifact> {
-    let is_evidence = |id: &String| task.steps.iter().any(|step| step.evidence.as_ref() == Some(id));
-    task.artifacts.iter().rfind(|artifact| artifact.media_type.starts_with("image/") && !is_evidence(&artifact.id))
+    let is_evidence =
+        |id: &String| task.steps.iter().any(|step| step.evidence.as_ref() == Some(id));
+    task.artifacts
+        .iter()
+        .rfind(|artifact| artifact.media_type.starts_with("image/") && !is_evidence(&artifact.id))
 }
 
 pub(super) fn image(bytes: &[u8], media_type: &str) -> ContentBlock {

@@ -20,7 +20,10 @@ fn task_request(call: &Call<'_>, request: &CallToolRequestParams) -> Result<Requ
     call.client.request(call.shared, entry.clone(), input.into(), device)
 }
 
-pub(super) async fn run_skill(call: &Call<'_>, request: CallToolRequestParams) -> Result<CallToolResponse> {
+pub(super) async fn run_skill(
+    call: &Call<'_>,
+    request: CallToolRequestParams,
+) -> Result<CallToolResponse> {
     let machine = &call.shared.machine;
     let parked = &call.shared.parked;
     let new = task_request(call, &request)?;
@@ -44,7 +47,8 @@ pub(super) async fn run_skill(call: &Call<'_>, request: CallToolRequestParams) -
         earlier
     } else {
         if new.skill.skill.acts() {
-            let has_ended = |task: &str| machine.tasks.task(task).is_ok_and(|task| task.status.is_final());
+            let has_ended =
+                |task: &str| machine.tasks.task(task).is_ok_and(|task| task.status.is_final());
             parked.moved_on(&call.client.caller, has_ended);
         }
         machine.tasks.start(new).await?

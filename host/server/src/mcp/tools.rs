@@ -25,11 +25,16 @@ fn skill_tool(entry: &Entry) -> Tool {
     let ToolDescription { description, input_schema: mut schema } = entry.as_tool();
     schema["properties"]["device"] = json!({"type": "string"});
     let only_looks = !skill.acts();
-    let destroys = skill.capabilities.iter().any(|capability| capability.acts() && *capability != Capability::Launch);
+    let destroys = skill
+        .capabilities
+        .iter()
+        .any(|capability| capability.acts() && *capability != Capability::Launch);
     let annotations = ToolAnnotations::new().read_only(only_looks);
     Tool::new(skill.tool_name(), description, object(schema))
         .with_annotations(if only_looks { annotations } else { annotations.destructive(destroys) })
-        .with_raw_output_schema(object(json!({"type": "object", "required": ["status", "verified"]})))
+        .with_raw_output_schema(object(
+            json!({"type": "object", "required": ["status", "verified"]}),
+        ))
 }
 
 fn host_tools() -> [Tool; 7] {
@@ -52,7 +57,11 @@ fn host_tools() -> [Tool; 7] {
             "Get a task, optionally waiting for its end.",
             json!({"id": text, "wait_seconds": {"type": "integer"}}),
         ),
-        (TASK_LIST, "List your tasks, the newest first.", json!({"limit": {"type": "integer"}, "after": text})),
+        (
+            TASK_LIST,
+            "List your tasks, the newest first.",
+            json!({"limit": {"type": "integer"}, "after": text}),
+        ),
         (TASK_CANCEL, "Stop a task before its next action.", json!({"id": text})),
     ];
     tools.map(|(name, description, properties)| {
@@ -60,8 +69,9 @@ fn host_tools() -> [Tool; 7] {
         if properties.get("id").is_some() {
             schema["required"] = json!(["id"]);
         }
-        Tool::new(name, description, object(schema))
-            .with_annotations(ToolAnnotations::new().read_only(name != TASK_CANCEL && name != STORAGE))
+        Tool::new(name, description, object(schema)).with_annotations(
+            ToolAnnotations::new().read_only(name != TASK_CANCEL && name != STORAGE),
+        )
     })
 }
 

@@ -13,7 +13,10 @@ use crate::http::reply::{Caller, Refusal, Reply, State};
 use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
-    OpenApiRouter::new().routes(routes!(list_tokens)).routes(routes!(revoke_token)).routes(routes!(reset_budget))
+    OpenApiRouter::new()
+        .routes(routes!(list_tokens))
+        .routes(routes!(revoke_token))
+        .routes(routes!(reset_budget))
 }
 
 #[derive(Serialize, ToSchema)]

@@ -34,11 +34,21 @@ struct Approvals {
     params(Page),
     responses((status = 200, body = Approvals), (status = "default", body = Refusal)),
 )]
-async fn list_approvals(shared: State, client: Caller, Query(page): Query<Page>) -> Reply<Approvals> {
+async fn list_approvals(
+    shared: State,
+    client: Caller,
+    Query(page): Query<Page>,
+) -> Reply<Approvals> {
     client.require_operator()?;
     shared.machine.store.journal.recover()?;
     let (approvals, next) = page.cut(
-        |limit| shared.machine.store.approvals.list(ApprovalFilter::Pending, page.after.as_deref(), limit),
+        |limit| {
+            shared.machine.store.approvals.list(
+                ApprovalFilter::Pending,
+                page.after.as_deref(),
+                limit,
+            )
+        },
         |approval| approval.id.clone(),
     )?;
     Ok(Json(Approvals { approvals, next }))

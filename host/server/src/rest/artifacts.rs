@@ -36,8 +36,10 @@ async fn serve_file(
     if let Some(range) = range {
         request.headers_mut().insert(header::RANGE, range.clone());
     }
-    let mut file = ServeFile::new(shared.machine.store.artifacts.path(artifact)).with_buf_chunk_size(CHUNK_BYTES);
-    let response = file.try_call(request).await.map_err(|cause| Error::storage(&artifact.id, cause))?;
+    let mut file = ServeFile::new(shared.machine.store.artifacts.path(artifact))
+        .with_buf_chunk_size(CHUNK_BYTES);
+    let response =
+        file.try_call(request).await.map_err(|cause| Error::storage(&artifact.id, cause))?;
     Ok(response.map(axum::body::Body::new))
 }
 
@@ -117,7 +119,11 @@ struct ComparisonRequest {
     request_body = ComparisonRequest,
     responses((status = 200, body = Comparison), (status = "default", body = Refusal)),
 )]
-async fn compare_performance(shared: State, client: Caller, Body(ids): Body<ComparisonRequest>) -> Reply<Comparison> {
+async fn compare_performance(
+    shared: State,
+    client: Caller,
+    Body(ids): Body<ComparisonRequest>,
+) -> Reply<Comparison> {
     let before = client.readable_artifact(&shared, &ids.before)?;
     let after = client.readable_artifact(&shared, &ids.after)?;
     Ok(Json(thenar_machine::compare(&shared.machine.store.artifacts, &before, &after)?))

@@ -37,7 +37,11 @@ struct Which {
     params(Which),
     responses((status = 200, body = Readiness), (status = "default", body = Refusal)),
 )]
-async fn get_readiness(shared: State, client: Caller, Query(which): Query<Which>) -> Reply<Readiness> {
+async fn get_readiness(
+    shared: State,
+    client: Caller,
+    Query(which): Query<Which>,
+) -> Reply<Readiness> {
     Ok(Json(client.readiness(&shared, which.device).await?))
 }
 
@@ -89,6 +93,11 @@ async fn observe_device(
     Id(id): Id,
     Body(input): Body<Map<String, Value>>,
 ) -> Result<Response, Refusal> {
-    let request = client.request(&shared, shared.machine.catalog.skill("ui.observe")?, input.into(), Some(id))?;
+    let request = client.request(
+        &shared,
+        shared.machine.catalog.skill("ui.observe")?,
+        input.into(),
+        Some(id),
+    )?;
     super::tasks::run_and_answer(&shared, request).await
 }

@@ -78,7 +78,11 @@ async fn create_emulator(
 ) -> Result<(StatusCode, Json<Emulator>), Refusal> {
     client.require_operator()?;
     let made = to_completion(async move {
-        shared.machine.fleet.create(new.key.as_deref(), new.template.as_deref(), &client.caller).await
+        shared
+            .machine
+            .fleet
+            .create(new.key.as_deref(), new.template.as_deref(), &client.caller)
+            .await
     });
     Ok((StatusCode::CREATED, made.await?))
 }
@@ -92,7 +96,8 @@ async fn create_emulator(
 )]
 async fn start_emulator(shared: State, client: Caller, Id(id): Id) -> Reply<Emulator> {
     client.require_operator()?;
-    to_completion(async move { shared.machine.fleet.start(&id, &client.caller, &|_| {}).await }).await
+    to_completion(async move { shared.machine.fleet.start(&id, &client.caller, &|_| {}).await })
+        .await
 }
 
 /// Stop it, and keep its data (operator)
@@ -126,9 +131,15 @@ async fn recover_emulator(shared: State, client: Caller, Id(id): Id) -> Reply<Em
     params(("id" = String, Path)),
     responses((status = 204), (status = "default", body = Refusal)),
 )]
-async fn destroy_emulator(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
+async fn destroy_emulator(
+    shared: State,
+    client: Caller,
+    Id(id): Id,
+) -> Result<StatusCode, Refusal> {
     client.require_operator()?;
-    to_completion(async move { shared.machine.fleet.destroy(&id, &client.caller, DestroyReason::Asked).await })
-        .await
-        .map(|_| StatusCode::NO_CONTENT)
+    to_completion(async move {
+        shared.machine.fleet.destroy(&id, &client.caller, DestroyReason::Asked).await
+    })
+    .await
+    .map(|_| StatusCode::NO_CONTENT)
 }

@@ -56,7 +56,8 @@ async fn get_health() -> Json<Liveness> {
 }
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
-    let mut documented = OpenApiRouter::with_openapi(Document::openapi()).routes(routes!(get_health));
+    let mut documented =
+        OpenApiRouter::with_openapi(Document::openapi()).routes(routes!(get_health));
     let groups = [
         devices::routes(),
         emulators::routes(),

@@ -54,6 +54,15 @@ async fn compile_goal(shared: State, Body(request): Body<GoalRequest>) -> Reply<
     request_body = Option<Criteria>,
     responses((status = 200, body = Score), (status = "default", body = Refusal)),
 )]
-async fn evaluate_task(shared: State, client: Caller, Id(id): Id, Body(criteria): Body<Criteria>) -> Reply<Score> {
-    Ok(Json(thenar_planner::evaluate(&shared.machine.engine, &client.task(&shared, &id)?, &criteria)?))
+async fn evaluate_task(
+    shared: State,
+    client: Caller,
+    Id(id): Id,
+    Body(criteria): Body<Criteria>,
+) -> Reply<Score> {
+    Ok(Json(thenar_planner::evaluate(
+        &shared.machine.engine,
+        &client.task(&shared, &id)?,
+        &criteria,
+    )?))
 }

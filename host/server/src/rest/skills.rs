@@ -17,7 +17,10 @@ use crate::http::reply::{Caller, Refusal, Reply, State};
 use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
-    OpenApiRouter::new().routes(routes!(list_skills)).routes(routes!(get_skill)).routes(routes!(invoke_skill))
+    OpenApiRouter::new()
+        .routes(routes!(list_skills))
+        .routes(routes!(get_skill))
+        .routes(routes!(invoke_skill))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -34,7 +37,9 @@ struct Skills {
     responses((status = 200, body = Skills), (status = "default", body = Refusal)),
 )]
 async fn list_skills(shared: State) -> Reply<Skills> {
-    Ok(Json(Skills { skills: shared.machine.catalog.skills()?.iter().map(|entry| entry.info()).collect() }))
+    Ok(Json(Skills {
+        skills: shared.machine.catalog.skills()?.iter().map(|entry| entry.info()).collect(),
+    }))
 }
 
 /// One skill

@@ -22,7 +22,9 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     responses((status = 200, body = Storage), (status = "default", body = Refusal)),
 )]
 async fn get_storage(shared: State, client: Caller) -> Reply<Storage> {
-    Ok(Json(shared.machine.store.storage.usage(shared.machine.config.retention_days, client.sees())?))
+    Ok(Json(
+        shared.machine.store.storage.usage(shared.machine.config.retention_days, client.sees())?,
+    ))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -39,7 +41,11 @@ struct CleanupRequest {
     request_body = CleanupRequest,
     responses((status = 200, body = Cleanup), (status = "default", body = Refusal)),
 )]
-async fn clean_up_storage(shared: State, client: Caller, Body(approved): Body<CleanupRequest>) -> Reply<Cleanup> {
+async fn clean_up_storage(
+    shared: State,
+    client: Caller,
+    Body(approved): Body<CleanupRequest>,
+) -> Reply<Cleanup> {
     client.require_operator()?;
     let days = shared.machine.config.retention_days;
     Ok(Json(shared.machine.store.storage.clean_up(&approved.artifacts, days, &client.caller)?))

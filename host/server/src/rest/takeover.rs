@@ -32,9 +32,9 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
 )]
 async fn take_over_device(shared: State, client: Caller, Id(id): Id) -> Reply<Takeover> {
     let device = client.operated_device(&shared, id)?;
-    to_completion(
-        async move { thenar_machine::take_over(&shared.machine.services, Some(&device), &client.caller).await },
-    )
+    to_completion(async move {
+        thenar_machine::take_over(&shared.machine.services, Some(&device), &client.caller).await
+    })
     .await
 }
 
@@ -74,7 +74,8 @@ async fn get_frame(shared: State, client: Caller, Id(id): Id) -> Result<Response
     let device = client.operated_device(&shared, id)?;
     let frame = shared.machine.live_view.frame(&shared.machine.services, &device).await?;
     let reference = frame.reference.map(|reference| [("thenar-frame", reference)]);
-    Ok(([(header::CONTENT_TYPE, "image/png")], reference, Bytes::from_owner(frame.png)).into_response())
+    Ok(([(header::CONTENT_TYPE, "image/png")], reference, Bytes::from_owner(frame.png))
+        .into_response())
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -102,7 +103,15 @@ async fn send_input(
     let device = client.operated_device(&shared, id)?;
     let sent = to_completion(async move {
         let Machine { services, live_view, .. } = &*shared.machine;
-        thenar_gate::send_gesture(services, live_view, &device, &aimed.frame, aimed.input, &client.caller).await
+        thenar_gate::send_gesture(
+            services,
+            live_view,
+            &device,
+            &aimed.frame,
+            aimed.input,
+            &client.caller,
+        )
+        .await
     });
     sent.await.map(|_| StatusCode::NO_CONTENT)
 }

@@ -56,7 +56,9 @@ fn idempotency_key(headers: &HeaderMap) -> thenar_core::Result<Option<String>> {
     match headers.get("idempotency-key").map(|key| key.to_str()) {
         None => Ok(None),
         Some(Ok(key)) if (1..=MAX_KEY).contains(&key.len()) => Ok(Some(key.into())),
-        Some(_) => Err(Error::invalid(format!("an Idempotency-Key is 1 to {MAX_KEY} ASCII characters"))),
+        Some(_) => {
+            Err(Error::invalid(format!("an Idempotency-Key is 1 to {MAX_KEY} ASCII characters")))
+        }
     }
 }
 
@@ -68,9 +70,9 @@ impl Invocation {
         in_path: Option<String>,
         headers: &HeaderMap,
     ) -> thenar_core::Result<Request> {
-        let skill = in_path
-            .xor(self.skill)
-            .ok_or_else(|| Error::invalid("name the skill once: in the path, or as skill in the body"))?;
+        let skill = in_path.xor(self.skill).ok_or_else(|| {
+            Error::invalid("name the skill once: in the path, or as skill in the body")
+        })?;
 
         Ok(Request {
             expect: self.expect,
@@ -88,7 +90,8 @@ impl Invocation {
 }
 
 fn accepted(task: Task) -> Response {
-    (StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/tasks/{}", task.id))], Json(task)).into_response()
+    (StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/tasks/{}", task.id))], Json(task))
+        .into_response()
 }
 
 /// Answers once the task has ended or waits for a person.
@@ -156,7 +159,12 @@ struct Wanted {
 async fn list_tasks(shared: State, client: Caller, Query(wanted): Query<Wanted>) -> Reply<Tasks> {
     let Wanted { limit, after, status, skill, device } = wanted;
     let page = Page { limit, after };
-    let filter = Filter { caller: client.sees(), status, skill: skill.as_deref(), device: device.as_deref() };
+    let filter = Filter {
+        caller: client.sees(),
+        status,
+        skill: skill.as_deref(),
+        device: device.as_deref(),
+    };
     let (tasks, next) = page.cut(
         |limit| shared.machine.store.journal.tasks(&filter, page.after.as_deref(), limit),
         |task| task.id.clone(),
@@ -198,7 +206,8 @@ async fn delete_task(shared: State, client: Caller, Id(id): Id) -> Result<Status
 async fn get_task_report(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
     let task = client.task(&shared, &id)?;
     client.check_may_download(&shared, &task.id)?;
-    let saved = [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}.html\"", task.id))];
+    let saved =
+        [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}.html\"", task.id))];
     Ok((saved, Html(crate::report::report(&shared.machine.store, &task))).into_response())
 }
 
@@ -213,7 +222,12 @@ async fn get_task_report(shared: State, client: Caller, Id(id): Id) -> Result<Re
         (status = "default", body = Refusal),
     ),
 )]
-async fn get_task_events(shared: State, client: Caller, Id(id): Id, headers: HeaderMap) -> Result<Response, Refusal> {
+async fn get_task_events(
+    shared: State,
+    client: Caller,
+    Id(id): Id,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
     let after = match headers.get("last-event-id") {
         Some(value) => value
             .to_str()

@@ -27,7 +27,12 @@ pub(super) async fn now(shared: State) -> Reply<Activity> {
     store.journal.recover()?;
     let approvals = store.approvals.list(ApprovalFilter::Pending, None, MAX_APPROVALS)?;
     let takeovers = store.takeovers.list()?;
-    Ok(Json(Activity { device: shared.device.clone(), approvals, takeovers, tasks: store.journal.open_tasks(None)? }))
+    Ok(Json(Activity {
+        device: shared.device.clone(),
+        approvals,
+        takeovers,
+        tasks: store.journal.open_tasks(None)?,
+    }))
 }
 
 #[derive(Serialize)]
@@ -40,7 +45,11 @@ pub(super) struct Started {
 pub(super) async fn demo(shared: State, client: Caller) -> Reply<Vec<Started>> {
     let mut started = Vec::new();
     for scene in thenar_machine::demo(&shared.machine, &client.caller)? {
-        let request = Request { evidence: Evidence::PictureOfEachStep, patience: Patience::Unlimited, ..scene.request };
+        let request = Request {
+            evidence: Evidence::PictureOfEachStep,
+            patience: Patience::Unlimited,
+            ..scene.request
+        };
         let task = shared.machine.tasks.start(request).await?;
         started.push(Started { meaning: scene.meaning, task, refusal: scene.refusal });
     }
@@ -49,6 +58,8 @@ pub(super) async fn demo(shared: State, client: Caller) -> Reply<Vec<Started>> {
 
 pub(super) async fn elements(shared: State, client: Caller, Id(id): Id) -> Reply<InspectedScreen> {
     let device = client.operated_device(&shared, id)?;
-    to_completion(async move { thenar_gate::inspect_screen(&shared.machine.services, &device, &client.caller).await })
-        .await
+    to_completion(async move {
+        thenar_gate::inspect_screen(&shared.machine.services, &device, &client.caller).await
+    })
+    .await
 }

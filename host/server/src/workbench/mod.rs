@@ -56,7 +56,8 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         // A link checker's HEAD must not spend the link.
         .route(SIGN_IN, get(sign_in::sign_in).head(async || ()));
     for (path, (media_type, text)) in FILES {
-        router = router.route(path, get(async move || ([(header::CONTENT_TYPE, media_type)], text)));
+        router =
+            router.route(path, get(async move || ([(header::CONTENT_TYPE, media_type)], text)));
     }
     router
 }

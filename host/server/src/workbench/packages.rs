@@ -43,7 +43,11 @@ pub(super) async fn audit(shared: State, Id(name): Id) -> Reply<Report> {
     Ok(Json(Auditor::local(&shared.machine.engine)?.audit(&package, &bytes)))
 }
 
-pub(super) async fn remove(shared: State, client: Caller, Id(name): Id) -> Result<StatusCode, Refusal> {
+pub(super) async fn remove(
+    shared: State,
+    client: Caller,
+    Id(name): Id,
+) -> Result<StatusCode, Refusal> {
     shared.machine.catalog.remove(&name, &client.caller)?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -54,13 +58,22 @@ pub(super) struct Search {
     words: String,
 }
 
-pub(super) async fn markets(shared: State, client: Caller, Query(search): Query<Search>) -> Reply<Value> {
+pub(super) async fn markets(
+    shared: State,
+    client: Caller,
+    Query(search): Query<Search>,
+) -> Reply<Value> {
     let client = markets_for(&shared, &client);
-    let markets: Vec<Market> =
-        client.markets(None)?.into_iter().map(|market| Market { key: fingerprint(&market.key), ..market }).collect();
+    let markets: Vec<Market> = client
+        .markets(None)?
+        .into_iter()
+        .map(|market| Market { key: fingerprint(&market.key), ..market })
+        .collect();
     let found = client.search(&search.words, MAX_FOUND)?;
-    let found: Vec<Value> =
-        found.iter().map(|(market, listing)| json!({"market": market, "listing": listing})).collect();
+    let found: Vec<Value> = found
+        .iter()
+        .map(|(market, listing)| json!({"market": market, "listing": listing}))
+        .collect();
     Ok(Json(json!({"markets": markets, "found": found})))
 }
 
@@ -71,7 +84,11 @@ pub(super) struct NewMarket {
     key: Option<String>,
 }
 
-pub(super) async fn add_market(shared: State, client: Caller, Body(new): Body<NewMarket>) -> Reply<Market> {
+pub(super) async fn add_market(
+    shared: State,
+    client: Caller,
+    Body(new): Body<NewMarket>,
+) -> Reply<Market> {
     Ok(Json(markets_for(&shared, &client).add(&new.source, None, new.key.as_deref()).await?))
 }
 
@@ -131,7 +148,11 @@ async fn offer_of(client: &Client<'_>, source: &Source) -> Result<Offer> {
     }
 }
 
-pub(super) async fn offer(shared: State, client: Caller, Body(request): Body<InstallRequest>) -> Reply<Value> {
+pub(super) async fn offer(
+    shared: State,
+    client: Caller,
+    Body(request): Body<InstallRequest>,
+) -> Reply<Value> {
     let offer = offer_of(&markets_for(&shared, &client), &request.source).await?;
     Ok(Json(json!({
         "audit": offer.audit,
@@ -149,8 +170,10 @@ pub(super) async fn install(
 ) -> Result<StatusCode, Refusal> {
     let offer = offer_of(&markets_for(&shared, &client), &request.source).await?;
     if request.digest.as_deref() != Some(offer.package.digest()) {
-        let error =
-            Error::new(code::TAMPERED, "the package is not the one that you reviewed, so nothing was installed");
+        let error = Error::new(
+            code::TAMPERED,
+            "the package is not the one that you reviewed, so nothing was installed",
+        );
         return Err(error.hint("Review it again.").into());
     }
     shared.machine.catalog.install(&[&offer.package], &client.caller).await?;

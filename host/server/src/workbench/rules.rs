@@ -21,8 +21,10 @@ pub(super) struct Entries {
 
 pub(super) async fn audit(shared: State, Query(page): Query<Page>) -> Reply<Entries> {
     let before = page.after.as_deref().and_then(|seq| seq.parse().ok()).unwrap_or(i64::MAX);
-    let (entries, next) =
-        page.cut(|limit| shared.machine.store.audit.entries(before, limit), |entry| entry.seq.to_string())?;
+    let (entries, next) = page.cut(
+        |limit| shared.machine.store.audit.entries(before, limit),
+        |entry| entry.seq.to_string(),
+    )?;
     Ok(Json(Entries { entries, next }))
 }
 

@@ -12,7 +12,11 @@ pub(super) struct Link {
     ticket: String,
 }
 
-pub(super) async fn sign_in(shared: State, headers: HeaderMap, Query(link): Query<Link>) -> Result<Response, Refusal> {
+pub(super) async fn sign_in(
+    shared: State,
+    headers: HeaderMap,
+    Query(link): Query<Link>,
+) -> Result<Response, Refusal> {
     if !shared.machine.store.tokens.spend_ticket(&link.ticket, CALLER)? {
         return Ok(Redirect::to("/ui#/spent").into_response());
     }

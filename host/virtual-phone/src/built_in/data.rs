@@ -63,7 +63,10 @@ impl Mask {
             (Self::Card, 4 | 8 | 12) => " ",
             _ => "",
         };
-        digits.char_indices().map(|(place, digit)| format!("{}{digit}", separator_before(place))).collect()
+        digits
+            .char_indices()
+            .map(|(place, digit)| format!("{}{digit}", separator_before(place)))
+            .collect()
     }
 }
 
@@ -140,9 +143,10 @@ impl Item {
 
     pub fn label(&self) -> &str {
         use Kind::*;
-        let (Row(label) | Switch(label) | Slider(label) | Field(label) | Button(label) | Text(label) | Dock(label)
-        | Fab(label) | Action(label) | Web(label) | Picture(label) | Icon(label) | Each(label) | Results(label)
-        | Boxes(label) | Slide(label)) = &self.kind;
+        let (Row(label) | Switch(label) | Slider(label) | Field(label) | Button(label)
+        | Text(label) | Dock(label) | Fab(label) | Action(label) | Web(label)
+        | Picture(label) | Icon(label) | Each(label) | Results(label) | Boxes(label)
+        | Slide(label)) = &self.kind;
         label
     }
 
@@ -227,7 +231,10 @@ pub(super) fn packages_of(profile: &Profile) -> Vec<&'static Package> {
         include_str!("../../apps/system.toml"),
         include_str!("../../apps/arcade.toml"),
     ];
-    files.into_iter().flat_map(|file| packages_in(file).expect("the built-in apps are valid")).collect()
+    files
+        .into_iter()
+        .flat_map(|file| packages_in(file).expect("the built-in apps are valid"))
+        .collect()
 }
 
 /// What stands in for an app from an APK.
@@ -253,12 +260,17 @@ mod tests {
     fn every_link_leads_to_a_page() {
         for profile in crate::PROFILES {
             let packages = packages_of(&profile);
-            let exists = |id: &str, name: &str| packages.iter().any(|own| own.id == id && own.page.contains_key(name));
+            let exists = |id: &str, name: &str| {
+                packages.iter().any(|own| own.id == id && own.page.contains_key(name))
+            };
             assert!(exists(profile.launcher, "home"));
             for package in &packages {
                 for item in package.page.values().flat_map(|page| &page.items) {
-                    let opened =
-                        item.effects.iter().chain(&item.hold).filter_map(|effect| effect.strip_prefix("open "));
+                    let opened = item
+                        .effects
+                        .iter()
+                        .chain(&item.hold)
+                        .filter_map(|effect| effect.strip_prefix("open "));
                     for to in opened.chain(item.to.as_deref()) {
                         let (id, name) = to.split_once('/').unwrap_or((&package.id, to));
                         assert!(exists(id, name), "{}: {to}", profile.name);

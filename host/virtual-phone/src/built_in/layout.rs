@@ -69,7 +69,11 @@ impl Layout<'_> {
     fn row(&self, tag: usize, area @ [left, top, right, bottom]: Area) -> View {
         let item = &self.items[tag];
         let text_right = right - 240;
-        let title = View::label(item.label(), "android:id/title", [left + MARGIN, top + 50, text_right, top + 116]);
+        let title = View::label(
+            item.label(),
+            "android:id/title",
+            [left + MARGIN, top + 50, text_right, top + 116],
+        );
         let mut texts = vec![title];
         if let Some(summary) = &item.summary {
             let summary_area = [left + MARGIN, top + 116, text_right, top + 168];
@@ -78,24 +82,29 @@ impl Layout<'_> {
         let text_area = [left + MARGIN, top, text_right, bottom];
         let mut children = vec![View::new("RelativeLayout", text_area).with(texts)];
         if matches!(item.kind, Kind::Switch(_)) {
-            let area = [right - 200, (top + bottom) / 2 - 60, right - MARGIN, (top + bottom) / 2 + 60];
+            let area =
+                [right - 200, (top + bottom) / 2 - 60, right - MARGIN, (top + bottom) / 2 + 60];
             let switch = View {
                 checked: Some(self.state.value(item.key()) == "on"),
                 ..View::new("Switch", area).id("android:id/switch_widget")
             };
             let switch = match self.state.factory_setup.profile.switch_style {
                 SwitchStyle::InRow => switch,
-                SwitchStyle::OwnTarget => View { description: item.label().into(), ..switch.pressable(tag) },
-                SwitchStyle::CheckBox => {
-                    View { class: "android.widget.CheckBox".into(), ..switch.id("android:id/checkbox") }
+                SwitchStyle::OwnTarget => {
+                    View { description: item.label().into(), ..switch.pressable(tag) }
                 }
+                SwitchStyle::CheckBox => View {
+                    class: "android.widget.CheckBox".into(),
+                    ..switch.id("android:id/checkbox")
+                },
             };
             let widget_frame = View::new("LinearLayout", [text_right, top, right - MARGIN, bottom])
                 .id("android:id/widget_frame")
                 .with([switch]);
             children.push(widget_frame);
         }
-        let row = View::new("LinearLayout", area).id(&self.own_id(item)).pressable(tag).with(children);
+        let row =
+            View::new("LinearLayout", area).id(&self.own_id(item)).pressable(tag).with(children);
         View { disabled: item.disabled, long_clickable: !item.hold.is_empty(), ..row }
     }
 
@@ -108,7 +117,14 @@ impl Layout<'_> {
         };
         let focused = self.state.focus.as_deref() == Some(item.key());
         let field = View::new("EditText", area).id(&self.own_id(item)).pressable(tag);
-        View { text, hint: item.label().into(), password: item.password, focused, long_clickable: true, ..field }
+        View {
+            text,
+            hint: item.label().into(),
+            password: item.password,
+            focused,
+            long_clickable: true,
+            ..field
+        }
     }
 
     fn item(&self, tag: usize, area @ [left, top, right, bottom]: Area) -> View {
@@ -120,18 +136,33 @@ impl Layout<'_> {
                 let count = item.column.map_or(1, |column| column.count) as i32;
                 let width = (inner[2] - inner[0]) / count;
                 let gap = if count > 1 { 20 } else { 0 };
-                let area =
-                    |place: i32| [inner[0] + width * place, inner[1], inner[0] + width * (place + 1) - gap, inner[3]];
+                let area = |place: i32| {
+                    [
+                        inner[0] + width * place,
+                        inner[1],
+                        inner[0] + width * (place + 1) - gap,
+                        inner[3],
+                    ]
+                };
                 (0..count).map(|place| self.field(tag + place as usize, area(place))).collect()
             }
-            Kind::Slide(label) => vec![View { tag: Some(tag), ..View::label(label, &self.own_id(item), inner) }],
+            Kind::Slide(label) => {
+                vec![View { tag: Some(tag), ..View::label(label, &self.own_id(item), inner) }]
+            }
             Kind::Picture(text) => vec![View { text: text.clone(), ..View::new(DRAWN, inner) }],
             Kind::Button(_) => vec![self.button(tag, inner)],
             Kind::Slider(label) => {
                 let bar = View::new("SeekBar", [inner[0], top + 110, inner[2], inner[3]])
                     .id("android:id/seekbar")
                     .pressable(tag);
-                vec![View::label(label, "android:id/title", [inner[0], top + 40, inner[2], top + 106]), bar]
+                vec![
+                    View::label(
+                        label,
+                        "android:id/title",
+                        [inner[0], top + 40, inner[2], top + 106],
+                    ),
+                    bar,
+                ]
             }
             Kind::Web(text) => {
                 let content = View::label(text, "", [inner[0], top + 40, inner[2], top + 400]);
@@ -191,7 +222,11 @@ impl Layout<'_> {
             }
         });
         if self.page.title.is_empty() && self.page.focus.is_none() {
-            return vec![View::new("ScrollView", [0, 0, width, height]).id(&self.id("workspace")).with(icons)];
+            return vec![
+                View::new("ScrollView", [0, 0, width, height])
+                    .id(&self.id("workspace"))
+                    .with(icons),
+            ];
         }
         let mut toolbar_children = Vec::new();
         if back_arrow == BackArrow::Shown {
@@ -207,37 +242,43 @@ impl Layout<'_> {
         };
         let title_area = [title_left, STATUS_BAR + 50, width - 280, bar_bottom - 50];
         toolbar_children.push(View::label(&self.state.fill(&self.page.title), "", title_area));
-        let actions = self
-            .tags_of_kind(|kind| matches!(kind, Kind::Action(_)))
-            .map(|tag| self.button(tag, [width - 250, STATUS_BAR + 30, width - 30, bar_bottom - 30]));
+        let actions = self.tags_of_kind(|kind| matches!(kind, Kind::Action(_))).map(|tag| {
+            self.button(tag, [width - 250, STATUS_BAR + 30, width - 30, bar_bottom - 30])
+        });
         toolbar_children.extend(actions);
         let toolbar = View::new("android.view.ViewGroup", [0, STATUS_BAR, width, bar_bottom])
             .id(&self.id("action_bar"))
             .with(toolbar_children);
         let area = self.list_area();
-        let is_loading =
-            stack_entry.opened.is_some_and(|opened| opened.elapsed().as_millis() < self.page.loads_ms.into());
+        let is_loading = stack_entry
+            .opened
+            .is_some_and(|opened| opened.elapsed().as_millis() < self.page.loads_ms.into());
         if is_loading {
-            return vec![toolbar, View::new("ProgressBar", [width / 2 - 60, 900, width / 2 + 60, 1_020])];
+            return vec![
+                toolbar,
+                View::new("ProgressBar", [width / 2 - 60, 900, width / 2 + 60, 1_020]),
+            ];
         }
         let rows = self
             .column(0, area[1] - stack_entry.scroll.min(self.max_scroll()), width)
             .into_iter()
             .filter_map(|row| row.clipped(area));
-        let list =
-            View::new("androidx.recyclerview.widget.RecyclerView", area).id(&self.id("recycler_view")).with(rows);
+        let list = View::new("androidx.recyclerview.widget.RecyclerView", area)
+            .id(&self.id("recycler_view"))
+            .with(rows);
         let list = View::new("FrameLayout", area)
             .id("android:id/list_container")
             .with([View { scrollable: self.max_scroll() > 0 && !self.page.unmarked_list, ..list }]);
         let foot = height - NAVIGATION_BAR;
-        let floating = self.tags_of_kind(|kind| matches!(kind, Kind::Dock(_) | Kind::Fab(_))).map(|tag| {
-            let button_area = if matches!(self.items[tag].kind, Kind::Dock(_)) {
-                [MARGIN, foot - 150, width - MARGIN, foot - 20]
-            } else {
-                [width - 330, foot - 220, width - 50, foot - 50]
-            };
-            self.button(tag, button_area)
-        });
+        let floating =
+            self.tags_of_kind(|kind| matches!(kind, Kind::Dock(_) | Kind::Fab(_))).map(|tag| {
+                let button_area = if matches!(self.items[tag].kind, Kind::Dock(_)) {
+                    [MARGIN, foot - 150, width - MARGIN, foot - 20]
+                } else {
+                    [width - 330, foot - 220, width - 50, foot - 50]
+                };
+                self.button(tag, button_area)
+            });
         [toolbar, list].into_iter().chain(floating).collect()
     }
 
@@ -252,12 +293,15 @@ impl Layout<'_> {
             "android:id/alertTitle",
             [left + MARGIN, top + 40, right - MARGIN, top + 160],
         );
-        let buttons = self.tags_of_kind(|kind| matches!(kind, Kind::Dock(_))).zip(1..).map(|(tag, place)| {
-            let end = right - 40 - (place - 1) * 330;
-            self.button(tag, [end - 300, bottom - 160, end, bottom - 40]).id(&format!("android:id/button{place}"))
-        });
-        let panel =
-            View::new("LinearLayout", [left, bottom - 180, right, bottom]).id("android:id/buttonPanel").with(buttons);
+        let buttons =
+            self.tags_of_kind(|kind| matches!(kind, Kind::Dock(_))).zip(1..).map(|(tag, place)| {
+                let end = right - 40 - (place - 1) * 330;
+                self.button(tag, [end - 300, bottom - 160, end, bottom - 40])
+                    .id(&format!("android:id/button{place}"))
+            });
+        let panel = View::new("LinearLayout", [left, bottom - 180, right, bottom])
+            .id("android:id/buttonPanel")
+            .with(buttons);
         let mut content = vec![title];
         content.extend(self.column(left, top + 170, right));
         content.push(panel);
@@ -283,7 +327,8 @@ impl Layout<'_> {
             layer: if self.page.dialog { Layer::Dialog } else { Layer::Activity },
             package: self.package.id.clone(),
             activity: self.package.activity_of(self.page),
-            root: View::new("FrameLayout", area).with([View::new("LinearLayout", area).with([content])]),
+            root: View::new("FrameLayout", area)
+                .with([View::new("LinearLayout", area).with([content])]),
         }
     }
 }
@@ -292,8 +337,12 @@ impl Layout<'_> {
 pub(super) fn popup(package: &str, [left, _, right, top]: Area, suggestions: &[String]) -> Window {
     const ROW: i32 = 140;
     let rows = suggestions.iter().zip(0..).map(|(text, place)| {
-        View::label(text, "android:id/text1", [left, top + ROW * place, right, top + ROW * (place + 1)])
-            .pressable(place as usize)
+        View::label(
+            text,
+            "android:id/text1",
+            [left, top + ROW * place, right, top + ROW * (place + 1)],
+        )
+        .pressable(place as usize)
     });
     let area = [left, top, right, top + ROW * suggestions.len() as i32];
     let root = View::new("FrameLayout", area).with([View::new("ListView", area).with(rows)]);
@@ -302,16 +351,23 @@ pub(super) fn popup(package: &str, [left, _, right, top]: Area, suggestions: &[S
 
 pub(super) fn keyboard(package: &str, (width, height): (i32, i32)) -> Window {
     let top = height * 62 / 100;
-    let rows = ["qwertyuiop", "asdfghjkl", "zxcvbnm"].into_iter().zip(0..).flat_map(|(letters, row)| {
-        let key_width = width / 10;
-        let key_height = (height - top) / 5;
-        letters.chars().zip(0..).map(move |(letter, column)| {
-            let left = key_width * column + key_width * row / 2;
-            let top = top + key_height / 2 + key_height * row;
-            let area = [left, top, left + key_width, top + key_height];
-            View::label(&letter.to_string(), "", area).pressable(0)
-        })
-    });
+    let rows =
+        ["qwertyuiop", "asdfghjkl", "zxcvbnm"].into_iter().zip(0..).flat_map(|(letters, row)| {
+            let key_width = width / 10;
+            let key_height = (height - top) / 5;
+            letters.chars().zip(0..).map(move |(letter, column)| {
+                let left = key_width * column + key_width * row / 2;
+                let top = top + key_height / 2 + key_height * row;
+                let area = [left, top, left + key_width, top + key_height];
+                View::label(&letter.to_string(), "", area).pressable(0)
+            })
+        });
     let root = View::new("FrameLayout", [0, top, width, height]).with(rows);
-    Window { id: 0xa0, layer: Layer::Keyboard, package: package.into(), activity: String::new(), root }
+    Window {
+        id: 0xa0,
+        layer: Layer::Keyboard,
+        package: package.into(),
+        activity: String::new(),
+        root,
+    }
 }

@@ -13,7 +13,9 @@ use tokio::time::Instant;
 
 use crate::Profile;
 use crate::view::{Layer, View, Window, area_contains};
-use crate::world::{App, Event, Incident, KEY_BACK, KEY_DELETE, KEY_ENTER, KEY_HOME, LaunchMode, Press, World};
+use crate::world::{
+    App, Event, Incident, KEY_BACK, KEY_DELETE, KEY_ENTER, KEY_HOME, LaunchMode, Press, World,
+};
 
 const KEY_TAB: u32 = 61;
 const KEY_SPACE: u32 = 62;
@@ -33,8 +35,11 @@ pub(crate) struct BuiltIn {
 impl BuiltIn {
     pub fn new(profile: Profile, file: Option<PathBuf>) -> Self {
         let mut state = State::default();
-        state.factory_setup =
-            FactorySetup { profile, packages: data::packages_of(&profile), booted: Some(Instant::now()) };
+        state.factory_setup = FactorySetup {
+            profile,
+            packages: data::packages_of(&profile),
+            booted: Some(Instant::now()),
+        };
         Self { state, file }
     }
 
@@ -50,8 +55,15 @@ impl BuiltIn {
     }
 
     fn layout(&self, stack_entry: &StackEntry) -> Layout<'_> {
-        let (package, page) = self.state.page(&stack_entry.page).expect("a stack holds only pages that exist");
-        Layout { state: &self.state, package, page, items: self.state.items(&package.id, page), size: self.size() }
+        let (package, page) =
+            self.state.page(&stack_entry.page).expect("a stack holds only pages that exist");
+        Layout {
+            state: &self.state,
+            package,
+            page,
+            items: self.state.items(&package.id, page),
+            size: self.size(),
+        }
     }
 
     fn top_page(&self) -> Option<&'static data::Page> {
@@ -62,14 +74,16 @@ impl BuiltIn {
 
     fn split_stack(&self) -> SplitStack {
         let mut stack = self.state.stack();
-        let fills_screen =
-            |stack_entry: &StackEntry| self.state.page(&stack_entry.page).is_some_and(|(_, page)| !page.dialog);
+        let fills_screen = |stack_entry: &StackEntry| {
+            self.state.page(&stack_entry.page).is_some_and(|(_, page)| !page.dialog)
+        };
         let shown = stack.split_off(stack.iter().rposition(fills_screen).unwrap_or_default());
         SplitStack { stopped: stack, shown }
     }
 
     fn window_of(&self, stack_entry: &StackEntry) -> Window {
-        let back_arrow = if stack_entry.page.ends_with("/home") { BackArrow::Hidden } else { BackArrow::Shown };
+        let back_arrow =
+            if stack_entry.page.ends_with("/home") { BackArrow::Hidden } else { BackArrow::Shown };
         self.layout(stack_entry).window(stack_entry, back_arrow)
     }
 
@@ -89,7 +103,10 @@ impl BuiltIn {
     }
 
     /// The package and the name of the first page that fits.
-    fn find_page(&self, fits: impl Fn(&data::Page) -> bool) -> Option<(&'static data::Package, &'static String)> {
+    fn find_page(
+        &self,
+        fits: impl Fn(&data::Page) -> bool,
+    ) -> Option<(&'static data::Package, &'static String)> {
         for package in self.state.packages() {
             for (name, page) in &package.page {
                 if fits(page) {
@@ -142,7 +159,8 @@ impl BuiltIn {
 
     fn touch(&mut self, x: i32, y: i32, press: Press) {
         let Some(window) = self.windows().into_iter().rfind(Window::takes_focus) else { return };
-        let picked = self.popup_over(&window).and_then(|popup| Some(popup.root.touched(x, y)?.text.clone()));
+        let picked =
+            self.popup_over(&window).and_then(|popup| Some(popup.root.touched(x, y)?.text.clone()));
         self.state.popup = false;
         if let Some(suggestion) = picked
             && let Some(field) = self.focused_item()
@@ -159,7 +177,9 @@ impl BuiltIn {
                 }
             }
             Some(tag) => self.press(&package, &items[tag]),
-            None if window.layer == Layer::Dialog && !area_contains(window.root.area, x, y) => self.state.back(),
+            None if window.layer == Layer::Dialog && !area_contains(window.root.area, x, y) => {
+                self.state.back()
+            }
             None => {}
         }
     }
@@ -171,13 +191,16 @@ impl BuiltIn {
             return;
         }
         let Some(window) = self.windows().into_iter().rfind(Window::takes_focus) else { return };
-        let mut under = window.root.all().into_iter().filter(|view| area_contains(view.area, from.0, from.1));
+        let mut under =
+            window.root.all().into_iter().filter(|view| area_contains(view.area, from.0, from.1));
         let Some(dragged) = under.rfind(|view| view.tag.is_some()) else { return };
         let Some(tag) = dragged.tag else { return };
         let [left, _, right, _] = dragged.area;
         let (package, items) = self.top_package_and_items();
         match items.get(tag) {
-            Some(item @ Item { kind: Kind::Slide(_), .. }) if to.0 > from.0 => self.press(&package, item),
+            Some(item @ Item { kind: Kind::Slide(_), .. }) if to.0 > from.0 => {
+                self.press(&package, item)
+            }
             Some(item @ Item { kind: Kind::Slider(_), .. }) => {
                 let percent = ((to.0 - left) * 100 / (right - left)).clamp(0, 100);
                 self.state.set(item.key(), percent.to_string());
@@ -193,7 +216,9 @@ impl BuiltIn {
             return;
         }
         let max_scroll = layout.max_scroll();
-        if let Some(stack_entry) = self.state.stacks.get_mut(&self.state.front).and_then(|stack| stack.last_mut()) {
+        if let Some(stack_entry) =
+            self.state.stacks.get_mut(&self.state.front).and_then(|stack| stack.last_mut())
+        {
             stack_entry.scroll = (stack_entry.scroll + by).clamp(0, max_scroll);
         }
     }
@@ -242,9 +267,13 @@ impl BuiltIn {
                 }
             }
             KEY_TAB => {
-                let fields: Vec<&str> =
-                    items.iter().filter(|item| matches!(item.kind, Kind::Field(_))).map(Item::key).collect();
-                let current = fields.iter().position(|key| Some(*key) == self.state.focus.as_deref());
+                let fields: Vec<&str> = items
+                    .iter()
+                    .filter(|item| matches!(item.kind, Kind::Field(_)))
+                    .map(Item::key)
+                    .collect();
+                let current =
+                    fields.iter().position(|key| Some(*key) == self.state.focus.as_deref());
                 let next = current.map_or(0, |current| (current + 1) % fields.len());
                 self.state.focus = fields.get(next).map(|key| (*key).into());
             }
@@ -255,13 +284,18 @@ impl BuiltIn {
 
 impl World for BuiltIn {
     fn size(&self) -> (i32, i32) {
-        let is_turned = self.state.value("rotation") == "1" || self.top_page().is_some_and(|page| page.landscape);
+        let is_turned = self.state.value("rotation") == "1"
+            || self.top_page().is_some_and(|page| page.landscape);
         if is_turned { (2400, 1080) } else { (1080, 2400) }
     }
 
     fn windows(&self) -> Vec<Window> {
-        let mut windows: Vec<Window> =
-            self.split_stack().shown.iter().map(|stack_entry| self.window_of(stack_entry)).collect();
+        let mut windows: Vec<Window> = self
+            .split_stack()
+            .shown
+            .iter()
+            .map(|stack_entry| self.window_of(stack_entry))
+            .collect();
         if let Some(popup) = windows.last().and_then(|front| self.popup_over(front)) {
             windows.push(popup);
         }
@@ -277,7 +311,13 @@ impl World for BuiltIn {
             let (package, page) = self.state.page(&stack_entry.page)?;
             let root = View::new("FrameLayout", [0, 0, width, height]);
             let activity = package.activity_of(page);
-            Some(Window { id: stack_entry.window, layer: Layer::Activity, package: package.id.clone(), activity, root })
+            Some(Window {
+                id: stack_entry.window,
+                layer: Layer::Activity,
+                package: package.id.clone(),
+                activity,
+                root,
+            })
         };
         self.split_stack().stopped.iter().filter_map(stopped).collect()
     }
@@ -285,13 +325,16 @@ impl World for BuiltIn {
     fn ticks(&self) -> bool {
         let Some(page) = self.top_page() else { return false };
         let shows_uptime = |text: &str| text.contains(&format!("{{{UPTIME}}}"));
-        page.items.iter().any(|item| shows_uptime(item.label()) || item.summary.as_deref().is_some_and(shows_uptime))
+        page.items.iter().any(|item| {
+            shows_uptime(item.label()) || item.summary.as_deref().is_some_and(shows_uptime)
+        })
     }
 
     fn apps(&self) -> Vec<App> {
         let app = |package: &data::Package| {
             let is_launchable = package.label.is_some() || !package.system;
-            let entry = if is_launchable { Some(package.activity_of(&package.page["home"])) } else { None };
+            let entry =
+                if is_launchable { Some(package.activity_of(&package.page["home"])) } else { None };
             App {
                 package: package.id.clone(),
                 entry,
@@ -306,11 +349,13 @@ impl World for BuiltIn {
     }
 
     fn link_entry(&self, url: &str) -> Option<(String, String)> {
-        self.page_for_link(url).map(|(package, name)| (package.id.clone(), package.activity_of(&package.page[name])))
+        self.page_for_link(url)
+            .map(|(package, name)| (package.id.clone(), package.activity_of(&package.page[name])))
     }
 
     fn runs(&self, package: &str) -> bool {
-        self.state.stacks.contains_key(package) || package == self.state.factory_setup.profile.launcher
+        self.state.stacks.contains_key(package)
+            || package == self.state.factory_setup.profile.launcher
     }
 
     fn install(&mut self, package: &str) {
@@ -365,7 +410,10 @@ impl World for BuiltIn {
     }
 
     fn start_action(&mut self, action: &str) -> bool {
-        let Some((package, name)) = self.find_page(|page| page.intent.as_deref() == Some(action)) else { return false };
+        let Some((package, name)) = self.find_page(|page| page.intent.as_deref() == Some(action))
+        else {
+            return false;
+        };
         self.state.stacks.remove(&package.id);
         self.state.switch_to(&package.id);
         self.state.open(format!("{}/{name}", package.id));
@@ -388,7 +436,8 @@ impl World for BuiltIn {
 
     fn refresh(&mut self) {
         if let Some(file) = &self.file {
-            let saved = std::fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+            let saved =
+                std::fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
             self.replace_state(saved.unwrap_or_default());
         }
     }

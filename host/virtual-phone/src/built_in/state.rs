@@ -57,7 +57,12 @@ pub(super) struct State {
 impl State {
     /// A package that the phone came with, or else the stand-in for an app from an APK.
     pub fn package(&self, id: &str) -> Option<&'static Package> {
-        self.factory_setup.packages.iter().copied().find(|package| package.id == id).or_else(|| data::stand_in(id))
+        self.factory_setup
+            .packages
+            .iter()
+            .copied()
+            .find(|package| package.id == id)
+            .or_else(|| data::stand_in(id))
     }
 
     /// The page at `PACKAGE/PAGE`.
@@ -68,10 +73,17 @@ impl State {
     }
 
     pub fn packages(&self) -> impl Iterator<Item = &'static Package> {
-        let preinstalled =
-            self.factory_setup.packages.iter().copied().filter(|package| !self.installed.contains_key(&package.id));
-        let added =
-            self.installed.iter().filter(|(_, is_installed)| **is_installed).filter_map(|(id, _)| self.package(id));
+        let preinstalled = self
+            .factory_setup
+            .packages
+            .iter()
+            .copied()
+            .filter(|package| !self.installed.contains_key(&package.id));
+        let added = self
+            .installed
+            .iter()
+            .filter(|(_, is_installed)| **is_installed)
+            .filter_map(|(id, _)| self.package(id));
         preinstalled.chain(added)
     }
 
@@ -110,7 +122,8 @@ impl State {
     }
 
     fn uptime(&self) -> String {
-        let seconds = 3_700 + self.factory_setup.booted.map_or(0, |booted| booted.elapsed().as_secs());
+        let seconds =
+            3_700 + self.factory_setup.booted.map_or(0, |booted| booted.elapsed().as_secs());
         format!("{}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60)
     }
 
@@ -164,13 +177,21 @@ impl State {
                 icons.push(Item { effects, ..Item::of(Kind::Icon(label.clone())) });
             }
         }
-        let shown = page.items.iter().filter(|item| item.when.iter().all(|condition| self.meets_condition(condition)));
+        let shown = page
+            .items
+            .iter()
+            .filter(|item| item.when.iter().all(|condition| self.meets_condition(condition)));
         let expanded = shown.flat_map(|item| {
-            let filled =
-                |kind| Item { kind, summary: item.summary.as_deref().map(|text| self.fill(text)), ..item.clone() };
+            let filled = |kind| Item {
+                kind,
+                summary: item.summary.as_deref().map(|text| self.fill(text)),
+                ..item.clone()
+            };
             match &item.kind {
                 Kind::Results(key) => self.search_results(self.value(key)),
-                Kind::Each(key) => self.value(key).lines().map(|line| filled(Kind::Row(line.into()))).collect(),
+                Kind::Each(key) => {
+                    self.value(key).lines().map(|line| filled(Kind::Row(line.into()))).collect()
+                }
                 Kind::Text(text) => vec![filled(Kind::Text(self.fill(text)))],
                 Kind::Boxes(key) => {
                     let count = item.max.unwrap_or(6);
@@ -270,7 +291,9 @@ impl State {
                 self.stop(package);
             }
             "launch" => self.launch(key, LaunchMode::Resume),
-            "open" => self.open(if key.contains('/') { key.into() } else { format!("{package}/{key}") }),
+            "open" => {
+                self.open(if key.contains('/') { key.into() } else { format!("{package}/{key}") })
+            }
             "set" => self.set(key, value),
             "count" => {
                 let count = self.value(key).parse::<u32>().unwrap_or_default();

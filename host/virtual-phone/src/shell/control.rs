@@ -14,14 +14,19 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
                 format!("{} {name}: {meaning}", if device.has_fault(name) { "on " } else { "off" })
             }));
         }
-        ["fault", name, state @ ("on" | "off")] => match FAULTS.iter().find(|(known, _)| known == name) {
+        ["fault", name, state @ ("on" | "off")] => match FAULTS
+            .iter()
+            .find(|(known, _)| known == name)
+        {
             Some((name, _)) if *state == "on" => {
                 device.faults.insert(name);
             }
             Some((name, _)) => {
                 device.faults.remove(name);
             }
-            None => return Output::failed(1, format!("there is no fault {name}; see: virtual faults")),
+            None => {
+                return Output::failed(1, format!("there is no fault {name}; see: virtual faults"));
+            }
         },
         ["latency", name] => match Latency::named(name) {
             Some(latency) => device.latency = latency,
@@ -32,7 +37,8 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
         ["log"] => return Output::lines(&device.log),
         ["log", "clear"] => return Output::lines(std::mem::take(&mut device.log)),
         ["last-input"] => {
-            let since_1970 = device.last_input.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+            let since_1970 =
+                device.last_input.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
             return Output::lines([format!("{:.6}", since_1970.as_secs_f64())]);
         }
         ["reconnect"] => device.drop_connections(),

@@ -16,14 +16,17 @@ pub(super) fn logcat(device: &mut Device, words: &[&str]) -> Output {
         device.request_log.clear();
         return Output::default();
     }
-    let values = |flag: &'static str| words.windows(2).filter(move |pair| pair[0] == flag).map(|pair| pair[1]);
+    let values = |flag: &'static str| {
+        words.windows(2).filter(move |pair| pair[0] == flag).map(|pair| pair[1])
+    };
     let mut buffers: Vec<&str> = values("-b").flat_map(|names| names.split(',')).collect();
     if buffers.is_empty() {
         buffers = vec!["main", "system", "crash"];
     }
     // A filter such as `TAG:W` gives the lowest level that is shown for that tag.
-    let lowest_level =
-        |tag: &str| words.iter().find_map(|word| LEVELS.find(word.strip_prefix(tag)?.strip_prefix(':')?));
+    let lowest_level = |tag: &str| {
+        words.iter().find_map(|word| LEVELS.find(word.strip_prefix(tag)?.strip_prefix(':')?))
+    };
     let passes = |line: &String| {
         let tag = line[TAG_COLUMN..].split(": ").next().unwrap_or_default().trim();
         let level = LEVELS.find(&line[LEVEL_COLUMN..LEVEL_COLUMN + 1]);
@@ -31,7 +34,8 @@ pub(super) fn logcat(device: &mut Device, words: &[&str]) -> Output {
     };
     let requests = device.request_log.iter().map(|line| ("main".to_owned(), line.clone()));
     let all = device.system().log.into_iter().chain(requests);
-    let log = all.filter(|(buffer, _)| buffers.contains(&buffer.as_str()) || buffers.contains(&"all"));
+    let log =
+        all.filter(|(buffer, _)| buffers.contains(&buffer.as_str()) || buffers.contains(&"all"));
     let mut lines: Vec<String> = log.map(|(_, line)| line).filter(passes).collect();
     lines.sort_by(|one, other| one[..TIME_WIDTH].cmp(&other[..TIME_WIDTH]));
     if lines.is_empty() {
@@ -45,9 +49,12 @@ pub(super) fn logcat(device: &mut Device, words: &[&str]) -> Output {
 
 pub(super) fn ps(device: &Device) -> Output {
     let apps = device.apps().into_iter().filter(|app| device.world.runs(&app.package));
-    let rows = apps.map(|app| format!("u0_a169 {} 1 0 0 0 0 S {}", pid_of(&app.package), app.package));
-    let first =
-        ["USER PID PPID VSZ RSS WCHAN ADDR S NAME".into(), format!("system {SYSTEM_SERVER} 1 0 0 0 0 S system_server")];
+    let rows =
+        apps.map(|app| format!("u0_a169 {} 1 0 0 0 0 S {}", pid_of(&app.package), app.package));
+    let first = [
+        "USER PID PPID VSZ RSS WCHAN ADDR S NAME".into(),
+        format!("system {SYSTEM_SERVER} 1 0 0 0 0 S system_server"),
+    ];
     Output::lines(first.into_iter().chain(rows))
 }
 
@@ -56,13 +63,19 @@ pub(super) fn proc_file(device: &Device, name: &str) -> Output {
     if device.has_fault("no-proc") {
         return Output::failed(1, format!("cat: /proc/{name}: Permission denied"));
     }
-    let apps = device.apps().iter().filter(|app| !app.system && device.world.runs(&app.package)).count() as u128;
+    let apps =
+        device.apps().iter().filter(|app| !app.system && device.world.runs(&app.package)).count()
+            as u128;
     let ticks = device.booted.elapsed().as_millis() * 4 / 10;
     let busy_percent = (4 + 6 * apps).min(100);
     let busy_ticks = ticks * busy_percent / 100;
     match name {
-        "stat" => Output::lines([format!("cpu  {busy_ticks} 0 0 {} 0 0 0 0 0 0", ticks - busy_ticks)]),
-        "loadavg" => Output::lines([format!("{:.2} 0.35 0.30 1/1402 9021", 0.4 + 0.3 * apps as f64)]),
+        "stat" => {
+            Output::lines([format!("cpu  {busy_ticks} 0 0 {} 0 0 0 0 0 0", ticks - busy_ticks)])
+        }
+        "loadavg" => {
+            Output::lines([format!("{:.2} 0.35 0.30 1/1402 9021", 0.4 + 0.3 * apps as f64)])
+        }
         // The shell asks for no other file than `meminfo`.
         _ => Output::lines([format!(
             "MemTotal:        8000000 kB\nMemFree:          900000 kB\nMemAvailable:    {} kB",

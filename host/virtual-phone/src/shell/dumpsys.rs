@@ -57,8 +57,15 @@ fn package(device: &Device, id: &str) -> Output {
     };
     let system = device.system();
     let (code, name) = system.installed.get(id).cloned().unwrap_or(("34".into(), "14".into()));
-    let installer = if app.system || system.installed.contains_key(id) { "null" } else { "com.android.vending" };
-    let flags = format!("\n    pkgFlags=[ {}HAS_CODE ALLOW_CLEAR_USER_DATA ]", if app.system { "SYSTEM " } else { "" });
+    let installer = if app.system || system.installed.contains_key(id) {
+        "null"
+    } else {
+        "com.android.vending"
+    };
+    let flags = format!(
+        "\n    pkgFlags=[ {}HAS_CODE ALLOW_CLEAR_USER_DATA ]",
+        if app.system { "SYSTEM " } else { "" }
+    );
     let flags = if device.has_fault("no-flags") { "" } else { flags.as_str() };
     let stopped = system.stopped.contains(id);
     let mut requested = String::new();
@@ -88,15 +95,22 @@ fn package(device: &Device, id: &str) -> Output {
 
 pub(super) fn run(device: &Device, words: &[&str]) -> Output {
     let awake = !device.has_fault("screen-off");
-    let physical_ids = if device.has_fault("two-displays") { vec![FOLDED_DISPLAY, DISPLAY] } else { vec![DISPLAY] };
+    let physical_ids = if device.has_fault("two-displays") {
+        vec![FOLDED_DISPLAY, DISPLAY]
+    } else {
+        vec![DISPLAY]
+    };
     match words {
         ["window", rest @ ..] => window_manager::run(device, rest),
-        ["activity", name, "--all"] if *name == device.profile.launcher && device.profile.launcher_lists_apps => {
+        ["activity", name, "--all"]
+            if *name == device.profile.launcher && device.profile.launcher_lists_apps =>
+        {
             launcher_apps(device)
         }
-        ["activity", ..] => {
-            Output::lines([format!("      topResumedActivity={}", activity_record(device.focused().as_ref()))])
-        }
+        ["activity", ..] => Output::lines([format!(
+            "      topResumedActivity={}",
+            activity_record(device.focused().as_ref())
+        )]),
         ["input_method"] => Output::lines([format!(
             "  mInputShown={}",
             device.windows().iter().any(|window| window.layer == Layer::Keyboard)
@@ -105,17 +119,19 @@ pub(super) fn run(device: &Device, words: &[&str]) -> Output {
             "  mWakefulness={}\n  mHoldingDisplaySuspendBlocker={awake}",
             if awake { "Awake" } else { "Asleep" }
         )]),
-        ["battery"] => {
-            Output::lines(["Current Battery Service state:\n  AC powered: false\n  status: 3\n  level: 86\n  \
-             scale: 100\n  voltage: 4100\n  temperature: 280"])
-        }
+        ["battery"] => Output::lines([
+            "Current Battery Service state:\n  AC powered: false\n  status: 3\n  level: 86\n  \
+             scale: 100\n  voltage: 4100\n  temperature: 280",
+        ]),
         ["package", id] => package(device, id),
-        ["SurfaceFlinger", "--display-id"] => Output::lines(physical_ids.iter().enumerate().map(|(port, id)| {
-            format!(
-                "Display {id} (HWC display {port}): port={port} pnpId=GGL \
+        ["SurfaceFlinger", "--display-id"] => {
+            Output::lines(physical_ids.iter().enumerate().map(|(port, id)| {
+                format!(
+                    "Display {id} (HWC display {port}): port={port} pnpId=GGL \
                      displayName=\"EMU_display_{port}\""
-            )
-        })),
+                )
+            }))
+        }
         ["display"] => displays(device),
         _ => Output::failed(0, format!("Can't find service: {}", words.first().unwrap_or(&""))),
     }

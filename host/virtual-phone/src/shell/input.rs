@@ -57,7 +57,9 @@ pub(crate) async fn inject(
         }
         device.last_input = SystemTime::now();
         for event in events {
-            if matches!(event, Event::Touch { .. } | Event::Drag { .. }) && display != device.display_id() {
+            if matches!(event, Event::Touch { .. } | Event::Drag { .. })
+                && display != device.display_id()
+            {
                 device.append_to_log(format!("event touch on display {display}"));
             } else {
                 device.deliver(event);
@@ -87,7 +89,9 @@ fn record_typed_keys(phone: &Phone, text: &str) {
     device.last_letter = text.chars().last().map(|letter| (letter, Instant::now()));
     if device.profile.api_level < 29 {
         for letter in text.to_uppercase().chars() {
-            let event = format!("injectKeyEvent: KeyEvent {{ action=ACTION_DOWN, keyCode=KEYCODE_{letter} }}");
+            let event = format!(
+                "injectKeyEvent: KeyEvent {{ action=ACTION_DOWN, keyCode=KEYCODE_{letter} }}"
+            );
             device.log_request('I', "Input", &event);
         }
     }
@@ -111,12 +115,19 @@ pub(super) async fn run(phone: &Phone, words: &[&str]) -> Output {
         (["swipe", ..], &[x, y, to_x, to_y, ref ms @ ..]) => {
             vec![stroke((x, y), (to_x, to_y), ms.first().copied().unwrap_or(300))]
         }
-        (["keyevent", keys @ ..], _) => {
-            keys.iter().filter(|key| !key.starts_with("--")).map(|key| Event::Key(key_code(key))).collect()
-        }
+        (["keyevent", keys @ ..], _) => keys
+            .iter()
+            .filter(|key| !key.starts_with("--"))
+            .map(|key| Event::Key(key_code(key)))
+            .collect(),
         (["text", text, ..], _) if text.is_ascii() => vec![Event::Keys(text.replace("%s", " "))],
         (["text", _, ..], _) => return Output::failed(255, NON_ASCII_FAILURE),
-        _ => return Output::failed(255, "java.lang.IllegalArgumentException: Invalid arguments for command"),
+        _ => {
+            return Output::failed(
+                255,
+                "java.lang.IllegalArgumentException: Invalid arguments for command",
+            );
+        }
     };
     let delay = phone.device().latency.stock_input;
     if let Err(trace) = inject(phone, events, display, delay).await {

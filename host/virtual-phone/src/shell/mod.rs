@@ -66,7 +66,10 @@ pub(crate) struct Output {
 impl Output {
     pub fn lines<S: AsRef<str>>(lines: impl IntoIterator<Item = S>) -> Self {
         Self {
-            out: lines.into_iter().flat_map(|line| format!("{}\n", line.as_ref()).into_bytes()).collect(),
+            out: lines
+                .into_iter()
+                .flat_map(|line| format!("{}\n", line.as_ref()).into_bytes())
+                .collect(),
             ..Self::default()
         }
     }
@@ -119,8 +122,11 @@ pub(crate) async fn run(phone: &Phone, line: &str, terminal: &mut Terminal) -> O
         if command.link != Link::Pipe {
             combined.out.append(&mut last_output);
         }
-        let words: Vec<&str> =
-            words.iter().map(String::as_str).skip_while(|word| word.contains('=') || *word == "toybox").collect();
+        let words: Vec<&str> = words
+            .iter()
+            .map(String::as_str)
+            .skip_while(|word| word.contains('=') || *word == "toybox")
+            .collect();
         let output = execute(phone, &words, &last_output, terminal).await;
         combined.err.extend(output.err);
         last_output = output.out;
@@ -193,7 +199,8 @@ fn run_instant_command(device: &mut Device, words: &[&str], piped: &[u8]) -> Out
         ["echo", rest @ ..] => Output::lines([rest.join(" ")]),
         ["grep", .., pattern] => {
             let text = String::from_utf8_lossy(piped);
-            let matching = text.lines().filter(|line| pattern.split('|').any(|part| line.contains(part)));
+            let matching =
+                text.lines().filter(|line| pattern.split('|').any(|part| line.contains(part)));
             let found = Output::lines(matching);
             Output { exit: u8::from(found.out.is_empty()), ..found }
         }
@@ -204,7 +211,8 @@ fn run_instant_command(device: &mut Device, words: &[&str], piped: &[u8]) -> Out
         ["logcat", rest @ ..] => diagnostics::logcat(device, rest),
         ["ps", ..] => diagnostics::ps(device),
         ["date", format] => {
-            let written = jiff::fmt::strtime::format(format.trim_start_matches('+'), jiff::Timestamp::now());
+            let written =
+                jiff::fmt::strtime::format(format.trim_start_matches('+'), jiff::Timestamp::now());
             match written {
                 Ok(text) => Output::lines([text]),
                 Err(_) => Output::failed(1, "date: bad format"),
@@ -216,7 +224,9 @@ fn run_instant_command(device: &mut Device, words: &[&str], piped: &[u8]) -> Out
             };
             match *program {
                 "cat" => Output { out: content.clone(), ..Output::default() },
-                "md5sum" => Output::lines([format!("{}  {path}", hex::encode(Md5::digest(content)))]),
+                "md5sum" => {
+                    Output::lines([format!("{}  {path}", hex::encode(Md5::digest(content)))])
+                }
                 "sha256sum" => Output::lines([format!("{}  {path}", thenar_core::sha256(content))]),
                 // Only `ls` is left.
                 _ => Output::lines([path]),
@@ -233,19 +243,25 @@ fn run_instant_command(device: &mut Device, words: &[&str], piped: &[u8]) -> Out
             Output::default()
         }
         ["pkill", ..] => Output { exit: 1, ..Output::default() },
-        ["getprop"] => Output::lines(properties(device).iter().map(|(name, value)| format!("[{name}]: [{value}]"))),
+        ["getprop"] => Output::lines(
+            properties(device).iter().map(|(name, value)| format!("[{name}]: [{value}]")),
+        ),
         ["getprop", wanted] => {
             let properties = properties(device);
             let found = properties.iter().find(|(name, _)| name == wanted);
             Output::lines([found.map_or("", |(_, value)| value.as_str())])
         }
-        ["wm", "size"] if device.rotation() == 1 => Output::lines([format!("Physical size: {height}x{width}")]),
+        ["wm", "size"] if device.rotation() == 1 => {
+            Output::lines([format!("Physical size: {height}x{width}")])
+        }
         ["wm", "size"] => Output::lines([format!("Physical size: {width}x{height}")]),
         ["wm", "density"] => Output::lines(["Physical density: 420"]),
-        ["ime", "list", ..] => {
-            Output::lines(["com.google.android.inputmethod.latin/com.android.inputmethod.latin.LatinIME"])
+        ["ime", "list", ..] => Output::lines([
+            "com.google.android.inputmethod.latin/com.android.inputmethod.latin.LatinIME",
+        ]),
+        ["settings", "get", _, "user_rotation"] => {
+            Output::lines([device.user_rotation().to_string()])
         }
-        ["settings", "get", _, "user_rotation"] => Output::lines([device.user_rotation().to_string()]),
         ["settings", "delete", space, key] => {
             device.change_system(|system| {
                 system.settings.remove(&format!("{space} {key}"));
@@ -268,6 +284,8 @@ fn run_instant_command(device: &mut Device, words: &[&str], piped: &[u8]) -> Out
         }
         ["dumpsys", rest @ ..] => dumpsys::run(device, rest),
         ["pm" | "am" | "monkey", ..] | ["cmd", "package", ..] => packages::run(device, words),
-        [program, ..] => Output::failed(127, format!("/system/bin/sh: {program}: inaccessible or not found")),
+        [program, ..] => {
+            Output::failed(127, format!("/system/bin/sh: {program}: inaccessible or not found"))
+        }
     }
 }

@@ -22,7 +22,10 @@ const LEAK_CANARY: &str = "leakcanary.internal.activity.LeakLauncherActivity";
 /// The package and class of each activity in this category.
 fn entries(device: &Device, category: &str) -> Vec<(String, String)> {
     if category == HOME {
-        return vec![(device.profile.launcher.into(), format!("{}.Launcher", device.profile.launcher))];
+        return vec![(
+            device.profile.launcher.into(),
+            format!("{}.Launcher", device.profile.launcher),
+        )];
     }
     let mut entries = Vec::new();
     for app in device.apps() {
@@ -48,27 +51,35 @@ fn short_component_name((package, class): &(String, String)) -> String {
 }
 
 pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
-    let starting = format!("Starting: Intent {{ act={} }}", option_value(words, "-a").unwrap_or_default());
+    let starting =
+        format!("Starting: Intent {{ act={} }}", option_value(words, "-a").unwrap_or_default());
     let failed = |why: String| Output { exit: 1, ..Output::lines([&starting, &why]) };
     if let Some(url) = option_value(words, "-d") {
         let wanted = |entry: &(String, String)| {
-            option_value(words, "-n").is_none_or(|component| component == short_component_name(entry))
+            option_value(words, "-n")
+                .is_none_or(|component| component == short_component_name(entry))
         };
         let resolves = device.world.link_entry(url).as_ref().is_some_and(wanted);
         if !resolves {
-            return failed(format!("Error: Activity not started, unable to resolve Intent {{ dat={url} }}"));
+            return failed(format!(
+                "Error: Activity not started, unable to resolve Intent {{ dat={url} }}"
+            ));
         }
         device.deliver(Event::Link(url.into()));
     } else if let Some(component) = option_value(words, "-n") {
         let named = |entry: &(String, String)| {
-            [short_component_name(entry), format!("{}/{}", entry.0, entry.1)].contains(&component.into())
+            [short_component_name(entry), format!("{}/{}", entry.0, entry.1)]
+                .contains(&component.into())
         };
-        let all = [LAUNCHER, TV_LAUNCHER].into_iter().flat_map(|category| entries(device, category));
+        let all =
+            [LAUNCHER, TV_LAUNCHER].into_iter().flat_map(|category| entries(device, category));
         let Some((package, class)) = all.into_iter().find(named) else {
-            return failed(format!("Error type 3\nError: Activity class {{{component}}} does not exist."));
+            return failed(format!(
+                "Error type 3\nError: Activity class {{{component}}} does not exist."
+            ));
         };
-        let flags =
-            option_value(words, "-f").and_then(|flags| u32::from_str_radix(flags.trim_start_matches("0x"), 16).ok());
+        let flags = option_value(words, "-f")
+            .and_then(|flags| u32::from_str_radix(flags.trim_start_matches("0x"), 16).ok());
         if class == LEAK_CANARY {
             device.append_to_log("event launch LeakCanary".into());
         } else {
@@ -80,7 +91,9 @@ pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
         let action = option_value(words, "-a").unwrap_or_default();
         let before = device.focused().map(|window| window.id);
         if !device.world.start_action(action) {
-            return failed(format!("Error: Activity not started, unable to resolve Intent {{ act={action} }}"));
+            return failed(format!(
+                "Error: Activity not started, unable to resolve Intent {{ act={action} }}"
+            ));
         }
         device.append_to_log(format!("event launch {action}"));
         device.start_transition(before);
@@ -88,9 +101,13 @@ pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
     if !words.contains(&"-W") {
         return Output::lines([starting]);
     }
-    let activity =
-        device.focused().map(|window| short_component_name(&(window.package, window.activity))).unwrap_or_default();
-    let status = format!("Status: ok\nLaunchState: WARM\nActivity: {activity}\nTotalTime: 0\nWaitTime: 0\nComplete");
+    let activity = device
+        .focused()
+        .map(|window| short_component_name(&(window.package, window.activity)))
+        .unwrap_or_default();
+    let status = format!(
+        "Status: ok\nLaunchState: WARM\nActivity: {activity}\nTotalTime: 0\nWaitTime: 0\nComplete"
+    );
     Output::lines([starting, status])
 }
 
@@ -116,7 +133,8 @@ fn failure(why: &str) -> Output {
 }
 
 pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Terminal) -> Output {
-    let mut bytes = words.last().and_then(|path| phone.device().files.get(*path).cloned()).unwrap_or_default();
+    let mut bytes =
+        words.last().and_then(|path| phone.device().files.get(*path).cloned()).unwrap_or_default();
     let streamed_size = option_value(words, "-S").and_then(|size| size.parse::<usize>().ok());
     if let Some(size) = streamed_size
         && let Some(input) = &mut terminal.input
@@ -125,7 +143,9 @@ pub(super) async fn install(phone: &Phone, words: &[&str], terminal: &mut Termin
     }
     let mut device = phone.device();
     let Some(ApkIdentity { package, version_code, version_name }) = read_apk(&bytes) else {
-        return failure("INSTALL_PARSE_FAILED_NOT_APK: Failed to parse /data/app/vmdl1.tmp/base.apk");
+        return failure(
+            "INSTALL_PARSE_FAILED_NOT_APK: Failed to parse /data/app/vmdl1.tmp/base.apk",
+        );
     };
     if device.has_fault("full-disk") {
         return failure("INSTALL_FAILED_INSUFFICIENT_STORAGE");
@@ -168,7 +188,9 @@ fn stop(device: &mut Device, package: &str) {
 
 fn remove_data_and_grants(device: &mut Device, package: &str) {
     device.world.clear_data(package);
-    device.change_system(|system| system.granted.retain(|grant| grant.split(' ').next() != Some(package)));
+    device.change_system(|system| {
+        system.granted.retain(|grant| grant.split(' ').next() != Some(package))
+    });
 }
 
 fn clear(device: &mut Device, package: &str) -> Output {
@@ -205,14 +227,19 @@ fn uninstall(device: &mut Device, package: &str) -> Output {
 }
 
 fn change_permission(device: &mut Device, verb: &str, package: &str, permission: &str) -> Output {
-    let is_requested =
-        device.apps().iter().any(|app| app.package == package && app.permissions.iter().any(|own| own == permission));
+    let is_requested = device
+        .apps()
+        .iter()
+        .any(|app| app.package == package && app.permissions.iter().any(|own| own == permission));
     if !is_requested {
         let why = format!(
             "java.lang.SecurityException: Permission {permission} requested by {package} \
              is not a changeable permission type"
         );
-        return Output::failed(255, format!("\nException occurred while executing '{verb}':\n{why}"));
+        return Output::failed(
+            255,
+            format!("\nException occurred while executing '{verb}':\n{why}"),
+        );
     }
     if device.has_fault("false-success") {
         return Output::default();
@@ -239,7 +266,9 @@ fn refusal_to_list(device: &Device) -> Option<Output> {
         return None;
     }
     let user = device.profile.hidden_user?;
-    let why = format!("java.lang.SecurityException: Shell does not have permission to access user {user}");
+    let why = format!(
+        "java.lang.SecurityException: Shell does not have permission to access user {user}"
+    );
     Some(Output::failed(255, format!("\nException occurred while executing 'list':\n{why}")))
 }
 
@@ -279,7 +308,8 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
             Output::lines(listed.map(|app| format!("package:{}", app.package)))
         }
         ["resolve-activity", .., last] => {
-            let fitting: Vec<_> = entries.iter().filter(|(own, _)| own == last || *last == HOME).collect();
+            let fitting: Vec<_> =
+                entries.iter().filter(|(own, _)| own == last || *last == HOME).collect();
             Output::lines([match fitting[..] {
                 [] => "No activity found".into(),
                 [only] => format!("{heading}\n{}", short_component_name(only)),
@@ -289,7 +319,10 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
         ["query-activities", options @ ..] => {
             let described = entries.iter().enumerate().map(|(index, entry)| {
                 if options.contains(&"--brief") {
-                    return format!("  Activity #{index}:\n    {heading}\n    {}", short_component_name(entry));
+                    return format!(
+                        "  Activity #{index}:\n    {heading}\n    {}",
+                        short_component_name(entry)
+                    );
                 }
                 let (package, class) = entry;
                 format!(
@@ -297,11 +330,15 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
                      name={class}\n      packageName={package}"
                 )
             });
-            Output::lines(std::iter::once(format!("{} activities found:", entries.len())).chain(described))
+            Output::lines(
+                std::iter::once(format!("{} activities found:", entries.len())).chain(described),
+            )
         }
         ["uninstall", .., package] => uninstall(device, package),
         ["clear", .., package] => clear(device, package),
-        [verb @ ("grant" | "revoke"), package, permission] => change_permission(device, verb, package, permission),
+        [verb @ ("grant" | "revoke"), package, permission] => {
+            change_permission(device, verb, package, permission)
+        }
         ["am", "force-stop", package] => {
             if !device.has_fault("false-success") {
                 stop(device, package);
@@ -314,10 +351,14 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
                 device.change_system(|system| {
                     system.settings.insert("system accelerometer_rotation".into(), "1".into());
                 });
-                device.deliver(Event::Launch { package: package.clone(), mode: LaunchMode::Resume });
+                device
+                    .deliver(Event::Launch { package: package.clone(), mode: LaunchMode::Resume });
                 Output::lines(["Events injected: 1"])
             }
-            None => Output { exit: 252, ..Output::lines(["** No activities found to run, monkey aborted."]) },
+            None => Output {
+                exit: 252,
+                ..Output::lines(["** No activities found to run, monkey aborted."])
+            },
         },
         _ => Output::failed(255, format!("Unknown command: {}", words.join(" "))),
     }

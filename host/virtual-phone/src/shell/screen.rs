@@ -18,7 +18,11 @@ const DISPLAY_WARNING: &str = "[Warning] Multiple displays were found, but no di
     specified! Defaulting to the first display found.\n";
 
 pub(super) async fn dump(phone: &Phone, words: &[&str], tty: Tty) -> Output {
-    let path = words.iter().find(|word| !word.starts_with("--")).copied().unwrap_or("/sdcard/window_dump.xml");
+    let path = words
+        .iter()
+        .find(|word| !word.starts_with("--"))
+        .copied()
+        .unwrap_or("/sdcard/window_dump.xml");
     let never_goes_idle = |device: &Device| device.has_fault("animation") || device.world.ticks();
     // uiautomator waits for a second with no event, and gives up after ten.
     let delay = {

@@ -43,9 +43,10 @@ fn read_piece(c: char, chars: &mut Chars<'_>) -> Result<Piece, &'static str> {
         '`' => Piece::Command(read_until(chars, '`')?),
         '$' if chars.next_if_eq(&'(').is_some() => Piece::Command(read_until(chars, ')')?),
         '$' if chars.next_if_eq(&'?').is_some() => Piece::Variable("?".into()),
-        '$' if chars.peek().is_some_and(|next| next.is_ascii_alphanumeric()) => {
-            Piece::Variable(std::iter::from_fn(|| chars.next_if(|c| c.is_ascii_alphanumeric() || *c == '_')).collect())
-        }
+        '$' if chars.peek().is_some_and(|next| next.is_ascii_alphanumeric()) => Piece::Variable(
+            std::iter::from_fn(|| chars.next_if(|c| c.is_ascii_alphanumeric() || *c == '_'))
+                .collect(),
+        ),
         c => Piece::Literal(c),
     })
 }
@@ -69,14 +70,18 @@ pub(super) fn parse(line: &str) -> Result<Vec<Command>, &'static str> {
                 commands.push(std::mem::replace(&mut command, Command { link, words: Vec::new() }));
             }
             '(' | ')' | '<' | '>' => return Err("syntax error: unexpected operator"),
-            '\'' => word.get_or_insert_default().extend(read_until(&mut chars, '\'')?.chars().map(Piece::Literal)),
+            '\'' => word
+                .get_or_insert_default()
+                .extend(read_until(&mut chars, '\'')?.chars().map(Piece::Literal)),
             '\\' => word.get_or_insert_default().extend(chars.next().map(Piece::Literal)),
             '"' => {
                 let word = word.get_or_insert_default();
                 loop {
                     match chars.next().ok_or("no closing quote")? {
                         '"' => break,
-                        '\\' => word.push(Piece::Literal(chars.next_if(|c| "\"\\$`".contains(*c)).unwrap_or('\\'))),
+                        '\\' => word.push(Piece::Literal(
+                            chars.next_if(|c| "\"\\$`".contains(*c)).unwrap_or('\\'),
+                        )),
                         c => word.push(read_piece(c, &mut chars)?),
                     }
                 }

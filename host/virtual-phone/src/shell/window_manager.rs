@@ -72,7 +72,10 @@ fn geometry(device: &Device, window: &Window) -> Vec<String> {
     }
     // A keyboard's window reaches up to the status bar, and takes touches only where its keys are.
     let frame = if window.layer == Layer::Keyboard {
-        lines.push(format!("mGivenContentInsets=[0,{0}][0,0] mGivenVisibleInsets=[0,{0}][0,0]", top - STATUS_BAR));
+        lines.push(format!(
+            "mGivenContentInsets=[0,{0}][0,0] mGivenVisibleInsets=[0,{0}][0,0]",
+            top - STATUS_BAR
+        ));
         lines.push("mTouchableInsets=3 mGivenInsetsPending=false".into());
         lines.push(format!("touchable region=SkRegion(({left},{top},{right},{bottom}))"));
         format_area([left, STATUS_BAR, right, bottom])
@@ -81,19 +84,29 @@ fn geometry(device: &Device, window: &Window) -> Vec<String> {
         format_area(window.root.area)
     };
     lines.push(if api_level > 32 {
-        format!("Frames: parent={frame} display={frame} frame={frame} last={frame} insetsChanged=false")
+        format!(
+            "Frames: parent={frame} display={frame} frame={frame} last={frame} insetsChanged=false"
+        )
     } else {
         format!("mFrame={frame} last={frame}")
     });
     lines
 }
 
-fn window_entry(device: &Device, index: usize, window: &Window, visibility: Visibility, detail: Detail) -> String {
+fn window_entry(
+    device: &Device,
+    index: usize,
+    window: &Window,
+    visibility: Visibility,
+    detail: Detail,
+) -> String {
     let visible = visibility == Visibility::Shown;
     let (kind, flags) = match window.layer {
         Layer::Activity => ("BASE_APPLICATION", "LAYOUT_IN_SCREEN"),
         Layer::Dialog => ("APPLICATION", "DIM_BEHIND"),
-        Layer::Popup => ("APPLICATION_SUB_PANEL", "NOT_FOCUSABLE ALT_FOCUSABLE_IM WATCH_OUTSIDE_TOUCH"),
+        Layer::Popup => {
+            ("APPLICATION_SUB_PANEL", "NOT_FOCUSABLE ALT_FOCUSABLE_IM WATCH_OUTSIDE_TOUCH")
+        }
         Layer::Keyboard => ("INPUT_METHOD", "NOT_FOCUSABLE LAYOUT_IN_SCREEN"),
         Layer::Overlay => ("APPLICATION_OVERLAY", "NOT_FOCUSABLE"),
         Layer::StatusBar => ("STATUS_BAR", "NOT_FOCUSABLE"),
@@ -111,12 +124,17 @@ fn window_entry(device: &Device, index: usize, window: &Window, visibility: Visi
     if window.layer == Layer::Popup
         && let Some(parent) = device.focused()
     {
-        lines.push(format!("mParentWindow={} mLayoutAttached=true", window_reference(device, &parent)));
+        lines.push(format!(
+            "mParentWindow={} mLayoutAttached=true",
+            window_reference(device, &parent)
+        ));
     }
     if detail == Detail::Full {
         lines.extend(geometry(device, window));
     }
-    lines.push(format!("mHasSurface={visible} isReadyForDisplay()={visible} mWindowRemovalAllowed=false"));
+    lines.push(format!(
+        "mHasSurface={visible} isReadyForDisplay()={visible} mWindowRemovalAllowed=false"
+    ));
     lines.push(format!("isVisible={visible}"));
     lines.join("\n    ")
 }
@@ -137,20 +155,32 @@ fn window_list(device: &Device, windows: &[Window], detail: Detail) -> String {
     lines.join("\n")
 }
 
-fn display(device: &Device, id: u32, (width, height): (i32, i32), rotation: u8, focus: Option<&Window>) -> String {
+fn display(
+    device: &Device,
+    id: u32,
+    (width, height): (i32, i32),
+    rotation: u8,
+    focus: Option<&Window>,
+) -> String {
     let awake = !device.has_fault("screen-off");
     let mode = if device.rotation_is_locked() { "LOCKED" } else { "FREE" };
     let mut lines = vec![
         format!("Display: mDisplayId={id}"),
         format!("  init={width}x{height} 420dpi cur={width}x{height} app={width}x{height}"),
-        format!("mCurrentFocus={}", focus.map_or("null".into(), |window| window_reference(device, window))),
+        format!(
+            "mCurrentFocus={}",
+            focus.map_or("null".into(), |window| window_reference(device, window))
+        ),
         format!("mFocusedApp={}", activity_token(device, focus)),
         format!("DisplayFrames w={width} h={height} r={rotation}"),
         "DisplayPolicy".into(),
         format!("  mAwake={awake} mScreenOnEarly={awake} mScreenOnFully={awake}"),
         format!("  mShowingDream=false mDreamingLockscreen={}", device.is_locked()),
         "DisplayRotation".into(),
-        format!("  mUserRotationMode=USER_ROTATION_{mode} mUserRotation=ROTATION_{}", device.user_rotation() * 90),
+        format!(
+            "  mUserRotationMode=USER_ROTATION_{mode} mUserRotation=ROTATION_{}",
+            device.user_rotation() * 90
+        ),
     ];
     if device.profile.api_level > 29 {
         lines.push(format!("  mRotation={rotation} mDeferredRotationPauseCount=0"));
@@ -161,7 +191,8 @@ fn display(device: &Device, id: u32, (width, height): (i32, i32), rotation: u8, 
 /// The display with the focus comes last.
 fn displays(device: &Device, windows: &[Window]) -> String {
     let focus = windows.iter().rfind(|window| window.takes_focus());
-    let in_use = display(device, device.display_id(), device.world.size(), device.rotation(), focus);
+    let in_use =
+        display(device, device.display_id(), device.world.size(), device.rotation(), focus);
     let unused = match device.display_id() {
         0 if device.has_fault("casting") => SECOND_DISPLAY,
         0 => return in_use,
@@ -172,7 +203,11 @@ fn displays(device: &Device, windows: &[Window]) -> String {
 
 pub(super) fn run(device: &Device, words: &[&str]) -> Output {
     let section = words.iter().find(|word| !word.starts_with('-')).copied();
-    let detail = if words.first() == Some(&"-a") || section == Some("windows") { Detail::Full } else { Detail::Short };
+    let detail = if words.first() == Some(&"-a") || section == Some("windows") {
+        Detail::Full
+    } else {
+        Detail::Short
+    };
     let windows = device.windows();
     let locked = device.is_locked();
     let sections = [
@@ -188,6 +223,9 @@ pub(super) fn run(device: &Device, words: &[&str]) -> Output {
         ("DISPLAY CONTENTS", "displays", displays(device, &windows)),
         ("WINDOWS", "windows", window_list(device, &windows, detail)),
     ];
-    let wanted = sections.iter().filter(|(_, name, _)| section.is_none_or(|section| section == *name));
-    Output::lines(wanted.map(|(title, name, text)| format!("WINDOW MANAGER {title} (dumpsys window {name})\n{text}\n")))
+    let wanted =
+        sections.iter().filter(|(_, name, _)| section.is_none_or(|section| section == *name));
+    Output::lines(wanted.map(|(title, name, text)| {
+        format!("WINDOW MANAGER {title} (dumpsys window {name})\n{text}\n")
+    }))
 }

@@ -3,5 +3,8 @@
 
 guests::guest!(|_| {
     guests::tap("Battery")?;
-    Err(guests::Failure { outcome: "rejected".into(), ..guests::Failure::new("POLICY_DENIED", "nothing was sent") })
+    Err(guests::Failure {
+        outcome: "rejected".into(),
+        ..guests::Failure::new("POLICY_DENIED", "nothing was sent")
+    })
 });

@@ -1,4 +1,5 @@
-//! Makes the calls that its input lists, each as `[FUNCTION, ARGUMENT…]`, and gives what each returned.
+//! Makes the calls that its input lists, each as `[FUNCTION, ARGUMENT…]`, and gives what each
+//! returned.
 //! After a name that ends in `?`, a failure is given instead of ending it.
 #![no_main]
 
@@ -12,7 +13,12 @@ fn step(name: &str, words: &Value) -> Result<Value> {
         "look" => return Ok(json!(format!("{:?}", look()?))),
         "find" => return Ok(find(word(1))?.iter().map(Element::to_json).collect()),
         "wait" => {
-            return Ok(wait_until(word(1), Duration::from_millis(words[2].as_u64().unwrap_or_default()))?.title.into());
+            return Ok(wait_until(
+                word(1),
+                Duration::from_millis(words[2].as_u64().unwrap_or_default()),
+            )?
+            .title
+            .into());
         }
         "verify" => return Ok(finish_verify(&[word(1)])?.into()),
         "screenshot" => return Ok(screenshot(None, false)?.artifact.into()),
@@ -26,9 +32,11 @@ fn step(name: &str, words: &Value) -> Result<Value> {
         "bundle" => return capture_bundle(words[1].as_str()),
         "ocr" => return Ok(read_text(false)?.view.into()),
         "locate" => return Ok(locate(word(1))?.to_json()),
-        "point" => {
-            tap_point(words[1].as_u64().unwrap_or_default() as u32, words[2].as_u64().unwrap_or_default() as u32, None)
-        }
+        "point" => tap_point(
+            words[1].as_u64().unwrap_or_default() as u32,
+            words[2].as_u64().unwrap_or_default() as u32,
+            None,
+        ),
         "call" => return call(word(1), words[2].clone()),
         "log" => {
             log(word(1));
@@ -48,8 +56,9 @@ fn step(name: &str, words: &Value) -> Result<Value> {
 guest!(|input| {
     let made = input["steps"].as_array().into_iter().flatten().map(|words| {
         let name = words[0].as_str().unwrap_or_default();
-        step(name.trim_end_matches('?'), words)
-            .or_else(|failure| if name.ends_with('?') { Ok(failure.code.into()) } else { Err(failure) })
+        step(name.trim_end_matches('?'), words).or_else(|failure| {
+            if name.ends_with('?') { Ok(failure.code.into()) } else { Err(failure) }
+        })
     });
     made.collect::<Result<Vec<Value>>>().map(Into::into)
 });
