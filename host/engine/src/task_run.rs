@@ -216,7 +216,8 @@ impl TaskRun {
         let (ended, unsaved_time) = running.instrument(span.clone()).await;
         // An error's message is left out, since it may repeat what was typed.
         let error = ended.error.as_ref().map(|error| &error.code);
-        span.in_scope(|| tracing::info!(status = ?ended.status, verified = ended.verified, error, "task ended"));
+        let Task { status, verified, .. } = &ended;
+        span.in_scope(|| tracing::info!(?status, verified, error, "task ended"));
         drop(span);
 
         let Some(ran_for) = unsaved_time else {

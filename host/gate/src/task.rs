@@ -153,7 +153,7 @@ impl RunningTask {
 
     pub fn store_round(&self, mut round: Round) -> Result<()> {
         let scrub = |text: &str| self.redactor.scrub(text);
-        round.text = scrub(&round.text);
+        round.text = self.redactor.scrub(&round.text);
         round.error = round.error.map(|error| error.map_text(scrub));
         for call in &mut round.calls {
             self.redactor.suspect_by_name(&call.input);

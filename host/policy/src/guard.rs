@@ -76,7 +76,7 @@ impl Guard {
     }
 
     /// What a skill would be doing.
-    pub fn deed(self) -> &'static str {
+    pub fn activity(self) -> &'static str {
         match self {
             Self::Pay => "pay",
             Self::Send => "send",

@@ -56,7 +56,10 @@ fn cannot_match(key: &str, pattern: &str, meant: &[&str]) -> Error {
         text::quote(pattern)
     ));
     if meant.is_empty() {
-        return error.hint("The rule is ignored for it. An app is named by its package id, such as com.example.shop.");
+        return error.hint(
+            "The rule is ignored for it. \
+             An app is named by its package id, such as com.example.shop.",
+        );
     }
     let list: Vec<String> = meant.iter().map(|item| text::quote(item)).collect();
     error.hint(format!("It is taken to mean this, so write: {key} = [{}]", list.join(", ")))

@@ -308,7 +308,7 @@ impl Device {
                 }
                 _ => {}
             }
-        } else if !target.is_intercepted && !(is_input && self.has_fault("dead-touch")) {
+        } else if !(target.is_intercepted || is_input && self.has_fault("dead-touch")) {
             self.world.handle(event);
             self.log_incidents();
             let focused_before = before.iter().rfind(|window| window.takes_focus());

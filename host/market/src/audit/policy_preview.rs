@@ -81,7 +81,7 @@ fn decisions_in_app(policy: &Policy, publisher: &str, skill: &Skill, app: &str) 
         };
         let plain = request(capability);
         if effect(&plain, &[]) != Effect::Deny || listed_elsewhere.contains(&plain.capability) {
-            decided.push((effect(&plain, &[guard]), guard.deed().into()));
+            decided.push((effect(&plain, &[guard]), guard.activity().into()));
         }
     }
     let with_effect = |wanted: Effect| -> Vec<String> {
