@@ -29,7 +29,19 @@ fn package_in(item: &str) -> &str {
     item.split(['/', ':']).next().unwrap_or(item).trim_matches('.')
 }
 
+/// As a glob, a list in brackets stands for one letter.
+fn without_brackets(pattern: &str) -> &str {
+    match pattern.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        Some(list) if !list.contains(']') => list,
+        _ => pattern,
+    }
+}
+
 fn could_match_a_package(pattern: &str) -> bool {
+    let is_regular_expression = pattern.starts_with('^') || pattern.contains("..");
+    if is_regular_expression {
+        return false;
+    }
     if pattern.contains(WILDCARDS) {
         return pattern.chars().all(|c| c.is_ascii_alphanumeric() || "._*?[]{},!^-\\".contains(c));
     }
@@ -42,7 +54,8 @@ pub(crate) fn meant_by<'a>(key: &str, pattern: &'a str) -> Option<Vec<&'a str>> 
     let separates_names = |c: char| c.is_whitespace() || ",;|，、".contains(c);
     let meant: Vec<&str> = match key {
         "app" => {
-            let packages = items(pattern, separates_names).into_iter().map(package_in);
+            let packages =
+                items(without_brackets(pattern), separates_names).into_iter().map(package_in);
             packages
                 .filter(|package| !package.is_empty() && could_match_a_package(package))
                 .collect()
@@ -74,7 +87,10 @@ mod tests {
             ("app", "package:/data/app/base.apk=a.b", &["a.b"]),
             ("app", "https://play.google.com/store/apps/details?id=a.b&hl=en", &["a.b"]),
             ("app", "a.b.", &["a.b"]),
+            ("app", "[a.b, 'c.d']", &["a.b", "c.d"]),
             ("app", "a.b-c", &[]),
+            ("app", r"^a\.b", &[]),
+            ("app", r"a\..*", &[]),
             ("skill", "ui.tap, ui.type", &["ui.tap", "ui.type"]),
             ("publisher", "acme/tools", &["acme"]),
             ("device", "R58M, 10.0.0.2:5555", &["R58M", "10.0.0.2:5555"]),
@@ -90,6 +106,7 @@ mod tests {
             ("app", "*"),
             ("app", "*.bank.*"),
             ("app", "a.{b,c}"),
+            ("app", "[ab].[cd]"),
             ("app", "android"),
             ("app", "@settings"),
             ("device", "lab/10.0.0.2:5555"),
