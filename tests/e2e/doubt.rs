@@ -53,6 +53,16 @@ async fn an_error_after_input_is_never_called_rejected() {
     }
 }
 
+#[tokio::test]
+async fn a_tap_that_a_broken_policy_stops_is_stored_as_refused() {
+    let rig = Rig::new().await;
+    let id = rig.machine.tasks.start(rig.named("ui.tap", json!({"target": "Shop"}))).await.unwrap();
+    rig.policy("profile = ");
+    let task = rig.end(&id).await;
+    assert_eq!(task.failure(), "INVALID_CONFIG rejected");
+    assert_eq!(task.steps[0].status, thenar_core::StepStatus::Rejected);
+}
+
 #[test]
 fn a_key_that_joined_a_waiting_task_is_spent_on_it() {
     let server = Server::start("");

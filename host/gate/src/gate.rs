@@ -144,8 +144,8 @@ impl Gate {
             if !capability.acts() {
                 self.authority.require(capability)?;
                 self.authority.check_still_granted()?;
+                pause::checkpoint(&mut call).await?;
             }
-            pause::checkpoint(&mut call).await?;
             work(&mut call).await
         };
         served.await.inspect_err(|error| self.note_error(error))

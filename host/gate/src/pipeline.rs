@@ -10,12 +10,12 @@ use thenar_policy::Request;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use crate::approval;
 use crate::reading::pictures;
 use crate::reading::snapshots::Freshness;
 use crate::stages::{self, Authorized, Journaled, Judgement, Planned};
 use crate::state::call::Call;
 use crate::task::Approvals;
+use crate::{approval, pause};
 
 /// How often a person is asked again because the screen changed while they decided.
 const MAX_ASKS: usize = 3;
@@ -175,6 +175,7 @@ async fn admit<O: Operation>(
     initiator: Initiator,
     step: &mut Step,
 ) -> Result<Admitted<O::Plan>> {
+    pause::checkpoint(call).await?;
     call.budget.check_steps(call.authority)?;
     call.verifier.check_not_finished()?;
     call.authority.check_still_granted()?;
