@@ -38,6 +38,9 @@ fn it_is_not_stored_while_a_reader_blocks_the_database_or_after_the_app_shows_it
 
     program.ok("run ui.tap 'target=Show password'");
     assert!(program.ok("run ui.observe").contains("You typed [secret]"));
+    program.ok("run ui.tap target=contains=typed");
+    program.write("home/policy.toml", "[[rule]]\neffect = 'ask'\ncapability = 'tap'");
+    program.ok("run ui.tap target=contains=typed --yes");
     assert_is_in_no_file(&program);
 
     let count = "SELECT count(*) FROM recent_passwords";
@@ -73,6 +76,30 @@ fn it_is_not_stored_if_its_field_is_never_found_or_its_task_never_runs() {
         (&json!("cancelled"), &json!("[withheld]"))
     );
     assert_is_in_no_file(program);
+}
+
+#[test]
+fn a_flow_that_fails_before_it_types_keeps_no_password_and_still_replays() {
+    let program = Program::new();
+    at_login(&program);
+    for steps in [
+        "{ tap = 'Nothing', seconds = 0 }, \
+         { call = 'ui.type', input = { target = 'Password', text = '{word}' } }",
+        "{ type = 'my {word}', into = 'Nothing', seconds = 0 }",
+    ] {
+        let manifest = format!(
+            "[package]\nname = 'local/a'\nversion = '1.0.0'\n\
+             [[skill]]\nname = 'local.a'\ndescription = 'a'\napps = ['*']\ncalls = ['ui.type']\n\
+             capabilities = ['observe', 'tap', 'text', 'call']\nsteps = [{steps}]\n\
+             input = {{ type = 'object', properties.word.type = 'string' }}"
+        );
+        program.write("skill.toml", manifest);
+        let task = program.json(&format!("run . word={PASSWORD}"));
+        assert_eq!(task["error"]["code"], "TARGET_NOT_FOUND", "{task:#}");
+        assert_is_in_no_file(&program);
+        let replay = program.json(&format!("task replay {}", task["id"].as_str().unwrap()));
+        assert_eq!(replay["same"], true, "{replay:#}");
+    }
 }
 
 #[test]

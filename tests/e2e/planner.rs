@@ -425,3 +425,15 @@ fn the_planner_is_an_mcp_tool_that_offers_no_hidden_one() {
     assert_eq!(result["structuredContent"]["verified"], true, "{result:#}");
     assert!(model.heard()[1].last().contains("there is no tool \"ui_key\""));
 }
+
+#[test]
+fn a_password_that_the_model_never_gets_into_its_field_leaves_the_goal() {
+    let (model, program) = Model::with_program();
+    let typing = call("ui_type", json!({"target": "Nothing", "text": "hunter2-x"}));
+    model.will(&[text("I will type hunter2-x"), typing, finish()]);
+    assert_eq!(
+        agent(&program, "'sign in with hunter2-x'")["input"]["goal"],
+        "sign in with [withheld]"
+    );
+    assert_eq!(program.files_with("hunter2"), [""; 0]);
+}

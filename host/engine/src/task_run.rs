@@ -139,6 +139,8 @@ impl TaskRun {
         let skill = SkillRun::new(self.scope.clone(), self.entry.clone(), gate);
         let mut ended = task.record();
         skill.execute(&mut ended, &deadlines).await;
+        // If the journal cannot be written, storing the task's end says so.
+        let _ = task.withhold_untyped_text();
         task.redactor.scrub_task(&mut ended);
         skill.gate.close(&mut ended).await;
         if let Err(error) = self.scope.replay_logs.store(task) {

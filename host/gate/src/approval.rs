@@ -113,8 +113,15 @@ async fn wait_for_answer(
 
 /// Gives the approval once a person has agreed and it has been spent. Unless they had agreed in
 /// advance, the screen may have changed meanwhile.
-pub(crate) async fn ask(call: &mut Call<'_>, request: ApprovalRequest) -> Result<Approval> {
+pub(crate) async fn ask(call: &mut Call<'_>, mut request: ApprovalRequest) -> Result<Approval> {
     let task = call.task;
+    for text in [&mut request.summary]
+        .into_iter()
+        .chain(&mut request.element)
+        .chain(&mut request.screen_text)
+    {
+        *text = task.redactor.scrub(text);
+    }
     let approvals = &call.store().approvals;
     let lasts = Duration::from_secs(task.services.config.approval_seconds.into());
     let mut approval = Approval {

@@ -50,7 +50,7 @@ pub use operator::input::{Gesture, send_gesture};
 pub use operator::inspector::{InspectedScreen, inspect_screen};
 pub use operator::live_view::{Frame, LiveView};
 pub use reading::controls::control;
-pub use redactor::Redactor;
+pub use redactor::{Redactor, WITHHELD};
 pub use services::{ApkSource, Locator, SecretValues, Services, Tracks, VideoRecorder};
 pub use state::verifier::{Conditions, conditions};
 pub use task::{Approvals, Evidence, OPERATOR, RunningTask, TaskTerms};

@@ -13,28 +13,38 @@ use thenar_core::{Capability, Task, locked};
 use thenar_package::Skill;
 use thenar_screen::Mask;
 
-const WITHHELD: &str = "[withheld]";
+pub const WITHHELD: &str = "[withheld]";
 /// Replacing a shorter password inside other words would only garble them.
 const MIN_EMBEDDED: usize = 4;
 
 pub(crate) fn names_a_password(name: &str) -> bool {
+    let ends_in_word = ["Pass", "Pin", "PIN", "Pwd", "Otp"].iter().any(|word| name.ends_with(word));
     let name = name.to_lowercase();
     let mut words = name.split(|c: char| !c.is_alphanumeric());
     ["password", "passwd", "passphrase", "passcode"].iter().any(|word| name.contains(word))
+        || ends_in_word
         || words.any(|word| ["pass", "pw", "pwd", "pin", "otp"].contains(&word))
 }
 
-/// Whether one of a flow's `type` steps, at any depth, names this input.
+/// Whether a flow's steps, at any depth, type this input or pass it on as a skill's `text`.
 fn is_typed_by(steps: &Value, input: &str) -> bool {
     match steps {
         Value::Array(steps) => steps.iter().any(|step| is_typed_by(step, input)),
         Value::Object(step) => {
             let is_typing = step.get("verb").is_some_and(|verb| verb == "type");
-            let typed = step.get("value").and_then(Value::as_str).unwrap_or_default();
-            is_typing && typed.contains(&format!("{{{input}}}"))
+            let typed = step.get(if is_typing { "value" } else { "text" }).and_then(Value::as_str);
+            typed.is_some_and(|typed| typed.contains(&format!("{{{input}}}")))
                 || step.values().any(|inner| is_typed_by(inner, input))
         }
         _ => false,
+    }
+}
+
+fn text_of(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
     }
 }
 
@@ -43,6 +53,10 @@ struct Texts {
     passwords: Vec<String>,
     /// It may be meant for a password field.
     suspected: HashSet<String>,
+    /// Its input's name or schema says that it is a password.
+    declared: HashSet<String>,
+    /// It is withheld inside other text too.
+    embedded: Vec<String>,
     /// It has gone to an ordinary field.
     harmless: HashSet<String>,
 }
@@ -77,25 +91,40 @@ impl Redactor {
         }
     }
 
-    /// The text is for an ordinary field, and so is each input that it was made of.
+    /// The text is for an ordinary field, and so is each input that it was made of. A password that
+    /// only happens to be a part of it stays suspected.
     pub(crate) fn clear(&self, typed: &str) {
-        let texts = &mut *locked(&self.texts);
-        texts.harmless.extend(texts.suspected.extract_if(|text| typed.contains(text.as_str())));
-        texts.harmless.insert(typed.into());
+        let Texts { suspected, declared, harmless, .. } = &mut *locked(&self.texts);
+        let is_part =
+            |text: &String| typed == text || typed.contains(text) && !declared.contains(text);
+        harmless.extend(suspected.extract_if(is_part));
+        harmless.insert(typed.into());
     }
 
     fn suspect_value(&self, value: &Value) {
-        match value {
-            Value::String(text) => self.suspect(text),
-            Value::Number(number) => self.suspect(&number.to_string()),
-            _ => {}
+        if let Some(text) = text_of(value) {
+            self.suspect(&text);
         }
+    }
+
+    fn suspect_password(&self, value: &Value) {
+        self.suspect_value(value);
+        locked(&self.texts).declared.extend(text_of(value));
+    }
+
+    /// For a task whose input is prose. Gives whether any text is still suspected.
+    pub(crate) fn withhold_suspects_everywhere(&self) -> bool {
+        let Texts { suspected, embedded, .. } = &mut *locked(&self.texts);
+        embedded.extend(suspected.iter().filter(|text| text.len() >= MIN_EMBEDDED).cloned());
+        !embedded.is_empty()
     }
 
     /// Suspects the inputs, at any depth, whose names say that they are typed.
     pub(crate) fn suspect_by_name(&self, input: &Value) {
         for (name, value) in input.as_object().into_iter().flatten() {
-            if name == "text" || names_a_password(name) {
+            if names_a_password(name) {
+                self.suspect_password(value);
+            } else if name == "text" {
                 self.suspect_value(value);
             }
             self.suspect_by_name(value);
@@ -113,10 +142,9 @@ impl Redactor {
         self.suspect_by_name(input);
         let steps = skill.program().ok().flatten().unwrap_or_default();
         for (name, schema) in skill.inputs() {
-            if schema["format"] == "password"
-                || schema["writeOnly"] == true
-                || is_typed_by(&steps, name)
-            {
+            if schema["format"] == "password" || schema["writeOnly"] == true {
+                self.suspect_password(&input[name]);
+            } else if is_typed_by(&steps, name) {
                 self.suspect_value(&input[name]);
             }
         }
@@ -125,10 +153,14 @@ impl Redactor {
     /// The text without secrets and known passwords.
     pub fn scrub(&self, text: &str) -> String {
         let mut scrubbed = self.mask.apply(text);
-        for password in &locked(&self.texts).passwords {
+        let texts = locked(&self.texts);
+        for password in &texts.passwords {
             if password.len() >= MIN_EMBEDDED || password == text {
                 scrubbed = scrubbed.replace(password, Mask::SHOWN);
             }
+        }
+        for suspect in &texts.embedded {
+            scrubbed = scrubbed.replace(suspect, WITHHELD);
         }
         scrubbed
     }
@@ -197,7 +229,7 @@ mod tests {
         let hidden = json!({"new_password": WITHHELD, "pin": WITHHELD});
         assert_eq!(stored(), json!({"target": "Name", "text": WITHHELD, "login": hidden}));
 
-        redactor.clear("Dear Ana");
+        redactor.clear("Dear Ana of room 4711");
         redactor.add_password("hunter22");
         let hidden = json!({"new_password": "[secret]", "pin": WITHHELD});
         assert_eq!(stored(), json!({"target": "Name", "text": "Ana", "login": hidden}));

@@ -142,6 +142,18 @@ impl RunningTask {
         if !self.redactor.add_password(password) || !self.skill.is_planner {
             return Ok(());
         }
+        self.store_prose_again()
+    }
+
+    /// At a planner's end, takes out of its goal and rounds what it tried to type and never did.
+    pub fn withhold_untyped_text(&self) -> Result<()> {
+        if self.skill.is_planner && self.redactor.withhold_suspects_everywhere() {
+            self.store_prose_again()?;
+        }
+        Ok(())
+    }
+
+    fn store_prose_again(&self) -> Result<()> {
         let journal = &self.services.store.journal;
         journal.save_task(&self.storable_record(), None)?;
         for round in journal.task(&self.id)?.rounds {

@@ -15,7 +15,7 @@ use thenar_core::{
 use tokio::sync::Notify;
 
 use crate::guest_log::GuestLog;
-use crate::replay::log::{HostCall, LogWriter, value_of};
+use crate::replay::log::{HostCall, LogWriter, is_as_recorded, value_of};
 
 pub(crate) struct RecordingHost {
     pub gate: Arc<dyn PhoneCalls>,
@@ -35,7 +35,9 @@ pub(crate) struct ReplayingHost {
 impl ReplayingHost {
     /// Never ends if the guest asks for something else than it did then.
     async fn answer(&self, ask: Value) -> Result<Value> {
-        if let Some(call) = locked(&self.calls_left).pop_front_if(|call| call.ask == ask) {
+        if let Some(call) =
+            locked(&self.calls_left).pop_front_if(|call| is_as_recorded(&call.ask, &ask))
+        {
             return call.reply;
         }
         *locked(&self.stray_call) = Some(ask);

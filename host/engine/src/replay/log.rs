@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use thenar_core::{Ambient, Result, locked};
-use thenar_gate::{Redactor, RunningTask};
+use thenar_gate::{Redactor, RunningTask, WITHHELD};
 use thenar_package::Limits;
 
 /// For a task and those that it calls together.
@@ -15,6 +15,19 @@ const MAX_BYTES: usize = 16 << 20;
 /// JSON text as its value, so that neither spacing nor escapes matter.
 pub(crate) fn value_of(json: &str) -> Value {
     serde_json::from_str(json).unwrap_or_else(|_| json.into())
+}
+
+/// Text that was withheld from the log stands for any.
+pub(crate) fn is_as_recorded(recorded: &Value, now: &Value) -> bool {
+    match (recorded, now) {
+        (Value::String(text), Value::String(_)) if text == WITHHELD => true,
+        (Value::Object(recorded), Value::Object(now)) => {
+            let is_same =
+                |(key, value)| now.get::<String>(key).is_some_and(|now| is_as_recorded(value, now));
+            recorded.len() == now.len() && recorded.iter().all(is_same)
+        }
+        _ => recorded == now,
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -149,10 +149,8 @@ impl Operation for ScreenAction<'_> {
     ) -> Result<Proposal<Plan>> {
         let plan = planning::plan(call, self.0, freshness).await?;
         step.app = Some(plan.request.app.clone()).filter(|app| !app.is_empty());
-        step.element = plan
-            .element()
-            .filter(|element| element.role != Role::List)
-            .map(|element| element.describe());
+        let element = plan.element().filter(|element| element.role != Role::List);
+        step.element = element.map(|element| call.task.redactor.scrub(&element.describe()));
         step.point = plan.point().map(|point| vec![point.x, point.y]);
         step.aim = plan.aim(call.screens.last_evidence.as_ref());
         let work = match plan.input {
