@@ -150,6 +150,7 @@ impl Planned<'_> {
 
     /// For undoing what an earlier step changed. Policy can deny that, but nobody is asked, since
     /// whoever allowed the change was promised that it would be undone.
+    #[expect(clippy::disallowed_methods, reason = "policy has not denied it")]
     pub(crate) fn journal_undo(self, authority: &Authority) -> Result<Journaled> {
         let authorized = match self.judge(authority)? {
             Judgement::Allowed(authorized) => authorized,
@@ -194,6 +195,7 @@ pub struct Authorized {
 
 impl Authorized {
     /// Stores the intent.
+    #[expect(clippy::disallowed_methods, reason = "it is authorized")]
     pub fn journal(self, authority: &Authority) -> Result<Journaled> {
         let journal = &authority.task.services.store.journal;
         let receipt =

@@ -82,6 +82,7 @@ fn stale(why: &str) -> Error {
 
 /// Sends one input, aimed at the frame with this reference. Each reference works once: after an
 /// input, a new frame is needed.
+#[expect(clippy::disallowed_methods, reason = "the person has taken the phone over")]
 pub async fn send_gesture(
     services: &Services,
     live_view: &LiveView,
