@@ -314,6 +314,21 @@ fn during_a_takeover_agents_get_no_artifact() {
     assert_eq!((server.ask(&server.agent, &content).status, over_mcp()), (200, [true, true]));
 }
 
+#[test]
+fn a_takeover_under_the_phones_other_name_keeps_its_recordings_from_agents() {
+    let server = Server::start("");
+    server.program.write("home/policy.toml", "[[rule]]\neffect = 'allow'\nguard = 'record'");
+    let record = |action: &str| {
+        server.post("/v1/skills/device.record/invoke", json!({"input": {"action": action}})).json()
+    };
+    record("start");
+    let video = record("stop")["output"]["artifact"].take();
+    let other_name = thenar_virtual_phone::Profile::default().name;
+    server.program.ok(&format!("device takeover -d virtual:{other_name}"));
+    let line = format!("GET /v1/artifacts/{}/content", video.as_str().unwrap());
+    assert_eq!(server.ask(&server.agent, &line).refusal(), "409 TAKEN_OVER");
+}
+
 #[tokio::test]
 async fn auto_rotate_comes_back_after_a_reboot() {
     for is_physical in [false, true] {

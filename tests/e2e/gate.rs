@@ -57,7 +57,7 @@ async fn open_gate(rig: &Rig) -> Gate {
         idempotency_key: None,
         twins: Twins::StartAnother,
     };
-    rig.machine.store.journal.add_task(&request, &record).unwrap();
+    rig.machine.store.journal.add_task(&request, &record, "").unwrap();
     let terms = TaskTerms {
         device: device(rig).await,
         skill: Arc::new(skill),

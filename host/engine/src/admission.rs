@@ -129,7 +129,8 @@ impl Intake {
                 Error::new(code::QUEUE_FULL, message).hint("Try again when some have ended.");
             return journal.earlier_task(&new_task)?.ok_or(full);
         }
-        if let Admission::Earlier(earlier) = journal.add_task(&new_task, &task.storable_record())? {
+        let admission = journal.add_task(&new_task, &task.storable_record(), &task.device.key())?;
+        if let Admission::Earlier(earlier) = admission {
             return Ok(earlier);
         }
         let scope = TaskScope {

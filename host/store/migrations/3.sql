@@ -14,6 +14,9 @@ INSERT INTO idempotency_keys
 -- These were plain hashes of the input, which can hold a password.
 UPDATE tasks SET fingerprint = '';
 
+-- The phone that the task was for. `phone` is set only once it holds that phone's lease.
+ALTER TABLE tasks ADD COLUMN for_phone TEXT;
+
 -- The operator has deleted the task's content.
 ALTER TABLE tasks ADD COLUMN erased INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX tasks_by_root ON tasks (root) WHERE id != root;

@@ -272,7 +272,8 @@ impl Journal {
 
     /// Adds an outermost task that this process will run, unless an earlier one answers the
     /// request.
-    pub fn add_task(&self, request: &NewTask<'_>, task: &Task) -> Result<Admission> {
+    /// `phone` is the key of the phone that it is for.
+    pub fn add_task(&self, request: &NewTask<'_>, task: &Task, phone: &str) -> Result<Admission> {
         self.0.check_not_read_only()?;
         let owner = self.0.owners().own_id()?;
         let fingerprint = self.0.fingerprint_key().seal(request.fingerprint);
@@ -281,6 +282,7 @@ impl Journal {
             Ok(Some(earlier)) => Ok(Ok(Admission::Earlier(earlier))),
             Ok(None) => {
                 db.add_task(task, &task.id, owner, &fingerprint)?;
+                db.run("UPDATE tasks SET for_phone = ? WHERE id = ?", [phone, &task.id])?;
                 spend_key(db, request, &fingerprint, &task.id)?;
                 Ok(Ok(Admission::Added))
             }

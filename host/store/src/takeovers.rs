@@ -64,7 +64,7 @@ impl TakeoverStore {
     pub fn covers_task(&self, task: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM takeovers, tasks
                    WHERE open AND tasks.id = (SELECT root FROM tasks WHERE id = ?)
-                   AND (takeovers.phone = tasks.phone
+                   AND (takeovers.phone IN (tasks.phone, tasks.for_phone)
                         OR takeovers.device = tasks.record ->> 'device')";
         Ok(self.0.read(|db| db.value::<bool>(sql, [task]))?.is_some())
     }
