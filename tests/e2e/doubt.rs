@@ -104,9 +104,22 @@ fn a_rule_that_cannot_match_fails_the_check_and_applies_to_what_it_names() {
 
 #[tokio::test]
 async fn a_rule_on_a_device_holds_under_the_phones_other_names() {
-    let rig = Rig::with(Way { adb: true, resident: false }, "").await;
-    rig.fault("physical").await;
-    rig.control("reconnect").await;
+    let [emulated, physical] = [(); 2].map(|()| thenar_virtual_phone::Phone::built_in());
+    physical.shell("virtual fault physical on").await.unwrap();
+    for phone in [emulated, physical] {
+        deny_by_each_name(&Rig::around(phone, Way { adb: true, resident: false }, "").await).await;
+    }
+
+    let program = Program::new();
+    program.write("home/policy.toml", "[[rule]]\neffect = 'deny'\ndevice = 'virtual'");
+    let other_name = thenar_virtual_phone::Profile::default().name;
+    assert_eq!(
+        program.json(&format!("policy explain --app a.b -d virtual:{other_name}"))["effect"],
+        "deny"
+    );
+}
+
+async fn deny_by_each_name(rig: &Rig) {
     let adb = rig.adb.as_ref().unwrap();
     let first = adb.connect(&rig.phone).await;
     let second = format!("lab/{}", adb.connect(&rig.phone).await);

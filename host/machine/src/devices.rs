@@ -48,6 +48,11 @@ fn unknown_device(name: &str, known: &[DeviceInfo]) -> Error {
     Error::unknown(code::DEVICE_NOT_FOUND, "device", name, names)
 }
 
+/// Another emulator may have this one's name once it has gone, so its names last only while it runs.
+fn names_key(device: &Device) -> String {
+    if device.identity.emulator { device.key() } else { device.lasting_key() }
+}
+
 pub struct Devices {
     home: PathBuf,
     config: Arc<Config>,
@@ -267,7 +272,7 @@ impl Devices {
     }
 
     fn remembered_names(&self, device: &Device) -> Result<BTreeSet<String>> {
-        let names = self.learned.learned(&device.lasting_key(), NAMES)?.unwrap_or_default();
+        let names = self.learned.learned(&names_key(device), NAMES)?.unwrap_or_default();
         Ok(names.lines().map(Into::into).collect())
     }
 
@@ -277,7 +282,7 @@ impl Devices {
             && names.insert(device.name.clone())
         {
             let names = Vec::from_iter(names).join("\n");
-            let _ = self.learned.learn(&device.lasting_key(), NAMES, &names);
+            let _ = self.learned.learn(&names_key(device), NAMES, &names);
         }
     }
 
@@ -317,9 +322,7 @@ impl DeviceDirectory for Devices {
     ) -> Result<Vec<String>> {
         let mut aliases = self.remembered_names(device)?;
         // Over USB, adb names a phone by its serial number.
-        if !device.identity.emulator {
-            aliases.extend(device.identity.serial.clone());
-        }
+        aliases.extend(device.identity.serial.clone());
         let is_own = locked(&self.own).contains_key(&device.name);
         let mut candidates = Vec::new();
         match DeviceKind::of(&device.name) {

@@ -176,7 +176,7 @@ impl Command {
             Self::Artifact(command) => command.run(context),
             Self::Storage(args) => args.run(context).await,
             Self::Approval(command) => command.run(context),
-            Self::Policy(command) => command.run(context),
+            Self::Policy(command) => command.run(context).await,
             Self::Secret(command) => command.run(context).await,
             Self::Budget(command) => command.run(context),
             Self::Audit(command) => command.run(context),

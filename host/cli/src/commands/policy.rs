@@ -4,6 +4,8 @@ use std::process::ExitCode;
 use serde_json::json;
 use thenar_core::text::{one_line, word};
 use thenar_core::{Capability, Decision, Effect, Error, Result};
+use thenar_device::DeviceDirectory;
+use thenar_machine::Devices;
 use thenar_policy::{Control, Guard, Kind, Policy, Request, Rule};
 
 use super::read_file;
@@ -63,8 +65,23 @@ fn guard_of(skill: &str, capability: Capability) -> Option<Guard> {
     }
 }
 
+/// None for a phone that is not attached, which the question may still name.
+async fn restricted_aliases(
+    devices: &Devices,
+    policy: &Policy,
+    name: Option<&str>,
+) -> Result<Vec<String>> {
+    if name.is_some()
+        && policy.restricts_devices()
+        && let Ok(device) = devices.find(name).await
+    {
+        return devices.aliases(&device, &|alias| policy.restricts_device(alias)).await;
+    }
+    Ok(Vec::new())
+}
+
 impl Question {
-    fn answer(self, context: &Context) -> Result<Decision> {
+    async fn answer(self, context: &Context) -> Result<Decision> {
         let machine = context.machine()?;
         let entry = find_skill(&machine, &self.skill, thenar_engine::Loaded::read)?;
         let skill = &entry.skill;
@@ -109,8 +126,15 @@ impl Question {
         } else if capability.presses() {
             pressed.push(control);
         }
+        let policy = machine.policy.current()?;
         let request = Request {
             device: context.device.clone().unwrap_or_default(),
+            device_aliases: restricted_aliases(
+                &machine.devices,
+                &policy,
+                context.device.as_deref(),
+            )
+            .await?,
             title: self.context,
             field,
             pressed,
@@ -119,7 +143,7 @@ impl Question {
             guard: guard_of(&skill.name, capability),
             ..Request::new("", capability, &self.app)
         };
-        Ok(entry.judge(&*machine.policy.current()?, &request))
+        Ok(entry.judge(&policy, &request))
     }
 }
 
@@ -159,7 +183,7 @@ fn check_rules_can_match(policy: &Policy) -> Result<()> {
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::Show => {
                 let file = &context.machine_to_stop()?.policy;
@@ -188,7 +212,7 @@ impl Command {
                     })
             }
             Self::Explain(question) => {
-                let decision = question.answer(context)?;
+                let decision = question.answer(context).await?;
                 context.out.show(&decision, || {
                     one_line(&format!(
                         "{} ({}): {}",
