@@ -55,6 +55,7 @@ fn deleting_a_task_leaves_its_audit_entries_and_its_spent_key() {
         [&again["id"], &again["status"], &again["steps"]],
         [&json!(id), &json!("succeeded"), &json!([])]
     );
+    assert!(program.ok(&format!("task show {id}")).contains("verified by the host"));
     assert!(program.ok("audit export").starts_with(&audit));
     program.ok("audit verify");
 }

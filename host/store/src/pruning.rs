@@ -7,7 +7,7 @@ use std::time::Duration;
 use rusqlite::params;
 use serde::Serialize;
 use serde_json::json;
-use thenar_core::{Artifact, Error, Result, Task, code};
+use thenar_core::{Artifact, Check, Error, Result, Task, code};
 
 use crate::artifacts::ArtifactStore;
 use crate::audit::Actor;
@@ -53,7 +53,10 @@ fn without_content(task: Task) -> Task {
     let error = task
         .error
         .map(|error| Error::new(&error.code, "its message was deleted").outcome(error.outcome));
+    // Who made the checks is a part of the verdict.
+    let without_condition = |check| Check { condition: "[deleted]".into(), ..check };
     Task {
+        checks: task.checks.into_iter().map(without_condition).collect(),
         id: task.id,
         skill: task.skill,
         device: task.device,

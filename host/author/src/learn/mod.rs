@@ -195,7 +195,7 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
     let Some(first) = route.first() else {
         return Err(Error::invalid(
             "there is nothing to learn: these tasks took no action, \
-             or came back to where they began",
+             came back to where they began, or were deleted",
         ));
     };
     // Only the checks made since the last action say something about the last screen.

@@ -66,7 +66,7 @@ fn log_of(services: &Services, task: &str) -> Result<ReplayLog> {
     let Some(bytes) = services.store.replay_logs.get(task, hours) else {
         let hint = format!(
             "A task gets one when its skill has run and ended, \
-             and keeps it for tape_hours ({hours})."
+             and keeps it for tape_hours ({hours}) unless it is deleted."
         );
         return Err(Error::new(code::NOT_FOUND, format!("the task {task} has no tape")).hint(hint));
     };
