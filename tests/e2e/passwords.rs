@@ -127,6 +127,14 @@ fn the_log_has_tasks_steps_and_commands_and_of_typed_text_only_its_length() {
     assert!(has_line(&["step{", "action=type", "close", "time.busy"]), "{log}");
     assert!(has_line(&["step{", "command{", "uiautomator", "time.busy"]), "{log}");
     assert!(has_line(&["command{", "15 characters"]) && !log.contains("ana@"), "{log}");
+
+    let with_filter = |filter: &str, line: &str| {
+        let ran = program.command(line).env("THENAR_LOG", filter).output().unwrap();
+        (ran.status.code().unwrap(), String::from_utf8_lossy(&ran.stderr).contains("command{"))
+    };
+    assert_eq!(with_filter("info", "run ui.observe"), (0, false));
+    assert_eq!(with_filter("info", "run ui.observe -v"), (0, true));
+    assert_eq!(with_filter("verbose", "run ui.observe"), (2, false));
 }
 
 #[test]

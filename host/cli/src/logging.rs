@@ -1,20 +1,37 @@
 //! The log on standard error, which `-v` or `THENAR_LOG` turns on.
 
 use thenar_core::{Error, Result, code};
-use tracing_subscriber::filter::{EnvFilter, filter_fn};
+use tracing_subscriber::filter::{EnvFilter, LevelFilter, filter_fn};
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 
 const VARIABLE: &str = "THENAR_LOG";
 
-/// `THENAR_LOG` is the filter if it is set, and else `by_default` is. With neither there is no log.
-pub fn start(by_default: Option<&str>) -> Result<()> {
-    let written = std::env::var(VARIABLE).ok().filter(|filter| !filter.trim().is_empty());
-    let Some(filter) = written.as_deref().or(by_default) else { return Ok(()) };
-    let filter = EnvFilter::try_new(filter).map_err(|cause| {
-        Error::new(code::INVALID_CONFIG, format!("{VARIABLE} is not a filter: {cause}"))
-            .hint("For example: debug, or info,thenar_android=debug")
-    })?;
+/// Anything else is taken for the name of a library, and would log nothing.
+fn can_match(filter: &str) -> bool {
+    let is_level = |part: &str| part.trim().parse::<LevelFilter>().is_ok();
+    filter.contains("thenar") || filter.contains('[') || filter.split(',').any(is_level)
+}
+
+/// `level` is the one from the command line. With neither that nor `THENAR_LOG` there is no log.
+pub fn start(level: Option<&str>) -> Result<()> {
+    let written = std::env::var(VARIABLE).unwrap_or_default();
+    let parts: Vec<&str> =
+        [written.trim()].into_iter().chain(level).filter(|part| !part.is_empty()).collect();
+    if parts.is_empty() {
+        return Ok(());
+    }
+    let text = parts.join(",");
+    let filter = match EnvFilter::try_new(&text) {
+        Ok(filter) if can_match(&text) => filter,
+        _ => {
+            return Err(Error::new(
+                code::INVALID_CONFIG,
+                format!("{VARIABLE} is not a level or a filter"),
+            )
+            .hint("For example: debug, or info,thenar_android=debug"));
+        }
+    };
     // Libraries log whole requests, with the passwords and keys in them, so no filter lets them in.
     let only_own = filter_fn(|metadata| metadata.target().starts_with("thenar"));
     let lines = tracing_subscriber::fmt::layer()

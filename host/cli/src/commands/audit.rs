@@ -33,6 +33,10 @@ impl Command {
         match self {
             Self::Verify { head } => {
                 let (head, entries) = machine.store.audit.verify(head.as_deref().map(str::trim))?;
+                if entries == 0 {
+                    let home = machine.store.home().display();
+                    out::tell(format!("The log in {home} is empty. Is that the folder you mean?"));
+                }
                 let text =
                     || format!("The audit log is whole. Entries: {entries}.\nhead {}", head.hash);
                 let verified = json!({
