@@ -159,7 +159,7 @@ impl RunningTask {
         for round in journal.task(&self.id)?.rounds {
             self.store_round(round)?;
         }
-        journal.erase_overwritten();
+        journal.empty_write_ahead_log();
         Ok(())
     }
 

@@ -48,7 +48,8 @@ fn unknown_device(name: &str, known: &[DeviceInfo]) -> Error {
     Error::unknown(code::DEVICE_NOT_FOUND, "device", name, names)
 }
 
-/// Another emulator may have this one's name once it has gone, so its names last only while it runs.
+/// Another emulator may have this one's name once it has gone, so its names last only while it
+/// runs.
 fn names_key(device: &Device) -> String {
     if device.identity.emulator { device.key() } else { device.lasting_key() }
 }

@@ -106,6 +106,7 @@ impl Server {
             () = draining => Ok(()),
         };
         shared.machine.fleet.stop_own("serve").await;
+        shared.machine.store.journal.empty_write_ahead_log();
         served
     }
 }

@@ -69,5 +69,6 @@ pub async fn serve_stdio(
     if let Some(private) = &shared.private {
         private.leave(departure).await?;
     }
+    shared.machine.store.journal.empty_write_ahead_log();
     served
 }

@@ -299,8 +299,8 @@ impl Journal {
         self.0.write(|db| db.save_round(task, round))
     }
 
-    /// Takes what has been overwritten out of the database's files.
-    pub fn erase_overwritten(&self) {
+    /// Afterwards `thenar.db` is whole by itself, and no file holds what has been overwritten.
+    pub fn empty_write_ahead_log(&self) {
         self.0.clear_log();
     }
 
