@@ -90,7 +90,7 @@ impl ApprovalStore {
             "SELECT record FROM approvals WHERE {which} AND seq < {before}
              ORDER BY seq DESC LIMIT ?"
         );
-        self.0.read(|db| db.records(&sql, params![after, limit]))
+        self.0.read_on_own_connection(|db| db.records(&sql, params![after, limit]))
     }
 
     /// Moves an approval from one status to the next. One that is past its time expires instead.

@@ -226,7 +226,7 @@ impl AuditLog {
 
     /// The newest first.
     pub fn entries(&self, before: i64, limit: u32) -> Result<Vec<AuditEntry>> {
-        self.0.read(|db| {
+        self.0.read_on_own_connection(|db| {
             db.rows(
                 "SELECT * FROM audit WHERE seq < ? ORDER BY seq DESC LIMIT ?",
                 params![before, limit],

@@ -172,16 +172,17 @@ impl Database {
         })
     }
 
-    /// It takes the writer's connection if that is free, since that one's cache is never outdated
-    /// by this process's writes.
+    /// For a few rows found by an index. Such a read waits for no lock and costs less than leaving
+    /// the worker would. It takes the writer's connection if that is free, since that one's cache
+    /// is never outdated by this process's writes.
     pub fn read<T>(&self, work: impl FnOnce(Db<'_>) -> rusqlite::Result<T>) -> Result<T> {
-        run_blocking(|| match self.0.writer.try_lock() {
+        match self.0.writer.try_lock() {
             Ok(mut writer) => self.transact(&mut writer, TransactionBehavior::Deferred, work),
             Err(_) => self.read_on_own_connection(work),
-        })
+        }
     }
 
-    /// Reads on a connection of its own, so that no write waits for it.
+    /// For a read that may take long. No write and no other task waits for it.
     pub fn read_on_own_connection<T>(
         &self,
         work: impl FnOnce(Db<'_>) -> rusqlite::Result<T>,

@@ -267,7 +267,9 @@ impl Journal {
         let fingerprint = self.0.fingerprint_key().seal(request.fingerprint);
         // A twin whose process has died waits for nothing.
         self.recover()?;
-        self.0.write(|db| earlier_task(db, request, &fingerprint))?
+        let find = |db: Db<'_>| earlier_task(db, request, &fingerprint);
+        // Only a key that is spent on a twin is written.
+        if request.idempotency_key.is_some() { self.0.write(find)? } else { self.0.read(find)? }
     }
 
     /// Adds an outermost task that this process will run, unless an earlier one answers the
@@ -384,7 +386,7 @@ impl Journal {
         let before: i64 = match after {
             Some(id) => self
                 .0
-                .read(|db| db.value("SELECT seq FROM tasks WHERE id = ?", [id]))?
+                .read_on_own_connection(|db| db.value("SELECT seq FROM tasks WHERE id = ?", [id]))?
                 .ok_or_else(|| not_found("task", id))?,
             None => i64::MAX,
         };
@@ -397,7 +399,7 @@ impl Journal {
              AND (?6 IS NULL OR record ->> 'device' = ?6)
              ORDER BY seq DESC LIMIT ?3"
         );
-        self.0.read(|db| {
+        self.0.read_on_own_connection(|db| {
             let ids: Vec<String> = db.rows(
                 &sql,
                 params![caller, before, limit, status.map(word), skill, device],

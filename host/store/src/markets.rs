@@ -102,7 +102,7 @@ impl MarketStore {
     /// The digest of each name and version.
     pub fn listed_digests(&self, market: &str) -> Result<HashMap<(String, String), String>> {
         let sql = "SELECT name, version, digest FROM listings WHERE market = ?";
-        let rows = self.0.read(|db| {
+        let rows = self.0.read_on_own_connection(|db| {
             db.rows(sql, [market], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))
         })?;
         Ok(rows.into_iter().collect())
@@ -128,7 +128,7 @@ impl MarketStore {
             AND NOT EXISTS (SELECT 1 FROM json_each(?1) WHERE instr(words, value) = 0)
             ORDER BY (SELECT count(*) FROM json_each(?1) WHERE instr(name, value) > 0) DESC, name
             LIMIT ?2";
-        self.0.read(|db| {
+        self.0.read_on_own_connection(|db| {
             db.rows(sql, params![json(&words), limit], |row| {
                 Ok((row.get(0)?, crate::database::record(row, 1)?))
             })

@@ -86,8 +86,9 @@ impl StorageAdmin {
              AND ended AND (?2 IS NULL OR caller = ?2)) ORDER BY rowid LIMIT ?3"
         );
         let before = thenar_core::days_ago(retention_days);
-        let mut expired: Vec<Artifact> =
-            self.0.read(|db| db.records(&sql, params![before, caller, MAX_LISTED as u32 + 1]))?;
+        let mut expired: Vec<Artifact> = self.0.read_on_own_connection(|db| {
+            db.records(&sql, params![before, caller, MAX_LISTED as u32 + 1])
+        })?;
         let more = expired.len() > MAX_LISTED;
         expired.truncate(MAX_LISTED);
         let expired_bytes = expired.iter().map(|artifact| artifact.bytes).sum();

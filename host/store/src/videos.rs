@@ -73,7 +73,7 @@ impl VideoStore {
     pub fn list(&self, device: &str, caller: Option<&str>) -> Result<Vec<Video>> {
         let sql = "SELECT record FROM clips WHERE record ->> 'device' = ?1
                    AND (?2 IS NULL OR record ->> 'caller' = ?2) ORDER BY rowid DESC LIMIT 50";
-        self.0.read(|db| db.records(sql, params![device, caller]))
+        self.0.read_on_own_connection(|db| db.records(sql, params![device, caller]))
     }
 
     /// The artifacts of a device's recordings, whose files have not been deleted.
@@ -82,7 +82,7 @@ impl VideoStore {
                    JOIN artifacts ON artifacts.id = clips.record ->> 'artifact'
                    WHERE clips.record ->> 'device' = ?
                    AND artifacts.record ->> 'deleted_at' IS NULL";
-        self.0.read(|db| db.records(sql, [device]))
+        self.0.read_on_own_connection(|db| db.records(sql, [device]))
     }
 
     /// What complete videos take, and live ones may come to take.
@@ -92,7 +92,7 @@ impl VideoStore {
                    ), 0) FROM clips
                    LEFT JOIN artifacts ON artifacts.id = clips.record ->> 'artifact'
                    AND artifacts.record ->> 'deleted_at' IS NULL";
-        Ok(self.0.read(|db| db.value::<i64>(sql, []))?.unwrap_or_default() as u64)
+        Ok(self.0.read_on_own_connection(|db| db.value::<i64>(sql, []))?.unwrap_or_default() as u64)
     }
 
     pub fn request_stop(&self, id: &str) -> Result<()> {
