@@ -1,0 +1,50 @@
+package thenar.helper;
+
+import android.content.ClipData;
+import android.content.ClipboardManager;
+import android.content.Context;
+import android.os.Build;
+
+/** The clipboard, while it holds text that is to be pasted. */
+final class Clipboard {
+    private final ClipboardManager android;
+    private final ClipData earlier;
+
+    private Clipboard(ClipboardManager android) {
+        this.android = android;
+        earlier = android.getPrimaryClip();
+    }
+
+    static Clipboard borrow(Context context, String text) throws Refusal {
+        Object service =
+                context == null ? null : context.getSystemService(Context.CLIPBOARD_SERVICE);
+        if (service == null) {
+            throw new Refusal("unavailable", "the phone gives the shell no clipboard");
+        }
+        Clipboard clipboard = new Clipboard((ClipboardManager) service);
+        clipboard.android.setPrimaryClip(ClipData.newPlainText("", text));
+        // If the phone ignored that, a paste would type whatever the user had copied.
+        ClipData now = clipboard.android.getPrimaryClip();
+        if (now == null || !text.equals(Node.string(now.getItemAt(0).getText()))) {
+            clipboard.giveBack();
+            throw new Refusal("unavailable", "the phone does not let the shell use its clipboard");
+        }
+        return clipboard;
+    }
+
+    void giveBack() {
+        try {
+            if (earlier != null) {
+                android.setPrimaryClip(earlier);
+                return;
+            }
+        } catch (SecurityException refused) {
+            // A copied picture can be put back only by the app that owns it.
+        }
+        if (Build.VERSION.SDK_INT >= 28) {
+            android.clearPrimaryClip();
+        } else {
+            android.setPrimaryClip(ClipData.newPlainText("", ""));
+        }
+    }
+}

@@ -1,0 +1,139 @@
+package thenar.helper;
+
+import android.os.Build;
+import android.os.SystemClock;
+import android.view.InputDevice;
+import android.view.InputEvent;
+import android.view.KeyCharacterMap;
+import android.view.KeyEvent;
+import android.view.MotionEvent;
+
+/** Sends touches and keys. */
+final class Injector {
+    /** Half a frame, so that an app has a new position for each frame that it draws. */
+    private static final long MOVE_MS = 8;
+
+    private final Automation automation;
+    private boolean mayHaveSent;
+
+    Injector(Automation automation) {
+        this.automation = automation;
+    }
+
+    void beginRequest() {
+        mayHaveSent = false;
+    }
+
+    /** Notes input that goes to the phone by another way. */
+    void noteSent() {
+        mayHaveSent = true;
+    }
+
+    /** Whether any of this request's input can have arrived. */
+    boolean mayHaveSent() {
+        return mayHaveSent;
+    }
+
+    /** Positions follow the clock, so a slow app gets fewer moves and not a longer stroke. */
+    void touch(Gesture gesture) throws Refusal, InterruptedException {
+        int fingers = gesture.fingerCount();
+        long down = SystemClock.uptimeMillis();
+        try {
+            for (int finger = 0; finger < fingers; finger++) {
+                int action = finger == 0
+                        ? MotionEvent.ACTION_DOWN
+                        : ofFinger(MotionEvent.ACTION_POINTER_DOWN, finger);
+                send(motion(gesture, down, 0, action, finger + 1), true);
+            }
+            long start = SystemClock.uptimeMillis();
+            long elapsed = 0;
+            while (elapsed < gesture.durationMs()) {
+                Thread.sleep(MOVE_MS);
+                elapsed = SystemClock.uptimeMillis() - start;
+                send(motion(gesture, down, elapsed, MotionEvent.ACTION_MOVE, fingers), false);
+            }
+            for (int finger = fingers - 1; finger >= 0; finger--) {
+                int action = finger == 0
+                        ? MotionEvent.ACTION_UP
+                        : ofFinger(MotionEvent.ACTION_POINTER_UP, finger);
+                send(motion(gesture, down, elapsed, action, finger + 1), true);
+            }
+        } catch (Refusal refusal) {
+            // A finger that stayed down would become a long press.
+            if (mayHaveSent) {
+                automation.inject(motion(gesture, down, 0, MotionEvent.ACTION_CANCEL, 1), false);
+            }
+            throw refusal;
+        }
+    }
+
+    private static int ofFinger(int action, int finger) {
+        return action | finger << MotionEvent.ACTION_POINTER_INDEX_SHIFT;
+    }
+
+    private static MotionEvent motion(
+            Gesture gesture, long down, long elapsed, int action, int fingers) {
+        MotionEvent.PointerProperties[] properties = new MotionEvent.PointerProperties[fingers];
+        MotionEvent.PointerCoords[] places = new MotionEvent.PointerCoords[fingers];
+        for (int finger = 0; finger < fingers; finger++) {
+            properties[finger] = new MotionEvent.PointerProperties();
+            properties[finger].id = finger;
+            properties[finger].toolType = MotionEvent.TOOL_TYPE_FINGER;
+            float[] position = gesture.position(finger, elapsed);
+            places[finger] = new MotionEvent.PointerCoords();
+            places[finger].x = position[0];
+            places[finger].y = position[1];
+            places[finger].pressure = 1;
+            places[finger].size = 1;
+        }
+        MotionEvent event = MotionEvent.obtain(down, SystemClock.uptimeMillis(), action, fingers,
+                properties, places, 0, 0, 1, 1, 0, 0, InputDevice.SOURCE_TOUCHSCREEN, 0);
+        if (gesture.display != 0 && Build.VERSION.SDK_INT >= 30) {
+            event.setDisplayId(gesture.display);
+        }
+        return event;
+    }
+
+    void press(int code) throws Refusal {
+        long down = SystemClock.uptimeMillis();
+        send(key(down, KeyEvent.ACTION_DOWN, code, 0), true);
+        send(key(down, KeyEvent.ACTION_UP, code, 0), true);
+    }
+
+    /** Returns the keys that type this text, or null if it is not all printable ASCII. */
+    static KeyEvent[] keysFor(String text) {
+        // A line break or a tab would be a key that submits the form or leaves the field.
+        for (char letter : text.toCharArray()) {
+            if (letter < ' ' || letter > '~') {
+                return null;
+            }
+        }
+        return KeyCharacterMap.load(KeyCharacterMap.VIRTUAL_KEYBOARD).getEvents(text.toCharArray());
+    }
+
+    /** Each key is made anew, because Android drops one whose time is long past. */
+    void type(KeyEvent[] keys) throws Refusal {
+        for (KeyEvent each : keys) {
+            long now = SystemClock.uptimeMillis();
+            send(key(now, each.getAction(), each.getKeyCode(), each.getMetaState()), true);
+        }
+    }
+
+    private static KeyEvent key(long down, int action, int code, int modifiers) {
+        return new KeyEvent(down, SystemClock.uptimeMillis(), action, code, 0, modifiers,
+                KeyCharacterMap.VIRTUAL_KEYBOARD, 0, 0, InputDevice.SOURCE_KEYBOARD);
+    }
+
+    private void send(InputEvent event, boolean untilHandled) throws Refusal {
+        boolean hadSent = mayHaveSent;
+        mayHaveSent = true;
+        try {
+            if (!automation.inject(event, untilHandled)) {
+                throw new Refusal("not_injected", "Android did not take all of the input");
+            }
+        } catch (SecurityException denied) {
+            mayHaveSent = hadSent;
+            throw new Refusal("injection_denied", "the shell may not inject input");
+        }
+    }
+}

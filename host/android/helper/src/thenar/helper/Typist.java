@@ -1,0 +1,109 @@
+package thenar.helper;
+
+import android.os.Bundle;
+import android.os.SystemClock;
+import android.view.KeyEvent;
+import android.view.accessibility.AccessibilityNodeInfo;
+import org.json.JSONException;
+import org.json.JSONObject;
+
+/** Replaces the text of the field that has the focus. */
+final class Typist {
+    /** Web pages, Compose and Flutter show new text a little after they have agreed to it. */
+    private static final long SET_TEXT_MS = 600;
+    private static final long RETRY_MS = 30;
+
+    private final Injector injector;
+    private final TargetCheck check;
+    private final ShellContext context;
+
+    Typist(Injector injector, TargetCheck check, ShellContext context) {
+        this.injector = injector;
+        this.check = check;
+        this.context = context;
+    }
+
+    /** Sets the text at once. Where that is not wanted or does nothing, it uses keys or a paste. */
+    void type(JSONObject request, Screen screen)
+            throws JSONException, Refusal, InterruptedException {
+        String text = request.getString("text");
+        int old = request.getInt("old");
+        boolean isPrivate = request.getBoolean("private");
+        Node field = screen.focusedField();
+        if (field != null && request.getBoolean("at_once")) {
+            if (setText(field, text)) {
+                return;
+            }
+            check.confirm(screen, Target.focus());
+        }
+
+        KeyEvent[] keys = Injector.keysFor(text);
+        if (keys != null) {
+            erase(old);
+            injector.type(keys);
+        } else if (isPrivate || field != null && field.has("password")) {
+            throw new Refusal(
+                    "needs_clipboard", "the field takes this text only from the clipboard");
+        } else {
+            paste(text, old);
+        }
+    }
+
+    /** Returns false if the field refuses the text, or agrees to it and stays as it was. */
+    private boolean setText(Node field, String text) throws InterruptedException {
+        Bundle arguments = new Bundle();
+        arguments.putCharSequence(
+                AccessibilityNodeInfo.ACTION_ARGUMENT_SET_TEXT_CHARSEQUENCE, text);
+        long asked = SystemClock.uptimeMillis();
+        if (!field.source.performAction(AccessibilityNodeInfo.ACTION_SET_TEXT, arguments)) {
+            // An app that was too slow to answer may still take the text, so no second way follows.
+            boolean timedOut = SystemClock.uptimeMillis() - asked > ScreenReader.HUNG_MS;
+            if (timedOut) {
+                injector.noteSent();
+            }
+            return timedOut;
+        }
+        injector.noteSent();
+        // Dots do not tell a new password from an old one of the same length.
+        boolean looksTheSame = field.has("password")
+                ? field.text.length() == text.length()
+                : field.text.equals(text);
+        if (looksTheSame) {
+            return true;
+        }
+        long deadline = SystemClock.uptimeMillis() + SET_TEXT_MS;
+        // A field that has gone was submitted.
+        while (field.source.refresh() && new Node(field.source, null).text.equals(field.text)) {
+            if (SystemClock.uptimeMillis() >= deadline) {
+                return false;
+            }
+            Thread.sleep(RETRY_MS);
+        }
+        return true;
+    }
+
+    /** End goes to the end of a line, so later lines lie ahead of the cursor. */
+    private void erase(int characters) throws Refusal {
+        if (characters > 0) {
+            injector.press(KeyEvent.KEYCODE_MOVE_END);
+        }
+        for (int count = 0; count < characters; count++) {
+            injector.press(KeyEvent.KEYCODE_DEL);
+        }
+        for (int count = 0; count < characters; count++) {
+            injector.press(KeyEvent.KEYCODE_FORWARD_DEL);
+        }
+    }
+
+    private void paste(String text, int old) throws Refusal, InterruptedException {
+        Clipboard clipboard = Clipboard.borrow(context, text);
+        try {
+            erase(old);
+            injector.press(KeyEvent.KEYCODE_PASTE);
+            // Some apps read the clipboard only after they have handled the key.
+            Thread.sleep(Settler.QUIET_MS);
+        } finally {
+            clipboard.giveBack();
+        }
+    }
+}
