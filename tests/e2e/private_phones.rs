@@ -134,10 +134,13 @@ fn the_handshake_does_not_wait_for_a_boot_and_leaving_mid_action_retires_the_pho
         } else {
             client.close()
         }
-        assert_eq!(
-            (keys(&sdk), processes_with(emulator["id"].as_str().unwrap()).len()),
-            (json!([]), 0),
-            "{killed}"
-        );
+        // After a kill, the process that waits for the phone to expire may be the one to retire it.
+        let is_retired = || {
+            keys(&sdk) == json!([]) && processes_with(emulator["id"].as_str().unwrap()).is_empty()
+        };
+        if killed {
+            eventually(|| is_retired().then_some(()));
+        }
+        assert!(is_retired());
     }
 }
