@@ -1,0 +1,5 @@
+package android.content.pm;
+
+import android.os.Parcelable;
+
+public class ActivityInfo extends ComponentInfo implements Parcelable {}

@@ -1,0 +1,5 @@
+package android.content.pm;
+
+import android.os.Parcelable;
+
+public class ApplicationInfo extends PackageItemInfo implements Parcelable {}

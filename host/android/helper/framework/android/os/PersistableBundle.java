@@ -1,0 +1,3 @@
+package android.os;
+
+public final class PersistableBundle extends BaseBundle implements Parcelable {}

@@ -1,0 +1,3 @@
+package android.text;
+
+public abstract class ClipboardManager {}
