@@ -4,9 +4,13 @@ import android.content.ClipData;
 import android.content.ClipboardManager;
 import android.content.Context;
 import android.os.Build;
+import android.os.PersistableBundle;
 
 /** The clipboard, while it holds text that is to be pasted. */
 final class Clipboard {
+    private static final String SUPPRESS_OVERLAY =
+            "com.android.systemui.SUPPRESS_CLIPBOARD_OVERLAY";
+
     private final ClipboardManager android;
     private final ClipData earlier;
 
@@ -22,7 +26,7 @@ final class Clipboard {
             throw new Refusal("unavailable", "the phone gives the shell no clipboard");
         }
         Clipboard clipboard = new Clipboard((ClipboardManager) service);
-        clipboard.android.setPrimaryClip(ClipData.newPlainText("", text));
+        clipboard.set(ClipData.newPlainText("", text));
         // If the phone ignored that, a paste would type whatever the user had copied.
         ClipData now = clipboard.android.getPrimaryClip();
         if (now == null || !text.equals(Node.string(now.getItemAt(0).getText()))) {
@@ -32,10 +36,21 @@ final class Clipboard {
         return clipboard;
     }
 
+    /** Android 13 shows each new clip, which would put what the user had copied on the screen. */
+    private void set(ClipData clip) {
+        PersistableBundle extras = clip.getDescription().getExtras();
+        if (extras == null) {
+            extras = new PersistableBundle();
+        }
+        extras.putBoolean(SUPPRESS_OVERLAY, true);
+        clip.getDescription().setExtras(extras);
+        android.setPrimaryClip(clip);
+    }
+
     void giveBack() {
         try {
             if (earlier != null) {
-                android.setPrimaryClip(earlier);
+                set(earlier);
                 return;
             }
         } catch (SecurityException refused) {
@@ -44,7 +59,7 @@ final class Clipboard {
         if (Build.VERSION.SDK_INT >= 28) {
             android.clearPrimaryClip();
         } else {
-            android.setPrimaryClip(ClipData.newPlainText("", ""));
+            set(ClipData.newPlainText("", ""));
         }
     }
 }

@@ -1,5 +1,6 @@
 package thenar.helper;
 
+import android.os.Build;
 import java.util.ArrayList;
 import java.util.List;
 import org.json.JSONArray;
@@ -8,7 +9,7 @@ import org.json.JSONObject;
 
 /** Fingers that go down together, each follow a path, and lift together. */
 final class Gesture {
-    private static final int MAX_FINGERS = 10;
+    static final int MAX_FINGERS = 10;
     private static final int MAX_MS = 10_000;
 
     /** Where a finger is, this long after it went down. */
@@ -24,6 +25,10 @@ final class Gesture {
 
     Gesture(JSONObject request) throws JSONException, Refusal {
         display = request.getInt("display");
+        // Older versions list no other display's windows, so no target there could be checked.
+        if (display != 0 && Build.VERSION.SDK_INT < 30) {
+            throw new Refusal("bad_request", "only the main display takes touches before API 30");
+        }
         JSONArray fingers = request.getJSONArray("fingers");
         if (fingers.length() == 0 || fingers.length() > MAX_FINGERS) {
             throw new Refusal("bad_request", "a touch has 1 to " + MAX_FINGERS + " fingers");

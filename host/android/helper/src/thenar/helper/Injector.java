@@ -1,6 +1,5 @@
 package thenar.helper;
 
-import android.os.Build;
 import android.os.SystemClock;
 import android.view.InputDevice;
 import android.view.InputEvent;
@@ -61,9 +60,22 @@ final class Injector {
         } catch (Refusal refusal) {
             // A finger that stayed down would become a long press.
             if (mayHaveSent) {
-                automation.inject(motion(gesture, down, 0, MotionEvent.ACTION_CANCEL, 1), false);
+                cancel(gesture, down);
             }
             throw refusal;
+        }
+    }
+
+    /**
+     * From Android 15, no touch can be injected while a finger is down, even one that a killed
+     * helper left, and a cancel is taken only if it has exactly the fingers that are down.
+     */
+    private void cancel(Gesture gesture, long down) {
+        for (int fingers = 1; fingers <= Gesture.MAX_FINGERS; fingers++) {
+            MotionEvent event = motion(gesture, down, 0, MotionEvent.ACTION_CANCEL, fingers);
+            if (automation.inject(event, false)) {
+                return;
+            }
         }
     }
 
@@ -79,7 +91,8 @@ final class Injector {
             properties[finger] = new MotionEvent.PointerProperties();
             properties[finger].id = finger;
             properties[finger].toolType = MotionEvent.TOOL_TYPE_FINGER;
-            float[] position = gesture.position(finger, elapsed);
+            // Only a cancel can have more fingers than the gesture.
+            float[] position = gesture.position(finger % gesture.fingerCount(), elapsed);
             places[finger] = new MotionEvent.PointerCoords();
             places[finger].x = position[0];
             places[finger].y = position[1];
@@ -88,7 +101,7 @@ final class Injector {
         }
         MotionEvent event = MotionEvent.obtain(down, SystemClock.uptimeMillis(), action, fingers,
                 properties, places, 0, 0, 1, 1, 0, 0, InputDevice.SOURCE_TOUCHSCREEN, 0);
-        if (gesture.display != 0 && Build.VERSION.SDK_INT >= 30) {
+        if (gesture.display != 0) {
             event.setDisplayId(gesture.display);
         }
         return event;

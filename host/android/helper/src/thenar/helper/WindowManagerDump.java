@@ -40,7 +40,12 @@ final class WindowManagerDump {
             for (int length = in.read(chunk); length >= 0; length = in.read(chunk)) {
                 text.write(chunk, 0, length);
             }
-            return text.toString("UTF-8");
+            String dump = text.toString("UTF-8");
+            // The call succeeds even if the service refuses, or never gets the pipe.
+            if (dump.isEmpty() || dump.startsWith("Permission Denial")) {
+                throw new IOException("the window manager gave no dump");
+            }
+            return dump;
         } finally {
             in.close();
         }
