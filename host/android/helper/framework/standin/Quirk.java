@@ -12,6 +12,8 @@ public enum Quirk {
     SAMSUNG,
     /** The process starts as root, as it does after "adb root". */
     ROOT,
+    /** The user in front is not the phone's first. */
+    SECOND_USER,
     /** There is no clipboard service. */
     NO_CLIPBOARD,
     /** No activity thread can be made, and so no context. */

@@ -100,6 +100,9 @@ public final class UiAutomation {
     }
 
     public void setOnAccessibilityEventListener(OnAccessibilityEventListener newListener) {
+        if (Device.API >= 31) {
+            requireConnection();
+        }
         listener = newListener;
     }
 

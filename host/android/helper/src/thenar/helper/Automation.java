@@ -28,8 +28,9 @@ final class Automation {
         UiAutomation android =
                 new UiAutomation(Looper.getMainLooper(), new UiAutomationConnection());
         Automation automation = new Automation(android);
-        android.setOnAccessibilityEventListener(automation.events);
         android.connect(UiAutomation.FLAG_DONT_SUPPRESS_ACCESSIBILITY_SERVICES);
+        // From Android 12, this throws unless it is connected.
+        android.setOnAccessibilityEventListener(automation.events);
         AccessibilityServiceInfo service = android.getServiceInfo();
         service.flags |= AccessibilityServiceInfo.FLAG_RETRIEVE_INTERACTIVE_WINDOWS;
         android.setServiceInfo(service);

@@ -1,5 +1,6 @@
 package thenar.helper;
 
+import android.app.ActivityManager;
 import android.content.ClipData;
 import android.content.ClipboardManager;
 import android.content.Context;
@@ -22,7 +23,8 @@ final class Clipboard {
     static Clipboard borrow(Context context, String text) throws Refusal {
         Object service =
                 context == null ? null : context.getSystemService(Context.CLIPBOARD_SERVICE);
-        if (service == null) {
+        // This is the first user's clipboard, and another user's app would paste its own.
+        if (service == null || ActivityManager.getCurrentUser() != 0) {
             throw new Refusal("unavailable", "the phone gives the shell no clipboard");
         }
         Clipboard clipboard = new Clipboard((ClipboardManager) service);

@@ -37,6 +37,7 @@ final class Injector {
     void touch(Gesture gesture) throws Refusal, InterruptedException {
         int fingers = gesture.fingerCount();
         long down = SystemClock.uptimeMillis();
+        boolean isLifted = false;
         try {
             for (int finger = 0; finger < fingers; finger++) {
                 int action = finger == 0
@@ -51,18 +52,18 @@ final class Injector {
                 elapsed = SystemClock.uptimeMillis() - start;
                 send(motion(gesture, down, elapsed, MotionEvent.ACTION_MOVE, fingers), false);
             }
-            for (int finger = fingers - 1; finger >= 0; finger--) {
-                int action = finger == 0
-                        ? MotionEvent.ACTION_UP
-                        : ofFinger(MotionEvent.ACTION_POINTER_UP, finger);
+            for (int finger = fingers - 1; finger > 0; finger--) {
+                int action = ofFinger(MotionEvent.ACTION_POINTER_UP, finger);
                 send(motion(gesture, down, elapsed, action, finger + 1), true);
             }
-        } catch (Refusal refusal) {
+            // This fails without harm if the touch has closed its window, as it does a popup.
+            MotionEvent up = motion(gesture, down, elapsed, MotionEvent.ACTION_UP, 1);
+            isLifted = automation.inject(up, true);
+        } finally {
             // A finger that stayed down would become a long press.
-            if (mayHaveSent) {
+            if (mayHaveSent && !isLifted) {
                 cancel(gesture, down);
             }
-            throw refusal;
         }
     }
 

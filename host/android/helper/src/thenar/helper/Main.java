@@ -54,7 +54,7 @@ public final class Main {
         Looper.loop();
     }
 
-    /** Vendors' code prints into the stream, and Android logs the message of an uncaught error. */
+    /** Vendors' code prints into the stream. Only an error that ends the process may be printed. */
     private static void silenceOtherOutput() {
         PrintStream nowhere = new PrintStream(new OutputStream() {
             @Override

@@ -3,11 +3,13 @@ package thenar.helper;
 import android.view.accessibility.AccessibilityNodeInfo;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Every window at one moment. */
 final class Screen {
-    private static final Pattern NUMBER = Pattern.compile("\\d+");
+    /** A time or an amount is one number. */
+    private static final Pattern NUMBER = Pattern.compile("\\d[\\d:.,]*");
     private static final Pattern TIME = Pattern.compile("\\d+:\\d\\d[\\d:.,]*");
     /** A page that shows a spinner and no more than this many other things is still loading. */
     private static final int MAX_BESIDE_SPINNER = 3;
@@ -23,6 +25,15 @@ final class Screen {
 
     static String withoutNumbers(String text) {
         return NUMBER.matcher(text).replaceAll("0");
+    }
+
+    static List<String> numbersIn(String text) {
+        List<String> numbers = new ArrayList<>();
+        Matcher found = NUMBER.matcher(text);
+        while (found.find()) {
+            numbers.add(found.group());
+        }
+        return numbers;
     }
 
     /** It is the same for two screens that differ only in numbers, such as a running timer's. */

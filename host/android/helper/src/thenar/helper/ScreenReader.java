@@ -14,6 +14,8 @@ final class ScreenReader {
     private static final int MAX_DEPTH = 5_000;
     /** Windows are not listed at once after connecting, nor for a moment between two pages. */
     private static final long WINDOW_WAIT_MS = 2_000;
+    /** After this long, the active window alone is better than none. */
+    private static final long LIST_WAIT_MS = 400;
     private static final long RETRY_MS = 50;
     /** Android waits 5 s for an app that hangs, and then answers as if the node had gone. */
     static final long HUNG_MS = 4_500;
@@ -26,14 +28,15 @@ final class ScreenReader {
 
     /** If no window can be read in time, as when the display is off, the screen has no content. */
     Screen read() throws Refusal, InterruptedException {
-        long deadline = SystemClock.uptimeMillis() + WINDOW_WAIT_MS;
+        long start = SystemClock.uptimeMillis();
         while (true) {
             Screen screen = readListed();
-            if (screen.hasContent()) {
-                return screen;
+            long waited = SystemClock.uptimeMillis() - start;
+            if (!screen.hasContent() && waited >= LIST_WAIT_MS) {
+                addActiveWindow(screen);
             }
-            if (SystemClock.uptimeMillis() >= deadline) {
-                return withActiveWindow(screen);
+            if (screen.hasContent() || waited >= WINDOW_WAIT_MS) {
+                return screen;
             }
             Thread.sleep(RETRY_MS);
         }
@@ -52,19 +55,33 @@ final class ScreenReader {
             }
         }
         for (int index = 0; index < listed.size(); index++) {
-            walk(screen.windows.get(index), listed.get(index).getRoot(), keyboard);
+            Window window = screen.windows.get(index);
+            long asked = SystemClock.uptimeMillis();
+            AccessibilityNodeInfo root = listed.get(index).getRoot();
+            if (root == null && window.isContent()) {
+                checkNotHung(asked);
+            }
+            walk(window, root, keyboard);
         }
         return screen;
     }
 
-    private Screen withActiveWindow(Screen screen) throws Refusal {
+    private void addActiveWindow(Screen screen) throws Refusal {
+        long asked = SystemClock.uptimeMillis();
         AccessibilityNodeInfo root = automation.activeRoot();
-        if (root != null) {
-            Window window = new Window(root);
-            walk(window, root, new Rect());
-            screen.windows.add(window);
+        if (root == null) {
+            checkNotHung(asked);
+            return;
         }
-        return screen;
+        Window window = new Window(root);
+        walk(window, root, new Rect());
+        screen.windows.add(window);
+    }
+
+    private static void checkNotHung(long asked) throws Refusal {
+        if (SystemClock.uptimeMillis() - asked > HUNG_MS) {
+            throw new Refusal("unreadable", "an app on it does not respond");
+        }
     }
 
     private static void walk(Window window, AccessibilityNodeInfo root, Rect keyboard)
@@ -95,10 +112,11 @@ final class ScreenReader {
     private static Node child(Node parent, int index) throws Refusal {
         long asked = SystemClock.uptimeMillis();
         AccessibilityNodeInfo source = parent.source.getChild(index);
-        if (source == null && SystemClock.uptimeMillis() - asked > HUNG_MS) {
-            throw new Refusal("unreadable", "an app on it does not respond");
+        if (source == null) {
+            checkNotHung(asked);
+            return null;
         }
-        return source == null ? null : new Node(source, parent);
+        return new Node(source, parent);
     }
 
     /** Android calls a view invisible if it lies wholly under the keyboard. */

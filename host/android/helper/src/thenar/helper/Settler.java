@@ -34,20 +34,20 @@ final class Settler {
         Events events = automation.events;
         long start = SystemClock.uptimeMillis();
         long deadline = start + limitMs;
+        long reactsBy = Math.min(start + reactMs, deadline);
         String lastLayout = null;
         while (true) {
             long nextComparison = Math.min(SystemClock.uptimeMillis() + COMPARE_MS, deadline);
             boolean wasQuiet = events.awaitQuiet(QUIET_MS, start, nextComparison);
-            automation.awaitWindowAnimations();
             long seen = events.count();
+            automation.awaitWindowAnimations();
             Screen screen = reader.read();
             String layout = screen.layout();
             boolean isSteady = wasQuiet && events.count() == seen || layout.equals(lastLayout);
             lastLayout = layout;
 
             long now = SystemClock.uptimeMillis();
-            boolean mayStillReact =
-                    now < start + reactMs && before != null && !screen.differsFrom(before);
+            boolean mayStillReact = now < reactsBy && before != null && !screen.differsFrom(before);
             if (isSteady && !mayStillReact && !screen.isLoading()) {
                 return new Settled(screen, true);
             }
@@ -55,7 +55,7 @@ final class Settler {
                 return new Settled(screen, false);
             }
             if (isSteady) {
-                events.awaitMoreThan(seen, mayStillReact ? start + reactMs : deadline);
+                events.awaitMoreThan(seen, mayStillReact ? reactsBy : deadline);
                 lastLayout = null;
             }
         }

@@ -2,7 +2,9 @@ package thenar.helper;
 
 import android.graphics.Rect;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 
 /** What an input would reach on one screen. The input is sent only if that is still the same. */
 final class Target {
@@ -17,6 +19,9 @@ final class Target {
     private final List<String> windows = new ArrayList<>();
     private final StringBuilder element = new StringBuilder();
     private int top;
+    /** Two empty fields with no labels differ only by their places among the window's fields. */
+    private int fieldCount;
+    private int fieldsUpToFocus;
 
     /** A dialog takes even the touches outside it, so the window with the focus always counts. */
     private Target(Screen screen) {
@@ -81,8 +86,12 @@ final class Target {
     private void addFocus(Window window) {
         Node innermost = null;
         for (Node node : window.nodes) {
+            if (node.has("editable")) {
+                fieldCount++;
+            }
             if (node.has("focused")) {
                 innermost = node;
+                fieldsUpToFocus = fieldCount;
             }
         }
         if (innermost != null) {
@@ -159,15 +168,33 @@ final class Target {
     }
 
     boolean hasElementOf(Target other) {
-        return element.toString().equals(other.element.toString());
+        return isSameField(other) && element.toString().equals(other.element.toString());
     }
 
-    /** Whether it is in the same place as the other, and differs from it in numbers alone. */
-    boolean hasOtherNumbersThan(Target other) {
+    /** A keyboard that comes up can push fields out of the tree, and then places say nothing. */
+    private boolean isSameField(Target other) {
+        return fieldCount != other.fieldCount || fieldsUpToFocus == other.fieldsUpToFocus;
+    }
+
+    /** Whether it is in the same place as the other, and differs from it in numbers at most. */
+    boolean isLike(Target other) {
         String own = Screen.withoutNumbers(element.toString());
         return hasWindowsOf(other)
-                && !hasElementOf(other)
+                && isSameField(other)
                 && top == other.top
                 && own.equals(Screen.withoutNumbers(other.element.toString()));
+    }
+
+    /** For a target that is like the other, returns the places of the numbers that differ. */
+    Set<Integer> changedNumbers(Target other) {
+        List<String> own = Screen.numbersIn(element.toString());
+        List<String> others = Screen.numbersIn(other.element.toString());
+        Set<Integer> changed = new HashSet<>();
+        for (int place = 0; place < own.size(); place++) {
+            if (!own.get(place).equals(others.get(place))) {
+                changed.add(place);
+            }
+        }
+        return changed;
     }
 }

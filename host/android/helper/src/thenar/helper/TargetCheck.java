@@ -1,7 +1,12 @@
 package thenar.helper;
 
+import android.os.SystemClock;
+
 /** The last look before input is sent. */
 final class TargetCheck {
+    /** A timer that counts seconds ticks again within this time. */
+    private static final long TICK_MS = 1_200;
+
     private final Automation automation;
     private final ScreenReader reader;
 
@@ -24,10 +29,13 @@ final class TargetCheck {
         }
         // A number that changes once may be a new price. One that runs on is a timer or a counter,
         // beside which nothing could ever be tapped if it had to stand still.
-        if (now.hasOtherNumbersThan(then)) {
+        long deadline = SystemClock.uptimeMillis() + TICK_MS;
+        Target later = now;
+        while (later.isLike(then) && SystemClock.uptimeMillis() < deadline) {
             Thread.sleep(Settler.QUIET_MS);
             screen = reader.read();
-            if (finder.on(screen).hasOtherNumbersThan(now)) {
+            later = finder.on(screen);
+            if (later.isLike(then) && later.changedNumbers(now).equals(now.changedNumbers(then))) {
                 return screen;
             }
         }
