@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use crate::accessibility::Toast;
 use crate::system::System;
 use crate::view::{Layer, View, Window, area_contains};
 use crate::world::{Event, KEY_POWER, KEY_WAKE_UP, Press, World};
@@ -45,6 +46,12 @@ pub(crate) struct Device {
     /// The resident server's port closes on `/stop`, while its process lives on.
     pub resident_listens: bool,
     pub last_resident_dump: Option<String>,
+    /// Cancelled to end thenar's helper.
+    pub helper: Option<CancellationToken>,
+    /// The latest few, the oldest first.
+    pub toasts: VecDeque<Toast>,
+    /// How often a client has opened a service or made a request of the helper.
+    pub trips: u64,
     /// Cancelled to drop every connection.
     pub connection: CancellationToken,
     pub booted: Instant,
@@ -107,6 +114,9 @@ impl Device {
             last_input: SystemTime::UNIX_EPOCH,
             resident: None,
             last_resident_dump: None,
+            helper: None,
+            toasts: VecDeque::new(),
+            trips: 0,
             connection: CancellationToken::new(),
             booted: Instant::now(),
             moving_until: Instant::now(),
@@ -131,6 +141,15 @@ impl Device {
 
     pub fn resident_runs(&self) -> bool {
         self.resident.as_ref().is_some_and(|server| !server.is_cancelled())
+    }
+
+    pub fn helper_runs(&self) -> bool {
+        self.helper.as_ref().is_some_and(|helper| !helper.is_cancelled())
+    }
+
+    /// Android gives its UiAutomation connection to one client at a time.
+    pub fn automation_is_taken(&self) -> bool {
+        self.has_fault("clash") || self.resident_runs() || self.helper_runs()
     }
 
     pub fn drop_connections(&mut self) {
@@ -291,6 +310,7 @@ impl Device {
             Event::Touch { press: Press::Tap, .. } => format!("event tap {}", target.name),
             Event::Touch { press: Press::Long, .. } => format!("event long-press {}", target.name),
             Event::Drag { .. } => "event swipe".into(),
+            Event::Fingers(count) => format!("event touch with {count} fingers"),
             Event::Key(code) => format!("event key {code}"),
             Event::Keys(text) | Event::Text(text) => format!("event text {text}"),
             Event::Clear => "event clear".into(),
@@ -311,6 +331,7 @@ impl Device {
         } else if !(target.is_intercepted || is_input && self.has_fault("dead-touch")) {
             self.world.handle(event);
             self.log_incidents();
+            self.show_toasts();
             let focused_before = before.iter().rfind(|window| window.takes_focus());
             self.start_transition(focused_before.map(|window| window.id));
         }

@@ -3,22 +3,29 @@
 use std::time::Duration;
 
 /// Each fault's name, and what it does. One that says "once" switches itself off.
-pub const FAULTS: [(&str, &str); 31] = [
+pub const FAULTS: [(&str, &str); 40] = [
     ("animation", "the screen never stops moving"),
     ("blank-web-view", "once, a web view is dumped without its page"),
     ("casting", "an idle display of another size is listed first"),
     ("clash", "another tool holds the UiAutomation connection"),
     ("dead-touch", "input is accepted and nothing reacts"),
     ("drop-after-input", "once, the connection drops after input arrives and before the reply"),
-    ("false-input", "the resident server answers that input was not injected"),
+    ("false-input", "the helper and the resident server answer that input was not injected"),
     ("false-success", "the package manager says that it worked, and does nothing"),
     ("fling", "a list goes on moving after the finger is lifted"),
     ("full-disk", "there is no room to install an app"),
     ("no-flags", "dumpsys does not say whether an app is a system app"),
     ("no-proc", "the shell may not read the files in /proc"),
     ("hang-after-input", "input arrives and the reply never comes"),
+    ("helper-broken", "the helper fails to start"),
+    ("helper-dies", "once, the helper is killed after input arrives and before the reply"),
+    ("helper-hangs", "the helper answers no request"),
+    ("helper-huge-frame", "the helper starts each reply as if it had 4 GiB"),
+    ("helper-noise", "the helper prints text without end in place of a reply"),
+    ("helper-wrong-screen", "the helper alone sees another app than the one with the focus"),
     ("locked", "the lock screen is in front"),
     ("no-injection", "input is refused, as on Xiaomi phones"),
+    ("no-set-text", "fields agree to have their text set at once, and stay as they are"),
     ("no-tty", "uiautomator cannot write to /dev/tty"),
     ("null-root", "once, a dump finds no window"),
     ("old-shell", "there is no shell v2, as before Android 7"),
@@ -29,10 +36,12 @@ pub const FAULTS: [(&str, &str); 31] = [
     ("resident-broken", "the resident server fails to start"),
     ("resident-dies", "once, the resident server ends at its next request"),
     ("screen-off", "the display is off"),
+    ("shift-after-dump", "once, a list moves up by a row right after a dump"),
     ("slow-settle", "a new page slides in for 400 ms"),
-    ("stack-trace", "uiautomator prints a vendor's stack trace first"),
+    ("stack-trace", "uiautomator and the helper print a vendor's stack trace first"),
     ("stale-tree", "the resident server serves its last tree until it is restarted"),
     ("steal-focus", "once, the shop comes to the front right after a dump"),
+    ("steal-focus-late", "once, the shop comes to the front just before the helper's next input"),
     ("two-displays", "screencap warns of a second display, which is off"),
     ("wrong-dump", "dumps show another app than the one with the focus"),
 ];
@@ -47,6 +56,12 @@ pub struct Latency {
     pub resident_start: Duration,
     pub resident_dump: Duration,
     pub resident_input: Duration,
+    pub helper_start: Duration,
+    /// One walk of the tree. Asking the window manager takes as long as a `command` on top.
+    pub helper_read: Duration,
+    pub helper_input: Duration,
+    /// How long the helper waits for no event to come, as `stock_dump` includes uiautomator's wait.
+    pub helper_quiet: Duration,
     /// How long a new page moves.
     pub transition: Duration,
 }
@@ -66,6 +81,11 @@ impl Latency {
                 resident_start: ms(800),
                 resident_dump: ms(100),
                 resident_input: ms(100),
+                // mobilecli's on-phone server reads in 5 to 40 ms, and injects in 5.6 ms.
+                helper_start: ms(800),
+                helper_read: ms(40),
+                helper_input: ms(6),
+                helper_quiet: ms(120),
                 transition: ms(300),
             }),
             _ => None,

@@ -1,6 +1,7 @@
 //! A pretend phone. It answers the same ADB services as a real one, in this process or over TCP,
 //! and shares no parsing code with the driver. Internal: it has no stable API.
 
+mod accessibility;
 mod adbd;
 mod built_in;
 mod crawl;
@@ -8,6 +9,8 @@ mod device;
 mod draw;
 mod dump;
 mod fault;
+mod framework;
+mod helper;
 mod profile;
 mod recording;
 mod resident;
@@ -95,6 +98,12 @@ impl Phone {
                 Err(Error::new(code::DEVICE_NOT_FOUND, message).hint(hint))
             }
         }
+    }
+
+    /// Replaces its apps with what [`Phone::from_path`] would show. Its connections stay.
+    pub fn show(&self, path: &Path) -> Result<()> {
+        self.device().world = load_world(path).map_err(Error::invalid)?;
+        Ok(())
     }
 
     fn device(&self) -> MutexGuard<'_, Device> {

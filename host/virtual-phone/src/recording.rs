@@ -339,7 +339,7 @@ impl World for Recording {
                 self.commit_draft();
                 self.launch(&package, mode);
             }
-            Event::Stop(_) | Event::Link(_) => self.commit_draft(),
+            Event::Stop(_) | Event::Link(_) | Event::Fingers(_) => self.commit_draft(),
         }
     }
 

@@ -29,7 +29,7 @@ pub(crate) async fn run(phone: &Phone, terminal: &mut Terminal) -> Output {
         if !device.files.contains_key(JAR) || device.has_fault("resident-broken") {
             return Output::failed(134, "Aborted");
         }
-        if device.has_fault("clash") || device.resident_runs() {
+        if device.automation_is_taken() {
             return Output::failed(1, ALREADY_REGISTERED);
         }
         device.faults.remove("stale-tree");
@@ -174,7 +174,7 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
         "clearInputText" => vec![Event::Clear],
         "pasteClipboard" => vec![Event::Text(phone.device().clipboard.clone())],
         "setClipboard" => {
-            phone.device().clipboard = text(1);
+            phone.device().set_clipboard(text(1));
             return Ok(Value::Null);
         }
         "getClipboard" => return Ok(phone.device().clipboard.clone().into()),

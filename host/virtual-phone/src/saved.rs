@@ -69,6 +69,7 @@ fn read_view(tag: &BytesStart<'_>) -> (View, String) {
             "selected" => view.selected = is_true,
             "password" => view.password = is_true,
             "enabled" => view.disabled = !is_true,
+            "visible-to-user" | "displayed" => view.hidden = !is_true,
             _ => {}
         }
     });

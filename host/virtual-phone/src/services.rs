@@ -5,7 +5,7 @@ use std::io;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
 use crate::shell::{self, Terminal, Tty};
-use crate::{Phone, resident, screenrecord};
+use crate::{Phone, helper, resident, screenrecord};
 
 pub(crate) const MAX_FILE: usize = 256 << 20;
 
@@ -26,6 +26,9 @@ pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
     let argument = argument.to_owned();
     let mut device = phone.device();
     device.world.refresh();
+    if !argument.starts_with("virtual ") {
+        device.trips += 1;
+    }
     let offered = match kind.as_str() {
         "shell" => !(asks_for_v2 && device.has_fault("old-shell")),
         "exec" | "sync" => true,
@@ -47,6 +50,9 @@ pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
             "tcp" => resident::serve(&phone, phone_end).await,
             "exec" if argument.starts_with("screenrecord ") => {
                 screenrecord::run(&phone, &argument, phone_end).await
+            }
+            "shell" if asks_for_v2 && argument.ends_with(&format!(" / {}", helper::MAIN_CLASS)) => {
+                helper::run(&phone, &argument, phone_end).await
             }
             _ => command(&phone, &argument, protocol, phone_end).await,
         }

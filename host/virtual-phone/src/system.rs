@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 
+use crate::accessibility::Toast;
 use crate::device::Device;
 use crate::world::{App, Incident};
 
 const KEY: &str = "system";
 const LOG_LINES: usize = 200;
 const REQUEST_LINES: usize = 2_000;
+const KEPT_TOASTS: usize = 8;
 const ADBD: u32 = 580;
 pub(crate) const SYSTEM_SERVER: u32 = 612;
 
@@ -116,6 +119,19 @@ impl Device {
     pub fn log_request(&mut self, level: char, tag: &str, message: &str) {
         self.request_log.extend(log_lines(ADBD, level, tag, message));
         self.request_log.drain(..self.request_log.len().saturating_sub(REQUEST_LINES));
+    }
+
+    pub fn show_toasts(&mut self) {
+        for (package, text) in self.world.toasts() {
+            let number = self.toasts.back().map_or(1, |last| last.number + 1);
+            self.toasts.push_back(Toast { number, package, text, shown: Instant::now() });
+        }
+        self.toasts.drain(..self.toasts.len().saturating_sub(KEPT_TOASTS));
+    }
+
+    pub fn set_clipboard(&mut self, text: String) {
+        self.append_to_log(format!("clipboard {text:?}"));
+        self.clipboard = text;
     }
 
     pub fn log_incidents(&mut self) {

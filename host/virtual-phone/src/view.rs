@@ -32,6 +32,10 @@ pub(crate) struct View {
     pub selected: bool,
     pub password: bool,
     pub disabled: bool,
+    /// It is in the tree, and not visible to the user.
+    pub hidden: bool,
+    /// How far along a slider is.
+    pub percent: Option<i32>,
     /// Its place in the order of painting, if that is not its place among its siblings.
     pub order: Option<usize>,
     /// The number by which its world finds the item behind it.
@@ -152,6 +156,7 @@ impl Window {
 pub(crate) enum Dumper {
     Stock,
     Resident,
+    Helper,
 }
 
 /// What decides the attributes of a node.

@@ -67,6 +67,8 @@ pub(crate) enum Event {
         to: (i32, i32),
     },
     Key(u32),
+    /// A touch with this many fingers, to which no app reacts.
+    Fingers(usize),
     /// A key for each letter. The focus can move between them.
     Keys(String),
     /// Adds to the focused field, all at once.
@@ -125,6 +127,11 @@ pub(crate) trait World: Send {
 
     /// Takes the incidents since the last call, each with its app.
     fn incidents(&mut self) -> Vec<(Incident, String)> {
+        Vec::new()
+    }
+
+    /// Takes the toasts since the last call, each as its app and its text.
+    fn toasts(&mut self) -> Vec<(String, String)> {
         Vec::new()
     }
 

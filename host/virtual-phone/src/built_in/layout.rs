@@ -155,6 +155,8 @@ impl Layout<'_> {
                 let bar = View::new("SeekBar", [inner[0], top + 110, inner[2], inner[3]])
                     .id("android:id/seekbar")
                     .pressable(tag);
+                let percent = self.state.value(item.key()).parse().unwrap_or_default();
+                let bar = View { percent: Some(percent), ..bar };
                 vec![
                     View::label(
                         label,

@@ -386,8 +386,13 @@ impl World for BuiltIn {
         std::mem::take(&mut self.state.incidents)
     }
 
+    fn toasts(&mut self) -> Vec<(String, String)> {
+        std::mem::take(&mut self.state.toasts)
+    }
+
     fn handle(&mut self, event: Event) {
         match event {
+            Event::Fingers(_) => {}
             Event::Touch { x, y, press } => self.touch(x, y, press),
             Event::Drag { from, to } => self.drag(from, to),
             Event::Key(code) => self.key(code),

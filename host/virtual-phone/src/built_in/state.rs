@@ -50,6 +50,8 @@ pub(super) struct State {
     #[serde(skip)]
     pub incidents: Vec<(Incident, String)>,
     #[serde(skip)]
+    pub toasts: Vec<(String, String)>,
+    #[serde(skip)]
     pub factory_setup: FactorySetup,
     windows_made: u32,
 }
@@ -294,6 +296,7 @@ impl State {
             "open" => {
                 self.open(if key.contains('/') { key.into() } else { format!("{package}/{key}") })
             }
+            "toast" => self.toasts.push((key.into(), value)),
             "set" => self.set(key, value),
             "count" => {
                 let count = self.value(key).parse::<u32>().unwrap_or_default();

@@ -5,7 +5,7 @@ use crate::device::Device;
 use crate::{FAULTS, Latency};
 
 const USAGE: &str = "usage: virtual fault NAME on|off | faults | latency none|phone | get KEY | \
-                     set KEY VALUE | log [clear] | last-input | reconnect | reboot | reset";
+                     set KEY VALUE | log [clear] | last-input | trips | reconnect | reboot | reset";
 
 pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
     match words {
@@ -41,6 +41,7 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
                 device.last_input.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
             return Output::lines([format!("{:.6}", since_1970.as_secs_f64())]);
         }
+        ["trips"] => return Output::lines([device.trips.to_string()]),
         ["reconnect"] => device.drop_connections(),
         ["reboot"] => device.reboot(),
         ["reset"] => {

@@ -42,19 +42,40 @@ pub(crate) fn stroke(from: (i32, i32), to: (i32, i32), ms: i32) -> Event {
     }
 }
 
-/// Touches go to `display`, and keys to the focus. The error is the exception that Android throws.
+/// A finger's first place and its last.
+type Ends = ((i32, i32), (i32, i32));
+
+pub(crate) fn strokes(fingers: &[Ends], ms: i32) -> Event {
+    match fingers {
+        [(from, to)] => stroke(*from, *to, ms),
+        several => Event::Fingers(several.len()),
+    }
+}
+
+/// Input that needs the permission to inject. The error is the exception that Android throws.
 pub(crate) async fn inject(
     phone: &Phone,
     events: Vec<Event>,
     display: u32,
     delay: Duration,
 ) -> Result<(), &'static str> {
+    if phone.device().has_fault("no-injection") {
+        return Err(REFUSAL);
+    }
+    deliver_input(phone, events, display, delay).await;
+    Ok(())
+}
+
+/// Touches go to `display`, and keys to the focus.
+pub(crate) async fn deliver_input(
+    phone: &Phone,
+    events: Vec<Event>,
+    display: u32,
+    delay: Duration,
+) {
     pause(delay).await;
     let reply_is_lost = {
         let mut device = phone.device();
-        if device.has_fault("no-injection") {
-            return Err(REFUSAL);
-        }
         device.last_input = SystemTime::now();
         for event in events {
             if matches!(event, Event::Touch { .. } | Event::Drag { .. })
@@ -71,7 +92,9 @@ pub(crate) async fn inject(
         }
         dropped || device.has_fault("hang-after-input")
     };
-    if reply_is_lost { std::future::pending().await } else { Ok(()) }
+    if reply_is_lost {
+        std::future::pending::<()>().await;
+    }
 }
 
 fn key_code(word: &str) -> u32 {

@@ -15,10 +15,12 @@ use md5::{Digest, Md5};
 use syntax::{Link, Piece};
 use tokio::io::{AsyncReadExt, DuplexStream, ReadHalf};
 
-pub(crate) use input::{inject, stroke};
+pub(crate) use input::{deliver_input, inject, stroke, strokes};
+pub(crate) use screen::VENDOR_TRACE;
+pub(crate) use window_manager::dump_window;
 
 use crate::device::Device;
-use crate::{Phone, resident};
+use crate::{Phone, helper, resident};
 
 /// Whether `/dev/tty` leads to the client.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -239,6 +241,12 @@ fn run_instant_command(device: &mut Device, words: &[&str], piped: &[u8]) -> Out
         ["pkill", "-f", "com.wetest.uia2.Main"] if device.resident_runs() => {
             if let Some(server) = &device.resident {
                 server.cancel();
+            }
+            Output::default()
+        }
+        ["pkill", "-f", helper::MAIN_CLASS] if device.helper_runs() => {
+            if let Some(helper) = &device.helper {
+                helper.cancel();
             }
             Output::default()
         }

@@ -5,11 +5,10 @@ use crate::Phone;
 use crate::device::Device;
 use crate::draw::Canvas;
 use crate::view::Dumper;
-use crate::world::Event;
 
 pub(super) const DISPLAY: &str = "4619827259835644672";
 pub(super) const FOLDED_DISPLAY: &str = "4619827259835644673";
-const VENDOR_TRACE: &str = "java.io.FileNotFoundException: \
+pub(crate) const VENDOR_TRACE: &str = "java.io.FileNotFoundException: \
     /data/system/theme_config/theme_compatibility.xml: open failed: \
     ENOENT (No such file or directory)\n\
     \tat libcore.io.IoBridge.open(IoBridge.java:574)\n\
@@ -32,7 +31,7 @@ pub(super) async fn dump(phone: &Phone, words: &[&str], tty: Tty) -> Output {
     };
     pause(delay).await;
     let mut device = phone.device();
-    if device.has_fault("clash") || device.resident_runs() {
+    if device.automation_is_taken() {
         return Output::failed(137, "Killed");
     }
     // If rotation is locked, uiautomator locks it again as it disconnects, at the rotation that was
@@ -73,9 +72,7 @@ pub(super) async fn capture(phone: &Phone, words: &[&str]) -> Output {
         device.faults.insert("screen-off");
     }
     let png = Canvas::of(&device).png();
-    if device.take_fault("redraw-after-screenshot") {
-        device.world.handle(Event::Link("arcade://worlds".into()));
-    }
+    device.after_screenshot();
     if must_switch_back_on {
         device.faults.remove("screen-off");
     }

@@ -3,6 +3,7 @@
 
 use super::Output;
 use crate::device::{Device, SECOND_DISPLAY, STATUS_BAR, UNUSED_DISPLAY_SIZE};
+use crate::system::pid_of;
 use crate::view::{Area, Layer, Window};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -116,7 +117,11 @@ fn window_entry(
     let package = if window.package.is_empty() { "null" } else { &window.package };
     let mut lines = vec![
         format!("  Window #{index} {}:", window_reference(device, window)),
-        format!("mDisplayId={} rootTaskId=1", device.display_id()),
+        format!(
+            "mDisplayId={} rootTaskId=1 mSession=Session{{825fd6e {}:u0a10169}}",
+            device.display_id(),
+            pid_of(&window.package)
+        ),
         format!("mOwnerUid=10169 showForAllUsers=false package={package} appop=NONE"),
         format!("mAttrs={{(0,0)(fillxfill) sim={{adjust=pan}} ty={kind} fmt=TRANSLUCENT"),
         format!("  fl={flags} SPLIT_TOUCH HARDWARE_ACCELERATED}}"),
@@ -228,4 +233,9 @@ pub(super) fn run(device: &Device, words: &[&str]) -> Output {
     Output::lines(wanted.map(|(title, name, text)| {
         format!("WINDOW MANAGER {title} (dumpsys window {name})\n{text}\n")
     }))
+}
+
+/// The same text, for a client that asks the service itself.
+pub(crate) fn dump_window(device: &Device, section: Option<&str>) -> String {
+    String::from_utf8_lossy(&run(device, section.as_slice()).out).into_owned()
 }
