@@ -197,13 +197,16 @@ impl Condition {
         let titled =
             |wanted: &str| screen.title.as_deref().is_some_and(|title| fold(title) == fold(wanted));
         let activity = screen.snapshot.activity();
+        let is_toast =
+            |label: &str| screen.toasts.iter().any(|toast| fold(&toast.text) == fold(label));
         // A clock or a notification's icon says nothing of the app.
         let present = || {
-            screen
-                .matches(&self.target)
-                .exact
-                .iter()
-                .any(|index| !screen.elements[*index].in_system_bar)
+            self.target.only_label().is_some_and(is_toast)
+                || screen
+                    .matches(&self.target)
+                    .exact
+                    .iter()
+                    .any(|index| !screen.elements[*index].in_system_bar)
         };
         screen.in_scope
             && term("activity").is_none_or(|wanted| {

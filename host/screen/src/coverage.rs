@@ -56,9 +56,18 @@ impl Snapshot {
         self.source == Source::ActiveWindow && self.has_popup()
     }
 
+    /// The large windows under which the dump shows nothing.
+    fn hiding_covers(&self) -> impl Iterator<Item = &Cover> {
+        self.large_covers().filter(|cover| match self.source {
+            Source::ActiveWindow => false,
+            Source::AllWindowsAndUnderKeyboard => cover.kind != CoverKind::Keyboard,
+            Source::AllWindows | Source::NoTree(_) => true,
+        })
+    }
+
     /// Whether the dump leaves out what lies under the keyboard or another window.
     pub fn leaves_out_covered(&self) -> bool {
-        self.source != Source::ActiveWindow && self.large_covers().next().is_some()
+        self.hiding_covers().next().is_some()
     }
 
     /// Whether the dump may leave out something that comes before this area, so that counting up to
@@ -66,7 +75,7 @@ impl Snapshot {
     pub(crate) fn may_leave_out_before(&self, area: Rect) -> bool {
         let lies_before =
             |cover: &Cover| cover.bounds.top < area.top && cover.bounds.intersect(area) != area;
-        self.source != Source::ActiveWindow && self.large_covers().any(lies_before)
+        self.hiding_covers().any(lies_before)
     }
 }
 

@@ -166,7 +166,7 @@ impl Screen {
         };
         match self.snapshot.source {
             Source::NoTree(_) => self.elements.iter().find(is_beneath)?.name(),
-            Source::ActiveWindow | Source::AllWindows => None,
+            Source::ActiveWindow | Source::AllWindows | Source::AllWindowsAndUnderKeyboard => None,
         }
     }
 

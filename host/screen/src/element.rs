@@ -89,8 +89,10 @@ pub struct Element {
     pub package: String,
     pub id: String,
     pub bounds: Rect,
-    /// What a field holds; empty for a password.
+    /// What a field holds, or where a slider stands. It is empty for a password.
     pub value: String,
+    /// What the app says of its state, where no flag does.
+    pub state: String,
     pub checked: Option<bool>,
     pub disabled: bool,
     pub focused: bool,
@@ -196,6 +198,7 @@ impl Element {
             id: thenar_core::text::one_line(&sight.mask.apply(node.id())),
             bounds: node.bounds,
             value: String::new(),
+            state: String::new(),
             checked: if node.checkable { Some(node.checked) } else { None },
             disabled: node.disabled,
             focused: node.focused,
@@ -217,6 +220,12 @@ impl Element {
             element.value_or_hint = node.may_be_placeholder;
         } else if node.may_be_placeholder && node.text != node.hint {
             element.unshown_hint = Some(fold(&sight.mask.apply(&node.text)));
+        }
+        if let (Role::Slider, Some(percent)) = (role, node.percent) {
+            element.value = format!("{percent}%");
+        }
+        if !node.checkable && !node.password && node.state != element.value {
+            element.state = element.clean(&node.state, sight).join(" ");
         }
         // Some apps repeat what a password field holds in its description.
         if !(node.password && node.description == node.text) {

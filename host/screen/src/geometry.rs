@@ -28,14 +28,18 @@ impl Rect {
         Self { left, top, right, bottom }
     }
 
+    pub(crate) fn clamped(sides: [i64; 4]) -> Self {
+        let [left, top, right, bottom] =
+            sides.map(|side| side.clamp(-MAX_COORDINATE, MAX_COORDINATE) as i32);
+        Self::new(left, top, right, bottom)
+    }
+
     /// Reads the first four numbers of `[l,t][r,b]` or `(l,t,r,b)`.
     pub fn parse(text: &str) -> Option<Self> {
         let mut numbers =
             text.split(|c: char| !c.is_ascii_digit() && c != '-').filter(|part| !part.is_empty());
-        let mut next = || {
-            Some(numbers.next()?.parse::<i64>().ok()?.clamp(-MAX_COORDINATE, MAX_COORDINATE) as i32)
-        };
-        Some(Self::new(next()?, next()?, next()?, next()?))
+        let mut next = || numbers.next()?.parse().ok();
+        Some(Self::clamped([next()?, next()?, next()?, next()?]))
     }
 
     pub fn width(self) -> i32 {

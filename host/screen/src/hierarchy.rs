@@ -1,14 +1,24 @@
 //! Reads the XML that `uiautomator dump`, the resident server and Appium write.
 
+use std::collections::HashSet;
+
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use thenar_core::{Error, Result, code};
 
-use crate::Rect;
+use crate::{Hints, Rect};
 
 pub const MAX_BYTES: usize = 32 << 20;
 pub const MAX_NODES: usize = 100_000;
 pub const MAX_DEPTH: usize = 5_000;
+
+/// A window's place among the others.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stacking {
+    /// A greater one lies on top.
+    pub layer: i32,
+    pub has_focus: bool,
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
@@ -24,6 +34,10 @@ pub(crate) struct Node {
     pub text: String,
     pub description: String,
     pub hint: String,
+    /// Its state in the app's own words, such as "Expanded".
+    pub state: String,
+    /// How far along a slider or a progress bar is.
+    pub percent: Option<u8>,
     pub bounds: Rect,
     pub drawing_order: i32,
     pub clickable: bool,
@@ -40,6 +54,8 @@ pub(crate) struct Node {
     /// It is a field, and the dump does not tell its text from a placeholder.
     pub may_be_placeholder: bool,
     pub display: Option<u32>,
+    /// Only a window's top node has it, and only if the driver tells.
+    pub stacking: Option<Stacking>,
 }
 
 impl Node {
@@ -75,7 +91,11 @@ pub struct Hierarchy {
     pub(crate) has_hints: bool,
 }
 
-fn unreadable(why: impl std::fmt::Display) -> Error {
+pub(crate) fn short_class(class: &str) -> String {
+    class.rsplit('.').next().unwrap_or_default().to_owned()
+}
+
+pub(crate) fn unreadable(why: impl std::fmt::Display) -> Error {
     Error::new(code::SCREEN_UNREADABLE, format!("the screen's hierarchy {why}"))
 }
 
@@ -123,17 +143,22 @@ impl Hierarchy {
                     Some(index) => nodes[index].end = nodes.len(),
                     None => {
                         let has_hints = text[start..].contains(" hint=\"");
-                        let mut hierarchy = Self { nodes, has_hints };
-                        if !has_hints {
-                            hierarchy.mark_possible_placeholders();
-                        }
-                        return Ok(hierarchy);
+                        let hints = if has_hints { Hints::Given } else { Hints::Missing };
+                        return Ok(Self::of_nodes(nodes, hints));
                     }
                 },
                 Event::Eof => return Err(unreadable("is cut short")),
                 _ => {}
             }
         }
+    }
+
+    pub(crate) fn of_nodes(nodes: Vec<Node>, hints: Hints) -> Self {
+        let mut hierarchy = Self { nodes, has_hints: hints == Hints::Given };
+        if hints == Hints::Missing {
+            hierarchy.mark_possible_placeholders();
+        }
+        hierarchy
     }
 
     /// A window of which nothing is known but its app and its place.
@@ -144,18 +169,24 @@ impl Hierarchy {
 
     /// Drops the windows that are known to be on another display.
     pub fn keep_display(&mut self, display: u32) {
-        let elsewhere = |root: &Node| root.display.is_some_and(|own| own != display);
-        while let Some(first) =
-            self.nodes.iter().position(|node| node.parent.is_none() && elsewhere(node))
-        {
-            let count = self.nodes[first].end - first;
-            self.nodes.drain(first..first + count);
-            for later in &mut self.nodes[first..] {
-                later.parent = later.parent.map(|parent| parent - count);
-                later.root -= count;
-                later.end -= count;
+        let elsewhere =
+            self.roots().filter(|(_, root)| root.display.is_some_and(|own| own != display));
+        self.drop_windows(&elsewhere.map(|(index, _)| index).collect());
+    }
+
+    /// Drops the windows that have these top nodes.
+    pub(crate) fn drop_windows(&mut self, roots: &HashSet<usize>) {
+        let mut dropped = 0;
+        self.nodes.retain_mut(|node| {
+            if roots.contains(&node.root) {
+                dropped += 1;
+                return false;
             }
-        }
+            node.parent = node.parent.map(|parent| parent - dropped);
+            node.root -= dropped;
+            node.end -= dropped;
+            true
+        });
     }
 
     pub fn is_empty(&self) -> bool {
@@ -199,8 +230,7 @@ impl Hierarchy {
 }
 
 fn read_node(tag: &BytesStart<'_>) -> Result<Node> {
-    let short = |class: &str| class.rsplit('.').next().unwrap_or_default().to_owned();
-    let mut node = Node { class: short(tag.name().as_ref()), ..Node::default() };
+    let mut node = Node { class: short_class(tag.name().as_ref()), ..Node::default() };
     for attribute in tag.attributes().with_checks(false) {
         let attribute =
             attribute.map_err(|cause| unreadable(format_args!("is not valid XML: {cause}")))?;
@@ -210,7 +240,7 @@ fn read_node(tag: &BytesStart<'_>) -> Result<Node> {
         let text = || quick_xml::escape::unescape(raw).map_or_else(|_| raw.to_owned(), Into::into);
         let is_true = raw == "true";
         match attribute.key.as_ref() {
-            "class" => node.class = short(raw),
+            "class" => node.class = short_class(raw),
             "package" => node.package = text(),
             "resource-id" => node.resource_id = text(),
             "text" => node.text = text(),

@@ -1,5 +1,7 @@
 //! Where a finger must land to reach an element.
 
+use std::cmp::Reverse;
+
 use thenar_core::Direction;
 
 use crate::{CoverKind, Point, Rect, Role, Screen, Snapshot};
@@ -41,10 +43,13 @@ impl Snapshot {
                 None => stack.push(index),
             }
         }
-        // Windows come in no order. Small ones lie on large ones, and the focused one on its
+        // Where layers are not known, small windows lie on large ones, and the focused one on its
         // equals.
         let app = self.app();
-        stack.sort_by_key(|root| (nodes[*root].bounds.area(), nodes[*root].package != app));
+        stack.sort_by_key(|index| {
+            let root = &nodes[*index];
+            (Reverse(root.stacking.map(|own| own.layer)), root.bounds.area(), root.package != app)
+        });
         let mut order = vec![0; nodes.len()];
         let mut next = 0;
         while let Some(index) = stack.pop() {
@@ -63,10 +68,11 @@ impl Snapshot {
         let listed = self.windows.covers.iter().filter(|cover| {
             cover.bounds.intersect(own.bounds) != own.bounds || cover.package != own.package
         });
-        let smaller = self
-            .hierarchy
-            .roots()
-            .filter(|(_, other)| other.is_visible() && other.bounds.area() < own.bounds.area());
+        let smaller = self.hierarchy.roots().filter(|(_, other)| {
+            let layers = other.stacking.zip(own.stacking);
+            let lies_beneath = layers.is_some_and(|(other, own)| other.layer < own.layer);
+            other.is_visible() && other.bounds.area() < own.bounds.area() && !lies_beneath
+        });
         let keyboard_listed =
             self.windows.covers.iter().any(|cover| cover.kind == CoverKind::Keyboard);
         let mut covers: Vec<(CoverKind, Rect)> =

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use crate::clock::{self, Timers, without_times};
 use crate::hierarchy::Node;
-use crate::{Element, Mask, Pixels, Role, Snapshot, element, field, identity, title};
+use crate::{Element, Mask, Pixels, Role, Snapshot, Toast, element, field, identity, title};
 
 /// What one skill may see.
 pub struct Sight<'a> {
@@ -20,6 +20,8 @@ pub struct Screen {
     /// Whether the skill may see the app in front. If not, there are no elements.
     pub in_scope: bool,
     pub elements: Vec<Element>,
+    /// Those of the apps that the skill may see, each on one line.
+    pub toasts: Vec<Toast>,
     pub title: Option<String>,
     pub hash: String,
     /// What the hash is of.
@@ -83,10 +85,12 @@ impl Screen {
         let hash =
             if in_scope { thenar_core::sha256(&fingerprint)[..12].into() } else { String::new() };
         let has_secrets = !sight.mask.is_empty();
+        let toasts = if in_scope { shown_toasts(&snapshot, sight) } else { Vec::new() };
         Self {
             snapshot,
             in_scope,
             elements,
+            toasts,
             title,
             hash,
             fingerprint,
@@ -190,6 +194,16 @@ impl Screen {
     }
 }
 
+fn shown_toasts(snapshot: &Snapshot, sight: &Sight<'_>) -> Vec<Toast> {
+    let clean = |toast: &Toast| {
+        let text = sight.mask.apply(&toast.text);
+        let text = if sight.redact { crate::redact(&text) } else { text };
+        Toast { text: thenar_core::text::one_line(&text), ..toast.clone() }
+    };
+    let is_shown = |toast: &&Toast| !toast.package.is_empty() && (sight.shows)(&toast.package);
+    snapshot.toasts.iter().filter(is_shown).map(clean).collect()
+}
+
 /// System bars and clocks are left out: they change with nobody acting.
 fn fingerprint(app: &str, elements: &[Element], pixels: Option<&Pixels>) -> String {
     let mut text = app.to_owned() + pixels.map_or("", |pixels| &pixels.digest);
@@ -203,8 +217,8 @@ fn fingerprint(app: &str, elements: &[Element], pixels: Option<&Pixels>) -> Stri
         } else {
             let role = element.role.as_str();
             let states = element.states();
-            let _ =
-                write!(text, "\n{role}{labels}\u{2}{}{states:?}{}", element.value, element.bounds);
+            let Element { value, state, bounds, .. } = element;
+            let _ = write!(text, "\n{role}{labels}\u{2}{value}{state}{states:?}{bounds}");
         }
     }
     text

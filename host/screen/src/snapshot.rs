@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use serde::Deserialize;
+
 use crate::hierarchy::Node;
 use crate::{CoverKind, Hierarchy, Pixels, Rect, Windows};
 
@@ -17,8 +19,19 @@ pub enum Source {
     ActiveWindow,
     /// Every window, without the views that another window covers.
     AllWindows,
+    /// The same, but with the views that the keyboard covers.
+    AllWindowsAndUnderKeyboard,
     /// Nothing, for this reason. Only the pixels can be read.
     NoTree(&'static str),
+}
+
+/// A short message that an app has shown. It is in no window that can be read.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Toast {
+    /// It tells a toast from an earlier one with the same text.
+    pub number: u64,
+    pub package: String,
+    pub text: String,
 }
 
 /// One reading of the phone, whole. Only the gate sees it.
@@ -29,6 +42,8 @@ pub struct Snapshot {
     /// `None` unless its pixels were looked at.
     pub pixels: Option<Pixels>,
     pub source: Source,
+    /// Those of the last few seconds, if the driver hears of them.
+    pub toasts: Vec<Toast>,
     /// `None` unless it was read from a phone.
     pub read_at: Option<Instant>,
     /// By the phone's clock.
@@ -65,6 +80,12 @@ impl Snapshot {
         (root.package == SYSTEM_UI || is_listed) && width.min(height) * 5 < width.max(height)
     }
 
+    /// Takes the status bar and the navigation bar out of the hierarchy.
+    pub fn drop_system_bars(&mut self) {
+        let bars = self.hierarchy.roots().filter(|(_, root)| self.is_system_bar(root));
+        self.hierarchy.drop_windows(&bars.map(|(index, _)| index).collect());
+    }
+
     pub(crate) fn is_popup(&self, root: &Node) -> bool {
         let mut popups = self.windows.covers.iter().filter(|cover| cover.kind == CoverKind::Popup);
         popups.any(|popup| {
@@ -89,11 +110,11 @@ impl Snapshot {
         };
         let candidates = || self.hierarchy.roots().filter(|(_, root)| takes_focus(root));
         let focused = self.windows.focus.as_ref().map(|focus| &focus.package);
-        // The resident server lists windows in no order. Of an app's windows, the small one is on
-        // top.
-        let of_focus = candidates()
-            .filter(|(_, root)| Some(&root.package) == focused)
-            .min_by_key(|(_, root)| root.bounds.area());
+        // The resident server does not say which has the focus. Of an app's windows, the small one
+        // is on top.
+        let of_focus = candidates().filter(|(_, root)| Some(&root.package) == focused).min_by_key(
+            |(_, root)| (!root.stacking.is_some_and(|own| own.has_focus), root.bounds.area()),
+        );
         of_focus
             .or_else(|| candidates().max_by_key(|(_, root)| root.bounds.area()))
             .map(|(index, _)| index)

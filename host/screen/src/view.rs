@@ -79,6 +79,9 @@ impl Screen {
         if !element.value.is_empty() {
             words.push(format!("= {}", shorten(&element.value.replace('\n', " | "), LABEL_CHARS)));
         }
+        if !element.state.is_empty() {
+            words.push(format!("({})", shorten(&element.state, LABEL_CHARS)));
+        }
         if bounds == Bounds::Shown {
             words.push(element.bounds.to_string());
         }
@@ -103,6 +106,9 @@ impl Screen {
         ];
         lines
             .extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()));
+        for toast in &self.toasts {
+            lines.push(format!("[toast] {}", shorten(&toast.text, LABEL_CHARS)));
+        }
         if let Source::NoTree(why) = self.snapshot.source {
             lines.insert(0, format!("[read from the pixels, because {why}]"));
         }

@@ -36,6 +36,8 @@ pub struct Windows {
     pub focus: Option<Focus>,
     /// That of the window with the focus.
     pub frame: Option<Rect>,
+    /// The id of that window's process.
+    pub process: Option<u32>,
     /// The window with the focus lies over a page.
     pub is_dialog: bool,
     /// It is the launcher's.
