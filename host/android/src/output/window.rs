@@ -22,6 +22,7 @@ struct Window<'a> {
     visible: bool,
     is_home: bool,
     task: Option<&'a str>,
+    process: Option<u32>,
     frame: Option<Rect>,
     touchable: Vec<Rect>,
 }
@@ -139,6 +140,9 @@ fn window(entry: &str) -> Option<Window<'_>> {
             .next()
             .and_then(|rest| rest.split([' ', '}']).nth(3))
             .filter(|task| task.starts_with('t')),
+        process: after(entry, "mSession=Session{")
+            .next()
+            .and_then(|session| session.split([' ', ':']).nth(1)?.parse().ok()),
         frame,
         touchable: frame.map(|frame| touchable(entry, frame)).unwrap_or_default(),
     })
@@ -279,6 +283,7 @@ pub fn windows(whole: &str, section: &str) -> Windows {
         .next();
     Windows {
         frame,
+        process: focused.and_then(|window| window.process),
         is_dialog,
         is_home: focused.is_some_and(|window| window.is_home),
         earlier_in_task: earlier_in_task.map(|window| window.package.into()).collect(),

@@ -17,12 +17,16 @@ pub(crate) async fn crashes(call: &Call<'_>) -> Vec<Crash> {
     crashes.into_iter().take(MAX_CRASHES).map(|crash| Crash { summary: None, ..crash }).collect()
 }
 
-/// Asking costs a trip to the phone, and an app that kept its window has not crashed.
+/// Asking costs a trip to the phone, and an app that kept its window or its process has not
+/// crashed.
 pub(crate) async fn crashes_if_window_changed(call: &Call<'_>) -> Vec<Crash> {
-    let history = &call.screens.history;
-    let kept_its_window = history.len() >= 2
-        && history
-            .iter()
-            .all(|seen| seen.snapshot.windows.focus == history[0].snapshot.windows.focus);
-    if kept_its_window { Vec::new() } else { crashes(call).await }
+    let Some((first, later @ [_, ..])) = call.screens.history.split_first() else {
+        return crashes(call).await;
+    };
+    let then = &first.snapshot.windows;
+    let has_lived_on = later.iter().all(|seen| {
+        let now = &seen.snapshot.windows;
+        now.focus == then.focus || now.process.is_some() && now.process == then.process
+    });
+    if has_lived_on { Vec::new() } else { crashes(call).await }
 }
