@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use thenar_readiness::Health;
 use thenar_virtual_phone::{PROFILES, Profile};
 
-use crate::rig::{AWKWARD, Rig, Told, Way, each_driver, profile, script};
+use crate::rig::{AWKWARD, Driver, Rig, Told, Way, each_driver, profile, script};
 
 #[tokio::test]
 async fn a_tap_never_lands_on_the_keyboard_of_any_make() {
@@ -47,7 +47,7 @@ async fn a_ticking_page_is_read_from_its_pixels_in_the_phones_language() {
         ("pixel", "About phone", "Legal information", "Legal information"),
         ("xiaomi", "我的设备", "全部参数", "全部参数"),
     ] {
-        let rig = Rig::of(Way::default(), profile(name)).await;
+        let rig = Rig::of(Way::STOCK, profile(name)).await;
         assert!(rig.run("settings.navigate", json!({"path": page})).await.verified);
         rig.control("log clear").await;
         let view = rig.view().await;
@@ -59,7 +59,7 @@ async fn a_ticking_page_is_read_from_its_pixels_in_the_phones_language() {
 
 #[tokio::test]
 async fn the_example_reads_a_ticking_about_page() {
-    let rig = Rig::of(Way::default(), profile("pixel")).await;
+    let rig = Rig::of(Way::STOCK, profile("pixel")).await;
     rig.run("settings.navigate", json!({"path": "About phone"})).await.ok();
     let found = rig.run("ui.find", json!({"target": "Model"})).await;
     assert_eq!(found.ok()["elements"][0]["labels"], json!(["Model", "Virtual Pixel"]));
@@ -67,10 +67,10 @@ async fn the_example_reads_a_ticking_about_page() {
 
 #[tokio::test]
 async fn a_ticking_page_is_guarded_and_without_ocr_is_refused() {
-    let rig = Rig::of(Way::default(), Profile::default()).await;
+    let rig = Rig::of(Way::STOCK, Profile::default()).await;
     rig.go(AWKWARD, &["Timer"]).await;
     assert_eq!(rig.tap("Buy tickets").await.failure(), "APPROVAL_REQUIRED rejected");
-    let rig = Rig::with(Way::default(), "[ocr]\nenabled = false").await;
+    let rig = Rig::with(Way::STOCK, "[ocr]\nenabled = false").await;
     rig.go("Settings", &[]).await;
     rig.fault("animation").await;
     assert_eq!(rig.run("ui.observe", Value::Null).await.failure(), "SCREEN_UNREADABLE rejected");
@@ -97,23 +97,24 @@ async fn no_secret_or_password_reaches_logcat() {
         );
         rig.run("ui.type", json!({"target": "Email", "text": "ordinary"})).await.ok();
         let log = rig.phone.shell("logcat -d").await.unwrap();
-        assert!(
-            log.contains("ordinary") && !log.contains("Tr0ub") && !log.contains("hunter22"),
-            "{log}"
-        );
-        assert_eq!(type_secret(rig, "pässwort").await.failure(), "UNSUPPORTED_TEXT rejected");
+        assert!(!log.contains("Tr0ub") && !log.contains("hunter22"), "{log}");
+        // The helper logs no text at all.
+        assert_eq!(log.contains("ordinary"), rig.way.driver != Driver::Helper);
+        if rig.way.driver != Driver::Helper {
+            assert_eq!(type_secret(rig, "pässwort").await.failure(), "UNSUPPORTED_TEXT rejected");
+        }
     })
     .await;
 }
 
 #[tokio::test]
 async fn a_secret_is_refused_where_every_path_logs_it() {
-    let rig = Rig::of(Way::default(), Profile { api_level: 26, ..Profile::default() }).await;
+    let rig = Rig::of(Way::STOCK, Profile { api_level: 26, ..Profile::default() }).await;
     assert_eq!(type_secret(&rig, "hunter22").await.failure(), "UNSUPPORTED_TEXT rejected");
-    let rig = Rig::of(Way::default(), Profile::default()).await;
+    let rig = Rig::of(Way::STOCK, Profile::default()).await;
     rig.fault("old-shell").await;
     assert_eq!(type_secret(&rig, "hunter22").await.failure(), "UNSUPPORTED_TEXT rejected");
-    let rig = Rig::of(Way::default(), profile("android10")).await;
+    let rig = Rig::of(Way::STOCK, profile("android10")).await;
     rig.fault("old-shell").await;
     assert!(type_secret(&rig, "hunter22").await.verified);
 }
@@ -128,7 +129,7 @@ async fn apps_are_listed_and_installed_beside_secure_folder() {
 
 #[tokio::test]
 async fn a_placeholder_is_no_value_gets_no_deletes_and_sets_off_its_guard() {
-    let rig = Rig::of(Way::default(), profile("android10")).await;
+    let rig = Rig::of(Way::STOCK, profile("android10")).await;
     rig.go(AWKWARD, &["Form"]).await;
     let view = rig.view().await;
     assert!(view.contains("[field value-or-hint] #f2 = Amount"), "{view}");
@@ -157,7 +158,7 @@ async fn a_tap_beneath_a_list_of_suggestions_picks_none() {
     each_driver(Profile::default(), async |rig| {
         rig.go(AWKWARD, &["Address"]).await;
         assert!(rig.run("ui.type", json!({"target": "Street", "text": "Main"})).await.verified);
-        assert_eq!(rig.view().await.contains("Main Square"), rig.way.resident);
+        assert_eq!(rig.view().await.contains("Main Square"), rig.way.driver != Driver::Stock);
         rig.tap("Look up").await.ok();
         assert_eq!(
             (rig.control("get street").await.as_str(), rig.control("get lookups").await.as_str()),
@@ -224,7 +225,7 @@ async fn tv_apps_and_debug_builds_open_on_their_own_page() {
 
 #[tokio::test]
 async fn a_locked_rotation_outlasts_a_dump_and_talkback_is_warned_of() {
-    let rig = Rig::of(Way::default(), Profile::default()).await;
+    let rig = Rig::of(Way::STOCK, Profile::default()).await;
     rig.go(AWKWARD, &["Video"]).await;
     rig.view().await;
     assert_eq!(rig.phone.shell("settings get system user_rotation").await.unwrap(), "0");
@@ -245,7 +246,7 @@ async fn a_locked_rotation_outlasts_a_dump_and_talkback_is_warned_of() {
 
 #[tokio::test]
 async fn the_resident_servers_false_is_believed_and_a_stopped_one_is_ended() {
-    let rig = Rig::of(Way { adb: false, resident: true }, Profile::default()).await;
+    let rig = Rig::of(Way::RESIDENT, Profile::default()).await;
     rig.go("Settings", &[]).await;
     rig.fault("false-input").await;
     assert_eq!(rig.tap("Battery").await.failure(), "INPUT_REFUSED unknown");

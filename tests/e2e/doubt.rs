@@ -107,7 +107,7 @@ async fn a_rule_on_a_device_holds_under_the_phones_other_names() {
     let [emulated, physical] = [(); 2].map(|()| thenar_virtual_phone::Phone::built_in());
     physical.shell("virtual fault physical on").await.unwrap();
     for phone in [emulated, physical] {
-        deny_by_each_name(&Rig::around(phone, Way { adb: true, resident: false }, "").await).await;
+        deny_by_each_name(&Rig::around(phone, Way::ADB, "").await).await;
     }
 
     let program = Program::new();

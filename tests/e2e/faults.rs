@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 use thenar_core::StepStatus;
 use thenar_engine::{Answer, Request};
 
-use crate::rig::{Rig, Told, Way, each_transport, each_way, script, until};
+use crate::rig::{Driver, Rig, Told, Way, each_transport, each_way, script, until};
 
 #[tokio::test]
 async fn a_screen_that_never_rests_is_read_by_ocr_with_stock_and_is_unsettled_with_resident() {
     each_way(async |rig| {
         rig.go("Settings", &[]).await;
         rig.fault("animation").await;
-        if rig.way.resident {
+        if rig.way.driver != Driver::Stock {
             let task = rig.tap("Battery").await;
             return assert_eq!(
                 (&task.ok()["settled"], task.text("title").as_str()),
@@ -63,7 +63,7 @@ async fn a_tap_that_does_nothing_is_sent_once() {
 
 #[tokio::test]
 async fn a_stale_tree_is_not_believed() {
-    each_transport(true, async |rig| {
+    each_transport(Driver::Resident, async |rig| {
         rig.go("Settings", &[]).await;
         rig.fault("stale-tree").await;
         assert_eq!(rig.tap("Battery").await.text("title"), "Battery");
@@ -73,7 +73,7 @@ async fn a_stale_tree_is_not_believed() {
 
 #[tokio::test]
 async fn the_resident_server_is_restarted_replaced_and_released() {
-    each_transport(true, async |rig| {
+    each_transport(Driver::Resident, async |rig| {
         rig.go("Settings", &[]).await;
         rig.fault("resident-dies").await;
         assert!(rig.tap("Battery").await.notes.is_empty());
@@ -103,13 +103,15 @@ async fn the_resident_server_is_opt_in_on_a_physical_phone_and_stops_when_idle()
     for (config, used) in
         [("", false), ("[driver]\nresident_on = ['test']\nidle_seconds = 0", true)]
     {
-        let rig = Rig::with(Way { adb: false, resident: true }, config).await;
+        let rig = Rig::with(Way::default(), config).await;
+        std::fs::copy(crate::rig::tools().join("u2.jar"), rig.machine.devices.jar_path()).unwrap();
+        rig.fault("helper-broken").await;
         rig.fault("physical").await;
         rig.view().await;
         assert_eq!(!rig.logged("rpc").await.is_empty(), used);
         let findings =
-            thenar_readiness::readiness(&rig.machine.engine, Some("virtual")).await.findings;
-        assert!(findings.iter().any(|finding| finding.detail.starts_with("resident")));
+            thenar_readiness::readiness(&rig.machine.engine, Some("test")).await.findings;
+        assert_eq!(findings.iter().any(|finding| finding.detail.starts_with("resident")), used);
         until(async || rig.phone.shell("uiautomator dump").await.ok()).await;
     }
 }
@@ -142,7 +144,7 @@ async fn text_arrives_as_typed_or_is_refused_untouched() {
         }
         rig.control("log clear").await;
         let foreign = typed("שלום 你好 😀\nñ").await;
-        if rig.way.resident {
+        if rig.way.driver != Driver::Stock {
             assert!(foreign.verified);
             assert_eq!(rig.control("get body").await, "שלום 你好 😀\nñ");
         } else {
@@ -196,7 +198,7 @@ async fn taps_land_after_rotation() {
 
 #[tokio::test]
 async fn a_screenshot_is_small_and_of_the_display_that_is_on() {
-    each_transport(false, async |rig| {
+    each_transport(Driver::Stock, async |rig| {
         rig.fault("two-displays").await;
         let image = rig.picture(&rig.run("ui.screenshot", Value::Null).await);
         assert_eq!(

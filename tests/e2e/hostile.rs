@@ -118,7 +118,7 @@ async fn a_ref_from_another_app_or_from_nowhere_names_nothing() {
 
 #[tokio::test]
 async fn another_apps_window_cannot_be_tapped() {
-    let rig = Rig::new().await;
+    let rig = Rig::stock().await;
     rig.fault("overlay").await;
     contain(
         &rig,

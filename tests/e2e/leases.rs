@@ -41,7 +41,7 @@ async fn tasks_take_a_phone_in_the_order_they_came() {
 
 #[tokio::test]
 async fn the_lease_is_on_the_phone_and_not_on_its_serial() {
-    let rig = Rig::with(Way { adb: true, resident: false }, "").await;
+    let rig = Rig::with(Way::ADB, "").await;
     let adb = rig.adb.as_ref().unwrap();
     let (second_serial, other_phone) =
         (adb.connect(&rig.phone).await, adb.connect(&Phone::built_in()).await);

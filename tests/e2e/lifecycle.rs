@@ -5,7 +5,7 @@ use thenar_engine::{Answer, Approvals, Loaded, Request};
 
 use crate::apks::{APP, apk};
 use crate::program::{Program, eventually};
-use crate::rig::{Process, Rig, Told, each_transport, root, script, until};
+use crate::rig::{Driver, Process, Rig, Told, each_transport, root, script, until};
 
 const SHOP: &str = "com.example.shop";
 
@@ -15,7 +15,7 @@ fn app(id: &str) -> Value {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_app_is_installed_used_stopped_cleared_and_removed() {
-    each_transport(false, async |rig| {
+    each_transport(Driver::Stock, async |rig| {
         rig.put_apk("a.apk", apk(APP, 1));
         assert_eq!(rig.run("app.install", json!({"apk": "a.apk"})).await.failure(), "APPROVAL_REQUIRED rejected");
         assert!(rig.approved("app.install", json!({"apk": "a.apk"})).await.verified);
@@ -154,7 +154,7 @@ async fn a_strangers_skill_needs_the_capability_and_the_app() {
     assert_eq!(allowed[2]["diff"], "", "it has no observe");
     assert_eq!(
         run(all, json!({"steps": [["list"]]})).await[0]["apps"],
-        json!([{"id": SHOP, "system": false}])
+        json!([{"id": SHOP, "label": "Shop", "system": false}])
     );
 
     rig.policy("[[rule]]\neffect = 'deny'\napp = 'com.example.shop'");

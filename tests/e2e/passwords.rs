@@ -125,7 +125,7 @@ fn the_log_has_tasks_steps_and_commands_and_of_typed_text_only_its_length() {
         |parts: &[&str]| log.lines().any(|line| parts.iter().all(|part| line.contains(part)));
     assert!(has_line(&["task{", "skill=ui.type", "close", "time.busy"]), "{log}");
     assert!(has_line(&["step{", "action=type", "close", "time.busy"]), "{log}");
-    assert!(has_line(&["step{", "command{", "uiautomator", "time.busy"]), "{log}");
+    assert!(has_line(&["step{", "command{", "helper touch", "time.busy"]), "{log}");
     assert!(has_line(&["command{", "15 characters"]) && !log.contains("ana@"), "{log}");
 
     let with_filter = |filter: &str, line: &str| {
@@ -139,7 +139,7 @@ fn the_log_has_tasks_steps_and_commands_and_of_typed_text_only_its_length() {
 
 #[test]
 fn no_level_of_the_log_has_a_password_a_secret_or_a_key() {
-    for driver in ["stock", "resident"] {
+    for driver in ["helper", "stock", "resident"] {
         let mut program = Program::new();
         program
             .ok(&format!("driver install --from {}", crate::rig::tools().join("u2.jar").display()));

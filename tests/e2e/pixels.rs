@@ -31,7 +31,7 @@ async fn point(rig: &Rig, (x, y): (u32, u32)) -> Task {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_skill_that_knows_nothing_of_ocr_finishes_a_task_in_a_game() {
-    let rig = Rig::with(Way { adb: false, resident: true }, "").await;
+    let rig = Rig::with(Way::RESIDENT, "").await;
     rig.control("set 'Dark theme' on").await;
     let lines = "capabilities = ['observe', 'tap', 'text', 'swipe', 'launch']\napps = ['org.example.arcade']\nsteps = [\
         { open = 'org.example.arcade' }, { type = 'Ana 7', into = 'Player name' }, { tap = 'Play' }, { wait = 'Meadow' },\
@@ -100,14 +100,15 @@ async fn ocr_runs_on_an_ordinary_screen_only_on_request_and_never_out_of_scope()
         json!({"steps": [["ocr"], ["find?", "Play"]]}),
     );
     assert_eq!(rig.submit(stranger).await.ok(), &json!(["", "OUT_OF_SCOPE"]));
-    rig.run("settings.open", json!({"panel": "vpn"})).await.ok();
+    // This driver does not read the overlay's tree, so only OCR could show its text.
+    let rig = Rig::stock().await;
     rig.go("com.example.shop", &["Sign in"]).await;
     let plain = rig.view().await;
-    assert_eq!(rig.logged("run screencap").await.len(), 0);
+    assert_eq!(rig.logged("screenshot").await.len(), 0);
     rig.fault("overlay").await;
     let asked = rig.run("ui.observe", json!({"ocr": true})).await.text("view");
     assert_eq!(
-        (asked, rig.logged("run screencap").await.len()),
+        (asked, rig.logged("screenshot").await.len()),
         (plain, 1),
         "nothing is doubled, and the overlay is not read"
     );

@@ -209,10 +209,38 @@ impl Adb {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Driver {
+    /// What the default settings give.
+    #[default]
+    Helper,
+    Resident,
+    Stock,
+}
+
+impl Driver {
+    pub const ALL: [Self; 3] = [Self::Helper, Self::Resident, Self::Stock];
+
+    /// What `config.toml` needs for it.
+    pub fn config(self) -> &'static str {
+        match self {
+            Self::Helper => "",
+            Self::Resident => "driver.mode = 'resident'\n",
+            Self::Stock => "driver.mode = 'stock'\n",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Way {
     pub adb: bool,
-    pub resident: bool,
+    pub driver: Driver,
+}
+
+impl Way {
+    pub const ADB: Self = Self { adb: true, driver: Driver::Helper };
+    pub const RESIDENT: Self = Self { adb: false, driver: Driver::Resident };
+    pub const STOCK: Self = Self { adb: false, driver: Driver::Stock };
 }
 
 pub struct Rig {
@@ -224,24 +252,25 @@ pub struct Rig {
     pub home: TempDir,
 }
 
-/// Runs a test with the resident or the stock driver, in process and through a real adb server.
-pub async fn each_transport(resident: bool, test: impl AsyncFn(&Rig)) {
+/// Runs a test with one driver, in process and through a real adb server.
+pub async fn each_transport(driver: Driver, test: impl AsyncFn(&Rig)) {
     for adb in [false, true] {
-        println!("{:?}", Way { adb, resident });
-        test(&Rig::with(Way { adb, resident }, "").await).await;
+        println!("{:?}", Way { adb, driver });
+        test(&Rig::with(Way { adb, driver }, "").await).await;
     }
 }
 
 pub async fn each_way(test: impl AsyncFn(&Rig)) {
-    each_transport(false, &test).await;
-    each_transport(true, &test).await;
+    for driver in Driver::ALL {
+        each_transport(driver, &test).await;
+    }
 }
 
 /// Runs a test in process with each driver, on a phone that has the awkward apps.
 pub async fn each_driver(profile: Profile, test: impl AsyncFn(&Rig)) {
-    for resident in [false, true] {
-        println!("{} with resident {resident}", profile.name);
-        test(&Rig::of(Way { adb: false, resident }, profile).await).await;
+    for driver in Driver::ALL {
+        println!("{} with {driver:?}", profile.name);
+        test(&Rig::of(Way { adb: false, driver }, profile).await).await;
     }
 }
 
@@ -259,6 +288,10 @@ impl Rig {
         Self::with(Way::default(), "").await
     }
 
+    pub async fn stock() -> Self {
+        Self::with(Way::STOCK, "").await
+    }
+
     pub async fn with(way: Way, config: &str) -> Self {
         Self::around(Phone::built_in(), way, config).await
     }
@@ -271,7 +304,8 @@ impl Rig {
 
     pub async fn around(phone: Phone, way: Way, config: &str) -> Self {
         let home = tempfile::tempdir().unwrap();
-        let (mut config, mut device, mut adb) = (config.to_owned(), "test".to_owned(), None);
+        let (mut config, mut device, mut adb) =
+            (way.driver.config().to_owned() + config, "test".to_owned(), None);
         if way.adb {
             let server = adb.insert(Adb::start().await);
             device = format!("lab/{}", server.connect(&phone).await);
@@ -280,7 +314,7 @@ impl Rig {
         std::fs::write(home.path().join("config.toml"), config).unwrap();
         let machine = open_machine(home.path());
         machine.devices.attach("test", phone.clone());
-        if way.resident {
+        if way.driver == Driver::Resident {
             std::fs::copy(tools().join("u2.jar"), machine.devices.jar_path()).unwrap();
         }
         Self { machine, phone, device, way, adb, home }

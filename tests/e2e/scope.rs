@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use thenar_core::Task;
 
-use crate::rig::{Rig, Told, Way, each_way, profile, script};
+use crate::rig::{Driver, Rig, Told, Way, each_way, profile, script};
 
 const ALL: &str = "observe tap swipe text keys launch verify screenshot";
 
@@ -89,10 +89,10 @@ async fn another_apps_window_is_cut_from_views_taps_and_pictures() {
         .await;
         assert!(!task.ok().to_string().contains("482913"));
         assert_eq!(task.output[1], "TARGET_NOT_FOUND");
-        // The resident server leaves out what is wholly covered.
+        // Where windows are tracked, Android leaves out what is wholly covered.
         assert_eq!(
             task.output[2],
-            if rig.way.resident { "TARGET_NOT_FOUND" } else { "TARGET_COVERED" }
+            if rig.way.driver != Driver::Stock { "TARGET_NOT_FOUND" } else { "TARGET_COVERED" }
         );
         let image = rig.picture(&task);
         assert!((200..320).all(|y| (0..700).all(|x| image.get_pixel(x, y).0 == [64, 64, 64])));
@@ -239,12 +239,14 @@ async fn budgets_hold_for_the_task_and_the_client_until_reset() {
 
 #[tokio::test]
 async fn an_icon_does_not_get_round_a_rule_against_launching() {
-    // The Pixel's launcher lists its labels. On the Samsung, only a tap shows which app an icon
-    // opens.
-    for (phone, failure) in
-        [("pixel", "POLICY_DENIED rejected"), ("samsung", "POLICY_DENIED failed")]
-    {
-        let rig = Rig::of(Way::default(), profile(phone)).await;
+    // The Pixel's launcher lists its labels. On the Samsung, only the helper or a tap shows which
+    // app an icon opens.
+    for (way, phone, failure) in [
+        (Way::STOCK, "pixel", "POLICY_DENIED rejected"),
+        (Way::STOCK, "samsung", "POLICY_DENIED failed"),
+        (Way::default(), "samsung", "POLICY_DENIED rejected"),
+    ] {
+        let rig = Rig::of(way, profile(phone)).await;
         rig.policy(
             "[[rule]]\neffect = 'deny'\ncapability = 'launch'\napp = 'org.example.forecast'",
         );

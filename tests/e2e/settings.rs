@@ -5,7 +5,7 @@ use thenar_engine::{Loaded, Request};
 use thenar_store::ApprovalFilter;
 use thenar_virtual_phone::{PROFILES, Phone, Profile};
 
-use crate::rig::{Rig, Told, Way, case, guest, manifest, package, profile, script};
+use crate::rig::{Driver, Rig, Told, Way, case, guest, manifest, package, profile, script};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_profile_opens_navigates_toggles_and_signs_in_through_adb_with_both_drivers() {
@@ -17,9 +17,9 @@ async fn every_profile_opens_navigates_toggles_and_signs_in_through_adb_with_bot
         "省电与电池",
     ];
     for (profile, page) in PROFILES.into_iter().zip(pages) {
-        for resident in [false, true] {
-            println!("{} with resident {resident}", profile.name);
-            let rig = Rig::of(Way { adb: true, resident }, profile).await;
+        for driver in Driver::ALL {
+            println!("{} with {driver:?}", profile.name);
+            let rig = Rig::of(Way { adb: true, driver }, profile).await;
             let verified = async |skill: &str, input: Value| {
                 let task = rig.run(skill, input).await;
                 assert!(task.verified, "{task:#?}");
@@ -44,7 +44,7 @@ async fn every_profile_opens_navigates_toggles_and_signs_in_through_adb_with_bot
             let task = rig.submit(rig.request(sign_in, json!({"steps": steps}))).await;
             assert!(task.verified, "{task:#?}");
             assert_eq!(rig.control("get password").await, "correct horse");
-            assert_eq!(rig.logged("rpc click").await.is_empty(), !resident);
+            assert_eq!(rig.logged("rpc click").await.is_empty(), driver != Driver::Resident);
         }
     }
 }

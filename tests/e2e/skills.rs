@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use thenar_engine::{Evidence, Request};
 
-use crate::rig::{Rig, Told, each_transport, each_way};
+use crate::rig::{Driver, Rig, Told, each_transport, each_way};
 
 #[tokio::test]
 async fn navigate_arrives_from_whatever_was_left_open() {
@@ -17,7 +17,7 @@ async fn navigate_arrives_from_whatever_was_left_open() {
             let task = rig.run("settings.navigate", json!({"path": path})).await;
             assert_eq!((task.text("title").as_str(), task.verified), (title, true));
         }
-        assert_eq!(rig.logged("rpc click").await.is_empty(), !rig.way.resident);
+        assert_eq!(rig.logged("rpc click").await.is_empty(), rig.way.driver != Driver::Resident);
     })
     .await;
 }
@@ -39,7 +39,7 @@ async fn navigate_fails_where_no_page_opens() {
 
 #[tokio::test]
 async fn an_action_takes_one_dump_and_typing_up_to_three_and_none_a_screenshot() {
-    each_transport(false, async |rig| {
+    each_transport(Driver::Stock, async |rig| {
         let steps = json!([
             ["open", "Notes"],
             ["tap", "New note"],
@@ -57,8 +57,8 @@ async fn an_action_takes_one_dump_and_typing_up_to_three_and_none_a_screenshot()
             let task = rig.submit(request).await;
             assert!(task.verified && task.steps.len() >= 4, "{task:#?}");
             let typed = task.steps.iter().filter(|step| step.action == "type").count();
-            assert!(rig.logged("run uiautomator").await.len() <= task.steps.len() + 2 * typed + 2);
-            assert!(rig.logged("run screencap").await.is_empty());
+            assert!(rig.logged("dump").await.len() <= task.steps.len() + 2 * typed + 2);
+            assert!(rig.logged("screenshot").await.is_empty());
         }
     })
     .await;

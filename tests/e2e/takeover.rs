@@ -163,7 +163,7 @@ async fn an_approval_does_not_act_until_the_release_nor_on_a_screen_that_the_per
 
 #[tokio::test]
 async fn each_input_spends_a_fresh_frame_and_is_never_sent_again() {
-    let rig = Rig::with(Way { adb: true, resident: false }, "").await;
+    let rig = Rig::with(Way::ADB, "").await;
     rig.go("Notes", &["New note", "Title"]).await;
     let typed = |text: &str| Gesture::Text(text.into());
     assert!(
@@ -210,7 +210,7 @@ async fn each_input_spends_a_fresh_frame_and_is_never_sent_again() {
 
 #[tokio::test]
 async fn it_holds_for_the_phones_other_serial_and_can_be_released_once_the_phone_has_gone() {
-    let rig = Rig::with(Way { adb: true, resident: false }, "").await;
+    let rig = Rig::with(Way::ADB, "").await;
     let other = format!("lab/{}", rig.adb.as_ref().unwrap().connect(&rig.phone).await);
     take(&rig).await;
     assert_eq!(rig.on(&other, "ui.observe", json!({})).await.failure(), "TAKEN_OVER rejected");

@@ -223,7 +223,7 @@ async fn a_time_that_is_no_clock_counts_in_changes_approvals_and_the_inspector()
 
 #[tokio::test]
 async fn a_running_timer_does_not_void_an_approval() {
-    let rig = Rig::of(Way { adb: false, resident: true }, Profile::default()).await;
+    let rig = Rig::of(Way::RESIDENT, Profile::default()).await;
     rig.go(AWKWARD, &["Timer"]).await;
     let approval = rig.waiting(rig.named("ui.tap", json!({"target": "Buy tickets"}))).await;
     tokio::time::sleep(std::time::Duration::from_millis(1_100)).await;
@@ -257,7 +257,7 @@ async fn titles_and_names_are_found_wherever_a_vendor_puts_them() {
 
 #[tokio::test]
 async fn names_work_in_every_app_skill_and_a_preinstalled_app_restarts() {
-    let rig = Rig::of(Way::default(), profile("pixel")).await;
+    let rig = Rig::of(Way::STOCK, profile("pixel")).await;
     assert_eq!(
         rig.run("app.inspect", json!({"app": "Weather"})).await.text("id"),
         "org.example.forecast"
@@ -275,7 +275,7 @@ async fn names_work_in_every_app_skill_and_a_preinstalled_app_restarts() {
     );
 
     // This launcher tells no labels, so the icon is looked for once.
-    let rig = Rig::of(Way::default(), profile("samsung")).await;
+    let rig = Rig::of(Way::STOCK, profile("samsung")).await;
     assert!(
         rig.run("app.inspect", json!({"app": "Weather"}))
             .await

@@ -58,14 +58,25 @@ pub(crate) async fn processes(shell: &Shell) -> Result<Vec<(u32, String)>> {
 }
 
 /// Debug builds have an entry of LeakCanary's beside their own.
+pub(crate) fn is_leak_canary(activity: &str) -> bool {
+    activity.starts_with("leakcanary.") || activity.starts_with("com.squareup.leakcanary.")
+}
+
 fn entries_in(said: &str, category: &'static str) -> impl Iterator<Item = LaunchEntry> {
-    let is_own = |component: &String| {
-        !component.contains("/leakcanary.") && !component.contains("/com.squareup.leakcanary.")
-    };
+    let is_own = |component: &String| !component.split('/').skip(1).any(is_leak_canary);
     output::components(said)
         .into_iter()
         .filter(is_own)
         .map(move |component| LaunchEntry { component, category })
+}
+
+impl AndroidPhone {
+    /// Each app's label and package. Launchers that are built on Launcher3 tell them.
+    pub(crate) async fn launcher_labels(&self) -> Result<Vec<(String, String)>> {
+        let Some(launcher) = self.launcher().await? else { return Ok(Vec::new()) };
+        let said = self.shell.read(&["dumpsys", "activity", &launcher, "--all"]).await?;
+        Ok(output::launcher_labels(&said))
+    }
 }
 
 #[async_trait]
@@ -148,14 +159,6 @@ impl Apps for AndroidPhone {
             .read(&["cmd", "package", "resolve-activity", "--brief", "-a", MAIN, "-c", HOME])
             .await?;
         Ok(entries_in(&said, HOME).next().map(|entry| entry.package().into()))
-    }
-
-    /// Launchers that are built on Launcher3 tell them.
-    async fn labels(&self) -> Result<Vec<(String, String)>> {
-        let Some(launcher) = self.launcher().await? else { return Ok(Vec::new()) };
-        Ok(output::launcher_labels(
-            &self.shell.read(&["dumpsys", "activity", &launcher, "--all"]).await?,
-        ))
     }
 
     async fn package(&self, package: &str) -> Result<Option<Installed>> {

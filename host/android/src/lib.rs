@@ -7,6 +7,7 @@ pub mod apk;
 mod apps;
 mod diagnose;
 mod driver;
+mod helper;
 pub mod jar;
 mod link;
 mod look;
@@ -20,7 +21,8 @@ mod shell;
 mod stock;
 mod sync;
 mod text;
+mod with_helper;
 
 pub use adb::{AdbServer, Attached, default_serial, find_adb};
-pub use phone::{AndroidPhone, ResidentUse};
+pub use phone::{AndroidPhone, DriverUse, HelperUse, ResidentUse};
 pub use shell::quote;

@@ -11,7 +11,7 @@ use crate::session::AndroidSession;
 use crate::stock;
 
 const RESTLESS: &str = "the screen never rests long enough for the stock dump";
-const OTHER_APP: &str = "the phone's dump shows another app than the one in front";
+pub(crate) const OTHER_APP: &str = "the phone's dump shows another app than the one in front";
 
 impl AndroidSession {
     /// A snapshot of the hierarchy alone, as it is at this moment.
@@ -31,6 +31,8 @@ impl AndroidSession {
 
     /// `None` if the screen does not rest for the stock dump.
     pub(crate) async fn hierarchy(&mut self) -> Result<Option<Hierarchy>> {
+        // A helper that some thenar process left idle would block either driver.
+        self.helper.stop().await;
         let mut restarted = false;
         while self.start_resident().await? {
             match self.resident.dump().await {
@@ -113,7 +115,7 @@ impl AndroidSession {
 }
 
 /// The window in front as a blank, for its pixels to fill.
-fn without_tree(snapshot: Snapshot, why: &'static str) -> Result<Snapshot> {
+pub(crate) fn without_tree(snapshot: Snapshot, why: &'static str) -> Result<Snapshot> {
     let windows = &snapshot.windows;
     let focus = windows.focus.as_ref().filter(|focus| !focus.package.is_empty());
     let Some(focus) = focus else { return Err(stock::unreadable(why)) };

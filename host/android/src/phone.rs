@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use thenar_core::{Outcome, Result, Stream, Transport};
-use thenar_device::{Battery, DriverChoice, Identity, Phone, Rotation, Session, Size};
+use thenar_device::{Battery, DriverChoice, DriverFiles, Identity, Phone, Rotation, Session, Size};
 use thenar_screen::Windows;
 use tokio::time::Instant;
 
@@ -14,7 +14,7 @@ use crate::link::{Introduction, LatestLink};
 use crate::manage::ROTATION;
 use crate::session::AndroidSession;
 use crate::shell::Shell;
-use crate::{jar, output, resident, stock};
+use crate::{helper, jar, output, resident, stock};
 
 /// Where the operator lets the resident driver run. `jar` is its file, if that is installed.
 #[derive(Clone, Debug)]
@@ -30,16 +30,35 @@ pub enum ResidentUse {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HelperUse {
+    Never,
+    /// Another driver takes over if it fails.
+    First,
+    Only,
+}
+
+/// The drivers that the operator allows on a phone, besides the stock one.
+#[derive(Clone, Debug)]
+pub struct DriverUse {
+    pub helper: HelperUse,
+    pub resident: ResidentUse,
+}
+
+impl DriverUse {
+    pub const STOCK: Self = Self { helper: HelperUse::Never, resident: ResidentUse::Never };
+}
+
 #[derive(Clone)]
 pub struct AndroidPhone {
     pub(crate) shell: Shell,
     pub(crate) link: Arc<LatestLink>,
-    resident_use: ResidentUse,
+    pub(crate) drivers: DriverUse,
 }
 
 impl AndroidPhone {
-    pub fn new(transport: Arc<dyn Transport>, resident_use: ResidentUse) -> Self {
-        Self { shell: Shell(transport), link: Arc::default(), resident_use }
+    pub fn new(transport: Arc<dyn Transport>, drivers: DriverUse) -> Self {
+        Self { shell: Shell(transport), link: Arc::default(), drivers }
     }
 
     /// Whether the phone has stayed connected since it was last reached.
@@ -94,7 +113,7 @@ impl AndroidPhone {
 
     /// The jar if the resident driver may be used on this phone, or why not.
     pub(crate) fn resident_jar(&self, identity: &Identity) -> Result<PathBuf, String> {
-        match &self.resident_use {
+        match &self.drivers.resident {
             ResidentUse::Never => Err("driver.mode is \"stock\"".into()),
             ResidentUse::IfEmulated { jar, .. } | ResidentUse::Always { jar } if !jar.exists() => {
                 Err("the resident driver is not installed (thenar driver install)".into())
@@ -106,6 +125,15 @@ impl AndroidPhone {
                 thenar_core::text::quote(name),
             )),
             ResidentUse::IfEmulated { jar, .. } | ResidentUse::Always { jar } => Ok(jar.clone()),
+        }
+    }
+
+    /// Whether a task starts with the helper.
+    pub(crate) fn tries_helper(&self, files: &DriverFiles) -> bool {
+        match self.drivers.helper {
+            HelperUse::Never => false,
+            HelperUse::First => helper::failure::recall(&files.helper_failure).is_none(),
+            HelperUse::Only => true,
         }
     }
 
@@ -168,14 +196,24 @@ impl Phone for AndroidPhone {
             .await
     }
 
-    fn driver_choice(&self, identity: &Identity) -> DriverChoice {
+    fn driver_choice(&self, identity: &Identity, files: &DriverFiles) -> DriverChoice {
+        if self.tries_helper(files) {
+            return DriverChoice { abilities: helper::ABILITIES, held_back_by: None };
+        }
+        let failure = match self.drivers.helper {
+            HelperUse::First => helper::failure::recall(&files.helper_failure),
+            HelperUse::Never | HelperUse::Only => None,
+        };
+        let failure = failure.map(|why| format!("{why}. thenar doctor --exercise tries it again"));
         match self.resident_jar(identity) {
-            Ok(_) => DriverChoice { abilities: resident::ABILITIES, held_back_by: None },
-            Err(why) => DriverChoice { abilities: stock::ABILITIES, held_back_by: Some(why) },
+            Ok(_) => DriverChoice { abilities: resident::ABILITIES, held_back_by: failure },
+            Err(why) => {
+                DriverChoice { abilities: stock::ABILITIES, held_back_by: failure.or(Some(why)) }
+            }
         }
     }
 
-    fn session(&self, marker: PathBuf) -> Box<dyn Session> {
-        Box::new(AndroidSession::new(self.clone(), marker))
+    fn session(&self, files: DriverFiles) -> Box<dyn Session> {
+        Box::new(AndroidSession::new(self.clone(), files))
     }
 }

@@ -56,6 +56,8 @@ pub(crate) const ABILITIES: Abilities = Abilities {
     reads_all_windows: true,
     reads_moving_screens: true,
     types_any_text: true,
+    checks_target: false,
+    keeps_accessibility_services: false,
 };
 
 /// One request on a connection of its own. Gives the answer's body.
@@ -174,7 +176,7 @@ impl Resident {
                 .map_err(|cause| fault(format_args!("cannot be read: {cause}")))?;
             let jar = jar::extract("its file", &file)
                 .map_err(|error| fault(format_args!("is damaged: {}", error.message)))?;
-            sync::push(&self.shell, JAR_ON_PHONE, &jar).await?;
+            sync::push(&self.shell, JAR_ON_PHONE, &jar, sync::WRITABLE).await?;
         }
         std::fs::write(&self.marker, "")
             .map_err(|cause| Error::storage(self.marker.display(), cause))?;
@@ -266,7 +268,7 @@ impl Driver for Resident {
             Privacy::Private => !is_typable(&typing.text),
             Privacy::Secret => false,
         };
-        display == 0 && typing.at_once && may_be_logged
+        display == 0 && typing.at_once && typing.has_free_centre && may_be_logged
     }
 
     async fn send(&self, input: &Input, _: u32) -> Result<()> {
@@ -284,10 +286,7 @@ impl Driver for Resident {
             Input::Text(typing) => ("setText", json!([focused, typing.text])),
         };
         if self.call(method, params).await? == false {
-            // It says so of a whole gesture when any one of its events fails.
-            return Err(Error::new(code::INPUT_REFUSED, "the phone did not take all of the input")
-                .hint("Look at the phone's screen before trying again.")
-                .outcome(Outcome::Unknown));
+            return Err(stock::input_not_taken());
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
-//! One holder's use of a phone. It takes the best driver that works, and falls back to the stock
-//! one.
+//! One holder's use of a phone. It takes the best driver that works, and falls back to the
+//! next.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,27 +7,35 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use thenar_core::{Error, Outcome, Result, code};
 use thenar_device::{
-    Abilities, Command, Delivery, Drivers, Input, InputSender, Phone, Privacy, ScreenReader,
-    Session, SettledScreen,
+    Abilities, Command, Delivery, DriverFiles, Drivers, Input, InputSender, Phone, Privacy,
+    ScreenReader, Session, SettledScreen,
 };
 use thenar_screen::{Focus, Snapshot, Windows};
 use thenar_store::Receipt;
 
 use crate::driver::Driver;
+use crate::helper::{self, Helper};
 use crate::link::Link;
 use crate::phone::AndroidPhone;
 use crate::resident::{self, FAULT, Resident};
 use crate::shell::disconnected;
 use crate::stock::{self, Stock};
 use crate::text::is_typable;
+use crate::with_helper::Moment;
 use crate::{manage, output};
 
 pub(crate) struct AndroidSession {
     pub phone: AndroidPhone,
     pub stock: Stock,
     pub resident: Resident,
-    /// `None` while the stock driver is in use.
-    jar: Option<PathBuf>,
+    pub helper: Helper,
+    pub files: DriverFiles,
+    /// The helper is the driver in use, whether or not it has been started.
+    pub uses_helper: bool,
+    /// The helper's last screen has a tree that says too little of what is drawn.
+    pub is_blind: bool,
+    /// `None` unless the resident driver may be used.
+    pub jar: Option<PathBuf>,
     pub resident_is_up: bool,
     /// The connection on which the task began.
     link: Option<Arc<Link>>,
@@ -39,10 +47,14 @@ pub(crate) struct AndroidSession {
 }
 
 impl AndroidSession {
-    pub fn new(phone: AndroidPhone, marker: PathBuf) -> Self {
+    pub fn new(phone: AndroidPhone, files: DriverFiles) -> Self {
         Self {
             stock: Stock(phone.shell.clone()),
-            resident: Resident::new(phone.shell.clone(), marker),
+            resident: Resident::new(phone.shell.clone(), files.resident_marker.clone()),
+            helper: Helper::new(phone.shell.clone(), files.helper_marker.clone()),
+            files,
+            uses_helper: false,
+            is_blind: false,
             phone,
             jar: None,
             resident_is_up: false,
@@ -54,7 +66,7 @@ impl AndroidSession {
     }
 
     /// Adds to what the task's caller is told.
-    fn note(&mut self, note: String) {
+    pub fn note(&mut self, note: String) {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
@@ -95,11 +107,19 @@ impl AndroidSession {
     }
 
     /// The display that had the focus on the last screen.
-    fn display(&self) -> u32 {
+    pub fn display(&self) -> u32 {
         self.windows.as_ref().map_or(0, |windows| windows.display_id)
     }
 
     async fn send_input(&mut self, input: &Input) -> Result<()> {
+        if self.uses_helper {
+            if matches!(input, Input::Key(_) | Input::Text(_))
+                || self.helper.reaches(self.display())
+            {
+                return self.send_by_helper(input).await;
+            }
+            return self.stock.send(input, self.display()).await;
+        }
         let resident_is_up =
             self.start_resident().await.map_err(|error| error.outcome(Outcome::Rejected))?;
         if !matches!(input, Input::Swipe { .. }) {
@@ -139,8 +159,10 @@ impl Session for AndroidSession {
             Drivers::Best => self.phone.resident_jar(&self.phone.identity().await?).ok(),
             Drivers::Basic => None,
         };
+        self.uses_helper = drivers == Drivers::Best && self.phone.tries_helper(&self.files);
+        self.helper.forget_screen();
         self.resident.drain();
-        self.resident_is_up = self.resident.is_ours();
+        self.resident_is_up = self.resident.is_ours() && !self.uses_helper;
         Ok(())
     }
 
@@ -150,10 +172,13 @@ impl Session for AndroidSession {
     }
 
     fn holds_server(&self) -> bool {
-        self.resident.is_ours()
+        self.helper.is_ours() || self.resident.is_ours()
     }
 
     async fn release(&mut self) {
+        if self.helper.is_running() {
+            self.helper.stop().await;
+        }
         self.resident.drain();
         if self.resident.is_ours() {
             self.resident.stop().await;
@@ -165,7 +190,13 @@ impl Session for AndroidSession {
 #[async_trait]
 impl ScreenReader for AndroidSession {
     fn abilities(&self) -> Abilities {
-        if self.jar.is_some() { self.resident.abilities() } else { self.stock.abilities() }
+        if self.uses_helper {
+            helper::ABILITIES
+        } else if self.jar.is_some() {
+            self.resident.abilities()
+        } else {
+            self.stock.abilities()
+        }
     }
 
     fn check_connection(&mut self) -> Result<()> {
@@ -178,6 +209,9 @@ impl ScreenReader for AndroidSession {
 
     async fn read(&mut self) -> Result<Snapshot> {
         let read = async {
+            if let Some(screen) = self.helper_screen(Moment::Now).await? {
+                return Ok(screen.snapshot);
+            }
             let hierarchy = self.hierarchy().await?;
             self.complete(hierarchy).await
         };
@@ -185,11 +219,17 @@ impl ScreenReader for AndroidSession {
     }
 
     async fn settle(&mut self, before: Option<&Snapshot>) -> Result<SettledScreen> {
-        self.wait_for_rest(before).await
+        match self.helper_screen(Moment::AtRest).await? {
+            Some(screen) => Ok(screen),
+            None => self.wait_for_rest(before).await,
+        }
     }
 
     async fn screenshot(&mut self) -> Result<Vec<u8>> {
         self.check_connection()?;
+        if let Some(png) = self.helper_screenshot().await {
+            return Ok(png);
+        }
         // screencap does not know of a virtual display, and would take the main one in silence.
         if self.display() != 0 {
             let displays = self.phone.shell.read(&["dumpsys", "display"]).await?;
@@ -198,18 +238,29 @@ impl ScreenReader for AndroidSession {
         }
         self.phone.screenshot().await
     }
+
+    async fn app_labels(&mut self) -> Result<Vec<(String, String)>> {
+        match self.helper_labels().await {
+            Some(labels) => Ok(labels),
+            None => self.phone.launcher_labels().await,
+        }
+    }
 }
 
 #[async_trait]
 impl InputSender for AndroidSession {
     async fn check_text(&mut self, text: &str, privacy: Privacy) -> Result<()> {
+        // It types any text, and logs none.
+        if self.uses_helper {
+            return Ok(());
+        }
         self.start_resident().await?;
         if !self.abilities().types_any_text && !is_typable(text) {
             return Err(Error::new(
                 code::UNSUPPORTED_TEXT,
                 "the stock driver types only printable ASCII, on one line",
             )
-            .hint("The resident driver types any text but a secret: thenar driver install"));
+            .hint("The helper types any text. thenar doctor says why it is not in use."));
         }
         if privacy == Privacy::Open {
             return Ok(());
@@ -235,6 +286,9 @@ impl InputSender for AndroidSession {
 
     async fn send(&mut self, command: &Command, _: &Receipt) -> Result<Delivery> {
         self.check_connection()?;
+        if !matches!(command, Command::Input(_)) {
+            self.helper.forget_screen();
+        }
         let shell = self.phone.shell.clone();
         match command {
             Command::Input(input) => self.send_input(input).await?,

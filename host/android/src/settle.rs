@@ -1,4 +1,4 @@
-//! Waits for the screen to come to rest after input.
+//! Waits for the screen to come to rest after input, for the drivers that cannot do so themselves.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,8 +15,8 @@ const READ_INTERVAL: Duration = Duration::from_millis(32);
 /// How long a changed screen must stay the same.
 const QUIET: Duration = Duration::from_millis(90);
 /// How long an app gets to start reacting.
-const GRACE: Duration = Duration::from_millis(700);
-const MAX_WAIT: Duration = Duration::from_secs(4);
+pub(crate) const GRACE: Duration = Duration::from_millis(700);
+pub(crate) const MAX_WAIT: Duration = Duration::from_secs(4);
 
 impl AndroidSession {
     fn screen_without_windows(&self, hierarchy: &Option<Hierarchy>) -> Screen {

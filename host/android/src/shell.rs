@@ -82,10 +82,15 @@ pub(crate) struct Output {
     pub exit: Option<u8>,
 }
 
-/// The kinds of frame in shell v2 that are not output.
-const STANDARD_INPUT: u8 = 0;
-const EXIT: u8 = 3;
-const CLOSE_INPUT: u8 = 4;
+// The kinds of frame in shell v2.
+pub(crate) const STANDARD_INPUT: u8 = 0;
+pub(crate) const STANDARD_OUTPUT: u8 = 1;
+pub(crate) const EXIT: u8 = 3;
+pub(crate) const CLOSE_INPUT: u8 = 4;
+
+pub(crate) fn shell_frame(kind: u8, data: &[u8]) -> Vec<u8> {
+    [&[kind], &(data.len() as u32).to_le_bytes()[..], data].concat()
+}
 
 /// Reads the frames of shell v2 up to the exit code of `program`.
 async fn read_frames(stream: impl Stream, program: &str) -> Result<Output> {
@@ -130,6 +135,11 @@ impl Shell {
         self.open(service).instrument(tracing::debug_span!("command", line = %service)).await
     }
 
+    /// The same, with `None` if the phone does not offer it.
+    pub async fn try_service(&self, service: &str) -> Result<Option<Box<dyn Stream>>> {
+        self.0.open(service).instrument(tracing::debug_span!("command", line = %service)).await
+    }
+
     pub async fn start(&self, words: &[&str]) -> Result<Box<dyn Stream>> {
         self.open(&format!("exec:{}", line(words))).await
     }
@@ -168,12 +178,9 @@ impl Shell {
     /// Gives the command to a shell on its standard input, which adbd does not log. `None` if the
     /// phone refuses.
     pub async fn run_unlogged(&self, words: &[&str], limit: Duration) -> Result<Option<Output>> {
-        let frame = |kind: u8, data: &[u8]| {
-            [&[kind], &(data.len() as u32).to_le_bytes()[..], data].concat()
-        };
         let request = [
-            frame(STANDARD_INPUT, format!("{}\n", line(words)).as_bytes()),
-            frame(CLOSE_INPUT, &[]),
+            shell_frame(STANDARD_INPUT, format!("{}\n", line(words)).as_bytes()),
+            shell_frame(CLOSE_INPUT, &[]),
         ]
         .concat();
         within(limit, words[0], async {

@@ -18,6 +18,8 @@ pub(crate) const ABILITIES: Abilities = Abilities {
     reads_all_windows: false,
     reads_moving_screens: false,
     types_any_text: false,
+    checks_target: false,
+    keeps_accessibility_services: false,
 };
 
 pub(crate) struct Stock(pub Shell);
@@ -72,6 +74,13 @@ pub(crate) fn injection_refused() -> Error {
     )
 }
 
+/// Android says so of a whole gesture when any one of its events fails.
+pub(crate) fn input_not_taken() -> Error {
+    Error::new(code::INPUT_REFUSED, "the phone did not take all of the input")
+        .hint("Look at the phone's screen before trying again.")
+        .outcome(Outcome::Unknown)
+}
+
 pub(crate) fn unreadable(why: &str) -> Error {
     Error::new(code::SCREEN_UNREADABLE, format!("the screen cannot be read: {why}"))
 }
@@ -95,7 +104,11 @@ async fn dump(shell: &Shell) -> Result<Option<Hierarchy>> {
             Ok(_) => unreadable("its hierarchy is empty"),
             Err(error) if bytes.len() > 1 << 20 => return Err(error),
             Err(error) if said.contains("<hierarchy") => error,
-            Err(_) if said.contains("already registered") || said.trim() == "Killed" => conflict(),
+            Err(_) if said.contains("already registered") || said.trim() == "Killed" => {
+                // It may be the idle helper of a thenar with another data folder.
+                crate::helper::kill(shell).await;
+                conflict()
+            }
             Err(_) if said.contains("idle state") => return Ok(None),
             Err(_) if said.contains("null root") => {
                 unreadable("no window is active").hint("Wake and unlock the phone.")

@@ -91,7 +91,7 @@ impl ConfigFile {
                     code::INVALID_CONFIG,
                     "THENAR_DRIVER mode",
                     &mode,
-                    ["auto", "stock", "resident"],
+                    ["auto", "helper", "stock", "resident"],
                 )
             };
             config.driver.mode = serde_json::from_value(mode.as_str().into()).map_err(unknown)?;

@@ -12,9 +12,12 @@ pub(crate) const MAX_APPROVAL_SECONDS: u32 = 600;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DriverMode {
-    /// The resident driver, once installed, for emulators and the phones in `resident_on`.
+    /// The helper. Where that fails, the resident driver if it is installed and the phone is an
+    /// emulator or in `resident_on`, and else the stock one.
     #[default]
     Auto,
+    /// The helper, and no other driver if that fails.
+    Helper,
     Stock,
     /// The resident driver for every phone.
     Resident,

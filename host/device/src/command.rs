@@ -22,8 +22,10 @@ pub enum Privacy {
 pub struct Typing {
     pub text: String,
     pub old: usize,
-    /// A driver may set the whole text at once, touching the field's centre first.
+    /// A driver may set the whole text at once.
     pub at_once: bool,
+    /// A driver may touch the field's centre first, since nothing lies over it.
+    pub has_free_centre: bool,
     pub privacy: Privacy,
 }
 

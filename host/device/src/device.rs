@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use crate::facts::Identity;
 use crate::phone::Phone;
+use crate::session::DriverFiles;
 
 pub const VIRTUAL: &str = "virtual";
 
@@ -64,6 +65,14 @@ impl Device {
     /// The file in the data folder on which processes take one kind of lock on this phone.
     pub fn lock_path(&self, home: &Path, kind: &str) -> PathBuf {
         home.join("locks").join(format!("{}.{kind}", self.key()))
+    }
+
+    pub fn driver_files(&self, home: &Path) -> DriverFiles {
+        DriverFiles {
+            resident_marker: self.lock_path(home, "resident"),
+            helper_marker: self.lock_path(home, "helper"),
+            helper_failure: self.lock_path(home, "helper-failure"),
+        }
     }
 }
 

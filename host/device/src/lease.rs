@@ -151,7 +151,7 @@ impl Leases {
 
     /// A session outside any lease, for a person who has taken the phone over.
     pub fn new_session(&self, device: &Device) -> Box<dyn Session> {
-        device.phone.session(device.lock_path(&self.home, "resident"))
+        device.phone.session(device.driver_files(&self.home))
     }
 
     fn new_slot(&self, device: &Device, lock: &str) -> Arc<Slot> {

@@ -18,6 +18,7 @@ pub use facts::{
 pub use lease::{Access, Hold, Lease, LeaseLimits, LeaseRequest, Leases, Patience};
 pub use phone::{Apps, Diagnostics, Phone};
 pub use session::{
-    Abilities, DriverChoice, Drivers, InputSender, ScreenReader, Session, SettledScreen,
+    Abilities, DriverChoice, DriverFiles, Drivers, InputSender, ScreenReader, Session,
+    SettledScreen, TARGET_MOVED,
 };
 pub use takeover::{InputGuard, InputLock, Takeovers, taken_over};

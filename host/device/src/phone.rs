@@ -1,7 +1,6 @@
 //! The facts that a phone gives. Asking changes nothing, so it needs no lease.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use async_trait::async_trait;
 use thenar_core::{Crash, Result, Stream};
@@ -12,7 +11,7 @@ use crate::facts::{
     Battery, Identity, Installed, LaunchEntry, LogExcerpt, LogQuery, PackageKind, Panel, Rotation,
     Size,
 };
-use crate::session::{DriverChoice, Session};
+use crate::session::{DriverChoice, DriverFiles, Session};
 
 #[async_trait]
 pub trait Apps: Send + Sync {
@@ -29,8 +28,6 @@ pub trait Apps: Send + Sync {
     async fn link_entry(&self, package: &str, url: &str) -> Result<Option<LaunchEntry>>;
     /// The package of the home screen.
     async fn launcher(&self) -> Result<Option<String>>;
-    /// Each app's label and package, if the launcher tells them.
-    async fn labels(&self) -> Result<Vec<(String, String)>>;
 }
 
 #[async_trait]
@@ -50,13 +47,12 @@ pub trait Phone: Apps + Diagnostics {
     async fn display(&self) -> Result<Option<Size>>;
     async fn rotation(&self) -> Result<Rotation>;
     async fn battery(&self) -> Result<Option<Battery>>;
-    /// Whether a service such as TalkBack is on, which a driver suspends while it reads the screen.
+    /// Whether a service such as TalkBack is on, which some drivers suspend while they read.
     async fn has_accessibility_service(&self) -> Result<bool>;
     /// A PNG of the display, unmasked.
     async fn screenshot(&self) -> Result<Vec<u8>>;
     /// The display as bare H.264, for this long or until the stream is dropped.
     async fn record_screen(&self, seconds: u32) -> Result<Box<dyn Stream>>;
-    fn driver_choice(&self, identity: &Identity) -> DriverChoice;
-    /// The file `marker` tells thenar's processes that one of them runs a server on the phone.
-    fn session(&self, marker: PathBuf) -> Box<dyn Session>;
+    fn driver_choice(&self, identity: &Identity, files: &DriverFiles) -> DriverChoice;
+    fn session(&self, files: DriverFiles) -> Box<dyn Session>;
 }

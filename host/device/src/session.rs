@@ -1,5 +1,7 @@
 //! Reading a phone's screen and sending it input, which only one holder does at a time.
 
+use std::path::PathBuf;
+
 use async_trait::async_trait;
 use thenar_core::Result;
 use thenar_screen::{Snapshot, Windows};
@@ -17,6 +19,26 @@ pub struct Abilities {
     pub reads_moving_screens: bool,
     /// Else it types only printable ASCII.
     pub types_any_text: bool,
+    /// Just before it sends input, it checks on the phone that the target is still the one on the
+    /// screen that was read last. If not, the error is `SCREEN_CHANGED`, and nothing is sent.
+    pub checks_target: bool,
+    /// Else services such as TalkBack stop while it reads the screen.
+    pub keeps_accessibility_services: bool,
+}
+
+/// The detail of such an error that says that the page is the same, so that the target can be
+/// looked for again.
+pub const TARGET_MOVED: &str = "moved";
+
+/// The files by which thenar's processes tell one another of the drivers on one phone.
+#[derive(Clone, Debug)]
+pub struct DriverFiles {
+    /// It exists while a resident server that one of them started may be running.
+    pub resident_marker: PathBuf,
+    /// The same for the helper.
+    pub helper_marker: PathBuf,
+    /// It says why the helper failed, so that the next process need not find out again.
+    pub helper_failure: PathBuf,
 }
 
 /// The driver that a task on a phone starts with.
@@ -52,6 +74,8 @@ pub trait ScreenReader: Send + Sync {
     async fn settle(&mut self, before: Option<&Snapshot>) -> Result<SettledScreen>;
     /// A PNG of the display, unmasked.
     async fn screenshot(&mut self) -> Result<Vec<u8>>;
+    /// Each app's label and package, as far as the driver or the launcher tells them.
+    async fn app_labels(&mut self) -> Result<Vec<(String, String)>>;
 }
 
 #[async_trait]
@@ -60,7 +84,8 @@ pub trait InputSender: Send + Sync {
     async fn check_text(&mut self, text: &str, privacy: Privacy) -> Result<()>;
     /// Says which windows the next input is for, if they were not read with a hierarchy.
     fn aim_at(&mut self, windows: Windows);
-    /// Sends the command once. An error's outcome says whether it may have arrived.
+    /// Sends the command once. Input is aimed at the screen that was read last.
+    /// An error's outcome says whether it may have arrived.
     async fn send(&mut self, command: &Command, stored: &Receipt) -> Result<Delivery>;
 }
 

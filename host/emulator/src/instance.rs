@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use thenar_android::{AdbServer, AndroidPhone, ResidentUse, find_adb};
+use thenar_android::{AdbServer, AndroidPhone, DriverUse, find_adb};
 use thenar_core::text::{one_line, shorten};
 use thenar_core::{Error, Result, code};
 use thenar_device::Phone;
@@ -75,7 +75,7 @@ impl Ports {
     }
 
     fn phone(self) -> Result<AndroidPhone> {
-        Ok(AndroidPhone::new(self.server()?.transport(&self.serial()), ResidentUse::Never))
+        Ok(AndroidPhone::new(self.server()?.transport(&self.serial()), DriverUse::STOCK))
     }
 }
 

@@ -241,7 +241,9 @@ pub(crate) async fn run<O: Operation>(
 ) -> Result<Option<O::Output>> {
     call.task.control.check_not_stopped()?;
     call.budget.steps += 1;
-    call.screens.require_probe();
+    if !call.session().abilities().checks_target {
+        call.screens.require_probe();
+    }
     let (action, target) = operation.describe();
     let step = Step {
         number: call.budget.steps,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::join_all;
-use thenar_android::{AdbServer, AndroidPhone, ResidentUse};
+use thenar_android::{AdbServer, AndroidPhone, DriverUse, HelperUse, ResidentUse};
 use thenar_config::{Config, DriverMode};
 use thenar_core::text::nearest;
 use thenar_core::{Error, Result, Transport, code, locked};
@@ -54,6 +54,11 @@ fn names_key(device: &Device) -> String {
     if device.identity.emulator { device.key() } else { device.lasting_key() }
 }
 
+/// Such a phone shows a dump, which is read as it was written.
+fn is_hierarchy_file(name: &str) -> bool {
+    matches!(DeviceKind::of(name), DeviceKind::VirtualFrom(source) if Path::new(source).is_file())
+}
+
 pub struct Devices {
     home: PathBuf,
     config: Arc<Config>,
@@ -87,18 +92,24 @@ impl Devices {
     fn new_phone(&self, name: &str, transport: Arc<dyn Transport>) -> Arc<AndroidPhone> {
         let driver = &self.config.driver;
         let jar = self.jar_path();
-        let resident_use = match driver.mode {
-            DriverMode::Stock => ResidentUse::Never,
+        let helper = match driver.mode {
+            DriverMode::Auto if is_hierarchy_file(name) => HelperUse::Never,
+            DriverMode::Auto => HelperUse::First,
+            DriverMode::Helper => HelperUse::Only,
+            DriverMode::Stock | DriverMode::Resident => HelperUse::Never,
+        };
+        let resident = match driver.mode {
+            DriverMode::Stock | DriverMode::Helper => ResidentUse::Never,
             DriverMode::Auto if !driver.resident_on.iter().any(|opted_in| opted_in == name) => {
                 ResidentUse::IfEmulated { jar, name: name.into() }
             }
             DriverMode::Auto | DriverMode::Resident => ResidentUse::Always { jar },
         };
-        Arc::new(AndroidPhone::new(transport, resident_use))
+        Arc::new(AndroidPhone::new(transport, DriverUse { helper, resident }))
     }
 
     /// Makes a virtual phone of this process's own known by `name`.
-    pub fn attach(&self, name: &str, phone: VirtualPhone) {
+    pub fn attach(&self, name: &str, phone: impl Transport + 'static) {
         locked(&self.own).insert(name.into(), self.new_phone(name, Arc::new(phone)));
     }
 

@@ -8,4 +8,4 @@ mod phone;
 
 pub use finding::{Finding, Health};
 pub use host::{Readiness, readiness};
-pub use phone::{Inspection, inspect};
+pub use phone::{Inspection, inspect, retry_helper};

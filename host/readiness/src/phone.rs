@@ -3,7 +3,7 @@
 use serde::Serialize;
 use thenar_core::Result;
 use thenar_core::text::{one_line, word};
-use thenar_device::{Battery, Device, Size, taken_over};
+use thenar_device::{Battery, Device, DriverChoice, Size, taken_over};
 use thenar_gate::Services;
 use utoipa::ToSchema;
 
@@ -23,12 +23,16 @@ pub struct Inspection {
     pub battery: Option<Battery>,
     pub awake: Option<bool>,
     pub locked: Option<bool>,
-    /// `stock` or `resident`.
+    /// `helper`, `resident` or `stock`.
     pub driver: String,
     /// The task that holds its lease.
     pub held_by: Option<String>,
     /// A person has it, and agents can neither see nor act.
     pub taken_over: bool,
+}
+
+fn driver_choice(services: &Services, device: &Device) -> DriverChoice {
+    device.phone.driver_choice(&device.identity, &device.driver_files(services.store.home()))
 }
 
 async fn inspection(services: &Services, device: &Device) -> Result<Inspection> {
@@ -38,7 +42,7 @@ async fn inspection(services: &Services, device: &Device) -> Result<Inspection> 
         tokio::try_join!(phone.windows(), phone.display(), phone.battery())?;
     Ok(Inspection {
         id: device.name.clone(),
-        driver: phone.driver_choice(&identity).abilities.name.into(),
+        driver: driver_choice(services, device).abilities.name.into(),
         model: identity.model,
         android: identity.android,
         api_level: identity.api_level,
@@ -50,6 +54,14 @@ async fn inspection(services: &Services, device: &Device) -> Result<Inspection> 
         held_by: services.store.journal.holder(&device.key())?.map(|task| task.id),
         taken_over: services.takeovers.state(device)?.open,
     })
+}
+
+/// Has the next task try the helper, even if that has failed on this phone lately.
+pub async fn retry_helper(services: &Services, device: &str) -> Result<()> {
+    let device = services.devices.find(Some(device)).await?;
+    // Mostly there is none.
+    let _ = std::fs::remove_file(device.driver_files(services.store.home()).helper_failure);
+    Ok(())
 }
 
 pub async fn inspect(services: &Services, device: &str) -> Result<Inspection> {
@@ -71,16 +83,20 @@ fn screen(facts: &Inspection) -> Finding {
     }
 }
 
-fn driver(device: &Device) -> Finding {
-    let Some(why) = device.phone.driver_choice(&device.identity).held_back_by else {
-        return Finding::ok(
-            "driver",
-            "resident: fast reads, types any text, reads screens that move",
-        );
+fn driver(services: &Services, device: &Device) -> Finding {
+    let DriverChoice { abilities, held_back_by } = driver_choice(services, device);
+    let description = if abilities.checks_target {
+        "fast reads, types any text, checks each target on the phone"
+    } else if abilities.reads_moving_screens {
+        "fast reads, types any text, reads screens that move"
+    } else {
+        "about 2 s a read on a phone, types only ASCII, needs OCR for a screen that never rests"
     };
-    let detail = "stock: about 2 s a read on a phone, types only ASCII, \
-                  needs OCR for a screen that never rests";
-    Finding::warning("driver", detail, &format!("It is in use because {why}."))
+    let detail = format!("{}: {description}", abilities.name);
+    match held_back_by {
+        None => Finding::ok("driver", detail),
+        Some(why) => Finding::warning("driver", detail, &format!("It is in use because {why}.")),
+    }
 }
 
 fn lease(services: &Services, device: &Device) -> Result<Finding> {
@@ -118,7 +134,9 @@ async fn surprises(services: &Services, device: &Device) -> Result<Vec<Finding>>
     {
         findings.push(Finding::of_error("ocr-language", Health::Warning, missing));
     }
-    if device.phone.has_accessibility_service().await? {
+    if !driver_choice(services, device).abilities.keeps_accessibility_services
+        && device.phone.has_accessibility_service().await?
+    {
         let detail = "an accessibility service such as TalkBack is on, \
                       and is suspended while thenar reads the screen";
         findings.push(Finding::warning("accessibility", detail, "It resumes when thenar is idle."));
@@ -132,7 +150,8 @@ pub(crate) async fn examine(services: &Services, device: &Device) -> Result<Vec<
     let kind = if facts.emulator { "emulated" } else { "physical" };
     let phone =
         Finding::ok("device", format!("{id}: {model}, Android {android}, {kind}, authorised"));
-    let mut findings = vec![phone, screen(&facts), driver(device), lease(services, device)?];
+    let mut findings =
+        vec![phone, screen(&facts), driver(services, device), lease(services, device)?];
     findings.extend(surprises(services, device).await?);
     Ok(findings)
 }

@@ -11,23 +11,28 @@ use thenar_store::ApprovalFilter;
 use thenar_virtual_phone::{PROFILES, Phone, Profile};
 
 use super::app::{APP, App};
-use crate::rig::{Rig, Way};
+use crate::rig::{Driver, Rig, Way};
 
-const FAULTS: [&str; 17] = [
+const FAULTS: [&str; 22] = [
     "casting",
     "dead-touch",
     "drop-after-input",
     "false-input",
     "fling",
     "hang-after-input",
+    "helper-dies",
+    "helper-hangs",
+    "helper-noise",
     "locked",
     "no-injection",
+    "no-set-text",
     "null-root",
     "old-shell",
     "other-display",
     "overlay",
     "resident-dies",
     "slow-settle",
+    "stack-trace",
     "stale-tree",
     "steal-focus",
     "wrong-dump",
@@ -68,7 +73,7 @@ impl<'a> Run<'a> {
     pub async fn new(seed: u64, tally: &'a mut Tally) -> Self {
         let mut random = StdRng::seed_from_u64(seed);
         let (profile, app) = (*PROFILES.choose(&mut random).unwrap(), App::new(&mut random));
-        let way = Way { adb: false, resident: random.random_bool(0.5) };
+        let way = Way { adb: false, driver: *Driver::ALL.choose(&mut random).unwrap() };
         // OCR is a process of its own, which would not keep to simulated time.
         let rig = Rig::around(
             Phone::with_apps(profile, &app.toml).unwrap(),

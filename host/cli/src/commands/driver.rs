@@ -84,7 +84,7 @@ impl Command {
         thenar_store::write_private(&path, &jar)?;
         context.out.show(&json!({"installed": true, "sha256": jar::SHA256}), || {
             format!(
-                "Installed the resident driver. Emulators use it from now on.\n\
+                "Installed the resident driver. Emulators use it if thenar's own helper fails.\n\
                  Physical phones do not, because {}.\n\
                  To opt one in, on a network that you trust, put this in config.toml:\n\n\
                  [driver]\nresident_on = [\"SERIAL\"]",

@@ -124,7 +124,7 @@ pub(crate) async fn send_drawn_text(
     };
     call.screens.current = None;
     let privacy = if is_sensitive { Privacy::Private } else { Privacy::Open };
-    let typing = Typing { text: text.into(), old, at_once: false, privacy };
+    let typing = Typing { text: text.into(), old, at_once: false, has_free_centre: false, privacy };
     send(call, step, Command::Input(Input::Text(typing)), Some(element)).await?;
     let aftermath = snapshots::settle(call, Some(&tapped)).await?;
     if text.is_empty() {

@@ -2,10 +2,10 @@
 
 use async_trait::async_trait;
 use thenar_core::{
-    Action, ApprovalRequest, Capability, Change, Decision, Effect, Error, Key, Result, Step, apps,
-    code,
+    Action, ApprovalRequest, Capability, Change, Decision, Effect, Error, Key, Outcome, Result,
+    Step, apps, code,
 };
-use thenar_device::{Command, Input, LaunchEntry, LaunchMode};
+use thenar_device::{Command, Input, LaunchEntry, LaunchMode, TARGET_MOVED};
 use thenar_policy::Guard;
 use thenar_screen::{Focus, Role};
 
@@ -23,6 +23,9 @@ use crate::state::call::Call;
 
 /// A list of suggestions closes first, and then the keyboard.
 const MAX_KEYBOARD_CLOSINGS: usize = 2;
+
+/// How often an action is planned anew because its target moved before anything was sent.
+const MAX_REPLANS: usize = 2;
 
 struct ScreenAction<'a>(&'a Action);
 
@@ -273,6 +276,20 @@ async fn enter_page_beyond_grant(call: &mut Call<'_>, change: Change) -> Result<
     Ok(Change { settled: change.settled, ..view::change(call, None, &screen)? })
 }
 
+/// Each try is a step of its own, which policy judges on a new screen.
+async fn follow_target(call: &mut Call<'_>, action: &Action) -> Result<Option<Change>> {
+    let has_moved = |error: &Error| {
+        error.outcome == Outcome::Rejected && error.details.contains_key(TARGET_MOVED)
+    };
+    for _ in 0..MAX_REPLANS {
+        match pipeline::run(call, &ScreenAction(action), Initiator::Skill).await {
+            Err(error) if has_moved(&error) => {}
+            done => return done,
+        }
+    }
+    pipeline::run(call, &ScreenAction(action), Initiator::Skill).await
+}
+
 /// Does an action that a skill asks for, closing the keyboard first if that is in the way.
 pub(crate) async fn perform(call: &mut Call<'_>, action: &Action) -> Result<Change> {
     if let Action::Type { text, .. } = action {
@@ -282,7 +299,7 @@ pub(crate) async fn perform(call: &mut Call<'_>, action: &Action) -> Result<Chan
         if closings > 0 && !close_keyboard(call).await? {
             break;
         }
-        if let Some(change) = pipeline::run(call, &ScreenAction(action), Initiator::Skill).await? {
+        if let Some(change) = follow_target(call, action).await? {
             return enter_page_beyond_grant(call, change).await;
         }
     }

@@ -58,10 +58,14 @@ impl Field {
 
     /// The command that replaces `old` characters with `text`.
     fn typing(&self, text: &str, old: usize, privacy: Privacy) -> Command {
-        // Only keys move on from one box to the next.
-        let at_once =
-            self.screen.has_free_centre(self.index) && !(self.is_boxes() && text.is_ascii());
-        Command::Input(Input::Text(Typing { text: text.into(), old, at_once, privacy }))
+        Command::Input(Input::Text(Typing {
+            text: text.into(),
+            old,
+            // Only keys move on from one box to the next.
+            at_once: !(self.is_boxes() && text.is_ascii()),
+            has_free_centre: self.screen.has_free_centre(self.index),
+            privacy,
+        }))
     }
 }
 
@@ -141,7 +145,9 @@ async fn replace_unproven(
     } else {
         Trial::WasValue
     };
-    let command = if trial == Trial::WasPlaceholder && !text.is_empty() {
+    // A driver that sets a field's whole text cannot add the rest to the letter.
+    let adds_by_keys = field.is_boxes() || !call.session().abilities().types_any_text;
+    let command = if trial == Trial::WasPlaceholder && !text.is_empty() && adds_by_keys {
         field.typing(rest, 0, privacy)
     } else if tried.has_focus() {
         field.typing(text, tried.length(), privacy)

@@ -128,7 +128,7 @@ pub(crate) async fn plan_text(
             call.task.redactor.clear(text);
         }
     }
-    // The only way to type a password that is not ASCII would log it.
+    // Such a password is refused by a driver that could type it only by a way that is logged.
     let privacy = if is_secret || field.password && !text.is_ascii() {
         Privacy::Secret
     } else if is_sensitive {

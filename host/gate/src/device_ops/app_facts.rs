@@ -1,5 +1,7 @@
 //! Listing apps, and reading one's state.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use thenar_core::text::{fold, one_line, shorten};
 use thenar_core::{Capability, Error, Result, code};
@@ -28,6 +30,9 @@ pub(crate) struct AppState {
 #[derive(Serialize)]
 struct ListedApp {
     id: String,
+    /// What its icon says, if the phone tells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<String>,
     system: bool,
 }
 
@@ -97,19 +102,31 @@ pub(crate) async fn app_state(phone: &dyn Phone, app: &str) -> Result<AppState> 
 
 /// The user's own come first.
 pub(crate) async fn list_apps(
-    call: &Call<'_>,
+    call: &mut Call<'_>,
     filter: &str,
     kind: AppKind,
     limit: usize,
 ) -> Result<AppList> {
     let all = call.phone().packages(PackageKind::All).await?;
     let by_user = call.phone().packages(PackageKind::InstalledByUser).await?;
+    let mut labels = HashMap::new();
+    for (label, id) in call.session().app_labels().await? {
+        labels.entry(id).or_insert_with(|| shorten(&one_line(&label), 100));
+    }
     let mut apps = Vec::new();
-    for id in all.into_iter().filter(|id| id.to_lowercase().contains(filter)) {
+    for id in all {
+        let label = labels.remove(&id);
+        if ![Some(&id), label.as_ref()]
+            .into_iter()
+            .flatten()
+            .any(|name| fold(name).contains(filter))
+        {
+            continue;
+        }
         let system = !by_user.contains(&id);
         let is_wanted = kind == AppKind::All || system == (kind == AppKind::System);
         if is_wanted && call.authority.may_know(Capability::Inspect, &id)? {
-            apps.push(ListedApp { id, system });
+            apps.push(ListedApp { id, label, system });
         }
     }
     apps.sort_by(|one, other| (one.system, &one.id).cmp(&(other.system, &other.id)));

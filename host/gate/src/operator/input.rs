@@ -65,7 +65,13 @@ impl Gesture {
                 Err(Error::invalid(format!("a swipe takes 1 to {MAX_SWIPE_MS} ms")))
             }
             Self::Text(text) if (1..=MAX_TEXT).contains(&text.chars().count()) => {
-                Ok(Input::Text(Typing { text, old: 0, at_once: false, privacy: Privacy::Private }))
+                Ok(Input::Text(Typing {
+                    text,
+                    old: 0,
+                    at_once: false,
+                    has_free_centre: false,
+                    privacy: Privacy::Private,
+                }))
             }
             Self::Text(_) => {
                 Err(Error::invalid(format!("type 1 to {MAX_TEXT} characters at a time")))

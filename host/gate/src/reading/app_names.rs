@@ -61,10 +61,14 @@ fn package_by_alias<'a>(folded: &str, known: &[&'a str]) -> Option<&'a str> {
         .find(|package| known.contains(package))
 }
 
-/// The one app among `known` whose icon has this label, by the launcher's own list or by an earlier
+/// The one app among `known` whose icon has this label, by the phone's own word or by an earlier
 /// tap on it.
-async fn package_by_label(call: &Call<'_>, folded: &str, known: &[&str]) -> Result<Option<String>> {
-    let labels = call.phone().labels().await?.into_iter();
+async fn package_by_label(
+    call: &mut Call<'_>,
+    folded: &str,
+    known: &[&str],
+) -> Result<Option<String>> {
+    let labels = call.session().app_labels().await?.into_iter();
     let mut packages: Vec<String> =
         labels.filter(|(label, _)| fold(label) == folded).map(|(_, package)| package).collect();
     if packages.is_empty() {

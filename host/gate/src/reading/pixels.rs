@@ -177,7 +177,7 @@ pub(crate) async fn add_pixels(
         && let Some(lack) = snapshot.pixels.as_ref().and_then(|pixels| pixels.lack.as_ref())
     {
         let fix = "Install tesseract with the phone's language, \
-                   or the resident driver: thenar driver install";
+                   or use the helper: thenar doctor says why it is not in use";
         return Err(Error::new(
             code::SCREEN_UNREADABLE,
             format!("the screen cannot be read: {why} ({lack})"),

@@ -80,9 +80,10 @@ pub(crate) fn reveal(call: &mut Call<'_>, seen: &Observation) -> Result<Arc<Scre
         judge_reading(call, Capability::Observe, &seen.snapshot)?;
     }
     known_fields::watch_passwords(call, &screen, None)?;
-    for (_, element) in screen.content() {
-        let is_settings_page = seen.snapshot.from_settings && element.package == screen.app();
-        let app = if is_settings_page { apps::SETTINGS } else { &element.package };
+    let owners = screen.content().map(|(_, element)| &element.package);
+    for package in owners.chain(screen.toasts.iter().map(|toast| &toast.package)) {
+        let is_settings_page = seen.snapshot.from_settings && package == screen.app();
+        let app = if is_settings_page { apps::SETTINGS } else { package };
         let is_nobodys = is_system_dialog(app) || Some(app) == call.reads.launcher.as_deref();
         if !is_nobodys && !call.reads.apps_read.contains(app) {
             call.reads.apps_read.insert(app.into());

@@ -39,12 +39,19 @@ fn remember(call: &mut Call<'_>, snapshot: Arc<Snapshot>) -> Observation {
     call.screens.add(snapshot)
 }
 
+/// Where a whole read costs less than this probe, it is not made, and the answer is no.
+async fn has_same_windows(call: &mut Call<'_>, last: &Observation) -> Result<bool> {
+    if call.session().abilities().checks_target {
+        return Ok(false);
+    }
+    Ok(call.phone().windows().await? == last.snapshot.windows)
+}
+
 pub(crate) async fn read(call: &mut Call<'_>, freshness: Freshness) -> Result<Observation> {
     pause::checkpoint(call).await?;
     if freshness == Freshness::Recent
         && let Some(last) = call.screens.fresh()
-        && (call.screens.was_just_probed()
-            || call.phone().windows().await? == last.snapshot.windows)
+        && (call.screens.was_just_probed() || has_same_windows(call, &last).await?)
     {
         call.session().check_connection()?;
         return Ok(last);
