@@ -80,17 +80,18 @@ async fn phones_are_found_through_adb_and_their_troubles_named() {
             .contains("verified by the host")
     );
     assert!(program.ok("devices").contains(&format!("{serial}  device  Virtual Phone")));
+    // The helper is tried again, though it has just failed.
+    phone.shell("virtual fault helper-broken on").await.unwrap();
+    assert!(program.json("run ui.observe")["notes"][0].is_string());
+    phone.shell("virtual fault helper-broken off; virtual log clear").await.unwrap();
     let exercised = program.json("doctor --exercise");
-    assert_eq!(
-        exercised["exercise"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|trial| trial["passed"] == true)
-            .count(),
-        7,
-        "{exercised:#}"
-    );
+    let attempts = exercised["exercise"].as_array().unwrap();
+    assert!(attempts.iter().all(|each| each["passed"] == true), "{exercised:#}");
+    assert_eq!(exercised["phone"]["driver"], "helper");
+    let log = phone.shell("virtual log").await.unwrap();
+    for operation in ["screen", "settle", "touch", "key", "text", "screenshot", "apps"] {
+        assert!(log.lines().any(|line| line == format!("helper {operation}")), "{operation}");
+    }
     phone.shell("virtual fault locked on").await.unwrap();
     assert!(program.run("doctor").out.contains("the phone is locked"));
     phone.shell("virtual fault locked off; virtual fault drop-after-input on").await.unwrap();
@@ -150,6 +151,7 @@ fn doctor_and_config_work_without_adb() {
 #[test]
 fn only_the_pinned_jar_is_installed() {
     let program = Program::new();
+    program.write("home/config.toml", "driver.mode = 'resident'");
     program.write("u2.jar", "something else");
     assert!(program.run("driver install --from u2.jar").err.contains("is not the pinned u2.jar"));
     let tools = tools();

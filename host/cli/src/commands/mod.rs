@@ -16,6 +16,7 @@ mod doctor;
 mod driver;
 mod emulator;
 mod eval;
+mod exercise;
 mod install;
 mod market;
 mod market_admin;
