@@ -19,6 +19,7 @@ mod frozen;
 mod gate;
 mod goals;
 mod guards;
+mod helper;
 mod hostile;
 mod http;
 mod languages;
