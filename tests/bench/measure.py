@@ -14,6 +14,7 @@ subjects = Subjects(thenar, sandbox, pathlib.Path(tools))
 measures = {
     "start": [peers.start(subjects, skills) for skills in (0, 100)],
     "tap": [peers.tap(subjects, latency) for latency in LATENCIES],
+    "trips": [peers.trips(subjects)],
     "settings": [peers.settings(subjects, latency) for latency in LATENCIES],
     "sandbox": [peers.sandbox(subjects)],
     "history": [overhead.history(subjects)],

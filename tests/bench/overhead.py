@@ -77,7 +77,6 @@ def watching(subjects: Subjects, latency: str) -> Iterator[Row]:
     with Bench() as bench:
         bench.start_adb()
         serial = bench.start_phone(subjects.thenar, latency)
-        subjects.install_driver(bench)
         token = bench.run(subjects.thenar, "token", "create", "--role", "operator").strip()
         address = address_of(bench.start(subjects.thenar, "serve", "--port", "0"))
         ours, theirs = in_turn(9 if latency == "none" else 3, watched, lambda: milliseconds(tasks))

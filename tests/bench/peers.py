@@ -15,6 +15,12 @@ from rig import Bench, Mcp, end, resident_mib
 from subjects import LATENCIES, PATH, Row, Subjects, in_turn, milliseconds
 
 OLDER = "mobile-mcp, in its older plain-adb mode"
+ACTIONS = [
+    ("ui_tap", {"target": "Display"}),
+    ("ui_tap", {"target": "Dark theme"}),
+    ("ui_key", {"key": "back"}),
+    ("ui_scroll", {}),
+]
 
 
 def install_skills(subjects: Subjects, bench: Bench, count: int) -> None:
@@ -65,7 +71,7 @@ def without_nagle(work: Callable[[], Any]) -> None:
 def tap(subjects: Subjects, latency: str) -> Iterator[Row]:
     """From the call until the tap arrives at the phone, which is before any wait for the screen to settle."""
 
-    def side(find_and_tap: Callable[[], Any]) -> float:
+    def side(phone: adbutils.AdbDevice, find_and_tap: Callable[[], Any]) -> float:
         phone.shell("virtual log clear")
         time.sleep(0.1)
         began = time.time()
@@ -75,21 +81,44 @@ def tap(subjects: Subjects, latency: str) -> Iterator[Row]:
 
     with Bench() as bench:
         bench.start_adb()
-        serial = bench.start_phone(subjects.thenar, latency)
-        phone = adbutils.AdbClient("127.0.0.1", bench.adb_port).device(serial)
-        subjects.install_driver(bench)
-        bench.run(subjects.thenar, "run", "settings.navigate", "path=Display")
-        # Android allows one resident server, so both use the one that uiautomator2 starts.
-        peer, server = uiautomator2.connect(phone), subjects.start_thenar(bench)
+        # Android gives its UiAutomation connection to one tool at a time, so each has a phone of its own.
+        adb = adbutils.AdbClient("127.0.0.1", bench.adb_port)
+        our_phone, their_phone = (adb.device(bench.start_phone(subjects.thenar, latency)) for _ in range(2))
+        for phone in (our_phone, their_phone):
+            bench.run(subjects.thenar, "run", "settings.navigate", "path=Display", "--device", phone.serial)
+        peer, server = uiautomator2.connect(their_phone), subjects.start_thenar(bench)
         ours, theirs, patched = in_turn(
             100 if latency == "none" else 15,
-            lambda: side(lambda: server.call("ui_tap", target="Dark theme", device=serial)),
-            lambda: side(lambda: peer.xpath("Dark theme").click()),
-            lambda: side(lambda: without_nagle(peer.xpath("Dark theme").click)),
+            lambda: side(our_phone, lambda: server.call("ui_tap", target="Dark theme", device=our_phone.serial)),
+            lambda: side(their_phone, lambda: peer.xpath("Dark theme").click()),
+            lambda: side(their_phone, lambda: without_nagle(peer.xpath("Dark theme").click)),
         )
         peer.stop_uiautomator()
-    yield Row(f"Find and tap, resident driver, {LATENCIES[latency]}", "ms", ours, "uiautomator2", theirs, 1)
-    yield Row("The same", "ms", ours, "uiautomator2, patched to set `TCP_NODELAY`", patched, None)
+    yield Row(f"Find and tap, {LATENCIES[latency]}", "ms", ours, "uiautomator2", theirs, 1)
+    yield Row("The same", "ms", ours, "uiautomator2, patched to set `TCP_NODELAY`", patched, 1)
+
+
+def trips(subjects: Subjects) -> Iterator[Row]:
+    """The phone counts each service that is opened and each request to the helper. The costliest action counts."""
+
+    def count(server: Mcp, serial: str) -> float:
+        def so_far() -> int:
+            return int(bench.run("adb", "-s", serial, "shell", "virtual trips"))
+
+        server.call("settings_open", device=serial)
+        counts = []
+        for tool, arguments in ACTIONS:
+            before = so_far()
+            assert server.call(tool, device=serial, **arguments)["structuredContent"]["output"]["changed"]
+            counts.append(so_far() - before)
+        return max(counts)
+
+    with Bench() as bench:
+        bench.start_adb()
+        ours = count(subjects.start_thenar(bench), bench.start_phone(subjects.thenar))
+        stock = count(subjects.start_thenar(bench, THENAR_DRIVER="stock"), bench.start_phone(subjects.thenar))
+    yield Row("Trips through adb to look, act and settle", "trips", ours, "the limit", 2, 1)
+    yield Row("The same", "trips", ours, "the stock driver", stock, None)
 
 
 def text_bytes(results: list[Any]) -> int:
@@ -115,29 +144,37 @@ def navigate_by_coordinates(server: Mcp, serial: str) -> list[Any]:
 
 
 def settings(subjects: Subjects, latency: str) -> Iterator[Row]:
-    def by_skill() -> list[Any]:
+    def by_skill(server: Mcp, serial: str) -> list[Any]:
         result = server.call("settings_navigate", path=" > ".join(PATH), device=serial)
         assert result["structuredContent"]["verified"]
         return [result]
 
-    def side(navigate: Callable[[], list[Any]], results: list[Any]) -> float:
-        bench.run("adb", "-s", serial, "shell", "virtual reset")
-        results.clear()
-        return milliseconds(lambda: results.extend(navigate()))
+    def side(navigate: Callable[[Mcp, str], list[Any]], server: Mcp, results: list[Any]) -> Callable[[], float]:
+        serial = bench.start_phone(subjects.thenar, latency)
+
+        def time_once() -> float:
+            bench.run("adb", "-s", serial, "shell", "virtual reset")
+            results.clear()
+            return milliseconds(lambda: results.extend(navigate(server, serial)))
+
+        return time_once
 
     with Bench() as bench:
         bench.start_adb()
-        serial = bench.start_phone(subjects.thenar, latency)
-        server, peer = subjects.start_thenar(bench), subjects.start_mobile_mcp(bench, MOBILEMCP_LEGACY_ROBOT="1")
+        restarting = bench.folder / "restarting"
+        restarting.mkdir()
+        (restarting / "config.toml").write_text("driver.idle_seconds = 0")
         our_results: list[Any] = []
         their_results: list[Any] = []
-        ours, theirs = in_turn(
+        ours, cold, theirs = in_turn(
             30 if latency == "none" else 3,
-            lambda: side(by_skill, our_results),
-            lambda: side(lambda: navigate_by_coordinates(peer, serial), their_results),
+            side(by_skill, subjects.start_thenar(bench), our_results),
+            side(by_skill, subjects.start_thenar(bench, THENAR_HOME=str(restarting)), []),
+            side(navigate_by_coordinates, subjects.start_mobile_mcp(bench, MOBILEMCP_LEGACY_ROBOT="1"), their_results),
         )
-    target = 0.2 if latency == "none" else None
-    yield Row(f"Three levels of Settings, stock driver, {LATENCIES[latency]}", "ms", ours, OLDER, theirs, target)
+    target = 0.2 if latency == "none" else 0.25
+    yield Row(f"Three levels of Settings, {LATENCIES[latency]}", "ms", ours, OLDER, theirs, target)
+    yield Row("The same, if the helper must be started first", "ms", cold, "the same", theirs, None)
     if latency == "none":
         calls, theirs = f"its {len(their_results)} calls", text_bytes(their_results)
         yield Row("Text that the model reads for that, in 1 call", "B", text_bytes(our_results), calls, theirs, 0.1)

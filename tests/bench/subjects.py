@@ -26,9 +26,6 @@ class Subjects:
         script = self.tools / "node_modules/@mobilenext/mobile-mcp/lib/index.js"
         return Mcp(bench.start("node", str(script), MOBILEMCP_DISABLE_TELEMETRY="1", **variables))
 
-    def install_driver(self, bench: Bench) -> None:
-        bench.run(self.thenar, "driver", "install", "--from", str(self.tools / "u2.jar"))
-
 
 @dataclasses.dataclass
 class Row:
