@@ -17,10 +17,16 @@ final class Touches {
     private static final int MAX_POINTER_ID = 31;
     /** From this version, the pointers of a cancel and of a new gesture are checked as well. */
     private static final int STRICT_API = 35;
+    /** A finger that stays this near is held still. It is Android's 8 dp at 420 dpi. */
+    private static final int TOUCH_SLOP_PX = 21;
 
     private final List<JSONObject> fingers = new ArrayList<>();
     private final Map<Integer, JSONObject> fingersDown = new HashMap<>();
     private MotionEvent previous;
+    /** It is null until a finger of this gesture has moved beyond the slop. */
+    private MotionEvent firstDrag;
+    /** It is null until a gesture has ended with a lift. */
+    private MotionEvent previousUp;
 
     void dispatch(MotionEvent event) throws InvalidInput {
         boolean isTouch = event.getSource() == InputDevice.SOURCE_TOUCHSCREEN;
@@ -105,6 +111,7 @@ final class Touches {
             cancel();
         }
         fingers.clear();
+        firstDrag = null;
         addFinger(event, 0);
     }
 
@@ -118,8 +125,17 @@ final class Touches {
     /** Apps follow the moves, so a finger that lifts somewhere else has not been dragged there. */
     private void move(MotionEvent event) {
         for (int index = 0; index < event.getPointerCount(); index++) {
-            fingersDown.get(event.getPointerId(index)).put("to", point(event, index));
+            JSONObject finger = fingersDown.get(event.getPointerId(index));
+            JSONArray to = point(event, index);
+            finger.put("to", to);
+            if (firstDrag == null && distance(finger.getJSONArray("from"), to) > TOUCH_SLOP_PX) {
+                firstDrag = event;
+            }
         }
+    }
+
+    private static double distance(JSONArray from, JSONArray to) {
+        return Math.hypot(to.getInt(0) - from.getInt(0), to.getInt(1) - from.getInt(1));
     }
 
     private static JSONArray point(MotionEvent event, int index) {
@@ -132,6 +148,14 @@ final class Touches {
         fingersDown.clear();
         JSONObject touch = new JSONObject().put("display", up.getDisplayId());
         touch.put("ms", up.getEventTime() - up.getDownTime());
+        MotionEvent endOfHold = firstDrag == null ? up : firstDrag;
+        touch.put("held_ms", endOfHold.getEventTime() - up.getDownTime());
+        if (previousUp == null) {
+            touch.put("gap_ms", JSONObject.NULL);
+        } else {
+            touch.put("gap_ms", up.getDownTime() - previousUp.getEventTime());
+        }
+        previousUp = up;
         Phone.call("touch", touch.put("fingers", new JSONArray(fingers)));
     }
 

@@ -15,6 +15,8 @@ public class JSONObject {
 
     public native JSONObject put(String name, Object value) throws JSONException;
 
+    public native boolean has(String name);
+
     public native boolean getBoolean(String name) throws JSONException;
 
     public native int getInt(String name) throws JSONException;

@@ -11,6 +11,7 @@ import org.json.JSONObject;
 final class Gesture {
     static final int MAX_FINGERS = 10;
     private static final int MAX_MS = 10_000;
+    private static final int MAX_COUNT = 3;
 
     /** Where a finger is, this long after it went down. */
     private static final class Waypoint {
@@ -20,6 +21,8 @@ final class Gesture {
     }
 
     final int display;
+    /** How many times it is made. */
+    final int count;
     private final List<List<Waypoint>> paths = new ArrayList<>();
     private int durationMs;
 
@@ -35,6 +38,10 @@ final class Gesture {
         }
         for (int finger = 0; finger < fingers.length(); finger++) {
             paths.add(path(fingers.getJSONArray(finger)));
+        }
+        count = request.has("count") ? request.getInt("count") : 1;
+        if (count < 1 || count > MAX_COUNT) {
+            throw new Refusal("bad_request", "a touch is made 1 to " + MAX_COUNT + " times");
         }
     }
 

@@ -11,9 +11,15 @@ import android.view.MotionEvent;
 final class Injector {
     /** Half a frame, so that an app has a new position for each frame that it draws. */
     private static final long MOVE_MS = 8;
+    /**
+     * GestureDetector takes a gap of 40 to 300 ms for a double tap. This is near the minimum,
+     * because a slow phone can only lengthen it.
+     */
+    private static final long REPEAT_GAP_MS = 60;
 
     private final Automation automation;
     private boolean mayHaveSent;
+    private long liftedAt;
 
     Injector(Automation automation) {
         this.automation = automation;
@@ -33,8 +39,23 @@ final class Injector {
         return mayHaveSent;
     }
 
-    /** Positions follow the clock, so a slow app gets fewer moves and not a longer stroke. */
     void touch(Gesture gesture) throws Refusal, InterruptedException {
+        boolean isLifted = touchOnce(gesture);
+        for (int made = 1; made < gesture.count; made++) {
+            // The window may have closed, and what lay under it has not been checked.
+            if (!isLifted) {
+                throw new Refusal("not_injected", "Android did not take all of the input");
+            }
+            Thread.sleep(Math.max(0, liftedAt + REPEAT_GAP_MS - SystemClock.uptimeMillis()));
+            isLifted = touchOnce(gesture);
+        }
+    }
+
+    /**
+     * Returns whether Android took the last finger's lift. Positions follow the clock, so a slow
+     * app gets fewer moves and not a longer stroke.
+     */
+    private boolean touchOnce(Gesture gesture) throws Refusal, InterruptedException {
         int fingers = gesture.fingerCount();
         long down = SystemClock.uptimeMillis();
         boolean isLifted = false;
@@ -58,7 +79,9 @@ final class Injector {
             }
             // This fails without harm if the touch has closed its window, as it does a popup.
             MotionEvent up = motion(gesture, down, elapsed, MotionEvent.ACTION_UP, 1);
+            liftedAt = SystemClock.uptimeMillis();
             isLifted = automation.inject(up, true);
+            return isLifted;
         } finally {
             // A finger that stayed down would become a long press.
             if (mayHaveSent && !isLifted) {
