@@ -19,6 +19,8 @@ public class JSONObject {
 
     public native boolean getBoolean(String name) throws JSONException;
 
+    public native double getDouble(String name) throws JSONException;
+
     public native int getInt(String name) throws JSONException;
 
     public native long getLong(String name) throws JSONException;

@@ -6,6 +6,10 @@ import java.util.Map;
 public class BaseBundle {
     final Map<String, Object> values = new HashMap<>();
 
+    public boolean containsKey(String key) {
+        return values.containsKey(key);
+    }
+
     public void putBoolean(String key, boolean value) {
         values.put(key, value);
     }

@@ -67,6 +67,7 @@ final class Operations {
                 settle(shown, request.getLong("react_ms"), request.getLong("limit_ms"));
                 break;
             case "touch":
+            case "range":
             case "key":
             case "text":
                 act(request);
@@ -93,6 +94,10 @@ final class Operations {
             Gesture gesture = new Gesture(request);
             before = confirm(request, Target.points(gesture.display, gesture.starts()));
             injector.touch(gesture);
+        } else if (operation.equals("range")) {
+            RangeInput range = new RangeInput(request);
+            before = confirm(request, range.target());
+            range.send(before, injector);
         } else if (operation.equals("text")) {
             before = confirm(request, Target.focus());
             typist.type(request, before);

@@ -155,7 +155,7 @@ final class Target {
         return row;
     }
 
-    private static Node smaller(Node known, Node next) {
+    static Node smaller(Node known, Node next) {
         return known == null || area(next.bounds) <= area(known.bounds) ? next : known;
     }
 

@@ -7,6 +7,7 @@ import android.os.Parcelable;
 import android.os.SystemClock;
 import java.util.Objects;
 import org.json.JSONArray;
+import org.json.JSONObject;
 import standin.Accessibility;
 import standin.Device;
 import standin.Phone;
@@ -17,13 +18,39 @@ public class AccessibilityNodeInfo implements Parcelable {
     public static final int ACTION_SET_TEXT = 0x200000;
     public static final String ACTION_ARGUMENT_SET_TEXT_CHARSEQUENCE =
             "ACTION_ARGUMENT_SET_TEXT_CHARSEQUENCE";
+    public static final String ACTION_ARGUMENT_PROGRESS_VALUE =
+            "android.view.accessibility.action.ARGUMENT_PROGRESS_VALUE";
     private static final long APP_TIMEOUT_MS = 5_000;
 
+    /** The ids are not Android's. The helper asks for them, so none is compiled into it. */
+    public static final class AccessibilityAction {
+        public static final AccessibilityAction ACTION_SET_PROGRESS = new AccessibilityAction(-1);
+
+        private final int id;
+
+        private AccessibilityAction(int id) {
+            this.id = id;
+        }
+
+        public int getId() {
+            return id;
+        }
+    }
+
     public static final class RangeInfo {
+        public static final int RANGE_TYPE_INT = 0;
+        public static final int RANGE_TYPE_FLOAT = 1;
+
         private final JSONArray numbers;
 
         private RangeInfo(JSONArray numbers) {
             this.numbers = numbers;
+        }
+
+        /** The virtual phone gives no type, so a range of whole numbers is an integer range. */
+        public int getType() {
+            boolean isWhole = getMin() % 1 == 0 && getMax() % 1 == 0 && getCurrent() % 1 == 0;
+            return isWhole ? RANGE_TYPE_INT : RANGE_TYPE_FLOAT;
         }
 
         public float getMin() {
@@ -73,12 +100,44 @@ public class AccessibilityNodeInfo implements Parcelable {
         return true;
     }
 
-    /** This node keeps its old text until it is refreshed. */
+    /** This node keeps its old text and value until it is refreshed. */
     public boolean performAction(int action, Bundle arguments) {
         ViewState current = connection.current(view);
-        if (action != ACTION_SET_TEXT || current == null) {
+        if (current == null) {
             return false;
         }
+        if (action == AccessibilityAction.ACTION_SET_PROGRESS.getId()) {
+            return setProgress(current, arguments);
+        }
+        return action == ACTION_SET_TEXT && setText(current, arguments);
+    }
+
+    /** As AbsSeekBar does, it answers false if nothing changes. A ProgressBar takes no value. */
+    private static boolean setProgress(ViewState current, Bundle arguments) {
+        boolean isProgressBar = Objects.toString(current.text("class")).endsWith("ProgressBar");
+        if (current.range() == null || isProgressBar || current.is("disabled")) {
+            return false;
+        }
+        if (arguments == null || !arguments.containsKey(ACTION_ARGUMENT_PROGRESS_VALUE)) {
+            return false;
+        }
+        RangeInfo range = new RangeInfo(current.range());
+        float value = arguments.getFloat(ACTION_ARGUMENT_PROGRESS_VALUE);
+        if (range.getType() == RangeInfo.RANGE_TYPE_INT) {
+            value = (int) value;
+        }
+        value = Math.max(range.getMin(), Math.min(value, range.getMax()));
+        if (value == range.getCurrent()) {
+            return false;
+        }
+        JSONObject call = new JSONObject().put("value", value);
+        call.put("x", (current.bounds.left + current.bounds.right) / 2);
+        call.put("y", (current.bounds.top + current.bounds.bottom) / 2);
+        Phone.call("set_progress", call);
+        return true;
+    }
+
+    private static boolean setText(ViewState current, Bundle arguments) {
         if (!current.is("editable") || !current.is("focused") || current.is("disabled")) {
             return false;
         }
