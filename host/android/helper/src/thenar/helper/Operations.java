@@ -1,5 +1,6 @@
 package thenar.helper;
 
+import android.os.Build;
 import android.os.SystemClock;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -103,8 +104,11 @@ final class Operations {
             typist.type(request, before);
         } else {
             int code = request.getInt("code");
+            boolean wantsAction = request.has("action") && request.getBoolean("action");
             before = confirmKey(request);
-            injector.press(code);
+            if (!wantsAction || !sendEditorAction(request, before)) {
+                injector.press(code);
+            }
         }
         frames.write(reply().put("sent", true));
         settle(before, reactMs, limitMs);
@@ -124,16 +128,36 @@ final class Operations {
         }
     }
 
+    /** Returns false if the key has to be pressed instead. */
+    private boolean sendEditorAction(JSONObject request, Screen before)
+            throws Refusal, InterruptedException, JSONException {
+        if (Build.VERSION.SDK_INT < 30) {
+            return false;
+        }
+        Screen now = before;
+        // Without a check the screen has not been read again, and the focus may have moved.
+        if (request.getString("check").equals("nothing")) {
+            now = reader.read();
+            checkNotLate();
+        }
+        Node field = now.focusedField();
+        return field != null && typist.sendEditorAction(field);
+    }
+
     private Screen confirm(JSONObject request, Target.Finder finder)
             throws Refusal, InterruptedException, JSONException {
         if (shown == null || request.getLong("screen") != shownId) {
             throw new Refusal("unknown_screen", "the input is not aimed at the last screen");
         }
         Screen now = check.confirm(shown, finder);
+        checkNotLate();
+        return now;
+    }
+
+    private void checkNotLate() throws Refusal {
         if (SystemClock.uptimeMillis() - requestedAt > INPUT_WITHIN_MS) {
             throw new Refusal("unreadable", "checking the target took too long");
         }
-        return now;
     }
 
     private void settle(Screen before, long reactMs, long limitMs)

@@ -4,10 +4,11 @@ import android.os.Bundle;
 import android.os.SystemClock;
 import android.view.KeyEvent;
 import android.view.accessibility.AccessibilityNodeInfo;
+import android.view.accessibility.AccessibilityNodeInfo.AccessibilityAction;
 import org.json.JSONException;
 import org.json.JSONObject;
 
-/** Replaces the text of the field that has the focus. */
+/** Replaces the text of the field that has the focus, and submits it. */
 final class Typist {
     /** Web pages, Compose and Flutter show new text a little after they have agreed to it. */
     private static final long SET_TEXT_MS = 600;
@@ -80,6 +81,24 @@ final class Typist {
             Thread.sleep(RETRY_MS);
         }
         return true;
+    }
+
+    /** It needs API 30. It returns false if the field lacks the action or refuses it promptly. */
+    boolean sendEditorAction(Node field) {
+        AccessibilityAction enter = AccessibilityAction.ACTION_IME_ENTER;
+        // A TextView answers true even where it does not offer the action and does nothing.
+        if (!field.source.getActionList().contains(enter)) {
+            return false;
+        }
+        long asked = SystemClock.uptimeMillis();
+        boolean isDone = field.source.performAction(enter.getId(), null);
+        // An app that was too slow to answer may still act, and a key would then submit twice.
+        boolean timedOut = SystemClock.uptimeMillis() - asked > ScreenReader.HUNG_MS;
+        if (isDone || timedOut) {
+            injector.noteSent();
+            return true;
+        }
+        return false;
     }
 
     /** End goes to the end of a line, so later lines lie ahead of the cursor. */

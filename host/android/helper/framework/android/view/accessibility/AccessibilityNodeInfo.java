@@ -5,6 +5,9 @@ import android.graphics.Rect;
 import android.os.Bundle;
 import android.os.Parcelable;
 import android.os.SystemClock;
+import android.view.KeyEvent;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import org.json.JSONArray;
 import org.json.JSONObject;
@@ -25,6 +28,9 @@ public class AccessibilityNodeInfo implements Parcelable {
     /** The ids are not Android's. The helper asks for them, so none is compiled into it. */
     public static final class AccessibilityAction {
         public static final AccessibilityAction ACTION_SET_PROGRESS = new AccessibilityAction(-1);
+        /** Before API 30 Android has no such field, so using it has to fail here too. */
+        public static final AccessibilityAction ACTION_IME_ENTER =
+                Device.API >= 30 ? new AccessibilityAction(-2) : null;
 
         private final int id;
 
@@ -100,6 +106,19 @@ public class AccessibilityNodeInfo implements Parcelable {
         return true;
     }
 
+    /** It lists only the action that the helper looks for. */
+    public List<AccessibilityAction> getActionList() {
+        List<AccessibilityAction> actions = new ArrayList<>();
+        if (Device.API >= 30 && isBeingEdited(view)) {
+            actions.add(AccessibilityAction.ACTION_IME_ENTER);
+        }
+        return actions;
+    }
+
+    private static boolean isBeingEdited(ViewState field) {
+        return field.is("editable") && field.is("focused") && !field.is("disabled");
+    }
+
     /** This node keeps its old text and value until it is refreshed. */
     public boolean performAction(int action, Bundle arguments) {
         ViewState current = connection.current(view);
@@ -109,7 +128,19 @@ public class AccessibilityNodeInfo implements Parcelable {
         if (action == AccessibilityAction.ACTION_SET_PROGRESS.getId()) {
             return setProgress(current, arguments);
         }
+        if (Device.API >= 30 && action == AccessibilityAction.ACTION_IME_ENTER.getId()) {
+            return sendEditorAction(current);
+        }
         return action == ACTION_SET_TEXT && setText(current, arguments);
+    }
+
+    /** As TextView does, it answers true even if it is not being edited and does nothing. */
+    private static boolean sendEditorAction(ViewState current) {
+        if (isBeingEdited(current)) {
+            Phone.call("key", new JSONObject().put("code", KeyEvent.KEYCODE_ENTER));
+            Phone.note("editor action");
+        }
+        return true;
     }
 
     /** As AbsSeekBar does, it answers false if nothing changes. A ProgressBar takes no value. */
@@ -138,7 +169,7 @@ public class AccessibilityNodeInfo implements Parcelable {
     }
 
     private static boolean setText(ViewState current, Bundle arguments) {
-        if (!current.is("editable") || !current.is("focused") || current.is("disabled")) {
+        if (!isBeingEdited(current)) {
             return false;
         }
         CharSequence text = arguments == null
