@@ -73,6 +73,13 @@ final class Operations {
             case "text":
                 act(request);
                 break;
+            case "clipboard":
+                frames.write(reply().put("text", Clipboard.read(context)));
+                break;
+            case "set_clipboard":
+                Clipboard.write(context, request.getString("text"));
+                frames.write(reply());
+                break;
             case "screenshot":
                 frames.write(reply(), automation.screenshot());
                 break;
