@@ -158,7 +158,11 @@ impl Device {
         if self.has_fault("no-set-text") {
             return Some(Vec::new());
         }
-        Some(vec![Event::Clear, Event::Text(text.into())])
+        let mut events = vec![Event::Clear, Event::Text(text.into())];
+        if self.has_fault("clears-text") {
+            events.push(Event::Clear);
+        }
+        Some(events)
     }
 
     /// The activities that a launcher shows, with their labels.

@@ -39,6 +39,8 @@ pub(crate) struct Device {
     pub request_log: VecDeque<String>,
     /// The last letter that a key typed, and when.
     pub last_letter: Option<(char, Instant)>,
+    /// How often text has been put into a field.
+    pub text_changes: u64,
     /// When input last arrived.
     pub last_input: SystemTime,
     /// Cancelled to end the resident server.
@@ -110,6 +112,7 @@ impl Device {
             log: VecDeque::new(),
             request_log: VecDeque::new(),
             last_letter: None,
+            text_changes: 0,
             resident_listens: false,
             last_input: SystemTime::UNIX_EPOCH,
             resident: None,
@@ -329,6 +332,7 @@ impl Device {
                 _ => {}
             }
         } else if !(target.is_intercepted || is_input && self.has_fault("dead-touch")) {
+            self.text_changes += u64::from(matches!(event, Event::Text(_) | Event::Keys(_)));
             self.world.handle(event);
             self.log_incidents();
             self.show_toasts();

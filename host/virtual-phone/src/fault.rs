@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 /// Each fault's name, and what it does. One that says "once" switches itself off.
-pub const FAULTS: [(&str, &str); 40] = [
+pub const FAULTS: [(&str, &str); 42] = [
     ("animation", "the screen never stops moving"),
     ("blank-web-view", "once, a web view is dumped without its page"),
     ("casting", "an idle display of another size is listed first"),
     ("clash", "another tool holds the UiAutomation connection"),
+    ("clears-text", "a field whose text is set empties itself at once, as after a wrong code"),
     ("dead-touch", "input is accepted and nothing reacts"),
     ("drop-after-input", "once, the connection drops after input arrives and before the reply"),
     ("false-input", "the helper and the resident server answer that input was not injected"),
@@ -18,6 +19,7 @@ pub const FAULTS: [(&str, &str); 40] = [
     ("no-proc", "the shell may not read the files in /proc"),
     ("hang-after-input", "input arrives and the reply never comes"),
     ("helper-broken", "the helper fails to start"),
+    ("helper-evicted", "another thenar ends the helper at each request"),
     ("helper-dies", "once, the helper is killed after input arrives and before the reply"),
     ("helper-hangs", "the helper answers no request"),
     ("helper-huge-frame", "the helper starts each reply as if it had 4 GiB"),

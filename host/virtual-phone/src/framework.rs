@@ -58,6 +58,7 @@ async fn answer(phone: &Phone, call: Call, client: &CancellationToken) -> Value 
                 return json!({
                     "windows": Vec::from_iter(windows.iter().map(|each| each.to_json(u32::MAX))),
                     "toasts": Vec::from_iter(device.toasts.iter().map(Toast::to_json)),
+                    "text_changes": device.text_changes,
                     "moving_ms": device.moving_for().as_millis() as u64,
                 });
             }

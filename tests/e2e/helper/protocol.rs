@@ -277,3 +277,15 @@ async fn it_holds_the_phone_only_while_its_stream_lasts_and_changes_no_setting()
     })
     .await;
 }
+
+#[tokio::test]
+async fn text_that_a_field_took_and_dropped_is_not_typed_again() {
+    on_both(async |subject, mut helper| {
+        subject.show(&mut helper, "panel").await;
+        helper.tap("Nickname").await.unwrap();
+        subject.control("fault clears-text on").await;
+        helper.act(text("4821", 0)).await.unwrap();
+        assert_eq!(subject.take_log("event text ").await, ["4821"]);
+    })
+    .await;
+}

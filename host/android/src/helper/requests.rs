@@ -14,6 +14,9 @@ use crate::shell::as_length;
 /// How long one key may take, where a field has to be filled by keys.
 const PER_KEY: Duration = Duration::from_millis(150);
 
+/// The helper sends no more keys after this long.
+const MAX_TYPING: Duration = Duration::from_secs(60);
+
 #[derive(Clone, Copy, Serialize)]
 pub(crate) struct Waits {
     /// How long an app gets to show a change.
@@ -81,7 +84,10 @@ pub(super) fn duration_of(input: &Input) -> Duration {
     match input {
         Input::Tap(_) | Input::LongPress(_) | Input::Key(_) => Duration::ZERO,
         Input::Swipe { ms, .. } => Duration::from_millis((*ms).into()),
-        Input::Text(typing) => PER_KEY * (typing.text.len() + 2 * typing.old) as u32,
+        Input::Text(typing) => {
+            let keys = typing.text.chars().count() + 2 * typing.old;
+            MAX_TYPING.min(PER_KEY * keys as u32)
+        }
     }
 }
 

@@ -301,7 +301,12 @@ impl<'a> Operations<'a> {
             let mut device = self.phone.device();
             device.trips += 1;
             device.append_to_log(format!("helper {operation}"));
-            ["helper-hangs", "helper-huge-frame", "helper-noise"].map(|name| device.has_fault(name))
+            let is_evicted = device.has_fault("helper-evicted");
+            if is_evicted && let Some(process) = &device.helper {
+                process.cancel();
+            }
+            let hangs = is_evicted || device.has_fault("helper-hangs");
+            [hangs, device.has_fault("helper-huge-frame"), device.has_fault("helper-noise")]
         };
         match faults {
             [true, _, _] => std::future::pending().await,

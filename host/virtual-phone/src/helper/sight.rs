@@ -60,7 +60,8 @@ fn words(view: &View) -> String {
 }
 
 fn control(view: &View) -> String {
-    format!("{} {} {:?} {} {}", view.class, view.id, view.checked, view.disabled, words(view))
+    let View { class, id, checked, selected, disabled, .. } = view;
+    format!("{class} {id} {checked:?} {selected} {disabled} {}", words(view))
 }
 
 fn words_inside(view: &View) -> impl Iterator<Item = String> {

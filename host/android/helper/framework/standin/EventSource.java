@@ -18,6 +18,7 @@ public final class EventSource extends Thread {
     private final Consumer<AccessibilityEvent> listener;
     private JSONArray reportedWindows;
     private long nextChangeEventAt;
+    private long textChanges;
     private long lastToast = Long.MIN_VALUE;
 
     /** What the phone shows or has shown by now causes no event. */
@@ -26,6 +27,7 @@ public final class EventSource extends Thread {
         this.listener = listener;
         JSONObject screen = Phone.call("windows");
         reportedWindows = screen.getJSONArray("windows");
+        textChanges = screen.getLong("text_changes");
         takeNewToasts(screen);
     }
 
@@ -36,6 +38,10 @@ public final class EventSource extends Thread {
             SystemClock.sleep(POLL_MS);
             JSONObject screen = Phone.call("windows");
             reportChange(screen.getJSONArray("windows"));
+            if (screen.getLong("text_changes") != textChanges) {
+                textChanges = screen.getLong("text_changes");
+                listener.accept(new AccessibilityEvent(AccessibilityEvent.TYPE_VIEW_TEXT_CHANGED));
+            }
             for (JSONObject toast : takeNewToasts(screen)) {
                 sendToast(toast);
                 sendNotification();

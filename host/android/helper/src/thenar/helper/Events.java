@@ -25,12 +25,16 @@ final class Events implements UiAutomation.OnAccessibilityEventListener {
     private final Deque<Toast> toasts = new ArrayDeque<>();
     private long toastCount;
     private long count;
+    private long textChanges;
     private long lastAt;
 
     @Override
     public synchronized void onAccessibilityEvent(AccessibilityEvent event) {
         count++;
         lastAt = SystemClock.uptimeMillis();
+        if (event.getEventType() == AccessibilityEvent.TYPE_VIEW_TEXT_CHANGED) {
+            textChanges++;
+        }
         // A notification comes as the same type of event, and carries itself as data.
         if (event.getEventType() == AccessibilityEvent.TYPE_NOTIFICATION_STATE_CHANGED
                 && event.getParcelableData() == null
@@ -58,6 +62,10 @@ final class Events implements UiAutomation.OnAccessibilityEventListener {
 
     synchronized long count() {
         return count;
+    }
+
+    synchronized long textChanges() {
+        return textChanges;
     }
 
     synchronized long toastCount() {

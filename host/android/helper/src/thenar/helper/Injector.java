@@ -17,7 +17,11 @@ final class Injector {
      */
     private static final long REPEAT_GAP_MS = 60;
 
+    /** The host gives up after longer than this, and keys must not arrive once it has. */
+    private static final long KEYS_WITHIN_MS = 60_000;
+
     private final Automation automation;
+    private long requestedAt;
     private boolean mayHaveSent;
     private long liftedAt;
 
@@ -26,6 +30,7 @@ final class Injector {
     }
 
     void beginRequest() {
+        requestedAt = SystemClock.uptimeMillis();
         mayHaveSent = false;
     }
 
@@ -131,7 +136,14 @@ final class Injector {
         return event;
     }
 
+    private void checkNotLate() throws Refusal {
+        if (SystemClock.uptimeMillis() - requestedAt > KEYS_WITHIN_MS) {
+            throw new Refusal("not_injected", "the keys took too long");
+        }
+    }
+
     void press(int code) throws Refusal {
+        checkNotLate();
         long down = SystemClock.uptimeMillis();
         send(key(down, KeyEvent.ACTION_DOWN, code, 0), true);
         send(key(down, KeyEvent.ACTION_UP, code, 0), true);
@@ -151,6 +163,9 @@ final class Injector {
     /** Each key is made anew, because Android drops one whose time is long past. */
     void type(KeyEvent[] keys) throws Refusal {
         for (KeyEvent each : keys) {
+            if (each.getAction() == KeyEvent.ACTION_DOWN) {
+                checkNotLate();
+            }
             long now = SystemClock.uptimeMillis();
             send(key(now, each.getAction(), each.getKeyCode(), each.getMetaState()), true);
         }

@@ -36,7 +36,7 @@ final class Operations {
         settler = new Settler(automation, reader);
         check = new TargetCheck(automation, reader);
         injector = new Injector(automation);
-        typist = new Typist(injector, check, context);
+        typist = new Typist(injector, check, context, automation.events);
     }
 
     void answer(byte[] json) throws IOException, InterruptedException, JSONException {

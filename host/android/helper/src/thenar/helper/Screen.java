@@ -64,7 +64,9 @@ final class Screen {
         for (Node node : content()) {
             values.append(TIME.matcher(node.words()).replaceAll(""));
             AccessibilityNodeInfo.RangeInfo range = node.source.getRangeInfo();
-            if (range != null && !node.className.endsWith("ProgressBar")) {
+            if (range == null) {
+                values.append(node.state);
+            } else if (!node.className.endsWith("ProgressBar")) {
                 values.append(range.getCurrent());
             }
         }

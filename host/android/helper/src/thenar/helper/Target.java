@@ -127,6 +127,8 @@ final class Target {
     private void addControl(Node node) {
         element.append(node.className).append(' ').append(node.id).append(' ');
         element.append(node.has("checked")).append(node.has("disabled"));
+        // Compose and Flutter tell a toggle's state only in these two ways.
+        element.append(node.has("selected")).append(node.state);
         element.append(node.has("password")).append(node.words()).append('\n');
     }
 

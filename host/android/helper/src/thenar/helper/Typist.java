@@ -12,13 +12,19 @@ import org.json.JSONObject;
 final class Typist {
     /** Web pages, Compose and Flutter show new text a little after they have agreed to it. */
     private static final long SET_TEXT_MS = 600;
+    /** A code that is typed twice can lock an account, so private text is given longer. */
+    private static final long PRIVATE_SET_TEXT_MS = 2_000;
+
+    private static final long PASTE_MS = 2_000;
     private static final long RETRY_MS = 30;
 
     private final Injector injector;
     private final TargetCheck check;
     private final ShellContext context;
+    private final Events events;
 
-    Typist(Injector injector, TargetCheck check, ShellContext context) {
+    Typist(Injector injector, TargetCheck check, ShellContext context, Events events) {
+        this.events = events;
         this.injector = injector;
         this.check = check;
         this.context = context;
@@ -32,7 +38,7 @@ final class Typist {
         boolean isPrivate = request.getBoolean("private");
         Node field = screen.focusedField();
         if (field != null && request.getBoolean("at_once")) {
-            if (setText(field, text)) {
+            if (setText(field, text, isPrivate ? PRIVATE_SET_TEXT_MS : SET_TEXT_MS)) {
                 return;
             }
             check.confirm(screen, Target.focus());
@@ -46,12 +52,13 @@ final class Typist {
             throw new Refusal(
                     "needs_clipboard", "the field takes this text only from the clipboard");
         } else {
-            paste(text, old);
+            paste(field, text, old);
         }
     }
 
     /** Returns false if the field refuses the text, or agrees to it and stays as it was. */
-    private boolean setText(Node field, String text) throws InterruptedException {
+    private boolean setText(Node field, String text, long waitMs) throws InterruptedException {
+        long changes = events.textChanges();
         Bundle arguments = new Bundle();
         arguments.putCharSequence(
                 AccessibilityNodeInfo.ACTION_ARGUMENT_SET_TEXT_CHARSEQUENCE, text);
@@ -69,12 +76,18 @@ final class Typist {
         boolean looksTheSame = field.has("password")
                 ? field.text.length() == text.length()
                 : field.text.equals(text);
-        if (looksTheSame) {
-            return true;
-        }
-        long deadline = SystemClock.uptimeMillis() + SET_TEXT_MS;
-        // A field that has gone was submitted.
-        while (field.source.refresh() && new Node(field.source, null).text.equals(field.text)) {
+        return looksTheSame || awaitChange(field, changes, waitMs);
+    }
+
+    /**
+     * A field that has gone was submitted, and one that has told of a change may have been emptied
+     * again, as one for a wrong code is.
+     */
+    private boolean awaitChange(Node field, long changes, long waitMs) throws InterruptedException {
+        long deadline = SystemClock.uptimeMillis() + waitMs;
+        while (events.textChanges() == changes
+                && field.source.refresh()
+                && new Node(field.source, null).text.equals(field.text)) {
             if (SystemClock.uptimeMillis() >= deadline) {
                 return false;
             }
@@ -114,13 +127,23 @@ final class Typist {
         }
     }
 
-    private void paste(String text, int old) throws Refusal, InterruptedException {
+    /** The field is null where the tree shows none. */
+    private void paste(Node field, String text, int old) throws Refusal, InterruptedException {
         Clipboard clipboard = Clipboard.borrow(context, text);
         try {
             erase(old);
-            injector.press(KeyEvent.KEYCODE_PASTE);
-            // Some apps read the clipboard only after they have handled the key.
+            // The events of the erasing must not be taken for the paste's.
             Thread.sleep(Settler.QUIET_MS);
+            boolean isThere = field != null && field.source.refresh();
+            Node emptied = isThere ? new Node(field.source, null) : null;
+            long changes = events.textChanges();
+            injector.press(KeyEvent.KEYCODE_PASTE);
+            // An app that reads the clipboard late would paste what its owner had there.
+            if (emptied == null) {
+                Thread.sleep(PASTE_MS);
+            } else {
+                awaitChange(emptied, changes, PASTE_MS);
+            }
         } finally {
             clipboard.giveBack();
         }

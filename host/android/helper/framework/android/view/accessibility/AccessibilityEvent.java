@@ -3,6 +3,7 @@ package android.view.accessibility;
 import android.os.Parcelable;
 
 public final class AccessibilityEvent extends AccessibilityRecord implements Parcelable {
+    public static final int TYPE_VIEW_TEXT_CHANGED = 0x0010;
     public static final int TYPE_NOTIFICATION_STATE_CHANGED = 0x0040;
     public static final int TYPE_WINDOW_CONTENT_CHANGED = 0x0800;
 
