@@ -1,12 +1,14 @@
 //! Typing where the tree has no field. Only the keyboard shows that a tap has reached one.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use thenar_core::text::quote;
 use thenar_core::{Capability, Error, Result, code};
 use thenar_device::{Command, Input, Privacy, Typing};
 use thenar_policy::Guard;
 use thenar_screen::{Element, Point, Role, Screen, ocr_key};
+use tokio::time::{Instant, sleep};
 
 use crate::actions::plan::{Plan, PlannedInput, send, touch_point};
 use crate::actions::read_back::Field;
@@ -21,6 +23,8 @@ use crate::state::verifier::Proof;
 /// What a drawn field holds beyond the text that was read there is not known, so this much more is
 /// deleted.
 const UNSEEN_CHARS: usize = 60;
+/// A keyboard that has to start first comes well after the app has come to rest.
+const KEYBOARD_WITHIN: Duration = Duration::from_millis(1_500);
 
 fn is_sensitive(call: &Call<'_>, plan: &Plan) -> Result<bool> {
     Ok(call.authority.guards(&plan.request)?.contains(&Guard::SensitiveField))
@@ -93,6 +97,17 @@ fn shows_text(screen: &Screen, tapped: &Element, text: &str) -> bool {
     })
 }
 
+async fn keyboard_comes(call: &Call<'_>) -> Result<bool> {
+    let deadline = Instant::now() + KEYBOARD_WITHIN;
+    while Instant::now() < deadline {
+        sleep(KEYBOARD_WITHIN / 10).await;
+        if call.phone().windows().await?.keyboard == Some(true) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 pub(crate) async fn send_drawn_text(
     call: &mut Call<'_>,
     step: &mut Journaled,
@@ -105,7 +120,10 @@ pub(crate) async fn send_drawn_text(
     let element = &before.elements[target.index];
     let is_sensitive = is_sensitive(call, plan)?;
     send(call, step, Command::Input(Input::Tap(point)), Some(element)).await?;
-    let seen = snapshots::settle(call, Some(before)).await?.seen;
+    let mut seen = snapshots::settle(call, Some(before)).await?.seen;
+    if seen.snapshot.windows.keyboard != Some(true) && keyboard_comes(call).await? {
+        seen = snapshots::settle(call, None).await?.seen;
+    }
     let tapped = sight::sight_of(call, &seen)?;
     // Many engines hand the typing to a native field.
     let native = tapped.focused().filter(|index| tapped.elements[*index].role == Role::Field);

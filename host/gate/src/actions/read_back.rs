@@ -56,16 +56,20 @@ impl Field {
             .filter(|field| field.element().role == Role::Field)
     }
 
-    /// The command that replaces `old` characters with `text`.
-    fn typing(&self, text: &str, old: usize, privacy: Privacy) -> Command {
-        Command::Input(Input::Text(Typing {
+    fn replacement(&self, text: &str, old: usize, privacy: Privacy) -> Typing {
+        Typing {
             text: text.into(),
             old,
             // Only keys move on from one box to the next.
             at_once: !(self.is_boxes() && text.is_ascii()),
             has_free_centre: self.screen.has_free_centre(self.index),
             privacy,
-        }))
+        }
+    }
+
+    /// The command that replaces `old` characters with `text`.
+    fn typing(&self, text: &str, old: usize, privacy: Privacy) -> Command {
+        Command::Input(Input::Text(self.replacement(text, old, privacy)))
     }
 }
 
@@ -133,7 +137,9 @@ async fn replace_unproven(
 ) -> Result<Trial> {
     let PlannedText { ref text, privacy, .. } = *planned;
     let (letter, rest) = text.split_at_checked(1).unwrap_or((TRIAL_LETTER, ""));
-    step.send(call.session(), &field.typing(letter, 0, privacy)).await?;
+    // Set at once, it would replace a value just as it does a placeholder.
+    let by_key = Typing { at_once: false, ..field.replacement(letter, 0, privacy) };
+    step.send(call.session(), &Command::Input(Input::Text(by_key))).await?;
     // Nobody else sees this screen, which can show a part of a secret.
     let screen = Arc::new(Screen::whole(Arc::new(call.session().read().await?)));
     let lost = || Error::new(code::SCREEN_CHANGED, "the field went away after its first letter");
