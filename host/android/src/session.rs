@@ -40,6 +40,8 @@ pub(crate) struct AndroidSession {
     /// The connection on which the task began.
     link: Option<Arc<Link>>,
     notes: Vec<String>,
+    /// The last text was checked for the helper. A driver that takes over must check it again.
+    has_text_for_helper: bool,
     /// The last that the task read with a hierarchy.
     pub windows: Option<Windows>,
     /// The window that the stock dump last gave up on, unless a press may have changed its page.
@@ -60,6 +62,7 @@ impl AndroidSession {
             resident_is_up: false,
             link: None,
             notes: Vec::new(),
+            has_text_for_helper: false,
             windows: None,
             restless: None,
         }
@@ -119,6 +122,12 @@ impl AndroidSession {
                 return self.send_by_helper(input).await;
             }
             return self.stock.send(input, self.display()).await;
+        }
+        if let Input::Text(typing) = input
+            && self.has_text_for_helper
+        {
+            let checked = self.check_text(&typing.text, typing.privacy).await;
+            checked.map_err(|error| error.outcome(Outcome::Rejected))?;
         }
         let resident_is_up =
             self.start_resident().await.map_err(|error| error.outcome(Outcome::Rejected))?;
@@ -250,6 +259,7 @@ impl ScreenReader for AndroidSession {
 #[async_trait]
 impl InputSender for AndroidSession {
     async fn check_text(&mut self, text: &str, privacy: Privacy) -> Result<()> {
+        self.has_text_for_helper = self.uses_helper;
         // It types any text, and logs none.
         if self.uses_helper {
             return Ok(());
@@ -289,6 +299,7 @@ impl InputSender for AndroidSession {
         if !matches!(command, Command::Input(_)) {
             self.helper.forget_screen();
         }
+        self.helper.forget_toasts();
         let shell = self.phone.shell.clone();
         match command {
             Command::Input(input) => self.send_input(input).await?,

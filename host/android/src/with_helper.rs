@@ -8,7 +8,7 @@ use thenar_device::{Input, Phone, ScreenReader, SettledScreen};
 use thenar_screen::{Hierarchy, Screen, Snapshot, Source, Windows};
 use tokio::time::Instant;
 
-use crate::helper::{self, CRASHED, ScreenReply, Waits, failure, fault, target_moved};
+use crate::helper::{self, CRASHED, EVICTED, ScreenReply, Waits, failure, fault, target_moved};
 use crate::look::{OTHER_APP, without_tree};
 use crate::phone::HelperUse;
 use crate::session::AndroidSession;
@@ -32,6 +32,11 @@ fn waits(react: Duration, limit: Duration) -> Waits {
 /// Whether the error is of the helper's own, as opposed to the phone's or an app's.
 fn is_helpers_fault(error: &Error) -> bool {
     error.is(code::DRIVER_FAILED) || error.is(code::DEVICE_TIMED_OUT)
+}
+
+/// Waiting does not bring a display that is off to show anything.
+fn is_awake(snapshot: &Snapshot) -> bool {
+    snapshot.windows.awake != Some(false)
 }
 
 /// Whether the tree shows the app that has the focus, where its window is.
@@ -119,7 +124,10 @@ impl AndroidSession {
     async fn loaded_screen(&mut self) -> Result<SettledScreen> {
         let start = Instant::now();
         let mut screen = self.settled_screen(Duration::ZERO, MAX_WAIT).await?;
-        while screen.at_rest && Screen::whole(Arc::new(screen.snapshot.clone())).is_loading() {
+        while screen.at_rest
+            && is_awake(&screen.snapshot)
+            && Screen::whole(Arc::new(screen.snapshot.clone())).is_loading()
+        {
             let Some(left) = MAX_WAIT.checked_sub(start.elapsed()) else {
                 return Ok(SettledScreen { at_rest: false, ..screen });
             };
@@ -140,7 +148,7 @@ impl AndroidSession {
             screen = self.settled_screen(Duration::ZERO, MAX_WAIT).await?;
         }
         for _ in 1..AGREEMENT_TRIES {
-            if !agrees(&screen.snapshot) {
+            if is_awake(&screen.snapshot) && !agrees(&screen.snapshot) {
                 screen = self.settled_screen(Duration::ZERO, MAX_WAIT).await?;
             }
         }
@@ -148,7 +156,7 @@ impl AndroidSession {
         let snapshot = &screen.snapshot;
         let windows = &snapshot.windows;
         // With no frame, the focus is only a guess from the last resumed activity.
-        let can_be_compared = windows.frame.is_some() && windows.awake != Some(false);
+        let can_be_compared = windows.frame.is_some() && is_awake(snapshot);
         if can_be_compared && !self.helper.is_proven {
             if !agrees(snapshot) {
                 return Err(fault("sees another screen than the window manager has in front"));
@@ -171,6 +179,13 @@ impl AndroidSession {
                 Ok(screen) => {
                     self.is_blind = Screen::whole(Arc::new(screen.snapshot.clone())).is_blind();
                     return Ok(Some(screen));
+                }
+                // That is no fault of the helper's, and would end any other driver too.
+                Err(error) if error.details.contains_key(EVICTED) => {
+                    if has_restarted {
+                        return Err(stock::conflict());
+                    }
+                    has_restarted = true;
                 }
                 // One that has never worked would only fail again.
                 Err(error) if is_helpers_fault(&error) => {

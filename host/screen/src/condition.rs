@@ -198,7 +198,7 @@ impl Condition {
             |wanted: &str| screen.title.as_deref().is_some_and(|title| fold(title) == fold(wanted));
         let activity = screen.snapshot.activity();
         let is_toast =
-            |label: &str| screen.toasts.iter().any(|toast| fold(&toast.text) == fold(label));
+            |label: &str| screen.related_toasts().any(|toast| fold(&toast.text) == fold(label));
         // A clock or a notification's icon says nothing of the app.
         let present = || {
             self.target.only_label().is_some_and(is_toast)

@@ -109,6 +109,11 @@ impl Screen {
         self.snapshot.app()
     }
 
+    /// The toasts that may be the result of what the task did.
+    pub fn related_toasts(&self) -> impl Iterator<Item = &Toast> {
+        self.toasts.iter().filter(|toast| !toast.is_unrelated)
+    }
+
     pub(crate) fn node(&self, element: usize) -> &Node {
         &self.snapshot.hierarchy.nodes[self.elements[element].node]
     }

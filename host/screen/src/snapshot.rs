@@ -32,6 +32,9 @@ pub struct Toast {
     pub number: u64,
     pub package: String,
     pub text: String,
+    /// Its app is neither in front nor one that the task has acted in.
+    #[serde(skip)]
+    pub is_unrelated: bool,
 }
 
 /// One reading of the phone, whole. Only the gate sees it.
@@ -82,7 +85,21 @@ impl Snapshot {
 
     /// Takes the status bar and the navigation bar out of the hierarchy.
     pub fn drop_system_bars(&mut self) {
-        let bars = self.hierarchy.roots().filter(|(_, root)| self.is_system_bar(root));
+        let frames: Vec<Rect> = self
+            .windows
+            .system
+            .iter()
+            .filter(|window| window.kind == CoverKind::SystemBar)
+            .map(|bar| bar.bounds)
+            .collect();
+        // The volume panel has a bar's shape and owner too.
+        let lies_in_bar = |root: &Node| {
+            frames.is_empty() || frames.iter().any(|frame| frame.contains(root.bounds.centre()))
+        };
+        let bars = self
+            .hierarchy
+            .roots()
+            .filter(|(_, root)| self.is_system_bar(root) && lies_in_bar(root));
         self.hierarchy.drop_windows(&bars.map(|(index, _)| index).collect());
     }
 

@@ -220,3 +220,25 @@ async fn thenar_processes_take_turns_whatever_their_drivers_and_data_folders() {
     rig.machine.tasks.shut_down(Duration::ZERO).await;
     rig.phone.shell("uiautomator dump").await.unwrap();
 }
+
+#[tokio::test(start_paused = true)]
+async fn only_a_new_toast_of_the_app_in_use_verifies_a_tap() {
+    let rig = on_panel().await;
+    for (target, toast) in [("Save", "Your code is 4821"), ("Basket", "All saved")] {
+        rig.tap("Save").await.ok();
+        let request = rig.named("ui.tap", json!({"target": target}));
+        let task =
+            rig.submit(thenar_engine::Request { expect: vec![toast.into()], ..request }).await;
+        assert_eq!(task.failure(), "NOT_VERIFIED failed");
+    }
+}
+
+#[tokio::test]
+async fn being_ended_by_another_program_is_a_conflict_and_is_not_held_against_it() {
+    let rig = Rig::new().await;
+    rig.fault("helper-evicted").await;
+    assert_eq!(rig.tap("Settings").await.failure(), "DRIVER_CONFLICT rejected");
+    rig.control("fault helper-evicted off").await;
+    assert!(rig.tap("Settings").await.notes.is_empty());
+    assert_eq!(rig.logged("helper touch").await.len(), 1);
+}

@@ -6,7 +6,7 @@ use thenar_core::text::{one_line, shorten};
 use thenar_core::{Error, Result, Stream};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::{CRASHED, fault};
+use super::{CRASHED, EVICTED, fault};
 use crate::shell::{
     CLOSE_INPUT, EXIT, MAX_OUTPUT, STANDARD_INPUT, STANDARD_OUTPUT, disconnected, shell_frame,
 };
@@ -21,6 +21,8 @@ const MAX_SHELL_FRAME: usize = 1 << 20;
 const INPUT_CHUNK: usize = 4_000;
 /// A shell gives this plus the number of the signal that ended a process.
 const SIGNALLED: u8 = 128;
+/// The signal that `pkill` sends.
+const TERMINATED: u8 = SIGNALLED + 15;
 
 pub(super) struct Frame {
     pub json: Value,
@@ -142,7 +144,11 @@ impl Frames {
 
     fn ended(&self, exit: u8) -> Error {
         let error = fault(format_args!("ended with the status {exit}{}", self.said()));
-        if exit < SIGNALLED { error.detail(CRASHED, true) } else { error }
+        match exit {
+            0..SIGNALLED => error.detail(CRASHED, true),
+            TERMINATED => error.detail(EVICTED, true),
+            _ => error,
+        }
     }
 
     pub async fn next(&mut self) -> Result<Frame> {

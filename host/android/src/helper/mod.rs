@@ -33,6 +33,8 @@ pub(crate) const ABILITIES: Abilities = Abilities {
 
 /// The detail of an error that says that the helper itself has a fault on this phone.
 pub(crate) const CRASHED: &str = "crashed";
+/// The detail of an error that says that another program has ended the helper, to have the phone.
+pub(crate) const EVICTED: &str = "evicted";
 
 pub(crate) fn fault(why: impl std::fmt::Display) -> Error {
     Error::new(code::DRIVER_FAILED, format!("the helper {why}")).hint(
@@ -60,6 +62,10 @@ pub(crate) struct Helper {
     last_screen: Option<u64>,
     /// The input whose second reply, the screen that follows it, has not been read.
     settling: Option<u64>,
+    /// The number of the newest toast on any screen so far.
+    last_toast: u64,
+    /// Toasts up to this number were shown before the last input, and say nothing of it.
+    last_stale_toast: u64,
 }
 
 impl Helper {
@@ -72,6 +78,8 @@ impl Helper {
             last_id: 0,
             last_screen: None,
             settling: None,
+            last_toast: 0,
+            last_stale_toast: 0,
         }
     }
 
@@ -91,6 +99,10 @@ impl Helper {
     pub fn forget_screen(&mut self) {
         self.last_screen = None;
         self.settling = None;
+    }
+
+    pub fn forget_toasts(&mut self) {
+        self.last_stale_toast = self.last_toast;
     }
 
     pub fn has_screen(&self) -> bool {
@@ -122,6 +134,8 @@ impl Helper {
             .map_err(|cause| Error::storage(self.marker.display(), cause))?;
         self.process = Some(process);
         self.is_proven = false;
+        self.last_toast = 0;
+        self.last_stale_toast = 0;
         Ok(())
     }
 
@@ -169,7 +183,10 @@ impl Helper {
     }
 
     fn keep_screen(&mut self, frame: Frame) -> Result<ScreenReply> {
-        let reply = parse(frame)?;
+        let mut reply: ScreenReply = parse(frame)?;
+        let toasts = &mut reply.screen.toasts;
+        toasts.retain(|toast| toast.number > self.last_stale_toast);
+        self.last_toast = toasts.last().map_or(self.last_toast, |toast| toast.number);
         self.last_screen = Some(self.last_id);
         Ok(reply)
     }

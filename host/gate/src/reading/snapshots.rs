@@ -29,6 +29,10 @@ pub(crate) struct Aftermath {
 async fn annotate(call: &mut Call<'_>, mut snapshot: Snapshot) -> Result<Arc<Snapshot>> {
     snapshot.from_settings = settings_pages::is_from_settings(call, &snapshot).await?;
     known_fields::recall_placeholders(call, &mut snapshot)?;
+    let front = snapshot.app().to_owned();
+    for toast in &mut snapshot.toasts {
+        toast.is_unrelated = toast.package != front && !call.actions.apps.contains(&toast.package);
+    }
     Ok(Arc::new(snapshot))
 }
 
@@ -73,12 +77,18 @@ pub(crate) async fn read(call: &mut Call<'_>, freshness: Freshness) -> Result<Ob
 
 async fn wait_for_rest(call: &mut Call<'_>, before: Option<&Snapshot>) -> Result<Aftermath> {
     let reads_moving_screens = call.session().abilities().reads_moving_screens;
-    let tree = call.session().settle(before).await?;
+    let mut tree = call.session().settle(before).await?;
     let mut snapshot = annotate(call, tree.snapshot).await?;
     let digest_before =
         before.and_then(|before| before.pixels.as_ref()).map(|pixels| pixels.digest.as_str());
-    let pixels_rest =
-        pixels::add_pixels(call, &mut snapshot, Moment::AfterInput { digest_before }).await?;
+    let moment = Moment::AfterInput { digest_before };
+    let mut pixels_rest = pixels::add_pixels(call, &mut snapshot, moment).await?;
+    // A window, such as the keyboard, came while the pixels were watched.
+    if !pixels_rest && call.phone().windows().await? != snapshot.windows {
+        tree = call.session().settle(None).await?;
+        snapshot = annotate(call, tree.snapshot).await?;
+        pixels_rest = pixels::add_pixels(call, &mut snapshot, moment).await?;
+    }
     // An empty tree looks like one that is still loading.
     let at_rest =
         pixels_rest && (tree.at_rest || !reads_moving_screens && snapshot.pixels.is_some());

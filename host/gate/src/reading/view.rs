@@ -112,7 +112,7 @@ pub(crate) fn change(call: &Call<'_>, before: Option<&Screen>, after: &Screen) -
     let new_page = before.is_none_or(|before| after.is_new_page_after(before));
     let changed = new_page
         || before.is_some_and(|before| {
-            let has_new_toast = after.toasts.iter().any(|toast| !before.toasts.contains(toast));
+            let has_new_toast = after.related_toasts().any(|toast| !before.toasts.contains(toast));
             after.differs_from(before) || overlays(before) != overlays(after) || has_new_toast
         });
     let diff = match before {
