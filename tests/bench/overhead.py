@@ -29,23 +29,27 @@ def history(subjects: Subjects) -> Iterator[Row]:
     """The stored tasks are copies of one real task, with its steps, events and audit entries, under random ids."""
     with Bench() as bench:
         bench.start_adb()
-        serial, full = bench.start_phone(subjects.thenar), bench.folder / "full"
+        # On one phone, each would have to start its helper again at every turn.
+        phones = [bench.start_phone(subjects.thenar) for _ in range(2)]
+        full = bench.folder / "full"
         servers = [subjects.start_thenar(bench, THENAR_HOME=str(full)), subjects.start_thenar(bench)]
-        servers[0].call("settings_navigate", path="Display", device=serial)
+        for server, phone in zip(servers, phones, strict=True):
+            server.call("settings_navigate", path="Display", device=phone)
         with contextlib.closing(sqlite3.connect(full / "thenar.db")) as database:
             database.executescript(COPY.format(count=STORED - 1))
             assert database.execute("SELECT count(*) FROM tasks").fetchone() == (STORED,)
             database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         ours, theirs = in_turn(
             500,
-            lambda: milliseconds(lambda: servers[0].call("ui_tap", target="Dark theme", device=serial)),
-            lambda: milliseconds(lambda: servers[1].call("ui_tap", target="Dark theme", device=serial)),
+            lambda: milliseconds(lambda: servers[0].call("ui_tap", target="Dark theme", device=phones[0])),
+            lambda: milliseconds(lambda: servers[1].call("ui_tap", target="Dark theme", device=phones[1])),
         )
     yield Row(f"A tap's task with {STORED:,} tasks stored", "ms", ours, "a new store", theirs, 1.2)
 
 
 def watching(subjects: Subjects, latency: str) -> Iterator[Row]:
     """The watcher asks for pictures as the workbench does. A round is long enough for several of them."""
+    count = 100 if latency == "none" else 2
 
     def ask(method: str, path: str, body: str | None = None) -> bytes:
         with contextlib.closing(http.client.HTTPConnection(address)) as connection:
@@ -61,7 +65,7 @@ def watching(subjects: Subjects, latency: str) -> Iterator[Row]:
 
     def tasks() -> None:
         body = json.dumps({"device": serial, "input": {"path": " > ".join(PATH)}})
-        for _ in range(2):
+        for _ in range(count):
             assert json.loads(ask("POST", "/v1/skills/settings.navigate/invoke", body))["verified"]
 
     def watched() -> float:
@@ -80,4 +84,4 @@ def watching(subjects: Subjects, latency: str) -> Iterator[Row]:
         token = bench.run(subjects.thenar, "token", "create", "--role", "operator").strip()
         address = address_of(bench.start(subjects.thenar, "serve", "--port", "0"))
         ours, theirs = in_turn(9 if latency == "none" else 3, watched, lambda: milliseconds(tasks))
-    yield Row(f"Two Settings tasks, watched live, {LATENCIES[latency]}", "ms", ours, "unwatched", theirs, 1.1)
+    yield Row(f"{count} Settings tasks, watched live, {LATENCIES[latency]}", "ms", ours, "unwatched", theirs, 1.1)
