@@ -25,7 +25,7 @@ pub(super) enum Aim {
 pub(super) struct Target {
     pub windows: Vec<String>,
     pub element: Vec<String>,
-    /// The place of the focus among the window's fields.
+    /// The place among the window's fields of the one that is touched or has the focus.
     pub field: Option<usize>,
 }
 
@@ -148,6 +148,10 @@ impl Sight {
                             .filter(|view| takes_touch(view) && area_contains(view.area, x, y));
                         target.element.extend(touched.map(control));
                         target.element.extend(row_at(&window.root, x, y));
+                        let mut fields =
+                            window.root.all().into_iter().filter(|view| view.is_field());
+                        target.field =
+                            target.field.or(fields.position(|view| area_contains(view.area, x, y)));
                     }
                 }
                 Aim::Windows | Aim::Focus => {}

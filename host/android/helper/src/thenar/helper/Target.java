@@ -21,7 +21,7 @@ final class Target {
     private int top;
     /** Two empty fields with no labels differ only by their places among the window's fields. */
     private int fieldCount;
-    private int fieldsUpToFocus;
+    private int fieldsUpToTarget;
 
     /** A dialog takes even the touches outside it, so the window with the focus always counts. */
     private Target(Screen screen) {
@@ -91,7 +91,7 @@ final class Target {
             }
             if (node.has("focused")) {
                 innermost = node;
-                fieldsUpToFocus = fieldCount;
+                fieldsUpToTarget = fieldCount;
             }
         }
         if (innermost != null) {
@@ -105,8 +105,14 @@ final class Target {
         Node smallestControl = null;
         Node smallest = null;
         for (Node node : window.nodes) {
+            if (node.has("editable")) {
+                fieldCount++;
+            }
             if (!node.bounds.contains(x, y)) {
                 continue;
+            }
+            if (node.has("editable")) {
+                fieldsUpToTarget = fieldCount;
             }
             smallest = smaller(smallest, node);
             if (node.takesTouch()) {
@@ -175,7 +181,7 @@ final class Target {
 
     /** A keyboard that comes up can push fields out of the tree, and then places say nothing. */
     private boolean isSameField(Target other) {
-        return fieldCount != other.fieldCount || fieldsUpToFocus == other.fieldsUpToFocus;
+        return fieldCount != other.fieldCount || fieldsUpToTarget == other.fieldsUpToTarget;
     }
 
     /** Whether it is in the same place as the other, and differs from it in numbers at most. */
