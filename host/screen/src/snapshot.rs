@@ -11,6 +11,10 @@ const SYSTEM_UI: &str = "com.android.systemui";
 /// Parts of keyboards' package ids, for a hierarchy that comes with no list of windows.
 const KEYBOARDS: [&str; 3] = [".inputmethod", ".honeyboard", ".swiftkey"];
 
+fn is_bar_shaped(area: Rect) -> bool {
+    area.width().min(area.height()) * 5 < area.width().max(area.height())
+}
+
 /// What a snapshot's hierarchy is of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Source {
@@ -74,13 +78,17 @@ impl Snapshot {
     }
 
     pub(crate) fn is_system_bar(&self, root: &Node) -> bool {
-        let width = root.bounds.width();
-        let height = root.bounds.height();
         let mut bars =
             self.windows.system.iter().filter(|window| window.kind == CoverKind::SystemBar);
         let is_listed =
             bars.any(|bar| bar.package == root.package && bar.bounds.overlaps(root.bounds));
-        (root.package == SYSTEM_UI || is_listed) && width.min(height) * 5 < width.max(height)
+        // The brightness dialog has a bar's shape and owner too, but it takes the focus.
+        let is_in_front =
+            self.windows.focus.as_ref().is_some_and(|focus| focus.package == root.package)
+                && self.windows.frame.is_some_and(|frame| {
+                    is_bar_shaped(frame) && frame.contains(root.bounds.centre())
+                });
+        (root.package == SYSTEM_UI || is_listed) && is_bar_shaped(root.bounds) && !is_in_front
     }
 
     /// Takes the status bar and the navigation bar out of the hierarchy.

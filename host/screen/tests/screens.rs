@@ -344,3 +344,21 @@ fn a_number_is_masked_however_a_field_formats_it() {
         assert_eq!(mask.apply(shown), Mask::SHOWN);
     }
 }
+
+#[test]
+fn the_brightness_dialog_is_no_system_bar() {
+    let xml = r#"<hierarchy><node package="com.android.systemui" bounds="[0,140][1080,320]">
+        <node class="android.widget.SeekBar" package="com.android.systemui"
+            content-desc="Display brightness" bounds="[42,160][1038,300]"/></node></hierarchy>"#;
+    let focus =
+        thenar_screen::Focus { package: "com.android.systemui".into(), ..Default::default() };
+    let frame = Some(thenar_screen::Rect::new(0, 140, 1080, 320));
+    let mut snapshot = thenar_screen::Snapshot {
+        hierarchy: thenar_screen::Hierarchy::parse(xml.as_bytes()).unwrap(),
+        windows: thenar_screen::Windows { focus: Some(focus), frame, ..Default::default() },
+        ..Default::default()
+    };
+    snapshot.drop_system_bars();
+    assert!(!snapshot.is_of_other_app());
+    assert_eq!(thenar_screen::Screen::whole(snapshot.into()).content().count(), 1);
+}
