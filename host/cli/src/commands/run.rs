@@ -97,7 +97,8 @@ pub fn find_skill(
 }
 
 impl Args {
-    /// A value is text wherever the schema wants text, so that `text=007` keeps its zeros.
+    /// A value is text wherever the schema wants text, so that `text=007` keeps its zeros. With no
+    /// type, so is a number that would not be written the same again, such as `1.10`.
     fn input(&self, entry: &Entry) -> Result<Value> {
         let mut input: Map<String, Value> = match &self.input {
             Some(text) => serde_json::from_str(text).map_err(|cause| {
@@ -114,12 +115,14 @@ impl Args {
                 ))
                 .hint(format!("For example: {example}=\"some words\"")));
             };
-            let is_text = entry
-                .skill
-                .inputs()
-                .any(|(name, schema)| name == key && schema["type"] == "string");
+            let schema = entry.skill.inputs().find(|(name, _)| *name == key);
+            let kind = schema.and_then(|(_, schema)| schema.get("type"));
+            let is_text = |value: &Value| match kind {
+                Some(kind) => kind == "string",
+                None => value.as_number().is_some_and(|number| number.to_string() != text),
+            };
             let value = match serde_json::from_str::<Value>(text) {
-                Ok(value) if !is_text => value,
+                Ok(value) if !is_text(&value) => value,
                 _ => Value::from(text),
             };
             if input.insert(key.into(), value).is_some() {
