@@ -105,7 +105,11 @@ pub fn nearest<S: AsRef<str>>(given: &str, known: &[S]) -> Vec<String> {
         })
         .filter(|(score, _)| *score >= 0.55)
         .collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    // A slip is rarely in the first letter.
+    let starts_otherwise = |choice: &str| comparable(choice).chars().next() != given.chars().next();
+    scored.sort_by(|a, b| {
+        b.0.total_cmp(&a.0).then((starts_otherwise(a.1), a.1).cmp(&(starts_otherwise(b.1), b.1)))
+    });
     scored.dedup();
     scored.into_iter().take(3).map(|(_, choice)| choice.into()).collect()
 }

@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 use thenar_core::text::alike;
 use thenar_core::{Error, Result};
 
-use crate::target::{SHORT_FORM, TERMS, Term};
+use crate::number::Comparison;
+use crate::target::{PATTERN, SHORT_FORM, TERMS, Term};
 use crate::{Screen, Target, fold};
 
-const SCREEN_TERMS: [&str; 5] = ["app", "activity", "title", "page", "absent"];
+const SCREEN_TERMS: [&str; 6] = ["app", "activity", "title", "page", "absent", "count"];
 pub(crate) static KEYS: LazyLock<Vec<&str>> =
     LazyLock::new(|| [TERMS.as_slice(), &SCREEN_TERMS].concat());
 
@@ -67,7 +68,7 @@ pub fn names_in(text: &str) -> Vec<String> {
 /// Checks all that does not depend on what is filled in.
 fn check_template(written: &Target) -> Result<()> {
     for term in &written.terms {
-        if names_in(&term.value).is_empty() {
+        if term.names().is_empty() {
             term.check()?;
         }
     }
@@ -86,7 +87,7 @@ impl Condition {
         mut value_of: impl FnMut(&str) -> Result<String>,
     ) -> Result<Self> {
         let mut written = read(text)?;
-        for term in &mut written.terms {
+        for term in written.terms.iter_mut().filter(|term| term.key != PATTERN) {
             let filled = fill(&term.value, &mut value_of)?;
             if term.key != "value" && crate::fold(&filled).is_empty() {
                 let template = thenar_core::text::quote(&term.value);
@@ -104,11 +105,12 @@ impl Condition {
 
     /// The inputs that a template refers to, or what is wrong with its syntax.
     pub fn inputs_of(template: &str) -> Result<Vec<String>> {
-        check_template(&read(template)?)?;
-        Ok(names_in(template))
+        let written = read(template)?;
+        check_template(&written)?;
+        Ok(written.terms.iter().flat_map(Term::names).collect())
     }
 
-    /// The same template with every value in quotes.
+    /// The same template with every value in quotes. Each `{name}` in it is to be filled in.
     pub fn quote_template(template: &str, kind: TemplateKind) -> Result<String> {
         let written = match kind {
             TemplateKind::Target => Target::read(template, &TERMS)?,
@@ -119,10 +121,10 @@ impl Condition {
             return Err(Error::invalid("a ref means nothing on another phone")
                 .hint("Use a label, or terms such as id=."));
         }
-        let terms = written
-            .terms
-            .iter()
-            .map(|term| format!("{}={}", term.key, thenar_core::text::quote(&term.value)));
+        let terms = written.terms.iter().map(|term| {
+            let written = format!("{}={}", term.key, thenar_core::text::quote(&term.value));
+            if term.key == PATTERN { written.replace('}', "\\}") } else { written }
+        });
         Ok(terms.collect::<Vec<_>>().join(" "))
     }
 
@@ -160,6 +162,12 @@ impl Condition {
             return Err(Error::invalid("absent= needs a target")
                 .hint("For example: label=Loading absent=true."));
         }
+        if terms.value_of("count").is_some()
+            && (target.is_empty() || terms.value_of("absent").is_some())
+        {
+            return Err(Error::invalid("count= needs a target, and no absent=")
+                .hint("For example: role=checkbox count>=3."));
+        }
         Ok(Self { written, terms, whole_label, target })
     }
 
@@ -179,9 +187,18 @@ impl Condition {
         self.terms.value_of("app")
     }
 
-    /// Whether it asks that nothing matches.
+    pub(crate) fn title(&self) -> Option<&str> {
+        self.terms.value_of("title").or(self.terms.value_of("page"))
+    }
+
+    pub(crate) fn count(&self) -> Option<&str> {
+        self.terms.value_of("count")
+    }
+
+    /// Whether it holds where nothing matches.
     pub fn is_absence(&self) -> bool {
         self.terms.value_of("absent") == Some("true")
+            || self.count().and_then(Comparison::parse).is_some_and(|count| count.holds_for(0.0))
     }
 
     /// Whether all but `app=` holds. `opened_by` are the labels of the element whose tap opened
@@ -200,13 +217,15 @@ impl Condition {
         let is_toast =
             |label: &str| screen.related_toasts().any(|toast| fold(&toast.text) == fold(label));
         // A clock or a notification's icon says nothing of the app.
-        let present = || {
-            self.target.only_label().is_some_and(is_toast)
-                || screen
-                    .matches(&self.target)
-                    .exact
-                    .iter()
-                    .any(|index| !screen.elements[*index].in_system_bar)
+        let found = || {
+            let exact = screen.matches(&self.target).exact;
+            exact.iter().filter(|index| !screen.elements[**index].in_system_bar).count()
+        };
+        let target_holds = || match self.count().and_then(Comparison::parse) {
+            Some(count) => count.holds_for(found() as f64),
+            None => {
+                (self.target.only_label().is_some_and(is_toast) || found() > 0) != self.is_absence()
+            }
         };
         screen.in_scope
             && term("activity").is_none_or(|wanted| {
@@ -217,7 +236,7 @@ impl Condition {
             && term("page").is_none_or(|wanted| {
                 screen.title.iter().chain(opened_by).any(|label| alike(label, wanted))
             })
-            && (self.target.is_empty() || present() != self.is_absence())
+            && (self.target.is_empty() || target_holds())
     }
 }
 

@@ -38,6 +38,8 @@ pub(crate) struct Node {
     pub state: String,
     /// How far along a slider or a progress bar is.
     pub percent: Option<u8>,
+    /// How far apart its stops are.
+    pub percent_step: u8,
     pub bounds: Rect,
     pub drawing_order: i32,
     pub clickable: bool,

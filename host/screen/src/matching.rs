@@ -4,7 +4,8 @@ use thenar_core::text::{alike, nearest, quote, shorten};
 use thenar_core::{Error, Result, code};
 
 use crate::element::Source;
-use crate::target::{TERMS, Term};
+use crate::number::{Comparison, first_number};
+use crate::target::{PATTERN, TERMS, Term};
 use crate::{Element, Role, Screen, Target, fold, ocr_key};
 
 const MAX_CANDIDATES: usize = 10;
@@ -25,6 +26,7 @@ pub enum Purpose {
     Press,
     Type,
     Scroll,
+    Slide,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,6 +119,12 @@ fn is_view_line(element: &Element, wanted: &str) -> bool {
     wanted.contains(" | ") && fold(&element.own_labels().join(" | ")) == wanted
 }
 
+/// What it holds and what it says, as the skill may see them.
+fn texts(element: &Element) -> impl Iterator<Item = &str> {
+    let value = if element.value.is_empty() { None } else { Some(element.value.as_str()) };
+    value.into_iter().chain(element.own_labels())
+}
+
 impl Screen {
     fn fit(&self, index: usize, term: &Term, folded: &str) -> Fit {
         let element = &self.elements[index];
@@ -139,6 +147,12 @@ impl Screen {
             "id" => std::iter::once(&element.node)
                 .chain(&element.parts)
                 .any(|node| self.has_id(*node, &term.value)),
+            "number" => {
+                let number = texts(element).find_map(first_number);
+                number
+                    .zip(Comparison::parse(&term.value))
+                    .is_some_and(|(number, wanted)| wanted.holds_for(number))
+            }
             "ocr" => element.ocr == wants_true,
             // OCR cannot tell a button or a field from plain text.
             "role" if element.ocr => ["text", "button"].contains(&term.value.as_str()),
@@ -221,6 +235,12 @@ impl Screen {
             found.push((index, Fit::Exact));
         }
         for term in &target.terms {
+            if term.key == PATTERN {
+                let regex = term.regex();
+                let fits = |text: &str| regex.as_ref().is_ok_and(|regex| regex.is_match(text));
+                found.retain(|(index, _)| texts(&self.elements[*index]).any(fits));
+                continue;
+            }
             let folded = fold(&term.value);
             let inside = if term.key == "in" { Some(self.inside(&term.value)) } else { None };
             // A later label counts as the name only where nothing is called so outright, whatever
@@ -246,6 +266,7 @@ impl Screen {
         if exact.iter().any(|(index, _)| !self.elements[*index].in_system_bar) {
             exact.retain(|(index, _)| !self.elements[*index].in_system_bar);
         }
+        self.keep_placed(&mut exact, target);
         if let Some(label) = target.value_of("near") {
             self.keep_nearest(&mut exact, label);
         }
@@ -291,6 +312,7 @@ impl Screen {
             Purpose::Press => self.elements[index].role.is_control(),
             Purpose::Type => self.elements[index].role == Role::Field,
             Purpose::Scroll => self.elements[index].scrollable,
+            Purpose::Slide => self.elements[index].role == Role::Slider,
         });
         // A stroke along a caption is meant for what it names.
         if purpose == Purpose::Scroll {
@@ -299,6 +321,11 @@ impl Screen {
             });
         }
         prefer(&|index| by_caption.binary_search(&index).is_err());
+        if exact.len() > 1
+            && let Some(reading) = target.readings(&TERMS).last()
+        {
+            self.keep_closest(&mut exact, reading);
+        }
         let lines = |indexes: &[usize]| {
             indexes.iter().take(MAX_CANDIDATES).map(|index| line(*index)).collect::<Vec<_>>()
         };

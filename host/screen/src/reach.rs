@@ -32,6 +32,14 @@ enum Keyboard {
 }
 
 impl Snapshot {
+    /// A stroke from the display's edge is the system's: back, home or the notification shade.
+    pub fn away_from_edges(&self) -> Rect {
+        let display = self.display();
+        let x = display.width() / 12;
+        let y = display.height() / 25;
+        Rect::new(x, y, display.right - x, display.bottom - y)
+    }
+
     /// For each node, its place in the order of painting: later lies on top.
     fn paint_order(&self) -> Vec<usize> {
         let nodes = &self.hierarchy.nodes;
@@ -255,11 +263,7 @@ impl Screen {
         let snapshot = &self.snapshot;
         let root = within.map(|element| self.node(element).root).or(snapshot.front())?;
         let window = snapshot.hierarchy.nodes[root].bounds;
-        // A stroke from the display's edge is the system's: back, home or the notification shade.
-        let display = snapshot.display();
-        let x = display.width() / 12;
-        let y = display.height() / 25;
-        let inner = Rect::new(x, y, display.right - x, display.bottom - y);
+        let inner = snapshot.away_from_edges();
         let area = match within {
             Some(element) => self.elements[element].bounds,
             None if self.main_list(direction).is_some() => window,

@@ -62,6 +62,12 @@ fn percent([least, greatest, value]: [f64; 3]) -> Option<u8> {
     Some(((value - least) / (greatest - least) * 100.0).round().clamp(0.0, 100.0) as u8)
 }
 
+/// A range of whole numbers stops only at each of them.
+fn percent_step(range @ [least, greatest, _]: [f64; 3]) -> u8 {
+    let is_whole = range.iter().all(|number| number.fract() == 0.0);
+    if is_whole && greatest - least > 1.0 { (100.0 / (greatest - least)).ceil() as u8 } else { 1 }
+}
+
 impl From<ReportedNode> for Node {
     fn from(node: ReportedNode) -> Self {
         Self {
@@ -73,6 +79,7 @@ impl From<ReportedNode> for Node {
             hint: node.hint,
             state: node.state,
             percent: node.range.and_then(percent),
+            percent_step: node.range.map_or(0, percent_step),
             bounds: Rect::clamped(node.bounds),
             drawing_order: node.order,
             clickable: node.clickable,

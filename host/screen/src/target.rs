@@ -2,20 +2,27 @@
 
 use std::fmt;
 
+use regex::{Regex, RegexBuilder};
 use thenar_core::text::{quote, shorten};
 use thenar_core::{Error, Result, code};
 
 use crate::Role;
+use crate::number::Comparison;
 
 const MAX_CHARS: usize = 2_000;
 const MAX_TERMS: usize = 12;
+/// This bounds the time that a regular expression takes for each character.
+const MAX_PATTERN_BYTES: usize = 1 << 20;
+/// The term whose value is a regular expression.
+pub(crate) const PATTERN: &str = "matches";
 
 /// Its value is a whole label if the screen has that, and otherwise a label followed by terms.
 pub(crate) const SHORT_FORM: &str = "target";
 
-pub(crate) const TERMS: [&str; 18] = [
+pub(crate) const TERMS: [&str; 24] = [
     SHORT_FORM, "ocr", "label", "like", "text", "desc", "hint", "contains", "value", "id", "role",
-    "checked", "enabled", "focused", "selected", "in", "near", "nth",
+    "checked", "enabled", "focused", "selected", "in", "near", "nth", PATTERN, "number", "below",
+    "above", "left_of", "right_of",
 ];
 
 /// A `key=value` pair, its value unquoted.
@@ -40,13 +47,29 @@ fn starts_with_term(text: &str) -> bool {
     })
 }
 
-/// Reads a literal whose opening quote has been read, and gives the text after it too.
-fn read_quoted(text: &str) -> Result<(String, &str)> {
+/// A term's key, and the text from its value on. `count>3` is short for `count=">3"`.
+fn key_and_rest(text: &str) -> Option<(&str, &str)> {
+    for key in ["count", "number"] {
+        if let Some(rest) = text.strip_prefix(key)
+            && rest.starts_with(['<', '>', '!'])
+        {
+            return Some((key, rest));
+        }
+    }
+    if starts_with_term(text) { text.split_once('=') } else { None }
+}
+
+/// Reads a literal whose opening quote has been read, and gives the text after it too. A regular
+/// expression keeps the backslashes that are its own.
+fn read_quoted<'a>(key: &str, text: &'a str) -> Result<(String, &'a str)> {
     let mut value = String::new();
     let mut chars = text.char_indices();
     while let Some((index, c)) = chars.next() {
         match c {
             '"' => return Ok((value, &text[index + 1..])),
+            '\\' if key == PATTERN && !text[index + 1..].starts_with(['"', '\\', '}']) => {
+                value.push(c)
+            }
             '\\' => value.extend(chars.next().map(|(_, escaped)| escaped)),
             c => value.push(c),
         }
@@ -60,19 +83,17 @@ fn read_quoted(text: &str) -> Result<(String, &str)> {
 pub(crate) fn split(text: &str, keys: &[&'static str]) -> Option<Vec<Term>> {
     let keys: Vec<&'static str> = keys.iter().copied().filter(|key| *key != SHORT_FORM).collect();
     let starts_known_term =
-        |rest: &str| rest.split_once('=').is_some_and(|(word, _)| keys.contains(&word));
-    let is_valid = |term: &Term| !crate::names_in(&term.value).is_empty() || term.check().is_ok();
+        |rest: &str| key_and_rest(rest).is_some_and(|(word, _)| keys.contains(&word));
+    let is_valid = |term: &Term| !term.names().is_empty() || term.check().is_ok();
     text.match_indices(char::is_whitespace).find_map(|(at, space)| {
         let rest = &text[at + space.len()..];
         if !starts_known_term(rest) {
             return None;
         }
-        let terms = Target::read(rest, &keys)
-            .ok()
-            .filter(|target| target.terms.iter().all(is_valid))?
-            .terms;
+        let terms =
+            read_terms(rest, &keys, rest).ok().filter(|terms| terms.iter().all(is_valid))?;
         let label = text[..at].trim();
-        let unquoted = label.strip_prefix('"').and_then(|quoted| read_quoted(quoted).ok());
+        let unquoted = label.strip_prefix('"').and_then(|quoted| read_quoted("label", quoted).ok());
         let value = match unquoted {
             Some((value, "")) => value,
             _ => label.into(),
@@ -81,7 +102,59 @@ pub(crate) fn split(text: &str, keys: &[&'static str]) -> Option<Vec<Term>> {
     })
 }
 
+fn as_label(text: &str) -> String {
+    format!("To mean a label, write label={}.", quote(&shorten(text.trim(), 60)))
+}
+
+/// `whole` is the target that `rest` is the end of.
+fn read_terms(mut rest: &str, keys: &[&'static str], whole: &str) -> Result<Vec<Term>> {
+    let mut terms: Vec<Term> = Vec::new();
+    while !rest.is_empty() {
+        let Some((word, after)) = key_and_rest(rest) else {
+            return Err(Error::invalid(format!(
+                "expected key=value at {}",
+                quote(&shorten(rest, 40))
+            ))
+            .hint(r#"Put quotes around a value with spaces: text="Dark theme"."#));
+        };
+        let Some(key) = keys.iter().find(|key| **key == word) else {
+            let error = Error::unknown(code::INVALID_ARGUMENT, "target term", word, keys);
+            let hint = format!("{} {}", error.hint.as_deref().unwrap_or_default(), as_label(whole));
+            return Err(error.hint(hint));
+        };
+        let (value, after) = match after.strip_prefix('"') {
+            Some(quoted) => read_quoted(key, quoted)?,
+            None => {
+                let (value, after) = after.split_once(char::is_whitespace).unwrap_or((after, ""));
+                (value.to_owned(), after)
+            }
+        };
+        if *key == SHORT_FORM && terms.iter().any(|term| term.key == SHORT_FORM) {
+            return Err(Error::invalid("target= is given twice"));
+        }
+        if terms.len() == MAX_TERMS {
+            return Err(Error::invalid(format!("the target has more than {MAX_TERMS} terms")));
+        }
+        terms.push(Term { key, value });
+        rest = after.trim_start();
+    }
+    Ok(terms)
+}
+
 impl Term {
+    pub fn regex(&self) -> Result<Regex> {
+        RegexBuilder::new(&self.value).size_limit(MAX_PATTERN_BYTES).build().map_err(|cause| {
+            let cause = cause.to_string();
+            let why = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            Error::invalid(format!("{PATTERN}= is not a regular expression: {why}"))
+        })
+    }
+
+    /// The `{name}`s in its value. In a regular expression, braces are its own.
+    pub fn names(&self) -> Vec<String> {
+        if self.key == PATTERN { Vec::new() } else { crate::names_in(&self.value) }
+    }
+
     pub fn check(&self) -> Result<()> {
         let Self { key, value } = self;
         match *key {
@@ -95,6 +168,11 @@ impl Term {
                 if value != "true" && value != "false" =>
             {
                 Err(Error::invalid(format!("{key}= takes true or false, not {}", quote(value))))
+            }
+            PATTERN if !value.is_empty() => self.regex().map(drop),
+            "number" | "count" if Comparison::parse(value).is_none() => {
+                Err(Error::invalid(format!("{key}= takes a number, not {}", quote(value)))
+                    .hint(format!("For example: {key}=3, {key}>=3 or {key}!=0.")))
             }
             "nth" if !value.parse::<usize>().is_ok_and(|nth| nth > 0) => {
                 Err(Error::invalid(format!("nth= takes a number from 1, not {}", quote(value))))
@@ -128,15 +206,14 @@ impl Target {
                 "the target is longer than {MAX_CHARS} characters"
             )));
         }
-        let as_label =
-            || format!("To mean a label, write label={}.", quote(&shorten(text.trim(), 60)));
+
         let mut target = Self::default();
         if rest.starts_with('@') {
             let (word, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
             let number = word.strip_prefix("@e").and_then(|digits| digits.parse::<u32>().ok());
             let number = number.ok_or_else(|| {
                 Error::invalid(format!("{} is not a ref such as @e7", shorten(word, 60)))
-                    .hint(as_label())
+                    .hint(as_label(text))
             })?;
             target.number = Some(number.into());
             rest = after.trim_start();
@@ -149,39 +226,7 @@ impl Target {
             }
             return Ok(target);
         }
-        while !rest.is_empty() {
-            let (word, after) = match rest.split_once('=') {
-                Some(parts) if starts_with_term(rest) => parts,
-                Some(_) | None => {
-                    return Err(Error::invalid(format!(
-                        "expected key=value at {}",
-                        quote(&shorten(rest, 40))
-                    ))
-                    .hint(r#"Put quotes around a value with spaces: text="Dark theme"."#));
-                }
-            };
-            let Some(key) = keys.iter().find(|key| **key == word) else {
-                let error = Error::unknown(code::INVALID_ARGUMENT, "target term", word, keys);
-                let hint = format!("{} {}", error.hint.as_deref().unwrap_or_default(), as_label());
-                return Err(error.hint(hint));
-            };
-            let (value, after) = match after.strip_prefix('"') {
-                Some(quoted) => read_quoted(quoted)?,
-                None => {
-                    let (value, after) =
-                        after.split_once(char::is_whitespace).unwrap_or((after, ""));
-                    (value.to_owned(), after)
-                }
-            };
-            if *key == SHORT_FORM && target.value_of(SHORT_FORM).is_some() {
-                return Err(Error::invalid("target= is given twice"));
-            }
-            if target.terms.len() == MAX_TERMS {
-                return Err(Error::invalid(format!("the target has more than {MAX_TERMS} terms")));
-            }
-            target.terms.push(Term { key, value });
-            rest = after.trim_start();
-        }
+        target.terms = read_terms(rest, keys, text)?;
         Ok(target)
     }
 
