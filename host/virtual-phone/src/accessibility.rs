@@ -109,7 +109,7 @@ impl AccessibleWindow {
 
 /// The event that a key comes to.
 pub(crate) fn key_event(device: &Device, code: u32) -> Event {
-    if code == KEY_PASTE { Event::Text(device.clipboard.clone()) } else { Event::Key(code) }
+    if code == KEY_PASTE { Event::Text(device.system().clipboard) } else { Event::Key(code) }
 }
 
 impl Device {

@@ -360,7 +360,11 @@ impl World for Crawl {
             input.intent.as_deref().is_some_and(|intent| intent.starts_with(&start))
         };
         match event {
-            Event::Link(_) | Event::Fingers(_) => {}
+            Event::Link(_)
+            | Event::Fingers(_)
+            | Event::Carry { .. }
+            | Event::Pinch { .. }
+            | Event::SetProgress { .. } => {}
             Event::Touch { x, y, press } => self.touch(x, y, press),
             Event::Drag { from, to } => {
                 let across = to.0 - from.0;

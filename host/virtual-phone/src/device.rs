@@ -16,7 +16,7 @@ pub(crate) const STATUS_BAR: i32 = 110;
 pub(crate) const NAVIGATION_BAR: i32 = 64;
 pub(crate) const SECOND_DISPLAY: u32 = 2;
 pub(crate) const UNUSED_DISPLAY_SIZE: (i32, i32) = (3120, 2600);
-const SYSTEM_UI: &str = "com.android.systemui";
+pub(crate) const SYSTEM_UI: &str = "com.android.systemui";
 const LOG_LINES: usize = 20_000;
 const PASSWORD_LETTER_SHOWS: Duration = Duration::from_millis(1_500);
 /// How far a flung list moves, in tenths of the stroke.
@@ -32,7 +32,7 @@ pub(crate) struct Device {
     pub files: BTreeMap<String, Vec<u8>>,
     /// The system's state is kept here if the world cannot store it.
     pub own_system: System,
-    pub clipboard: String,
+    pub shade_is_open: bool,
     /// Commands, requests and input, the oldest first.
     pub log: VecDeque<String>,
     /// Lines for logcat about what adb asked for. They do not outlast this process.
@@ -108,7 +108,7 @@ impl Device {
             latency: Latency::default(),
             files: BTreeMap::new(),
             own_system: System::default(),
-            clipboard: String::new(),
+            shade_is_open: false,
             log: VecDeque::new(),
             request_log: VecDeque::new(),
             last_letter: None,
@@ -194,7 +194,7 @@ impl Device {
     }
 
     pub fn is_locked(&self) -> bool {
-        self.has_fault("locked") || self.has_fault("screen-off")
+        ["locked", "pin", "screen-off"].iter().any(|fault| self.has_fault(fault))
     }
 
     /// The display that the apps are on.
@@ -259,6 +259,8 @@ impl Device {
             let root = View::new("FrameLayout", [0, 0, width, height])
                 .with([hint, emergency.pressable(0)]);
             windows = vec![system_window(0xa1, Layer::Keyguard, SYSTEM_UI, root)];
+        } else if self.shade_is_open {
+            windows.push(self.shade());
         }
         if self.has_fault("overlay") {
             let text = View::label(
@@ -304,15 +306,18 @@ impl Device {
         let before = self.windows();
         let is_input = !matches!(event, Event::Launch { .. } | Event::Stop(_) | Event::Link(_));
         let target = match &event {
-            Event::Touch { x, y, .. } | Event::Drag { from: (x, y), .. } => {
-                touch_target(&before, *x, *y)
-            }
+            Event::Touch { x, y, .. }
+            | Event::Drag { from: (x, y), .. }
+            | Event::Carry { from: (x, y), .. } => touch_target(&before, *x, *y),
             _ => TouchTarget::default(),
         };
         self.append_to_log(match &event {
             Event::Touch { press: Press::Tap, .. } => format!("event tap {}", target.name),
             Event::Touch { press: Press::Long, .. } => format!("event long-press {}", target.name),
             Event::Drag { .. } => "event swipe".into(),
+            Event::Carry { .. } => format!("event drag {}", target.name),
+            Event::Pinch { .. } => "event touch with 2 fingers".into(),
+            Event::SetProgress { percent, .. } => format!("event set slider {percent}"),
             Event::Fingers(count) => format!("event touch with {count} fingers"),
             Event::Key(code) => format!("event key {code}"),
             Event::Keys(text) | Event::Text(text) => format!("event text {text}"),
@@ -331,7 +336,10 @@ impl Device {
                 }
                 _ => {}
             }
+        } else if is_input && self.shade_is_open {
+            self.handle_in_shade(&event);
         } else if !(target.is_intercepted || is_input && self.has_fault("dead-touch")) {
+            self.shade_is_open = false;
             self.text_changes += u64::from(matches!(event, Event::Text(_) | Event::Keys(_)));
             self.world.handle(event);
             self.log_incidents();

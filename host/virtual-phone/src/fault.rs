@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// Each fault's name, and what it does. One that says "once" switches itself off.
-pub const FAULTS: [(&str, &str); 42] = [
+pub const FAULTS: [(&str, &str); 43] = [
     ("animation", "the screen never stops moving"),
     ("blank-web-view", "once, a web view is dumped without its page"),
     ("casting", "an idle display of another size is listed first"),
@@ -34,6 +34,7 @@ pub const FAULTS: [(&str, &str); 42] = [
     ("other-display", "the apps are on display 2"),
     ("overlay", "another app's window floats over the top of the screen"),
     ("physical", "the phone says that it is no emulator"),
+    ("pin", "the lock screen is in front, and needs a PIN"),
     ("redraw-after-screenshot", "once, the game goes to its next page right after a screenshot"),
     ("resident-broken", "the resident server fails to start"),
     ("resident-dies", "once, the resident server ends at its next request"),

@@ -28,7 +28,8 @@ struct Finger {
 enum Call {
     Connect,
     Windows,
-    Touch { display: u32, ms: i32, fingers: Vec<Finger> },
+    Touch { display: u32, ms: i32, held_ms: i32, fingers: Vec<Finger> },
+    SetProgress { x: i32, y: i32, value: f64 },
     Key { code: u32 },
     Letter { text: String },
     SetText { text: String },
@@ -62,7 +63,7 @@ async fn answer(phone: &Phone, call: Call, client: &CancellationToken) -> Value 
                     "moving_ms": device.moving_for().as_millis() as u64,
                 });
             }
-            Call::Clipboard => return json!({"text": device.clipboard}),
+            Call::Clipboard => return json!({"text": device.system().clipboard}),
             Call::DumpWindow { section } => {
                 return json!({"text": dump_window(&device, section.as_deref())});
             }
@@ -80,10 +81,13 @@ async fn answer(phone: &Phone, call: Call, client: &CancellationToken) -> Value 
                 device.append_to_log(format!("android {text}"));
                 return reply;
             }
-            Call::Touch { display: touched, ms, fingers } => {
+            Call::Touch { display: touched, ms, held_ms, fingers } => {
                 display = touched;
                 let ends: Vec<_> = fingers.iter().map(|finger| (finger.from, finger.to)).collect();
-                vec![strokes(&ends, ms)]
+                vec![strokes(&ends, ms, held_ms)]
+            }
+            Call::SetProgress { x, y, value } => {
+                vec![Event::SetProgress { x, y, percent: value as i32 }]
             }
             Call::Key { code } => vec![key_event(&device, code)],
             Call::Letter { text } => vec![Event::Keys(text)],

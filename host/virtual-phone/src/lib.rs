@@ -11,6 +11,7 @@ mod dump;
 mod fault;
 mod framework;
 mod helper;
+mod notifications;
 mod profile;
 mod recording;
 mod resident;

@@ -51,6 +51,8 @@ struct State {
     /// The screen has been read since the last move.
     was_read: bool,
     focus: Option<Area>,
+    /// How many taps of a double or triple tap have come.
+    taps: u32,
     /// The text of the field that is being typed in, until the screen is next read.
     draft: Option<(Area, String)>,
     /// What stands in for a field's recorded text, by its id and that text.
@@ -204,6 +206,16 @@ impl Recording {
         if self.make_move(self.find_move_from_here(fits)) {
             return;
         }
+        // The move of a double or triple tap has its count.
+        if let Some(index) = self.gesture_at((x, y))
+            && let Ok(count) = self.moves[index].with.parse::<u32>()
+        {
+            self.state.taps = (self.state.taps + 1) % count.max(1);
+            if self.state.taps == 0 {
+                self.make_move(Some(index));
+            }
+            return;
+        }
         if is_field {
             self.state.focus = area;
             return;
@@ -230,9 +242,15 @@ impl Recording {
         } else {
             "left"
         };
-        self.make_move(
-            self.find_move_from_here(|step| step.kind == "swipe" && step.with == direction),
-        );
+        let swipe = self.find_move_from_here(|step| step.kind == "swipe" && step.with == direction);
+        self.make_move(swipe.or(self.gesture_at(from)));
+    }
+
+    /// One with no area was made on the whole page.
+    fn gesture_at(&self, (x, y): (i32, i32)) -> Option<usize> {
+        self.find_move_from_here(|step| {
+            step.kind == "gesture" && (step.area == [0; 4] || area_contains(step.area, x, y))
+        })
     }
 
     fn press_key(&mut self, code: u32) {
@@ -339,7 +357,13 @@ impl World for Recording {
                 self.commit_draft();
                 self.launch(&package, mode);
             }
-            Event::Stop(_) | Event::Link(_) | Event::Fingers(_) => self.commit_draft(),
+            Event::Carry { from: point, .. } | Event::Pinch { centre: point, .. } => {
+                self.commit_draft();
+                self.make_move(self.gesture_at(point));
+            }
+            Event::Stop(_) | Event::Link(_) | Event::Fingers(_) | Event::SetProgress { .. } => {
+                self.commit_draft()
+            }
         }
     }
 

@@ -172,12 +172,12 @@ async fn call(phone: &Phone, method: &str, params: &Value) -> Result<Value, Valu
             ]
         }
         "clearInputText" => vec![Event::Clear],
-        "pasteClipboard" => vec![Event::Text(phone.device().clipboard.clone())],
+        "pasteClipboard" => vec![Event::Text(phone.device().system().clipboard)],
         "setClipboard" => {
             phone.device().set_clipboard(text(1));
             return Ok(Value::Null);
         }
-        "getClipboard" => return Ok(phone.device().clipboard.clone().into()),
+        "getClipboard" => return Ok(phone.device().system().clipboard.into()),
         "takeScreenshot" => {
             let canvas = Canvas::of(&phone.device());
             let quality = number(1).clamp(1, 100) as u8;

@@ -26,6 +26,12 @@ pub(crate) struct System {
     /// Each grant is written as `PACKAGE PERMISSION`.
     pub granted: BTreeSet<String>,
     pub settings: BTreeMap<String, String>,
+    /// `None` stands for those of a new phone.
+    pub notifications: Option<Vec<crate::notifications::Notification>>,
+    /// The paths of the files that apps can pick.
+    pub media: BTreeSet<String>,
+    /// It outlasts the process, as it does the helper.
+    pub clipboard: String,
     /// Each line's buffer, and the line as `threadtime` has it.
     pub log: Vec<(String, String)>,
 }
@@ -131,7 +137,7 @@ impl Device {
 
     pub fn set_clipboard(&mut self, text: String) {
         self.append_to_log(format!("clipboard {text:?}"));
-        self.clipboard = text;
+        self.change_system(|system| system.clipboard = text);
     }
 
     pub fn log_incidents(&mut self) {

@@ -133,6 +133,7 @@ pub(crate) enum Layer {
     Overlay,
     StatusBar,
     NavigationBar,
+    /// The lock screen or the notification shade, which are one window.
     Keyguard,
 }
 

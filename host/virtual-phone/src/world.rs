@@ -67,7 +67,23 @@ pub(crate) enum Event {
         to: (i32, i32),
     },
     Key(u32),
-    /// A touch with this many fingers, to which no app reacts.
+    /// A drag whose finger held still first.
+    Carry {
+        from: (i32, i32),
+        to: (i32, i32),
+    },
+    /// Two fingers, whose distance has grown by this factor.
+    Pinch {
+        centre: (i32, i32),
+        scale: f64,
+    },
+    /// An accessibility action on the slider at the point.
+    SetProgress {
+        x: i32,
+        y: i32,
+        percent: i32,
+    },
+    /// A touch with more than two fingers, to which no app reacts.
     Fingers(usize),
     /// A key for each letter. The focus can move between them.
     Keys(String),

@@ -36,7 +36,7 @@ pub(super) enum Kind {
     Picture(String),
     /// A launcher icon.
     Icon(String),
-    /// A row for each line of this value.
+    /// A row for each line of this value. A drag puts them in another order.
     Each(String),
     /// A row for each setting that has this value in its name.
     Results(String),
@@ -86,6 +86,12 @@ pub(super) struct Item {
     /// What a long press does.
     #[serde(default)]
     pub hold: Vec<String>,
+    /// What a double tap does.
+    #[serde(default)]
+    pub double: Vec<String>,
+    /// A pinch on the page multiplies its value.
+    #[serde(default)]
+    pub zooms: bool,
     /// It shows only if all of these hold: `KEY`, `!KEY`, `KEY=VALUE` or `KEY!=VALUE`.
     #[serde(default)]
     pub when: Vec<String>,
@@ -130,6 +136,8 @@ impl Item {
             max: None,
             effects: Vec::new(),
             hold: Vec::new(),
+            double: Vec::new(),
+            zooms: false,
             when: Vec::new(),
             password: false,
             disabled: false,

@@ -19,6 +19,8 @@ use crate::world::{
 
 const KEY_TAB: u32 = 61;
 const KEY_SPACE: u32 = 62;
+/// How far apart Android's `GestureDetector` wants the two taps of a double tap.
+const DOUBLE_TAP_MS: std::ops::RangeInclusive<u128> = 40..=300;
 
 /// The pages of the task in front, the oldest first.
 struct SplitStack {
@@ -30,6 +32,8 @@ pub(crate) struct BuiltIn {
     state: State,
     /// The file in which the state is kept between processes.
     file: Option<PathBuf>,
+    /// The item that was tapped last, and when.
+    last_tap: Option<(usize, Instant)>,
 }
 
 impl BuiltIn {
@@ -40,7 +44,7 @@ impl BuiltIn {
             packages: data::packages_of(&profile),
             booted: Some(Instant::now()),
         };
-        Self { state, file }
+        Self { state, file, last_tap: None }
     }
 
     pub fn add_apps(&mut self, text: &str) -> Result<(), toml::de::Error> {
@@ -176,6 +180,17 @@ impl BuiltIn {
                     self.state.apply(effect, &package, &items[tag]);
                 }
             }
+            Some(tag) if !items[tag].double.is_empty() => {
+                let earlier = self.last_tap.replace((tag, Instant::now()));
+                if earlier.is_some_and(|(other, at)| {
+                    other == tag && DOUBLE_TAP_MS.contains(&at.elapsed().as_millis())
+                }) {
+                    for effect in &items[tag].double {
+                        self.state.apply(effect, &package, &items[tag]);
+                    }
+                }
+            }
+            Some(tag) if matches!(items[tag].kind, Kind::Slider(_)) => self.slide((x, y), x),
             Some(tag) => self.press(&package, &items[tag]),
             None if window.layer == Layer::Dialog && !area_contains(window.root.area, x, y) => {
                 self.state.back()
@@ -188,8 +203,43 @@ impl BuiltIn {
         let is_vertical = (to.0 - from.0).abs() <= (to.1 - from.1).abs();
         if is_vertical {
             self.scroll(from, from.1 - to.1);
-            return;
+        } else {
+            self.slide(from, to.0);
         }
+    }
+
+    fn item_at(&self, (x, y): (i32, i32)) -> Option<Item> {
+        let window = self.windows().into_iter().rfind(Window::takes_focus)?;
+        self.top_package_and_items().1.get(window.root.touched(x, y)?.tag?).cloned()
+    }
+
+    fn reorder(&mut self, from: (i32, i32), to: (i32, i32)) {
+        let (Some(moved), Some(place), Some(page)) =
+            (self.item_at(from), self.item_at(to), self.top_page())
+        else {
+            return;
+        };
+        for item in &page.items {
+            let Kind::Each(key) = &item.kind else { continue };
+            let mut lines: Vec<&str> = self.state.value(key).lines().collect();
+            let position = |item: &Item| lines.iter().position(|line| *line == item.label());
+            if let (Some(old), Some(new)) = (position(&moved), position(&place)) {
+                let line = lines.remove(old);
+                lines.insert(new, line);
+                self.state.set(key, lines.join("\n"));
+            }
+        }
+    }
+
+    fn zoom(&mut self, scale: f64) {
+        for item in self.top_package_and_items().1.iter().filter(|item| item.zooms) {
+            let percent: f64 = self.state.value(item.key()).parse().unwrap_or_default();
+            self.state.set(item.key(), format!("{:.0}", percent * scale));
+        }
+    }
+
+    /// A finger goes down at `from`, and across to `end`.
+    fn slide(&mut self, from: (i32, i32), end: i32) {
         let Some(window) = self.windows().into_iter().rfind(Window::takes_focus) else { return };
         let mut under =
             window.root.all().into_iter().filter(|view| area_contains(view.area, from.0, from.1));
@@ -198,11 +248,14 @@ impl BuiltIn {
         let [left, _, right, _] = dragged.area;
         let (package, items) = self.top_package_and_items();
         match items.get(tag) {
-            Some(item @ Item { kind: Kind::Slide(_), .. }) if to.0 > from.0 => {
+            Some(item @ Item { kind: Kind::Slide(_), .. }) if end > from.0 => {
                 self.press(&package, item)
             }
             Some(item @ Item { kind: Kind::Slider(_), .. }) => {
-                let percent = ((to.0 - left) * 100 / (right - left)).clamp(0, 100);
+                // A SeekBar's track ends 16 dp inside it.
+                let (left, right) = (left + 42, right - 42);
+                let percent =
+                    (((end - left) * 100 + (right - left) / 2) / (right - left)).clamp(0, 100);
                 self.state.set(item.key(), percent.to_string());
             }
             _ => {}
@@ -393,6 +446,13 @@ impl World for BuiltIn {
     fn handle(&mut self, event: Event) {
         match event {
             Event::Fingers(_) => {}
+            Event::Carry { from, to } => self.reorder(from, to),
+            Event::Pinch { scale, .. } => self.zoom(scale),
+            Event::SetProgress { x, y, percent } => {
+                if let Some(item @ Item { kind: Kind::Slider(_), .. }) = self.item_at((x, y)) {
+                    self.state.set(item.key(), percent.to_string());
+                }
+            }
             Event::Touch { x, y, press } => self.touch(x, y, press),
             Event::Drag { from, to } => self.drag(from, to),
             Event::Key(code) => self.key(code),

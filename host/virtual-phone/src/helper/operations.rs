@@ -20,6 +20,7 @@ const TOAST_SHOWS: Duration = Duration::from_millis(3_500);
 /// How often it looks for a change, of which a phone would tell it by an event.
 const POLL: Duration = Duration::from_millis(20);
 const TICK: Duration = Duration::from_millis(1_200);
+const REPEAT_GAP: Duration = Duration::from_millis(60);
 const MAX_FINGERS: usize = 10;
 const MAX_STROKE_MS: i32 = 10_000;
 const KEY_MOVE_END: u32 = 123;
@@ -50,7 +51,8 @@ struct Text {
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 enum Input {
-    Touch { display: u32, fingers: Vec<Vec<[i32; 3]>> },
+    Touch { display: u32, fingers: Vec<Vec<[i32; 3]>>, count: Option<u32> },
+    Range { x: i32, y: i32, percent: u8 },
     Key { code: u32, check: KeyCheck },
     Text(Text),
 }
@@ -213,7 +215,7 @@ impl<'a> Operations<'a> {
             return Err(Refusal { code: "needs_clipboard", may_have_sent });
         } else {
             let mut device = self.phone.device();
-            let earlier = device.clipboard.clone();
+            let earlier = device.system().clipboard;
             device.set_clipboard(text.clone());
             device.set_clipboard(earlier);
             events.push(Event::Text(text));
@@ -224,7 +226,28 @@ impl<'a> Operations<'a> {
     /// Gives the screen just before the input.
     async fn act(&self, request: &Value) -> Result<Option<Sight>, Refusal> {
         match parse(request)? {
-            Input::Touch { display, fingers } => {
+            Input::Range { percent: 101.., .. } | Input::Touch { count: Some(0 | 4..), .. } => {
+                Err(refusal("bad_request"))
+            }
+            Input::Range { x, y, percent } => {
+                let before = self.confirm(request, &Aim::Points(vec![(x, y)])).await?;
+                let mut views = before.windows.iter().flat_map(|window| window.root.all());
+                if !views.any(|view| {
+                    view.percent.is_some() && crate::view::area_contains(view.area, x, y)
+                }) {
+                    return Err(refusal("unavailable"));
+                }
+                let delay = self.phone.device().latency.helper_input;
+                deliver_input(
+                    self.phone,
+                    vec![Event::SetProgress { x, y, percent: percent.into() }],
+                    0,
+                    delay,
+                )
+                .await;
+                Ok(Some(before))
+            }
+            Input::Touch { display, fingers, count } => {
                 let is_path = |path: &Vec<[i32; 3]>| {
                     !path.is_empty()
                         && path.is_sorted_by_key(|[.., ms]| *ms)
@@ -241,7 +264,14 @@ impl<'a> Operations<'a> {
                 let ms = fingers.iter().flatten().map(|[.., ms]| *ms).max().unwrap_or_default();
                 let aim = Aim::Points(ends.iter().map(|(from, _)| *from).collect());
                 let before = self.confirm(request, &aim).await?;
-                self.inject(vec![strokes(&ends, ms)], display).await?;
+                let still = fingers[0].iter().take_while(|point| place(**point) == ends[0].0);
+                let held_ms = still.last().map_or(0, |[.., ms]| *ms);
+                for made in 0..count.unwrap_or(1) {
+                    if made > 0 {
+                        sleep(REPEAT_GAP).await;
+                    }
+                    self.inject(vec![strokes(&ends, ms, held_ms)], display).await?;
+                }
                 Ok(Some(before))
             }
             Input::Key { code, check } => {
@@ -319,7 +349,9 @@ impl<'a> Operations<'a> {
 
         let mut attachment = Vec::new();
         let reply = match (operation, parse::<Waits>(&request)) {
-            ("touch" | "key" | "text", _) => return self.answer_input(&id, &request).await,
+            ("touch" | "range" | "key" | "text", _) => {
+                return self.answer_input(&id, &request).await;
+            }
             ("screen", _) => {
                 let sight = self.look_for_host().await;
                 self.show(&id, sight, Instant::now()).await
@@ -331,6 +363,13 @@ impl<'a> Operations<'a> {
                 let mut device = self.phone.device();
                 attachment = Canvas::of(&device).png();
                 device.after_screenshot();
+                json!({"id": id})
+            }
+            ("clipboard", _) => json!({"id": id, "text": self.phone.device().system().clipboard}),
+            ("set_clipboard", _) if request["text"].is_string() => {
+                self.phone
+                    .device()
+                    .set_clipboard(request["text"].as_str().unwrap_or_default().into());
                 json!({"id": id})
             }
             ("apps", _) => json!({"id": id, "apps": self.phone.device().labelled_apps()}),

@@ -5,7 +5,8 @@ use crate::device::Device;
 use crate::{FAULTS, Latency};
 
 const USAGE: &str = "usage: virtual fault NAME on|off | faults | latency none|phone | get KEY | \
-                     set KEY VALUE | log [clear] | last-input | trips | reconnect | reboot | reset";
+                     set KEY VALUE | notify APP TITLE TEXT | log [clear] | \
+                     last-input | trips | reconnect | reboot | reset";
 
 pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
     match words {
@@ -34,6 +35,7 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
         },
         ["get", key] => return Output::lines(device.world.value(key)),
         ["set", key, value] => device.world.set_value(key, value),
+        ["notify", app, title, text] => device.notify(app, title, text),
         ["log"] => return Output::lines(&device.log),
         ["log", "clear"] => return Output::lines(std::mem::take(&mut device.log)),
         ["last-input"] => {
@@ -47,6 +49,7 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
         ["reset"] => {
             device.world.reset();
             device.faults.clear();
+            device.shade_is_open = false;
             device.log.clear();
         }
         _ => return Output::failed(1, USAGE),

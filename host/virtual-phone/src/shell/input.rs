@@ -45,10 +45,23 @@ pub(crate) fn stroke(from: (i32, i32), to: (i32, i32), ms: i32) -> Event {
 /// A finger's first place and its last.
 type Ends = ((i32, i32), (i32, i32));
 
-pub(crate) fn strokes(fingers: &[Ends], ms: i32) -> Event {
-    match fingers {
-        [(from, to)] => stroke(*from, *to, ms),
-        several => Event::Fingers(several.len()),
+/// `held_ms` is how long the first finger stayed where it went down.
+pub(crate) fn strokes(fingers: &[Ends], ms: i32, held_ms: i32) -> Event {
+    let span = |one: (i32, i32), other: (i32, i32)| {
+        f64::from(one.0 - other.0).hypot(f64::from(one.1 - other.1))
+    };
+    match *fingers {
+        [(from, to)] => match stroke(from, to, ms) {
+            Event::Drag { from, to } if Press::from_duration_ms(held_ms) == Press::Long => {
+                Event::Carry { from, to }
+            }
+            event => event,
+        },
+        [(one, one_end), (other, other_end)] => Event::Pinch {
+            centre: ((one.0 + other.0) / 2, (one.1 + other.1) / 2),
+            scale: span(one_end, other_end) / span(one, other).max(1.0),
+        },
+        _ => Event::Fingers(fingers.len()),
     }
 }
 
@@ -78,8 +91,13 @@ pub(crate) async fn deliver_input(
         let mut device = phone.device();
         device.last_input = SystemTime::now();
         for event in events {
-            if matches!(event, Event::Touch { .. } | Event::Drag { .. })
-                && display != device.display_id()
+            if matches!(
+                event,
+                Event::Touch { .. }
+                    | Event::Drag { .. }
+                    | Event::Carry { .. }
+                    | Event::Pinch { .. }
+            ) && display != device.display_id()
             {
                 device.append_to_log(format!("event touch on display {display}"));
             } else {
@@ -137,6 +155,11 @@ pub(super) async fn run(phone: &Phone, words: &[&str]) -> Output {
         (["tap", ..], &[x, y]) => vec![Event::Touch { x, y, press: Press::Tap }],
         (["swipe", ..], &[x, y, to_x, to_y, ref ms @ ..]) => {
             vec![stroke((x, y), (to_x, to_y), ms.first().copied().unwrap_or(300))]
+        }
+        (["draganddrop", ..], &[x, y, to_x, to_y, ..])
+            if phone.device().profile.api_level >= 26 =>
+        {
+            vec![Event::Carry { from: (x, y), to: (to_x, to_y) }]
         }
         (["keyevent", keys @ ..], _) => keys
             .iter()

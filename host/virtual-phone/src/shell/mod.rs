@@ -6,6 +6,7 @@ mod dumpsys;
 mod input;
 mod packages;
 mod screen;
+mod state;
 mod syntax;
 mod window_manager;
 
@@ -153,6 +154,15 @@ async fn execute(phone: &Phone, words: &[&str], piped: &[u8], terminal: &mut Ter
             let script = terminal.standard_input().await.unwrap_or_default();
             Box::pin(run(phone, &String::from_utf8_lossy(&script), terminal)).await
         }
+        ["sh", "-c", script] => Box::pin(run(phone, script, terminal)).await,
+        ["sleep", seconds] => {
+            pause(
+                Duration::try_from_secs_f64(seconds.parse().unwrap_or_default())
+                    .unwrap_or_default(),
+            )
+            .await;
+            Output::default()
+        }
         ["input", rest @ ..] => input::run(phone, rest).await,
         ["uiautomator", "dump", rest @ ..] => screen::dump(phone, rest, terminal.tty).await,
         ["screencap", rest @ ..] => screen::capture(phone, rest).await,
@@ -194,6 +204,9 @@ fn properties(device: &Device) -> Vec<(&'static str, String)> {
 }
 
 fn run_instant_command(device: &mut Device, words: &[&str], piped: &[u8]) -> Output {
+    if let Some(output) = state::run(device, words) {
+        return output;
+    }
     let (width, height) = device.world.size();
     match words {
         [] | ["true"] => Output::default(),
