@@ -64,25 +64,48 @@ words! {
         Vision = "vision",
         Point = "point",
         Recording = "recording",
+        Gesture = "gesture",
+        Notifications = "notifications",
+        Clipboard = "clipboard",
+        State = "state",
+        Media = "media",
+        Info = "info",
     }
 }
 
 impl Capability {
     /// Whether it changes anything on the phone.
     pub fn acts(self) -> bool {
-        self.presses()
-            || matches!(self, Self::Launch | Self::Install | Self::Lifecycle | Self::Setup)
+        use Capability::*;
+        self.presses() || matches!(self, Launch | Install | Lifecycle | Setup | State | Media)
     }
 
     /// Whether it sends input to the screen.
     pub fn presses(self) -> bool {
-        matches!(self, Self::Tap | Self::Swipe | Self::Text | Self::Keys | Self::Point)
+        matches!(
+            self,
+            Self::Tap | Self::Swipe | Self::Text | Self::Keys | Self::Point | Self::Gesture
+        )
     }
 
     /// Whether a person should look twice before granting it.
     pub fn is_privileged(self) -> bool {
         use Capability::*;
-        matches!(self, Screenshot | Install | Lifecycle | Setup | Logs | Bundle | Point | Recording)
+        matches!(
+            self,
+            Screenshot
+                | Install
+                | Lifecycle
+                | Setup
+                | Logs
+                | Bundle
+                | Point
+                | Recording
+                | Notifications
+                | Clipboard
+                | State
+                | Media
+        )
     }
 
     /// What it lets a skill do, for a person who decides whether to install one.
@@ -107,6 +130,12 @@ impl Capability {
             Self::Vision => "ask for OCR and the vision model",
             Self::Point => "tap any point",
             Self::Recording => "record the whole screen and its sound",
+            Self::Gesture => "drag, pinch, double tap and set sliders",
+            Self::Notifications => "read its apps' notifications",
+            Self::Clipboard => "read the clipboard",
+            Self::State => "wake the phone, and change its settings and clipboard",
+            Self::Media => "copy files from your media folders to the phone",
+            Self::Info => "read the phone's model and state",
         }
     }
 }
@@ -155,6 +184,58 @@ words! {
         VolumeUp = "volume_up",
         VolumeDown = "volume_down",
         HideKeyboard = "hide_keyboard",
+        Action = "action",
+    }
+}
+
+words! {
+    /// What of the phone's state a skill may set.
+    StateName, "state", {
+        DarkMode = "dark_mode",
+        FontScale = "font_scale",
+        Orientation = "orientation",
+        AirplaneMode = "airplane_mode",
+        Language = "language",
+        Location = "location",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gesture {
+    SetSlider {
+        target: String,
+        percent: u32,
+    },
+    Drag {
+        target: String,
+        to: String,
+    },
+    Pinch {
+        target: Option<String>,
+        scale: f64,
+    },
+    MultiTap {
+        target: String,
+        count: u32,
+    },
+    /// In the display's pixels.
+    Stroke {
+        from: [i32; 2],
+        to: [i32; 2],
+        ms: u32,
+    },
+}
+
+impl Gesture {
+    fn describe(&self) -> (&'static str, &str) {
+        match self {
+            Self::SetSlider { target, .. } => ("set_slider", target),
+            Self::Drag { target, .. } => ("drag", target),
+            Self::Pinch { target, .. } => ("pinch", target.as_deref().unwrap_or_default()),
+            Self::MultiTap { target, .. } => ("multi_tap", target),
+            Self::Stroke { .. } => ("stroke", ""),
+        }
     }
 }
 
@@ -198,6 +279,11 @@ pub enum Action {
         target: String,
         name: String,
     },
+    Append {
+        target: String,
+        text: String,
+    },
+    Gesture(Gesture),
     Key(Key),
     OpenApp {
         app: String,
@@ -214,9 +300,27 @@ impl Action {
             Self::Tap { .. } => Capability::Tap,
             Self::TapPoint { .. } => Capability::Point,
             Self::Swipe { .. } | Self::Scroll { .. } => Capability::Swipe,
-            Self::Type { .. } | Self::TypeSecret { .. } => Capability::Text,
+            Self::Type { .. } | Self::TypeSecret { .. } | Self::Append { .. } => Capability::Text,
+            Self::Gesture(_) => Capability::Gesture,
             Self::Key(_) => Capability::Keys,
             Self::OpenApp { .. } | Self::OpenSettings { .. } => Capability::Launch,
+        }
+    }
+
+    /// The built-in skill that does only this.
+    pub fn skill(&self) -> &'static str {
+        match self {
+            Self::Tap { .. } | Self::Gesture(Gesture::MultiTap { .. }) => "ui.tap",
+            Self::TapPoint { .. } => "ui.tap_point",
+            Self::Swipe { .. } | Self::Gesture(Gesture::Stroke { .. }) => "ui.swipe",
+            Self::Scroll { .. } => "ui.scroll",
+            Self::Type { .. } | Self::TypeSecret { .. } | Self::Append { .. } => "ui.type",
+            Self::Gesture(Gesture::SetSlider { .. }) => "ui.set",
+            Self::Gesture(Gesture::Drag { .. }) => "ui.drag",
+            Self::Gesture(Gesture::Pinch { .. }) => "ui.pinch",
+            Self::Key(_) => "ui.key",
+            Self::OpenApp { .. } => "app.open",
+            Self::OpenSettings { .. } => "settings.open",
         }
     }
 
@@ -229,6 +333,8 @@ impl Action {
             Self::Scroll { direction, .. } => ("scroll", direction.as_str()),
             Self::Type { target, .. } => ("type", target),
             Self::TypeSecret { target, .. } => ("type_secret", target),
+            Self::Append { target, .. } => ("append", target),
+            Self::Gesture(gesture) => gesture.describe(),
             Self::Key(key) => ("key", key.as_str()),
             Self::OpenApp { app, .. } => ("open", app),
             Self::OpenSettings { panel } => ("open_settings", panel),

@@ -1,9 +1,9 @@
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::Capability;
+use crate::{Capability, StateName};
 
 /// Something a skill asks of the phone that does not go through its screen.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DeviceOp {
     ListApps { filter: String, kind: String, limit: u32 },
@@ -22,6 +22,14 @@ pub enum DeviceOp {
     StartRecording { video: bool, audio: bool, seconds: u32 },
     StopRecording { id: Option<String> },
     ListRecordings,
+    Info,
+    Wake,
+    ListNotifications { app: Option<String>, limit: u32 },
+    OpenNotification { id: String },
+    ReadClipboard,
+    SetClipboard { text: String },
+    SetState { name: StateName, value: String, app: Option<String>, restore: bool },
+    AddMedia { file: String, restore: bool },
 }
 
 impl DeviceOp {
@@ -37,11 +45,48 @@ impl DeviceOp {
             | Self::Permission { .. }
             | Self::Rotate { .. } => Capability::Setup,
             Self::Logs { .. } => Capability::Logs,
+            Self::Info => Capability::Info,
+            Self::ListNotifications { .. } => Capability::Notifications,
+            // It needs `notifications` too, which alone changes nothing on the phone.
+            Self::OpenNotification { .. } => Capability::Tap,
+            Self::ReadClipboard => Capability::Clipboard,
+            Self::Wake | Self::SetClipboard { .. } | Self::SetState { .. } => Capability::State,
+            Self::AddMedia { .. } => Capability::Media,
             Self::Measure => Capability::Metrics,
             Self::Bundle { .. } => Capability::Bundle,
             Self::StartRecording { .. } | Self::StopRecording { .. } | Self::ListRecordings => {
                 Capability::Recording
             }
+        }
+    }
+
+    /// The built-in skill that does only this.
+    pub fn skill(&self) -> &'static str {
+        match self {
+            Self::ListApps { .. } => "app.list",
+            Self::Inspect { .. } => "app.inspect",
+            Self::Install { .. } => "app.install",
+            Self::Stop { .. } => "app.stop",
+            Self::ClearData { .. } => "app.clear_data",
+            Self::Uninstall { .. } => "app.uninstall",
+            Self::ColdLaunch { .. } => "app.restart",
+            Self::OpenLink { .. } => "app.open_link",
+            Self::Permission { .. } => "app.permission",
+            Self::Rotate { .. } => "app.rotate",
+            Self::Logs { .. } => "device.logs",
+            Self::Measure => "device.performance",
+            Self::Bundle { .. } => "device.bundle",
+            Self::StartRecording { .. } | Self::StopRecording { .. } | Self::ListRecordings => {
+                "device.record"
+            }
+            Self::Info => "device.info",
+            Self::Wake => "device.wake",
+            Self::ListNotifications { .. } | Self::OpenNotification { .. } => {
+                "device.notifications"
+            }
+            Self::ReadClipboard | Self::SetClipboard { .. } => "device.clipboard",
+            Self::SetState { .. } => "device.set",
+            Self::AddMedia { .. } => "device.add_media",
         }
     }
 
@@ -62,6 +107,16 @@ impl DeviceOp {
             Self::Rotate { orientation } => ("rotate", orientation),
             Self::Logs { app, .. } => ("logs", app.as_deref().unwrap_or_default()),
             Self::Measure => ("measure", ""),
+            Self::Info => ("info", ""),
+            Self::Wake => ("wake", ""),
+            Self::ListNotifications { app, .. } => {
+                ("list_notifications", app.as_deref().unwrap_or_default())
+            }
+            Self::OpenNotification { id } => ("open_notification", id),
+            Self::ReadClipboard => ("read_clipboard", ""),
+            Self::SetClipboard { .. } => ("set_clipboard", ""),
+            Self::SetState { name, .. } => ("set_state", name.as_str()),
+            Self::AddMedia { file, .. } => ("add_media", file),
             Self::Bundle { app } => ("bundle", app.as_deref().unwrap_or_default()),
             Self::StartRecording { .. } => ("start_recording", ""),
             Self::StopRecording { id } => ("stop_recording", id.as_deref().unwrap_or_default()),

@@ -90,6 +90,8 @@ pub trait PhoneCalls: Send + Sync {
     async fn run_device_op(&self, op: DeviceOp) -> Result<Value>;
     async fn read_text(&self, options: ViewOptions) -> Result<ScreenInfo>;
     async fn locate(&self, description: &str) -> Result<ElementInfo>;
+    /// How many of the task's actions may have paid.
+    async fn payments(&self) -> Result<u32>;
 }
 
 /// The calls that the engine serves, since they need no phone.

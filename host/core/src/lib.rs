@@ -16,7 +16,7 @@ pub mod text;
 mod toml_file;
 mod transport;
 
-pub use action::{Action, Capability, Direction, Key, Search};
+pub use action::{Action, Capability, Direction, Gesture, Key, Search, StateName};
 pub use ambient::{Ambient, Clock};
 pub use device_op::DeviceOp;
 pub use error::{Error, Outcome, Result};
@@ -69,6 +69,11 @@ pub fn time_ago(past: std::time::Duration) -> String {
 
 pub fn days_ago(days: u32) -> String {
     time_ago(std::time::Duration::from_secs(u64::from(days.min(36_500)) * 86_400))
+}
+
+/// The hours from 1970 to a time in the form of [`time_in`].
+pub fn hour_of(time: &str) -> u64 {
+    time.parse::<jiff::Timestamp>().map_or(0, |time| time.as_second().unsigned_abs() / 3_600)
 }
 
 pub fn now() -> String {

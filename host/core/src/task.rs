@@ -251,6 +251,12 @@ pub struct Artifact {
     pub created_at: String,
     /// When a cleanup deleted its content.
     pub deleted_at: Option<String>,
+    /// It shows the screen on which its task failed, and is deleted after `tape_hours`.
+    #[serde(default)]
+    pub of_failure: bool,
+    /// The skill could not have made it, so only the operator may read it.
+    #[serde(default)]
+    pub operator_only: bool,
 }
 
 impl Artifact {

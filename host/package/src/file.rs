@@ -121,7 +121,7 @@ impl Package {
                 .and_then(|rest| Some(rest.split_once("@1.")?.0));
             let package = &self.manifest.package.name;
             match interface.map(|interface| (interface, interface.parse::<Capability>())) {
-                Some(("types" | "log", _)) => {}
+                Some(("types" | "log" | "history", _)) => {}
                 Some((_, Ok(capability))) if self.manifest.imports(capability) => {}
                 Some((_, Ok(capability))) => {
                     let skill = first_coded_skill.unwrap_or(&self.manifest.skills[0]);

@@ -55,6 +55,7 @@ refuse! {
     run_device_op(DeviceOp) -> Value;
     read_text(ViewOptions) -> ScreenInfo;
     locate(&str) -> ElementInfo;
+    payments() -> u32;
 }
 
 #[async_trait]

@@ -119,6 +119,10 @@ impl PhoneCalls for GuestHost {
         self.serve(ask, |host| host.gate.read_text(options)).await
     }
 
+    async fn payments(&self) -> Result<u32> {
+        self.serve(json!("payments"), |host| host.gate.payments()).await
+    }
+
     async fn locate(&self, description: &str) -> Result<ElementInfo> {
         self.serve(json!({"locate": description}), |host| host.gate.locate(description)).await
     }

@@ -2,6 +2,10 @@
 
 mod bundle;
 mod call;
+mod clipboard;
+mod gesture;
+mod history;
+mod info;
 mod inspect;
 mod install;
 mod keys;
@@ -9,12 +13,15 @@ mod launch;
 mod lifecycle;
 mod log;
 mod logs;
+mod media;
 mod metrics;
+mod notifications;
 mod observe;
 mod point;
 mod recording;
 mod screenshot;
 mod setup;
+mod state;
 mod swipe;
 mod tap;
 mod text;

@@ -8,6 +8,10 @@ impl wit::text::Host for Guest {
         self.act(Action::Type { target, text }).await
     }
 
+    async fn append_text(&mut self, target: String, text: String) -> Reply<Change> {
+        self.act(Action::Append { target, text }).await
+    }
+
     async fn type_secret(&mut self, target: String, name: String) -> Reply<Change> {
         self.act(Action::TypeSecret { target, name }).await
     }
