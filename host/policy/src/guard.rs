@@ -26,12 +26,17 @@ pub enum Guard {
     Bundle,
     Record,
     VendorSettings,
+    Notifications,
+    Clipboard,
+    PhoneState,
+    Disconnect,
+    Media,
     /// The strict profile's one question per task.
     Task,
 }
 
 impl Guard {
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 23] = [
         Self::Pay,
         Self::Send,
         Self::Delete,
@@ -49,6 +54,11 @@ impl Guard {
         Self::Bundle,
         Self::Record,
         Self::VendorSettings,
+        Self::Notifications,
+        Self::Clipboard,
+        Self::PhoneState,
+        Self::Disconnect,
+        Self::Media,
         Self::Task,
     ];
 
@@ -56,22 +66,26 @@ impl Guard {
     pub fn means(self) -> &'static [Capability] {
         use Capability::*;
         match self {
-            Self::SensitiveField => &[Text, Tap, Point],
+            Self::SensitiveField => &[Text, Tap, Point, Gesture],
+            Self::Notifications => &[Notifications],
+            Self::Clipboard => &[Clipboard],
+            Self::PhoneState | Self::Disconnect => &[State],
+            Self::Media => &[Media],
             Self::CrossApp => &[Text],
             Self::VendorSettings => &[],
             Self::Stop | Self::ClearData | Self::Uninstall => &[Lifecycle],
             Self::Logs => &[Logs],
             Self::Bundle => &[Bundle],
             Self::Record => &[Recording],
-            Self::Install => &[Install, Tap, Point, Keys, Text, Swipe],
-            Self::Permission => &[Setup, Tap, Point, Keys, Text, Swipe],
+            Self::Install => &[Install, Tap, Point, Keys, Text, Swipe, Gesture],
+            Self::Permission => &[Setup, Tap, Point, Keys, Text, Swipe, Gesture],
             Self::Pay
             | Self::Send
             | Self::Delete
             | Self::Security
             | Self::LockScreen
             | Self::SystemDialog
-            | Self::Task => &[Tap, Point, Keys, Text, Swipe],
+            | Self::Task => &[Tap, Point, Keys, Text, Swipe, Gesture],
         }
     }
 
@@ -95,6 +109,11 @@ impl Guard {
             Self::Bundle => "make bug reports",
             Self::Record => "record the screen and its sound",
             Self::VendorSettings => "use a vendor's pages of Settings",
+            Self::Notifications => "read and open notifications",
+            Self::Clipboard => "read the clipboard",
+            Self::PhoneState => "wake the phone, and change its settings and clipboard",
+            Self::Disconnect => "cut the network that adb uses",
+            Self::Media => "copy your files to the phone",
             Self::Task => "begin to act",
         }
     }
@@ -118,6 +137,13 @@ impl Guard {
             Self::VendorSettings => {
                 "the skill was installed before Settings included this app's pages"
             }
+            Self::Notifications => "notifications can hold messages and sign-in codes",
+            Self::Clipboard => "the clipboard can hold a password that any app has copied",
+            Self::PhoneState => "it changes the state of the whole phone",
+            Self::Disconnect => {
+                "adb reaches this phone over the network, and thenar cannot turn that on again"
+            }
+            Self::Media => "every app that reads the phone's media can read the file",
             Self::Task => "the strict profile asks before a task first acts",
         }
     }
@@ -143,8 +169,12 @@ pub fn is_system_dialog(package: &str) -> bool {
 
 /// The guards that this request sets off, in a fixed order.
 pub(crate) fn tripped(request: &Request, added_words: Option<&Lexicon>) -> Vec<Guard> {
+    let by_kind = match request.guard {
+        Some(Guard::Disconnect) => vec![Guard::PhoneState, Guard::Disconnect],
+        guard => Vec::from_iter(guard),
+    };
     if !request.capability.presses() || request.passing {
-        return request.guard.into_iter().collect();
+        return by_kind;
     }
     let app = request.app.as_str();
     let activity = request.activity.as_str();
@@ -185,6 +215,7 @@ pub(crate) fn tripped(request: &Request, added_words: Option<&Lexicon>) -> Vec<G
             guards.push(guard);
         }
     }
+    guards.extend(by_kind);
     guards.sort();
     guards.dedup();
     guards

@@ -27,6 +27,8 @@ pub struct Request {
     /// Empty unless the publisher is proven.
     pub publisher: String,
     pub capability: Capability,
+    /// Others whose effect it has, as a drag has that of a swipe. Their ask and deny rules apply.
+    pub also: Vec<Capability>,
     pub device: String,
     /// The same phone's other names. A rule that restricts one of them restricts the phone.
     pub device_aliases: Vec<String>,
@@ -58,6 +60,7 @@ impl Request {
             skill: skill.into(),
             publisher: String::new(),
             capability,
+            also: Vec::new(),
             device: String::new(),
             device_aliases: Vec::new(),
             app: app.into(),

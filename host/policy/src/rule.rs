@@ -190,12 +190,12 @@ impl Rule {
                     .chain(&request.field)
                     .flat_map(|control| &control.labels)
                     .any(|label| is(label)),
-                // A key or a swipe that presses a control has the effect of a tap.
                 _ => {
-                    is(request.capability.as_str())
-                        || self.effect != Effect::Allow
-                            && (presses || request.capability == Capability::Point)
-                            && is("tap")
+                    // A key or a swipe that presses a control has the effect of a tap.
+                    let taps = presses || request.capability == Capability::Point;
+                    let has_effect =
+                        taps && is("tap") || request.also.iter().any(|other| is(other.as_str()));
+                    is(request.capability.as_str()) || self.effect != Effect::Allow && has_effect
                 }
             }
         })

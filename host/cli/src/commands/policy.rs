@@ -60,7 +60,8 @@ fn guard_of(skill: &str, capability: Capability) -> Option<Guard> {
         "app.clear_data" => Some(Guard::ClearData),
         "app.uninstall" => Some(Guard::Uninstall),
         "app.permission" => Some(Guard::Permission),
-        _ if capability == Capability::Setup => None,
+        "device.notifications" => Some(Guard::Notifications),
+        _ if capability == Capability::Setup || capability.presses() => None,
         _ => Guard::ALL.into_iter().find(|guard| guard.means().first() == Some(&capability)),
     }
 }
@@ -138,6 +139,10 @@ impl Question {
             title: self.context,
             field,
             pressed,
+            also: match capability {
+                Capability::Gesture => vec![Capability::Tap, Capability::Swipe],
+                _ => Vec::new(),
+            },
             locked: self.locked,
             borrowed_dialog: !covered,
             guard: guard_of(&skill.name, capability),

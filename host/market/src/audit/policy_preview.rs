@@ -38,12 +38,16 @@ fn decisions_in_app(policy: &Policy, publisher: &str, skill: &Skill, app: &str) 
     let publisher = if publisher == crate::LOCAL { "" } else { publisher };
     let request = |capability| Request {
         publisher: publisher.into(),
+        also: match capability {
+            Capability::Gesture => vec![Capability::Tap, Capability::Swipe],
+            _ => Vec::new(),
+        },
         ..Request::new(&skill.name, capability, app)
     };
     let effect =
         |request: &Request, guards: &[Guard]| policy.decide_with(request, guards.into()).effect;
     let mut decided = Vec::new();
-    // All that the last five of these can do sets off a guard, so it is listed under that guard.
+    // All that these can do, but for `call`, sets off a guard, so it is listed under that guard.
     let listed_elsewhere = [
         Capability::Call,
         Capability::Install,
@@ -51,6 +55,10 @@ fn decisions_in_app(policy: &Policy, publisher: &str, skill: &Skill, app: &str) 
         Capability::Logs,
         Capability::Bundle,
         Capability::Recording,
+        Capability::Notifications,
+        Capability::Clipboard,
+        Capability::State,
+        Capability::Media,
     ];
     for &capability in &skill.capabilities {
         if listed_elsewhere.contains(&capability) {

@@ -78,6 +78,7 @@ fn of_skill(skill: &Skill) -> Vec<Finding> {
     let types_across_apps =
         skill.has(Capability::Text) && (skill.apps.len() > 1 || !wildcards.is_empty());
 
+    let types_what_was_copied = skill.has(Capability::Text) && skill.has(Capability::Clipboard);
     let mut findings = Vec::new();
     let mut warn = |check: &str, basis: Basis, what: &str| {
         findings.push(Finding::warn(check, basis, format!("{} {what}", skill.name)));
@@ -96,7 +97,7 @@ fn of_skill(skill: &Skill) -> Vec<Finding> {
     if !secrets.is_empty() {
         warn("privileged", Basis::Exact, &format!("types your secrets: {}", list(&secrets)));
     }
-    if types_across_apps {
+    if types_across_apps || types_what_was_copied {
         warn("cross-app", Basis::Exact, "can type into one app what it saw in another");
     }
     findings
