@@ -6,6 +6,9 @@ use thenar_device::{Abilities, Input};
 use thenar_screen::Hierarchy;
 
 pub(crate) const LONG_PRESS_MS: u32 = 800;
+/// How long a drag moves, once it has held still. A list makes room only for what comes slowly.
+pub(crate) const DRAG_MS: u32 = 1_500;
+pub(crate) const KEY_MOVE_END: u32 = 123;
 
 #[async_trait]
 pub(crate) trait Driver: Send + Sync {
@@ -31,7 +34,7 @@ pub(crate) fn key_code(key: Key) -> u32 {
         Key::VolumeDown => 25,
         Key::Tab => 61,
         Key::Space => 62,
-        Key::Enter => 66,
+        Key::Enter | Key::Action => 66,
         Key::Delete => 67,
         Key::Menu => 82,
         Key::Escape => 111,

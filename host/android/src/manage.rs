@@ -109,7 +109,7 @@ async fn change(shell: &Shell, words: &[&str]) -> Result<String> {
 }
 
 /// For the commands that say nothing when they work.
-async fn change_quietly(shell: &Shell, action: &str, words: &[&str]) -> Result<()> {
+pub(crate) async fn change_quietly(shell: &Shell, action: &str, words: &[&str]) -> Result<()> {
     let said = change(shell, words).await?;
     if ["Exception", "Error", "Failure"].iter().any(|word| said.contains(word)) {
         return Err(refused(action, &said));

@@ -261,7 +261,17 @@ impl Driver for Resident {
 
     /// It touches only the main display, and it logs what it types.
     fn can_send(&self, input: &Input, display: u32) -> bool {
-        let Input::Text(typing) = input else { return display == 0 };
+        let typing = match input {
+            Input::Text(typing) => typing,
+            Input::Tap(_) | Input::LongPress(_) | Input::Swipe { .. } | Input::Key(_) => {
+                return display == 0;
+            }
+            Input::MultiTap { .. }
+            | Input::Drag { .. }
+            | Input::Pinch(_)
+            | Input::SetSlider { .. }
+            | Input::MoveToEnd => return false,
+        };
         let may_be_logged = match typing.privacy {
             Privacy::Open => true,
             // There is no other way to type it.
@@ -284,6 +294,11 @@ impl Driver for Resident {
             Input::Swipe { from, to, ms } => ("swipe", json!([from.x, from.y, to.x, to.y, ms / 5])),
             Input::Key(key) => ("pressKeyCode", json!([key_code(*key)])),
             Input::Text(typing) => ("setText", json!([focused, typing.text])),
+            Input::MultiTap { .. }
+            | Input::Drag { .. }
+            | Input::Pinch(_)
+            | Input::SetSlider { .. }
+            | Input::MoveToEnd => return Err(fault("has no way to send that")),
         };
         if self.call(method, params).await? == false {
             return Err(stock::input_not_taken());

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use thenar_core::{Error, Outcome, Result, code};
 use thenar_device::{
-    Abilities, Command, Delivery, DriverFiles, Drivers, Input, InputSender, Phone, Privacy,
-    ScreenReader, Session, SettledScreen,
+    Abilities, Command, Delivery, DriverFiles, Drivers, Feature, Input, InputSender, Phone,
+    Privacy, ScreenReader, Session, SettledScreen,
 };
 use thenar_screen::{Focus, Snapshot, Windows};
 use thenar_store::Receipt;
@@ -22,7 +22,7 @@ use crate::shell::disconnected;
 use crate::stock::{self, Stock};
 use crate::text::is_typable;
 use crate::with_helper::Moment;
-use crate::{manage, output};
+use crate::{features, manage, output, state};
 
 pub(crate) struct AndroidSession {
     pub phone: AndroidPhone,
@@ -116,7 +116,7 @@ impl AndroidSession {
 
     async fn send_input(&mut self, input: &Input) -> Result<()> {
         if self.uses_helper {
-            if matches!(input, Input::Key(_) | Input::Text(_))
+            if matches!(input, Input::Key(_) | Input::MoveToEnd | Input::Text(_))
                 || self.helper.reaches(self.display())
             {
                 return self.send_by_helper(input).await;
@@ -206,6 +206,15 @@ impl ScreenReader for AndroidSession {
         } else {
             self.stock.abilities()
         }
+    }
+
+    async fn needs(&mut self, feature: Feature) -> Result<Option<&'static str>> {
+        Ok(features::needs(feature, &self.phone.identity().await?, self.abilities()))
+    }
+
+    async fn clipboard(&mut self) -> Result<String> {
+        let read = self.helper_for_clipboard().await?.clipboard().await;
+        read.map_err(|error| error.outcome(Outcome::Rejected))
     }
 
     fn check_connection(&mut self) -> Result<()> {
@@ -313,6 +322,28 @@ impl InputSender for AndroidSession {
             Command::SetPermission { app, permission, state } => {
                 manage::set_permission(&shell, app, permission, *state).await?;
             }
+            Command::Wake => state::wake(&shell).await?,
+            Command::DismissLock => {
+                manage::change_quietly(&shell, "unlock", &["wm", "dismiss-keyguard"]).await?
+            }
+            Command::OpenShade => {
+                manage::change_quietly(
+                    &shell,
+                    "open the shade",
+                    &["cmd", "statusbar", "expand-notifications"],
+                )
+                .await?
+            }
+            Command::CloseShade => {
+                manage::change_quietly(&shell, "close the shade", &["cmd", "statusbar", "collapse"])
+                    .await?
+            }
+            Command::SetClipboard(text) => {
+                self.helper_for_clipboard().await?.set_clipboard(text).await?
+            }
+            Command::Set(setting) => state::set(&shell, setting).await?,
+            Command::AddMedia { name, content } => self.phone.add_media(name, content).await?,
+            Command::RemoveMedia { name } => state::remove_media(&shell, name).await?,
             Command::Rotate(rotation) => {
                 // This change is meant, so the next dump must not undo it.
                 self.windows = None;

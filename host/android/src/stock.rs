@@ -3,13 +3,13 @@
 use async_trait::async_trait;
 use thenar_core::text::shorten;
 use thenar_core::{Error, Outcome, Result, code};
-use thenar_device::{Abilities, Input};
+use thenar_device::{Abilities, Feature, Input};
 use thenar_screen::{Hierarchy, Point, Windows};
 
-use crate::driver::{Driver, LONG_PRESS_MS, key_code};
-use crate::output;
+use crate::driver::{DRAG_MS, Driver, KEY_MOVE_END, LONG_PRESS_MS, key_code};
 use crate::shell::{Output, QUICK, SLOW, Shell};
 use crate::text::{is_typable, replace_text};
+use crate::{features, output};
 
 const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 
@@ -42,7 +42,13 @@ impl Driver for Stock {
         let stroke =
             |from: &Point, to: &Point, ms: u32| vec![from.x, from.y, to.x, to.y, ms as i32];
         let (verb, numbers) = match input {
-            Input::Tap(point) => ("tap", vec![point.x, point.y]),
+            Input::Tap(point) | Input::MultiTap { point, .. } => ("tap", vec![point.x, point.y]),
+            Input::Drag { from, to } => ("draganddrop", stroke(from, to, DRAG_MS)),
+            Input::Pinch(_) => return Err(Feature::Pinch.unsupported(features::HELPER)),
+            Input::SetSlider { .. } => {
+                return Err(Feature::SliderValues.unsupported(features::HELPER));
+            }
+            Input::MoveToEnd => ("keyevent", vec![KEY_MOVE_END as i32]),
             Input::LongPress(point) => ("swipe", stroke(point, point, LONG_PRESS_MS)),
             Input::Swipe { from, to, ms } => ("swipe", stroke(from, to, *ms)),
             Input::Key(key) => ("keyevent", vec![key_code(*key) as i32]),
@@ -54,6 +60,11 @@ impl Driver for Stock {
         }
         words.push(verb.into());
         words.extend(numbers.iter().map(i32::to_string));
+        if let Input::MultiTap { count, .. } = input {
+            // Android takes two taps for one gesture if they are 40 to 300 ms apart.
+            let script = vec![words.join(" "); *count as usize].join(" && sleep 0.05 && ");
+            words = vec!["sh".into(), "-c".into(), script];
+        }
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         check_input(&self.0.run(&words, QUICK).await?)
     }

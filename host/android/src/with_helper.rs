@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use thenar_core::{Error, Outcome, Result, code};
-use thenar_device::{Input, Phone, ScreenReader, SettledScreen};
+use thenar_device::{Feature, Input, Phone, ScreenReader, SettledScreen};
 use thenar_screen::{Hierarchy, Screen, Snapshot, Source, Windows};
 use tokio::time::Instant;
 
@@ -229,6 +229,14 @@ impl AndroidSession {
             return Err(target_moved(&error.message));
         }
         Err(error)
+    }
+
+    /// Android gives its commands no way to the clipboard.
+    pub(crate) async fn helper_for_clipboard(&mut self) -> Result<&mut helper::Helper> {
+        if !self.start_helper().await? {
+            return Err(Feature::Clipboard.unsupported(crate::features::HELPER));
+        }
+        Ok(&mut self.helper)
     }
 
     /// `None` if the helper cannot tell, which leaves it to a command.

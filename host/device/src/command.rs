@@ -6,6 +6,7 @@ use thenar_core::Key;
 use thenar_screen::Point;
 
 use crate::facts::{LaunchEntry, Panel, Rotation};
+use crate::state::Setting;
 
 /// How carefully text must be kept out of the phone's log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,8 +35,31 @@ pub struct Typing {
 pub enum Input {
     Tap(Point),
     LongPress(Point),
-    Swipe { from: Point, to: Point, ms: u32 },
+    Swipe {
+        from: Point,
+        to: Point,
+        ms: u32,
+    },
+    /// Taps that follow closely enough to count as one gesture.
+    MultiTap {
+        point: Point,
+        count: u32,
+    },
+    /// The finger holds still first, for the app to pick the thing up.
+    Drag {
+        from: Point,
+        to: Point,
+    },
+    /// Where each of two fingers starts and ends.
+    Pinch([(Point, Point); 2]),
+    /// Has the slider at the point set itself.
+    SetSlider {
+        point: Point,
+        percent: u8,
+    },
     Key(Key),
+    /// Moves the cursor to the end of its line.
+    MoveToEnd,
     Text(Typing),
 }
 
@@ -55,15 +79,45 @@ pub enum PermissionState {
 #[derive(Clone)]
 pub enum Command {
     Input(Input),
-    Launch { entry: LaunchEntry, mode: LaunchMode },
+    Launch {
+        entry: LaunchEntry,
+        mode: LaunchMode,
+    },
     OpenPanel(Panel),
-    OpenLink { entry: LaunchEntry, url: String },
+    OpenLink {
+        entry: LaunchEntry,
+        url: String,
+    },
     Install(Arc<Vec<u8>>),
-    Uninstall { app: String },
-    ClearData { app: String },
-    ForceStop { app: String },
-    SetPermission { app: String, permission: String, state: PermissionState },
+    Uninstall {
+        app: String,
+    },
+    ClearData {
+        app: String,
+    },
+    ForceStop {
+        app: String,
+    },
+    SetPermission {
+        app: String,
+        permission: String,
+        state: PermissionState,
+    },
     Rotate(Rotation),
+    Wake,
+    /// It has no effect on a lock screen with a credential, but to show its prompt.
+    DismissLock,
+    OpenShade,
+    CloseShade,
+    SetClipboard(String),
+    Set(Setting),
+    AddMedia {
+        name: String,
+        content: Arc<Vec<u8>>,
+    },
+    RemoveMedia {
+        name: String,
+    },
 }
 
 /// What a phone says of a command that it has taken.

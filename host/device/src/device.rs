@@ -62,6 +62,12 @@ impl Device {
         }
     }
 
+    /// Whether adb reaches it by an address, or found it by mDNS.
+    pub fn is_on_network(&self) -> bool {
+        DeviceKind::of(&self.name) == DeviceKind::Attached
+            && (self.name.contains(':') || self.name.contains("._tcp"))
+    }
+
     /// The file in the data folder on which processes take one kind of lock on this phone.
     pub fn lock_path(&self, home: &Path, kind: &str) -> PathBuf {
         home.join("locks").join(format!("{}.{kind}", self.key()))

@@ -7,6 +7,7 @@ mod facts;
 mod lease;
 mod phone;
 mod session;
+mod state;
 mod takeover;
 
 pub use command::{Command, Delivery, Input, LaunchMode, PermissionState, Privacy, Typing};
@@ -16,9 +17,10 @@ pub use facts::{
     Panel, Rotation, Size,
 };
 pub use lease::{Access, Hold, Lease, LeaseLimits, LeaseRequest, Leases, Patience};
-pub use phone::{Apps, Diagnostics, Phone};
+pub use phone::{Apps, Diagnostics, Phone, PhoneState};
 pub use session::{
     Abilities, DriverChoice, DriverFiles, Drivers, InputSender, ScreenReader, Session,
     SettledScreen, TARGET_MOVED,
 };
+pub use state::{DarkMode, Feature, Notification, Setting};
 pub use takeover::{InputGuard, InputLock, Takeovers, taken_over};

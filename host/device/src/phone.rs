@@ -12,6 +12,7 @@ use crate::facts::{
     Size,
 };
 use crate::session::{DriverChoice, DriverFiles, Session};
+use crate::state::{Notification, Setting};
 
 #[async_trait]
 pub trait Apps: Send + Sync {
@@ -40,7 +41,25 @@ pub trait Diagnostics: Send + Sync {
 }
 
 #[async_trait]
-pub trait Phone: Apps + Diagnostics {
+pub trait PhoneState: Send + Sync {
+    /// The value that this setting has now.
+    async fn setting(&self, which: &Setting) -> Result<Setting>;
+
+    /// Those of the apps for which `wanted` is true, the newest first.
+    async fn notifications(
+        &self,
+        wanted: &(dyn for<'a> Fn(&'a str) -> bool + Sync),
+    ) -> Result<Vec<Notification>>;
+
+    /// Where a file of this name is put.
+    fn media_path(&self, name: &str) -> String;
+
+    /// Whether apps can pick the file of this name.
+    async fn has_media(&self, name: &str) -> Result<bool>;
+}
+
+#[async_trait]
+pub trait Phone: Apps + Diagnostics + PhoneState {
     async fn identity(&self) -> Result<Identity>;
     /// The cheap probe: the focus, the keyboard, the lock and the windows on top.
     async fn windows(&self) -> Result<Windows>;

@@ -8,6 +8,7 @@ use thenar_screen::{Snapshot, Windows};
 use thenar_store::Receipt;
 
 use crate::command::{Command, Delivery, Privacy};
+use crate::state::Feature;
 
 /// What a driver says that it can do.
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +68,11 @@ pub struct SettledScreen {
 pub trait ScreenReader: Send + Sync {
     /// Those of the driver in use, which changes if a better one fails.
     fn abilities(&self) -> Abilities;
+    /// What it would take to do this. `None` if the phone and the driver in use can.
+    async fn needs(&mut self, feature: Feature) -> Result<Option<&'static str>>;
+
+    async fn clipboard(&mut self) -> Result<String>;
+
     /// Fails once the phone has been away, since its screen is then unknown.
     fn check_connection(&mut self) -> Result<()>;
     async fn read(&mut self) -> Result<Snapshot>;

@@ -215,6 +215,16 @@ impl Helper {
         Ok(())
     }
 
+    pub async fn clipboard(&mut self) -> Result<String> {
+        let reply: replies::ClipboardReply =
+            parse(self.request(&Operation::Clipboard, QUICK).await?)?;
+        Ok(reply.text)
+    }
+
+    pub async fn set_clipboard(&mut self, text: &str) -> Result<()> {
+        self.request(&Operation::SetClipboard { text }, QUICK).await.map(drop)
+    }
+
     /// A PNG of the main display.
     pub async fn screenshot(&mut self) -> Result<Vec<u8>> {
         Ok(self.request(&Operation::Screenshot, SLOW).await?.attachment)

@@ -34,6 +34,11 @@ pub(crate) struct ScreenReply {
 }
 
 #[derive(Deserialize)]
+pub(super) struct ClipboardReply {
+    pub text: String,
+}
+
+#[derive(Deserialize)]
 struct App {
     package: String,
     activity: String,

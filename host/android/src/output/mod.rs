@@ -2,12 +2,14 @@
 
 mod device;
 mod log;
+mod notification;
 mod package;
 mod usage;
 mod window;
 
 pub use device::{Display, active_display, battery, devices, physical_display, property, size};
 pub use log::{Line, Log, app_of, log_time};
+pub use notification::{app_of_key, notification, notifications};
 pub use package::{components, installed, launcher_labels, packages};
 pub use usage::{cpu_between, cpu_total, load, mebibytes, processes};
 pub use window::{resumed_activity, windows};
