@@ -12,7 +12,7 @@ mod toolchain;
 
 pub use language::Language;
 pub use learn::{Learned, LearnedSummary, learn};
-pub use project::Project;
+pub use project::{Project, read_manifest};
 pub use scaffold::{Names, names_for, scaffold};
 pub use suite::{Case, Suite};
 pub use test_runner::{TestResult, TestRunner};

@@ -12,6 +12,19 @@ use crate::{Language, files, toolchain};
 static SDKS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../sdk");
 const SOURCES: [&str; 10] = ["py", "so", "js", "mjs", "cjs", "ts", "mts", "json", "c", "h"];
 
+/// With the files that its steps include, whose paths start at its folder. Errors call it `name`.
+pub fn read_manifest(name: &str, path: &Path) -> Result<Manifest> {
+    Manifest::parse_with_files(name, &files::read(path)?, |included| {
+        if !included.ends_with(".toml") || Path::new(included).has_root() {
+            return Err(Error::invalid(format!(
+                "{name} includes {}, which is not a relative path to a .toml file",
+                thenar_core::text::quote(included)
+            )));
+        }
+        files::read(&path.parent().unwrap_or(Path::new("")).join(included))
+    })
+}
+
 pub struct Project {
     pub folder: PathBuf,
     pub manifest: Manifest,
@@ -25,7 +38,7 @@ impl Project {
                 .hint("Start a skill with: thenar skill new DIR"));
         }
         let name = path.strip_prefix(".").unwrap_or(&path).to_string_lossy();
-        let manifest = Manifest::parse(&name, &files::read(&path)?)?;
+        let manifest = read_manifest(&name, &path)?;
         manifest.check_not_reserved()?;
         manifest.check(&name)?;
         Ok(Self { folder: folder.into(), manifest })

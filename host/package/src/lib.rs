@@ -10,6 +10,7 @@ mod scope;
 pub mod wit;
 
 pub use file::{MAX_BYTES, Package, SECTION};
+pub use flow::{FIELD_OF, GivenSteps, STEPS_SKILL};
 pub use manifest::{About, Limits, Manifest, Skill, check_publisher};
 pub use pack::{pack, pack_flows};
 pub use scope::Scope;

@@ -14,6 +14,7 @@ use crate::input::SchemaKind;
 use crate::{BUILT_IN, Scope, flow};
 
 const MAX_SKILLS: usize = 64;
+const MAX_INCLUDED: usize = 32;
 const MAX_DESCRIPTION: usize = 1_000;
 /// The first words of built-in skills' and host tools' names.
 const RESERVED: [&str; 7] = [BUILT_IN, "ui", "app", "settings", "device", "task", "agent"];
@@ -111,6 +112,8 @@ struct File {
     package: Spanned<About>,
     #[serde(default)]
     skill: Vec<Spanned<Skill>>,
+    #[serde(default)]
+    included: Vec<flow::Included>,
 }
 
 #[derive(Deserialize)]
@@ -309,7 +312,7 @@ impl Manifest {
                 format!("this thenar reads manifests of format 1, not {}", format.get_ref());
             return Err(file.error(format.span(), message).hint("Upgrade thenar."));
         }
-        let File { package, skill: written, .. } = file.parse::<File>()?;
+        let File { package, skill: written, included, .. } = file.parse::<File>()?;
         package.get_ref().check().map_err(|cause| file.locate(package.span(), cause))?;
         if written.is_empty() || written.len() > MAX_SKILLS {
             return Err(file.error(
@@ -323,8 +326,12 @@ impl Manifest {
             let mut skill = skill.into_inner();
             skill.lines = lines;
             skill.lines.insert(String::new(), file.line(span.clone()));
-            flow::set_lines(&file, skill.steps.as_deref_mut().unwrap_or_default());
-            skill.postconditions.extend(flow::closing_expectations(&skill));
+            flow::Resolver::resolve(
+                &file,
+                &included,
+                skill.steps.as_deref_mut().unwrap_or_default(),
+            )?;
+            skill.postconditions.extend(skill.closing_expectations());
             skill.check(name, package.get_ref().publisher())?;
             if let Some(earlier) =
                 skills.iter().find(|earlier| earlier.tool_name() == skill.tool_name())
@@ -337,6 +344,32 @@ impl Manifest {
             skills.push(skill);
         }
         Ok(Self { package: package.into_inner(), skills, text: file.text().into() })
+    }
+
+    /// Like [`Manifest::parse`], and each file that its steps include is added to its text.
+    pub fn parse_with_files(
+        name: &str,
+        bytes: &[u8],
+        read: impl Fn(&str) -> Result<Vec<u8>>,
+    ) -> Result<Self> {
+        let decode =
+            |bytes: &[u8]| TomlFile::new(name, code::INVALID_PACKAGE, bytes).text().to_owned();
+        let mut text = decode(bytes);
+        for _ in 0..=MAX_INCLUDED {
+            let parsed = Self::parse(name, text.as_bytes());
+            let missing = parsed
+                .as_ref()
+                .err()
+                .and_then(|error| error.details.get(flow::MISSING_FILE)?.as_str());
+            let Some(file) = missing else { return parsed };
+            let included = toml::Value::from(decode(&read(file)?));
+            text +=
+                &format!("\n[[included]]\nfile = {}\ntext = {included}\n", toml::Value::from(file));
+        }
+        Err(Error::new(
+            code::INVALID_PACKAGE,
+            format!("{name} includes more than {MAX_INCLUDED} files"),
+        ))
     }
 
     /// Checks scopes, schemas, steps and conditions. Errors call the file `name`.

@@ -240,7 +240,7 @@ impl Command {
             Self::Test(test) => test.run(context).await,
             Self::Pack { wasm, manifest, output } => {
                 let name = manifest.to_string_lossy();
-                let manifest = Manifest::parse(&name, &read_file(&manifest)?)?;
+                let manifest = thenar_author::read_manifest(&name, &manifest)?;
                 manifest.check(&name)?;
                 let package =
                     thenar_package::pack(&wasm.to_string_lossy(), &read_file(&wasm)?, &manifest)?;
