@@ -15,9 +15,13 @@ use crate::state::call::Call;
 
 pub(crate) fn plan_key(call: &Call<'_>, screen: &Arc<Screen>, key: Key) -> Result<Plan> {
     let field = screen.focused().filter(|index| screen.elements[*index].role == Role::Field);
-    let edited = if matches!(key, Key::Space | Key::Delete | Key::Enter) { field } else { None };
+    let edited = if matches!(key, Key::Space | Key::Delete | Key::Enter | Key::Action) {
+        field
+    } else {
+        None
+    };
     // Part of a secret would no longer be recognised, and so no longer hidden.
-    if key != Key::Enter
+    if !matches!(key, Key::Enter | Key::Action)
         && edited
             .is_some_and(|index| screen.elements[index].masked || screen.elements[index].password)
     {
@@ -27,7 +31,8 @@ pub(crate) fn plan_key(call: &Call<'_>, screen: &Arc<Screen>, key: Key) -> Resul
         )
         .hint("Replace its whole text instead."));
     }
-    let presses = matches!(key, Key::Enter | Key::Center) || key == Key::Space && field.is_none();
+    let presses = matches!(key, Key::Enter | Key::Action | Key::Center)
+        || key == Key::Space && field.is_none();
     let pressed = if presses { screen.pressed_by_enter() } else { Vec::new() };
     // With no keyboard to close, that key would go back a page.
     let is_needless = key == Key::HideKeyboard && screen.snapshot.windows.keyboard != Some(true);
@@ -42,6 +47,9 @@ pub(crate) fn plan_key(call: &Call<'_>, screen: &Arc<Screen>, key: Key) -> Resul
         plan.request.pressed.extend(
             distant.map(|index| Control { contact: Contact::Implied, ..control(screen, index) }),
         );
+    }
+    if key == Key::Action {
+        plan.request.also = vec![Capability::Text];
     }
     plan.request.passing = matches!(
         key,

@@ -2,6 +2,7 @@
 //! must judge.
 
 mod drawn_field;
+mod gesture;
 mod keys;
 mod launch;
 pub mod operation;
@@ -10,5 +11,6 @@ mod planning;
 pub mod point_target;
 mod question;
 mod read_back;
+mod slider;
 mod touch;
 mod typing;

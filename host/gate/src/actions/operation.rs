@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use thenar_core::{
-    Action, ApprovalRequest, Capability, Change, Decision, Effect, Error, Key, Outcome, Result,
-    Step, apps, code,
+    Action, ApprovalRequest, Capability, Change, Decision, Effect, Error, Gesture, Key, Outcome,
+    Result, Step, apps, code,
 };
 use thenar_device::{Command, Input, LaunchEntry, LaunchMode, TARGET_MOVED};
 use thenar_policy::Guard;
@@ -11,7 +11,7 @@ use thenar_screen::{Focus, Role};
 
 use crate::actions::plan::{Plan, PlannedInput, send};
 use crate::actions::read_back::{self, Field};
-use crate::actions::{drawn_field, planning, question};
+use crate::actions::{drawn_field, gesture, planning, question, slider};
 use crate::authority::denial;
 use crate::history::trace::ActionRecord;
 use crate::pipeline::{self, Initiator, Operation, Proposal, Work};
@@ -35,7 +35,7 @@ enum Progress {
     Sent {
         resumed_over: Option<Focus>,
     },
-    /// Typing reads the screen itself, to check its field.
+    /// Typing and sliding read the screen themselves, to check what they have set.
     ReadBack(Aftermath),
 }
 
@@ -61,7 +61,7 @@ fn begin_acting(call: &mut Call<'_>, plan: &Plan) {
 fn field_of(plan: &Plan) -> Result<Field> {
     match (&plan.screen, plan.element) {
         (Some(screen), Some(index)) => Ok(Field { screen: screen.clone(), index }),
-        _ => Err(Error::new(code::INTERNAL, "this plan has no field to type in")),
+        _ => Err(Error::new(code::INTERNAL, "this plan has no element to set")),
     }
 }
 
@@ -113,6 +113,7 @@ async fn read_effect(
         _ => Vec::new(),
     };
     let after = sight::sight_of(call, seen)?;
+    gesture::confirm_drop(call, plan, &after);
     let acted_in = &plan.request.app;
     if matches!(plan.input, PlannedInput::Single(Input::Key(Key::Home))) {
         call.reads.launcher = Some(after.app().into());
@@ -175,8 +176,9 @@ impl Operation for ScreenAction<'_> {
     async fn confirm(&self, call: &mut Call<'_>, plan: &Plan) -> Result<()> {
         let touches = matches!(
             plan.input,
-            PlannedInput::Single(Input::Tap(_) | Input::LongPress(_))
-                | PlannedInput::DrawnText { .. }
+            PlannedInput::Single(
+                Input::Tap(_) | Input::LongPress(_) | Input::MultiTap { .. } | Input::Drag { .. }
+            ) | PlannedInput::DrawnText { .. }
         );
         match (&plan.screen, plan.element) {
             (Some(screen), Some(index)) if touches && screen.elements[index].ocr => {
@@ -210,6 +212,12 @@ impl Operation for ScreenAction<'_> {
                         .await;
                 return typed.map(Progress::ReadBack);
             }
+            PlannedInput::Slide(slide) => {
+                let Field { screen, index } = field_of(plan)?;
+                return slider::send_slide(call, step, plan, &screen, index, *slide)
+                    .await
+                    .map(Progress::ReadBack);
+            }
             PlannedInput::Launch { entry, mode } => return launch(call, step, entry, *mode).await,
             PlannedInput::Single(input) => Command::Input(input.clone()),
             PlannedInput::Panel(panel) => Command::OpenPanel(*panel),
@@ -222,6 +230,11 @@ impl Operation for ScreenAction<'_> {
         let before = plan.screen.as_deref();
         match progress {
             Progress::NothingSent => {
+                if let (Action::Gesture(Gesture::SetSlider { .. }), Some(screen), Some(index)) =
+                    (self.0, before, plan.element)
+                {
+                    slider::note_value(call, screen, index, call.proof_of_unchanged());
+                }
                 before.map_or(Ok(Change::default()), |screen| view::change(call, before, screen))
             }
             Progress::Sent { resumed_over } => read_effect(call, plan, resumed_over).await,
@@ -240,6 +253,11 @@ impl Operation for ScreenAction<'_> {
             element: plan
                 .element()
                 .map(|element| (element.bounds.sides(), element.role.as_str().into())),
+            destination: plan.screen.as_ref().zip(plan.destination).map(|(screen, index)| {
+                let place = &screen.elements[index];
+                (place.bounds.sides(), place.role.as_str().into())
+            }),
+            changes_before: Vec::new(),
             started: match &plan.input {
                 PlannedInput::Launch { entry, .. } => Some(entry.component.clone()),
                 PlannedInput::Panel(panel) => Some(panel.action.into()),
@@ -292,7 +310,7 @@ async fn follow_target(call: &mut Call<'_>, action: &Action) -> Result<Option<Ch
 
 /// Does an action that a skill asks for, closing the keyboard first if that is in the way.
 pub(crate) async fn perform(call: &mut Call<'_>, action: &Action) -> Result<Change> {
-    if let Action::Type { text, .. } = action {
+    if let Action::Type { text, .. } | Action::Append { text, .. } = action {
         call.task.redactor.suspect(text);
     }
     for closings in 0..=MAX_KEYBOARD_CLOSINGS {

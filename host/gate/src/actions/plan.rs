@@ -19,6 +19,16 @@ pub(crate) struct PlannedText {
     pub text: String,
     pub privacy: Privacy,
     pub is_password: bool,
+    /// It goes after what the field holds.
+    pub appends: bool,
+}
+
+/// A finger's way along a slider, and the value that it is for.
+#[derive(Clone, Copy)]
+pub(crate) struct Slide {
+    pub from: Point,
+    pub to: Point,
+    pub percent: u8,
 }
 
 pub(crate) enum PlannedInput {
@@ -28,6 +38,7 @@ pub(crate) enum PlannedInput {
     UnderKeyboard,
     Single(Input),
     Text(PlannedText),
+    Slide(Slide),
     /// Taps text that OCR read, and types if that brings the keyboard up.
     DrawnText {
         point: Point,
@@ -46,6 +57,8 @@ pub(crate) struct Plan {
     /// The screen that it was made for, if it needs one.
     pub screen: Option<Arc<Screen>>,
     pub element: Option<usize>,
+    /// The element on which a drag ends.
+    pub destination: Option<usize>,
 }
 
 impl Plan {
@@ -67,7 +80,7 @@ impl Plan {
             task_approved: call.actions.is_approved,
             ..call.authority.request_on(&screen.snapshot, capability, app)
         };
-        Self { input, request, screen: Some(screen.clone()), element }
+        Self { input, request, screen: Some(screen.clone()), element, destination: None }
     }
 
     /// A plan that needs no screen.
@@ -76,7 +89,14 @@ impl Plan {
             task_approved: call.actions.is_approved,
             ..call.task.request(capability, app)
         };
-        Self { input, request, screen: None, element: None }
+        Self { input, request, screen: None, element: None, destination: None }
+    }
+
+    /// The same as a gesture, which rules on these capabilities restrict too.
+    pub fn into_gesture(mut self, also: &[Capability]) -> Self {
+        self.request.capability = Capability::Gesture;
+        self.request.also = also.into();
+        self
     }
 
     pub fn element(&self) -> Option<&Element> {
@@ -98,8 +118,14 @@ impl Plan {
     pub fn point(&self) -> Option<Point> {
         match self.input {
             PlannedInput::Single(
-                Input::Tap(point) | Input::LongPress(point) | Input::Swipe { from: point, .. },
-            ) => Some(point),
+                Input::Tap(point)
+                | Input::LongPress(point)
+                | Input::Swipe { from: point, .. }
+                | Input::MultiTap { point, .. }
+                | Input::Drag { from: point, .. }
+                | Input::Pinch([(point, _), _]),
+            )
+            | PlannedInput::Slide(Slide { from: point, .. }) => Some(point),
             PlannedInput::Text(PlannedText { tap, .. }) => tap,
             PlannedInput::DrawnText { point, .. } => Some(point),
             _ => None,

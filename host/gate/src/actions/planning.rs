@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use thenar_core::{Action, Effect, Error, Key, Result, code};
+use thenar_core::{Action, Effect, Error, Gesture, Key, Result, code};
 use thenar_device::{Input, LaunchMode, Privacy};
 use thenar_screen::{Purpose, Screen, Target};
 use tokio::time::Instant;
@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use crate::actions::plan::{Plan, PlannedInput};
 use crate::actions::touch::Stroke;
 use crate::actions::typing::TextSource;
-use crate::actions::{drawn_field, keys, launch, point_target, touch, typing};
+use crate::actions::{drawn_field, gesture, keys, launch, point_target, touch, typing};
 use crate::reading::snapshots::Freshness;
 use crate::reading::{sight, view};
 use crate::state::call::Call;
@@ -27,6 +27,13 @@ async fn plan_typing(
 ) -> Result<Plan> {
     let index = view::resolve(call, screen, target, Purpose::Type)?;
     if screen.elements[index].ocr {
+        if matches!(source, TextSource::Appended(_)) {
+            return Err(Error::new(
+                code::UNSUPPORTED,
+                "appending needs a field that the tree shows",
+            )
+            .hint("Replace its whole text instead."));
+        }
         return drawn_field::plan_drawn_text(call, screen, index, source);
     }
     typing::plan_text(call, screen, index, source).await
@@ -40,7 +47,8 @@ async fn plan_on_own_screen(
 ) -> Result<Plan> {
     if let Action::Tap { target, .. }
     | Action::Type { target, .. }
-    | Action::TypeSecret { target, .. } = action
+    | Action::TypeSecret { target, .. }
+    | Action::Gesture(Gesture::MultiTap { target, .. } | Gesture::Drag { target, .. }) = action
     {
         view::enable_ocr_for(call, &Target::parse(target)?)?;
     }
@@ -61,6 +69,10 @@ async fn plan_on_own_screen(
             touch::plan_stroke(call, &screen, list, Stroke::scroll(*direction))
         }
         Action::Key(key) => keys::plan_key(call, &screen, *key),
+        Action::Gesture(gesture) => gesture::plan_gesture(call, &screen, gesture).await,
+        Action::Append { target, text } => {
+            plan_typing(call, &screen, target, TextSource::Appended(text)).await
+        }
         Action::Type { target, text } => {
             plan_typing(call, &screen, target, TextSource::Given(text)).await
         }
@@ -117,6 +129,8 @@ async fn plan_once(call: &mut Call<'_>, action: &Action, freshness: Freshness) -
         | Action::Scroll { .. }
         | Action::Type { .. }
         | Action::TypeSecret { .. }
+        | Action::Append { .. }
+        | Action::Gesture(_)
         | Action::Key(_) => plan_on_own_screen(call, action, freshness).await,
     }
 }

@@ -1,7 +1,7 @@
 //! What a person is asked about an action, and what their yes covers.
 
 use thenar_core::text::{quote, shorten};
-use thenar_core::{Action, ApprovalRequest, Decision};
+use thenar_core::{Action, ApprovalRequest, Decision, Gesture};
 
 use crate::actions::plan::{Plan, PlannedInput};
 use crate::approval;
@@ -34,6 +34,26 @@ pub(crate) fn question(
         (Action::Type { text, .. }, _) => {
             format!("type {} into {name}", quote(&shorten(&scrub(text), 200)))
         }
+        (Action::Append { text, .. }, PlannedInput::Text(planned)) if planned.is_password => {
+            format!("type {} characters into {name}", text.chars().count())
+        }
+        (Action::Append { text, .. }, _) => {
+            format!("add {} to {name}", quote(&shorten(&scrub(text), 200)))
+        }
+        (Action::Gesture(gesture), _) => match gesture {
+            Gesture::SetSlider { percent, .. } => format!("set {name} to {percent}%"),
+            Gesture::Drag { .. } => {
+                let place = plan
+                    .screen
+                    .as_ref()
+                    .zip(plan.destination)
+                    .map(|(screen, index)| screen.elements[index].describe());
+                format!("drag {name} to {}", quote(&place.unwrap_or_default()))
+            }
+            Gesture::Pinch { .. } => format!("pinch {name}"),
+            Gesture::MultiTap { count, .. } => format!("tap {name} {count} times"),
+            Gesture::Stroke { .. } => format!("swipe on {name}"),
+        },
         (Action::Key(key), _) => format!("press the {key} key on {name}"),
         (_, PlannedInput::Panel(panel)) => format!("open the {} panel", panel.name),
         (Action::OpenApp { .. } | Action::OpenSettings { .. }, _) => "open the app".into(),
@@ -52,8 +72,11 @@ pub(crate) fn is_same_effect(earlier: &Plan, later: &Plan) -> bool {
     earlier.request.app == later.request.app
         && match (&earlier.screen, &later.screen) {
             (Some(then), Some(now)) => {
-                let is_same_element = earlier.element.map(|index| then.identity(index))
-                    == later.element.map(|index| now.identity(index));
+                let is_same = |one: Option<usize>, other: Option<usize>| {
+                    one.map(|index| then.identity(index)) == other.map(|index| now.identity(index))
+                };
+                let is_same_element = is_same(earlier.element, later.element)
+                    && is_same(earlier.destination, later.destination);
                 is_same_element && now.says_the_same_as(then)
             }
             (then, now) => then.is_none() && now.is_none(),

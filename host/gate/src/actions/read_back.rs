@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use thenar_core::text::{quote, shorten};
 use thenar_core::{Error, Outcome, Result, apps, code};
-use thenar_device::{Command, Input, Privacy, Typing};
+use thenar_device::{Command, Feature, Input, Privacy, Typing};
 use thenar_screen::{Element, KnownField, Role, Screen};
 
 use crate::actions::plan::{Plan, PlannedText, send};
@@ -211,6 +211,57 @@ fn proof_of_typing(before: &Field, after: &Field, trial: Trial) -> Proof {
     }
 }
 
+/// Adds to a field that has the focus and shows some text.
+async fn append(
+    call: &mut Call<'_>,
+    step: &mut Journaled,
+    field: &Field,
+    planned: &PlannedText,
+) -> Result<Aftermath> {
+    let PlannedText { ref text, privacy, .. } = *planned;
+    let shown = field.screen.raw_text(field.index);
+    let whole = format!("{shown}{text}");
+    // A field that groups its digits, as in "$4,071", groups them anew.
+    let digits: String = shown.chars().filter(char::is_ascii_digit).collect();
+    let ungrouped =
+        if field.screen.field_holds(field.index, &digits) { digits + text } else { whole.clone() };
+    let may_be_empty = field.unproven_text().is_some();
+    // Other drivers change some characters as they read them, so their text is not written back.
+    let command = if !may_be_empty && call.has_feature(Feature::AppendAnyText).await? {
+        field.typing(&whole, field.length(), privacy)
+    } else {
+        step.send(call.session(), &Command::Input(Input::MoveToEnd)).await?;
+        if call.session().abilities().checks_target {
+            call.session().read().await?;
+        }
+        Command::Input(Input::Text(Typing {
+            at_once: false,
+            ..field.replacement(text, 0, privacy)
+        }))
+    };
+    send(call, step, command, Some(field.element())).await?;
+    let aftermath = snapshots::settle(call, Some(&field.screen)).await?;
+    let screen = sight::sight_of(call, &aftermath.seen)?;
+    let after = field.on(&screen);
+    let was_placeholder = |after: &Field| {
+        may_be_empty
+            && screen.field_holds(after.index, text)
+            && after.unproven_text() != field.unproven_text()
+    };
+    if !after.as_ref().is_some_and(|after| {
+        [&whole, &ungrouped].iter().any(|wanted| screen.field_holds(after.index, wanted))
+            || was_placeholder(after)
+    }) {
+        return Err(mismatch(call, step, after, privacy).await);
+    }
+    let proof = if text.is_empty() { Proof::Inconclusive } else { Proof::Counts };
+    call.note_confirmed(
+        format!("{} ends with what was typed", quote(&field.element().describe())),
+        proof,
+    );
+    Ok(aftermath)
+}
+
 /// Types into a field that has the focus.
 async fn fill(
     call: &mut Call<'_>,
@@ -219,6 +270,9 @@ async fn fill(
     planned: &PlannedText,
 ) -> Result<Aftermath> {
     let PlannedText { ref text, privacy, is_password, .. } = *planned;
+    if planned.appends {
+        return append(call, step, field, planned).await;
+    }
     let element = field.element();
     let hint = field.screen.hint(field.index);
     let unproven = field.unproven_text();

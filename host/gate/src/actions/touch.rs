@@ -13,7 +13,7 @@ use crate::reading::view;
 use crate::state::call::Call;
 
 /// A stroke shorter than this many pixels may be taken for a tap.
-const TOUCH_SLOP: i32 = 48;
+pub(crate) const TOUCH_SLOP: i32 = 48;
 const SWIPE_MS: u32 = 300;
 
 #[derive(Clone, Copy)]
@@ -35,12 +35,12 @@ impl Stroke {
     }
 }
 
-/// `press` is a tap or a long press.
+/// `press` is a kind of tap, or a long press.
 pub(crate) fn plan_tap(
     call: &Call<'_>,
     screen: &Arc<Screen>,
     target: &str,
-    press: fn(Point) -> Input,
+    press: impl Fn(Point) -> Input,
 ) -> Result<Plan> {
     let index = view::resolve(call, screen, target, Purpose::Press)?;
     let point = touch_point(call, screen, index)?;
@@ -57,7 +57,7 @@ pub(crate) fn plan_tap(
 }
 
 /// A slider that confirms need not look like a control, so whatever a stroke passes over is judged.
-fn add_crossed(
+pub(crate) fn add_crossed(
     call: &Call<'_>,
     plan: &mut Plan,
     screen: &Screen,
@@ -85,10 +85,23 @@ pub(crate) fn plan_stroke(
     let Some((from, to)) = screen.stroke(within, stroke.finger, stroke.percent) else {
         return Err(Error::new(code::TARGET_COVERED, "there is no room to swipe there"));
     };
+    plan_path(call, screen, within, from, to, stroke.ms)
+}
+
+/// A finger's straight way from one point to another.
+pub(crate) fn plan_path(
+    call: &Call<'_>,
+    screen: &Arc<Screen>,
+    within: Option<usize>,
+    from: Point,
+    to: Point,
+    ms: u32,
+) -> Result<Plan> {
     let is_tiny = (from.x - to.x).abs().max((from.y - to.y).abs()) < TOUCH_SLOP;
     // On a surface, a stroke up or down scrolls, and one across may slide to confirm.
     let is_blind = screen.is_blind();
-    let is_sideways = !stroke.finger.is_vertical();
+    let is_sideways = (from.x - to.x).abs() > (from.y - to.y).abs();
+    let vertical = if to.y < from.y { Direction::Up } else { Direction::Down };
     // A finger that never leaves a control can press it, or slide it to confirm.
     let stays_on = |index: &usize| {
         let control = &screen.elements[*index];
@@ -100,7 +113,7 @@ pub(crate) fn plan_stroke(
         screen.content().any(|(_, element)| element.scrollable && element.bounds.contains(from))
             || !is_sideways
                 && !is_blind
-                && screen.list(None, stroke.finger).is_some_and(|list| list.area.contains(from));
+                && screen.list(None, vertical).is_some_and(|list| list.area.contains(from));
     let is_pressable = |index: usize| {
         !matches!(screen.elements[index].role, Role::Slider | Role::Field | Role::Opaque)
     };
@@ -110,7 +123,7 @@ pub(crate) fn plan_stroke(
     let may_press = is_tiny || under.is_some() || is_blind && is_sideways;
     let pressed =
         if may_press { screen.pressed_with(under.or(within), Some(from)) } else { Vec::new() };
-    let input = PlannedInput::Single(Input::Swipe { from, to, ms: stroke.ms });
+    let input = PlannedInput::Single(Input::Swipe { from, to, ms });
     let mut plan =
         Plan::on_screen(call, screen, Capability::Swipe, under.or(within), &pressed, input);
     let is_aimed = within

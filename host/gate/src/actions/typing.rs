@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use thenar_core::text::{quote, shorten};
 use thenar_core::{Capability, Effect, Error, Result, apps, code};
-use thenar_device::Privacy;
+use thenar_device::{Feature, Privacy};
 use thenar_policy::{Guard, Request};
 use thenar_screen::{Role, Screen};
 
@@ -19,6 +19,8 @@ pub(crate) const MAX_CHARS: usize = 10_000;
 #[derive(Clone, Copy)]
 pub(crate) enum TextSource<'a> {
     Given(&'a str),
+    /// It goes after what the field holds.
+    Appended(&'a str),
     /// The operator's secret of this name.
     Secret(&'a str),
 }
@@ -42,7 +44,7 @@ async fn secret_value(call: &Call<'_>, name: &str, app: &str) -> Result<String> 
                 .hint(skill.how_to_allow(&shown, "secrets")));
         }
     }
-    let skill = &call.authority.principal().skill.name;
+    let skill = call.authority.name_of(call.authority.principal());
     let how = format!("The operator can run: thenar secret set NAME --app {app} --skill {skill}");
     let Some(secret) = call.store().secrets.list()?.into_iter().find(|secret| secret.name == name)
     else {
@@ -50,7 +52,7 @@ async fn secret_value(call: &Call<'_>, name: &str, app: &str) -> Result<String> 
             Error::new(code::SECRET_UNAVAILABLE, format!("there is no secret {shown}")).hint(how)
         );
     };
-    if secret.app != app || !secret.skills.contains(skill) {
+    if secret.app != app || !secret.skills.iter().any(|named| named == skill) {
         let message = format!("the secret {shown} is not for {skill} in {app}");
         return Err(Error::new(code::POLICY_DENIED, message).hint(how));
     }
@@ -97,10 +99,12 @@ pub(crate) async fn plan_text(
     }
     let is_secret = matches!(source, TextSource::Secret(_));
     let text = match source {
-        TextSource::Given(text) => text.to_owned(),
+        TextSource::Given(text) | TextSource::Appended(text) => text.to_owned(),
         TextSource::Secret(name) => secret_value(call, name, &field.package).await?,
     };
-    if text.chars().nth(MAX_CHARS).is_some() {
+    let kept = if matches!(source, TextSource::Appended(_)) { screen.raw_text(index) } else { "" };
+    let appends = !kept.is_empty();
+    if kept.chars().chain(text.chars()).nth(MAX_CHARS).is_some() {
         return Err(Error::invalid(format!("the text is longer than {MAX_CHARS} characters")));
     }
     let mut plan = Plan::on_screen(
@@ -120,7 +124,18 @@ pub(crate) async fn plan_text(
     let is_named_so = names_a_password(&field.id) || names_a_password(&field.describe());
     let is_password = field.password
         || is_sensitive && (is_named_so || known_fields::has_held_password(call, screen, index)?);
-    if let TextSource::Given(text) = source {
+    // Part of a secret would no longer be recognised, and so no longer hidden.
+    if appends && (is_password || field.masked) {
+        return Err(Error::new(
+            code::POLICY_DENIED,
+            "nothing may be appended to a secret or a password",
+        )
+        .hint("Replace its whole text instead."));
+    }
+    if appends && !text.chars().all(|c| c.is_ascii_graphic() || c == ' ') {
+        call.require_feature(Feature::AppendAnyText).await?;
+    }
+    if let TextSource::Given(text) | TextSource::Appended(text) = source {
         if is_password {
             call.task.hide_password(text)?;
             call.store().passwords.remember(text)?;
@@ -138,10 +153,16 @@ pub(crate) async fn plan_text(
     };
     call.session().check_text(&text, privacy).await?;
     if field.focused && !field.disabled {
-        plan.input = PlannedInput::Text(PlannedText { tap: None, text, privacy, is_password });
-    } else if let Some(point) = touch_point(call, screen, index)? {
         plan.input =
-            PlannedInput::Text(PlannedText { tap: Some(point), text, privacy, is_password });
+            PlannedInput::Text(PlannedText { tap: None, text, privacy, is_password, appends });
+    } else if let Some(point) = touch_point(call, screen, index)? {
+        plan.input = PlannedInput::Text(PlannedText {
+            tap: Some(point),
+            text,
+            privacy,
+            is_password,
+            appends,
+        });
     }
     Ok(plan)
 }

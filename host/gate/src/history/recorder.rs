@@ -72,8 +72,14 @@ fn move_of(command: &Command, element: Rect) -> Option<Value> {
         Command::Input(Input::Tap(_)) => in_area("tap"),
         Command::Input(Input::LongPress(_)) => in_area("long_press"),
         Command::Input(Input::Text(_)) => in_area("type"),
+        Command::Input(Input::MultiTap { count, .. }) => {
+            json!({"do": "gesture", "area": element.sides(), "with": count.to_string()})
+        }
+        Command::Input(Input::Drag { .. } | Input::Pinch(_)) => in_area("gesture"),
         Command::Input(Input::Key(key)) => with("key", key.as_str()),
-        Command::Input(Input::Swipe { from, to, .. }) if from.x == to.x => {
+        Command::Input(Input::Swipe { from, to, .. })
+            if from.x.abs_diff(to.x) < from.y.abs_diff(to.y) =>
+        {
             with("swipe", if to.y < from.y { "up" } else { "down" })
         }
         Command::Input(Input::Swipe { from, to, .. }) => {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use thenar_core::{Action, Error, Result, code};
+use thenar_core::{Action, DeviceOp, Error, Result, code};
 use thenar_screen::{Focus, Hierarchy, Mask, Rect, Screen, Sight, Snapshot, Windows};
 
 use crate::history::still::{KeptApps, Still};
@@ -28,6 +28,12 @@ pub struct ActionRecord<S> {
     pub app: String,
     /// The bounds and role of the element that it was aimed at.
     pub element: Option<([i32; 4], String)>,
+    /// The same for the element on which a drag ended.
+    #[serde(default)]
+    pub destination: Option<([i32; 4], String)>,
+    /// The changes of the phone's state since the action before it.
+    #[serde(default)]
+    pub changes_before: Vec<DeviceOp>,
     /// The activity or the intent that it started.
     pub started: Option<String>,
     /// Policy asked, or would have but for a rule.
@@ -44,7 +50,10 @@ pub struct ActionTrace {
     pub screens: BTreeMap<String, Still>,
     #[serde(rename = "deeds")]
     pub actions: Vec<ActionRecord<String>>,
-    /// The screen at the end.
+    /// The changes of the phone's state since the last action.
+    #[serde(default)]
+    pub last_changes: Vec<DeviceOp>,
+    /// The screen at the end. Empty if the task read none.
     pub last: String,
     /// The labels of the element whose tap opened that page.
     pub opened_by: Vec<String>,
@@ -87,13 +96,31 @@ impl ActionTrace {
 }
 
 #[derive(Default)]
-pub(crate) struct TraceBuilder(Vec<ActionRecord<Arc<Snapshot>>>);
+pub(crate) struct TraceBuilder {
+    actions: Vec<ActionRecord<Arc<Snapshot>>>,
+    last_changes: Vec<DeviceOp>,
+}
+
+fn scrubbed(task: &RunningTask, changes: &[DeviceOp]) -> Vec<DeviceOp> {
+    let scrub = |change: &DeviceOp| match change {
+        DeviceOp::SetClipboard { text } => {
+            DeviceOp::SetClipboard { text: task.redactor.scrub(text) }
+        }
+        other => other.clone(),
+    };
+    changes.iter().map(scrub).collect()
+}
 
 impl TraceBuilder {
-    pub fn add(&mut self, record: ActionRecord<Arc<Snapshot>>) {
-        if self.0.len() <= MAX_ACTIONS {
-            self.0.push(record);
+    pub fn add(&mut self, mut record: ActionRecord<Arc<Snapshot>>) {
+        record.changes_before = std::mem::take(&mut self.last_changes);
+        if self.actions.len() <= MAX_ACTIONS {
+            self.actions.push(record);
         }
+    }
+
+    pub fn add_change(&mut self, change: DeviceOp) {
+        self.last_changes.push(change);
     }
 
     /// Only at the task's end is every password known that must be taken out. A trace past the
@@ -101,11 +128,11 @@ impl TraceBuilder {
     pub fn store(
         &self,
         task: &RunningTask,
-        last: &Arc<Snapshot>,
-        opened_by: &[String],
+        last: Option<&crate::state::screen_cache::Observation>,
     ) -> Result<()> {
         let hours = task.services.config.tape_hours;
-        if hours == 0 || self.0.len() > MAX_ACTIONS || self.0.is_empty() && !task.skill.is_planner {
+        let has_acted = !self.actions.is_empty() || !self.last_changes.is_empty();
+        if hours == 0 || self.actions.len() > MAX_ACTIONS || !has_acted && !task.skill.is_planner {
             return Ok(());
         }
         let policy = task.policy()?;
@@ -120,10 +147,13 @@ impl TraceBuilder {
             name.clone()
         };
         let mut actions = Vec::new();
-        for record in &self.0 {
+        for record in &self.actions {
             let action = match &record.action {
                 Action::Type { text, .. } => {
                     Action::Type { target: String::new(), text: task.redactor.scrub(text) }
+                }
+                Action::Append { text, .. } => {
+                    Action::Append { target: String::new(), text: task.redactor.scrub(text) }
                 }
                 Action::Tap { long, .. } => Action::Tap { target: String::new(), long: *long },
                 Action::TapPoint { .. } => Action::Tap { target: String::new(), long: false },
@@ -133,6 +163,8 @@ impl TraceBuilder {
                 action,
                 app: record.app.clone(),
                 element: record.element.clone(),
+                destination: record.destination.clone(),
+                changes_before: scrubbed(task, &record.changes_before),
                 started: record.started.clone(),
                 guarded: record.guarded,
                 changed: record.changed,
@@ -140,10 +172,13 @@ impl TraceBuilder {
                 to: name_of(&record.to),
             });
         }
-        let last = name_of(last);
-        let opened_by = opened_by.iter().map(|label| task.redactor.scrub(label)).collect();
-        let bytes = serde_json::to_vec(&ActionTrace { screens, actions, last, opened_by })
-            .unwrap_or_default();
+        let opened_by = last.iter().flat_map(|seen| &seen.opened_by);
+        let last = last.map(|seen| name_of(&seen.snapshot)).unwrap_or_default();
+        let last_changes = scrubbed(task, &self.last_changes);
+        let opened_by = opened_by.map(|label| task.redactor.scrub(label)).collect();
+        let bytes =
+            serde_json::to_vec(&ActionTrace { screens, actions, last_changes, last, opened_by })
+                .unwrap_or_default();
         if bytes.len() > MAX_BYTES {
             return Ok(());
         }

@@ -8,6 +8,8 @@ use tokio::time::Instant;
 pub(crate) struct ActionHistory {
     /// How many steps have reached the phone.
     pub sent: u32,
+    /// How many of those may have paid.
+    pub payments: u32,
     pub first_at: Option<Instant>,
     pub apps: BTreeSet<String>,
     /// The app in which the last action should have had its effect.

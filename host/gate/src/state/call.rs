@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use thenar_core::Result;
-use thenar_device::{Lease, Phone, Session};
+use thenar_device::{Feature, Lease, Phone, Session};
 use thenar_policy::Policy;
 use thenar_screen::Screen;
 use thenar_store::Store;
@@ -102,6 +102,25 @@ impl<'a> Call<'a> {
 
     pub fn session(&mut self) -> &mut dyn Session {
         self.lease.session_mut()
+    }
+
+    pub async fn has_feature(&mut self, feature: Feature) -> Result<bool> {
+        Ok(self.session().needs(feature).await?.is_none())
+    }
+
+    /// Refuses what this phone cannot do with the driver in use, and says what it would take.
+    pub async fn require_feature(&mut self, feature: Feature) -> Result<()> {
+        self.session().needs(feature).await?.map_or(Ok(()), |needs| Err(feature.unsupported(needs)))
+    }
+
+    /// What it proves that the phone is in a state that the step did not bring about. A stranger's
+    /// skill could end with such a step whatever it had done before.
+    pub fn proof_of_unchanged(&self) -> Proof {
+        if self.authority.third_party().is_none() && self.actions.sent == 0 {
+            Proof::Counts
+        } else {
+            Proof::Inconclusive
+        }
     }
 
     pub fn policy(&self) -> Result<Arc<Policy>> {

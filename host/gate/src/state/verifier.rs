@@ -12,6 +12,9 @@ pub type Conditions = Vec<(Condition, CheckSource)>;
 pub fn conditions(skill: &Skill, input: &Value, expected: Vec<Condition>) -> Result<Conditions> {
     let mut all: Conditions =
         expected.into_iter().map(|condition| (condition, CheckSource::Caller)).collect();
+    for condition in skill.expected_by(input)? {
+        all.push((Condition::parse(&condition)?, CheckSource::Caller));
+    }
     for template in &skill.postconditions {
         if Condition::inputs_of(template)?.iter().all(|name| !input[name].is_null()) {
             let value_of = |name: &str| {
