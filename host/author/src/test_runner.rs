@@ -142,6 +142,9 @@ impl TestRunner {
             })?;
         let home =
             tempfile::tempdir().map_err(|cause| Error::storage("a temporary folder", cause))?;
+        let media = std::path::absolute(suite.beside("media")).unwrap_or_default();
+        let config = format!("media.folders = [{}]", toml::Value::from(&*media.to_string_lossy()));
+        crate::files::write(&home.path().join("config.toml"), config)?;
         let machine = Machine::open(home.path(), Parts::with_runtime(self.runtime.clone()))?;
         self.prepare(&machine, suite, case).await?;
         let approvals = if case.approve { Approvals::Yes } else { Approvals::Refuse };

@@ -58,6 +58,9 @@ impl ConfigFile {
         if !config.apps.build_folders.iter().all(|folder| folder.is_absolute()) {
             return wrong("build_folders", "takes whole paths, with no ~");
         }
+        if !config.media.folders.iter().all(|folder| folder.is_absolute()) {
+            return wrong("folders", "takes whole paths, with no ~");
+        }
         let is_variable = |name: &String| {
             name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
         };

@@ -131,6 +131,13 @@ pub struct Apps {
     pub build_folders: Vec<PathBuf>,
 }
 
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Media {
+    /// Skills and agents may put the files in these on a phone, beside those in `media/`.
+    pub folders: Vec<PathBuf>,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Ocr {
@@ -248,6 +255,7 @@ pub struct Config {
     /// After this long an artifact is offered for cleanup.
     pub retention_days: u32,
     pub apps: Apps,
+    pub media: Media,
     pub driver: Driver,
     pub budget: Budget,
     pub server: Server,
@@ -280,6 +288,7 @@ impl Default for Config {
             tape_hours: 24,
             retention_days: 7,
             apps: Apps::default(),
+            media: Media::default(),
             driver: Driver::default(),
             budget: Budget::default(),
             server: Server::default(),

@@ -51,6 +51,8 @@ pub use operator::inspector::{InspectedScreen, inspect_screen};
 pub use operator::live_view::{Frame, LiveView};
 pub use reading::controls::control;
 pub use redactor::{Redactor, WITHHELD};
-pub use services::{ApkSource, Locator, SecretValues, Services, Tracks, VideoRecorder};
+pub use services::{
+    ApkSource, Locator, MediaSource, SecretValues, Services, Tracks, VideoRecorder,
+};
 pub use state::verifier::{Conditions, conditions};
 pub use task::{Approvals, Evidence, OPERATOR, RunningTask, TaskTerms};

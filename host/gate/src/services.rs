@@ -22,6 +22,12 @@ pub trait ApkSource: Send + Sync {
     fn read(&self, name: &str) -> Result<(Apk, Vec<u8>)>;
 }
 
+/// The only files that a skill can put among the phone's media.
+pub trait MediaSource: Send + Sync {
+    /// It blocks.
+    fn read(&self, name: &str) -> Result<Vec<u8>>;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tracks {
     Screen,
@@ -62,6 +68,7 @@ pub struct Services {
     pub takeovers: Takeovers,
     pub secrets: Arc<dyn SecretValues>,
     pub apks: Arc<dyn ApkSource>,
+    pub media: Arc<dyn MediaSource>,
     pub videos: Arc<dyn VideoRecorder>,
     /// It is asked only if the operator has configured a vision model.
     pub locator: Option<Arc<dyn Locator>>,

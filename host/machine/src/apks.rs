@@ -1,7 +1,7 @@
 //! The only APKs that a skill or an agent can name: those in the operator's folders.
 
 use std::io::Read;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use thenar_android::apk::{self, MAX_BYTES};
@@ -34,17 +34,8 @@ fn is_apk(path: &Path) -> bool {
     path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("apk"))
 }
 
-/// The APK `inner` in `folder`, if it is there and no step on the way leads out or is a link.
 fn apk_inside(folder: &Path, inner: &Path) -> Option<PathBuf> {
-    let mut path = folder.to_owned();
-    for part in inner.components() {
-        let Component::Normal(name) = part else { return None };
-        path.push(name);
-        if path.symlink_metadata().ok()?.is_symlink() {
-            return None;
-        }
-    }
-    if is_apk(inner) { Some(path) } else { None }
+    if is_apk(inner) { crate::folders::file_inside(folder, inner) } else { None }
 }
 
 /// Which file of the same name a new one may replace.

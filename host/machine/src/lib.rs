@@ -5,6 +5,7 @@
 mod apks;
 mod demo;
 mod devices;
+mod folders;
 mod machine;
 mod performance;
 mod secrets;

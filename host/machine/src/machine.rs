@@ -15,6 +15,7 @@ use thenar_video::Videos;
 
 use crate::apks::Apks;
 use crate::devices::Devices;
+use crate::folders::MediaFolders;
 use crate::secrets::Secrets;
 
 /// What is made in crates that this one does not know.
@@ -119,6 +120,7 @@ impl Machine {
             takeovers,
             secrets: secrets.clone(),
             apks: apks.clone(),
+            media: Arc::new(MediaFolders::new(home, &config)),
             videos: videos.clone(),
             locator: parts.locator,
             ocr: Ocr::new(config.clone()),

@@ -1,10 +1,15 @@
-//! Steps that do not go through the screen: managing apps, diagnosis, rotation and recordings.
+//! Steps that are not aimed at the skill's screen: managing apps, the phone's state, diagnosis and
+//! recordings.
 
 mod app_changes;
 mod app_facts;
 mod confirmation;
 pub mod diagnosis;
+mod notifications;
 pub mod operation;
+mod phone_facts;
+mod phone_state;
 mod prepared;
 mod recording;
+pub mod restoration;
 pub mod rotation;

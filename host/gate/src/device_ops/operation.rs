@@ -3,12 +3,15 @@
 use async_trait::async_trait;
 use serde_json::Value;
 use thenar_core::{ApprovalRequest, Capability, Decision, DeviceOp, Error, Result, Step, code};
-use thenar_device::Delivery;
-use thenar_policy::Request;
+use thenar_device::{Delivery, Feature};
+use thenar_policy::{Guard, Request};
 
 use crate::approval;
 use crate::device_ops::prepared::{Job, PreparedOp, to_json};
-use crate::device_ops::{app_changes, app_facts, diagnosis, recording, rotation};
+use crate::device_ops::restoration::Lasting;
+use crate::device_ops::{
+    app_changes, app_facts, diagnosis, notifications, phone_facts, phone_state, recording, rotation,
+};
 use crate::pipeline::{self, Initiator, Operation, Proposal, Work};
 use crate::reading::snapshots::Freshness;
 use crate::services::Tracks;
@@ -29,6 +32,24 @@ async fn prepare(call: &mut Call<'_>, op: &DeviceOp, freshness: Freshness) -> Re
         DeviceOp::Rotate { orientation } => rotation::prepare(call, orientation, freshness).await,
         DeviceOp::Logs { app, level, lines } => {
             diagnosis::prepare_log(call, app.as_deref(), level, *lines).await
+        }
+        DeviceOp::Info => Ok(PreparedOp::new(Job::Info, "", "read the phone's facts")),
+        DeviceOp::ReadClipboard => {
+            call.require_feature(Feature::Clipboard).await?;
+            Ok(PreparedOp::new(Job::ReadClipboard, "", "read the clipboard")
+                .guarded_by(Guard::Clipboard))
+        }
+        DeviceOp::ListNotifications { app, limit } => {
+            notifications::prepare_list(call, app.as_deref(), *limit).await
+        }
+        DeviceOp::OpenNotification { id } => notifications::prepare_open(call, id).await,
+        DeviceOp::Wake => phone_state::prepare_wake(call).await,
+        DeviceOp::SetClipboard { text } => phone_state::prepare_clipboard(call, text).await,
+        DeviceOp::SetState { name, value, app, restore } => {
+            phone_state::prepare_setting(call, *name, value, app.as_deref(), *restore).await
+        }
+        DeviceOp::AddMedia { file, restore } => {
+            phone_state::prepare_media(call, file, *restore).await
         }
         DeviceOp::Measure => Ok(PreparedOp::new(Job::Measure, "", "measure the phone")),
         DeviceOp::Bundle { app } => diagnosis::prepare_bundle(call, app.as_deref()).await,
@@ -72,9 +93,15 @@ impl Operation for DeviceOp {
         step.app = Some(prepared.app.clone()).filter(|app| !app.is_empty());
         let request = Request {
             guard: prepared.guard,
+            also: prepared.also.clone(),
+            pressed: prepared.pressed.clone(),
             ..call.task.request(self.capability(), &prepared.app)
         };
-        let work = if self.capability().acts() { Work::Input } else { Work::Reading };
+        let work = match &prepared.job {
+            Job::ChangeState(change) if change.is_needless => Work::Nothing,
+            _ if self.capability().acts() => Work::Input,
+            _ => Work::Reading,
+        };
         Ok(Proposal { plan: prepared, request, work })
     }
 
@@ -110,9 +137,17 @@ impl Operation for DeviceOp {
             call.begin_acting(&prepared.app);
             return app_changes::send(call, step, &prepared.app, change).await;
         }
-        if let Job::Rotate(orientation) = prepared.job {
-            call.begin_acting(&prepared.app);
-            rotation::send(call, step, orientation).await?;
+        match &prepared.job {
+            Job::Rotate(orientation) => {
+                call.begin_acting(&prepared.app);
+                rotation::send(call, step, Some(*orientation), Lasting::ForTheTask).await?;
+            }
+            Job::OpenNotification(notification) => {
+                call.begin_acting(&prepared.app);
+                notifications::open(call, step, notification).await?;
+            }
+            Job::ChangeState(change) => phone_state::send(call, step, change).await?,
+            _ => {}
         }
         Ok(Delivery::default())
     }
@@ -143,7 +178,23 @@ impl Operation for DeviceOp {
             }
             Job::StopRecording { id } => recording::stop(call, id.as_deref()).await.map(to_json),
             Job::ListRecordings => recording::list(call).map(to_json),
+            Job::Info => phone_facts::info(call).await,
+            Job::ReadClipboard => phone_facts::clipboard(call).await,
+            Job::ListNotifications { limit } => notifications::list(call, app, *limit).await,
+            Job::OpenNotification(_) => notifications::confirm_opened(call, app).await,
+            Job::ChangeState(change) => phone_state::confirm_change(call, change).await,
         }
+    }
+
+    fn conclude(&self, call: &mut Call<'_>, prepared: &PreparedOp, _: &Value, _: &mut Step) {
+        if !matches!(prepared.job, Job::ChangeState(_)) {
+            return;
+        }
+        let mut change = self.clone();
+        if let Self::SetState { app: Some(app), .. } = &mut change {
+            app.clone_from(&prepared.app);
+        }
+        call.trace.add_change(change);
     }
 }
 

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
-use thenar_device::{LaunchEntry, PermissionState};
-use thenar_policy::Guard;
+use thenar_core::Capability;
+use thenar_device::{LaunchEntry, Notification, PermissionState, Setting};
+use thenar_policy::{Control, Guard};
 
+use crate::device_ops::restoration::Lasting;
 use crate::services::Tracks;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +32,31 @@ pub(crate) enum AppChange {
     Permission { name: String, state: PermissionState },
     OpenLink { entry: LaunchEntry, url: String },
     Restart { entry: LaunchEntry },
+}
+
+pub(crate) enum Wanted {
+    Awake,
+    Clipboard(String),
+    Setting {
+        new: Setting,
+        old: Setting,
+    },
+    /// With none, the display turns by itself.
+    Orientation(Option<Orientation>),
+    Media {
+        name: String,
+        content: Arc<Vec<u8>>,
+    },
+}
+
+pub(crate) struct StateChange {
+    pub wanted: Wanted,
+    pub lasting: Lasting,
+    /// The phone is so already.
+    pub is_needless: bool,
+    /// What the host checks, in words.
+    pub condition: String,
+    pub report: Value,
 }
 
 pub(crate) enum Job {
@@ -58,6 +85,13 @@ pub(crate) enum Job {
         id: Option<String>,
     },
     ListRecordings,
+    Info,
+    ReadClipboard,
+    ListNotifications {
+        limit: usize,
+    },
+    OpenNotification(Notification),
+    ChangeState(StateChange),
 }
 
 pub(crate) struct PreparedOp {
@@ -65,6 +99,9 @@ pub(crate) struct PreparedOp {
     /// Empty if it is about the whole phone.
     pub app: String,
     pub guard: Option<Guard>,
+    /// The other capabilities whose rules restrict it.
+    pub also: Vec<Capability>,
+    pub pressed: Vec<Control>,
     /// For the person who is asked, after "wants to".
     pub doing: String,
     /// The facts that an approval is bound to.
@@ -73,7 +110,15 @@ pub(crate) struct PreparedOp {
 
 impl PreparedOp {
     pub fn new(job: Job, app: &str, doing: impl Into<String>) -> Self {
-        Self { job, app: app.into(), guard: None, doing: doing.into(), impact: Value::Null }
+        Self {
+            job,
+            app: app.into(),
+            guard: None,
+            also: Vec::new(),
+            pressed: Vec::new(),
+            doing: doing.into(),
+            impact: Value::Null,
+        }
     }
 
     pub fn guarded_by(self, guard: Guard) -> Self {

@@ -1,65 +1,32 @@
-//! Turning the display for the length of a task.
-//!
-//! A note holds the phone's own settings while it is turned, so that the next task restores them if
-//! this one cannot.
-
-use std::path::PathBuf;
+//! Turning the display, for the length of a task or for good.
 
 use serde_json::Value;
-use thenar_core::{Capability, Error, Result, Step, code};
-use thenar_device::{Command, Hold, Rotation};
-use thenar_store::write_private;
+use thenar_core::{Capability, Error, Result, code};
+use thenar_device::{Command, Rotation};
 
 use crate::device_ops::confirmation::{ChangeReport, confirm};
 use crate::device_ops::prepared::{Job, Orientation, PreparedOp, to_json};
-use crate::pause;
+use crate::device_ops::restoration::{Lasting, Note, send_undo};
 use crate::reading::snapshots::{self, Freshness};
 use crate::reading::{sight, view};
-use crate::stages::{Journaled, Planned};
+use crate::stages::Journaled;
 use crate::state::call::Call;
 
-/// One copy is found under the phone's other names, and the other after it has restarted.
-fn note_paths(call: &Call<'_>) -> [PathBuf; 2] {
-    let device = &call.task.device;
-    let locks = call.store().home().join("locks");
-    [device.key(), device.lasting_key()].map(|key| locks.join(format!("{key}.rotation")))
-}
-
-fn noted_rotation(call: &Call<'_>) -> Option<Rotation> {
-    note_paths(call).iter().find_map(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok())
-}
-
-/// Gives false if a person has the phone, in which case it is left for a later task.
-async fn try_restore(call: &mut Call<'_>, rotation: Rotation) -> Result<bool> {
-    let _input = call.lease.input_lock.guard();
-    if !pause::try_lock_input(call).await? {
-        return Ok(false);
-    }
-    call.task.follow_policy().await?;
-    let mut step = Step { action: "restore_rotation".into(), ..Step::default() };
-    let request = call.task.request(Capability::Setup, "");
-    let mut undo = Planned { step: &mut step, request: &request }.journal_undo(call.authority)?;
-    call.screens.current = None;
-    undo.send(call.session(), &Command::Rotate(rotation)).await?;
-    Ok(true)
-}
+/// It holds the phone's own settings while the display is turned.
+const NOTE: Note = Note("rotation");
 
 /// Puts the phone's own settings back, if some task has changed them.
 pub(crate) async fn restore(call: &mut Call<'_>) -> Result<()> {
-    if call.lease.hold != Hold::Own {
-        return Ok(());
-    }
-    if let Some(rotation) = noted_rotation(call)
-        && try_restore(call, rotation).await?
+    if let Some(rotation) = NOTE.read(call)
+        && send_undo(call, "restore_rotation", Capability::Setup, &Command::Rotate(rotation))
+            .await?
     {
-        for path in note_paths(call) {
-            let _ = std::fs::remove_file(path);
-        }
+        NOTE.remove(call);
     }
     Ok(())
 }
 
-fn word_for(orientation: Orientation) -> &'static str {
+pub(crate) fn word_for(orientation: Orientation) -> &'static str {
     match orientation {
         Orientation::Portrait => "portrait",
         Orientation::Landscape => "landscape",
@@ -96,26 +63,31 @@ async fn quarter_turns(call: &Call<'_>, orientation: Orientation) -> Result<u8> 
     Ok(u8::from((orientation == Orientation::Landscape) != is_wide_at_rest))
 }
 
+/// With no orientation, the display turns by itself.
 pub(crate) async fn send(
     call: &mut Call<'_>,
     step: &mut Journaled,
-    orientation: Orientation,
+    orientation: Option<Orientation>,
+    lasting: Lasting,
 ) -> Result<()> {
-    if noted_rotation(call).is_none() {
-        let own = to_json(call.phone().rotation().await?).to_string();
-        for path in note_paths(call) {
-            write_private(&path, own.as_bytes())?;
-        }
+    let own = call.phone().rotation().await?;
+    if lasting == Lasting::ForGood {
+        NOTE.remove(call);
+    } else if NOTE.read::<Rotation>(call).is_none() {
+        NOTE.write(call, own)?;
     }
-    let turned = Rotation {
-        automatic: Some(0),
-        quarter_turns: Some(quarter_turns(call, orientation).await?),
+    let turned = match orientation {
+        Some(orientation) => Rotation {
+            automatic: Some(0),
+            quarter_turns: Some(quarter_turns(call, orientation).await?),
+        },
+        None => Rotation { automatic: Some(1), ..own },
     };
     step.send(call.session(), &Command::Rotate(turned)).await?;
     Ok(())
 }
 
-pub(crate) async fn confirm_turn(call: &mut Call<'_>, orientation: Orientation) -> Result<Value> {
+pub(crate) async fn wait_for_turn(call: &mut Call<'_>, orientation: Orientation) -> Result<()> {
     let phone = call.phone();
     let turns = quarter_turns(call, orientation).await?;
     let is_turned = || async {
@@ -127,7 +99,11 @@ pub(crate) async fn confirm_turn(call: &mut Call<'_>, orientation: Orientation) 
     };
     let turned =
         confirm(call, format!("the display is in {}", word_for(orientation)), is_turned).await;
-    turned.map_err(|error| error.hint("The app may allow only one orientation."))?;
+    turned.map_err(|error| error.hint("The app may allow only one orientation."))
+}
+
+pub(crate) async fn confirm_turn(call: &mut Call<'_>, orientation: Orientation) -> Result<Value> {
+    wait_for_turn(call, orientation).await?;
     let aftermath = snapshots::settle(call, None).await?;
     Ok(to_json(ChangeReport::new(view::change_after_input(call, None, &aftermath)?, None)))
 }
