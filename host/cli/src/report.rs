@@ -128,6 +128,8 @@ pub fn result(
     for artifact in &task.artifacts {
         if artifact.deleted_at.is_some() {
             text += &format!("  {} has been deleted\n", artifact.id);
+        } else if artifact.of_failure {
+            text += &format!("  last screen: {}\n", path_of(artifact).display());
         } else {
             text += &format!("  saved {}\n", path_of(artifact).display());
         }

@@ -170,6 +170,13 @@ impl Client {
     /// An artifact whose content this client may have now.
     pub fn readable_artifact(&self, shared: &Shared, id: &str) -> Result<Artifact> {
         let artifact = self.artifact(shared, id)?;
+        if artifact.operator_only && !self.operator {
+            return Err(Error::new(
+                code::FORBIDDEN,
+                "only the operator may see this, since its skill may not",
+            )
+            .hint(format!("The user can run: thenar artifact get {}", artifact.id)));
+        }
         self.check_may_download(shared, &artifact.task)?;
         Ok(artifact)
     }

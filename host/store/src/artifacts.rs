@@ -11,7 +11,7 @@ use thenar_core::{Artifact, Error, Result, code};
 
 use crate::audit::Actor;
 use crate::database::{Database, json, not_found, run_blocking};
-use crate::files::write_private;
+use crate::files::{private_folder, write_private};
 
 fn unreadable(artifact: &Artifact, cause: std::io::Error) -> Error {
     if cause.kind() == ErrorKind::NotFound {
@@ -35,12 +35,37 @@ fn digest_of(mut file: File) -> std::io::Result<String> {
     }
 }
 
+fn describe(task: &str, media_type: &str, content: &[u8]) -> Artifact {
+    Artifact {
+        id: thenar_core::new_id("f"),
+        task: task.into(),
+        media_type: media_type.into(),
+        bytes: content.len() as u64,
+        sha256: thenar_core::sha256(content),
+        created_at: thenar_core::now(),
+        deleted_at: None,
+        of_failure: false,
+        operator_only: false,
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Readers {
+    Operator,
+    CallerToo,
+}
+
 #[derive(Clone)]
 pub struct ArtifactStore(pub(crate) Database);
 
 impl ArtifactStore {
     pub fn path(&self, artifact: &Artifact) -> PathBuf {
-        self.0.home().join("artifacts").join(artifact.file_name())
+        let folder = if artifact.of_failure {
+            self.0.home().join("tapes").join(thenar_core::hour_of(&artifact.created_at).to_string())
+        } else {
+            self.0.home().join("artifacts")
+        };
+        folder.join(artifact.file_name())
     }
 
     pub fn add(
@@ -50,15 +75,29 @@ impl ArtifactStore {
         media_type: &str,
         content: &[u8],
     ) -> Result<Artifact> {
+        self.store(root, describe(task, media_type, content), content)
+    }
+
+    /// It lies among the replay logs, and goes when they do.
+    pub fn add_of_failure(
+        &self,
+        task: &str,
+        media_type: &str,
+        content: &[u8],
+        readers: Readers,
+    ) -> Result<Artifact> {
         let artifact = Artifact {
-            id: thenar_core::new_id("f"),
-            task: task.into(),
-            media_type: media_type.into(),
-            bytes: content.len() as u64,
-            sha256: thenar_core::sha256(content),
-            created_at: thenar_core::now(),
-            deleted_at: None,
+            of_failure: true,
+            operator_only: readers == Readers::Operator,
+            ..describe(task, media_type, content)
         };
+        if let Some(folder) = self.path(&artifact).parent() {
+            private_folder(folder).map_err(|cause| Error::storage(folder.display(), cause))?;
+        }
+        self.store(task, artifact, content)
+    }
+
+    fn store(&self, root: &str, artifact: Artifact, content: &[u8]) -> Result<Artifact> {
         run_blocking(|| write_private(&self.path(&artifact), content))?;
         self.0.write(|db| {
             db.run(

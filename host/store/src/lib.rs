@@ -33,7 +33,7 @@ use std::path::Path;
 use thenar_core::Result;
 
 pub use approvals::{ApprovalFilter, ApprovalStore};
-pub use artifacts::ArtifactStore;
+pub use artifacts::{ArtifactStore, Readers};
 pub use audit::{Actor, AuditEntry, AuditLog, AuditMark};
 pub use budgets::{BudgetStore, Usage};
 pub use changes::{Subscription, Topic};

@@ -1,5 +1,5 @@
 //! What each guest was told, kept for a while so that it can be replayed.
-//! A folder in `tapes/` holds one hour's logs.
+//! A folder in `tapes/` holds one hour's logs, and the screens on which tasks failed.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -18,6 +18,22 @@ fn hour() -> u64 {
 pub struct ReplayLogStore(pub(crate) Database);
 
 impl ReplayLogStore {
+    fn mark_artifacts_deleted(&self, folder: &std::path::Path) {
+        let names =
+            folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let ids: Vec<String> = names
+            .filter_map(|name| Some(name.to_str()?.split('.').next()?.to_owned()))
+            .filter(|id| id.starts_with("f_"))
+            .collect();
+        if ids.is_empty() {
+            return;
+        }
+        let sql = "UPDATE artifacts SET record = json_set(record, '$.deleted_at', ?)
+                   WHERE id IN (SELECT value FROM json_each(?))";
+        // If this fails, they stay listed, and reading one says that its file has been deleted.
+        let _ = self.0.write(|db| db.run(sql, [thenar_core::now(), crate::database::json(&ids)]));
+    }
+
     /// Deletes the folders that are more than `hours` old, and gives the others.
     pub fn expire(&self, hours: u32) -> Vec<PathBuf> {
         let mut folders: Vec<PathBuf> = self
@@ -34,6 +50,7 @@ impl ReplayLogStore {
             let made = folder.file_name().and_then(|name| name.to_str()?.parse::<u64>().ok());
             let expired = made.is_some_and(|made| hours == 0 || made + u64::from(hours) < hour());
             if expired {
+                self.mark_artifacts_deleted(folder);
                 let _ = std::fs::remove_dir_all(folder);
             }
             !expired

@@ -8,6 +8,7 @@ use thenar_screen::{Bounds, Condition};
 use tokio::time::{MissedTickBehavior, interval};
 
 use crate::checks::crashes::crashes_if_window_changed;
+use crate::checks::failure::with_mismatch;
 use crate::checks::verdict::{Verdict, verdict, was_false};
 use crate::reading::snapshots::{self, Freshness};
 use crate::reading::{sight, view};
@@ -51,6 +52,7 @@ async fn check_all(call: &mut Call<'_>, freshness: Freshness) -> Result<Checks> 
         has_retracted |=
             verdict(call, &condition, &seen, expected_app.as_deref()).await? != Verdict::Holds;
     }
+    let mut first_false = None;
     let mut doubt = None;
     for (condition, source) in conditions {
         let mut verdict = verdict(call, &condition, &seen, expected_app.as_deref()).await?;
@@ -63,6 +65,9 @@ async fn check_all(call: &mut Call<'_>, freshness: Freshness) -> Result<Checks> 
         }
         if let Verdict::Unknown(reason) = verdict {
             doubt = Some(reason);
+        }
+        if verdict == Verdict::False {
+            first_false.get_or_insert_with(|| condition.clone());
         }
         let passed = verdict == Verdict::Holds;
         let is_own_word = matches!(source, CheckSource::Skill | CheckSource::Model);
@@ -80,7 +85,10 @@ async fn check_all(call: &mut Call<'_>, freshness: Freshness) -> Result<Checks> 
         return Ok(Checks { all, failure: None });
     }
     let message = format!("this does not hold on the screen: {}", failed.join("; "));
-    let error = Error::new(code::NOT_VERIFIED, message).outcome(Outcome::Failed);
+    let mut error = Error::new(code::NOT_VERIFIED, message).outcome(Outcome::Failed);
+    if let Some(condition) = first_false {
+        error = with_mismatch(call, error, &condition, &seen)?;
+    }
     let error = if seen.snapshot.is_locked() {
         error.hint("The phone is locked or its screen is off. Unlock it.")
     } else if in_scope {
@@ -160,7 +168,13 @@ pub(crate) async fn wait_until(
         if is_over {
             let message =
                 format!("{} did not hold within {timeout_ms} ms", quote(&condition.to_string()));
-            return Err(with_doubt(Error::new(code::WAIT_TIMED_OUT, message), doubt));
+            let mut error = Error::new(code::WAIT_TIMED_OUT, message);
+            if doubt.is_none()
+                && let Some(seen) = &call.screens.current
+            {
+                error = with_mismatch(call, error, &condition, seen)?;
+            }
+            return Err(with_doubt(error, doubt));
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::state::call::Call;
 use crate::state::screen_cache::{LastEvidence, PictureFrame};
 use crate::task::{Approvals, Evidence};
 
-const EVIDENCE_SIDE: u32 = 1_000;
+pub(crate) const EVIDENCE_SIDE: u32 = 1_000;
 const MIN_SIDE: u32 = 16;
 /// The name under which a caller's latest screenshot is found.
 pub(crate) const LAST_PICTURE: &str = "last";

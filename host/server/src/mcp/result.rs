@@ -115,13 +115,15 @@ pub(super) fn of_task(mut task: Task, started_by: StartedBy) -> CallToolResult {
     result(lines.join("\n"), brief(&task), task.error.as_ref())
 }
 
-/// The last that the skill took itself, as opposed to a step's evidence.
+/// The last that the skill took itself, as opposed to a step's evidence or a failure's picture.
 pub(super) fn last_picture(task: &Task) -> Option<&Artifact> {
     let is_evidence =
         |id: &String| task.steps.iter().any(|step| step.evidence.as_ref() == Some(id));
-    task.artifacts
-        .iter()
-        .rfind(|artifact| artifact.media_type.starts_with("image/") && !is_evidence(&artifact.id))
+    task.artifacts.iter().rfind(|artifact| {
+        artifact.media_type.starts_with("image/")
+            && !artifact.of_failure
+            && !is_evidence(&artifact.id)
+    })
 }
 
 pub(super) fn image(bytes: &[u8], media_type: &str) -> ContentBlock {

@@ -204,8 +204,9 @@ async fn delete_task(shared: State, client: Caller, Id(id): Id) -> Result<Status
     responses((status = 200, content_type = "text/html"), (status = "default", body = Refusal)),
 )]
 async fn get_task_report(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
-    let task = client.task(&shared, &id)?;
+    let mut task = client.task(&shared, &id)?;
     client.check_may_download(&shared, &task.id)?;
+    task.artifacts.retain(|artifact| client.operator || !artifact.operator_only);
     let saved =
         [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}.html\"", task.id))];
     Ok((saved, Html(crate::report::report(&shared.machine.store, &task))).into_response())
