@@ -105,6 +105,11 @@ impl SkillRun {
             Err(mut claimed) => {
                 let stack = claimed.details.remove("stack");
                 let mut error = without_false_claims(claimed, &self.gate);
+                if skill.name == thenar_package::STEPS_SKILL
+                    && let Some(step) = stack.as_ref().and_then(|stack| stack[0].as_str())
+                {
+                    error.message = format!("{step}: {}", error.message);
+                }
                 // Where a built-in skill failed is of no use to its caller.
                 if let Some(stack) = stack
                     && self.entry.origin != Origin::BuiltIn

@@ -1,9 +1,10 @@
 //! What one skill may do: its manifest, within those of the skills that called it, within policy.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use thenar_core::text::shorten;
-use thenar_core::{Capability, Decision, Effect, Error, Result, code};
+use thenar_core::{Capability, Decision, Effect, Error, Result, code, locked};
+use thenar_package::STEPS_SKILL;
 use thenar_policy::{Guard, Policy, Request, SettingsPage};
 use thenar_screen::Snapshot;
 use thenar_store::Actor;
@@ -30,12 +31,14 @@ pub struct Authority {
     pub own_task: String,
     /// The outermost skill first and this one last.
     pub(crate) chain: Vec<ChainLink>,
+    /// The built-in skill that does only what the call under way does.
+    work_of: Mutex<&'static str>,
 }
 
 impl Authority {
     pub(crate) fn outermost(task: Arc<RunningTask>) -> Self {
         let chain = vec![ChainLink { granted: task.skill.clone(), steps_before: 0 }];
-        Self { own_task: task.id.clone(), task, chain }
+        Self { own_task: task.id.clone(), task, chain, work_of: Mutex::new("ui.observe") }
     }
 
     pub(crate) fn for_called(&self, link: ChainLink, own_task: &str) -> Self {
@@ -43,7 +46,31 @@ impl Authority {
             task: self.task.clone(),
             own_task: own_task.into(),
             chain: [self.chain.clone(), vec![link]].concat(),
+            work_of: Mutex::new("ui.observe"),
         }
+    }
+
+    /// Gives whether that changes how the skill is judged.
+    pub(crate) fn begin_work_of(&self, skill: &'static str) -> bool {
+        let earlier = std::mem::replace(&mut *locked(&self.work_of), skill);
+        earlier != skill && self.own_skill().skill.name == STEPS_SKILL
+    }
+
+    /// What rules, secrets and the journal call it. Each step of `ui.steps` goes by the name of the
+    /// skill that it replaces.
+    pub(crate) fn name_of<'a>(&self, granted: &'a GrantedSkill) -> &'a str {
+        if granted.skill.name == STEPS_SKILL { *locked(&self.work_of) } else { &granted.skill.name }
+    }
+
+    /// A rule on `ui.steps` itself can restrict its steps, and can lift nothing.
+    fn judge(&self, granted: &GrantedSkill, policy: &Policy, request: &Request) -> Decision {
+        let decision = granted.judge_as(self.name_of(granted), policy, request);
+        if granted.skill.name != STEPS_SKILL {
+            return decision;
+        }
+        let own = granted.judge(policy, request);
+        let is_by_rule = policy.rules.iter().any(|rule| rule.id == own.rule);
+        if is_by_rule && own.effect > decision.effect { own } else { decision }
     }
 
     /// How many skills the chain has.
@@ -162,9 +189,9 @@ impl Authority {
 
     /// The strictest of the decisions for each skill in the chain.
     pub(crate) fn decide_by(&self, policy: &Policy, request: &Request) -> Decision {
-        let mut strictest = self.task.skill.judge(policy, request);
+        let mut strictest = self.judge(&self.task.skill, policy, request);
         for granted in self.skills().skip(1) {
-            let decision = granted.judge(policy, request);
+            let decision = self.judge(granted, policy, request);
             // A guard that is lifted for a skill stays lifted when it acts through a built-in one.
             let counts = granted.origin != Origin::BuiltIn
                 || policy.rules.iter().any(|rule| rule.id == decision.rule);

@@ -12,9 +12,9 @@ use thenar_core::{
 use thenar_device::{Hold, Lease};
 
 use crate::authority::{Authority, ChainLink};
-use crate::checks::crashes;
 use crate::checks::verify::{self, Checks};
-use crate::device_ops::rotation;
+use crate::checks::{crashes, failure};
+use crate::device_ops::{restoration, rotation};
 use crate::grant::GrantedSkill;
 use crate::history::recorder::Recorder;
 use crate::reading::{pictures, view};
@@ -75,7 +75,8 @@ impl Gate {
         conditions: Conditions,
     ) -> Self {
         let gate = Self::new(Authority::outermost(task), phone, conditions);
-        // An earlier task may have left the display turned. If this fails, closing tries again.
+        // An earlier task may have left something changed. If this fails, closing tries again.
+        let _ = gate.with_call(async |call: &mut Call<'_>| restoration::restore(call).await).await;
         let _ = gate.with_call(async |call: &mut Call<'_>| rotation::restore(call).await).await;
         gate
     }
@@ -126,10 +127,11 @@ impl Gate {
         work(&mut Call::new(&self.authority, &mut state, &mut skill)).await
     }
 
-    /// Serves one call of the guest's.
+    /// Serves one call of the guest's, which does the work of the built-in skill `work_of`.
     async fn serve<T>(
         &self,
         capability: Capability,
+        work_of: &'static str,
         work: impl AsyncFnOnce(&mut Call<'_>) -> Result<T>,
     ) -> Result<T> {
         // A guest that only calls the host must still let deadlines and other tasks run.
@@ -137,6 +139,9 @@ impl Gate {
         let mut state = self.phone.0.lock().await;
         let mut skill = self.skill.lock().await;
         let _input = state.lease.input_lock.guard();
+        if self.authority.begin_work_of(work_of) {
+            *locked(&skill.sight) = None;
+        }
         let mut call = Call::new(&self.authority, &mut state, &mut skill);
         self.authority.task.control.check_not_stopped()?;
         let served = async {
@@ -154,7 +159,7 @@ impl Gate {
     /// Checks the required conditions and these on a fresh screen. Gives whether that proves
     /// anything.
     pub async fn finish(&self, conditions: Vec<String>, source: CheckSource) -> Result<bool> {
-        self.serve(Capability::Verify, async move |call: &mut Call<'_>| {
+        self.serve(Capability::Verify, "ui.wait", async move |call: &mut Call<'_>| {
             verify::finish(call, conditions, source).await
         })
         .await
@@ -176,6 +181,9 @@ impl Gate {
                 } else {
                     crashes::crashes_if_window_changed(call).await
                 };
+                if has_failed && let Err(error) = failure::keep_last_screen(call).await {
+                    tracing::debug!(code = %error.code, "the screen of the failure was not kept");
+                }
             }
             let mut notes: Vec<String> = crashes.iter().map(crash_note).collect();
             if let Err(error) = rotation::restore(call).await {
@@ -184,10 +192,15 @@ impl Gate {
                     error.code
                 ));
             }
+            if let Err(error) = restoration::restore(call).await {
+                notes.push(format!(
+                    "A change has not been put back, and the next task will try again: {}.",
+                    error.code
+                ));
+            }
             notes.extend(call.session().end());
-            if let Some(last) = call.screens.history.last()
-                && !has_failed
-                && let Err(error) = call.trace.store(call.task, &last.snapshot, &last.opened_by)
+            if !has_failed
+                && let Err(error) = call.trace.store(call.task, call.screens.history.last())
             {
                 notes.push(format!("It cannot be replayed: {}.", error.message));
             }
@@ -203,42 +216,42 @@ impl Gate {
 #[async_trait]
 impl PhoneCalls for Gate {
     async fn look(&self, options: ViewOptions) -> Result<ScreenInfo> {
-        self.serve(Capability::Observe, async move |call: &mut Call<'_>| {
+        self.serve(Capability::Observe, "ui.observe", async move |call: &mut Call<'_>| {
             view::observe(call, options).await
         })
         .await
     }
 
     async fn find(&self, target: &str) -> Result<Vec<ElementInfo>> {
-        self.serve(Capability::Observe, async move |call: &mut Call<'_>| {
+        self.serve(Capability::Observe, "ui.find", async move |call: &mut Call<'_>| {
             view::find(call, target).await
         })
         .await
     }
 
     async fn wait_until(&self, condition: &str, timeout_ms: u32) -> Result<ScreenInfo> {
-        self.serve(Capability::Observe, async move |call: &mut Call<'_>| {
+        self.serve(Capability::Observe, "ui.wait", async move |call: &mut Call<'_>| {
             verify::wait_until(call, condition, timeout_ms).await
         })
         .await
     }
 
     async fn act(&self, action: Action) -> Result<Change> {
-        self.serve(action.capability(), async move |call: &mut Call<'_>| {
+        self.serve(action.capability(), action.skill(), async move |call: &mut Call<'_>| {
             actions::operation::perform(call, &action).await
         })
         .await
     }
 
     async fn scroll_to(&self, search: Search) -> Result<Change> {
-        self.serve(Capability::Observe, async move |call: &mut Call<'_>| {
+        self.serve(Capability::Observe, "ui.scroll", async move |call: &mut Call<'_>| {
             scroll::scroll_to(call, search).await
         })
         .await
     }
 
     async fn collect(&self, search: Search) -> Result<Collection> {
-        self.serve(Capability::Observe, async move |call: &mut Call<'_>| {
+        self.serve(Capability::Observe, "ui.scroll", async move |call: &mut Call<'_>| {
             scroll::collect(call, search).await
         })
         .await
@@ -249,21 +262,21 @@ impl PhoneCalls for Gate {
     }
 
     async fn screenshot(&self, options: ScreenshotOptions) -> Result<Picture> {
-        self.serve(Capability::Screenshot, async move |call: &mut Call<'_>| {
+        self.serve(Capability::Screenshot, "ui.screenshot", async move |call: &mut Call<'_>| {
             pictures::capture(call, options).await
         })
         .await
     }
 
     async fn run_device_op(&self, op: DeviceOp) -> Result<Value> {
-        self.serve(op.capability(), async move |call: &mut Call<'_>| {
+        self.serve(op.capability(), op.skill(), async move |call: &mut Call<'_>| {
             device_ops::operation::perform(call, &op).await
         })
         .await
     }
 
     async fn read_text(&self, options: ViewOptions) -> Result<ScreenInfo> {
-        self.serve(Capability::Vision, async move |call: &mut Call<'_>| {
+        self.serve(Capability::Vision, "ui.observe", async move |call: &mut Call<'_>| {
             call.authority.require(Capability::Observe)?;
             call.screens.want_ocr();
             view::observe(call, options).await
@@ -271,8 +284,13 @@ impl PhoneCalls for Gate {
         .await
     }
 
+    async fn payments(&self) -> Result<u32> {
+        self.authority.task.control.check_not_stopped()?;
+        Ok(self.phone.0.lock().await.actions.payments)
+    }
+
     async fn locate(&self, description: &str) -> Result<ElementInfo> {
-        self.serve(Capability::Vision, async move |call: &mut Call<'_>| {
+        self.serve(Capability::Vision, "ui.locate", async move |call: &mut Call<'_>| {
             actions::point_target::locate(call, description).await
         })
         .await

@@ -66,10 +66,14 @@ impl GrantedSkill {
 
     /// What policy says when this skill makes the request.
     pub fn judge(&self, policy: &Policy, request: &Request) -> Decision {
+        self.judge_as(&self.skill.name, policy, request)
+    }
+
+    pub(crate) fn judge_as(&self, skill: &str, policy: &Policy, request: &Request) -> Decision {
         let is_proven = self.origin == Origin::BuiltIn || self.key.is_some();
         let publisher = if is_proven { self.package.publisher() } else { "" };
         policy.decide(&Request {
-            skill: self.skill.name.clone(),
+            skill: skill.into(),
             publisher: publisher.into(),
             ..request.clone()
         })

@@ -6,7 +6,7 @@ use thenar_core::text::shorten;
 use thenar_core::{
     Approval, ApprovalRequest, Capability, Decision, Error, Outcome, Result, Step, code,
 };
-use thenar_policy::Request;
+use thenar_policy::{Guard, Request};
 use tokio::time::Instant;
 use tracing::Instrument;
 
@@ -198,7 +198,7 @@ async fn take_step<O: Operation>(
     let began = Instant::now();
     let task = call.task;
     let authority = call.authority;
-    let (Proposal { plan, work, .. }, authorized) =
+    let (Proposal { plan, work, request }, authorized) =
         match admit(call, operation, initiator, &mut step).await {
             Ok(Some(admitted)) => admitted,
             Ok(None) => {
@@ -211,6 +211,7 @@ async fn take_step<O: Operation>(
     let acts = work != Work::Reading;
     let _acting = if acts { Some(task.control.begin_acting().await) } else { None };
     task.control.check_not_stopped()?;
+    let may_pay = authority.guards(&request)?.contains(&Guard::Pay);
     let mut journaled = authorized.journal(authority)?;
     let progress = operation.send(call, &plan, &mut journaled).await;
     let mut settled =
@@ -227,6 +228,7 @@ async fn take_step<O: Operation>(
         let was_refused =
             settled.result.as_ref().is_err_and(|error| error.outcome == Outcome::Rejected);
         call.actions.sent += u32::from(!was_refused);
+        call.actions.payments += u32::from(may_pay && !was_refused);
         // A step is done whether or not its picture can be taken.
         settled.step.evidence = pictures::evidence(call).await.unwrap_or_default();
     }
@@ -248,7 +250,7 @@ pub(crate) async fn run<O: Operation>(
     let step = Step {
         number: call.budget.steps,
         task: call.authority.own_task.clone(),
-        skill: call.authority.own_skill().skill.name.clone(),
+        skill: call.authority.name_of(call.authority.own_skill()).into(),
         action: action.into(),
         target: shorten(&call.task.redactor.scrub(&shorten(target, 4_000)), 300),
         ..Step::default()

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use serde_json::{Value, json};
 use thenar_core::text::map_strings;
 use thenar_core::{Capability, Task, locked};
-use thenar_package::Skill;
+use thenar_package::{FIELD_OF, Skill};
 use thenar_screen::Mask;
 
 pub const WITHHELD: &str = "[withheld]";
@@ -33,7 +33,15 @@ fn is_typed_by(steps: &Value, input: &str) -> bool {
         Value::Object(step) => {
             let is_typing = step.get("verb").is_some_and(|verb| verb == "type");
             let typed = step.get(if is_typing { "value" } else { "text" }).and_then(Value::as_str);
-            typed.is_some_and(|typed| typed.contains(&format!("{{{input}}}")))
+            let names_it = |text: &str| {
+                text.contains(&format!("{{{input}}}"))
+                    || text.contains(&format!("{{{input}{FIELD_OF}"))
+            };
+            let types_its_items = step.get("verb").is_some_and(|verb| verb == "for_each")
+                && step["value"].as_str().is_some_and(names_it)
+                && step["as"].as_str().is_some_and(|item| is_typed_by(&step["steps"], item));
+            typed.is_some_and(names_it)
+                || types_its_items
                 || step.values().any(|inner| is_typed_by(inner, input))
         }
         _ => false,
@@ -102,9 +110,25 @@ impl Redactor {
     }
 
     fn suspect_value(&self, value: &Value) {
-        if let Some(text) = text_of(value) {
-            self.suspect(&text);
+        match value {
+            Value::Array(items) => items.iter().for_each(|item| self.suspect_value(item)),
+            Value::Object(fields) => fields.values().for_each(|field| self.suspect_value(field)),
+            _ => self.suspect(&text_of(value).unwrap_or_default()),
         }
+    }
+
+    /// What the steps that `ui.steps` is given may type, at any depth.
+    fn suspect_steps(&self, steps: &Value) {
+        for step in steps.as_array().into_iter().flatten() {
+            self.suspect_value(&step["type"]);
+            self.suspect_value(&step["for_each"]);
+            self.suspect_steps(&step["steps"]);
+            self.suspect_steps(&step["else"]);
+        }
+    }
+
+    pub(crate) fn has_passwords(&self) -> bool {
+        !locked(&self.texts).passwords.is_empty()
     }
 
     fn suspect_password(&self, value: &Value) {
@@ -126,6 +150,8 @@ impl Redactor {
                 self.suspect_password(value);
             } else if name == "text" {
                 self.suspect_value(value);
+            } else if name == "steps" {
+                self.suspect_steps(value);
             }
             self.suspect_by_name(value);
         }

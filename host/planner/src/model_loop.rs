@@ -357,7 +357,8 @@ impl ModelLoop<'_> {
             return self
                 .repair(id, Error::unknown(code::INVALID_ARGUMENT, "tool", &call.name, tools));
         };
-        match entry.skill.accept(call.arguments.clone()) {
+        let offered = entry.check_steps_offered(&call.arguments, &self.skills);
+        match offered.and_then(|()| entry.skill.accept(call.arguments.clone())) {
             Ok(input) => self.run_skill(&call.id, &entry, input).await,
             Err(mut error) => {
                 // A hint that names a command is for a person with a shell.

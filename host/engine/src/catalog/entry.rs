@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use thenar_core::{Component, Error, Result, code, sha256};
 use thenar_gate::{GrantedSkill, Origin};
-use thenar_package::{Manifest, Skill};
+use thenar_package::{Manifest, STEPS_SKILL, Skill};
 
 /// Runs every flow, with that flow's authority.
 pub(crate) static INTERPRETER: LazyLock<Arc<dyn Component>> =
@@ -114,11 +114,18 @@ impl Entry {
 
     /// The component that runs it.
     pub(crate) fn code(&self) -> Arc<dyn Component> {
-        if self.skill.steps.is_some() { INTERPRETER.clone() } else { self.file.clone() }
+        if self.skill.steps.is_some() || self.skill.name == STEPS_SKILL {
+            INTERPRETER.clone()
+        } else {
+            self.file.clone()
+        }
     }
 
     /// What that component is given.
     pub(crate) fn guest_input(&self, input: &Value) -> Result<Value> {
+        if let Some(steps) = self.skill.given_steps(input)? {
+            return Ok(json!({"steps": steps.program, "input": {}, "shows_screen": true}));
+        }
         Ok(match self.skill.program()? {
             Some(steps) => json!({"steps": steps, "input": input}),
             None => input.clone(),

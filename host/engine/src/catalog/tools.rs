@@ -101,6 +101,18 @@ pub struct ToolDescription {
 }
 
 impl Entry {
+    /// Refuses steps that stand for a skill which is not among those that a model may call.
+    pub fn check_steps_offered(&self, input: &Value, offered: &[Arc<Entry>]) -> Result<()> {
+        let replaced =
+            self.skill.given_steps(input)?.map(|steps| steps.replaced).unwrap_or_default();
+        match replaced.iter().find(|name| !offered.iter().any(|entry| entry.skill.name == **name)) {
+            Some(name) => Err(thenar_core::Error::invalid(format!(
+                "a step would do the work of {name}, which is not offered"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// A stranger's words are marked as such.
     pub fn as_tool(&self) -> ToolDescription {
         let mut schema = self.skill.input.clone().unwrap_or(json!({}));

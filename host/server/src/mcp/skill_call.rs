@@ -17,7 +17,9 @@ fn task_request(call: &Call<'_>, request: &CallToolRequestParams) -> Result<Requ
     };
     let mut input = request.arguments.clone().unwrap_or_default();
     let device = read(input.shift_remove("device").unwrap_or_default())?;
-    call.client.request(call.shared, entry.clone(), input.into(), device)
+    let input = input.into();
+    entry.check_steps_offered(&input, &offered)?;
+    call.client.request(call.shared, entry.clone(), input, device)
 }
 
 pub(super) async fn run_skill(
