@@ -37,6 +37,7 @@ IMPORT("swipe", "scroll") void host_scroll(STRING, OPTION, reply *);
 IMPORT("swipe", "scroll-to") void host_scroll_to(STRING, OPTION, OPTION, uint32_t, reply *);
 IMPORT("swipe", "collect") void host_collect(STRING, OPTION, OPTION, uint32_t, reply *);
 IMPORT("text", "type-text") void host_type_text(STRING, STRING, reply *);
+IMPORT("text", "append-text") void host_append_text(STRING, STRING, reply *);
 IMPORT("text", "type-secret") void host_type_secret(STRING, STRING, reply *);
 IMPORT("keys", "press-key") void host_press_key(STRING, reply *);
 IMPORT("launch", "open-app") void host_open_app(STRING, int, reply *);
@@ -63,6 +64,20 @@ IMPORT("recording", "list-recordings") void host_list_recordings(reply *);
 IMPORT("vision", "read-text") void host_read_text(int, reply *);
 IMPORT("vision", "locate") void host_locate(STRING, reply *);
 IMPORT("point", "tap-point") void host_tap_point(uint32_t, uint32_t, OPTION, reply *);
+IMPORT("gesture", "set-slider") void host_set_slider(STRING, uint32_t, reply *);
+IMPORT("gesture", "drag") void host_drag(STRING, STRING, reply *);
+IMPORT("gesture", "pinch") void host_pinch(OPTION, double, reply *);
+IMPORT("gesture", "multi-tap") void host_multi_tap(STRING, uint32_t, reply *);
+IMPORT("gesture", "swipe-between") void host_swipe_between(int32_t, int32_t, int32_t, int32_t, uint32_t, reply *);
+IMPORT("notifications", "list-notifications") void host_list_notifications(OPTION, uint32_t, reply *);
+IMPORT("notifications", "open-notification") void host_open_notification(STRING, reply *);
+IMPORT("clipboard", "read-clipboard") void host_read_clipboard(reply *);
+IMPORT("state", "wake") void host_wake(reply *);
+IMPORT("state", "set-state") void host_set_state(STRING, STRING, OPTION, int, reply *);
+IMPORT("state", "set-clipboard") void host_set_clipboard(STRING, reply *);
+IMPORT("media", "add-media") void host_add_media(STRING, int, reply *);
+IMPORT("info", "device-info") void host_device_info(reply *);
+IMPORT("history", "payments") void host_payments(reply *);
 IMPORT("log", "write") void host_log(STRING, STRING);
 
 thenar_result thenar_look(thenar_screen *screen) {
@@ -116,6 +131,10 @@ thenar_result thenar_collect(const char *target, const char *direction, const ch
 
 thenar_result thenar_type_text(const char *target, const char *text, thenar_change *change) {
     ASK(change, host_type_text, TEXT(target), TEXT(text));
+}
+
+thenar_result thenar_append_text(const char *target, const char *text, thenar_change *change) {
+    ASK(change, host_append_text, TEXT(target), TEXT(text));
 }
 
 thenar_result thenar_type_secret(const char *target, const char *name, thenar_change *change) {
@@ -226,6 +245,72 @@ thenar_result thenar_locate(const char *description, thenar_element *element) {
 
 thenar_result thenar_tap_point(uint32_t x, uint32_t y, const char *picture, thenar_change *change) {
     ASK(change, host_tap_point, x, y, MAYBE(picture));
+}
+
+thenar_result thenar_set_slider(const char *target, uint32_t percent, thenar_change *change) {
+    ASK(change, host_set_slider, TEXT(target), percent);
+}
+
+thenar_result thenar_drag(const char *target, const char *to, thenar_change *change) {
+    ASK(change, host_drag, TEXT(target), TEXT(to));
+}
+
+thenar_result thenar_pinch(const char *target, double scale, thenar_change *change) {
+    ASK(change, host_pinch, MAYBE(target), scale);
+}
+
+thenar_result thenar_multi_tap(const char *target, uint32_t count, thenar_change *change) {
+    ASK(change, host_multi_tap, TEXT(target), count);
+}
+
+thenar_result thenar_swipe_between(int32_t from_x, int32_t from_y, int32_t to_x, int32_t to_y, uint32_t duration_ms,
+                                   thenar_change *change) {
+    ASK(change, host_swipe_between, from_x, from_y, to_x, to_y, duration_ms);
+}
+
+thenar_result thenar_device_info(thenar_string *report) {
+    reply got;
+    host_device_info(&got);
+    return unpack(&got, report, sizeof *report);
+}
+
+thenar_result thenar_wake(thenar_string *report) {
+    reply got;
+    host_wake(&got);
+    return unpack(&got, report, sizeof *report);
+}
+
+thenar_result thenar_list_notifications(const char *app, uint32_t limit, thenar_string *report) {
+    ASK(report, host_list_notifications, MAYBE(app), limit);
+}
+
+thenar_result thenar_open_notification(const char *id, thenar_string *report) {
+    ASK(report, host_open_notification, TEXT(id));
+}
+
+thenar_result thenar_read_clipboard(thenar_string *report) {
+    reply got;
+    host_read_clipboard(&got);
+    return unpack(&got, report, sizeof *report);
+}
+
+thenar_result thenar_set_clipboard(const char *text, thenar_string *report) {
+    ASK(report, host_set_clipboard, TEXT(text));
+}
+
+thenar_result thenar_set_state(const char *name, const char *value, const char *app, bool restore,
+                               thenar_string *report) {
+    ASK(report, host_set_state, TEXT(name), TEXT(value), MAYBE(app), restore);
+}
+
+thenar_result thenar_add_media(const char *file, bool restore, thenar_string *report) {
+    ASK(report, host_add_media, TEXT(file), restore);
+}
+
+thenar_result thenar_payments(uint32_t *count) {
+    reply got;
+    host_payments(&got);
+    return unpack(&got, count, sizeof *count);
 }
 
 void thenar_log(const char *message) {

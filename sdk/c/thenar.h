@@ -31,6 +31,9 @@ typedef struct { bool changed, new_page, settled; thenar_string diff; thenar_scr
 typedef struct { thenar_elements elements; bool complete; thenar_change change; thenar_extra extra; } thenar_collection;
 typedef struct { thenar_string artifact, media_type; uint32_t width, height; thenar_extra extra; } thenar_picture;
 
+/* This target is the field that has the focus. */
+#define THENAR_FOCUSED_FIELD "role=field focused=true"
+
 /* NULL if all went well. */
 typedef const thenar_failure *thenar_result;
 
@@ -89,8 +92,21 @@ thenar_result thenar_scroll_to(const char *target, const char *direction, const 
 /* Scrolls to the end of a list, gathering what matches `target`. */
 thenar_result thenar_collect(const char *target, const char *direction, const char *within, uint32_t max_scrolls,
                              thenar_collection *collection);
+/* Moves a slider to `percent`, from 0 to 100. */
+thenar_result thenar_set_slider(const char *target, uint32_t percent, thenar_change *change);
+/* Holds `target`, carries it to `to`, and lets go. */
+thenar_result thenar_drag(const char *target, const char *to, thenar_change *change);
+/* Moves two fingers on `target`, or with NULL on the page. A `scale` above 1 zooms in. */
+thenar_result thenar_pinch(const char *target, double scale, thenar_change *change);
+/* Taps two or three times in quick succession. */
+thenar_result thenar_multi_tap(const char *target, uint32_t count, thenar_change *change);
+/* Moves a finger in a straight line, in the pixels that bounds count in. */
+thenar_result thenar_swipe_between(int32_t from_x, int32_t from_y, int32_t to_x, int32_t to_y, uint32_t duration_ms,
+                                   thenar_change *change);
 /* Replaces what a field holds. */
 thenar_result thenar_type_text(const char *target, const char *text, thenar_change *change);
+/* Adds to the end of what a field holds. */
+thenar_result thenar_append_text(const char *target, const char *text, thenar_change *change);
 /* Has the host type a secret that the manifest names. */
 thenar_result thenar_type_secret(const char *target, const char *name, thenar_change *change);
 thenar_result thenar_press_key(const char *key, thenar_change *change);
@@ -109,6 +125,8 @@ thenar_result thenar_locate(const char *description, thenar_element *element);
 thenar_result thenar_tap_point(uint32_t x, uint32_t y, const char *picture, thenar_change *change);
 /* Runs a skill that the manifest names in `calls`. It takes and gives JSON. */
 thenar_result thenar_call(const char *skill, const char *input, thenar_string *output);
+/* Counts the task's actions that may have paid. Do not try steps again if it has risen since they began. */
+thenar_result thenar_payments(uint32_t *count);
 /* Adds a line to the task's log. */
 void thenar_log(const char *message);
 
@@ -135,5 +153,25 @@ thenar_result thenar_start_recording(bool video, bool audio, uint32_t seconds, t
 /* With NULL, the caller's latest. */
 thenar_result thenar_stop_recording(const char *id, thenar_string *report);
 thenar_result thenar_list_recordings(thenar_string *report);
+
+/* These read and change the phone's own state. Each gives JSON, whose fields wit/ lists. */
+/* Gives the phone's facts, and what it can and cannot do. */
+thenar_result thenar_device_info(thenar_string *report);
+/* Turns the display on, and dismisses a lock screen that has no credential. */
+thenar_result thenar_wake(thenar_string *report);
+/* Lists the notifications of `app`, or with NULL of all the skill's apps. The newest come first. */
+thenar_result thenar_list_notifications(const char *app, uint32_t limit, thenar_string *report);
+/* Taps the notification with this id. It needs the capability `tap` too. */
+thenar_result thenar_open_notification(const char *id, thenar_string *report);
+/* Reads what any app has copied. */
+thenar_result thenar_read_clipboard(thenar_string *report);
+/* Puts `text` on the clipboard. It needs the capability `state`. */
+thenar_result thenar_set_clipboard(const char *text, thenar_string *report);
+/* Changes a setting. With `restore`, it is put back when the outermost task ends. Only `language` takes `app`, which
+ * is otherwise NULL. */
+thenar_result thenar_set_state(const char *name, const char *value, const char *app, bool restore,
+                               thenar_string *report);
+/* Copies a file from the operator's folders. With `restore`, it is removed when the outermost task ends. */
+thenar_result thenar_add_media(const char *file, bool restore, thenar_string *report);
 
 #endif

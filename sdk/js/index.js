@@ -8,6 +8,9 @@ export { Failure } from "./host.js";
 /** @type {(raw: api.Element & { extra: string[][] }) => api.Element} */
 const element = (raw) => ({ ...raw, partial: raw.extra.some(([key, value]) => key === "match" && value === "partial") });
 
+/** @type {typeof api.FOCUSED_FIELD} */
+export const FOCUSED_FIELD = "role=field focused=true";
+
 /** @type {typeof api.skill} */
 export const skill = (name, run) => void skills.set(name, run);
 
@@ -45,8 +48,27 @@ export const collect = (target, { direction, within, maxScrolls = 20 } = {}) => 
   return { ...found, elements: found.elements.map(element) };
 };
 
+/** @type {typeof api.setSlider} */
+export const setSlider = (target, percent) => ask("gesture", "setSlider", target, percent);
+
+/** @type {typeof api.drag} */
+export const drag = (target, to) => ask("gesture", "drag", target, to);
+
+/** @type {typeof api.pinch} */
+export const pinch = (scale, { within } = {}) => ask("gesture", "pinch", within, scale);
+
+/** @type {typeof api.multiTap} */
+export const multiTap = (target, count = 2) => ask("gesture", "multiTap", target, count);
+
+/** @type {typeof api.swipeBetween} */
+export const swipeBetween = ([fromX, fromY], [toX, toY], { durationMs = 300 } = {}) =>
+  ask("gesture", "swipeBetween", fromX, fromY, toX, toY, durationMs);
+
 /** @type {typeof api.typeText} */
 export const typeText = (target, text) => ask("text", "typeText", target, text);
+
+/** @type {typeof api.appendText} */
+export const appendText = (target, text) => ask("text", "appendText", target, text);
 
 /** @type {typeof api.typeSecret} */
 export const typeSecret = (target, name) => ask("text", "typeSecret", target, name);
@@ -115,6 +137,32 @@ export const stopRecording = (id) => JSON.parse(ask("recording", "stopRecording"
 /** @type {typeof api.listRecordings} */
 export const listRecordings = () => JSON.parse(ask("recording", "listRecordings"));
 
+/** @type {typeof api.deviceInfo} */
+export const deviceInfo = () => JSON.parse(ask("info", "deviceInfo"));
+
+/** @type {typeof api.wake} */
+export const wake = () => JSON.parse(ask("state", "wake"));
+
+/** @type {typeof api.listNotifications} */
+export const listNotifications = (app, { limit = 20 } = {}) =>
+  JSON.parse(ask("notifications", "listNotifications", app, limit));
+
+/** @type {typeof api.openNotification} */
+export const openNotification = (id) => JSON.parse(ask("notifications", "openNotification", id));
+
+/** @type {typeof api.readClipboard} */
+export const readClipboard = () => JSON.parse(ask("clipboard", "readClipboard"));
+
+/** @type {typeof api.setClipboard} */
+export const setClipboard = (text) => JSON.parse(ask("state", "setClipboard", text));
+
+/** @type {typeof api.setState} */
+export const setState = (name, value, { app, restore = false } = {}) =>
+  JSON.parse(ask("state", "setState", name, value, app, restore));
+
+/** @type {typeof api.addMedia} */
+export const addMedia = (file, { restore = false } = {}) => JSON.parse(ask("media", "addMedia", file, restore));
+
 /** @type {typeof api.readText} */
 export const readText = ({ bounds = false } = {}) => ask("vision", "readText", bounds);
 
@@ -126,6 +174,9 @@ export const tapPoint = (x, y, { picture } = {}) => ask("point", "tapPoint", x, 
 
 /** @type {typeof api.call} */
 export const call = (name, input = {}) => JSON.parse(ask("call", "callSkill", name, JSON.stringify(input)));
+
+/** @type {typeof api.payments} */
+export const payments = () => ask("history", "payments");
 
 /** @type {typeof api.log} */
 export const log = (message) => ask("log", "write", "info", String(message));

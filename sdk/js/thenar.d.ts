@@ -3,6 +3,9 @@
 
 export type Direction = "up" | "down" | "left" | "right";
 
+/** A point is x and y, in the pixels that bounds count in. */
+export type Point = readonly [x: number, y: number];
+
 export interface Element {
   /** A ref for exactly this element. */
   target: string;
@@ -62,6 +65,9 @@ export class Failure extends Error {
   outcome: string;
 }
 
+/** This target is the field that has the focus. */
+export const FOCUSED_FIELD: string;
+
 /** Makes `run` the skill called `name`. It takes the input, and gives the output or a promise of it. */
 export function skill<Input = Record<string, any>>(name: string, run: (input: Input) => unknown): void;
 
@@ -82,8 +88,20 @@ export function scroll(direction: Direction, options?: { within?: string }): Cha
 export function scrollTo(target: string, search?: Search): Change;
 /** Scrolls to the end of a list, gathering what matches `target`. */
 export function collect(target: string, search?: Search): Collection;
+/** Moves a slider to `percent`, from 0 to 100. */
+export function setSlider(target: string, percent: number): Change;
+/** Holds `target`, carries it to `to`, and lets go. */
+export function drag(target: string, to: string): Change;
+/** Moves two fingers on the element `within`, or else on the page. A `scale` above 1 zooms in. */
+export function pinch(scale: number, options?: { within?: string }): Change;
+/** Taps two or three times in quick succession. The default is two. */
+export function multiTap(target: string, count?: number): Change;
+/** Moves a finger in a straight line. It takes 300 ms by default. */
+export function swipeBetween(from: Point, to: Point, options?: { durationMs?: number }): Change;
 /** Replaces what a field holds. */
 export function typeText(target: string, text: string): Change;
+/** Adds to the end of what a field holds. */
+export function appendText(target: string, text: string): Change;
 /** Has the host type a secret that the manifest names. */
 export function typeSecret(target: string, name: string): Change;
 export function pressKey(key: string): Change;
@@ -101,6 +119,8 @@ export function locate(description: string): Element;
 export function tapPoint(x: number, y: number, options?: { picture?: string }): Change;
 /** Runs a skill that the manifest names in `calls`, and gives its output. */
 export function call<Output = any>(skill: string, input?: object): Output;
+/** Counts the task's actions that may have paid. Do not try steps again if it has risen since they began. */
+export function payments(): number;
 /** Adds a line to the task's log. */
 export function log(message: string): void;
 /** A literal for a target or condition. Whatever `text` holds, it stays one value. */
@@ -108,7 +128,7 @@ export function quote(text: string): string;
 /** A target for this label, even if it looks like a ref or a term. */
 export function label(text: string): string;
 
-/** What the functions for apps and diagnostics give. `wit/` lists its fields. */
+/** What the functions for apps, diagnostics and the phone's state give. `wit/` lists its fields. */
 export type Report = Record<string, any>;
 
 /** `filter` is part of an id. `kind` is all, user or system. */
@@ -133,3 +153,23 @@ export function startRecording(options?: { video?: boolean; audio?: boolean; sec
 /** With no id, the caller's latest. */
 export function stopRecording(id?: string): Report;
 export function listRecordings(): Report;
+
+/** `wit/state.wit` lists the values that each setting takes. */
+export type StateName = "dark_mode" | "airplane_mode" | "font_scale" | "orientation" | "language" | "location";
+
+/** Gives the phone's facts, and what it can and cannot do. */
+export function deviceInfo(): Report;
+/** Turns the display on, and dismisses a lock screen that has no credential. */
+export function wake(): Report;
+/** Lists the notifications of `app`, or else of all the skill's apps. The newest come first, 20 by default. */
+export function listNotifications(app?: string, options?: { limit?: number }): Report;
+/** Taps the notification with this id. It needs the capability `tap` too. */
+export function openNotification(id: string): Report;
+/** Reads what any app has copied. */
+export function readClipboard(): Report;
+/** Puts `text` on the clipboard. It needs the capability `state`. */
+export function setClipboard(text: string): Report;
+/** Changes a setting. With `restore`, it is put back when the outermost task ends. Only `language` takes `app`. */
+export function setState(name: StateName, value: string, options?: { app?: string; restore?: boolean }): Report;
+/** Copies a file from the operator's folders. With `restore`, it is removed when the outermost task ends. */
+export function addMedia(file: string, options?: { restore?: boolean }): Report;

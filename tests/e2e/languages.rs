@@ -123,8 +123,8 @@ fn flow() {
 fn each_sdk_has_every_function_and_names_the_line_that_failed() {
     for source in ["skill.c", "skill.ts", "skill.py"] {
         let program = author();
-        std::fs::create_dir(program.folder.path().join("tour")).unwrap();
-        for file in [source, "skill.toml", "tests.toml"] {
+        std::fs::create_dir_all(program.folder.path().join("tour/media")).unwrap();
+        for file in [source, "skill.toml", "tests.toml", "media/cat.png"] {
             program.write(
                 &format!("tour/{file}"),
                 std::fs::read(root().join("tests/sdks").join(file)).unwrap(),

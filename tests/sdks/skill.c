@@ -82,8 +82,77 @@ static thenar_result tour(const char *words) {
     return NULL;
 }
 
+static thenar_result gestures(void) {
+    thenar_change change;
+    thenar_elements found;
+    bool exists;
+    THENAR_TRY(thenar_open_app("settings", true, NULL));
+    THENAR_TRY(thenar_swipe_between(500, 1800, 520, 700, 900, &change));
+    flag("swiped", change.changed);
+    THENAR_TRY(thenar_open_settings("sound", NULL));
+    THENAR_TRY(thenar_set_slider("Media volume", 30, &change));
+    THENAR_TRY(thenar_exists("role=slider number=30", &exists));
+    flag("slid", change.changed && exists);
+    THENAR_TRY(thenar_open_app("com.example.notes", false, NULL));
+    THENAR_TRY(thenar_drag("Shopping list", "Ideas for the weekend", &change));
+    THENAR_TRY(thenar_exists("label=\"Shopping list\" below=\"Ideas for the weekend\"", &exists));
+    flag("dragged", change.changed && exists);
+    THENAR_TRY(thenar_open_app("com.example.shop", false, NULL));
+    THENAR_TRY(thenar_tap("Store map", NULL));
+    THENAR_TRY(thenar_multi_tap("Floor plan", 2, &change));
+    flag("tapped_twice", strstr(change.diff.text, "Zoom: 200%"));
+    THENAR_TRY(thenar_pinch("Floor plan", 0.5, &change));
+    THENAR_TRY(thenar_exists(thenar_label("Zoom: 100%"), &exists));
+    flag("pinched", change.changed && exists);
+    THENAR_TRY(thenar_open_app("com.example.shop", true, NULL));
+    THENAR_TRY(thenar_tap("Delivery address", NULL));
+    THENAR_TRY(thenar_type_text("id=name", "Ana", NULL));
+    THENAR_TRY(thenar_append_text(THENAR_FOCUSED_FIELD, " Lee", &change));
+    THENAR_TRY(thenar_find("id=name", &found));
+    thenar_output("appended", change.changed ? found.items[0].text.text : NULL);
+    return NULL;
+}
+
+static thenar_result phone_state(const char *shop) {
+    thenar_string report;
+    THENAR_TRY(thenar_device_info(&report));
+    thenar_output_json("info", report.text);
+    THENAR_TRY(thenar_wake(&report));
+    thenar_output_json("woken", report.text);
+    THENAR_TRY(thenar_list_notifications(shop, 1, &report));
+    thenar_output_json("listed", report.text);
+    /* The first object begins just after the list's bracket. */
+    const char *newest = thenar_field(report.text, "notifications") + 1;
+    THENAR_TRY(thenar_open_notification(thenar_field(newest, "id"), &report));
+    thenar_output_json("opened", report.text);
+    THENAR_TRY(thenar_set_clipboard("茶 tea", &report));
+    thenar_output_json("copied", report.text);
+    THENAR_TRY(thenar_read_clipboard(&report));
+    thenar_output_json("pasted", report.text);
+    THENAR_TRY(thenar_set_state("language", "de-DE", shop, true, &report));
+    thenar_output_json("language", report.text);
+    THENAR_TRY(thenar_add_media("cat.png", true, &report));
+    thenar_output_json("added", report.text);
+    return NULL;
+}
+
+static thenar_result pay(void) {
+    uint32_t count;
+    THENAR_TRY(thenar_payments(&count));
+    thenar_output_json("before", thenar_format("%u", count));
+    THENAR_TRY(thenar_open_app("com.example.shop", false, NULL));
+    THENAR_TRY(thenar_tap("Cart", NULL));
+    THENAR_TRY(thenar_tap("Pay now", NULL));
+    THENAR_TRY(thenar_payments(&count));
+    thenar_output_json("after", thenar_format("%u", count));
+    return NULL;
+}
+
 thenar_result thenar_run(const char *skill) {
     if (!strcmp(skill, "local.tour")) return tour(thenar_input("words"));
+    if (!strcmp(skill, "local.gestures")) return gestures();
+    if (!strcmp(skill, "local.state")) return phone_state("com.example.shop");
+    if (!strcmp(skill, "local.pay")) return pay();
     if (!strcmp(skill, "local.film")) {
         thenar_string stopped, listed;
         THENAR_TRY(thenar_start_recording(true, false, 20, NULL));

@@ -48,6 +48,47 @@ def tour(words):
     return output
 
 
+@phone.skill("local.gestures")
+def gestures():
+    phone.open_app("settings", from_start=True)
+    output = {"swiped": phone.swipe_between((500, 1800), (520, 700), duration_ms=900).changed}
+    phone.open_settings("sound")
+    output["slid"] = phone.set_slider("Media volume", 30).changed and phone.exists("role=slider number=30")
+    phone.open_app("com.example.notes")
+    dragged = phone.drag("Shopping list", "Ideas for the weekend")
+    output["dragged"] = dragged.changed and phone.exists('label="Shopping list" below="Ideas for the weekend"')
+    phone.open_app("com.example.shop")
+    phone.tap("Store map")
+    output["tapped_twice"] = "Zoom: 200%" in phone.multi_tap("Floor plan").diff
+    output["pinched"] = phone.pinch(0.5, within="Floor plan").changed and phone.exists(phone.label("Zoom: 100%"))
+    phone.open_app("com.example.shop", from_start=True)
+    phone.tap("Delivery address")
+    phone.type_text("id=name", "Ana")
+    output["appended"] = phone.append_text(phone.FOCUSED_FIELD, " Lee").changed and phone.find("id=name")[0].text
+    return output
+
+
+@phone.skill("local.state")
+def state():
+    shop = "com.example.shop"
+    output = {"info": phone.device_info(), "woken": phone.wake(), "listed": phone.list_notifications(shop, limit=1)}
+    output["opened"] = phone.open_notification(output["listed"]["notifications"][0]["id"])
+    output["copied"] = phone.set_clipboard("茶 tea")
+    output["pasted"] = phone.read_clipboard()
+    output["language"] = phone.set_state("language", "de-DE", app=shop, restore=True)
+    output["added"] = phone.add_media("cat.png", restore=True)
+    return output
+
+
+@phone.skill("local.pay")
+def pay():
+    before = phone.payments()
+    phone.open_app("com.example.shop")
+    phone.tap("Cart")
+    phone.tap("Pay now")
+    return {"before": before, "after": phone.payments()}
+
+
 @phone.skill("local.stumble")
 def stumble():
     phone.log("about to stumble")

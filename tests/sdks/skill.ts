@@ -45,6 +45,45 @@ phone.skill("local.tour", async ({ words }: { words: string }) => {
   return output;
 });
 
+phone.skill("local.gestures", () => {
+  phone.openApp("settings", { fromStart: true });
+  const swiped = phone.swipeBetween([500, 1800], [520, 700], { durationMs: 900 }).changed;
+  phone.openSettings("sound");
+  const slid = phone.setSlider("Media volume", 30).changed && phone.exists("role=slider number=30");
+  phone.openApp("com.example.notes");
+  const reordered = 'label="Shopping list" below="Ideas for the weekend"';
+  const dragged = phone.drag("Shopping list", "Ideas for the weekend").changed && phone.exists(reordered);
+  phone.openApp("com.example.shop");
+  phone.tap("Store map");
+  const tappedTwice = phone.multiTap("Floor plan").diff.includes("Zoom: 200%");
+  const pinched = phone.pinch(0.5, { within: "Floor plan" }).changed && phone.exists(phone.label("Zoom: 100%"));
+  phone.openApp("com.example.shop", { fromStart: true });
+  phone.tap("Delivery address");
+  phone.typeText("id=name", "Ana");
+  const appended = phone.appendText(phone.FOCUSED_FIELD, " Lee").changed && phone.find("id=name")[0].text;
+  return { swiped, slid, dragged, tapped_twice: tappedTwice, pinched, appended };
+});
+
+phone.skill("local.state", () => {
+  const shop = "com.example.shop";
+  const output: Record<string, phone.Report> = { info: phone.deviceInfo(), woken: phone.wake() };
+  output.listed = phone.listNotifications(shop, { limit: 1 });
+  output.opened = phone.openNotification(output.listed.notifications[0].id);
+  output.copied = phone.setClipboard("茶 tea");
+  output.pasted = phone.readClipboard();
+  output.language = phone.setState("language", "de-DE", { app: shop, restore: true });
+  output.added = phone.addMedia("cat.png", { restore: true });
+  return output;
+});
+
+phone.skill("local.pay", () => {
+  const before = phone.payments();
+  phone.openApp("com.example.shop");
+  phone.tap("Cart");
+  phone.tap("Pay now");
+  return { before, after: phone.payments() };
+});
+
 phone.skill("local.stumble", () => {
   phone.log("about to stumble");
   phone.tap("Settings");

@@ -55,7 +55,10 @@ fn run(command: &mut Command) -> Result<Vec<u8>> {
 fn interfaces(project: &Project) -> Vec<String> {
     let declared =
         Capability::ALL.iter().filter(|capability| project.manifest.imports(**capability));
-    declared.map(|capability| capability.to_string()).chain(["log".into()]).collect()
+    declared
+        .map(|capability| capability.to_string())
+        .chain(["log".into(), "history".into()])
+        .collect()
 }
 
 /// Gives the file that cargo wrote.

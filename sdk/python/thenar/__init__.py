@@ -33,9 +33,21 @@ from .apps import (
     stop_recording,
     uninstall_app,
 )
+from .gestures import drag, multi_tap, pinch, set_slider, swipe_between
+from .state import (
+    add_media,
+    device_info,
+    list_notifications,
+    open_notification,
+    read_clipboard,
+    set_clipboard,
+    set_state,
+    wake,
+)
 from .values import Bounds, Change, Collection, Element, Failure, Picture, Screen, label, quote
 
 __all__ = [
+    "FOCUSED_FIELD",
     "Bounds",
     "Change",
     "Collection",
@@ -43,12 +55,16 @@ __all__ = [
     "Failure",
     "Picture",
     "Screen",
+    "add_media",
+    "append_text",
     "call",
     "capture_bundle",
     "capture_logs",
     "clear_data",
     "cold_launch",
     "collect",
+    "device_info",
+    "drag",
     "exists",
     "find",
     "finish_verify",
@@ -56,35 +72,49 @@ __all__ = [
     "install_app",
     "label",
     "list_apps",
+    "list_notifications",
     "list_recordings",
     "locate",
     "log",
     "long_press",
     "look",
     "measure",
+    "multi_tap",
     "open_app",
     "open_link",
+    "open_notification",
     "open_settings",
+    "payments",
+    "pinch",
     "press_key",
     "quote",
+    "read_clipboard",
     "read_text",
     "rotate",
     "screenshot",
     "scroll",
     "scroll_to",
+    "set_clipboard",
     "set_permission",
+    "set_slider",
+    "set_state",
     "skill",
     "start_recording",
     "stop_app",
     "stop_recording",
     "swipe",
+    "swipe_between",
     "tap",
     "tap_point",
     "type_secret",
     "type_text",
     "uninstall_app",
     "wait_until",
+    "wake",
 ]
+
+FOCUSED_FIELD = "role=field focused=true"
+"""This target is the field that has the focus."""
 
 
 def look(*, since: str | None = None, bounds: bool = False, skip: int = 0) -> Screen:
@@ -142,6 +172,11 @@ def type_text(target: str, text: str) -> Change:
     return Change.of(_host.ask("text", "type_text", target, text))
 
 
+def append_text(target: str, text: str) -> Change:
+    """Adds to the end of what a field holds."""
+    return Change.of(_host.ask("text", "append_text", target, text))
+
+
 def type_secret(target: str, name: str) -> Change:
     """Has the host type a secret that the manifest names."""
     return Change.of(_host.ask("text", "type_secret", target, name))
@@ -188,6 +223,11 @@ def tap_point(x: int, y: int, *, picture: str | None = None) -> Change:
 def call(skill: str, /, **inputs: object) -> Any:
     """Runs a skill that the manifest names in `calls`, and gives its output."""
     return json.loads(_host.ask("call", "call_skill", skill, json.dumps(inputs)))
+
+
+def payments() -> int:
+    """Counts the task's actions that may have paid. Do not try steps again if it has risen since they began."""
+    return int(_host.ask("history", "payments"))
 
 
 def log(message: str) -> None:

@@ -3,7 +3,7 @@
 use crate::{Failure, Result, Value, host, traced};
 
 #[track_caller]
-fn report(json: Result<String>) -> Result<Value> {
+pub(crate) fn report(json: Result<String>) -> Result<Value> {
     serde_json::from_str(&traced(json)?)
         .map_err(|cause| Failure::new("SKILL_FAILED", cause.to_string()))
 }

@@ -16,6 +16,8 @@
 
 mod apps;
 mod export;
+mod gestures;
+mod state;
 mod values;
 
 #[doc(hidden)]
@@ -29,13 +31,18 @@ pub use apps::*;
 use bindings::thenar::skill as host;
 #[doc(hidden)]
 pub use export::run;
+pub use gestures::*;
 pub use host::screenshot::Picture;
 pub use host::swipe::Collection;
 pub use host::types::{Bounds, Change, Element, Failure, Screen};
 pub use serde_json::{Value, json};
+pub use state::*;
 pub use values::{label, quote, terms};
 
 pub type Result<T> = std::result::Result<T, Failure>;
+
+/// A target for the field that has the focus.
+pub const FOCUSED_FIELD: &str = "role=field focused=true";
 
 /// Notes on a failure which line of the skill made the call.
 #[track_caller]
@@ -128,6 +135,12 @@ pub fn type_text(target: &str, text: &str) -> Result<Change> {
     traced(host::text::type_text(target, text))
 }
 
+/// Adds to the end of what a field holds.
+#[track_caller]
+pub fn append_text(target: &str, text: &str) -> Result<Change> {
+    traced(host::text::append_text(target, text))
+}
+
 /// Has the host type a secret that the manifest names.
 #[track_caller]
 pub fn type_secret(target: &str, name: &str) -> Result<Change> {
@@ -186,6 +199,12 @@ pub fn tap_point(x: u32, y: u32, picture: Option<&str>) -> Result<Change> {
 pub fn call(skill: &str, input: Value) -> Result<Value> {
     let output = traced(host::call::call_skill(skill, &input.to_string()))?;
     serde_json::from_str(&output).map_err(|cause| Failure::new("SKILL_FAILED", cause.to_string()))
+}
+
+/// How many of the task's actions may have paid.
+#[track_caller]
+pub fn payments() -> Result<u32> {
+    traced(host::history::payments())
 }
 
 /// Adds a line to the task's log.
