@@ -6,6 +6,9 @@ use thenar_sdk::{Failure, Result, Value, quote};
 /// A step needs a value that was not given. It never leaves the interpreter.
 pub const MISSING: &str = "MISSING";
 
+/// The compiler writes it for each dot in `{name.field}`.
+const FIELD_OF: &str = "_DOT_";
+
 pub struct Values {
     input: Map<String, Value>,
     read: Map<String, Value>,
@@ -24,13 +27,56 @@ impl Values {
         self.read.extend(name.map(|name| (name.to_owned(), value)));
     }
 
+    pub fn forget(&mut self, name: &str) {
+        self.read.remove(name);
+    }
+
     pub fn into_output(self) -> Value {
         self.read.into()
     }
 
+    fn whole(&self, name: &str) -> Option<&Value> {
+        self.read.get(name).or(self.input.get(name))
+    }
+
+    /// A field that is a number is a place in a list, from 0.
+    fn field(&self, path: &str) -> Option<&Value> {
+        let mut names = path.split(FIELD_OF);
+        let whole = self.whole(names.next()?)?;
+        names.try_fold(whole, |value, name| {
+            value.get(name).or_else(|| value.get(name.parse::<usize>().ok()?))
+        })
+    }
+
     fn get(&self, name: &str) -> Result<&Value> {
-        let found = self.read.get(name).or(self.input.get(name));
-        found.ok_or_else(|| Failure::new(MISSING, format!("there is no value for {{{name}}}")))
+        let missing = || {
+            Failure::new(
+                MISSING,
+                format!("there is no value for {{{}}}", name.replace(FIELD_OF, ".")),
+            )
+        };
+        self.whole(name).or_else(|| self.field(name)).ok_or_else(missing)
+    }
+
+    /// Whether the value that the template names is there, and neither false, 0 nor empty. `None`
+    /// if the template is more than `{name}`.
+    pub fn is_true(&self, template: &str) -> Option<bool> {
+        let name = template.strip_prefix('{')?.strip_suffix('}').filter(|name| is_name(name))?;
+        Some(match self.get(name) {
+            Err(_) | Ok(Value::Null) => false,
+            Ok(Value::Bool(flag)) => *flag,
+            Ok(Value::Number(number)) => number.as_f64() != Some(0.0),
+            Ok(Value::String(text)) => !text.is_empty(),
+            Ok(Value::Array(items)) => !items.is_empty(),
+            Ok(Value::Object(fields)) => !fields.is_empty(),
+        })
+    }
+
+    /// A number, or `{name}` for one.
+    pub fn number(&self, template: &Value) -> Result<f64> {
+        let value = self.json(template)?;
+        let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+        number.ok_or_else(|| Failure::new("INVALID_ARGUMENT", format!("{value} is not a number")))
     }
 
     fn fill(&self, template: &str, spell: impl Fn(String) -> String) -> Result<String> {

@@ -12,6 +12,9 @@ phone::skills! {
     "ui.tap" => tap,
     "ui.type" => type_text,
     "ui.swipe" => swipe,
+    "ui.set" => |input: Set| Ok(phone::set_slider(&input.target, input.percent)?.to_json()),
+    "ui.drag" => |input: Drag| Ok(phone::drag(&input.target, &input.to)?.to_json()),
+    "ui.pinch" => |input: Pinch| Ok(phone::pinch(input.target.as_deref(), input.scale)?.to_json()),
     "ui.scroll" => scroll,
     "ui.key" => key,
     "ui.screenshot" => screenshot,
@@ -77,38 +80,94 @@ struct Tap {
     target: String,
     #[serde(default)]
     long: bool,
+    count: Option<u32>,
+}
+
+fn invalid(message: &str) -> Failure {
+    Failure::new("INVALID_ARGUMENT", message)
 }
 
 fn tap(input: Tap) -> Result<Value> {
-    Ok(if input.long { phone::long_press(&input.target) } else { phone::tap(&input.target) }?
-        .to_json())
+    let change = match (input.long, input.count.unwrap_or(1)) {
+        (false, 1) => phone::tap(&input.target),
+        (true, 1) => phone::long_press(&input.target),
+        (false, count) => phone::multi_tap(&input.target, count),
+        (true, _) => Err(invalid("ui.tap takes either long or count")),
+    };
+    Ok(change?.to_json())
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Type {
-    target: String,
+    target: Option<String>,
     text: Option<String>,
     secret: Option<String>,
+    append: bool,
+    submit: bool,
 }
 
 fn type_text(input: Type) -> Result<Value> {
-    let change = match (input.text, input.secret) {
-        (Some(text), None) => phone::type_text(&input.target, &text),
-        (None, Some(name)) => phone::type_secret(&input.target, &name),
-        _ => Err(Failure::new("INVALID_ARGUMENT", "ui.type takes either text or secret")),
+    let target = input.target.as_deref().unwrap_or(phone::FOCUSED_FIELD);
+    let change = match (&input.text, &input.secret, input.append) {
+        (Some(text), None, false) => phone::type_text(target, text),
+        (Some(text), None, true) => phone::append_text(target, text),
+        (None, Some(name), false) => phone::type_secret(target, name),
+        (None, Some(_), true) => Err(invalid("a secret cannot be appended")),
+        _ => Err(invalid("ui.type takes either text or secret")),
+    };
+    match change {
+        Err(miss) if input.target.is_none() && miss.code == "TARGET_NOT_FOUND" => {
+            Err(Failure::new("TARGET_NOT_FOUND", "no field has the focus")
+                .with_hint("Give the field as target."))
+        }
+        Ok(_) if input.submit => Ok(phone::press_key("action")?.to_json()),
+        change => Ok(change?.to_json()),
+    }
+}
+
+#[derive(Deserialize)]
+struct Swipe {
+    direction: Option<String>,
+    within: Option<String>,
+    percent: u32,
+    from: Option<[i32; 2]>,
+    to: Option<[i32; 2]>,
+    duration_ms: Option<u32>,
+}
+
+fn swipe(input: Swipe) -> Result<Value> {
+    let within = input.within.as_deref();
+    let change = match (&input.direction, input.from, input.to) {
+        (Some(direction), None, None) if input.duration_ms.is_none() => {
+            phone::swipe(direction, within, input.percent)
+        }
+        (None, Some(from), Some(to)) if within.is_none() => {
+            phone::swipe_between(from, to, input.duration_ms.unwrap_or(300))
+        }
+        _ => {
+            Err(invalid("ui.swipe takes either direction and within, or from, to and duration_ms"))
+        }
     };
     Ok(change?.to_json())
 }
 
 #[derive(Deserialize)]
-struct Swipe {
-    direction: String,
-    within: Option<String>,
+struct Set {
+    target: String,
     percent: u32,
 }
 
-fn swipe(input: Swipe) -> Result<Value> {
-    Ok(phone::swipe(&input.direction, input.within.as_deref(), input.percent)?.to_json())
+#[derive(Deserialize)]
+struct Drag {
+    target: String,
+    to: String,
+}
+
+#[derive(Deserialize)]
+struct Pinch {
+    target: Option<String>,
+    scale: f64,
 }
 
 #[derive(Deserialize)]

@@ -117,6 +117,14 @@ impl Exercise<'_> {
         let text = if driver == "stock" { "thenar" } else { "thenar 茶" };
         self.attempt("text", "ui.type", json!({"target": "role=field nth=1", "text": text}))
             .await?;
+        if driver == "helper" {
+            self.attempt(
+                "two fingers",
+                "ui.pinch",
+                json!({"target": "role=field nth=1", "scale": 2}),
+            )
+            .await?;
+        }
         self.open_settings().await.map(drop)
     }
 }
