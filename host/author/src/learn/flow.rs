@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use thenar_core::text::{fold, quote};
-use thenar_core::{Action, Capability, Check, Error, Key, Result, apps};
+use thenar_core::{Action, Capability, Check, DeviceOp, Error, Gesture, Key, Result, apps};
+use thenar_gate::ActionTrace;
 use thenar_policy::is_system_dialog;
 use thenar_screen::{
     Condition, Element, Mask, Purpose, Reach, Role, Screen, Target, TemplateKind, names_in,
 };
 
+use super::other_steps::{gesture_step, state_step};
 use super::route::RouteStep;
 
 /// Text that was typed, which becomes an input of the skill.
@@ -33,7 +35,7 @@ pub(super) struct Flow {
 }
 
 /// Text that would read as an input, or that hides a secret.
-fn is_unfit_for_target(text: &str) -> bool {
+pub(super) fn is_unfit_for_target(text: &str) -> bool {
     !names_in(text).is_empty() || text.contains(Mask::SHOWN)
 }
 
@@ -52,7 +54,7 @@ fn name_for(field: &Element) -> String {
     field.name().and_then(word).or_else(|| word(&field.id)).unwrap_or("text".into())
 }
 
-fn target_of(route_step: &RouteStep, purpose: Purpose) -> Result<String> {
+pub(super) fn target_of(route_step: &RouteStep, purpose: Purpose) -> Result<String> {
     // A tap on a whole surface was meant for some point of it, which no target can name.
     let can_be_named = purpose == Purpose::Scroll
         || route_step.aimed_at().is_some_and(|element| element.role != Role::Opaque);
@@ -152,6 +154,17 @@ impl Flow {
         name
     }
 
+    fn add_changes(&mut self, changes: &[DeviceOp]) {
+        for change in changes {
+            if let DeviceOp::SetState { app: Some(app), .. } = change {
+                self.add_app(app);
+            }
+            self.capabilities.insert(change.capability());
+            self.needs_approval = true;
+            self.steps.extend(state_step(change));
+        }
+    }
+
     fn add_optional_tap(&mut self, target: &str) {
         let target = self.with_inputs(target);
         self.push(&[Capability::Tap], [("tap", target), ("optional", Some(true.into()))]);
@@ -174,7 +187,10 @@ impl Flow {
         let (kind, with) = match &route_step.action_record.action {
             Action::Tap { long, .. } => (if *long { "long_press" } else { "tap" }, ""),
             Action::TapPoint { .. } => ("tap", ""),
-            Action::Type { .. } | Action::TypeSecret { .. } => ("type", ""),
+            Action::Type { .. } | Action::TypeSecret { .. } | Action::Append { .. } => ("type", ""),
+            Action::Gesture(Gesture::MultiTap { count: 2, .. }) => ("gesture", "2"),
+            Action::Gesture(Gesture::MultiTap { .. }) => ("gesture", "3"),
+            Action::Gesture(_) => ("gesture", ""),
             Action::Swipe { direction, .. } => ("swipe", direction.as_str()),
             Action::Scroll { direction, .. } => ("swipe", direction.opposite().as_str()),
             Action::Key(key) => ("key", key.as_str()),
@@ -251,13 +267,20 @@ impl Flow {
                 let key = if *long { "long_press" } else { "tap" };
                 self.push(&[Capability::Tap], [(key, written)]);
             }
-            Action::Type { text, .. } if !element.password && !text.contains(Mask::SHOWN) => {
+            action @ (Action::Type { text, .. } | Action::Append { text, .. })
+                if !element.password && !text.contains(Mask::SHOWN) =>
+            {
+                let append =
+                    if matches!(action, Action::Append { .. }) { Some(true.into()) } else { None };
                 let text = if text.is_empty() {
                     String::new()
                 } else {
                     format!("{{{}}}", self.input(element, text))
                 };
-                self.push(&[Capability::Text], [("type", Some(text.into())), ("into", written)]);
+                self.push(
+                    &[Capability::Text],
+                    [("type", Some(text.into())), ("into", written), ("append", append)],
+                );
             }
             // What is left is a secret, or a password that was typed as plain text.
             action => {
@@ -286,6 +309,10 @@ impl Flow {
                         ("resume", resume),
                     ],
                 );
+            }
+            Action::Gesture(gesture) => {
+                self.capabilities.extend([Capability::Gesture, Capability::Tap]);
+                self.steps.push(gesture_step(route_step, gesture)?);
             }
             // The host closes a keyboard that is in the way by itself.
             Action::Key(Key::HideKeyboard) => {}
@@ -372,9 +399,8 @@ impl Flow {
     pub fn new(
         route: &[RouteStep],
         checks: &[Check],
-        last_name: &str,
+        trace: &ActionTrace,
         last: &Screen,
-        opened_by: &[String],
     ) -> Result<Self> {
         let mut flow = Self::default();
         let mut scrolls: Vec<&RouteStep> = Vec::new();
@@ -389,7 +415,7 @@ impl Flow {
             let record = &route_step.action_record;
             // The screen that the next action met may have come later, or at the end of a detour.
             let next: &str = match route.get(place + 1) {
-                None => last_name,
+                None => &trace.last,
                 Some(following) if following.action_record.started.is_some() => &record.to,
                 Some(following) => following.action_record.from.as_deref().unwrap_or(&record.to),
             };
@@ -407,12 +433,17 @@ impl Flow {
             if !matches!(route_step.action_record.action, Action::Key(Key::Home)) {
                 flow.add_app(&route_step.action_record.app);
             }
+            flow.add_changes(&record.changes_before);
             match route_step.action_record.action {
                 Action::Scroll { .. } | Action::Key(Key::HideKeyboard) => scrolls.push(route_step),
-                Action::Tap { .. } | Action::Type { .. } | Action::TypeSecret { .. } => {
+                Action::Tap { .. }
+                | Action::Append { .. }
+                | Action::Type { .. }
+                | Action::TypeSecret { .. } => {
                     flow.add_targeted_step(route_step, &std::mem::take(&mut scrolls), to)?
                 }
                 Action::TapPoint { .. }
+                | Action::Gesture(_)
                 | Action::Swipe { .. }
                 | Action::Key(_)
                 | Action::OpenApp { .. }
@@ -428,7 +459,8 @@ impl Flow {
             flow.add_untargeted_step(scroll)?;
         }
         flow.add_app(last.app());
-        flow.add_final_checks(route, checks, last, opened_by);
+        flow.add_changes(&trace.last_changes);
+        flow.add_final_checks(route, checks, last, &trace.opened_by);
         Ok(flow)
     }
 }

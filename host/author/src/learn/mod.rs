@@ -1,6 +1,7 @@
 //! Makes a flow of tasks that succeeded, with a test on their own screens.
 
 mod flow;
+mod other_steps;
 mod route;
 
 use std::collections::BTreeSet;
@@ -77,6 +78,16 @@ fn is_learnable(step: &Step) -> bool {
         "key",
         "open",
         "open_settings",
+        "append",
+        "set_slider",
+        "drag",
+        "pinch",
+        "multi_tap",
+        "stroke",
+        "wake",
+        "set_state",
+        "set_clipboard",
+        "add_media",
     ]
     .contains(&step.action.as_str())
 }
@@ -111,7 +122,14 @@ fn join_traces(engine: &Engine, tasks: &[Task]) -> Result<(ActionTrace, Vec<Stri
             ));
         }
         if has_learnable_step(task) {
-            let trace = ActionTrace::load(&engine.services, &task.id)?;
+            let mut trace = ActionTrace::load(&engine.services, &task.id)?;
+            if let Some(first) = trace.actions.first_mut() {
+                first.changes_before.splice(..0, all.last_changes.drain(..));
+            }
+            all.last_changes.append(&mut trace.last_changes);
+            if trace.last.is_empty() {
+                continue;
+            }
             let start = trace
                 .actions
                 .first()
@@ -203,7 +221,7 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
     let checks: Vec<_> =
         tasks[tasks.len() - final_tasks..].iter().flat_map(|task| task.checks.clone()).collect();
     let last = screens.get(&trace.last)?;
-    let flow = Flow::new(&route, &checks, &trace.last, &last, &trace.opened_by)?;
+    let flow = Flow::new(&route, &checks, &trace, &last)?;
 
     let reached = tasks.iter().filter(|task| !task.rounds.is_empty() && task.verified);
     let goals: Vec<&str> = reached.filter_map(|task| task.input["goal"].as_str()).collect();
@@ -249,6 +267,9 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
         })
         .collect();
     notes.extend(left_out);
+    if flow.capabilities.contains(&thenar_core::Capability::Media) {
+        notes.push("Its test needs the files that it adds, in media/ beside tests.toml.".into());
+    }
     for (name, app) in &flow.secrets {
         notes.push(format!("It needs: thenar secret set {name} --app {app} --skill local.{skill}"));
     }

@@ -15,6 +15,8 @@ pub(super) struct RouteStep {
     pub to: Rc<Screen>,
     /// The index in `from` of the element that the action was aimed at.
     pub element: Option<usize>,
+    /// The same for the element on which a drag ended.
+    pub destination: Option<usize>,
     kind: Kind,
 }
 
@@ -92,6 +94,7 @@ impl RouteStep {
                     .is_some_and(|name| title.contains(&fold(name)) || name == "Navigate up")
         };
         match (&self.action_record.action, self.aimed_at()) {
+            _ if !self.action_record.changes_before.is_empty() => Kind::Effect,
             (Action::OpenApp { from_start: true, .. } | Action::OpenSettings { .. }, _) => {
                 Kind::Jump
             }
@@ -166,8 +169,14 @@ fn read_steps(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
             Action::OpenApp { .. }
             | Action::OpenSettings { .. }
             | Action::Type { .. }
-            | Action::TypeSecret { .. } => {}
-            _ if !action_record.changed && !action_record.guarded => continue,
+            | Action::TypeSecret { .. }
+            | Action::Gesture(_) => {}
+            _ if !action_record.changed
+                && !action_record.guarded
+                && action_record.changes_before.is_empty() =>
+            {
+                continue;
+            }
             _ => {}
         }
         // An app that came up on its first page is best opened there, wherever it was left.
@@ -178,11 +187,10 @@ fn read_steps(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
         opened.insert(action_record.app.clone());
         action_record.from =
             action_record.from.or(route_steps.last().map(|last| last.action_record.to.clone()));
-        let element = from
-            .as_ref()
-            .zip(action_record.element.as_ref())
-            .and_then(|(screen, element)| element_of(screen, element));
-        let mut route_step = RouteStep { action_record, from, to, element, kind: Kind::Effect };
+        let [element, destination] = [&action_record.element, &action_record.destination]
+            .map(|element| element_of(from.as_ref()?, element.as_ref()?));
+        let mut route_step =
+            RouteStep { action_record, from, to, element, destination, kind: Kind::Effect };
         let place = if on_launcher { Place::Launcher } else { Place::App };
         route_step.kind = route_step.classify(place, route_steps.last());
         route_steps.push(route_step);
@@ -216,7 +224,9 @@ pub(super) fn route(screens: &mut Screens<'_>) -> Result<Vec<RouteStep>> {
         while route_step.kind == Kind::Jump && kept.pop_if(needless).is_some() {}
         // Typing replaces a field's text, so only the last typing into a field matters.
         let is_overwritten = |last: &mut RouteStep| {
-            last.typed_field().is_some() && last.typed_field() == route_step.typed_field()
+            last.action_record.changes_before.is_empty()
+                && last.typed_field().is_some()
+                && last.typed_field() == route_step.typed_field()
         };
         if let Some(replaced) = kept.pop_if(is_overwritten) {
             route_step.action_record.from = replaced.action_record.from;
