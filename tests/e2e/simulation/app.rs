@@ -163,6 +163,9 @@ impl App {
                 {"text": RISKY_NOTICES.choose(random)}, {"dock": "Cancel", "do": ["back"]}, {"dock": answer, "do": effect},
             ]},
             "upload": {"title": "Photo", "items": [failure, {"button": "Submit", "do": submitting}]},
+            "volumes": {"title": "Sound", "items": [{"slider": "Music", "key": "music"}, {"slider": "Alarm", "key": "alarm"}]},
+            "order": {"title": "Playlist", "items": [{"each": "songs"}]},
+            "map": {"title": "Map", "items": [{"row": "Plan", "summary": "Zoom: {zoom}%", "key": "zoom", "zooms": true, "double": ["set zoom 200"]}]},
             "rating": {"title": "Enjoying it?", "dialog": true, "items": [{"dock": "Later", "do": ["back"]}]},
             "result": {"title": "Result", "loads_ms": 20_000, "items": [failure]},
         }))
@@ -178,6 +181,7 @@ impl App {
             ["saves", "picks", "picked", "effects", "submits", "failed", "message", "payments"]
                 .map(Into::into),
         );
+        keys.extend(["music", "alarm", "songs", "zoom"].map(Into::into));
         let toml = toml::to_string(&json!({"package": [package]})).unwrap();
         Self { toml, fields, rows, boxes, risky_button, answer, ending, keys }
     }

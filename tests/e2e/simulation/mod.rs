@@ -5,6 +5,7 @@
 //! runs one seed.
 
 mod app;
+mod gestures;
 mod run;
 mod scenarios;
 

@@ -9,7 +9,7 @@ use super::app::{APP, Ending};
 use super::run::{Limits, Run};
 
 impl Run<'_> {
-    fn request(&self, skill: &str, input: Value, expected: &[&str]) -> Request {
+    pub fn request(&self, skill: &str, input: Value, expected: &[&str]) -> Request {
         Request {
             expect: expected.iter().map(ToString::to_string).collect(),
             ..self.rig.named(skill, input)
@@ -17,7 +17,13 @@ impl Run<'_> {
     }
 
     pub async fn any_scenario(&mut self) {
-        match self.random.random_range(0..12) {
+        match self.random.random_range(0..18) {
+            12 => self.set_slider().await,
+            13 => self.reorder_list().await,
+            14 => self.zoom().await,
+            15 => self.append_text().await,
+            16 => self.wake_and_change_state().await,
+            17 => self.retry_something_risky().await,
             0..=2 => self.fill_form().await,
             3 => self.enter_code().await,
             4 | 5 => self.collect_rows().await,
