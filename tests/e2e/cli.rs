@@ -314,6 +314,9 @@ fn policy_explain_names_the_rule() {
         ("--app a.b --label Display", "allow", "standard"),
         ("--app a.b --label OK --context 'Delete it?'", "ask", "standard:delete"),
         ("--app a.b --skill ui.type --password", "ask", "standard:sensitive-field"),
+        ("--app a.b --skill device.notifications", "ask", "standard:notifications"),
+        ("--app a.b --skill device.set", "ask", "standard:phone-state"),
+        ("--app a.b --skill ui.drag --label Trash", "ask", "standard:delete"),
         ("--app a.b --skill settings.navigate", "deny", "manifest"),
     ];
     for (question, effect, rule) in cases {

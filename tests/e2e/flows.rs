@@ -106,9 +106,12 @@ fn a_flow_has_only_its_manifests_authority() {
 #[test]
 fn a_mistake_in_a_flow_has_its_line_and_a_fix() {
     let cases = [
-        ("{ tapp = 'A' }", "unknown field `tapp`", "Did you mean tap?"),
+        ("{ tapp = 'A' }", "unknown field `tapp`", "Did you mean tap or"),
         ("{ tap = 'A', key = 'back' }", "has both tap and key", "two steps"),
-        ("{ type = 'A' }", "type needs into", "into = "),
+        ("{ drag = 'A' }", "drag needs to", "to = "),
+        ("{ tap = 'A', else = [] }", "else needs when", ""),
+        ("{ for_each = 'A', as = 'a', steps = [] }", "takes a list", ""),
+        ("{ tap = 'matches=(' }", "not a regular expression", ""),
         ("{ key = 'bakc' }", "no key \"bakc\"", "Did you mean back?"),
         ("{ tap = '{wrod}' }", "{wrod} is no input", "Did you mean word?"),
         ("{ call = 'ui.tap' }", "not among the calls", "line 9 of skill.toml"),

@@ -149,7 +149,7 @@ fn the_tool_list_is_small_flat_and_follows_the_policy() {
         json!(tools).to_string().len(),
         tools.len()
     );
-    assert!(json!(tools).to_string().len() < 13_800);
+    assert!(json!(tools).to_string().len() < 19_000);
     for tool in &tools {
         assert!(
             tool["inputSchema"]["properties"]
@@ -171,7 +171,7 @@ fn the_tool_list_is_small_flat_and_follows_the_policy() {
     assert_eq!(shown, ["ui_observe", "ui_find", "ui_wait", "ui_screenshot"]);
     assert!(text(&client.pay()).starts_with("SKILL_NOT_FOUND"));
     program.write("home/config.toml", "[mcp]\nhide = ['ui', 'task_list']");
-    assert_eq!(Client::start(&program, STATELESS, false).tools().len(), tools.len() - 11);
+    assert_eq!(Client::start(&program, STATELESS, false).tools().len(), tools.len() - 15);
 }
 
 #[test]

@@ -143,3 +143,22 @@ async fn it_reports_each_captured_screen_as_the_stand_in_does_and_loses_no_label
         }
     }
 }
+
+#[tokio::test]
+async fn it_does_gestures_and_the_action_key_on_old_and_new_versions() {
+    for api_level in [24, 29, 36] {
+        let rig = rig_on(api_level, "").await;
+        let steps = json!([
+            {"open_settings": "sound"}, {"set": "Media volume", "percent": 13}, {"open": "Notes"},
+            {"drag": "Shopping list", "to": "Ideas for the weekend"},
+            {"open": "Shop"}, {"tap": "Store map"}, {"pinch": 2}, {"expect": "Zoom: 200%"},
+            {"set_clipboard": "Ulm"}, {"clipboard": true, "as": "city"},
+            {"open": "Shop"}, {"tap": "Delivery address"}, {"type": "Neu-", "into": "id=city"},
+            {"type": "{city}", "append": true, "submit": true}, {"expect": "contains=Neu-Ulm"},
+        ]);
+        let task = rig.approved("ui.steps", json!({"steps": steps})).await;
+        assert!(task.verified && task.text("title") == "Address saved", "{task:#?}");
+        assert_eq!(rig.control("get 'Media volume'").await, "13");
+        assert!(rig.control("get notes").await.starts_with("Ideas"));
+    }
+}

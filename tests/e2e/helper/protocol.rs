@@ -202,7 +202,7 @@ async fn strokes_have_their_fingers_and_their_time() {
         subject.show(&mut helper, "panel").await;
         let [x, y] = helper.centre("android:id/seekbar");
         helper.touch(json!([[[x, y, 0], [100, y, 50], [780, y, 120]]])).await.unwrap();
-        assert_eq!(subject.control("get Volume").await, "75");
+        assert_eq!(subject.control("get Volume").await, "77");
         let [x, y] = helper.centre("Far below");
         helper.touch(json!([[[x, y, 0], [x, y, 600]]])).await.unwrap();
         let pinch = json!([[[500, y, 0], [100, y, 100]], [[600, y, 0], [1000, y, 100]]]);
@@ -286,6 +286,53 @@ async fn text_that_a_field_took_and_dropped_is_not_typed_again() {
         subject.control("fault clears-text on").await;
         helper.act(text("4821", 0)).await.unwrap();
         assert_eq!(subject.take_log("event text ").await, ["4821"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn it_repeats_touches_carries_sets_sliders_and_uses_the_clipboard() {
+    on_both(async |subject, mut helper| {
+subject.show(&mut helper, "panel").await;
+let [x, y] = helper.centre("android:id/seekbar");
+let range = |y: i64| json!({"op": "range", "display": 0, "x": x, "y": y, "percent": 37});
+helper.act(range(y)).await.unwrap();
+assert_eq!(subject.control("get Volume").await, "37");
+let [_, below] = helper.centre("Far below");
+assert_eq!(helper.act(range(below)).await, refused("unavailable"));
+let taps = |count: u32| json!({"op": "touch", "display": 0, "fingers": [[[x, below, 0]]], "count": count});
+helper.act(taps(2)).await.unwrap();
+assert_eq!(helper.act(taps(4)).await, refused("bad_request"));
+helper.touch(json!([[[x, below, 0], [x, below, 600], [x, y, 800]]])).await.unwrap();
+assert_eq!(subject.events().await, ["set slider 37", "tap Far below", "tap Far below", "drag Far below"]);
+
+helper.ask(json!({"op": "set_clipboard", "text": "茶"})).await;
+assert_eq!(helper.ask(json!({"op": "clipboard"})).await["text"], "茶");
+}).await;
+}
+
+#[tokio::test]
+async fn a_touch_is_held_back_if_a_box_that_looks_the_same_has_slid_under_it() {
+    on_both(async |subject, mut helper| {
+        subject.control("fault slow-settle on").await;
+        // It is read at once, far to the right of where it will rest.
+        loop {
+            subject.show(&mut helper, "code").await;
+            let nodes =
+                helper.windows().iter().flat_map(|window| window["nodes"].as_array().unwrap());
+            let left = nodes
+                .filter(|node| node["editable"] == true)
+                .map(|node| node["bounds"][0].as_i64().unwrap())
+                .min()
+                .unwrap();
+            if left >= 220 {
+                tokio::time::sleep(std::time::Duration::from_millis(450)).await;
+                // This is inside the first box as it was read, and inside a later one now.
+                let x = (left..left + 140).find(|x| (x - 60) % 160 == 70).unwrap_or(left + 1);
+                assert_eq!(helper.touch(json!([[[x, 380, 0]]])).await, refused("element_changed"));
+                return;
+            }
+        }
     })
     .await;
 }

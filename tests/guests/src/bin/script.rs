@@ -37,6 +37,11 @@ fn step(name: &str, words: &Value) -> Result<Value> {
             words[2].as_u64().unwrap_or_default() as u32,
             None,
         ),
+        "notifications" => return list_notifications(None, 20),
+        "notification" => return open_notification(word(1)),
+        "clipboard" => return read_clipboard(),
+        "wake" => return wake(),
+        "state" => return set_state(word(1), word(2), words[3].as_str(), true),
         "call" => return call(word(1), words[2].clone()),
         "log" => {
             log(word(1));
