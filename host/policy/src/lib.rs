@@ -129,6 +129,12 @@ impl Policy {
         lexicons.any(|lexicon| lexicon.codes.iter().any(|own| own.eq_ignore_ascii_case(code)))
     }
 
+    /// Whether a text holds a sum of money.
+    pub fn has_amount(&self, text: &str) -> bool {
+        let lexicons: Vec<_> = [Lexicon::built_in()].into_iter().chain(&self.added_words).collect();
+        reading::Reading::new(text, &lexicons).has_amount
+    }
+
     /// The guards that the request sets off, even those that a rule lifts.
     pub fn guards_for(&self, request: &Request) -> Vec<Guard> {
         guard::tripped(request, self.added_words.as_ref())

@@ -269,22 +269,35 @@ impl Screen {
         Context { setting, question, page: self.shown_by(others()) }
     }
 
-    /// The text nearest to an element, in reading order, for a person who is asked about it.
-    pub fn text_around(&self, element: Option<usize>) -> Vec<String> {
-        let carries_text = |(index, other): &(usize, &crate::Element)| {
-            Some(*index) != element && (other.role == Role::Text || !other.value.is_empty())
-        };
-        let mut near: Vec<_> = self.content().filter(carries_text).collect();
-        near.sort_by_key(|(index, _)| index.abs_diff(element.unwrap_or_default()));
-        near.truncate(8);
-        near.sort_by_key(|(index, _)| *index);
-        let text = |other: &crate::Element| {
-            if other.value.is_empty() {
+    /// The text nearest to an element, for a person who is asked about it, with whatever else on
+    /// the screen `matters`. It is in reading order.
+    pub fn text_around(
+        &self,
+        element: Option<usize>,
+        matters: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
+        const MAX_NEAR: usize = 8;
+        const MAX_LINES: usize = 24;
+        let mut others: Vec<_> =
+            self.content().filter(|(index, _)| Some(*index) != element).collect();
+        others.sort_by_key(|(index, _)| index.abs_diff(element.unwrap_or_default()));
+        let mut near = 0;
+        let mut lines = Vec::new();
+        for (index, other) in others {
+            let text = if other.value.is_empty() {
                 other.labels().join(" ")
             } else {
                 other.value.replace('\n', " ")
+            };
+            let text = thenar_core::text::shorten(&text, 160);
+            if near < MAX_NEAR && (other.role == Role::Text || !other.value.is_empty()) {
+                near += 1;
+                lines.push((index, text));
+            } else if lines.len() < MAX_LINES && matters(&text) {
+                lines.push((index, text));
             }
-        };
-        near.into_iter().map(|(_, other)| thenar_core::text::shorten(&text(other), 160)).collect()
+        }
+        lines.sort();
+        lines.into_iter().map(|(_, text)| text).collect()
     }
 }

@@ -58,7 +58,10 @@ pub(crate) fn question(
         (_, PlannedInput::Panel(panel)) => format!("open the {} panel", panel.name),
         (Action::OpenApp { .. } | Action::OpenSettings { .. }, _) => "open the app".into(),
     };
-    let around = plan.screen.iter().flat_map(|screen| screen.text_around(plan.element));
+    // A total can be far from its button, or be a row that takes a tap itself.
+    let policy = call.policy();
+    let has_amount = |text: &str| policy.as_ref().is_ok_and(|policy| policy.has_amount(text));
+    let around = plan.screen.iter().flat_map(|screen| screen.text_around(plan.element, has_amount));
     ApprovalRequest {
         element,
         aim: plan.aim(None),
