@@ -24,6 +24,7 @@ mod report;
 
 mod sessions;
 
+pub use mcp::{Access, McpOptions, ResultForm, ToolSet};
 pub use presence::{running, sign_in_link};
 pub use private::PhoneChoice;
 pub use report::report;

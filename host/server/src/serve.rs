@@ -55,7 +55,8 @@ fn routes(shared: &Arc<Shared>, address: SocketAddr) -> Router {
         .disable_allowed_hosts()
         .with_max_request_body_bytes(MAX_BODY)
         .with_cancellation_token(shared.closing.child_token());
-    let handler = mcp::Handler { shared: shared.clone(), client: None };
+    let handler =
+        mcp::Handler { shared: shared.clone(), client: None, options: mcp::McpOptions::default() };
     let mcp = StreamableHttpService::new(
         move || Ok(handler.clone()),
         Arc::new(LocalSessionManager::default()),

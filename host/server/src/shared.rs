@@ -1,6 +1,7 @@
 //! What the adapters share.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use thenar_machine::Machine;
@@ -17,6 +18,8 @@ pub(crate) struct Shared {
     /// For requests that name no device.
     pub device: Option<String>,
     pub parked: Parked,
+    /// The approvals that an MCP client is showing to its user.
+    pub open_questions: Mutex<HashSet<String>>,
     /// The phone of the client on standard input and output, if it has one of its own.
     pub private: Option<PrivatePhone>,
     pub sessions: Sessions,
@@ -37,6 +40,7 @@ impl Shared {
             private,
             sessions,
             parked: Parked::default(),
+            open_questions: Mutex::default(),
             closing: CancellationToken::new(),
         });
         tokio::spawn(shared.clone().tend_phones());

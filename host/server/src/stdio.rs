@@ -11,7 +11,7 @@ use thenar_machine::Machine;
 use tokio::io::DuplexStream;
 
 use crate::client::Client;
-use crate::mcp::Handler;
+use crate::mcp::{Handler, McpOptions};
 use crate::private::{PhoneChoice, PrivatePhone};
 use crate::sessions::Sessions;
 use crate::shared::Shared;
@@ -40,11 +40,13 @@ pub async fn serve_stdio(
     device: Option<String>,
     private_phone: Option<PhoneChoice>,
     caller: &str,
+    options: McpOptions,
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
     let private = private_phone.map(|choice| PrivatePhone::new(machine.clone(), choice, caller));
     let shared = Shared::new(machine, device, private, Sessions::default());
-    let handler = Handler { shared: shared.clone(), client: Some(Client::on_stdio(caller)) };
+    let handler =
+        Handler { shared: shared.clone(), client: Some(Client::on_stdio(caller)), options };
     // rmcp lets calls finish after the input ends, by when it is too late to see that one was under
     // way.
     let (input, mut pipe) = tokio::io::duplex(1 << 16);

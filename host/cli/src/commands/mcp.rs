@@ -107,6 +107,7 @@ impl Args {
                 context.device.clone(),
                 private_phone,
                 &self.client,
+                thenar_server::McpOptions::default(),
                 stop_signal(),
             )
             .await

@@ -43,7 +43,7 @@ impl Catalog {
         Ok(skills)
     }
 
-    /// Changes whenever [`Catalog::offered`] does, and costs less.
+    /// Changes whenever [`Catalog::offered`] or the list of secrets does, and costs less.
     pub fn offer_version(&self) -> String {
         let store = &self.services.store;
         let mut version = self.is_strict().to_string();
@@ -52,6 +52,7 @@ impl Catalog {
                 version += &grant.digest;
             }
         }
+        version += &json!(store.secrets.list().unwrap_or_default()).to_string();
         version
     }
 }

@@ -1,26 +1,26 @@
 //! One tool call: following its task, reporting progress, and asking the person when policy does.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::RoleServer;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ElicitRequest, ElicitRequestParams, ElicitResult,
-    ElicitationAction, ElicitationSchema, InputRequest, InputRequiredResult,
-    ProgressNotificationParam, ProtocolVersion,
+    CallToolRequestParams, CallToolResult, InputRequiredResult, ProgressNotificationParam,
+    ProtocolVersion,
 };
 use rmcp::service::RequestContext;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 use thenar_core::text::one_line;
-use thenar_core::{Approval, Error, Event, Result, Status, Step, StepStatus};
+use thenar_core::{Approval, Error, Event, Result, Status, Step, StepStatus, locked};
 use thenar_engine::{Answer, Follower};
 use tokio::time::{Instant, timeout_at};
 
+use super::options::McpOptions;
+use super::question::{self, Returned};
 use super::result::{self, StartedBy};
 use crate::client::Client;
 use crate::shared::Shared;
-
-const ANSWER: &str = "approve";
 
 pub(super) fn read<T: DeserializeOwned>(value: Value) -> Result<T> {
     serde_json::from_value(value)
@@ -39,22 +39,9 @@ fn wording(approval: &Approval) -> String {
     text
 }
 
-pub(super) fn is_yes(answer: &ElicitResult) -> bool {
-    answer.action == ElicitationAction::Accept
-        && answer.content.as_ref().is_some_and(|content| content[ANSWER] == true)
-}
-
-pub(super) fn question(message: &str) -> Result<ElicitRequestParams> {
-    let schema = json!({
-        "type": "object",
-        "properties": {ANSWER: {"type": "boolean", "title": "Allow this once"}},
-        "required": [ANSWER],
-    });
-    Ok(ElicitRequestParams::FormElicitationParams {
-        meta: None,
-        message: message.into(),
-        requested_schema: read::<ElicitationSchema>(schema)?,
-    })
+fn decide(shared: &Shared, approval: &str, answer: Answer, caller: &str) {
+    // If it has expired or been answered elsewhere, the task says so.
+    let _ = shared.machine.tasks.decide(approval, answer, &format!("{caller} (elicitation)"));
 }
 
 /// What a call does when its task needs approval.
@@ -65,12 +52,18 @@ pub(super) enum OnApproval {
 }
 
 pub(super) struct Call<'a> {
-    pub shared: &'a Shared,
+    pub shared: &'a Arc<Shared>,
     pub client: Client,
     pub context: RequestContext<RoleServer>,
+    pub options: McpOptions,
+    pub started: Instant,
 }
 
 impl Call<'_> {
+    /// When the call stops waiting, whatever for.
+    pub fn deadline(&self) -> Instant {
+        self.started + Duration::from_secs(self.shared.machine.config.mcp.wait_seconds.into())
+    }
     /// Whether the client must be given a question and call again, instead of being asked in the
     /// middle of its call.
     pub fn is_stateless(&self) -> bool {
@@ -79,17 +72,16 @@ impl Call<'_> {
             .is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
     }
 
-    pub fn ask_back(&self, message: &str, state: String) -> Result<InputRequiredResult> {
-        let request = InputRequest::Elicitation(ElicitRequest::new(question(message)?));
-        Ok(InputRequiredResult::new(Some([(ANSWER.into(), request)].into()), Some(state)))
-    }
-
-    /// The person's answer, if the client is back with one and may give it.
-    pub fn answer_in(&self, request: &CallToolRequestParams) -> Result<Option<ElicitResult>> {
-        match request.input_responses.as_ref().and_then(|answers| answers.get(ANSWER)) {
-            Some(answer) if self.can_elicit() => read(answer.clone()).map(Some),
-            _ => Ok(None),
+    /// What the client is back with, if it was given a question. An answer that it may not give is
+    /// dropped.
+    pub fn returned(&self, request: &CallToolRequestParams) -> Result<Option<Returned>> {
+        let mut returned = Returned::read(request, &self.context)?;
+        if !self.can_elicit()
+            && let Some(returned) = &mut returned
+        {
+            returned.answer = None;
         }
+        Ok(returned)
     }
 
     pub fn can_elicit(&self) -> bool {
@@ -99,25 +91,36 @@ impl Call<'_> {
             && elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
     }
 
-    /// Gives whether the person decided. A dismissed question leaves the approval open.
-    pub fn take_answer(&self, approval: &str, reply: &ElicitResult) -> bool {
-        if reply.action == ElicitationAction::Cancel {
-            return false;
-        }
-        let answer = if is_yes(reply) { Answer::Approve } else { Answer::Deny };
-        let by = format!("{} (elicitation)", self.client.caller);
-        // If it has expired or been answered elsewhere, the task says so.
-        let _ = self.shared.machine.tasks.decide(approval, answer, &by);
-        true
+    pub fn decide(&self, approval: &str, answer: Answer) {
+        decide(self.shared, approval, answer, &self.client.caller);
     }
 
-    /// Asks an older client, in the middle of its call. Gives whether the approval is settled.
+    /// Asks an older client, in the middle of its call. Gives whether the approval is settled. The
+    /// person's answer counts even if the call has stopped waiting for it.
     async fn elicit(&self, approval: &Approval) -> Result<bool> {
-        let asking = self.context.peer.create_elicitation(question(&wording(approval))?);
-        tokio::select! {
-            reply = asking => Ok(reply.is_ok_and(|reply| self.take_answer(&approval.id, &reply))),
-            () = self.shared.machine.tasks.answered(&approval.id) => Ok(true),
+        let id = approval.id.clone();
+        if locked(&self.shared.open_questions).contains(&id) {
+            self.shared.machine.tasks.answered(&id).await;
+            return Ok(true);
         }
+        let reply = question::ask_now(&wording(approval), &self.context).await?;
+        locked(&self.shared.open_questions).insert(id.clone());
+        let shared = self.shared.clone();
+        let caller = self.client.caller.clone();
+        let settling = tokio::spawn(async move {
+            let is_settled = tokio::select! {
+                answer = reply => {
+                    if let Some(answer) = answer {
+                        decide(&shared, &id, answer, &caller);
+                    }
+                    answer.is_some()
+                }
+                () = shared.machine.tasks.answered(&id) => true,
+            };
+            locked(&shared.open_questions).remove(&id);
+            is_settled
+        });
+        Ok(settling.await.unwrap_or_default())
     }
 
     async fn report_progress(&self, step: &Step) {
@@ -129,15 +132,14 @@ impl Call<'_> {
         }
     }
 
-    /// Follows a task until it ends, needs a person that this call cannot reach, or `patience` runs
-    /// out. Gives a question if the client must ask it and call again.
+    /// Follows a task until it ends, needs a person that this call cannot reach, or `until` has
+    /// come. Gives a question if the client must ask it and call again.
     pub async fn follow(
         &self,
         follower: &mut Follower,
-        patience: Duration,
+        until: Instant,
         on_approval: OnApproval,
     ) -> Result<Option<InputRequiredResult>> {
-        let mut until = Instant::now() + patience;
         while let Ok(next) = timeout_at(until, follower.next()).await {
             let Ok(next) = next else {
                 // If the journal cannot be read, the task's own error says why.
@@ -153,13 +155,17 @@ impl Call<'_> {
                     if on_approval == OnApproval::AskOrReturn =>
                 {
                     let Some(approval) = follower.task()?.approval else { continue };
-                    if self.can_elicit() && self.is_stateless() {
-                        return self.ask_back(&wording(&approval), approval.id).map(Some);
-                    }
-                    if !self.can_elicit() || !self.elicit(&approval).await? {
+                    if !self.can_elicit() {
                         break;
                     }
-                    until = Instant::now() + patience;
+                    if self.is_stateless() {
+                        return question::ask_and_return(&wording(&approval), &approval.id)
+                            .map(Some);
+                    }
+                    let is_settled = timeout_at(until, self.elicit(&approval)).await;
+                    if !is_settled.unwrap_or(Ok(false))? {
+                        break;
+                    }
                 }
                 _ => {}
             }
@@ -180,9 +186,7 @@ impl Call<'_> {
         {
             picture = Some(result::image(&bytes, &artifact.media_type));
         }
-        let mut result = result::of_task(task, started_by);
-        result.content.extend(picture);
-        Ok(result)
+        Ok(result::of_task(task, started_by, picture, self.options.result_form(&self.context)))
     }
 
     /// A private phone starts when it is first used.

@@ -9,9 +9,11 @@ use serde_json::json;
 use thenar_core::model_text::UNTRUSTED;
 use thenar_core::text::{counted, printable};
 use thenar_core::{Error, Result, code};
+use thenar_engine::Answer;
+use tokio::time::timeout_at;
 
-use super::call::{Call, arguments, is_yes, question};
-use super::result;
+use super::call::{Call, arguments};
+use super::{question, result};
 
 const MAX_BYTES: u64 = 8 << 20;
 /// More text than this would crowd a model's context. The end of a log is what matters.
@@ -88,23 +90,30 @@ pub(super) async fn storage(
         storage.expired_bytes,
         ids.join(", ")
     );
-    if !call.can_elicit() {
-        return Err(Error::new(code::APPROVAL_REQUIRED, message)
-            .hint("Ask the user to run: thenar storage cleanup"));
-    }
     let list = thenar_core::sha256(json!(expired).to_string());
-    let answer = match call.answer_in(request)? {
-        Some(answer) if request.request_state.as_ref() == Some(&list) => Some(answer),
+    let answer = match call.returned(request)? {
+        _ if !call.can_elicit() => None,
+        Some(returned) if returned.subject == list => returned.answer,
         _ if call.is_stateless() => {
-            return Ok(CallToolResponse::InputRequired(call.ask_back(&message, list)?));
+            return Ok(CallToolResponse::InputRequired(question::ask_and_return(&message, &list)?));
         }
-        _ => call.context.peer.create_elicitation(question(&message)?).await.ok(),
+        _ => {
+            let reply = question::ask_now(&message, &call.context).await?;
+            timeout_at(call.deadline(), reply).await.unwrap_or_default()
+        }
     };
-    if !answer.as_ref().is_some_and(is_yes) {
-        return Err(Error::new(
-            code::APPROVAL_DENIED,
-            "the user did not agree, so nothing was deleted",
-        ));
+    match answer {
+        Some(Answer::Approve) => {}
+        Some(Answer::Deny) => {
+            return Err(Error::new(
+                code::APPROVAL_DENIED,
+                "the user did not agree, so nothing was deleted",
+            ));
+        }
+        None => {
+            return Err(Error::new(code::APPROVAL_REQUIRED, message)
+                .hint("Ask the user to run: thenar storage cleanup"));
+        }
     }
     let by = format!("{} (elicitation)", call.client.caller);
     Ok(result::data(machine.store.storage.clean_up(&expired, days, &by)?).into())

@@ -68,8 +68,8 @@ pub(super) async fn get_task(
     let by_default = if task.approval.is_some() { 0 } else { 5 };
     let seconds = wait_seconds.unwrap_or(by_default).min(machine.config.mcp.wait_seconds.max(1));
     let mut follower = machine.tasks.follow(&task.id, 0);
-    let following =
-        call.follow(&mut follower, Duration::from_secs(seconds.into()), OnApproval::KeepWaiting);
+    let until = call.started + Duration::from_secs(seconds.into());
+    let following = call.follow(&mut follower, until, OnApproval::KeepWaiting);
     call.context.ct.run_until_cancelled(following).await;
     call.deliver(&follower, StartedBy::ThisCall)
 }
@@ -79,7 +79,12 @@ pub(super) async fn cancel_task(
     request: &CallToolRequestParams,
 ) -> Result<CallToolResult> {
     let Arguments { id, .. } = arguments(request)?;
-    let task = call.shared.machine.tasks.cancel_and_wait(&named_task(call, id)?.id).await?;
+    let id = named_task(call, id)?.id;
+    let tasks = &call.shared.machine.tasks;
+    // Even a client that waits for nothing else is told whether the task has stopped.
+    let until = call.deadline().max(call.started + Duration::from_secs(1));
+    let stopping = tokio::time::timeout_at(until, tasks.cancel_and_wait(&id));
+    let task = stopping.await.unwrap_or_else(|_| tasks.task(&id))?;
     call.shared.parked.delivered(&task.id);
     Ok(result::data(json!({"id": task.id, "status": task.status})))
 }

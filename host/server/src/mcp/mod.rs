@@ -3,7 +3,10 @@
 mod call;
 mod files;
 mod host_tools;
+mod options;
+mod question;
 mod result;
+mod search;
 mod skill_call;
 mod tools;
 
@@ -17,6 +20,7 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
+pub use self::options::{Access, McpOptions, ResultForm, ToolSet};
 use crate::client::Client;
 use crate::shared::Shared;
 
@@ -32,8 +36,13 @@ const INSTRUCTIONS: &str = "Drives an Android phone. \
 
 async fn answer(
     call: &call::Call<'_>,
-    request: CallToolRequestParams,
+    mut request: CallToolRequestParams,
 ) -> thenar_core::Result<CallToolResponse> {
+    match &*request.name {
+        tools::SKILL_FIND => return Ok(search::find(call, &request)?.into()),
+        tools::SKILL_RUN => request = skill_call::named_call(call, request)?,
+        _ => {}
+    }
     let result = match &*request.name {
         tools::READINESS => host_tools::readiness(call, &request).await?,
         tools::DEVICES => host_tools::devices(call).await,
@@ -52,6 +61,7 @@ pub(crate) struct Handler {
     pub shared: Arc<Shared>,
     /// `None` over HTTP, where each request's token says.
     pub client: Option<Client>,
+    pub options: McpOptions,
 }
 
 impl Handler {
@@ -81,9 +91,9 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        tools::list(&self.shared.machine)
+        tools::list(&self.shared.machine, self.options, self.options.result_form(&context))
             .map(ListToolsResult::with_all_items)
             .map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
@@ -106,6 +116,9 @@ impl ServerHandler for Handler {
             .clone()
             .or_else(over_http)
             .ok_or_else(|| ErrorData::invalid_request("this needs a token", None))?;
+        let started = tokio::time::Instant::now();
+        let options = self.options;
+        let form = options.result_form(&context);
         let answering = async {
             let client = match &self.shared.private {
                 Some(private) => {
@@ -114,9 +127,16 @@ impl ServerHandler for Handler {
                 }
                 None => client,
             };
-            answer(&call::Call { shared: &self.shared, client, context }, request).await
+            let call = call::Call { shared: &self.shared, client, context, options, started };
+            answer(&call, request).await
         };
-        Ok(answering.await.unwrap_or_else(|error| result::failure(error).into()))
+        let mut response = answering.await.unwrap_or_else(|error| result::failure(error).into());
+        if form == ResultForm::Text
+            && let CallToolResponse::Complete(result) = &mut response
+        {
+            result.structured_content = None;
+        }
+        Ok(response)
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {

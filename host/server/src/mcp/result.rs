@@ -9,6 +9,8 @@ use thenar_core::model_text::{UNTRUSTED, error_lines, output_lines};
 use thenar_core::text::{one_line, word};
 use thenar_core::{Artifact, Error, Status, Task, code};
 
+use super::options::ResultForm;
+
 fn result(text: String, structured: Value, error: Option<&Error>) -> CallToolResult {
     let content = vec![ContentBlock::text(text)];
     let mut result = if error.is_some() {
@@ -75,7 +77,12 @@ fn verdict(task: &Task) -> String {
     }
 }
 
-pub(super) fn of_task(mut task: Task, started_by: StartedBy) -> CallToolResult {
+pub(super) fn of_task(
+    mut task: Task,
+    started_by: StartedBy,
+    picture: Option<ContentBlock>,
+    form: ResultForm,
+) -> CallToolResult {
     let mut how_to_approve = None;
     if let Some(approval) = &task.approval {
         let hint = format!(
@@ -93,6 +100,14 @@ pub(super) fn of_task(mut task: Task, started_by: StartedBy) -> CallToolResult {
         how_to_approve = Some(hint);
     }
     let mut lines = vec![verdict(&task)];
+    // Every other verdict names the task.
+    let mut id_line = None;
+    if task.status == Status::Succeeded {
+        id_line = Some(format!("task {}", task.id));
+    }
+    if form == ResultForm::Text {
+        lines.extend(id_line.take());
+    }
     if started_by == StartedBy::EarlierCall && task.status.is_final() {
         lines.push(
             "This is the result of your earlier, identical call. Nothing was done again.".into(),
@@ -112,7 +127,11 @@ pub(super) fn of_task(mut task: Task, started_by: StartedBy) -> CallToolResult {
         lines.push(UNTRUSTED.into());
         lines.extend(untrusted);
     }
-    result(lines.join("\n"), brief(&task), task.error.as_ref())
+    let mut result = result(lines.join("\n"), brief(&task), task.error.as_ref());
+    result.content.extend(picture);
+    // Programs read the text and the picture by their places, so for them the id comes after both.
+    result.content.extend(id_line.map(ContentBlock::text));
+    result
 }
 
 /// The last that the skill took itself, as opposed to a step's evidence or a failure's picture.

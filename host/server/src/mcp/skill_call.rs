@@ -1,16 +1,43 @@
 //! A call of a tool that is a skill: it starts a task, or finds the one that it started before.
 
-use std::time::Duration;
-
-use rmcp::model::{CallToolRequestParams, CallToolResponse};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, JsonObject};
+use serde::Deserialize;
 use thenar_core::{Error, Result, code};
 use thenar_engine::Request;
 
-use super::call::{Call, OnApproval, read};
+use super::call::{Call, OnApproval, arguments, read};
 use super::result::StartedBy;
+use super::tools;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RunArguments {
+    skill: String,
+    input: Option<JsonObject>,
+    device: Option<String>,
+}
+
+/// The call that one of `skill_run` stands for. From here on nothing tells the two apart.
+pub(super) fn named_call(
+    call: &Call<'_>,
+    mut request: CallToolRequestParams,
+) -> Result<CallToolRequestParams> {
+    let RunArguments { skill, input, device } = arguments(&request)?;
+    let tool = skill.replace('.', "_");
+    if call.shared.machine.catalog.hides(&tool) {
+        return Err(Error::new(code::SKILL_NOT_FOUND, "the operator has hidden that skill"));
+    }
+    let mut input = input.unwrap_or_default();
+    if let Some(device) = device {
+        input.insert("device".into(), device.into());
+    }
+    request.name = tool.into();
+    request.arguments = Some(input);
+    Ok(request)
+}
 
 fn task_request(call: &Call<'_>, request: &CallToolRequestParams) -> Result<Request> {
-    let offered = call.shared.machine.catalog.offered()?;
+    let offered = tools::offered(&call.shared.machine, call.options.access)?;
     let Some(entry) = offered.iter().find(|entry| entry.skill.tool_name() == request.name) else {
         let names = offered.iter().map(|entry| entry.skill.tool_name());
         return Err(Error::unknown(code::SKILL_NOT_FOUND, "tool", &request.name, names));
@@ -31,16 +58,16 @@ pub(super) async fn run_skill(
     let new = task_request(call, &request)?;
     call.boot().await?;
     let fingerprint = new.fingerprint();
-    let mut patience = Duration::from_secs(machine.config.mcp.wait_seconds.into());
+    let mut until = call.deadline();
     let mut on_approval = OnApproval::AskOrReturn;
     let mut started_by = StartedBy::ThisCall;
-    let id = if let Some(approval) = &request.request_state {
-        // The client is back with the person's answer.
-        let task = call.client.task(call.shared, &machine.store.approvals.get(approval)?.task)?;
-        if let Some(reply) = call.answer_in(&request)?
-            && !call.take_answer(approval, &reply)
-        {
-            patience = Duration::ZERO;
+    let id = if let Some(returned) = call.returned(&request)? {
+        let approval = machine.store.approvals.get(&returned.subject)?;
+        let task = call.client.task(call.shared, &approval.task)?;
+        if let Some(answer) = returned.answer {
+            call.decide(&approval.id, answer);
+        } else if task.approval.is_some() {
+            until = call.started;
             on_approval = OnApproval::KeepWaiting;
         }
         task.id
@@ -57,10 +84,16 @@ pub(super) async fn run_skill(
     };
 
     let mut follower = machine.tasks.follow(&id, 0);
-    let following = call.follow(&mut follower, patience, on_approval);
+    let following = call.follow(&mut follower, until, on_approval);
     let Some(followed) = call.context.ct.run_until_cancelled(following).await else {
-        parked.delivered(&id);
-        machine.tasks.cancel(&id)?;
+        // A client's timeout looks like any other cancellation. A task that waits for a person does
+        // nothing until they answer, so it is left to them.
+        if follower.task()?.approval.is_some() {
+            parked.park(fingerprint, &call.client.caller, &id);
+        } else {
+            parked.delivered(&id);
+            machine.tasks.cancel(&id)?;
+        }
         return Err(Error::new(code::CANCELLED, "the call was cancelled"));
     };
     if !follower.task()?.status.is_final() {

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 use thenar_core::{Capability, Result};
-use thenar_engine::{Entry, ToolDescription};
+use thenar_engine::{Entry, Origin, ToolDescription};
 use thenar_machine::Machine;
+use thenar_store::Secret;
+
+use super::options::{Access, McpOptions, ResultForm, ToolSet};
 
 pub(super) const READINESS: &str = "thenar_readiness";
 pub(super) const DEVICES: &str = "thenar_devices";
@@ -16,13 +19,55 @@ pub(super) const TASK_GET: &str = "task_get";
 pub(super) const TASK_LIST: &str = "task_list";
 pub(super) const TASK_CANCEL: &str = "task_cancel";
 
+pub(super) const SKILL_FIND: &str = "skill_find";
+pub(super) const SKILL_RUN: &str = "skill_run";
+
+/// The built-in tools that `--tools core` lists beside `skill_find` and `skill_run`.
+const CORE: [&str; 18] = [
+    "ui_observe",
+    "ui_find",
+    "ui_wait",
+    "ui_tap",
+    "ui_type",
+    "ui_swipe",
+    "ui_scroll",
+    "ui_key",
+    "ui_steps",
+    "ui_screenshot",
+    "app_open",
+    "app_list",
+    "settings_navigate",
+    "settings_toggle",
+    READINESS,
+    DEVICES,
+    TASK_GET,
+    TASK_CANCEL,
+];
+/// Installed skills fill the core list up to this, which is all that Cursor takes.
+const MAX_CORE_TOOLS: usize = 40;
+
+pub(super) struct NamedTool {
+    /// A skill's own name, or a host tool's.
+    pub name: String,
+    pub tool: Tool,
+    is_installed: bool,
+}
+
 fn object(value: Value) -> Arc<JsonObject> {
     Arc::new(if let Value::Object(fields) = value { fields } else { JsonObject::new() })
 }
 
-fn skill_tool(entry: &Entry) -> Tool {
+fn skill_tool(entry: &Entry, secrets: &[Secret]) -> Tool {
     let skill = &entry.skill;
-    let ToolDescription { description, input_schema: mut schema } = entry.as_tool();
+    let ToolDescription { mut description, input_schema: mut schema } = entry.as_tool();
+    let usable: Vec<String> = secrets
+        .iter()
+        .filter(|secret| secret.skills.contains(&skill.name))
+        .map(|secret| format!("{} ({})", secret.name, secret.app))
+        .collect();
+    if !usable.is_empty() {
+        description += &format!(" Stored secrets: {}.", usable.join(", "));
+    }
     schema["properties"]["device"] = json!({"type": "string"});
     let only_looks = !skill.acts();
     let destroys = skill
@@ -75,7 +120,77 @@ fn host_tools() -> [Tool; 7] {
     })
 }
 
-pub(super) fn list(machine: &Machine) -> Result<Vec<Tool>> {
-    let host = host_tools().into_iter().filter(|tool| !machine.catalog.hides(&tool.name));
-    Ok(machine.catalog.offered()?.iter().map(|entry| skill_tool(entry)).chain(host).collect())
+/// The two tools that reach all the others.
+fn search_tools(access: Access) -> [Tool; 2] {
+    let text = json!({"type": "string"});
+    let find = Tool::new(
+        SKILL_FIND,
+        "Find more skills by keywords: gestures, apps, phone state, logs, files, saved flows.",
+        object(json!({"type": "object", "properties": {"query": text}, "required": ["query"]})),
+    );
+    let run = Tool::new(
+        SKILL_RUN,
+        "Run a skill that skill_find gave.",
+        object(json!({
+            "type": "object",
+            "properties": {"skill": text, "input": {"type": "object"}, "device": text},
+            "required": ["skill"],
+        })),
+    );
+    [
+        find.with_annotations(ToolAnnotations::new().read_only(true)),
+        run.with_annotations(ToolAnnotations::new().read_only(access == Access::ReadOnly)),
+    ]
+}
+
+/// The skills that a client may call.
+pub(super) fn offered(machine: &Machine, access: Access) -> Result<Vec<Arc<Entry>>> {
+    let mut skills = machine.catalog.offered()?;
+    if access == Access::ReadOnly {
+        // The gate gives a called skill nothing that its caller lacks, so none of these can act.
+        skills.retain(|entry| !entry.skill.acts());
+    }
+    Ok(skills)
+}
+
+/// What `skill_find` searches and `skill_run` runs.
+pub(super) fn reachable(machine: &Machine, access: Access) -> Result<Vec<NamedTool>> {
+    let secrets = machine.store.secrets.list()?;
+    let skills = offered(machine, access)?.into_iter().map(|entry| NamedTool {
+        name: entry.skill.name.clone(),
+        tool: skill_tool(&entry, &secrets),
+        is_installed: entry.origin != Origin::BuiltIn,
+    });
+    let host = host_tools()
+        .into_iter()
+        .filter(|tool| !machine.catalog.hides(&tool.name))
+        .map(|tool| NamedTool { name: tool.name.to_string(), tool, is_installed: false });
+    Ok(skills.chain(host).collect())
+}
+
+pub(super) fn list(machine: &Machine, options: McpOptions, form: ResultForm) -> Result<Vec<Tool>> {
+    let mut tools = Vec::new();
+    let mut installed = Vec::new();
+    for NamedTool { tool, is_installed, .. } in reachable(machine, options.access)? {
+        if is_installed {
+            installed.push(tool);
+        } else if options.tools == ToolSet::All || CORE.contains(&&*tool.name) {
+            tools.push(tool);
+        }
+    }
+    let search = search_tools(options.access);
+    tools.extend(search.into_iter().filter(|tool| !machine.catalog.hides(&tool.name)));
+    // A package may have taken either name. `skill_run` still reaches its skill.
+    installed.retain(|tool| tool.name != SKILL_FIND && tool.name != SKILL_RUN);
+    if options.tools == ToolSet::Core {
+        installed.truncate(MAX_CORE_TOOLS - tools.len());
+    }
+    tools.extend(installed);
+    if form == ResultForm::Text {
+        // A client refuses a result that lacks the structure that its tool promised.
+        for tool in &mut tools {
+            tool.output_schema = None;
+        }
+    }
+    Ok(tools)
 }
