@@ -58,7 +58,7 @@ fn agents_reach_only_their_own_phones_and_find_them_again() {
     let entry = program.json("mcp config cursor --key cy --template virtual");
     assert_eq!(
         entry["mcpServers"]["thenar"]["args"],
-        json!(["mcp", "--key", "cy", "--template", "virtual"])
+        json!(["mcp", "--key", "cy", "--template", "virtual", "--tools", "core"])
     );
     program.ok("emulator destroy cy");
     assert!(look(&mut third).contains("Connect again"));
