@@ -52,6 +52,16 @@ fn the_readme_works() {
 }
 
 #[test]
+fn the_agent_skill_is_printed_and_its_examples_work() {
+    let file = "host/cli/SKILL.md";
+    assert_eq!(
+        Program::new().ok("agent-skill"),
+        std::fs::read_to_string(root().join(file)).unwrap()
+    );
+    follow(file, "", &[]);
+}
+
+#[test]
 fn the_authors_page_works() {
     follow("docs/authoring.md", "", &["skill pack"]);
 }

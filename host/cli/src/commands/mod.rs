@@ -1,6 +1,7 @@
 //! One file for each command.
 
 mod agent;
+mod agent_skill;
 mod apk;
 mod approval;
 mod artifact;
@@ -104,6 +105,8 @@ pub enum Command {
     Audit(audit::Command),
     /// Serve skills to an MCP client on standard input and output
     Mcp(mcp::Args),
+    /// Print a SKILL.md that teaches a coding agent this command line
+    AgentSkill,
     /// Serve REST, MCP at /mcp, and the workbench at /ui
     Serve(serve::Args),
     /// Create, list or revoke tokens for `serve`
@@ -160,6 +163,7 @@ impl Command {
                 context.machine()?.fleet.expire_when_due(&id).await.and(DONE)
             }
             Self::Emulator(command) => command.run(context).await,
+            Self::AgentSkill => agent_skill::run(context),
             Self::Demo => demo::run(context).await,
             Self::Doctor(args) => args.run(context).await,
             Self::Devices => devices::run(context).await,
