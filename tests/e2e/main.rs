@@ -33,6 +33,8 @@ mod lifecycle;
 mod manual;
 mod market;
 mod mcp;
+mod mcp_agents;
+mod mcp_config;
 mod model;
 mod ocr;
 mod passwords;

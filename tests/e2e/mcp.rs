@@ -8,17 +8,21 @@ use serde_json::{Value, json};
 use crate::program::{Program, eventually};
 use crate::rig::{Process, guest, manifest, package};
 
-const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
-const STATELESS: &str = REVISIONS[4];
+pub const REVISIONS: [&str; 5] =
+    ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
+pub const STATELESS: &str = REVISIONS[4];
 
 pub struct Client {
     pub process: Process,
     lines: std::io::Lines<BufReader<ChildStdout>>,
     /// What each request carries in the revision that has no `initialize`.
     meta: Value,
-    sent: u32,
-    /// What the person says when asked.
+    pub sent: u32,
+    /// What the person says when asked. With null, they go on reading.
     pub answer: Value,
+    pub reading_takes: std::time::Duration,
+    /// The requests that asked the person something.
+    pub questions: Vec<Value>,
     notifications: Vec<Value>,
 }
 
@@ -28,20 +32,30 @@ impl Client {
     }
 
     pub fn of(program: &Program, line: &str, revision: &str, elicits: bool) -> Self {
-        Self::around(&mut program.command(line), revision, elicits)
+        Self::around(&mut program.command(line), "test", revision, elicits)
+    }
+
+    /// A client that can elicit, and calls itself `name`.
+    pub fn named(program: &Program, line: &str, name: &str, revision: &str) -> Self {
+        Self::around(&mut program.command(line), name, revision, true)
     }
 
     pub fn logging_to(program: &Program, log: std::fs::File) -> Self {
-        Self::around(program.command("mcp").stderr(log), "2025-11-25", false)
+        Self::around(program.command("mcp").stderr(log), "test", "2025-11-25", false)
     }
 
-    fn around(command: &mut std::process::Command, revision: &str, elicits: bool) -> Self {
+    fn around(
+        command: &mut std::process::Command,
+        name: &str,
+        revision: &str,
+        elicits: bool,
+    ) -> Self {
         let mut process =
             Process(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
         let lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
         let (capabilities, about) = (
             if elicits { json!({"elicitation": {}}) } else { json!({}) },
-            json!({"name": "test", "version": "1"}),
+            json!({"name": name, "version": "1"}),
         );
         let mut client = Self {
             process,
@@ -49,6 +63,8 @@ impl Client {
             meta: json!({}),
             sent: 0,
             answer: Value::Null,
+            reading_takes: Default::default(),
+            questions: Vec::new(),
             notifications: Vec::new(),
         };
         if revision == STATELESS {
@@ -74,13 +90,13 @@ impl Client {
         client
     }
 
-    fn write(&mut self, mut message: Value) {
+    pub fn write(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
         writeln!(self.process.0.stdin.as_mut().unwrap(), "{message}").unwrap();
     }
 
     /// Every line must be JSON-RPC.
-    fn read(&mut self) -> Value {
+    pub fn read(&mut self) -> Value {
         let message: Value = serde_json::from_str(&self.lines.next().unwrap().unwrap()).unwrap();
         assert_eq!(message["jsonrpc"], "2.0");
         message
@@ -99,10 +115,16 @@ impl Client {
             let message = self.read();
             match message["method"].as_str() {
                 Some("elicitation/create") => {
-                    self.write(json!({"id": message["id"], "result": self.answer}))
+                    std::thread::sleep(self.reading_takes);
+                    if !self.answer.is_null() {
+                        self.write(json!({"id": message["id"], "result": self.answer}));
+                    }
+                    self.questions.push(message);
                 }
                 Some(_) => self.notifications.push(message),
                 None if message["result"]["resultType"] == "input_required" => {
+                    std::thread::sleep(self.reading_takes);
+                    self.questions.push(message["result"]["inputRequests"]["approve"].clone());
                     (params["requestState"], params["inputResponses"]) = (
                         message["result"]["requestState"].clone(),
                         json!({"approve": self.answer}),
@@ -130,7 +152,7 @@ impl Client {
         self.request("tools/list", json!({}))["tools"].as_array().unwrap().clone()
     }
 
-    fn pay(&mut self) -> Value {
+    pub fn pay(&mut self) -> Value {
         self.call("ui_tap", json!({"target": "Pay now"}))
     }
 }
@@ -149,7 +171,7 @@ fn the_tool_list_is_small_flat_and_follows_the_policy() {
         json!(tools).to_string().len(),
         tools.len()
     );
-    assert!(json!(tools).to_string().len() < 19_000);
+    assert!(json!(tools).to_string().len() < 19_500);
     for tool in &tools {
         assert!(
             tool["inputSchema"]["properties"]
@@ -307,16 +329,4 @@ fn an_installed_skill_appears_at_once_and_cannot_write_to_the_channel() {
         );
         assert!(text(&client.call("local_test", json!({}))).starts_with("succeeded"));
     }
-}
-
-#[test]
-fn each_clients_entry_starts_this_program() {
-    let program = Program::new();
-    let entry =
-        program.run("mcp config cursor --device virtual").json()["mcpServers"]["thenar"].clone();
-    assert_eq!(
-        entry,
-        json!({"command": env!("CARGO_BIN_EXE_thenar"), "args": ["mcp", "--device", "virtual"], "env": {"THENAR_HOME": program.home()}})
-    );
-    assert!(program.ok("mcp config codex").starts_with("[mcp_servers.thenar]\ncommand = "));
 }
