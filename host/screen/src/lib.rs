@@ -46,7 +46,7 @@ pub use picture::{Encoded, Image, MAX_SIDE};
 pub use placeholder::KnownField;
 pub use print::Print;
 pub use reach::Reach;
-pub use redact::{Mask, redact};
+pub use redact::{Mask, redact, redact_with};
 pub use reported::{Hints, ReportedWindow};
 pub use screen::{Screen, Sight};
 pub use snapshot::{Snapshot, Source, Toast};

@@ -7,6 +7,12 @@ use regex::{Regex, RegexBuilder};
 /// Replaces e-mail addresses, tokens, phone numbers and long numeric ids with the name of their
 /// kind.
 pub fn redact(text: &str) -> String {
+    redact_with(text, |kind, _| format!("[{kind}]"))
+}
+
+/// As [`redact`], but `stand_in` gives what replaces each e-mail address, phone number and id, from
+/// its kind and its text. It is never given a token.
+pub fn redact_with(text: &str, mut stand_in: impl FnMut(&str, &str) -> String) -> String {
     static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         let rules = [
             (
@@ -39,14 +45,21 @@ pub fn redact(text: &str) -> String {
     });
     static RUN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("[A-Za-z0-9]{24,}|[0-9]{8,}").expect("the pattern is valid"));
-    let named = RULES
-        .iter()
-        .fold(text.to_owned(), |text, (rule, name)| rule.replace_all(&text, *name).into_owned());
+    let mut named = text.to_owned();
+    for (rule, name) in RULES.iter() {
+        let replaced = if name.ends_with("[token]") {
+            rule.replace_all(&named, *name)
+        } else {
+            let kind = name.trim_matches(['[', ']']);
+            rule.replace_all(&named, |found: &regex::Captures<'_>| stand_in(kind, &found[0]))
+        };
+        named = replaced.into_owned();
+    }
     // A long run of letters alone is a word or a class name.
     let name_of = |run: &regex::Captures<'_>| {
         let digits = run[0].bytes().filter(u8::is_ascii_digit).count();
         if digits == run[0].len() {
-            "[number]".to_owned()
+            stand_in("number", &run[0])
         } else if digits <= 1 {
             run[0].to_owned()
         } else {
