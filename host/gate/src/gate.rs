@@ -165,6 +165,19 @@ impl Gate {
         .await
     }
 
+    /// The apps' names, for a planner's briefing. Like a look at the screen, it is no step.
+    pub async fn app_names(&self) -> Result<Vec<String>> {
+        self.serve(Capability::Inspect, "app.list", async |call: &mut Call<'_>| {
+            crate::device_ops::app_facts::known_names(call).await
+        })
+        .await
+    }
+
+    /// Has typing this value into any app but `app` judged as carrying data between apps.
+    pub async fn note_redacted_value(&self, value: &str, app: &str) {
+        self.phone.0.lock().await.reads.redacted_values.insert((value.into(), app.into()));
+    }
+
     /// What holds once the guest has returned, whether or not it asked.
     pub async fn final_checks(&self) -> Result<Checks> {
         self.with_call(async |call: &mut Call<'_>| verify::final_checks(call).await).await

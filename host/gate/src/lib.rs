@@ -49,6 +49,7 @@ pub use ocr::{Ocr, OcrChoice};
 pub use operator::input::{Gesture, send_gesture};
 pub use operator::inspector::{InspectedScreen, inspect_screen};
 pub use operator::live_view::{Frame, LiveView};
+pub use pause::TAKEOVER_NOTE;
 pub use reading::controls::control;
 pub use redactor::{Redactor, WITHHELD};
 pub use services::{

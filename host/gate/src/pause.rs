@@ -5,7 +5,8 @@ use thenar_device::{Hold, taken_over};
 
 use crate::state::call::Call;
 
-const NOTE: &str =
+/// Among the notes of a task that a person may have helped.
+pub const TAKEOVER_NOTE: &str =
     "A person took the phone over during this task. What they did is not among its steps.";
 
 /// Whether the task may use the phone now. If it may, it holds the input lock.
@@ -19,7 +20,7 @@ pub(crate) async fn try_lock_input(call: &mut Call<'_>) -> Result<bool> {
     if !state.open && call.lease.last_takeover != state.number {
         call.lease.last_takeover = state.number;
         call.screens.forget_after_takeover();
-        call.task.add_note(NOTE.into());
+        call.task.add_note(TAKEOVER_NOTE.into());
     }
     Ok(!state.open)
 }
@@ -29,7 +30,7 @@ async fn wait_for_release(call: &mut Call<'_>) -> Result<()> {
         return Err(taken_over(&call.task.device));
     }
     tracing::info!("paused while a person has the phone");
-    call.task.add_note(NOTE.into());
+    call.task.add_note(TAKEOVER_NOTE.into());
     call.task.store_paused()?;
     let mut changes = call.task.services.takeovers.subscribe();
     while !try_lock_input(call).await? {

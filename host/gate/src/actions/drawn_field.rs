@@ -12,7 +12,9 @@ use tokio::time::{Instant, sleep};
 
 use crate::actions::plan::{Plan, PlannedInput, send, touch_point};
 use crate::actions::read_back::Field;
-use crate::actions::typing::{TextSource, may_take_instead, read_elsewhere};
+use crate::actions::typing::{
+    TextSource, check_no_value_in_link, may_take_instead, read_elsewhere,
+};
 use crate::reading::controls::control;
 use crate::reading::sight;
 use crate::reading::snapshots::{self, Aftermath};
@@ -74,7 +76,8 @@ pub(crate) fn plan_drawn_text(
     let mut field = control(screen, index);
     field.labels.extend(captions.map(Into::into));
     plan.request.field = Some(field);
-    plan.request.read_elsewhere = read_elsewhere(call, screen.app());
+    plan.request.read_elsewhere = read_elsewhere(call, screen.app(), text);
+    check_no_value_in_link(call, text)?;
     if is_sensitive(call, &plan)? {
         call.task.hide_password(text)?;
     } else {

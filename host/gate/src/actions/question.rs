@@ -17,6 +17,8 @@ pub(crate) fn question(
     let name = element.as_deref().map_or("the screen".into(), quote);
     let word = action.describe().0;
     let scrub = |text: &str| call.task.redactor.scrub(text);
+    // Data from another app could stand at the end of a long text.
+    let shown_chars = if plan.request.read_elsewhere.is_some() { usize::MAX } else { 200 };
     // The skill's own words for its target are left out: it could write anything there.
     let doing = match (action, &plan.input) {
         (Action::Tap { long: false, .. }, _) => format!("tap {name}"),
@@ -32,13 +34,13 @@ pub(crate) fn question(
             format!("type {} characters into {name}", text.chars().count())
         }
         (Action::Type { text, .. }, _) => {
-            format!("type {} into {name}", quote(&shorten(&scrub(text), 200)))
+            format!("type {} into {name}", quote(&shorten(&scrub(text), shown_chars)))
         }
         (Action::Append { text, .. }, PlannedInput::Text(planned)) if planned.is_password => {
             format!("type {} characters into {name}", text.chars().count())
         }
         (Action::Append { text, .. }, _) => {
-            format!("add {} to {name}", quote(&shorten(&scrub(text), 200)))
+            format!("add {} to {name}", quote(&shorten(&scrub(text), shown_chars)))
         }
         (Action::Gesture(gesture), _) => match gesture {
             Gesture::SetSlider { percent, .. } => format!("set {name} to {percent}%"),

@@ -65,9 +65,34 @@ async fn secret_value(call: &Call<'_>, name: &str, app: &str) -> Result<String> 
 }
 
 /// Another app than this one that a third party's skill has read.
-pub(crate) fn read_elsewhere(call: &Call<'_>, app: &str) -> Option<String> {
+pub(crate) fn read_elsewhere(call: &Call<'_>, app: &str, text: &str) -> Option<String> {
+    for (value, source) in &call.reads.redacted_values {
+        if text.contains(value) && !apps::same(source, app) {
+            return Some(source.clone());
+        }
+    }
     call.authority.third_party()?;
     call.reads.apps_read.iter().find(|other| !apps::same(other, app)).cloned()
+}
+
+/// Refuses a field's whole text if a redacted value would be part of an address in it. Opening that
+/// would send the value to a server of the model's choosing.
+pub(crate) fn check_no_value_in_link(call: &Call<'_>, whole_text: &str) -> Result<()> {
+    let has_domain = |word: &str| {
+        let ends = word.split('.').skip(1);
+        ends.into_iter().any(|end| end.chars().take_while(|c| c.is_alphabetic()).count() >= 2)
+    };
+    let is_link =
+        |word: &str| word.contains('/') || word.contains(['?', '&']) && word.contains('=');
+    for (value, _) in &call.reads.redacted_values {
+        // The value's own dots and spaces say nothing.
+        let marked = whole_text.replace(value, "\0");
+        let mut holders = marked.split_whitespace().filter(|word| word.contains('\0'));
+        if holders.any(|word| is_link(word) || has_domain(word)) {
+            return Err(Error::new(code::POLICY_DENIED, "a redacted value is never put in a link"));
+        }
+    }
+    Ok(())
 }
 
 /// Whether policy would let the plan's text go into this other field unasked.
@@ -117,7 +142,8 @@ pub(crate) async fn plan_text(
     );
     plan.request.field = Some(control(screen, index));
     let app = if screen.snapshot.from_settings { apps::SETTINGS } else { &field.package };
-    plan.request.read_elsewhere = read_elsewhere(call, app);
+    plan.request.read_elsewhere = read_elsewhere(call, app, &text);
+    check_no_value_in_link(call, &format!("{kept}{text}"))?;
     let is_sensitive = call.authority.guards(&plan.request)?.contains(&Guard::SensitiveField);
 
     // After "Show password" the phone no longer says what the field is for.
@@ -141,6 +167,7 @@ pub(crate) async fn plan_text(
             call.store().passwords.remember(text)?;
         } else {
             call.task.redactor.clear(text);
+            call.actions.typed.push(text.into());
         }
     }
     // Such a password is refused by a driver that could type it only by a way that is logged.

@@ -1,8 +1,9 @@
 //! Whether one condition holds on one screen. An absence holds only where the thing could have been
 //! seen.
 
+use thenar_core::text::fold;
 use thenar_core::{Result, apps, code};
-use thenar_screen::{Condition, Snapshot};
+use thenar_screen::{Condition, Role, Snapshot};
 
 use crate::reading::settings_pages::is_settings;
 use crate::reading::{app_names, sight, view};
@@ -103,6 +104,25 @@ pub(crate) async fn verdict(
     }
     Ok(doubt_about_absence(call, &condition, seen, expected_app)?
         .map_or(Verdict::Holds, Verdict::Unknown))
+}
+
+/// Whether all that the condition matches is text that this task typed, still in its field.
+pub(crate) fn is_only_a_draft(
+    call: &Call<'_>,
+    condition: &Condition,
+    seen: &Observation,
+) -> Result<bool> {
+    let screen = sight::sight_of(call, seen)?;
+    let mut target = condition.target.clone();
+    view::bind_ref(call, &mut target)?;
+    let is_draft = |index: &usize| {
+        let element = &screen.elements[*index];
+        let holds =
+            |typed: &String| !typed.is_empty() && fold(&element.value).contains(&fold(typed));
+        element.role == Role::Field && call.actions.typed.iter().any(holds)
+    };
+    let matches = screen.matches(&target).exact;
+    Ok(!matches.is_empty() && matches.iter().all(is_draft))
 }
 
 /// Whether the host saw the condition false on a screen of the skill's own, or before it came to

@@ -9,7 +9,7 @@ use tokio::time::{MissedTickBehavior, interval};
 
 use crate::checks::crashes::crashes_if_window_changed;
 use crate::checks::failure::with_mismatch;
-use crate::checks::verdict::{Verdict, verdict, was_false};
+use crate::checks::verdict::{Verdict, is_only_a_draft, verdict, was_false};
 use crate::reading::snapshots::{self, Freshness};
 use crate::reading::{sight, view};
 use crate::state::call::Call;
@@ -71,8 +71,10 @@ async fn check_all(call: &mut Call<'_>, freshness: Freshness) -> Result<Checks> 
         }
         let passed = verdict == Verdict::Holds;
         let is_own_word = matches!(source, CheckSource::Skill | CheckSource::Model);
+        let proves_nothing = has_retracted
+            || passed && source == CheckSource::Model && is_only_a_draft(call, &condition, &seen)?;
         let counted =
-            !is_own_word || !passed || !has_retracted && was_false(call, &condition).await?;
+            !is_own_word || !passed || !proves_nothing && was_false(call, &condition).await?;
         all.push(Check { condition: condition.to_string(), source, passed, counted });
         if !passed && source == CheckSource::Model {
             call.verifier.unmet.push(condition);

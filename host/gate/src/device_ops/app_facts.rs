@@ -100,6 +100,28 @@ pub(crate) async fn app_state(phone: &dyn Phone, app: &str) -> Result<AppState> 
     })
 }
 
+/// The names by which a person knows the apps that `app.list` could give without asking.
+pub(crate) async fn known_names(call: &mut Call<'_>) -> Result<Vec<String>> {
+    const MAX_NAMES: usize = 150;
+    let policy = call.policy()?;
+    let mut names = Vec::new();
+    for app in list_apps(call, "", AppKind::All, usize::MAX).await?.apps {
+        let mut request = call.task.request(Capability::Inspect, &app.id);
+        request.skill = "app.list".into();
+        if policy.decide(&request).effect != thenar_core::Effect::Allow {
+            continue;
+        }
+        match app.label {
+            Some(label) => names.push(label),
+            // A system package with no label is nothing that a person opens.
+            None if app.system => {}
+            None => names.push(app.id),
+        }
+    }
+    names.truncate(MAX_NAMES);
+    Ok(names)
+}
+
 /// The user's own come first.
 pub(crate) async fn list_apps(
     call: &mut Call<'_>,

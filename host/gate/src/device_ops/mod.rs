@@ -2,7 +2,7 @@
 //! recordings.
 
 mod app_changes;
-mod app_facts;
+pub(crate) mod app_facts;
 mod confirmation;
 pub mod diagnosis;
 mod notifications;

@@ -8,6 +8,9 @@ use thenar_core::{Capability, Effect};
 pub(crate) struct ReadGrants {
     /// The apps whose content a skill has been shown.
     pub apps_read: BTreeSet<String>,
+    /// The values that a planner types without its model having seen them, each with the app that
+    /// showed it.
+    pub redacted_values: BTreeSet<(String, String)>,
     /// The package that the Home key led to. Its icons are nobody's data.
     pub launcher: Option<String>,
     /// What a person has allowed where a rule asks.
