@@ -45,6 +45,11 @@ impl Phone {
         Self(Arc::new(Mutex::new(device)))
     }
 
+    /// What its apps keep under this name. It is empty if they keep nothing.
+    pub fn value(&self, name: &str) -> String {
+        thenar_core::locked(&self.0).world.value(name).unwrap_or_default()
+    }
+
     /// The built-in phone, as new.
     pub fn built_in() -> Self {
         Self::new(Profile::default())
