@@ -13,7 +13,8 @@ use crate::settings::{Config, MAX_APPROVAL_SECONDS, variable};
 
 const DRIVER_VARIABLE: &str = "THENAR_DRIVER";
 /// The settings that an environment variable overrides.
-const VARIABLES: [(&str, &str); 4] = [
+const VARIABLES: [(&str, &str); 5] = [
+    ("model.api", "THENAR_MODEL_API"),
     ("driver.mode", DRIVER_VARIABLE),
     ("model.base_url", "THENAR_MODEL_BASE_URL"),
     ("model.name", "THENAR_MODEL"),
@@ -88,6 +89,12 @@ impl ConfigFile {
             check_server(address).map_err(|cause| self.0.locate(self.place_of(address), cause))?;
         }
         config.model.take_environment("THENAR_MODEL");
+        if let Some(api) = variable("THENAR_MODEL_API") {
+            // The value is not shown, since a key may have been put there by mistake.
+            let message = "THENAR_MODEL_API is not chat, responses, anthropic, gemini or ollama";
+            config.model.api = serde_json::from_value(api.into())
+                .map_err(|_| Error::new(code::INVALID_CONFIG, message))?;
+        }
         if let Some(mode) = variable(DRIVER_VARIABLE) {
             let unknown = |_| {
                 Error::unknown(

@@ -156,7 +156,7 @@ impl Default for Ocr {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Coordinates {
-    /// Pixels, unless the answer's form says otherwise.
+    /// Pixels, unless the model's name or the answer's form says otherwise.
     Auto,
     Pixels,
     Fractions,
@@ -178,7 +178,18 @@ impl Default for Locate {
     }
 }
 
-/// A model behind an OpenAI-compatible server.
+/// What a model's server speaks.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelApi {
+    Chat,
+    Responses,
+    Anthropic,
+    Gemini,
+    Ollama,
+}
+
+/// A model and its server.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Endpoint {
@@ -188,11 +199,30 @@ pub struct Endpoint {
     /// The environment variable that holds the key.
     pub api_key_env: Option<String>,
     pub timeout_seconds: u32,
+    pub api: ModelApi,
+    /// Unless set, it depends on the API.
+    pub max_reply_tokens: Option<u32>,
+    /// Fields to add to each request.
+    pub extra: serde_json::Map<String, serde_json::Value>,
+    /// Fields to take out of each request.
+    pub omit: Vec<String>,
+    /// Whether the planner's model is sent the screenshots that it takes.
+    pub screenshots: bool,
 }
 
 impl Default for Endpoint {
     fn default() -> Self {
-        Self { base_url: None, name: None, api_key_env: None, timeout_seconds: 60 }
+        Self {
+            base_url: None,
+            name: None,
+            api_key_env: None,
+            timeout_seconds: 60,
+            api: ModelApi::Chat,
+            max_reply_tokens: None,
+            extra: serde_json::Map::new(),
+            omit: Vec::new(),
+            screenshots: false,
+        }
     }
 }
 
