@@ -7,6 +7,8 @@ use serde_json::Value;
 use thenar_config::Config;
 use thenar_core::{CheckSource, Result, Round, Task};
 
+use thenar_store::Secret;
+
 use crate::catalog::entry::Entry;
 
 /// Works towards goals. It runs as one task, of the only skill in its manifest.
@@ -37,6 +39,18 @@ pub trait PlannerContext: Send + Sync {
 
     /// The text without the values of secrets.
     fn mask(&self, text: &str) -> String;
+
+    /// The secrets that the operator has stored, without their values.
+    fn secrets(&self) -> Result<Vec<Secret>>;
+
+    /// Says that a value which the model never saw is about to be typed, and which app showed it.
+    async fn note_redacted_value(&self, value: &str, app: &str);
+
+    /// The names of the phone's apps.
+    async fn app_names(&self) -> Result<Vec<String>>;
+
+    /// The content of an artifact that a call has made.
+    fn artifact(&self, call: &Task, id: &str) -> Result<Vec<u8>>;
 
     /// Runs a skill as a part of this task. An error means that none started, or that the whole
     /// task must end.

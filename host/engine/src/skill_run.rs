@@ -273,6 +273,27 @@ impl PlannerContext for SkillRun {
         self.scope.task.redactor.mask.apply(text)
     }
 
+    fn secrets(&self) -> Result<Vec<thenar_store::Secret>> {
+        self.scope.task.services.store.secrets.list()
+    }
+
+    async fn note_redacted_value(&self, value: &str, app: &str) {
+        self.gate.note_redacted_value(value, app).await;
+    }
+
+    async fn app_names(&self) -> Result<Vec<String>> {
+        self.gate.app_names().await
+    }
+
+    fn artifact(&self, call: &Task, id: &str) -> Result<Vec<u8>> {
+        let artifacts = &self.scope.task.services.store.artifacts;
+        let artifact = artifacts.get(id)?;
+        if artifact.task != call.id || artifact.operator_only {
+            return Err(Error::new(code::NOT_FOUND, "there is no such artifact"));
+        }
+        artifacts.content(&artifact)
+    }
+
     async fn call(&self, skill: &str, input: &Value) -> Result<Task> {
         let task = self
             .run_callee(skill, &input.to_string())

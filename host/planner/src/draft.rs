@@ -8,8 +8,9 @@ use thenar_engine::Engine;
 use utoipa::ToSchema;
 
 use crate::intent::Intent;
-use crate::model_loop::{CONDITIONS, tool};
-use crate::reply::Reply;
+use crate::own_tools::CONDITIONS;
+use crate::prompt::{Message, Prompt, Tool};
+use crate::reply::{Reply, cut_off};
 use crate::{Acceptance, Provider};
 
 const MAX_GOAL_CHARS: usize = 2_000;
@@ -79,6 +80,9 @@ fn by_rules(request: &str) -> Result<Draft> {
 }
 
 fn read_draft(request: &str, model: &str, reply: &Reply) -> Result<Draft> {
+    if reply.is_cut_off {
+        return Err(cut_off());
+    }
     let call =
         reply.calls.first().ok_or_else(|| Error::invalid("the reply has text but no tool call"))?;
     let written = Written::deserialize(&call.arguments)
@@ -111,7 +115,7 @@ pub async fn compile(engine: &Engine, request: &str) -> Result<Draft> {
     if !(1..=MAX_GOAL_CHARS).contains(&request.trim().chars().count()) {
         return Err(Error::invalid(format!("a goal is 1 to {MAX_GOAL_CHARS} characters")));
     }
-    let Some(provider) = Provider::of(&engine.services.config.model)? else {
+    let Some(provider) = Provider::of(&engine.services.config.model).await? else {
         return by_rules(request);
     };
     let list_of_strings =
@@ -127,15 +131,15 @@ pub async fn compile(engine: &Engine, request: &str) -> Result<Draft> {
         },
         "required": ["goal", "assumptions", "confidence", "expect"],
     });
-    let tools = [tool("draft", "Give the draft.", schema)];
     let mut asked = engine.services.mask().await?.0.apply(request);
     let ask = async |asked: &str| {
-        let messages = [
-            json!({"role": "system", "content": INSTRUCTIONS}),
-            json!({"role": "user", "content": asked}),
-        ];
+        let prompt = Prompt {
+            system: Some(INSTRUCTIONS.into()),
+            messages: vec![Message::user(asked)],
+            tools: vec![Tool::new("draft", "Give the draft.", schema.clone())],
+        };
         provider
-            .complete(&messages, &tools, &mut 0)
+            .complete(&prompt, &mut 0)
             .await
             .map(|reply| read_draft(request, &provider.model, &reply))
     };

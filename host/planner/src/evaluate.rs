@@ -87,6 +87,17 @@ fn why_unmet(engine: &Engine, task: &Task, condition: &Condition) -> Result<Opti
 }
 
 pub fn evaluate(engine: &Engine, task: &Task, criteria: &Criteria) -> Result<Score> {
+    evaluate_with(engine, task, criteria, None)
+}
+
+/// `state_problems` is what is wrong with the phone's own state, if that was checked. The task then
+/// need not have verified anything itself.
+pub(crate) fn evaluate_with(
+    engine: &Engine,
+    task: &Task,
+    criteria: &Criteria,
+    state_problems: Option<Vec<String>>,
+) -> Result<Score> {
     let conditions = criteria.acceptance().parse()?;
     if criteria.max_rounds == Some(0) {
         return Err(Error::invalid("max_rounds is at least 1"));
@@ -98,10 +109,9 @@ pub fn evaluate(engine: &Engine, task: &Task, criteria: &Criteria) -> Result<Sco
         ));
     }
     let calls = || {
-        task.rounds
-            .iter()
-            .flat_map(|round| &round.calls)
-            .filter(|call| call.skill != crate::goal_run::FINISH)
+        task.rounds.iter().flat_map(|round| &round.calls).filter(|call| {
+            ![crate::goal_run::FINISH, crate::own_tools::NOTE].contains(&&*call.skill)
+        })
     };
     let mut faults: Vec<(&str, String)> =
         task.error.iter().map(|error| (kind_of(error), error.to_string())).collect();
@@ -128,7 +138,9 @@ pub fn evaluate(engine: &Engine, task: &Task, criteria: &Criteria) -> Result<Sco
                 faults.push(("acceptance", why));
             }
         }
-        if conditions.is_empty() && !task.verified {
+        if let Some(problems) = state_problems {
+            faults.extend(problems.into_iter().map(|why| ("acceptance", why)));
+        } else if conditions.is_empty() && !task.verified {
             faults.push(("acceptance", "the host did not verify it".into()));
         }
     }

@@ -26,6 +26,8 @@ pub(crate) enum CheckedBy {
 pub(crate) struct Reached {
     pub checked_by: CheckedBy,
     pub summary: String,
+    /// The phone's text that the model gave for its answer, all of which the host has seen.
+    pub support: Vec<String>,
 }
 
 pub(crate) struct GoalRun {

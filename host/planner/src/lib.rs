@@ -1,6 +1,8 @@
 //! Reaches a goal by calling skills, with a model or by rules, and scores how that went.
 //! Internal: it has no stable API. It knows nothing of the driver.
 
+mod api;
+mod briefing;
 mod conversation;
 mod draft;
 mod evaluate;
@@ -8,9 +10,16 @@ mod goal;
 mod goal_run;
 mod intent;
 mod model_loop;
+mod own_tools;
+mod phone_state;
+mod placeholders;
+mod prompt;
 mod provider;
+mod refusal;
 mod reply;
 mod rules;
+mod saved_key;
+mod status;
 mod suite;
 mod tally;
 mod vision;
@@ -26,7 +35,9 @@ use thenar_engine::{Planner, PlannerContext};
 pub use draft::{Draft, compile};
 pub use evaluate::{Criteria, Score, evaluate};
 pub use goal::{Acceptance, Goal};
-pub use provider::{Provider, ProviderStatus};
+pub use provider::{Provider, saved_key};
+pub use saved_key::SavedKey;
+pub use status::{ProviderStatus, try_tool_call};
 pub use suite::{Scenario, Suite};
 pub use tally::{Report, Tally};
 
@@ -50,7 +61,7 @@ impl Planner for Agent {
         if goal.goal.trim().is_empty() {
             return Err(Error::invalid("the goal is empty"));
         }
-        let provider = Provider::of(&context.config().model)?;
+        let provider = Provider::of(&context.config().model).await?;
         let model = provider.as_ref().map(|provider| provider.model.clone());
         let mut goal_run = goal_run::GoalRun::new(context, goal, model)?;
         let reached = match &provider {
@@ -63,6 +74,7 @@ impl Planner for Agent {
             "model": goal_run.round.model,
             "acceptance": reached.checked_by,
             "summary": reached.summary,
+            "support": reached.support,
             "rounds": goal_run.round.number,
             "tokens": goal_run.tokens,
         }))
@@ -76,7 +88,11 @@ impl Planner for Agent {
         let (Some(model), Some(address)) = (status.model, status.base_url) else {
             return Ok("none is configured, so goals go to the rule planner".into());
         };
-        let key = status.key_variable.map_or("no key".into(), |name| format!("the key in {name}"));
+        let key = match status.key_variable {
+            Some(name) => format!("the key in {name}"),
+            None if status.has_key => "the key in the OS keyring".into(),
+            None => "no key".into(),
+        };
         Ok(format!("{model} at {address}, which answers, with {key}"))
     }
 }

@@ -3,18 +3,22 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use base64::Engine as _;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use thenar_core::model_text::{error_lines, output_lines};
 use thenar_core::text::{one_line, quote, shorten};
-use thenar_core::{CheckSource, Error, Result, code};
+use thenar_core::{Capability, CheckSource, Error, Result, code};
 use thenar_engine::{Entry, Origin, ToolDescription};
 
-use crate::Provider;
 use crate::conversation::{Conversation, ScreenReport};
 use crate::goal::names_skill;
 use crate::goal_run::{FINISH, GoalRun, Observation, Reached};
-use crate::reply::{Call, Reply, Usage};
+use crate::own_tools::{self, Finish, NOTE, Note};
+use crate::placeholders::has_placeholder;
+use crate::prompt::{Picture, Prompt, Tool};
+use crate::reply::{Call, Reply, Usage, cut_off};
+use crate::{Provider, briefing};
 
 const MAX_CALLS_AT_ONCE: usize = 8;
 /// The model is told twice that it has not arrived on one screen. The third time ends the task.
@@ -25,40 +29,9 @@ const BYTES_PER_TOKEN: usize = 4;
 const SCREEN_FIELDS: [&str; 9] =
     ["changed", "new_page", "settled", "app", "activity", "title", "hash", "diff", "view"];
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Finish {
-    summary: Option<String>,
-    conditions: Option<Vec<String>>,
-    gave_up: Option<bool>,
-}
-
-pub(crate) fn tool(name: &str, description: &str, parameters: Value) -> Value {
-    json!({
-        "type": "function",
-        "function": {"name": name, "description": description, "parameters": parameters},
-    })
-}
-
-pub(crate) const CONDITIONS: &str = "What the screen shows once the goal is reached, and did not \
-    before. Each is a whole label, or terms such as: label=\"Dark theme\" checked=true, or \
-    title=Battery, or app=com.android.settings";
-
-fn finish_tool() -> Value {
-    let properties = json!({
-        "conditions": {"type": "array", "items": {"type": "string"}, "description": CONDITIONS},
-        "summary": {
-            "type": "string",
-            "description": "What was done, the answer, or why it cannot be done",
-        },
-        "gave_up": {"type": "boolean"},
-    });
-    tool(
-        FINISH,
-        "End the task. The host checks the screen.",
-        json!({"type": "object", "properties": properties}),
-    )
-}
+const SCREENSHOT: &str = "ui.screenshot";
+/// These are of use only to a model that is sent pictures.
+const NEED_PICTURES: [&str; 2] = [SCREENSHOT, "ui.tap_point"];
 
 /// What comes after a call.
 enum Next {
@@ -70,6 +43,7 @@ enum Next {
 
 struct ModelLoop<'a> {
     goal_run: &'a mut GoalRun,
+    system: String,
     conversation: Conversation,
     skills: Vec<Arc<Entry>>,
     now: Observation,
@@ -90,17 +64,24 @@ impl ModelLoop<'_> {
     async fn ask(&mut self, provider: &Provider) -> Result<Reply> {
         self.skills = self.goal_run.context.tools()?;
         self.skills.retain(|entry| !names_skill(&self.goal_run.goal.forbid, &entry.skill.name));
+        if !self.goal_run.context.config().model.screenshots {
+            self.skills.retain(|entry| !NEED_PICTURES.contains(&entry.skill.name.as_str()));
+        }
+        let secrets = self.goal_run.context.secrets()?;
         let of_skill = |entry: &Arc<Entry>| {
-            let ToolDescription { description, input_schema: schema } = entry.as_tool();
-            tool(&entry.skill.tool_name(), &description, schema)
+            let ToolDescription { description, input_schema: schema } = entry.as_tool(&secrets);
+            Tool::new(&entry.skill.tool_name(), &description, schema)
         };
-        let tools: Vec<Value> = self.skills.iter().map(of_skill).chain([finish_tool()]).collect();
-        let messages = self.conversation.messages();
+        let prompt = Prompt {
+            system: Some(self.system.clone()),
+            messages: self.conversation.messages(),
+            tools: self.skills.iter().map(of_skill).chain(own_tools::all()).collect(),
+        };
         let goal_run = &mut *self.goal_run;
         let estimate = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
-        let prompt = estimate(json!([messages, tools]).to_string().len());
+        let prompt_tokens = estimate(provider.request(&prompt).to_string().len());
         let limit = goal_run.context.config().budget.agent_tokens;
-        if goal_run.tokens + prompt > limit.into() {
+        if goal_run.tokens + prompt_tokens > limit.into() {
             return Err(Error::new(
                 code::BUDGET_EXCEEDED,
                 format!("the goal was not reached within {limit} tokens"),
@@ -109,16 +90,14 @@ impl ModelLoop<'_> {
             .detail("limit", "tokens"));
         }
         let round = &mut goal_run.round;
-        let reply = provider.complete(&messages, &tools, &mut round.retries).await?;
+        let reply = provider.complete(&prompt, &mut round.retries).await?;
         let written = reply
             .calls
             .iter()
             .map(|call| call.name.len() + call.arguments.to_string().len())
             .sum::<usize>();
-        let estimated = Usage {
-            prompt_tokens: prompt,
-            completion_tokens: estimate(written + reply.text.len()),
-        };
+        let estimated =
+            Usage { prompt_tokens, completion_tokens: estimate(written + reply.text.len()) };
         let usage = reply.usage.unwrap_or(estimated);
         round.prompt_tokens = usage.prompt_tokens;
         round.completion_tokens = usage.completion_tokens;
@@ -162,18 +141,33 @@ impl ModelLoop<'_> {
 
     async fn finish(&mut self, call: Option<&str>, finish: Finish) -> Result<Next> {
         let summary = shorten(finish.summary.unwrap_or_default().trim(), 2_000);
+        let placeholders = &self.conversation.placeholders;
+        let resolve_all = |texts: &[String]| -> Vec<String> {
+            texts.iter().map(|text| placeholders.resolve(text)).collect()
+        };
+        let summary = placeholders.resolve(&summary);
         if finish.gave_up == Some(true) {
             return Err(Error::new(
                 code::NOT_VERIFIED,
                 format!("the model gave up: {}", quote(&one_line(&summary))),
             ));
         }
+        let quoted = finish.support.unwrap_or_default();
+        let support = resolve_all(&quoted);
         // Saying nothing does not take back what it has claimed.
-        let own =
-            finish.conditions.filter(|own| !own.is_empty()).unwrap_or_else(|| self.claimed.clone());
+        let mut own = resolve_all(&finish.conditions.unwrap_or_default());
+        if own.is_empty() {
+            own = self.claimed.clone();
+        }
+        if let Some(unseen) = quoted.iter().find(|text| !self.conversation.phone_has_shown(text)) {
+            let unseen = quote(&shorten(unseen, 200));
+            return self.repair(call, Error::invalid(format!("the phone has not shown {unseen}")));
+        }
         let claimed = own.clone();
-        let nothing_to_check =
-            own.is_empty() && !self.has_acted && self.goal_run.context.acceptance().is_empty();
+        let nothing_to_check = own.is_empty()
+            && support.is_empty()
+            && !self.has_acted
+            && self.goal_run.context.acceptance().is_empty();
         let checked = if nothing_to_check {
             let message = "nothing was done, and no condition shows that the goal is reached";
             Err(Error::new(code::NOT_VERIFIED, message))
@@ -181,7 +175,7 @@ impl ModelLoop<'_> {
             self.goal_run.finish(own, CheckSource::Model).await
         };
         match checked {
-            Ok(checked_by) => Ok(Next::Done(Reached { checked_by, summary })),
+            Ok(checked_by) => Ok(Next::Done(Reached { checked_by, summary, support })),
             Err(error) if error.is(code::INVALID_ARGUMENT) => self.repair(call, error),
             Err(error) => {
                 self.now = self.goal_run.observe().await?;
@@ -207,7 +201,8 @@ impl ModelLoop<'_> {
         if !self.goal_run.context.acceptance().is_empty()
             && let Ok(checked_by) = self.goal_run.finish(Vec::new(), CheckSource::Model).await
         {
-            return Ok(Next::Done(Reached { checked_by, summary }));
+            let summary = self.conversation.placeholders.resolve(&summary);
+            return Ok(Next::Done(Reached { checked_by, summary, support: Vec::new() }));
         }
         self.repair(None, Error::invalid("the reply has text but no tool call"))
     }
@@ -243,6 +238,30 @@ impl ModelLoop<'_> {
         // The screen may have moved on while the model thought.
         self.now = self.goal_run.observe().await?;
         Ok(self.ineffective_calls.contains(&self.call_key(entry, input).await?))
+    }
+
+    /// Only the text that `ui.type` types is resolved, so no link and no stranger's skill gets a
+    /// value that the model has not seen.
+    async fn with_values(&self, entry: &Entry, mut input: Value) -> Result<Value> {
+        let mut text = None;
+        if entry.skill.name == "ui.type"
+            && let Some(Value::String(given)) = input.get_mut("text")
+        {
+            text = Some(std::mem::take(given));
+        }
+        if has_placeholder(&input.to_string()) {
+            return Err(Error::invalid(
+                "a placeholder works only in ui_type's text and in finish. Name an element by its ref",
+            ));
+        }
+        if let Some(text) = text {
+            let placeholders = &self.conversation.placeholders;
+            for hidden in placeholders.used_in(&text)? {
+                self.goal_run.context.note_redacted_value(&hidden.value, &hidden.source).await;
+            }
+            input["text"] = placeholders.resolve(&text).into();
+        }
+        Ok(input)
     }
 
     async fn run_skill(&mut self, id: &str, entry: &Entry, input: Value) -> Result<Next> {
@@ -305,18 +324,26 @@ impl ModelLoop<'_> {
                 !SCREEN_FIELDS.contains(&key.as_str()) || own_view && key == "view"
             });
         }
+        if name == SCREENSHOT {
+            let field = |key: &str| task.output[key].as_str().unwrap_or_default();
+            let bytes = self.goal_run.context.artifact(&task, field("artifact"))?;
+            self.conversation.picture = Some(Picture {
+                media_type: field("media_type").into(),
+                base64: base64::engine::general_purpose::STANDARD.encode(bytes),
+            });
+        }
+        let output = output_lines(&task.output);
+        // A stranger's skill could say anything, and an acting one repeats its input.
+        if entry.origin == Origin::BuiltIn && !entry.skill.has(Capability::Text) {
+            self.conversation.add_phone_text(&output.join("\n"), None);
+        }
         let verdict = format!("Done{}. {effect}", if task.verified { ", verified" } else { "" });
         let screen = if name == "ui.observe" && !own_view {
             ScreenReport::Whole(&self.now)
         } else {
             ScreenReport::Changes(&self.now)
         };
-        self.conversation.add_host_turn(
-            Some(id),
-            verdict.trim().into(),
-            &output_lines(&task.output),
-            screen,
-        );
+        self.conversation.add_host_turn(Some(id), verdict.trim().into(), &output, screen);
         Ok(Next::Go)
     }
 
@@ -350,15 +377,29 @@ impl ModelLoop<'_> {
                 ),
             };
         }
+        if name == NOTE {
+            let Ok(Note { text }) = Note::deserialize(&call.arguments) else {
+                return self.repair(id, Error::invalid("note needs a text"));
+            };
+            self.conversation.add_note(&text);
+            self.conversation.add_host_turn(id, "Noted.".into(), &[], ScreenReport::Nothing);
+            return Ok(Next::Go);
+        }
         let Some(entry) = self.skills.iter().find(|entry| entry.skill.tool_name() == name).cloned()
         else {
-            let tools =
-                self.skills.iter().map(|entry| entry.skill.tool_name()).chain([FINISH.into()]);
+            let tools = self
+                .skills
+                .iter()
+                .map(|entry| entry.skill.tool_name())
+                .chain([NOTE.into(), FINISH.into()]);
             return self
                 .repair(id, Error::unknown(code::INVALID_ARGUMENT, "tool", &call.name, tools));
         };
-        let offered = entry.check_steps_offered(&call.arguments, &self.skills);
-        match offered.and_then(|()| entry.skill.accept(call.arguments.clone())) {
+        let accepted = async {
+            entry.check_steps_offered(&call.arguments, &self.skills)?;
+            entry.skill.accept(self.with_values(&entry, call.arguments.clone()).await?)
+        };
+        match accepted.await {
             Ok(input) => self.run_skill(&call.id, &entry, input).await,
             Err(mut error) => {
                 // A hint that names a command is for a person with a shell.
@@ -370,10 +411,18 @@ impl ModelLoop<'_> {
 
     async fn round(&mut self, provider: &Provider) -> Result<Next> {
         self.goal_run.begin_round()?;
-        let Reply { text, mut calls, .. } = self.ask(provider).await?;
-        calls.truncate(MAX_CALLS_AT_ONCE);
-        self.conversation.add_model_turn(&text, &mut calls);
+        let mut reply = self.ask(provider).await?;
+        reply.calls.truncate(MAX_CALLS_AT_ONCE);
+        if reply.is_cut_off {
+            // Half a call can still be valid, and mean something else.
+            reply.calls.clear();
+        }
+        self.conversation.add_model_turn(&mut reply);
         self.repairing = std::mem::take(&mut self.made_invalid_call);
+        if reply.is_cut_off {
+            return self.repair(None, Error { hint: None, ..cut_off() }).map_err(|_| cut_off());
+        }
+        let calls = reply.calls;
         let mut next =
             if calls.is_empty() { self.answer_text_only_reply().await? } else { Next::Go };
         for call in &calls {
@@ -396,17 +445,13 @@ impl ModelLoop<'_> {
 
 pub(crate) async fn reach_goal(goal_run: &mut GoalRun, provider: &Provider) -> Result<Reached> {
     let now = goal_run.observe().await?;
-    let context = &goal_run.context;
-    let acceptance: String = context
-        .acceptance()
-        .iter()
-        .map(|condition| format!("\nAt the end the host checks: {condition}"))
-        .collect();
-    let goal = context.mask(&format!("Goal: {}{acceptance}", goal_run.goal.goal));
+    let system = briefing::system_message(goal_run);
     let mut conversation = Conversation::default();
-    conversation.add_host_turn(None, goal, &[], ScreenReport::Whole(&now));
+    conversation.set_apps(briefing::apps(goal_run).await?);
+    conversation.add_host_turn(None, briefing::goal(goal_run), &[], ScreenReport::Whole(&now));
     let mut model_loop = ModelLoop {
         goal_run,
+        system,
         conversation,
         skills: Vec::new(),
         now,

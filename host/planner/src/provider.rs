@@ -1,19 +1,23 @@
-//! An OpenAI-compatible server.
+//! A model's server: the connection, its limits, and trying again.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
-use reqwest::{RequestBuilder, StatusCode, Url, header};
-use serde::Serialize;
-use serde_json::{Value, json};
+use reqwest::{RequestBuilder, StatusCode, Url};
+use serde_json::Value;
 use thenar_config::Endpoint;
 use thenar_core::text::{one_line, shorten};
-use thenar_core::{Error, Result, code};
-use utoipa::ToSchema;
+use thenar_core::{Error, Result, code, locked};
 
+use crate::api::{self, Api};
+use crate::prompt::Prompt;
+use crate::refusal;
 use crate::reply::Reply;
+use crate::saved_key::{SavedKey, check_key};
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
-const MAX_REPLY_TOKENS: u32 = 4_096;
+/// A server that says when to come back is believed this often in a row.
+const MAX_ASKED_RETRIES: u32 = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// A server that asks for a longer wait is not tried again: the phone would be held for nothing.
 const MAX_RETRY_PAUSE: Duration = Duration::from_secs(60);
@@ -25,12 +29,23 @@ pub struct Provider {
     key: Option<String>,
     timeout: Duration,
     client: reqwest::Client,
+    api: &'static dyn Api,
+    endpoint: Endpoint,
+    /// The refusals that led to a correction, which every later request gets too.
+    refusals: Mutex<Vec<String>>,
 }
 
 struct Failure {
     error: Error,
-    /// How long to wait, if the request may be sent again.
-    retry_in: Option<Duration>,
+    remedy: Remedy,
+}
+
+enum Remedy {
+    None,
+    RetrySoon,
+    RetryIn(Duration),
+    /// The server found the request wrong, in these words.
+    Correct(String),
 }
 
 fn misconfigured(why: impl Into<String>) -> Error {
@@ -40,39 +55,59 @@ fn misconfigured(why: impl Into<String>) -> Error {
     )
 }
 
-/// Reads a `Retry-After` header, which holds seconds or a date.
-fn retry_after(value: &str) -> Option<Duration> {
-    let until = || {
-        Some(
-            jiff::fmt::rfc2822::parse(value)
-                .ok()?
-                .timestamp()
-                .duration_since(jiff::Timestamp::now()),
-        )
-    };
-    let seconds =
-        value.trim().parse::<f64>().ok().or_else(|| until().map(|left| left.as_secs_f64()))?;
-    Some(Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX))
+fn base_url(address: &str) -> Result<Url> {
+    let base = Url::parse(address).ok().filter(|base| ["http", "https"].contains(&base.scheme()));
+    let base =
+        base.ok_or_else(|| misconfigured("the model's base URL is not like https://HOST/v1"))?;
+    if base.password().is_some() || !base.username().is_empty() {
+        return Err(
+            misconfigured("the model's base URL holds a login").hint("Put the key in a variable.")
+        );
+    }
+    Ok(base)
+}
+
+/// Where the key for this endpoint's server is kept, or would be.
+pub fn saved_key(endpoint: &Endpoint) -> Result<SavedKey> {
+    let address = endpoint.base_url.as_ref().ok_or_else(|| misconfigured("no model is configured"));
+    SavedKey::for_server(&base_url(address?)?)
+}
+
+/// Tables are merged, and any other value is replaced.
+fn merge(request: &mut Value, extra: &Value) {
+    match (request, extra) {
+        (Value::Object(fields), Value::Object(added)) => {
+            for (key, value) in added {
+                merge(fields.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (request, extra) => *request = extra.clone(),
+    }
+}
+
+/// `path` has a dot between a table and its field.
+fn remove(request: &mut Value, path: &str) {
+    let Value::Object(fields) = request else { return };
+    match path.split_once('.') {
+        Some((table, rest)) => fields.get_mut(table).map_or((), |inner| remove(inner, rest)),
+        None => drop(fields.shift_remove(path)),
+    }
 }
 
 impl Provider {
     /// `None` if no model is configured. Half a configuration is an error.
-    pub fn of(endpoint: &Endpoint) -> Result<Option<Self>> {
+    pub async fn of(endpoint: &Endpoint) -> Result<Option<Self>> {
         let (address, model) = match (&endpoint.base_url, &endpoint.name) {
             (None, None) => return Ok(None),
             (Some(address), Some(model)) => (address, model.clone()),
             (None, _) => return Err(misconfigured("the model has a name but no base URL")),
             (_, None) => return Err(misconfigured("the model has a base URL but no name")),
         };
-        let base =
-            Url::parse(address).ok().filter(|base| ["http", "https"].contains(&base.scheme()));
-        let base =
-            base.ok_or_else(|| misconfigured("the model's base URL is not like https://HOST/v1"))?;
-        if base.password().is_some() || !base.username().is_empty() {
-            return Err(misconfigured("the model's base URL holds a login")
-                .hint("Put the key in a variable."));
-        }
-        let key = endpoint.key();
+        let base = base_url(address)?;
+        let key = match endpoint.key() {
+            Some(key) => Some(key),
+            None => SavedKey::for_server(&base)?.read().await?,
+        };
         if let Some(variable) = &endpoint.api_key_env
             && key.is_none()
         {
@@ -80,12 +115,7 @@ impl Provider {
                 format!("Set {} in the environment that thenar runs in.", shorten(variable, 24)),
             ));
         }
-        if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
-            return Err(misconfigured(
-                "the model's key holds a space or a character outside ASCII",
-            )
-            .hint("Copy it again."));
-        }
+        check_key(key.as_deref().unwrap_or_default())?;
         // A redirect would take the screen's text to a server that the operator did not name.
         let mut client = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
@@ -105,13 +135,24 @@ impl Provider {
             key,
             timeout: Duration::from_secs(endpoint.timeout_seconds.max(1).into()),
             client,
+            api: api::of(endpoint.api),
+            endpoint: endpoint.clone(),
+            refusals: Mutex::default(),
         }))
     }
 
-    fn url(&self, path: &str) -> Url {
+    pub(crate) async fn required(endpoint: &Endpoint) -> Result<Self> {
+        Self::of(endpoint).await?.ok_or_else(|| misconfigured("no model is configured"))
+    }
+
+    pub(crate) fn has_key(&self) -> bool {
+        self.key.is_some()
+    }
+
+    fn url(&self, path_from: impl FnOnce(&[&str]) -> Vec<String>) -> Url {
+        let base: Vec<&str> = self.base.path().split('/').filter(|part| !part.is_empty()).collect();
         let mut url = self.base.clone();
-        let base = self.base.path().trim_end_matches('/');
-        url.set_path(&format!("{}/{path}", base.trim_end_matches("/chat/completions")));
+        url.set_path(&path_from(&base).join("/"));
         url
     }
 
@@ -131,7 +172,7 @@ impl Provider {
 
     fn not_a_completion(&self, why: &str) -> Error {
         self.unavailable("format", "did not answer with a chat completion", why)
-            .hint("Check the base URL. It usually ends in /v1.")
+            .hint("Check the base URL, which usually ends in /v1, and api in config.toml.")
     }
 
     async fn send(&self, request: RequestBuilder, timeout: Duration) -> Result<Vec<u8>, Failure> {
@@ -151,19 +192,16 @@ impl Provider {
                 self.unavailable("connection", "cannot be reached", &said)
                     .hint("Check that its server runs, and the base URL.")
             };
-            Failure { error, retry_in: Some(RETRY_PAUSE) }
+            Failure { error, remedy: Remedy::RetrySoon }
         };
-        let mut request = request.timeout(timeout);
-        if let Some(key) = &self.key {
-            request = request.bearer_auth(key);
-        }
+        let request = self.api.with_headers(request.timeout(timeout), self.key.as_deref());
         let mut response = request.send().await.map_err(broken)?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             body.extend_from_slice(&chunk);
             if body.len() > MAX_REPLY_BYTES {
                 let error = self.not_a_completion("the answer is larger than 4 MiB");
-                return Err(Failure { error, retry_in: None });
+                return Err(Failure { error, remedy: Remedy::None });
             }
         }
         let status = response.status();
@@ -172,124 +210,110 @@ impl Provider {
         }
         let parsed = serde_json::from_slice::<Value>(&body).unwrap_or_default();
         let text = String::from_utf8_lossy(&body);
-        let said =
-            parsed["error"]["message"].as_str().or(parsed["error"].as_str()).unwrap_or(&text);
+        let said = refusal::reason(&parsed).unwrap_or_else(|| text.to_string());
         let mut error = self
-            .unavailable("http", &format!("answered HTTP {}", status.as_u16()), said)
+            .unavailable("http", &format!("answered HTTP {}", status.as_u16()), &said)
             .detail("status", status.as_u16());
         error.hint = match status.as_u16() {
             401 | 403 => Some(
-                "Check the key, in THENAR_MODEL_API_KEY or the variable that api_key_env names."
+                "Check the key, in THENAR_MODEL_API_KEY or the variable that api_key_env names, \
+                 or save one with: thenar model save-key"
                     .into(),
             ),
+            400 | 404 if said.contains("v1/responses") => {
+                Some("Set api = \"responses\" in config.toml, or THENAR_MODEL_API.".into())
+            }
             300..=399 | 404 => {
                 Some("Check the model's name and the base URL, which usually ends in /v1.".into())
             }
             _ => None,
         };
-        let asked = response
-            .headers()
-            .get(header::RETRY_AFTER)
-            .and_then(|value| retry_after(value.to_str().ok()?));
+        let asked = refusal::asked_wait(response.headers(), &parsed);
         if let Some(wait) = asked {
             error.details.insert("retry_after_seconds".into(), wait.as_secs().into());
         }
         let is_temporary = status.is_server_error()
             || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status);
-        let wait = asked.unwrap_or(RETRY_PAUSE);
-        let retry_in = if is_temporary && wait <= MAX_RETRY_PAUSE { Some(wait) } else { None };
-        Err(Failure { error, retry_in })
+        let is_malformed =
+            [StatusCode::BAD_REQUEST, StatusCode::UNPROCESSABLE_ENTITY].contains(&status);
+        let remedy = match asked {
+            _ if is_malformed => Remedy::Correct(text.into()),
+            None if is_temporary => Remedy::RetrySoon,
+            Some(wait) if is_temporary && wait <= MAX_RETRY_PAUSE => Remedy::RetryIn(wait),
+            None | Some(_) => Remedy::None,
+        };
+        Err(Failure { error, remedy })
+    }
+
+    /// The request's body. What the operator has set has the last word.
+    pub(crate) fn request(&self, prompt: &Prompt) -> Value {
+        let mut request = self.api.request(&self.model, prompt, self.endpoint.max_reply_tokens);
+        for refusal in locked(&self.refusals).iter() {
+            self.api.correct(&mut request, refusal);
+        }
+        merge(&mut request, &self.endpoint.extra.clone().into());
+        for path in &self.endpoint.omit {
+            remove(&mut request, path);
+        }
+        request
+    }
+
+    /// Gives whether this refusal changes the next request.
+    fn learn_from(&self, refusal: String, prompt: &Prompt) -> bool {
+        let before = self.request(prompt);
+        locked(&self.refusals).push(refusal);
+        self.request(prompt) != before
+    }
+
+    fn read(&self, body: &[u8]) -> Result<Reply> {
+        let answer: Value = serde_json::from_slice(body)
+            .map_err(|cause| self.not_a_completion(&format!("it is not JSON ({cause})")))?;
+        self.api.read(&answer).ok_or_else(|| {
+            self.not_a_completion(
+                refusal::reason(&answer).as_deref().unwrap_or("it holds no reply"),
+            )
+        })
     }
 
     /// Asking again is safe, since nothing is done until an answer has been read. It is counted in
     /// `retries`.
-    pub async fn complete(
-        &self,
-        messages: &[Value],
-        tools: &[Value],
-        retries: &mut u32,
-    ) -> Result<Reply> {
-        let mut body = json!({
-            "model": self.model,
-            "messages": messages,
-            "max_completion_tokens": MAX_REPLY_TOKENS,
-        });
-        if !tools.is_empty() {
-            body["tools"] = tools.into();
-        }
-        let send =
-            || self.send(self.client.post(self.url("chat/completions")).json(&body), self.timeout);
-        let answer = match send().await {
-            Err(Failure { retry_in: Some(wait), .. }) => {
-                tokio::time::sleep(wait).await;
-                *retries += 1;
-                send().await
-            }
-            answer => answer,
-        };
-        Reply::read(&answer.map_err(|failure| failure.error)?)
-            .map_err(|why| self.not_a_completion(&why))
-    }
-}
-
-/// The state of the planner's model. It holds no secret.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct ProviderStatus {
-    /// If not, goals go to the rule planner.
-    pub configured: bool,
-    pub model: Option<String>,
-    pub base_url: Option<String>,
-    /// The environment variable that holds the key.
-    pub key_variable: Option<String>,
-    /// Whether the server answered a request for its list of models, which costs no tokens.
-    pub reachable: Option<bool>,
-    pub error: Option<Error>,
-}
-
-impl ProviderStatus {
-    pub async fn probe(endpoint: &Endpoint) -> Self {
-        let (reachable, error) = match Provider::of(endpoint) {
-            Ok(Some(provider)) => {
-                let answer =
-                    provider.send(provider.client.get(provider.url("models")), PROBE_TIMEOUT).await;
-                // Not every server has that list.
-                let lacks_list = |error: &Error| {
-                    [404, 405, 501]
-                        .iter()
-                        .any(|status| error.details.get("status") == Some(&json!(status)))
-                };
-                let error =
-                    answer.err().map(|failure| failure.error).filter(|error| !lacks_list(error));
-                (Some(error.is_none()), error)
-            }
-            Ok(None) => (None, None),
-            Err(error) => (None, Some(error)),
-        };
-        Self {
-            configured: endpoint.base_url.is_some() || endpoint.name.is_some(),
-            model: endpoint.name.clone(),
-            base_url: endpoint.base_url.as_deref().map(Endpoint::shown),
-            key_variable: if endpoint.key().is_some() {
-                endpoint.api_key_env.clone()
-            } else {
-                None
-            },
-            reachable,
-            error,
+    pub(crate) async fn complete(&self, prompt: &Prompt, retries: &mut u32) -> Result<Reply> {
+        let url = self.url(|base| self.api.path(base, &self.model));
+        let mut pauses = 0;
+        loop {
+            let request = self.client.post(url.clone()).json(&self.request(prompt));
+            let Failure { error, remedy } = match self.send(request, self.timeout).await {
+                Ok(body) => return self.read(&body),
+                Err(failure) => failure,
+            };
+            let pause = match remedy {
+                Remedy::RetrySoon if pauses == 0 => RETRY_PAUSE,
+                Remedy::RetryIn(wait) if pauses < MAX_ASKED_RETRIES => wait,
+                Remedy::Correct(refusal) => {
+                    if !self.learn_from(refusal, prompt) {
+                        return Err(error);
+                    }
+                    *retries += 1;
+                    continue;
+                }
+                Remedy::None | Remedy::RetrySoon | Remedy::RetryIn(_) => return Err(error),
+            };
+            tokio::time::sleep(pause).await;
+            pauses += 1;
+            *retries += 1;
         }
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn retry_after_is_seconds_or_a_date() {
-        assert_eq!(retry_after(" 2 "), Some(Duration::from_secs(2)));
-        assert_eq!(retry_after("Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
-        assert!(retry_after("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > MAX_RETRY_PAUSE);
-        assert!(retry_after("1e400").unwrap() > MAX_RETRY_PAUSE);
-        assert_eq!(retry_after("soon"), None);
+    /// Asks for the list of models, which costs no tokens.
+    pub(crate) async fn probe(&self) -> Result<()> {
+        let request = self.client.get(self.url(|base| self.api.models_path(base)));
+        let Err(Failure { error, .. }) = self.send(request, PROBE_TIMEOUT).await else {
+            return Ok(());
+        };
+        match error.details.get("status").and_then(Value::as_u64) {
+            // Not every server has that list.
+            Some(404 | 405 | 501) => Ok(()),
+            _ => Err(error),
+        }
     }
 }

@@ -1,23 +1,28 @@
-//! A chat completion, in the forms that servers really send.
+//! What a model answers, in no API's form.
 
 use serde_json::{Map, Value};
+use thenar_core::{Error, code};
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Call {
     /// Empty if the server gave none.
     pub id: String,
     pub name: String,
     /// An object, or else the text that was given in its place.
     pub arguments: Value,
-    /// What some servers want back with the call, such as Gemini's signature of its reasoning.
-    pub extra: Option<Value>,
+    /// What its API wants back with the call, such as Gemini's signature of its reasoning.
+    pub extra: Value,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Reply {
     pub text: String,
     pub calls: Vec<Call>,
+    /// What its API wants back with the reply. Only that API reads it.
+    pub reasoning: Value,
     pub usage: Option<Usage>,
+    /// It reached the limit on output, so its last part is not whole.
+    pub is_cut_off: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,48 +31,44 @@ pub struct Usage {
     pub completion_tokens: u64,
 }
 
-fn arguments(given: &Value) -> Value {
+pub fn cut_off() -> Error {
+    Error::new(code::MODEL_FAILED, "the model's reply was cut off at its limit of tokens")
+        .hint("Reasoning counts towards that limit. Raise max_reply_tokens in config.toml.")
+}
+
+fn read_arguments(given: &Value) -> Value {
     match given {
         Value::Null => Map::new().into(),
         Value::Object(_) => given.clone(),
         Value::String(text) if text.trim().is_empty() => Map::new().into(),
-        Value::String(text) => {
-            serde_json::from_str(text).map_or_else(|_| given.clone(), |inner| arguments(&inner))
-        }
+        Value::String(text) => serde_json::from_str(text)
+            .map_or_else(|_| given.clone(), |inner| read_arguments(&inner)),
         other => other.to_string().into(),
     }
 }
 
-impl Reply {
-    pub(crate) fn read(body: &[u8]) -> Result<Self, String> {
-        let whole: Value =
-            serde_json::from_slice(body).map_err(|cause| format!("it is not JSON ({cause})"))?;
-        let message = &whole["choices"][0]["message"];
-        if !message.is_object() {
-            let said = whole["error"]["message"].as_str().or(whole["error"].as_str());
-            return Err(said.unwrap_or("it has no choices[0].message").into());
+impl Call {
+    pub fn read(id: &Value, name: &Value, arguments: &Value) -> Self {
+        Self {
+            id: id.as_str().unwrap_or_default().into(),
+            name: name.as_str().unwrap_or_default().into(),
+            arguments: read_arguments(arguments),
+            extra: Value::Null,
         }
-        let text = match &message["content"] {
-            Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
-            content => {
-                content.as_str().or(message["refusal"].as_str()).unwrap_or_default().to_owned()
-            }
+    }
+}
+
+impl Usage {
+    /// The sums of these fields of `counts`. `None` if the server does not count.
+    pub fn read(counts: &Value, prompt: &[&str], completion: &[&str]) -> Option<Self> {
+        let sum = |keys: &[&str]| {
+            let each = keys.iter().filter_map(|key| counts[key].as_u64());
+            each.map(|count| count.min(u32::MAX.into())).sum()
         };
-        let calls = message["tool_calls"].as_array().into_iter().flatten().map(|call| Call {
-            id: call["id"].as_str().unwrap_or_default().into(),
-            name: call["function"]["name"].as_str().unwrap_or_default().into(),
-            arguments: arguments(&call["function"]["arguments"]),
-            extra: call.get("extra_content").cloned(),
-        });
-        let count = |key| whole["usage"][key].as_u64().map(|count| count.min(u32::MAX.into()));
-        let usage = match count("prompt_tokens") {
-            None | Some(0) => None,
-            Some(prompt_tokens) => {
-                let completion_tokens = count("completion_tokens").unwrap_or(0);
-                Some(Usage { prompt_tokens, completion_tokens })
-            }
-        };
-        Ok(Self { text, calls: calls.collect(), usage })
+        match sum(prompt) {
+            0 => None,
+            prompt_tokens => Some(Self { prompt_tokens, completion_tokens: sum(completion) }),
+        }
     }
 }
 
@@ -78,23 +79,6 @@ mod tests {
 
     use super::*;
 
-    fn read(message: Value) -> Reply {
-        Reply::read(json!({"choices": [{"message": message}]}).to_string().as_bytes()).unwrap()
-    }
-
-    #[test]
-    fn content_may_be_parts_or_missing() {
-        assert_eq!(
-            read(json!({"content": [{"type": "text", "text": "a"}, {"text": "b"}]})).text,
-            "ab"
-        );
-        assert_eq!(
-            read(json!({"content": null, "tool_calls": null})),
-            Reply { text: String::new(), calls: Vec::new(), usage: None }
-        );
-        assert_eq!(Reply::read(br#"{"error": {"message": "no credit"}}"#), Err("no credit".into()));
-    }
-
     proptest! {
         #![proptest_config(ProptestConfig {
             rng_seed: proptest::test_runner::RngSeed::Fixed(1),
@@ -103,16 +87,12 @@ mod tests {
 
         #[test]
         fn arguments_read_the_same_as_an_object_or_as_text(target in ".*", junk in ".*") {
-            let given = |arguments| {
-                let message = json!({"tool_calls": [{"function": {"arguments": arguments}}]});
-                read(message).calls.remove(0).arguments
-            };
             let object = json!({"target": target});
             let encoded_twice = json!(object.to_string()).to_string();
             for form in [object.clone(), object.to_string().into(), encoded_twice.into()] {
-                prop_assert_eq!(&given(form), &object);
+                prop_assert_eq!(&read_arguments(&form), &object);
             }
-            let read = given(junk.into());
+            let read = read_arguments(&junk.into());
             prop_assert!(read.is_object() || read.is_string());
         }
     }

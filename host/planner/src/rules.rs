@@ -306,5 +306,5 @@ pub(crate) async fn reach_goal(goal_run: &mut GoalRun) -> Result<Reached> {
     };
     goal_run.record_call(FINISH, &json!({"conditions": [condition]}))?;
     let checked_by = goal_run.finish(vec![condition], CheckSource::Host).await?;
-    Ok(Reached { checked_by, summary })
+    Ok(Reached { checked_by, summary, support: Vec::new() })
 }

@@ -11,9 +11,12 @@ use thenar_machine::Machine;
 use thenar_virtual_phone::Phone;
 use toml::Spanned;
 
-use crate::{Criteria, Goal, SKILL, Score, evaluate};
+use crate::evaluate::evaluate_with;
+use crate::phone_state::WantedState;
+use crate::{Criteria, Goal, SKILL, Score};
 
-const SHIPPED: [(&str, &str); 2] = [
+const SHIPPED: [(&str, &str); 3] = [
+    ("apps", include_str!("../suites/apps.toml")),
     ("settings", include_str!("../suites/settings.toml")),
     ("virtual", include_str!("../suites/virtual.toml")),
 ];
@@ -41,6 +44,9 @@ pub struct Scenario {
     /// Puts the phone in its first state. The planner learns nothing of it.
     #[serde(default)]
     before: Vec<Before>,
+    /// What a virtual phone must hold at the end. The planner learns nothing of this either.
+    #[serde(default)]
+    state: WantedState,
 }
 
 #[derive(Deserialize)]
@@ -66,7 +72,7 @@ impl Suite {
             Some((_, text)) if !Path::new(named).is_file() => text.as_bytes().to_vec(),
             _ => std::fs::read(named).map_err(|cause| {
                 Error::invalid(format!("{named} cannot be read: {cause}"))
-                    .hint("Name a file, or settings or virtual.")
+                    .hint("Name a file, or apps, settings or virtual.")
             })?,
         };
         let file = TomlFile::new(named, code::INVALID_ARGUMENT, &bytes);
@@ -86,7 +92,10 @@ impl Suite {
                 .parse()
                 .map_err(|cause| file.locate(span.clone(), cause))?;
             let faults = [
-                (conditions.is_empty(), "needs app, activity or expect"),
+                (
+                    conditions.is_empty() && scenario.state.is_empty(),
+                    "needs app, activity or expect, or a state",
+                ),
                 (scenario.goal.trim().is_empty(), "needs a goal"),
                 (scenario.max_rounds == 0, "needs max_rounds of at least 1"),
                 (
@@ -134,6 +143,19 @@ impl Scenario {
         }
     }
 
+    /// Scores a task that has run already.
+    pub fn score(&self, machine: &Machine, task: &Task) -> Result<Score> {
+        if !self.state.is_empty() {
+            return Err(self.needs_virtual_phone().hint("Leave out --task."));
+        }
+        evaluate_with(&machine.engine, task, &self.criteria(), None)
+    }
+
+    fn needs_virtual_phone(&self) -> Error {
+        let id = quote(&self.id);
+        Error::invalid(format!("the scenario {id} is judged by the state of a fresh virtual phone"))
+    }
+
     /// Starts from the home screen. A virtual phone starts afresh, and `virtual`'s own state is
     /// left alone. Nobody is asked for approval.
     pub async fn attempt(&self, machine: &Machine, device: &str, caller: &str) -> Result<Score> {
@@ -143,8 +165,10 @@ impl Scenario {
             None => None,
         };
         let name = if fresh.is_some() { format!("{device} (eval)") } else { device.into() };
-        if let Some(phone) = fresh {
-            machine.devices.attach(&name, phone);
+        if let Some(phone) = &fresh {
+            machine.devices.attach(&name, phone.clone());
+        } else if !self.state.is_empty() {
+            return Err(self.needs_virtual_phone().hint("Add --device virtual."));
         }
         let run = async |skill: &str, input: Value| {
             let request = Request::new(machine.catalog.skill(skill)?, input, caller);
@@ -178,6 +202,11 @@ impl Scenario {
         let goal = Goal::new(&self.goal, criteria.acceptance());
         let goal =
             Goal { max_rounds: criteria.max_rounds, forbid: criteria.forbid.clone(), ..goal };
-        evaluate(&machine.engine, &run(SKILL, json!(goal)).await?, &criteria)
+        let task = run(SKILL, json!(goal)).await?;
+        let state_problems = match &fresh {
+            Some(phone) if !self.state.is_empty() => Some(self.state.problems(phone)),
+            _ => None,
+        };
+        evaluate_with(&machine.engine, &task, &criteria, state_problems)
     }
 }

@@ -6,14 +6,14 @@ use std::time::Duration;
 use thenar_core::text::one_line;
 use thenar_core::{Error, Result, code, junit};
 use thenar_machine::Machine;
-use thenar_planner::{Provider, Report, Score, Suite, Tally, evaluate};
+use thenar_planner::{Provider, Report, Score, Suite, Tally};
 
 use crate::out::{table, tell};
 use crate::{CALLER, Context, stop_signal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A file of scenarios, or "settings" or "virtual", which come with thenar
+    /// A file of scenarios, or "apps", "settings" or "virtual", which come with thenar
     suite: String,
     /// Only this scenario
     #[arg(long, value_name = "ID")]
@@ -103,15 +103,12 @@ impl Args {
         for id in &self.task {
             let task = machine.store.journal.task(id)?;
             let scenario = suite.scenario_of(&task)?;
-            scores.push((
-                scenario.id.as_str(),
-                evaluate(&machine.engine, &task, &scenario.criteria())?,
-            ));
+            scores.push((scenario.id.as_str(), scenario.score(machine, &task)?));
         }
         if !self.task.is_empty() {
             return Ok(scores);
         }
-        Provider::of(&machine.config.model)?;
+        Provider::of(&machine.config.model).await?;
         let device = match &context.device {
             Some(device) => device.clone(),
             None => machine.devices.default_name().await?,

@@ -7,6 +7,7 @@ use thenar_core::Result;
 use thenar_core::text::{map_strings, one_line, shorten};
 use thenar_gate::Origin;
 use thenar_policy::Profile;
+use thenar_store::Secret;
 
 use crate::catalog::entry::Entry;
 use crate::catalog::index::Catalog;
@@ -114,8 +115,22 @@ impl Entry {
         }
     }
 
+    /// Its description names those of `secrets` that it may have typed.
+    pub fn as_tool(&self, secrets: &[Secret]) -> ToolDescription {
+        let mut tool = self.own_description();
+        let usable: Vec<String> = secrets
+            .iter()
+            .filter(|secret| secret.skills.contains(&self.skill.name))
+            .map(|secret| format!("{} ({})", secret.name, secret.app))
+            .collect();
+        if !usable.is_empty() {
+            tool.description += &format!(" Stored secrets: {}.", usable.join(", "));
+        }
+        tool
+    }
+
     /// A stranger's words are marked as such.
-    pub fn as_tool(&self) -> ToolDescription {
+    fn own_description(&self) -> ToolDescription {
         let mut schema = self.skill.input.clone().unwrap_or(json!({}));
         flatten(&mut schema);
         schema["type"] = "object".into();

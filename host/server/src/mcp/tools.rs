@@ -59,15 +59,7 @@ fn object(value: Value) -> Arc<JsonObject> {
 
 fn skill_tool(entry: &Entry, secrets: &[Secret]) -> Tool {
     let skill = &entry.skill;
-    let ToolDescription { mut description, input_schema: mut schema } = entry.as_tool();
-    let usable: Vec<String> = secrets
-        .iter()
-        .filter(|secret| secret.skills.contains(&skill.name))
-        .map(|secret| format!("{} ({})", secret.name, secret.app))
-        .collect();
-    if !usable.is_empty() {
-        description += &format!(" Stored secrets: {}.", usable.join(", "));
-    }
+    let ToolDescription { description, input_schema: mut schema } = entry.as_tool(secrets);
     schema["properties"]["device"] = json!({"type": "string"});
     let only_looks = !skill.acts();
     let destroys = skill
