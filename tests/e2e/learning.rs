@@ -87,7 +87,7 @@ fn a_clients_taps_become_a_flow_with_inputs_and_no_refs() {
     let skill = learn(&program, &ids, "note");
     let steps = json!([
         {"open": "com.example.notes"}, {"tap": "New note"}, {"type": "{title}", "into": "id=title"}, {"tap": "Done"},
-        {"expect": "label=\"{title}\""},
+        {"expect": "label=\"{title}\""}, {"expect": "title=\"Notes\""},
     ]);
     assert_eq!(
         (&skill["steps"], &skill["capabilities"]),
@@ -257,4 +257,46 @@ async fn seeded_walks_give_skills_that_pass_their_tests_and_end_on_the_same_scre
         let page = async |rig: &Rig| rig.run("ui.observe", json!({})).await.text("title");
         assert_eq!(page(&fresh).await, page(&rig).await);
     }
+}
+
+#[test]
+fn the_last_tasks_are_learned_without_the_failed_one_and_no_unsaved_form_passes() {
+    let program = Program::new();
+    program.ok("run ui.key key=home");
+    program.ok("run app.open app=Notes");
+    program.ok("run ui.tap target='New note'");
+    program.ok("run ui.type target=id=title text=Milk");
+    assert_eq!(program.run("run ui.tap target=Keep").exit, 1);
+    program.ok("run ui.tap target=Save");
+    program.ok("skill learn --last 4 -o note");
+    program.ok("run ./note title=Eggs");
+
+    // As if the tap on Save had done nothing.
+    let manifest = std::fs::read_to_string(program.folder.path().join("note/skill.toml")).unwrap();
+    let without_save: Vec<&str> = manifest.lines().filter(|line| !line.contains("Save")).collect();
+    assert_eq!(without_save.len() + 1, manifest.lines().count(), "{manifest}");
+    program.write("note/skill.toml", without_save.join("\n"));
+    assert_eq!(program.run("run ./note title=Bread").exit, 1, "{manifest}");
+}
+
+#[tokio::test]
+async fn a_task_that_a_person_may_have_helped_is_marked() {
+    let rig = Rig::new().await;
+    let steps = json!([{"open": "Shop"}, {"wait": "Pay now"}]);
+    let id = rig.machine.tasks.start(rig.named("ui.steps", json!({"steps": steps}))).await.unwrap();
+    let opened = async || {
+        let task = rig.machine.store.journal.task(&id).unwrap();
+        task.steps.into_iter().find(|step| step.status == thenar_core::StepStatus::Done)
+    };
+    crate::rig::until(opened).await;
+    crate::takeover::take(&rig).await;
+    crate::takeover::paused(&rig, &id).await;
+    crate::takeover::press(&rig, "Cart").await;
+    crate::takeover::release(&rig).await;
+    rig.end(&id).await.ok();
+    let folder = tempfile::tempdir().unwrap();
+    let learned =
+        thenar_author::learn(&rig.machine.engine, &[id], &folder.path().join("shop")).unwrap();
+    assert!(learned.notes[0].starts_with("A person took the phone over"));
+    assert!(learned.project.manifest.skills[0].description.starts_with("[lacks steps"));
 }

@@ -13,11 +13,11 @@ use crate::mcp::{Client, text};
 use crate::program::{Program, eventually};
 use crate::rig::{Process, Rig, Told, Way, each_way, script, until};
 
-async fn take(rig: &Rig) {
+pub async fn take(rig: &Rig) {
     thenar_machine::take_over(&rig.machine.services, Some(&rig.device), "person").await.unwrap();
 }
 
-async fn release(rig: &Rig) {
+pub async fn release(rig: &Rig) {
     assert!(
         thenar_machine::release(&rig.machine.services, Some(&rig.device), "person")
             .await
@@ -44,7 +44,7 @@ async fn send(rig: &Rig, frame: &str, gesture: Gesture) -> String {
     sent.map_or_else(|error| format!("{} {:?}", error.code, error.outcome), |()| "sent".into())
 }
 
-async fn press(rig: &Rig, label: &str) {
+pub async fn press(rig: &Rig, label: &str) {
     let survey =
         thenar_gate::inspect_screen(&rig.machine.services, &rig.device, "person").await.unwrap();
     let [left, top, right, bottom] =
@@ -56,7 +56,7 @@ async fn press(rig: &Rig, label: &str) {
     );
 }
 
-async fn paused(rig: &Rig, id: &str) {
+pub async fn paused(rig: &Rig, id: &str) {
     until(async || rig.machine.store.journal.task(id).unwrap().paused.then_some(())).await;
 }
 

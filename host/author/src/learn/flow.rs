@@ -30,6 +30,8 @@ pub(super) struct Flow {
     /// The app of each secret, by the secret's name.
     pub secrets: BTreeMap<String, String>,
     pub needs_approval: bool,
+    /// Its closing checks all held before its last form was sent, and no better one was found.
+    pub passes_unsaved: bool,
     /// As `thenar virtual record` writes them.
     pub moves: Vec<Value>,
 }
@@ -85,6 +87,14 @@ fn with_opposite_state(condition: &str) -> Option<String> {
         }
     }
     None
+}
+
+/// The screen just after the last typing, if the route goes on from there.
+fn unsent_form(route: &[RouteStep]) -> Option<&Screen> {
+    let typing = route
+        .iter()
+        .rposition(|step| step.action_record.action.capability() == Capability::Text)?;
+    if typing + 1 == route.len() { None } else { Some(&route[typing].to) }
 }
 
 fn as_terms(target: &str) -> String {
@@ -390,6 +400,17 @@ impl Flow {
         {
             let best = self.candidate_conditions(route, last).into_iter().find(holds);
             conditions.push(best.unwrap_or(format!("app={}", last.app())));
+        }
+        // Typed text is on the screen whether or not it was saved.
+        if let Some(form) = unsent_form(route) {
+            let holds_unsent =
+                |text: &String| Condition::parse(text).is_ok_and(|parsed| parsed.holds(form, &[]));
+            if !conditions.is_empty() && conditions.iter().all(holds_unsent) {
+                let mut candidates = self.candidate_conditions(route, last).into_iter();
+                let telling = candidates.find(|text| holds(text) && !holds_unsent(text));
+                self.passes_unsaved = telling.is_none();
+                conditions.extend(telling);
+            }
         }
         for condition in &conditions {
             self.expect(condition);

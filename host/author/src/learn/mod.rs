@@ -11,7 +11,8 @@ use serde::Serialize;
 use thenar_core::text::{one_line, shorten, word};
 use thenar_core::{Error, Result, Status, Step, Task};
 use thenar_engine::{Engine, Loaded};
-use thenar_gate::ActionTrace;
+use thenar_gate::{ActionTrace, TAKEOVER_NOTE};
+use thenar_store::Filter;
 
 use self::flow::{Flow, Input};
 use crate::{Names, Project, Suite, TestResult, TestRunner, files, names_for};
@@ -96,6 +97,17 @@ fn has_learnable_step(task: &Task) -> bool {
     task.steps.iter().any(is_learnable)
 }
 
+fn was_helped(task: &Task) -> bool {
+    task.notes.iter().any(|note| note == TAKEOVER_NOTE)
+}
+
+/// The ids of the last `count` tasks that succeeded.
+pub fn last_successes(engine: &Engine, count: u32, device: Option<&str>) -> Result<Vec<String>> {
+    let filter = Filter { status: Some(Status::Succeeded), device, ..Filter::default() };
+    let tasks = engine.services.store.journal.tasks(&filter, None, count)?;
+    Ok(tasks.into_iter().map(|task| task.id).collect())
+}
+
 /// The tasks' traces, one after the other, and what is doubtful about them.
 fn join_traces(engine: &Engine, tasks: &[Task]) -> Result<(ActionTrace, Vec<String>)> {
     let mut all = ActionTrace::default();
@@ -114,6 +126,13 @@ fn join_traces(engine: &Engine, tasks: &[Task]) -> Result<(ActionTrace, Vec<Stri
                 "the tasks {} and {} ran on different devices",
                 tasks[0].id, task.id
             )));
+        }
+        if was_helped(task) {
+            doubts.push(format!(
+                "A person took the phone over during {}. The flow lacks what they did, \
+                 and may not work without it.",
+                task.id
+            ));
         }
         if !task.rounds.is_empty() && !task.verified {
             doubts.push(format!(
@@ -226,13 +245,16 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
     let reached = tasks.iter().filter(|task| !task.rounds.is_empty() && task.verified);
     let goals: Vec<&str> = reached.filter_map(|task| task.input["goal"].as_str()).collect();
     let fields: Vec<&str> = flow.inputs.iter().map(|input| input.name.as_str()).collect();
-    let description = if !goals.is_empty() {
+    let mut description = if !goals.is_empty() {
         goals.join(", then ")
     } else if !fields.is_empty() {
         format!("Enters {} in {}", fields.join(", "), last.app())
     } else {
         format!("Goes to {} in {}", last.title.as_deref().unwrap_or("a page"), last.app())
     };
+    if tasks.iter().any(was_helped) {
+        description.insert_str(0, "[lacks steps that a person took] ");
+    }
     files::write(
         &folder.join("skill.toml"),
         manifest_text(&package, &skill, &shorten(&one_line(&description), 300), &flow),
@@ -251,6 +273,12 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
     }
 
     let mut notes = doubts;
+    if flow.passes_unsaved {
+        notes.push(
+            "Nothing on its last screen tells it from the unsaved form. Add a check that does."
+                .into(),
+        );
+    }
     if let Some(screen) = &first.from
         && first.action_record.started.is_none()
     {

@@ -28,8 +28,12 @@ pub enum Command {
     /// Make a flow, with its test, of tasks that succeeded
     Learn {
         /// The planner's task, or a client's several. They are taken in the order they ran
-        #[arg(required = true, value_name = "TASK_ID")]
+        #[arg(required_unless_present = "last", value_name = "TASK_ID")]
         tasks: Vec<String>,
+        /// Take the last N tasks that succeeded, on --device if that is given
+        #[arg(long, value_name = "N", conflicts_with = "tasks")]
+        #[arg(value_parser = clap::value_parser!(u32).range(1..=200))]
+        last: Option<u32>,
         /// A new folder
         #[arg(long, short, value_name = "FOLDER")]
         output: PathBuf,
@@ -236,7 +240,14 @@ impl Command {
                     &output.unwrap_or_else(|| project.default_output()),
                 )
             }
-            Self::Learn { tasks, output } => learn(context, &tasks, &output).await,
+            Self::Learn { mut tasks, last, output } => {
+                if let Some(count) = last {
+                    let engine = &context.machine()?.engine;
+                    tasks =
+                        thenar_author::last_successes(engine, count, context.device.as_deref())?;
+                }
+                learn(context, &tasks, &output).await
+            }
             Self::Test(test) => test.run(context).await,
             Self::Pack { wasm, manifest, output } => {
                 let name = manifest.to_string_lossy();
