@@ -10,13 +10,16 @@ use thenar_readiness::{Health, Readiness};
 
 use super::exercise::{self, Attempt};
 use crate::Context;
-use crate::out::table;
+use crate::out::{error_text, table};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Also try each of the driver's operations in Settings, and print a report for a bug
     #[arg(long)]
     exercise: bool,
+    /// Also have the planner's model make one tool call, which costs a few tokens
+    #[arg(long)]
+    model: bool,
 }
 
 fn describe(readiness: &Readiness) -> String {
@@ -73,6 +76,15 @@ impl Args {
             report["phone"] = json!(facts);
             report["exercise"] = json!(attempts);
             report["skipped"] = json!(skipped);
+        }
+        if self.model {
+            let failure = thenar_planner::try_tool_call(&machine.config.model).await.err();
+            healthy &= failure.is_none();
+            text += &match &failure {
+                None => "\n\nThe model made a tool call, and its server took the result.".into(),
+                Some(error) => format!("\n\nThe model's test failed. {}", error_text(error)),
+            };
+            report["tool_call"] = json!({"passed": failure.is_none(), "error": failure});
         }
         context.out.show(&report, || text)?;
         Ok(ExitCode::from(u8::from(!healthy)))

@@ -22,6 +22,7 @@ mod install;
 mod market;
 mod market_admin;
 mod mcp;
+mod model;
 mod open;
 mod policy;
 mod prune;
@@ -66,6 +67,8 @@ pub enum Command {
     /// Draft a goal before it runs
     #[command(subcommand)]
     Goal(agent::Command),
+    /// Keep a model's key in the OS keyring
+    Model(model::Args),
     /// Score the planner on a suite of scenarios
     Eval(eval::Args),
     /// List, show, cancel, replay or delete tasks
@@ -164,6 +167,7 @@ impl Command {
             }
             Self::Emulator(command) => command.run(context).await,
             Self::AgentSkill => agent_skill::run(context),
+            Self::Model(args) => args.run(context).await,
             Self::Demo => demo::run(context).await,
             Self::Doctor(args) => args.run(context).await,
             Self::Devices => devices::run(context).await,

@@ -29,7 +29,7 @@ pub enum Command {
     Remove { name: String },
 }
 
-fn read_value() -> Result<String> {
+pub(super) fn read_value() -> Result<String> {
     let read = if std::io::stdin().is_terminal() {
         tell("The value (it is not shown):");
         console::Term::stderr().read_secure_line()

@@ -67,6 +67,13 @@ impl Entry {
         }
         env.extend(COPIED.iter().filter_map(|name| Some((name.to_string(), variable(name)?))));
 
+        if variable("THENAR_MODEL_API").is_some() {
+            env.insert(
+                "THENAR_MODEL_API".into(),
+                thenar_core::text::word(machine.config.model.api),
+            );
+        }
+
         let mut private = private_variables(machine)?;
         match variable(MODEL_ADDRESS) {
             Some(address) if Endpoint::shown(&address) == address => {
