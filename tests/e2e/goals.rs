@@ -141,7 +141,7 @@ fn eval_counts_each_kind_of_failure_and_scores_past_tasks() {
             total["tokens"],
             total["retries"]
         ]),
-        json!([1, 1, 12, 9, 11_110, 2])
+        json!([1, 1, 12, 9, 11_110, 4])
     );
     let junit = std::fs::read_to_string(program.folder.path().join("out.xml")).unwrap();
     assert_eq!((junit.matches("<testcase").count(), junit.matches("<failure").count()), (5, 4));

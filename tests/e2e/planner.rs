@@ -284,7 +284,7 @@ fn the_model_gets_no_personal_data_and_the_journal_no_password() {
             .contains("hunter2")
     );
     let heard = model.heard();
-    assert!(heard[1].last().contains("Phone number | [phone]"));
+    assert!(heard[1].last().contains("Phone number | [phone#1]"));
     assert!(heard.iter().all(|request| !request.body.to_string().contains("010-0199")
         && !request.body.to_string().contains("358240051111110")));
 }

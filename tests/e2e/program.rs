@@ -56,6 +56,7 @@ impl Program {
         let unset = [
             "THENAR_DRIVER",
             "THENAR_MODEL",
+            "THENAR_MODEL_API",
             "THENAR_MODEL_BASE_URL",
             "THENAR_MODEL_API_KEY",
             "ANDROID_HOME",
