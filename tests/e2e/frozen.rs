@@ -30,6 +30,10 @@ fn todays(name: &str) -> PathBuf {
     root().join("tests/fixtures/surface").join(name)
 }
 
+fn is_optional_argument(line: &str) -> bool {
+    line.strip_prefix('[').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()))
+}
+
 /// What each command takes: its usage line, options, arguments, choices and environment variables.
 fn command_facts(helps: &str) -> BTreeSet<String> {
     let mut facts = BTreeSet::new();
@@ -38,7 +42,10 @@ fn command_facts(helps: &str) -> BTreeSet<String> {
         for line in help.lines().map(str::trim) {
             if let Some(choice) = line.strip_prefix("- ") {
                 facts.insert(format!("{command}: {}", choice.split(':').next().unwrap()));
-            } else if line.starts_with(['-', '<']) || line.starts_with("Usage:") {
+            } else if line.starts_with(['-', '<'])
+                || line.starts_with("Usage:")
+                || is_optional_argument(line)
+            {
                 facts.insert(format!(
                     "{command}: {}",
                     line.split("  ").next().unwrap().replace(" [OPTIONS]", "")
@@ -100,7 +107,16 @@ fn every_command_option_and_choice_is_still_there() {
             then.contains("thenar virtual serve: dead-touch")
                 && then.contains("thenar open: --no-browser")
         );
-        assert_eq!(then.difference(&now).collect::<Vec<_>>(), [""; 0]);
+        // An argument that was required may have become optional.
+        let relaxed = |fact: &String| match fact.strip_suffix(">...") {
+            Some(start) => {
+                start.rsplit_once('<').map(|(before, name)| format!("{before}[{name}]..."))
+            }
+            None => None,
+        };
+        let mut lost: Vec<_> = then.difference(&now).collect();
+        lost.retain(|fact| !relaxed(fact).is_some_and(|relaxed| now.contains(&relaxed)));
+        assert_eq!(lost, [""; 0]);
     }
 }
 
