@@ -109,6 +109,23 @@ fn installing_keeps_everything_else_and_a_backup() {
 }
 
 #[test]
+fn installing_again_keeps_the_users_key_and_says_what_else_differs() {
+    let mut program = at_home();
+    program.environment.push(("THENAR_MODEL_API_KEY", "new".into()));
+    let env = json!({"THENAR_MODEL_API_KEY": "mine", "THENAR_MODEL_BASE_URL": "http://old"});
+    let old = json!({"thenar": {"args": ["mcp", "--read-only"], "env": env}});
+    program.write(".cursor/mcp.json", json!({"mcpServers": old}).to_string());
+    program.write(".codex/config.toml", toml::to_string(&json!({"mcp_servers": old})).unwrap());
+    for (client, file) in [("cursor", ".cursor/mcp.json"), ("codex", ".codex/config.toml")] {
+        let said = program.run(&format!("mcp --client ann config {client} --install")).err;
+        assert!(said.contains("no longer has --read-only"), "{said}");
+        assert!(said.contains("still sets THENAR_MODEL_BASE_URL"), "{said}");
+        let new = read(&program, file);
+        assert!(new.contains("\"mine\"") && new.contains("\"ann\""), "{new}");
+    }
+}
+
+#[test]
 fn a_linked_file_stays_linked_and_as_private_as_it_was() {
     let program = at_home();
     let real = program.folder.path().join("dotfile.json");

@@ -44,6 +44,9 @@ pub struct Entry {
     /// Variables that hold keys, and that this client has no way to pass on.
     #[serde(skip)]
     pub left_out: Vec<String>,
+    /// Those of `env` that only refer to the client's own variable.
+    #[serde(skip)]
+    pub references: Vec<String>,
 }
 
 /// The variables that hold a model's key or a secret.
@@ -90,17 +93,39 @@ impl Entry {
             env,
             env_vars: Vec::new(),
             left_out: Vec::new(),
+            references: Vec::new(),
         };
         for name in private {
             match client.forwarding(&name) {
                 Forwarding::Inherited => {}
                 Forwarding::Listed => entry.env_vars.push(name),
                 Forwarding::Reference(value) => {
+                    entry.references.push(name.clone());
                     entry.env.insert(name, value);
                 }
                 Forwarding::Impossible => entry.left_out.push(name),
             }
         }
         Ok(entry)
+    }
+
+    /// What its user should know of the entry that this one is merged into.
+    pub fn warnings(&self, old_args: &[String], old_variables: &[String]) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for flag in old_args.iter().filter(|word| word.starts_with("--")) {
+            // Only the flag is shown, since its value may be a key.
+            let flag = flag.split('=').next().unwrap_or_default();
+            if !self.args.iter().any(|word| word == flag) {
+                warnings.push(format!("the entry no longer has {flag}. Add it to keep it."));
+            }
+        }
+        for name in old_variables {
+            let is_ours = COPIED.contains(&name.as_str()) || name.starts_with("THENAR_");
+            if is_ours && !self.env.contains_key(name) {
+                warnings
+                    .push(format!("the entry still sets {name} as it did. Check that it should."));
+            }
+        }
+        warnings
     }
 }

@@ -20,6 +20,12 @@ pub struct Installed {
     pub file: PathBuf,
     pub changed: bool,
     pub backup: Option<PathBuf>,
+    pub warnings: Vec<String>,
+}
+
+struct Merged {
+    text: String,
+    warnings: Vec<String>,
 }
 
 fn json_object(parent: &CstObject, key: &str) -> Result<CstObject, String> {
@@ -33,20 +39,27 @@ fn set_json(object: &CstObject, key: &str, value: impl Into<CstInputValue>) {
     }
 }
 
-fn merged_json(text: &str, servers_key: &str, entry: &Entry) -> Result<String, String> {
+fn merged_json(text: &str, servers_key: &str, entry: &Entry) -> Result<Merged, String> {
     let root = CstRootNode::parse(text, &Default::default()).map_err(|cause| cause.to_string())?;
     let top = root.object_value_or_create().ok_or("it is not a JSON object")?;
     let ours = json_object(&json_object(&top, servers_key)?, NAME)?;
     if ["url", "httpUrl", "serverUrl"].iter().any(|key| ours.get(key).is_some()) {
         return Err(OVER_HTTP.into());
     }
+    let env = json_object(&ours, "env")?;
+    let old = ours.to_serde_value().unwrap_or_default();
+    let old_args: Vec<String> = serde_json::from_value(old["args"].clone()).unwrap_or_default();
+    let old_variables: Vec<String> =
+        old["env"].as_object().into_iter().flat_map(|env| env.keys().cloned()).collect();
     set_json(&ours, "command", &entry.command);
     set_json(&ours, "args", entry.args.clone());
-    let env = json_object(&ours, "env")?;
     for (name, value) in &entry.env {
-        set_json(&env, name, value);
+        // A key that the user has written there is theirs.
+        if !(entry.references.contains(name) && old_variables.contains(name)) {
+            set_json(&env, name, value);
+        }
     }
-    Ok(root.to_string())
+    Ok(Merged { text: root.to_string(), warnings: entry.warnings(&old_args, &old_variables) })
 }
 
 fn toml_table<'a>(
@@ -73,7 +86,7 @@ fn set_toml(table: &mut dyn TableLike, key: &str, value: impl Into<toml_edit::Va
     }
 }
 
-fn merged_toml(text: &str, servers_key: &str, entry: &Entry) -> Result<String, String> {
+fn merged_toml(text: &str, servers_key: &str, entry: &Entry) -> Result<Merged, String> {
     // The whole error would quote the line, which may hold a key.
     let mut document = text.parse::<DocumentMut>().map_err(|cause| {
         let before = &text[..cause.span().unwrap_or_default().start];
@@ -83,6 +96,8 @@ fn merged_toml(text: &str, servers_key: &str, entry: &Entry) -> Result<String, S
     if ours.contains_key("url") {
         return Err(OVER_HTTP.into());
     }
+    let old_args = ours.get("args").and_then(Item::as_array).into_iter().flatten();
+    let old_args: Vec<String> = old_args.filter_map(|word| word.as_str().map(Into::into)).collect();
     set_toml(ours, "command", &entry.command);
     set_toml(ours, "args", Array::from_iter(&entry.args));
     for name in &entry.env_vars {
@@ -93,10 +108,11 @@ fn merged_toml(text: &str, servers_key: &str, entry: &Entry) -> Result<String, S
         }
     }
     let env = toml_table(ours, "env")?;
+    let old_variables: Vec<String> = env.iter().map(|(name, _)| name.into()).collect();
     for (name, value) in &entry.env {
         set_toml(env, name, value);
     }
-    Ok(document.to_string())
+    Ok(Merged { text: document.to_string(), warnings: entry.warnings(&old_args, &old_variables) })
 }
 
 /// No earlier backup is overwritten.
@@ -142,11 +158,11 @@ pub fn install(client: Client, entry: &Entry) -> Result<Installed> {
         Err(cause) => return Err(refusal(cause.to_string())),
     };
     let merge = if client == Client::Codex { merged_toml } else { merged_json };
-    let new =
+    let Merged { text: new, warnings } =
         merge(old.trim_start_matches('\u{feff}'), client.servers_key(), entry).map_err(refusal)?;
     if new == old {
-        return Ok(Installed { file, changed: false, backup: None });
+        return Ok(Installed { file, changed: false, backup: None, warnings });
     }
     let backup = replace(&file, &new).map_err(|cause| refusal(cause.to_string()))?;
-    Ok(Installed { file, changed: true, backup })
+    Ok(Installed { file, changed: true, backup, warnings })
 }

@@ -14,10 +14,12 @@ use self::entry::Entry;
 use crate::out::{self, say, tell};
 use crate::{Context, stop_signal};
 
+const DEFAULT_CALLER: &str = "mcp";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The name under which this client's tasks and budget are kept
-    #[arg(long, default_value = "mcp")]
+    #[arg(long, default_value = DEFAULT_CALLER)]
     client: String,
     /// Use a private phone, and find it again by this key
     #[arg(long, global = true, env = "THENAR_PHONE_KEY", hide_env_values = true)]
@@ -88,6 +90,9 @@ fn print_entry(context: &Context, client: Client, entry: &Entry) -> Result<ExitC
 
 fn install_entry(context: &Context, client: Client, entry: &Entry) -> Result<ExitCode> {
     let installed = install::install(client, entry)?;
+    for warning in &installed.warnings {
+        tell(format!("warning: {}", thenar_core::text::one_line(warning)));
+    }
     context.out.show(&installed, || {
         let file = installed.file.display();
         if !installed.changed {
@@ -131,6 +136,9 @@ impl Args {
             if let Some(value) = value {
                 words.extend([flag.into(), value]);
             }
+        }
+        if self.client != DEFAULT_CALLER {
+            words.extend(["--client".into(), self.client.clone()]);
         }
         if self.read_only {
             words.push("--read-only".into());
