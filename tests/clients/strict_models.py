@@ -66,6 +66,7 @@ def chat(server, request, headers, is_cut):
         require(request.get("reasoning_effort") == "none", "Function tools with reasoning_effort are not supported")
     reasoning = {"deepseek": {"reasoning_content": "Hm."}, "openrouter": {"reasoning_details": DETAILS}}.get(server, {})
     roles = [message["role"] for message in request["messages"]]
+    require(server != "mistral" or roles[-2:] != ["tool", "user"], "Unexpected role 'user' after role 'tool'")
     for message in request["messages"]:
         if message["role"] == "assistant":
             for field, value in reasoning.items():

@@ -22,14 +22,14 @@ fn each_api_and_each_strict_server_takes_two_rounds() {
     let host = Program::new();
     let (_server, address) = started(&mut client(&host, &tools(), "strict_models.py"));
     for (api, path, corrections) in [
-        ("chat", "openai/v1", 1),
-        ("chat", "mistral/v1", 1),
-        ("chat", "deepseek/v1", 0),
-        ("chat", "openrouter/v1", 0),
-        ("responses", "openai/v1/", 0),
-        ("anthropic", "anthropic/v1/messages", 0),
-        ("gemini", "gemini/v1beta", 0),
-        ("ollama", "ollama/v1", 0),
+        ("chat", "openai/v1", [1, 0]),
+        ("chat", "mistral/v1", [1, 1]),
+        ("chat", "deepseek/v1", [0, 0]),
+        ("chat", "openrouter/v1", [0, 0]),
+        ("responses", "openai/v1/", [0, 0]),
+        ("anthropic", "anthropic/v1/messages", [0, 0]),
+        ("gemini", "gemini/v1beta", [0, 0]),
+        ("ollama", "ollama/v1", [0, 0]),
     ] {
         let mut program = Program::new();
         program.environment.extend([
@@ -46,7 +46,7 @@ fn each_api_and_each_strict_server_takes_two_rounds() {
         assert_eq!(task["verified"], true, "{path}: {}", task["error"]);
         assert_eq!(task["output"]["tokens"], 220, "{path}");
         let retries = [0, 1].map(|round| task["rounds"][round]["retries"].clone());
-        assert_eq!(retries, [corrections, 0], "{path}");
+        assert_eq!(retries, corrections, "{path}");
 
         let task = program.json("agent 'think too long'");
         assert!(task["error"]["message"].as_str().unwrap().contains("cut off"), "{path}: {task}");

@@ -73,6 +73,16 @@ impl Api for Chat {
             fields.insert("max_tokens".into(), limit);
             return true;
         }
+        // Mistral takes no picture straight after a tool's result.
+        if refusal.contains("after role 'tool'")
+            && let Some(Value::Array(messages)) = fields.get_mut("messages")
+            && let [.., result, last] = messages.as_slice()
+            && result["role"] == "tool"
+            && last["role"] == "user"
+        {
+            messages.insert(messages.len() - 1, json!({"role": "assistant", "content": "…"}));
+            return true;
+        }
         // OpenAI's newer models take tools here only without reasoning.
         if refusal.contains("reasoning_effort") && !fields.contains_key("reasoning_effort") {
             fields.insert("reasoning_effort".into(), "none".into());
