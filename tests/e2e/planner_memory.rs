@@ -117,6 +117,7 @@ fn a_placeholder_resolves_in_no_link_in_no_other_task_and_never_under_redact() {
         (type_coupon(&format!("example.com/?q={PHONE}")), "POLICY_DENIED"),
         (type_coupon(&format!("{PHONE}.example.com")), "POLICY_DENIED"),
         (append, "POLICY_DENIED"),
+        (type_coupon(&format!("https://example.com/?q= {PHONE}")), "POLICY_DENIED"),
         (type_coupon("[phone#9]"), "MODEL_FAILED"),
     ] {
         model.will(&[about_phone(), open("Shop"), tap("Cart"), type_coupon("https://a/"), last]);
@@ -154,21 +155,46 @@ fn an_answer_comes_with_text_that_the_phone_showed() {
     assert!(task["output"]["summary"].as_str().unwrap().contains(NUMBER));
     assert!(task["output"]["support"][0].as_str().unwrap().contains(NUMBER));
     // The host's complaint about a miss repeats the model's words, and is no support.
-    for invented in ["Your number is 42", " "] {
+    for invented in ["Your number is 42", " ", "hone numbe"] {
         model.will(&[tap("Your number is 42"), answer(invented)]);
         assert_eq!(program.json("agent 'what is my number?'")["error"]["code"], "MODEL_FAILED");
     }
+    program.open_cart();
+    model.will(&[type_coupon("Balance is 5000"), answer("Balance is 5000")]);
+    assert_eq!(program.json("agent 'what is my balance?'")["error"]["code"], "MODEL_FAILED");
+}
+
+#[test]
+fn a_value_that_a_field_cuts_off_stays_hidden() {
+    let (model, program) = Model::with_program();
+    let policy = "[[rule]]\nid = 'own'\neffect = 'allow'\nskill = 'agent.run'\nguard = 'cross-app'";
+    program.write("home/policy.toml", policy);
+    let title = |text: String| call("ui_type", json!({"target": "id=title", "text": text}));
+    let delete = call("ui_key", json!({"key": "delete"}));
+    let too_long = title(format!("{}{PHONE}", "x ".repeat(35)));
+    model.will(&[
+        about_phone(),
+        open("Notes"),
+        tap("New note"),
+        too_long,
+        title(PHONE.into()),
+        delete,
+    ]);
+    assert_eq!(program.json("agent go")["error"]["code"], "POLICY_DENIED");
+    let heard = model.heard();
+    assert!(heard[4].last().contains("[cut off]"), "{}", heard[4].last());
+    assert!(heard.iter().all(|request| !request.body.to_string().contains("555-0")));
 }
 
 #[test]
 fn a_models_own_unsent_draft_verifies_nothing() {
     let (model, program) = Model::with_program();
-    for condition in ["SPRING", "value=SPRING"] {
-        program.open_cart();
-        program.ok("run ui.type target=Coupon text=old");
-        model.will(&[type_coupon("SPRING"), finish(json!({"conditions": [condition]}))]);
+    for conditions in [json!(["SPRING"]), json!(["value=SPRING", "title=Cart"])] {
+        let delete = call("ui_key", json!({"key": "delete"}));
+        let claim = finish(json!({"conditions": conditions}));
+        model.will(&[open("Shop"), tap("Cart"), type_coupon("SPRINGG"), delete, claim]);
         let task = program.json("agent 'apply the coupon'");
         assert_eq!(task["checks"][0]["passed"], true, "{task}");
-        assert_eq!(task["verified"], false, "{condition}");
+        assert_eq!(task["verified"], false, "{conditions}");
     }
 }

@@ -101,7 +101,8 @@ fn check_line(check: &Check) -> String {
     let mark = if check.passed { style("✓").green() } else { style("✗").red() };
     let mut source = format!("from the {}", word(check.source));
     if !check.counted {
-        source += "; not counted, as it was never seen false or replaces one that fails";
+        source +=
+            "; not counted, as it was never seen false, replaces one that fails or may be a draft";
     }
     format!("{mark} check {}  {}", one_line(&check.condition), style(source).dim())
 }

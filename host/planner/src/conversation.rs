@@ -63,6 +63,15 @@ pub(crate) struct Conversation {
     pub picture: Option<Picture>,
     /// Each line from the phone that the model has been given, folded.
     phone_lines: HashSet<String>,
+    /// The input of each call that could type, folded.
+    typed: Vec<String>,
+}
+
+fn has_whole_words(line: &str, part: &str) -> bool {
+    let is_letter = |c: char| c.is_ascii_alphanumeric();
+    line.match_indices(part).any(|(start, _)| {
+        !line[..start].ends_with(is_letter) && !line[start + part.len()..].starts_with(is_letter)
+    })
 }
 
 impl Conversation {
@@ -133,11 +142,21 @@ impl Conversation {
     /// the model's own.
     pub fn add_phone_text(&mut self, text: &str, source: Option<&str>) {
         let shown = self.placeholders.redact(&printable(text), source.unwrap_or(ANY_APP));
-        self.phone_lines.extend(shown.lines().map(fold));
+        let may_be_own = |line: &&str| !self.typed.is_empty() && line.contains("[field");
+        self.phone_lines.extend(shown.lines().filter(|line| !may_be_own(line)).map(fold));
     }
 
+    pub fn add_typed(&mut self, input: &serde_json::Value) {
+        self.placeholders.note_typed(&input.to_string());
+        self.typed.push(fold(&input.to_string()));
+    }
+
+    /// Text that the model has typed is no support, wherever the phone then shows it.
     pub fn phone_has_shown(&self, text: &str) -> bool {
-        let is_shown = |part: &str| self.phone_lines.iter().any(|line| line.contains(part));
+        let is_shown = |part: &str| {
+            self.phone_lines.iter().any(|line| has_whole_words(line, part))
+                && !self.typed.iter().any(|input| has_whole_words(input, part))
+        };
         !fold(text).is_empty() && text.lines().all(|part| is_shown(&fold(part)))
     }
 

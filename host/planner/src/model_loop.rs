@@ -400,7 +400,12 @@ impl ModelLoop<'_> {
             entry.skill.accept(self.with_values(&entry, call.arguments.clone()).await?)
         };
         match accepted.await {
-            Ok(input) => self.run_skill(&call.id, &entry, input).await,
+            Ok(input) => {
+                if entry.skill.has(Capability::Text) {
+                    self.conversation.add_typed(&call.arguments);
+                }
+                self.run_skill(&call.id, &entry, input).await
+            }
             Err(mut error) => {
                 // A hint that names a command is for a person with a shell.
                 error.hint = error.hint.filter(|hint| !hint.contains("thenar skill"));

@@ -10,6 +10,9 @@ use thenar_screen::redact_with;
 /// Past this, a value is redacted with no name.
 const MAX_VALUES: usize = 500;
 
+/// A shorter start of a value says little, and would hide much else.
+const MIN_PART_CHARS: usize = 4;
+
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\[(email|phone|number)#[0-9]+\]").expect("the pattern is valid"));
 
@@ -18,6 +21,21 @@ pub(crate) struct Hidden {
     pub value: String,
     /// Where it was first seen.
     pub source: String,
+    was_typed: bool,
+}
+
+impl Hidden {
+    fn hide_in(&self, text: &str) -> String {
+        let mut text = text.replace(&self.value, &self.placeholder);
+        // A field that is full takes only the start of what is typed.
+        if self.was_typed {
+            let ends: Vec<_> = self.value.char_indices().skip(MIN_PART_CHARS).collect();
+            for (end, _) in ends.into_iter().rev() {
+                text = text.replace(&self.value[..end], "[cut off]");
+            }
+        }
+        text
+    }
 }
 
 #[derive(Default)]
@@ -31,7 +49,7 @@ impl Placeholders {
     pub fn redact(&mut self, text: &str, source: &str) -> String {
         let text = redact_with(text, |kind, value| self.name(kind, value, source));
         // A value that was typed beside other text may no longer look like its kind.
-        self.0.iter().fold(text, |text, hidden| text.replace(&hidden.value, &hidden.placeholder))
+        self.0.iter().fold(text, |text, hidden| hidden.hide_in(&text))
     }
 
     fn name(&mut self, kind: &str, value: &str, source: &str) -> String {
@@ -46,6 +64,7 @@ impl Placeholders {
             placeholder: placeholder.clone(),
             value: value.into(),
             source: source.into(),
+            was_typed: false,
         });
         placeholder
     }
@@ -60,6 +79,12 @@ impl Placeholders {
             |name: &str| Error::invalid(format!("{name} stands for nothing in this task"));
         let names = PLACEHOLDER.find_iter(text).map(|found| found.as_str());
         names.map(|name| self.named(name).ok_or_else(|| unknown(name))).collect()
+    }
+
+    pub fn note_typed(&mut self, text: &str) {
+        for hidden in &mut self.0 {
+            hidden.was_typed |= text.contains(&hidden.placeholder);
+        }
     }
 
     pub fn resolve(&self, text: &str) -> String {

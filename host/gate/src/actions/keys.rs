@@ -31,6 +31,16 @@ pub(crate) fn plan_key(call: &Call<'_>, screen: &Arc<Screen>, key: Key) -> Resul
         )
         .hint("Replace its whole text instead."));
     }
+    let holds_redacted_value = |index: usize| {
+        call.reads.redacted_values.iter().any(|(value, _)| screen.raw_text(index).contains(value))
+    };
+    if matches!(key, Key::Space | Key::Delete) && edited.is_some_and(holds_redacted_value) {
+        return Err(Error::new(
+            code::POLICY_DENIED,
+            "keys may not edit a field that holds a redacted value",
+        )
+        .hint("Replace its whole text instead."));
+    }
     let presses = matches!(key, Key::Enter | Key::Action | Key::Center)
         || key == Key::Space && field.is_none();
     let pressed = if presses { screen.pressed_by_enter() } else { Vec::new() };

@@ -88,7 +88,10 @@ pub(crate) fn check_no_value_in_link(call: &Call<'_>, whole_text: &str) -> Resul
         // The value's own dots and spaces say nothing.
         let marked = whole_text.replace(value, "\0");
         let mut holders = marked.split_whitespace().filter(|word| word.contains('\0'));
-        if holders.any(|word| is_link(word) || has_domain(word)) {
+        // An address bar takes spaces into an address that has begun.
+        let first = marked.split_whitespace().next().unwrap_or_default();
+        let follows_address = marked.contains('\0') && (first.contains("://") || has_domain(first));
+        if follows_address || holders.any(|word| is_link(word) || has_domain(word)) {
             return Err(Error::new(code::POLICY_DENIED, "a redacted value is never put in a link"));
         }
     }
@@ -167,7 +170,7 @@ pub(crate) async fn plan_text(
             call.store().passwords.remember(text)?;
         } else {
             call.task.redactor.clear(text);
-            call.actions.typed.push(text.into());
+            call.actions.may_have_typed = true;
         }
     }
     // Such a password is refused by a driver that could type it only by a way that is logged.

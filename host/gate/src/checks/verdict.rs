@@ -1,7 +1,6 @@
 //! Whether one condition holds on one screen. An absence holds only where the thing could have been
 //! seen.
 
-use thenar_core::text::fold;
 use thenar_core::{Result, apps, code};
 use thenar_screen::{Condition, Role, Snapshot};
 
@@ -106,7 +105,8 @@ pub(crate) async fn verdict(
         .map_or(Verdict::Holds, Verdict::Unknown))
 }
 
-/// Whether all that the condition matches is text that this task typed, still in its field.
+/// Whether the condition matches only filled fields, in a task that has typed. A field may have cut
+/// or changed what it was given, so its text is not compared.
 pub(crate) fn is_only_a_draft(
     call: &Call<'_>,
     condition: &Condition,
@@ -117,9 +117,7 @@ pub(crate) fn is_only_a_draft(
     view::bind_ref(call, &mut target)?;
     let is_draft = |index: &usize| {
         let element = &screen.elements[*index];
-        let holds =
-            |typed: &String| !typed.is_empty() && fold(&element.value).contains(&fold(typed));
-        element.role == Role::Field && call.actions.typed.iter().any(holds)
+        call.actions.may_have_typed && element.role == Role::Field && !element.value.is_empty()
     };
     let matches = screen.matches(&target).exact;
     Ok(!matches.is_empty() && matches.iter().all(is_draft))

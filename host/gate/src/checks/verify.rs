@@ -52,6 +52,12 @@ async fn check_all(call: &mut Call<'_>, freshness: Freshness) -> Result<Checks> 
         has_retracted |=
             verdict(call, &condition, &seen, expected_app.as_deref()).await? != Verdict::Holds;
     }
+    // While its draft is still there, a model's other conditions show only that it found the form.
+    let mut has_draft = false;
+    for (condition, source) in &conditions {
+        has_draft |= *source == CheckSource::Model && is_only_a_draft(call, condition, &seen)?;
+    }
+    let proves_nothing = has_retracted || has_draft;
     let mut first_false = None;
     let mut doubt = None;
     for (condition, source) in conditions {
@@ -71,8 +77,6 @@ async fn check_all(call: &mut Call<'_>, freshness: Freshness) -> Result<Checks> 
         }
         let passed = verdict == Verdict::Holds;
         let is_own_word = matches!(source, CheckSource::Skill | CheckSource::Model);
-        let proves_nothing = has_retracted
-            || passed && source == CheckSource::Model && is_only_a_draft(call, &condition, &seen)?;
         let counted =
             !is_own_word || !passed || !proves_nothing && was_false(call, &condition).await?;
         all.push(Check { condition: condition.to_string(), source, passed, counted });

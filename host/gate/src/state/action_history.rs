@@ -12,8 +12,8 @@ pub(crate) struct ActionHistory {
     pub payments: u32,
     pub first_at: Option<Instant>,
     pub apps: BTreeSet<String>,
-    /// What has been given to be typed, passwords apart.
-    pub typed: Vec<String>,
+    /// A skill has asked for text to be typed, so what a field holds may be the task's own.
+    pub may_have_typed: bool,
     /// The app in which the last action should have had its effect.
     pub expected_app: Option<String>,
     /// The last action pressed something in Settings, or opened one of its panels.
