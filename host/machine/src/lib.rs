@@ -7,6 +7,7 @@ mod demo;
 mod devices;
 mod folders;
 mod machine;
+pub mod os_keyring;
 mod performance;
 mod secrets;
 mod takeover;

@@ -11,12 +11,19 @@ use thenar_core::{Error, Result, apps, code, locked};
 use thenar_gate::SecretValues;
 use thenar_store::{Secret, SecretStore};
 
+use crate::os_keyring;
+
 /// Masking something shorter would blank ordinary words on every screen.
 const MIN_CHARS: usize = 4;
 const MAX_CHARS: usize = 1_000;
 
 fn unavailable(name: &str, why: &str) -> Error {
     Error::new(code::SECRET_UNAVAILABLE, format!("the secret {} {why}", quote(name)))
+}
+
+fn unreachable_in_keyring(name: &str, cause: &str) -> Error {
+    unavailable(name, &format!("cannot be reached in the OS keyring: {cause}"))
+        .hint("Without a keyring, name an environment variable: --env VARIABLE")
 }
 
 fn check_length(name: &str, value: &str) -> Result<()> {
@@ -47,20 +54,8 @@ impl Secrets {
         Self { home, records, lent: Mutex::default() }
     }
 
-    /// The keyring blocks, sometimes on a prompt.
-    async fn in_keyring<T: Send + 'static>(
-        &self,
-        name: &str,
-        work: impl FnOnce(keyring::Entry) -> keyring::Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let user = format!("{name} in {}", self.home.display());
-        let working = tokio::task::spawn_blocking(move || {
-            keyring::Entry::new("thenar", &user).and_then(work).map_err(|cause| cause.to_string())
-        });
-        working.await.unwrap_or_else(|panic| Err(panic.to_string())).map_err(|cause| {
-            unavailable(name, &format!("cannot be reached in the OS keyring: {cause}"))
-                .hint("Without a keyring, name an environment variable: --env VARIABLE")
-        })
+    fn keyring_user(&self, name: &str) -> String {
+        format!("{name} in {}", self.home.display())
     }
 
     /// `value` goes to the keyring. Only the operator may call this.
@@ -80,7 +75,9 @@ impl Secrets {
         }
         if let Some(value) = value {
             check_length(&secret.name, &value)?;
-            self.in_keyring(&secret.name, move |entry| entry.set_password(&value)).await?;
+            os_keyring::set(self.keyring_user(&secret.name), value)
+                .await
+                .map_err(|cause| unreachable_in_keyring(&secret.name, &cause))?;
         }
         self.records.set(secret, caller)
     }
@@ -103,11 +100,9 @@ impl Secrets {
             ));
         };
         if secret.variable.is_none() {
-            let delete = |entry: keyring::Entry| match entry.delete_credential() {
-                Err(keyring::Error::NoEntry) => Ok(()),
-                deleted => deleted,
-            };
-            self.in_keyring(name, delete).await?;
+            os_keyring::delete(self.keyring_user(name))
+                .await
+                .map_err(|cause| unreachable_in_keyring(name, &cause))?;
         }
         self.records.remove(name, caller)
     }
@@ -125,7 +120,9 @@ impl SecretValues for Secrets {
                 unavailable(&secret.name, &why)
                     .hint("Set it in the environment that thenar runs in.")
             })?,
-            None => self.in_keyring(&secret.name, |entry| entry.get_password()).await?,
+            None => os_keyring::get(self.keyring_user(&secret.name))
+                .await
+                .map_err(|cause| unreachable_in_keyring(&secret.name, &cause))?,
         };
         check_length(&secret.name, &value)?;
         Ok(value)

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use reqwest::Url;
 use thenar_core::{Error, Result, code};
+use thenar_machine::os_keyring;
 
 pub struct SavedKey {
     /// An empty file that says that there is a key. Asking the keyring may bring up a prompt, so
@@ -25,21 +26,11 @@ impl SavedKey {
         })
     }
 
-    /// The keyring blocks.
-    async fn in_keyring<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(keyring::Entry) -> keyring::Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let user = self.user.clone();
-        let working = tokio::task::spawn_blocking(move || {
-            keyring::Entry::new("thenar", &user).and_then(work).map_err(|cause| cause.to_string())
-        });
-        working.await.unwrap_or_else(|panic| Err(panic.to_string())).map_err(|cause| {
-            let message =
-                format!("the key for {} cannot be reached in the OS keyring: {cause}", self.server);
-            Error::new(code::INVALID_CONFIG, message)
-                .hint("Without a keyring, put the key in THENAR_MODEL_API_KEY.")
-        })
+    fn keyring_error(&self, cause: String) -> Error {
+        let message =
+            format!("the key for {} cannot be reached in the OS keyring: {cause}", self.server);
+        Error::new(code::INVALID_CONFIG, message)
+            .hint("Without a keyring, put the key in THENAR_MODEL_API_KEY.")
     }
 
     fn marker_error(&self, cause: std::io::Error) -> Error {
@@ -50,7 +41,10 @@ impl SavedKey {
         if !self.marker.exists() {
             return Ok(None);
         }
-        self.in_keyring(|entry| entry.get_password()).await.map(Some)
+        os_keyring::get(self.user.clone())
+            .await
+            .map(Some)
+            .map_err(|cause| self.keyring_error(cause))
     }
 
     pub async fn save(&self, key: &str) -> Result<()> {
@@ -59,7 +53,7 @@ impl SavedKey {
             return Err(Error::invalid("the key is empty"));
         }
         check_key(&key)?;
-        self.in_keyring(move |entry| entry.set_password(&key)).await?;
+        os_keyring::set(self.user.clone(), key).await.map_err(|cause| self.keyring_error(cause))?;
         std::fs::create_dir_all(self.marker.with_file_name(""))
             .and_then(|()| std::fs::write(&self.marker, ""))
             .map_err(|cause| self.marker_error(cause))
@@ -69,11 +63,7 @@ impl SavedKey {
         if !self.marker.exists() {
             return Err(Error::new(code::NOT_FOUND, format!("no key is kept for {}", self.server)));
         }
-        let delete = |entry: keyring::Entry| match entry.delete_credential() {
-            Err(keyring::Error::NoEntry) => Ok(()),
-            deleted => deleted,
-        };
-        self.in_keyring(delete).await?;
+        os_keyring::delete(self.user.clone()).await.map_err(|cause| self.keyring_error(cause))?;
         std::fs::remove_file(&self.marker).map_err(|cause| self.marker_error(cause))
     }
 }
