@@ -13,7 +13,7 @@ use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 use thenar_config::ModelApi;
 
-use crate::prompt::{Prompt, Tool};
+use crate::prompt::{Message, Prompt, Tool};
 use crate::reply::Reply;
 
 /// The default limit where a reply is known to hold reasoning, and the server to allow this much.
@@ -87,6 +87,12 @@ fn add_turn(turns: &mut Vec<Value>, role: &str, key: &str, parts: Vec<Value>) {
     } else {
         turns.push(json!({"role": role, key: parts}));
     }
+}
+
+/// For the APIs in which the system message is the first of the list.
+fn all_messages(prompt: &Prompt, write: fn(&Message) -> Value) -> Vec<Value> {
+    let system = prompt.system.iter().map(|text| json!({"role": "system", "content": text}));
+    system.chain(prompt.messages.iter().map(write)).collect()
 }
 
 /// As OpenAI's chat API and Ollama's have it.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, TOKENS_ANYWHERE, function_tool, items, joined, set_list};
+use super::{Api, TOKENS_ANYWHERE, all_messages, function_tool, items, joined, set_list};
 use crate::prompt::{Message, Prompt};
 use crate::reply::{Call, Reply, Usage};
 
@@ -52,11 +52,9 @@ impl Api for Ollama {
     }
 
     fn request(&self, model: &str, prompt: &Prompt, max_tokens: Option<u32>) -> Value {
-        let system = prompt.system.iter().map(|text| json!({"role": "system", "content": text}));
-        let messages: Vec<Value> = system.chain(prompt.messages.iter().map(message)).collect();
         let mut request = json!({
             "model": model,
-            "messages": messages,
+            "messages": all_messages(prompt, message),
             "stream": false,
             "options": {
                 "num_ctx": CONTEXT_TOKENS,
