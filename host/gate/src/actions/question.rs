@@ -30,14 +30,13 @@ pub(crate) fn question(
         (Action::TypeSecret { name: secret, .. }, _) => {
             format!("have the secret {} typed into {name}", quote(secret))
         }
-        (Action::Type { text, .. }, PlannedInput::Text(planned)) if planned.is_password => {
+        (Action::Type { text, .. } | Action::Append { text, .. }, PlannedInput::Text(planned))
+            if planned.is_password =>
+        {
             format!("type {} characters into {name}", text.chars().count())
         }
         (Action::Type { text, .. }, _) => {
             format!("type {} into {name}", quote(&shorten(&scrub(text), shown_chars)))
-        }
-        (Action::Append { text, .. }, PlannedInput::Text(planned)) if planned.is_password => {
-            format!("type {} characters into {name}", text.chars().count())
         }
         (Action::Append { text, .. }, _) => {
             format!("add {} to {name}", quote(&shorten(&scrub(text), shown_chars)))
