@@ -133,7 +133,7 @@ impl Suite {
 }
 
 impl Scenario {
-    pub fn criteria(&self) -> Criteria {
+    fn criteria(&self) -> Criteria {
         Criteria {
             app: self.app.clone(),
             activity: self.activity.clone(),
