@@ -198,3 +198,17 @@ fn a_models_own_unsent_draft_verifies_nothing() {
         assert_eq!(task["verified"], false, "{conditions}");
     }
 }
+
+#[test]
+fn a_screenshots_bytes_do_not_count_as_tokens() {
+    let (model, program) = Model::with_program();
+    let budget = 10_000;
+    program.write(
+        "home/config.toml",
+        format!("model.screenshots = true\nbudget.agent_tokens = {budget}"),
+    );
+    model.will(&[open("Settings"), call("ui_screenshot", json!({})), finish(json!({}))]);
+    program.ok("agent look");
+    let bytes = model.heard()[2].body.to_string().len();
+    assert!(bytes / 4 > budget, "{bytes} bytes are too few to show it");
+}

@@ -24,6 +24,8 @@ const MAX_CALLS_AT_ONCE: usize = 8;
 /// The model is told twice that it has not arrived on one screen. The third time ends the task.
 const MAX_FALSE_FINISHES: u32 = 3;
 const BYTES_PER_TOKEN: usize = 4;
+/// A picture is charged by its size in pixels, not by its bytes. This is a rough figure for one.
+const PICTURE_TOKENS: u64 = 1_600;
 /// What built-in skills say of the screen. The planner looks for itself, and says it the same way
 /// for any skill.
 const SCREEN_FIELDS: [&str; 9] =
@@ -79,7 +81,13 @@ impl ModelLoop<'_> {
         };
         let goal_run = &mut *self.goal_run;
         let estimate = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
-        let prompt_tokens = estimate(provider.request(&prompt).to_string().len());
+        let request_bytes = provider.request(&prompt).to_string().len();
+        let prompt_tokens = match &self.conversation.picture {
+            Some(picture) => {
+                estimate(request_bytes.saturating_sub(picture.base64.len())) + PICTURE_TOKENS
+            }
+            None => estimate(request_bytes),
+        };
         let limit = goal_run.context.config().budget.agent_tokens;
         if goal_run.tokens + prompt_tokens > limit.into() {
             return Err(Error::new(
