@@ -6,6 +6,7 @@ pub mod apps;
 pub mod code;
 mod device_op;
 mod error;
+mod goal_pattern;
 mod guest;
 pub mod junit;
 pub mod model_text;
@@ -20,6 +21,7 @@ pub use action::{Action, Capability, Direction, Gesture, Key, Search, StateName}
 pub use ambient::{Ambient, Clock};
 pub use device_op::DeviceOp;
 pub use error::{Error, Outcome, Result};
+pub use goal_pattern::{GoalPattern, TypedInput};
 pub use guest::{
     Change, Collection, Component, ElementInfo, GuestLimits, Host, PhoneCalls, Picture, Runtime,
     ScreenInfo, ScreenshotOptions, SkillCalls, ViewOptions,
