@@ -12,6 +12,7 @@ mod emulators;
 mod files;
 mod fingerprint;
 mod journal;
+mod learned;
 mod markets;
 mod owners;
 mod packages;
@@ -40,6 +41,7 @@ pub use changes::{Subscription, Topic};
 pub use emulators::{Emulator, EmulatorState, EmulatorStore};
 pub use files::{is_held, lock_file, private_file, private_folder, write_private};
 pub use journal::{Admission, Filter, Journal, NewTask, Twins};
+pub use learned::{LearnedGoal, LearnedStore};
 pub use markets::{ListedVersion, Market, MarketStore};
 pub use packages::{Grant, PackageStore, Provenance};
 pub use passwords::RecentPasswords;
@@ -64,6 +66,7 @@ pub struct Store {
     pub budgets: BudgetStore,
     pub emulators: EmulatorStore,
     pub journal: Journal,
+    pub learned: LearnedStore,
     pub markets: MarketStore,
     pub packages: PackageStore,
     pub passwords: RecentPasswords,
@@ -89,6 +92,7 @@ impl Store {
             budgets: BudgetStore(database.clone()),
             emulators: EmulatorStore(database.clone()),
             journal: Journal(database.clone()),
+            learned: LearnedStore(database.clone()),
             markets: MarketStore(database.clone()),
             packages: PackageStore(database.clone()),
             passwords: RecentPasswords(database.clone()),

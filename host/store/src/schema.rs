@@ -47,6 +47,7 @@ pub(crate) fn open_migrated(file: &Path, key: &FingerprintKey) -> Result<Connect
             include_str!("../migrations/3.sql"),
             move |transaction: &Transaction<'_>| seal_fingerprints(transaction, &key),
         ),
+        M::up(include_str!("../migrations/4.sql")),
     ]);
     let mut connection = connect(file).map_err(|cause| Error::storage(file.display(), cause))?;
     migrations.to_latest(&mut connection).map_err(|cause| match cause {
