@@ -237,7 +237,14 @@ async fn seeded_walks_give_skills_that_pass_their_tests_and_end_on_the_same_scre
             ids.extend(task.error.is_none().then_some(task.id));
         }
         let folder = rig.home.path().join("walk");
-        let project = thenar_author::learn(&rig.machine.engine, &ids, &folder).unwrap().project;
+        let project = thenar_author::learn(
+            &rig.machine.engine,
+            &ids,
+            &folder,
+            thenar_author::TypedText::KeptAsDefault,
+        )
+        .unwrap()
+        .project;
         println!("seed {seed}:\n{}", project.manifest.text);
         let package = || thenar_engine::Loaded::new("walk", project.build().unwrap()).unwrap();
         let suite = thenar_author::Suite::read(&folder.join("tests.toml")).unwrap();
@@ -295,8 +302,13 @@ async fn a_task_that_a_person_may_have_helped_is_marked() {
     crate::takeover::release(&rig).await;
     rig.end(&id).await.ok();
     let folder = tempfile::tempdir().unwrap();
-    let learned =
-        thenar_author::learn(&rig.machine.engine, &[id], &folder.path().join("shop")).unwrap();
+    let learned = thenar_author::learn(
+        &rig.machine.engine,
+        &[id],
+        &folder.path().join("shop"),
+        thenar_author::TypedText::KeptAsDefault,
+    )
+    .unwrap();
     assert!(learned.notes[0].starts_with("A person took the phone over"));
     assert!(learned.project.manifest.skills[0].description.starts_with("[lacks steps"));
 }

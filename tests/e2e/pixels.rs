@@ -285,9 +285,14 @@ async fn the_vision_model_finds_what_has_no_text_and_sees_only_what_the_skill_ma
 async fn a_task_in_a_game_can_be_learned() {
     let rig = Rig::new().await;
     let ids = [rig.run("app.open", json!({"app": "Arcade"})).await.id, rig.tap("Play").await.id];
-    let project = thenar_author::learn(&rig.machine.engine, &ids, &rig.home.path().join("game"))
-        .unwrap()
-        .project;
+    let project = thenar_author::learn(
+        &rig.machine.engine,
+        &ids,
+        &rig.home.path().join("game"),
+        thenar_author::TypedText::KeptAsDefault,
+    )
+    .unwrap()
+    .project;
     let suite = thenar_author::Suite::read(&project.folder.join("tests.toml")).unwrap();
     let package = thenar_engine::Loaded::new("game", project.build().unwrap()).unwrap();
     let trial = thenar_author::TestRunner { package, runtime: crate::rig::sandbox(), phone: None }

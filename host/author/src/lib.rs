@@ -11,7 +11,7 @@ mod test_runner;
 mod toolchain;
 
 pub use language::Language;
-pub use learn::{Learned, LearnedSummary, last_successes, learn};
+pub use learn::{Learned, LearnedSummary, TypedText, last_successes, learn};
 pub use project::{Project, read_manifest};
 pub use scaffold::{Names, names_for, scaffold};
 pub use suite::{Case, Suite};

@@ -6,6 +6,7 @@ mod serve;
 mod stdio;
 
 mod guard;
+mod learned_folder;
 mod mcp;
 mod rest;
 

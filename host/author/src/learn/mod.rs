@@ -1,6 +1,8 @@
 //! Makes a flow of tasks that succeeded, with a test on their own screens.
 
 mod flow;
+mod folder;
+mod goal;
 mod other_steps;
 mod route;
 
@@ -9,13 +11,17 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use thenar_core::text::{one_line, shorten, word};
-use thenar_core::{Error, Result, Status, Step, Task};
+use thenar_core::{Error, GoalPattern, Result, Status, Step, Task, sha256};
 use thenar_engine::{Engine, Loaded};
 use thenar_gate::{ActionTrace, TAKEOVER_NOTE};
+use thenar_screen::Screen;
 use thenar_store::Filter;
 
-use self::flow::{Flow, Input};
-use crate::{Names, Project, Suite, TestResult, TestRunner, files, names_for};
+use self::flow::Flow;
+use self::folder::SkillFiles;
+pub use self::folder::TypedText;
+use self::route::RouteStep;
+use crate::{Project, Suite, TestResult, TestRunner, names_for};
 
 pub struct Learned {
     folder: PathBuf,
@@ -25,6 +31,10 @@ pub struct Learned {
     pub steps: usize,
     /// What its author should look at.
     pub notes: Vec<String>,
+    /// The goals for which the planner runs it, once it is installed.
+    pub goal: Option<GoalPattern>,
+    /// Its checks would pass even if its form were not saved.
+    pub passes_unsaved: bool,
 }
 
 /// What was learned, and how its test went.
@@ -101,9 +111,9 @@ fn was_helped(task: &Task) -> bool {
     task.notes.iter().any(|note| note == TAKEOVER_NOTE)
 }
 
-/// The ids of the last `count` tasks that succeeded.
-pub fn last_successes(engine: &Engine, count: u32, device: Option<&str>) -> Result<Vec<String>> {
-    let filter = Filter { status: Some(Status::Succeeded), device, ..Filter::default() };
+/// The ids of the last `count` tasks that succeeded, among those that the filter lets through.
+pub fn last_successes(engine: &Engine, count: u32, filter: Filter<'_>) -> Result<Vec<String>> {
+    let filter = Filter { status: Some(Status::Succeeded), ..filter };
     let tasks = engine.services.store.journal.tasks(&filter, None, count)?;
     Ok(tasks.into_iter().map(|task| task.id).collect())
 }
@@ -169,64 +179,82 @@ fn join_traces(engine: &Engine, tasks: &[Task]) -> Result<(ActionTrace, Vec<Stri
     Ok((all, doubts))
 }
 
-fn toml_list<T: ToString>(items: impl IntoIterator<Item = T>) -> toml::Value {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().into()
+fn description(tasks: &[Task], flow: &Flow, last: &Screen, typed_text: TypedText) -> String {
+    let reached = tasks.iter().filter(|task| !task.rounds.is_empty() && task.verified);
+    let goals: Vec<&str> = reached.filter_map(|task| task.input["goal"].as_str()).collect();
+    let fields: Vec<&str> = flow.inputs.iter().map(|input| input.name.as_str()).collect();
+    let goals = goals.join(", then ");
+    let gives_away = typed_text == TypedText::LeftOut
+        && flow.inputs.iter().any(|one| goals.contains(&one.typed));
+    let mut description = if !goals.is_empty() && !gives_away {
+        goals
+    } else if !fields.is_empty() {
+        format!("Enters {} in {}", fields.join(", "), last.app())
+    } else {
+        format!("Goes to {} in {}", last.title.as_deref().unwrap_or("a page"), last.app())
+    };
+    if tasks.iter().any(was_helped) {
+        description.insert_str(0, "[lacks steps that a person took] ");
+    }
+    description
 }
 
-fn manifest_text(package: &str, skill: &str, description: &str, flow: &Flow) -> String {
-    let description = toml::Value::from(description);
-    let mut text = format!(
-        "[package]\nname = \"local/{package}\"\nversion = \"0.1.0\"\n\
-         description = {description}\n\n\
-         [[skill]]\nname = \"local.{skill}\"\ndescription = {description}\n\
-         capabilities = {}\napps = {}\n",
-        toml_list(&flow.capabilities),
-        toml_list(&flow.apps),
-    );
-    if !flow.secrets.is_empty() {
-        text += &format!("secrets = {}\n", toml_list(flow.secrets.keys()));
+/// Why the flow may not do what the tasks did.
+fn gaps(tasks: &[Task], flow: &Flow, first: &RouteStep) -> Vec<String> {
+    let mut notes = Vec::new();
+    if flow.passes_unsaved {
+        notes.push(
+            "Nothing on its last screen tells it from the unsaved form. Add a check that does."
+                .into(),
+        );
     }
-    for Input { name, typed, field_label } in &flow.inputs {
-        let description = format!("Typed into {field_label}");
-        let schema = [
-            ("type", "string"),
-            ("default", typed.as_str()),
-            ("description", description.as_str()),
-        ];
-        let schema: toml::Table =
-            schema.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        text += &format!("input.properties.{name} = {}\n", toml::Value::from(schema));
+    if let Some(screen) = &first.from
+        && first.action_record.started.is_none()
+    {
+        let page = screen.title.as_deref().unwrap_or("a page");
+        notes.push(format!("It opens no app: it starts on {page} in {}.", screen.app()));
     }
-    let steps: String =
-        flow.steps.iter().map(|step| format!("  {},\n", toml::Value::from(step.clone()))).collect();
-    format!("{text}steps = [\n{steps}]\n")
+    let mut left_out = BTreeSet::new();
+    for step in tasks.iter().flat_map(|task| &task.steps).filter(|step| !is_learnable(step)) {
+        let Step { action, skill, .. } = step;
+        left_out
+            .insert(format!("It leaves out {action} of {skill}. Add a call step if it is needed."));
+    }
+    notes.extend(left_out);
+    notes
 }
 
-fn suite_text(flow: &Flow) -> String {
-    let mut text = String::from(
-        "[[case]]\nname = \"on the recorded screens\"\nphone = \"phone\"\nverified = true\n",
-    );
-    if flow.needs_approval {
-        text += "approve = true\n";
+/// What its user must do before it runs, or before they share it.
+fn reminders(flow: &Flow, skill: &str) -> Vec<String> {
+    let mut notes = Vec::new();
+    if flow.capabilities.contains(&thenar_core::Capability::Media) {
+        notes.push("Its test needs the files that it adds, in media/ beside tests.toml.".into());
     }
     for (name, app) in &flow.secrets {
-        let name = toml::Value::from(name.as_str());
-        let app = toml::Value::from(app.as_str());
-        text += &format!("secrets.{name} = {{ app = {app}, value = \"not-the-real-one\" }}\n");
+        notes.push(format!("It needs: thenar secret set {name} --app {app} --skill local.{skill}"));
     }
-    text
+    notes.push(
+        "The folder holds what was typed and the screens' text. Read it before you share it."
+            .into(),
+    );
+    notes
 }
 
 /// `folder` must be new or empty.
-pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> {
-    let Names { package, skill } = names_for(folder)?;
+pub fn learn(
+    engine: &Engine,
+    ids: &[String],
+    folder: &Path,
+    typed_text: TypedText,
+) -> Result<Learned> {
+    let names = names_for(folder)?;
     let ids: BTreeSet<&String> = ids.iter().collect();
     let mut tasks = ids
         .into_iter()
         .map(|id| engine.services.store.journal.task(id))
         .collect::<Result<Vec<_>>>()?;
     tasks.sort_by(|one, other| one.created_at.cmp(&other.created_at));
-    let (trace, doubts) = join_traces(engine, &tasks)?;
+    let (trace, mut notes) = join_traces(engine, &tasks)?;
     let mut screens = route::Screens::of(&trace);
     let route = route::route(&mut screens)?;
     let Some(first) = route.first() else {
@@ -241,75 +269,39 @@ pub fn learn(engine: &Engine, ids: &[String], folder: &Path) -> Result<Learned> 
         tasks[tasks.len() - final_tasks..].iter().flat_map(|task| task.checks.clone()).collect();
     let last = screens.get(&trace.last)?;
     let flow = Flow::new(&route, &checks, &trace, &last)?;
+    notes.extend(gaps(&tasks, &flow, first));
 
-    let reached = tasks.iter().filter(|task| !task.rounds.is_empty() && task.verified);
-    let goals: Vec<&str> = reached.filter_map(|task| task.input["goal"].as_str()).collect();
-    let fields: Vec<&str> = flow.inputs.iter().map(|input| input.name.as_str()).collect();
-    let mut description = if !goals.is_empty() {
-        goals.join(", then ")
-    } else if !fields.is_empty() {
-        format!("Enters {} in {}", fields.join(", "), last.app())
-    } else {
-        format!("Goes to {} in {}", last.title.as_deref().unwrap_or("a page"), last.app())
-    };
-    if tasks.iter().any(was_helped) {
-        description.insert_str(0, "[lacks steps that a person took] ");
-    }
-    files::write(
-        &folder.join("skill.toml"),
-        manifest_text(&package, &skill, &shorten(&one_line(&description), 300), &flow),
-    )?;
-    files::write(&folder.join("tests.toml"), suite_text(&flow))?;
-    files::write(
-        &folder.join("phone/moves.jsonl"),
-        flow.moves.iter().map(|step| format!("{step}\n")).collect::<String>(),
-    )?;
-    let shown = trace
-        .screens
-        .iter()
-        .filter(|(name, _)| flow.moves.iter().any(|step| step["to"] == name.as_str()));
-    for (name, still) in shown {
-        files::write(&folder.join(format!("phone/screens/{name}.xml")), &still.xml)?;
-    }
-
-    let mut notes = doubts;
-    if flow.passes_unsaved {
-        notes.push(
-            "Nothing on its last screen tells it from the unsaved form. Add a check that does."
-                .into(),
-        );
-    }
-    if let Some(screen) = &first.from
-        && first.action_record.started.is_none()
+    let mut goal = None;
+    if let [task] = tasks.as_slice()
+        && !task.rounds.is_empty()
+        && notes.is_empty()
     {
-        let page = screen.title.as_deref().unwrap_or("a page");
-        notes.push(format!("It opens no app: it starts on {page} in {}.", screen.app()));
+        match goal::repeatable_goal(task, &trace, &route, &flow, last.app()) {
+            Ok(repeatable) => {
+                let pattern = &repeatable.pattern;
+                notes.push(format!("Once it is installed, the planner runs it for: {pattern}"));
+                goal = Some(repeatable);
+            }
+            Err(why) => notes.push(format!("The planner will not run it by itself: {why}.")),
+        }
     }
-    let left_out = tasks.iter().flat_map(|task| &task.steps).filter(|step| !is_learnable(step));
-    let left_out: BTreeSet<String> = left_out
-        .map(|step| {
-            format!(
-                "It leaves out {} of {}. Add a call step if it is needed.",
-                step.action, step.skill
-            )
-        })
-        .collect();
-    notes.extend(left_out);
-    if flow.capabilities.contains(&thenar_core::Capability::Media) {
-        notes.push("Its test needs the files that it adds, in media/ beside tests.toml.".into());
-    }
-    for (name, app) in &flow.secrets {
-        notes.push(format!("It needs: thenar secret set {name} --app {app} --skill local.{skill}"));
-    }
-    notes.push(
-        "The folder holds what was typed and the screens' text. Read it before you share it."
-            .into(),
-    );
+    notes.extend(reminders(&flow, &names.skill));
+
+    let description = match &goal {
+        Some(goal) if typed_text == TypedText::LeftOut => goal.pattern.to_string(),
+        _ => description(&tasks, &flow, &last, typed_text),
+    };
+    let description = &shorten(&one_line(&description), 300);
+    SkillFiles { names: &names, description, flow: &flow, typed_text }.write(folder, &trace)?;
+    let project = Project::open(folder)?;
+    engine.services.store.learned.add(&sha256(project.build()?), goal.as_ref())?;
     Ok(Learned {
         folder: folder.into(),
-        project: Project::open(folder)?,
+        project,
         actions: trace.actions.len(),
         steps: flow.steps.len(),
         notes,
+        goal: goal.map(|goal| goal.pattern),
+        passes_unsaved: flow.passes_unsaved,
     })
 }

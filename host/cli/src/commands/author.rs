@@ -6,11 +6,14 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use console::{strip_ansi_codes, style};
 use serde_json::json;
-use thenar_author::{Language, Learned, Project, Suite, TestResult, TestRunner, scaffold};
+use thenar_author::{
+    Language, Learned, Project, Suite, TestResult, TestRunner, TypedText, scaffold,
+};
 use thenar_core::text::{counted, one_line, printable};
 use thenar_core::{Error, Result, junit};
 use thenar_engine::Loaded;
 use thenar_package::Manifest;
+use thenar_store::Filter;
 
 use super::{read_file, write_file};
 use crate::out::say;
@@ -195,7 +198,7 @@ impl Test {
 
 async fn learn(context: &Context, tasks: &[String], folder: &Path) -> Result<ExitCode> {
     let machine = context.machine()?;
-    let learned = thenar_author::learn(&machine.engine, tasks, folder)?;
+    let learned = thenar_author::learn(&machine.engine, tasks, folder, TypedText::KeptAsDefault)?;
     let result = learned.try_out(&machine.engine).await?;
     let Learned { project, actions, steps, notes, .. } = &learned;
     let name = &project.manifest.skills[0].name;
@@ -243,8 +246,8 @@ impl Command {
             Self::Learn { mut tasks, last, output } => {
                 if let Some(count) = last {
                     let engine = &context.machine()?.engine;
-                    tasks =
-                        thenar_author::last_successes(engine, count, context.device.as_deref())?;
+                    let filter = Filter { device: context.device.as_deref(), ..Filter::default() };
+                    tasks = thenar_author::last_successes(engine, count, filter)?;
                 }
                 learn(context, &tasks, &output).await
             }

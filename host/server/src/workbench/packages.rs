@@ -1,20 +1,19 @@
 //! Skills, markets, and consent to an install.
 
-use std::path::PathBuf;
-
 use axum::Json;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use thenar_author::Project;
+use thenar_author::{Project, TypedText};
 use thenar_core::{Error, Result, code};
 use thenar_market::audit::{Auditor, Report};
 use thenar_market::signature::fingerprint;
 use thenar_market::{Client, Offer, Permissions};
-use thenar_store::{Market, Store};
+use thenar_store::Market;
 
 use crate::http::extract::{Body, Id, Query};
 use crate::http::reply::{Caller, Refusal, Reply, State};
+use crate::learned_folder::learned_folder;
 
 const MAX_FOUND: u32 = 50;
 
@@ -97,14 +96,6 @@ pub(super) async fn refresh_market(shared: State, client: Caller, Id(name): Id) 
     Ok(Json(client.refresh(&client.markets(Some(&name))?[0]).await?))
 }
 
-fn learned_folder(store: &Store, name: &str) -> Result<PathBuf> {
-    let is_plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-    if !is_plain || !(1..=50).contains(&name.len()) {
-        return Err(Error::invalid("a name is 1 to 50 small letters, digits and hyphens"));
-    }
-    Ok(store.home().join("learned").join(name))
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct LearnRequest {
@@ -114,7 +105,12 @@ pub(super) struct LearnRequest {
 
 pub(super) async fn learn(shared: State, Body(request): Body<LearnRequest>) -> Reply<Value> {
     let folder = learned_folder(&shared.machine.store, &request.name)?;
-    let learned = thenar_author::learn(&shared.machine.engine, &[request.task], &folder)?;
+    let learned = thenar_author::learn(
+        &shared.machine.engine,
+        &[request.task],
+        &folder,
+        TypedText::KeptAsDefault,
+    )?;
     let mut made = json!(learned.summary(&learned.try_out(&shared.machine.engine).await?));
     made["manifest"] = learned.project.manifest.text.into();
     Ok(Json(made))
