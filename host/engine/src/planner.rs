@@ -5,9 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 use thenar_config::Config;
-use thenar_core::{CheckSource, Result, Round, Task};
+use thenar_core::{CheckSource, Result, Round, Step, Task};
 
-use thenar_store::Secret;
+use thenar_store::{LearnedGoal, Secret};
 
 use crate::catalog::entry::Entry;
 
@@ -33,6 +33,12 @@ pub trait PlannerContext: Send + Sync {
 
     /// The skills that a model may be offered.
     fn tools(&self) -> Result<Vec<Arc<Entry>>>;
+
+    /// Those of them that were learned here, each with the goal that it reaches.
+    fn learned_tools(&self) -> Result<Vec<(Arc<Entry>, LearnedGoal)>>;
+
+    /// The task's steps so far.
+    fn steps(&self) -> Result<Vec<Step>>;
 
     /// The caller's conditions.
     fn acceptance(&self) -> Vec<String>;

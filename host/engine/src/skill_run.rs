@@ -8,9 +8,11 @@ use serde_json::Value;
 use thenar_config::Config;
 use thenar_core::text::shorten;
 use thenar_core::{
-    Ambient, CheckSource, Error, Outcome, Result, Round, SkillCalls, Status, Task, code, locked,
+    Ambient, CheckSource, Error, Outcome, Result, Round, SkillCalls, Status, Step, Task, code,
+    locked,
 };
 use thenar_gate::{Deadline, Gate, Origin, RunningTask, conditions, is_verified};
+use thenar_store::LearnedGoal;
 use tokio::time::Instant;
 use tracing::Instrument;
 
@@ -263,6 +265,22 @@ impl PlannerContext for SkillRun {
 
     fn tools(&self) -> Result<Vec<Arc<Entry>>> {
         Ok(self.scope.catalog.offered()?.into_iter().filter(|entry| !entry.is_planner).collect())
+    }
+
+    fn learned_tools(&self) -> Result<Vec<(Arc<Entry>, LearnedGoal)>> {
+        let tools = self.tools()?;
+        let mut learned = Vec::new();
+        for (digest, goal) in self.scope.task.services.store.learned.installed_goals()? {
+            if let Some(entry) = tools.iter().find(|entry| entry.digest() == digest) {
+                learned.push((entry.clone(), goal));
+            }
+        }
+        Ok(learned)
+    }
+
+    fn steps(&self) -> Result<Vec<Step>> {
+        let task = &self.scope.task;
+        Ok(task.services.store.journal.task(&task.id)?.steps)
     }
 
     fn acceptance(&self) -> Vec<String> {

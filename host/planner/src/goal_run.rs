@@ -20,6 +20,8 @@ pub(crate) enum CheckedBy {
     Caller,
     Model,
     Rules,
+    /// The closing checks of a learned skill.
+    Skill,
     None,
 }
 
@@ -33,6 +35,8 @@ pub(crate) struct Reached {
 pub(crate) struct GoalRun {
     pub context: Arc<dyn PlannerContext>,
     pub goal: Goal,
+    /// The model that chooses the calls from the next round on.
+    pub model: Option<String>,
     /// The latest round. Its number is 0 before the first.
     pub round: Round,
     pub tokens: u64,
@@ -40,11 +44,7 @@ pub(crate) struct GoalRun {
 }
 
 impl GoalRun {
-    pub fn new(
-        context: Arc<dyn PlannerContext>,
-        goal: Goal,
-        model: Option<String>,
-    ) -> Result<Self> {
+    pub fn new(context: Arc<dyn PlannerContext>, goal: Goal) -> Result<Self> {
         let known: Vec<String> =
             context.skills()?.iter().map(|entry| entry.skill.name.clone()).collect();
         // A misspelt name would forbid nothing.
@@ -61,7 +61,8 @@ impl GoalRun {
         Ok(Self {
             context,
             goal,
-            round: Round { model, ..Round::default() },
+            model: None,
+            round: Round::default(),
             tokens: 0,
             began: Instant::now(),
         })
@@ -86,7 +87,7 @@ impl GoalRun {
                 .detail("limit", "rounds"));
         }
         let number = self.round.number + 1;
-        let model = self.round.model.take();
+        let model = self.model.clone();
         self.round = Round { number, model, started_at: thenar_core::now(), ..Round::default() };
         self.began = Instant::now();
         self.save_round()
@@ -155,6 +156,8 @@ impl GoalRun {
             CheckedBy::None
         } else if matches!(source, CheckSource::Model) {
             CheckedBy::Model
+        } else if matches!(source, CheckSource::Manifest) {
+            CheckedBy::Skill
         } else {
             CheckedBy::Rules
         };

@@ -17,6 +17,7 @@ mod prompt;
 mod provider;
 mod refusal;
 mod reply;
+mod reuse;
 mod rules;
 mod saved_key;
 mod status;
@@ -41,8 +42,22 @@ pub use status::{ProviderStatus, try_tool_call};
 pub use suite::{Scenario, Suite};
 pub use tally::{Report, Tally};
 
+use crate::goal_run::{GoalRun, Reached};
+
 /// The planner's skill.
 pub const SKILL: &str = "agent.run";
+
+fn output(goal_run: &GoalRun, planner: &str, reached: Reached) -> Value {
+    json!({
+        "planner": planner,
+        "model": goal_run.model,
+        "acceptance": reached.checked_by,
+        "summary": reached.summary,
+        "support": reached.support,
+        "rounds": goal_run.round.number,
+        "tokens": goal_run.tokens,
+    })
+}
 
 pub struct Agent;
 
@@ -61,23 +76,22 @@ impl Planner for Agent {
         if goal.goal.trim().is_empty() {
             return Err(Error::invalid("the goal is empty"));
         }
-        let provider = Provider::of(&context.config().model).await?;
-        let model = provider.as_ref().map(|provider| provider.model.clone());
-        let mut goal_run = goal_run::GoalRun::new(context, goal, model)?;
+        let mut goal_run = GoalRun::new(context, goal)?;
+        if let Some(found) = reuse::find(&goal_run)?
+            && let Some(reached) = reuse::reach_goal(&mut goal_run, &found).await?
+        {
+            let mut output = output(&goal_run, "learned", reached);
+            output["skill"] = found.entry.skill.name.as_str().into();
+            return Ok(output);
+        }
+        let provider = Provider::of(&goal_run.context.config().model).await?;
+        goal_run.model = provider.as_ref().map(|provider| provider.model.clone());
         let reached = match &provider {
             Some(provider) => model_loop::reach_goal(&mut goal_run, provider).await,
             None => rules::reach_goal(&mut goal_run).await,
         };
         let reached = goal_run.end_round(reached)?;
-        Ok(json!({
-            "planner": if provider.is_some() { "model" } else { "rules" },
-            "model": goal_run.round.model,
-            "acceptance": reached.checked_by,
-            "summary": reached.summary,
-            "support": reached.support,
-            "rounds": goal_run.round.number,
-            "tokens": goal_run.tokens,
-        }))
+        Ok(output(&goal_run, if provider.is_some() { "model" } else { "rules" }, reached))
     }
 
     async fn check_model(&self, config: &Config) -> Result<String> {
