@@ -52,6 +52,7 @@ mod registry;
 mod released;
 mod repository;
 mod rest;
+mod reuse;
 mod rig;
 mod scope;
 mod secrets;

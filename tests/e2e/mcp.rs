@@ -171,7 +171,7 @@ fn the_tool_list_is_small_flat_and_follows_the_policy() {
         json!(tools).to_string().len(),
         tools.len()
     );
-    assert!(json!(tools).to_string().len() < 19_500);
+    assert!(json!(tools).to_string().len() < 20_000);
     for tool in &tools {
         assert!(
             tool["inputSchema"]["properties"]

@@ -9,11 +9,10 @@ use serde_json::json;
 use thenar_core::model_text::UNTRUSTED;
 use thenar_core::text::{counted, printable};
 use thenar_core::{Error, Result, code};
-use thenar_engine::Answer;
-use tokio::time::timeout_at;
 
 use super::call::{Call, arguments};
-use super::{question, result};
+use super::consent::{self, Consent};
+use super::result;
 
 const MAX_BYTES: u64 = 8 << 20;
 /// More text than this would crowd a model's context. The end of a log is what matters.
@@ -91,26 +90,16 @@ pub(super) async fn storage(
         ids.join(", ")
     );
     let list = thenar_core::sha256(json!(expired).to_string());
-    let answer = match call.returned(request)? {
-        _ if !call.can_elicit() => None,
-        Some(returned) if returned.subject == list => returned.answer,
-        _ if call.is_stateless() => {
-            return Ok(CallToolResponse::InputRequired(question::ask_and_return(&message, &list)?));
-        }
-        _ => {
-            let reply = question::ask_now(&message, &call.context).await?;
-            timeout_at(call.deadline(), reply).await.unwrap_or_default()
-        }
-    };
-    match answer {
-        Some(Answer::Approve) => {}
-        Some(Answer::Deny) => {
+    match consent::ask(call, request, &message, &list).await? {
+        Consent::Given => {}
+        Consent::ToBeAsked(question) => return Ok(CallToolResponse::InputRequired(*question)),
+        Consent::Refused => {
             return Err(Error::new(
                 code::APPROVAL_DENIED,
                 "the user did not agree, so nothing was deleted",
             ));
         }
-        None => {
+        Consent::Unanswered => {
             return Err(Error::new(code::APPROVAL_REQUIRED, message)
                 .hint("Ask the user to run: thenar storage cleanup"));
         }

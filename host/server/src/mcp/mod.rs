@@ -1,8 +1,11 @@
 //! The MCP server, for every revision that rmcp speaks.
 
 mod call;
+mod consent;
 mod files;
 mod host_tools;
+mod install;
+mod learn;
 mod options;
 mod question;
 mod result;
@@ -19,6 +22,7 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use thenar_core::{Error, code};
 
 pub use self::options::{Access, McpOptions, ResultForm, ToolSet};
 use crate::client::Client;
@@ -39,7 +43,11 @@ async fn answer(
     mut request: CallToolRequestParams,
 ) -> thenar_core::Result<CallToolResponse> {
     match &*request.name {
-        tools::SKILL_FIND => return Ok(search::find(call, &request)?.into()),
+        name if tools::SKILL_TOOLS.contains(&name) && call.shared.machine.catalog.hides(name) => {
+            return Err(Error::new(code::SKILL_NOT_FOUND, "the operator has hidden that tool"));
+        }
+        tools::SKILL_FIND => return search::find(call, &request).await,
+        tools::SKILL_LEARN => return learn::learn(call, &request).await,
         tools::SKILL_RUN => request = skill_call::named_call(call, request)?,
         _ => {}
     }

@@ -21,9 +21,11 @@ pub(super) const TASK_CANCEL: &str = "task_cancel";
 
 pub(super) const SKILL_FIND: &str = "skill_find";
 pub(super) const SKILL_RUN: &str = "skill_run";
+pub(super) const SKILL_LEARN: &str = "skill_learn";
+pub(super) const SKILL_TOOLS: [&str; 3] = [SKILL_FIND, SKILL_RUN, SKILL_LEARN];
 
-/// The built-in tools that `--tools core` lists beside `skill_find` and `skill_run`.
-const CORE: [&str; 18] = [
+/// The built-in tools that `--tools core` lists beside [`SKILL_TOOLS`].
+const CORE: [&str; 17] = [
     "ui_observe",
     "ui_find",
     "ui_wait",
@@ -35,7 +37,6 @@ const CORE: [&str; 18] = [
     "ui_steps",
     "ui_screenshot",
     "app_open",
-    "app_list",
     "settings_navigate",
     "settings_toggle",
     READINESS,
@@ -112,13 +113,14 @@ fn host_tools() -> [Tool; 7] {
     })
 }
 
-/// The two tools that reach all the others.
-fn search_tools(access: Access) -> [Tool; 2] {
+/// The tools that reach all the others, and add to them.
+fn skill_tools(access: Access) -> Vec<Tool> {
     let text = json!({"type": "string"});
     let find = Tool::new(
         SKILL_FIND,
-        "Find more skills by keywords: gestures, apps, phone state, logs, files, saved flows.",
-        object(json!({"type": "object", "properties": {"query": text}, "required": ["query"]})),
+        "Find more skills by keywords: gestures, apps, phone state, logs, files, flows, markets. \
+         install asks the user for a package.",
+        object(json!({"type": "object", "properties": {"query": text, "install": text}})),
     );
     let run = Tool::new(
         SKILL_RUN,
@@ -129,10 +131,33 @@ fn search_tools(access: Access) -> [Tool; 2] {
             "required": ["skill"],
         })),
     );
-    [
-        find.with_annotations(ToolAnnotations::new().read_only(true)),
-        run.with_annotations(ToolAnnotations::new().read_only(access == Access::ReadOnly)),
-    ]
+    let learn = Tool::new(
+        SKILL_LEARN,
+        "Save your last N tasks, or those named, as a tested skill. install asks the user.",
+        object(json!({
+            "type": "object",
+            "properties": {
+                "name": text,
+                "last": {"type": "integer"},
+                "tasks": {"type": "array", "items": text},
+                "install": {"type": "boolean"},
+            },
+            "required": ["name"],
+        })),
+    );
+    let read_only = ToolAnnotations::new().read_only(true);
+    let writes = ToolAnnotations::new().read_only(false);
+    let only_adds = writes.clone().destructive(false);
+    match access {
+        Access::ReadOnly => {
+            vec![find.with_annotations(read_only.clone()), run.with_annotations(read_only)]
+        }
+        Access::Full => vec![
+            find.with_annotations(only_adds.clone()),
+            run.with_annotations(writes),
+            learn.with_annotations(only_adds),
+        ],
+    }
 }
 
 /// The skills that a client may call.
@@ -170,10 +195,10 @@ pub(super) fn list(machine: &Machine, options: McpOptions, form: ResultForm) -> 
             tools.push(tool);
         }
     }
-    let search = search_tools(options.access);
-    tools.extend(search.into_iter().filter(|tool| !machine.catalog.hides(&tool.name)));
-    // A package may have taken either name. `skill_run` still reaches its skill.
-    installed.retain(|tool| tool.name != SKILL_FIND && tool.name != SKILL_RUN);
+    let own = skill_tools(options.access);
+    tools.extend(own.into_iter().filter(|tool| !machine.catalog.hides(&tool.name)));
+    // A package may have taken one of those names. `skill_run` still reaches its skill.
+    installed.retain(|tool| !SKILL_TOOLS.contains(&&*tool.name));
     if options.tools == ToolSet::Core {
         installed.truncate(MAX_CORE_TOOLS - tools.len());
     }
