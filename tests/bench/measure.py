@@ -6,6 +6,7 @@ import sys
 
 import overhead
 import peers
+import reuse
 import serving
 from subjects import LATENCIES, Subjects
 
@@ -19,6 +20,7 @@ measures = {
     "sandbox": [peers.sandbox(subjects)],
     "history": [overhead.history(subjects)],
     "watching": [overhead.watching(subjects, latency) for latency in LATENCIES],
+    "reuse": [reuse.second_runs(subjects)],
     "connections": [serving.connections(subjects)],
     "ranges": [serving.range_time(subjects), serving.range_memory(subjects)],
     "queue": [serving.queue(subjects)],

@@ -41,7 +41,9 @@ class Row:
             return f"{value:,.{0 if value >= 100 else 1}f} {self.unit}"
 
         ratio = self.ours / self.theirs
-        target = f"{self.target:g}, {'met' if ratio <= self.target else '**missed**'}" if self.target else ""
+        target = ""
+        if self.target is not None:
+            target = f"{self.target:g}, {'met' if ratio <= self.target else '**missed**'}"
         return (
             f"| {self.measure} | {figure(self.ours)} | {self.against}: {figure(self.theirs)} | {ratio:.2f} | {target} |"
         )
