@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 
 use crate::text::printable;
 
+#[derive(Default)]
 pub struct Case {
     /// Cases of one suite follow each other.
     pub suite: String,
@@ -13,6 +14,31 @@ pub struct Case {
     pub duration_ms: u64,
     /// A line on why it failed, and the whole story.
     pub failure: Option<(String, String)>,
+    /// The same for each attempt that failed before the last.
+    pub earlier_failures: Vec<(String, String)>,
+    /// Why it did not run.
+    pub skipped: Option<String>,
+}
+
+impl Case {
+    fn status(&self) -> TestCaseStatus {
+        if let Some(why) = &self.skipped {
+            let mut status = TestCaseStatus::skipped();
+            status.set_message(printable(why));
+            return status;
+        }
+        let mut status = TestCaseStatus::success();
+        if let Some((message, description)) = &self.failure {
+            status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_message(printable(message)).set_description(printable(description));
+        }
+        for (message, description) in &self.earlier_failures {
+            let mut rerun = TestRerun::new(NonSuccessKind::Failure);
+            rerun.set_message(printable(message)).set_description(printable(description));
+            status.add_rerun(rerun);
+        }
+        status
+    }
 }
 
 pub fn xml(name: &str, cases: &[Case]) -> String {
@@ -20,15 +46,7 @@ pub fn xml(name: &str, cases: &[Case]) -> String {
     for cases in cases.chunk_by(|one, next| one.suite == next.suite) {
         let mut suite = TestSuite::new(printable(&cases[0].suite));
         for case in cases {
-            let status = match &case.failure {
-                None => TestCaseStatus::success(),
-                Some((message, description)) => {
-                    let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-                    status.set_message(printable(message)).set_description(printable(description));
-                    status
-                }
-            };
-            let mut written = TestCase::new(printable(&case.name), status);
+            let mut written = TestCase::new(printable(&case.name), case.status());
             written
                 .set_classname(printable(&case.suite))
                 .set_time(Duration::from_millis(case.duration_ms));

@@ -134,6 +134,7 @@ fn junit_case(result: &TestResult) -> junit::Case {
         name: result.name.clone(),
         duration_ms: result.duration_ms,
         failure,
+        ..junit::Case::default()
     }
 }
 

@@ -86,6 +86,7 @@ fn as_junit(report: &Report) -> String {
                 name: if index == 0 { id.clone() } else { format!("{id} #{}", index + 1) },
                 duration_ms: score.duration_ms,
                 failure: score.problems.first().map(|first| (first.clone(), details)),
+                ..junit::Case::default()
             });
         }
     }
