@@ -327,7 +327,8 @@ impl Rig {
     /// A secret for `ui.type` and the test's own skill.
     pub async fn lend_secret(&self, name: &str, app: &str, value: &str) {
         let skills = vec!["ui.type".into(), "local.test".into()];
-        let secret = Secret { name: name.into(), app: app.into(), skills, variable: None };
+        let secret =
+            Secret { name: name.into(), app: app.into(), skills, variable: None, has_globs: false };
         self.machine.secrets.lend(&secret, value.into(), "test").await.unwrap();
     }
 

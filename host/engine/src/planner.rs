@@ -46,6 +46,9 @@ pub trait PlannerContext: Send + Sync {
     /// The text without the values of secrets.
     fn mask(&self, text: &str) -> String;
 
+    /// Whether the operator has stored this secret for this skill.
+    fn is_secret_for(&self, name: &str, entry: &Entry) -> Result<bool>;
+
     /// The secrets that the operator has stored, without their values.
     fn secrets(&self) -> Result<Vec<Secret>>;
 

@@ -42,6 +42,21 @@ fn is_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
 }
 
+/// A glob must not reach the skills of a publisher whom the operator never heard of.
+fn check_glob(glob: &str) -> Result<()> {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    let is_valid = glob.split_once('.').is_some_and(|(publisher, rest)| {
+        !publisher.is_empty()
+            && publisher.chars().all(is_plain)
+            && rest.chars().all(|c| is_plain(c) || "_.*?".contains(c))
+    });
+    if is_valid {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("the glob {} does not start with a publisher's name", quote(glob)))
+        .hint("Write it as acme.* or acme.test_*."))
+}
+
 pub struct Secrets {
     home: PathBuf,
     records: SecretStore,
@@ -72,6 +87,13 @@ impl Secrets {
             return Err(Error::invalid(format!(
                 "{app} is not a package id such as com.example.app"
             )));
+        }
+        for glob in secret
+            .skills
+            .iter()
+            .filter(|skill| secret.has_globs && skill.contains(['*', '?', '[', '{']))
+        {
+            check_glob(glob)?;
         }
         if let Some(value) = value {
             check_length(&secret.name, &value)?;

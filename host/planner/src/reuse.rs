@@ -38,10 +38,10 @@ pub(crate) fn find(goal_run: &GoalRun) -> Result<Option<Match>> {
         let skill = &entry.skill;
         let mut used = learned.replaces.iter().chain([&skill.name]);
         let is_forbidden = used.any(|name| names_skill(&goal.forbid, name));
-        let stored = context.secrets()?;
-        let has_its_secrets = skill.secrets.iter().all(|name| {
-            stored.iter().any(|secret| secret.name == *name && secret.skills.contains(&skill.name))
-        });
+        let mut has_its_secrets = true;
+        for name in &skill.secrets {
+            has_its_secrets &= context.is_secret_for(name, &entry)?;
+        }
         if !is_forbidden && has_its_secrets {
             return Ok(Some(Match { entry: entry.clone(), input: input.into() }));
         }

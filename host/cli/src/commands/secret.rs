@@ -16,7 +16,7 @@ pub enum Command {
         /// The one app that it may be typed into
         #[arg(long)]
         app: String,
-        /// A skill that may have it typed
+        /// A skill that may have it typed, or a glob that starts with a publisher, such as acme.*
         #[arg(long, default_value = "ui.type")]
         skill: Vec<String>,
         /// Read it from this environment variable whenever it is needed, instead of storing it
@@ -59,7 +59,8 @@ impl Command {
         match self {
             Self::Set { name, app, skill, env } => {
                 let value = if env.is_none() { Some(read_value()?) } else { None };
-                let secret = Secret { name, app, skills: skill, variable: env };
+                let has_globs = skill.iter().any(|skill| skill.contains(['*', '?', '[', '{']));
+                let secret = Secret { name, app, skills: skill, variable: env, has_globs };
                 machine.secrets.set(&secret, value, CALLER).await?;
                 context.out.show(&secret, || describe(&secret))
             }

@@ -120,13 +120,18 @@ impl Entry {
         let mut tool = self.own_description();
         let usable: Vec<String> = secrets
             .iter()
-            .filter(|secret| secret.skills.contains(&self.skill.name))
+            .filter(|secret| secret.skills.contains(&self.skill.name) || self.may_type(secret))
             .map(|secret| format!("{} ({})", secret.name, secret.app))
             .collect();
         if !usable.is_empty() {
             tool.description += &format!(" Stored secrets: {}.", usable.join(", "));
         }
         tool
+    }
+
+    fn may_type(&self, secret: &Secret) -> bool {
+        let is_declared = self.skill.secrets.iter().any(|name| *name == secret.name || name == "*");
+        is_declared && secret.has_glob_for(&self.skill.name)
     }
 
     /// A stranger's words are marked as such.

@@ -52,7 +52,8 @@ async fn secret_value(call: &Call<'_>, name: &str, app: &str) -> Result<String> 
             Error::new(code::SECRET_UNAVAILABLE, format!("there is no secret {shown}")).hint(how)
         );
     };
-    if secret.app != app || !secret.skills.iter().any(|named| named == skill) {
+    let digest = call.authority.principal().digest();
+    if secret.app != app || !call.store().secrets.is_for(name, skill, digest)? {
         let message = format!("the secret {shown} is not for {skill} in {app}");
         return Err(Error::new(code::POLICY_DENIED, message).hint(how));
     }
