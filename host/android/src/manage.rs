@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use thenar_core::text::{one_line, shorten};
-use thenar_core::{Error, Outcome, Result, code};
+use thenar_core::{Error, LaunchArgument, Outcome, Result, code};
 use tokio::io::AsyncWriteExt;
 
 use thenar_device::{Delivery, LaunchEntry, LaunchMode, Panel, PermissionState, Rotation};
@@ -18,6 +18,7 @@ const INSTALLING: Duration = Duration::from_secs(240);
 const RESUME: &str = "0x10200000";
 /// Those and CLEAR_TASK.
 const FROM_START: &str = "0x10208000";
+const START: [&str; 3] = ["am", "start", "-W"];
 /// Whether the display turns by itself, and else how it is turned.
 pub(crate) const ROTATION: [&str; 2] = ["accelerometer_rotation", "user_rotation"];
 
@@ -124,7 +125,10 @@ fn pm<'a>(verb: &'a str, user: &'a str, rest: &[&'a str]) -> Vec<&'a str> {
 }
 
 async fn start(shell: &Shell, intent: &[&str]) -> Result<Delivery> {
-    let said = shell.run(&[&["am", "start", "-W"], intent].concat(), SLOW).await?.text;
+    read_start(&shell.run(&[&START, intent].concat(), SLOW).await?.text)
+}
+
+fn read_start(said: &str) -> Result<Delivery> {
     // It repeats the intent and the activity, whose names may hold any word.
     let own_words = || {
         said.lines()
@@ -146,12 +150,41 @@ pub(crate) async fn launch(
     shell: &Shell,
     entry: &LaunchEntry,
     mode: LaunchMode,
+    arguments: &[(String, LaunchArgument)],
 ) -> Result<Delivery> {
     let flags = match mode {
         LaunchMode::Resume => RESUME,
         LaunchMode::FromStart => FROM_START,
     };
-    start(shell, &["-a", MAIN, "-c", entry.category, "-f", flags, "-n", &entry.component]).await
+    let mut intent = vec!["-a", MAIN, "-c", entry.category, "-f", flags, "-n", &entry.component];
+    let extras: Vec<_> = arguments.iter().map(|(name, value)| (name, extra(value))).collect();
+    for (name, (option, value)) in &extras {
+        intent.extend([option, name.as_str(), value.as_str()]);
+    }
+    // An argument may be a credential, which adbd must not log.
+    if !extras.is_empty()
+        && let Some(said) = shell.run_unlogged(&[&START, &intent[..]].concat(), SLOW).await?
+    {
+        return read_start(&said.text);
+    }
+    start(shell, &intent).await
+}
+
+/// The option of `am` for a value of this type, and the value as a word.
+fn extra(value: &LaunchArgument) -> (&'static str, String) {
+    match value {
+        LaunchArgument::Text(text) => ("--es", text.clone()),
+        LaunchArgument::Flag(flag) => ("--ez", flag.to_string()),
+        LaunchArgument::Whole(whole) if i32::try_from(*whole).is_ok() => {
+            ("--ei", whole.to_string())
+        }
+        LaunchArgument::Whole(whole) => ("--el", whole.to_string()),
+        LaunchArgument::Decimal(decimal) => ("--ed", decimal.to_string()),
+    }
+}
+
+pub(crate) async fn kill(shell: &Shell, package: &str) -> Result<()> {
+    change_quietly(shell, "kill it", &["am", "kill", package]).await
 }
 
 pub(crate) async fn open_panel(shell: &Shell, panel: Panel) -> Result<Delivery> {

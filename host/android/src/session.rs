@@ -312,7 +312,13 @@ impl InputSender for AndroidSession {
         let shell = self.phone.shell.clone();
         match command {
             Command::Input(input) => self.send_input(input).await?,
-            Command::Launch { entry, mode } => return manage::launch(&shell, entry, *mode).await,
+            Command::Launch { entry, mode } => {
+                return manage::launch(&shell, entry, *mode, &[]).await;
+            }
+            Command::LaunchWith { entry, mode, arguments } => {
+                return manage::launch(&shell, entry, *mode, arguments).await;
+            }
+            Command::Kill { app } => manage::kill(&shell, app).await?,
             Command::OpenPanel(panel) => return manage::open_panel(&shell, *panel).await,
             Command::OpenLink { entry, url } => return manage::open_link(&shell, entry, url).await,
             Command::Install(apk) => manage::install(&shell, apk).await?,

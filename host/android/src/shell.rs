@@ -26,11 +26,13 @@ pub(crate) fn as_length(text: &str) -> String {
     format!("<{} characters>", text.chars().count())
 }
 
-/// The command as the log may show it. What is typed, and a link, which can hold a token, show only
-/// as their lengths.
+/// The command as the log may show it. What is typed shows only as its length, and so do a link and
+/// a launch's arguments, which can hold a token.
 fn loggable(words: &[&str]) -> String {
     let shown = words.iter().enumerate().map(|(place, word)| match &words[..place] {
-        ["input", "text", ..] | ["am" | "cmd", .., "-d"] => as_length(word),
+        ["input", "text", ..]
+        | ["am" | "cmd", .., "-d"]
+        | ["am", .., "--es" | "--ei" | "--el", _] => as_length(word),
         _ => quote(word),
     });
     one_line(&shorten(&shown.collect::<Vec<_>>().join(" "), 300))

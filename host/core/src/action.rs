@@ -239,6 +239,30 @@ impl Gesture {
     }
 }
 
+/// One view of a screen's tree, by which a later screen's same view is found.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ViewKey {
+    /// Of its class, id and texts.
+    pub digest: u64,
+    pub bounds: [i32; 4],
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Spot {
+    CentreOf(ViewKey),
+    /// So many pixels from the view's top left corner.
+    Inside(ViewKey, [i32; 2]),
+    /// In the display's pixels.
+    Point([i32; 2]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Press {
+    Tap,
+    DoubleTap,
+    Long,
+}
+
 /// A walk through a list, looking for `target`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Search {
@@ -255,6 +279,13 @@ pub enum Action {
     Tap {
         target: String,
         long: bool,
+    },
+    /// A test flow's press on a view that it has picked from the tree. No guest can ask for it.
+    PressView {
+        spot: Spot,
+        press: Press,
+        /// What the flow calls it.
+        name: String,
     },
     /// In the pixels of a picture, or with none of the caller's last.
     TapPoint {
@@ -298,7 +329,8 @@ impl Action {
     pub fn capability(&self) -> Capability {
         match self {
             Self::Tap { .. } => Capability::Tap,
-            Self::TapPoint { .. } => Capability::Point,
+            Self::PressView { spot: Spot::CentreOf(_), .. } => Capability::Tap,
+            Self::TapPoint { .. } | Self::PressView { .. } => Capability::Point,
             Self::Swipe { .. } | Self::Scroll { .. } => Capability::Swipe,
             Self::Type { .. } | Self::TypeSecret { .. } | Self::Append { .. } => Capability::Text,
             Self::Gesture(_) => Capability::Gesture,
@@ -311,7 +343,8 @@ impl Action {
     pub fn skill(&self) -> &'static str {
         match self {
             Self::Tap { .. } | Self::Gesture(Gesture::MultiTap { .. }) => "ui.tap",
-            Self::TapPoint { .. } => "ui.tap_point",
+            Self::PressView { spot: Spot::CentreOf(_), .. } => "ui.tap",
+            Self::TapPoint { .. } | Self::PressView { .. } => "ui.tap_point",
             Self::Swipe { .. } | Self::Gesture(Gesture::Stroke { .. }) => "ui.swipe",
             Self::Scroll { .. } => "ui.scroll",
             Self::Type { .. } | Self::TypeSecret { .. } | Self::Append { .. } => "ui.type",
@@ -328,6 +361,9 @@ impl Action {
     pub fn describe(&self) -> (&'static str, &str) {
         match self {
             Self::Tap { target, long } => (if *long { "long_press" } else { "tap" }, target),
+            Self::PressView { press: Press::Tap, name, .. } => ("tap", name),
+            Self::PressView { press: Press::DoubleTap, name, .. } => ("multi_tap", name),
+            Self::PressView { press: Press::Long, name, .. } => ("long_press", name),
             Self::TapPoint { picture, .. } => ("tap_point", picture.as_deref().unwrap_or_default()),
             Self::Swipe { direction, .. } => ("swipe", direction.as_str()),
             Self::Scroll { direction, .. } => ("scroll", direction.as_str()),

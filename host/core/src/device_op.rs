@@ -2,34 +2,106 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Capability, StateName};
 
+/// The value of an extra in the intent that opens an app's launcher activity.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LaunchArgument {
+    Text(String),
+    Flag(bool),
+    Whole(i64),
+    Decimal(f64),
+}
+
 /// Something a skill asks of the phone that does not go through its screen.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DeviceOp {
-    ListApps { filter: String, kind: String, limit: u32 },
-    Inspect { app: String },
-    Install { apk: String },
-    Stop { app: String },
-    ClearData { app: String },
-    Uninstall { app: String },
-    ColdLaunch { app: String },
-    OpenLink { app: String, url: String },
-    Permission { app: String, permission: String, granted: bool },
-    Rotate { orientation: String },
-    Logs { app: Option<String>, level: String, lines: u32 },
+    ListApps {
+        filter: String,
+        kind: String,
+        limit: u32,
+    },
+    Inspect {
+        app: String,
+    },
+    Install {
+        apk: String,
+    },
+    Stop {
+        app: String,
+    },
+    ClearData {
+        app: String,
+    },
+    Uninstall {
+        app: String,
+    },
+    ColdLaunch {
+        app: String,
+    },
+    /// No guest can ask for this one or the next.
+    LaunchWith {
+        app: String,
+        stop_first: bool,
+        arguments: Vec<(String, LaunchArgument)>,
+    },
+    /// Ends the app's process if it is in the background, as Android does to free memory.
+    Kill {
+        app: String,
+    },
+    OpenLink {
+        app: String,
+        url: String,
+    },
+    Permission {
+        app: String,
+        permission: String,
+        granted: bool,
+    },
+    Rotate {
+        orientation: String,
+    },
+    Logs {
+        app: Option<String>,
+        level: String,
+        lines: u32,
+    },
     Measure,
-    Bundle { app: Option<String> },
-    StartRecording { video: bool, audio: bool, seconds: u32 },
-    StopRecording { id: Option<String> },
+    Bundle {
+        app: Option<String>,
+    },
+    StartRecording {
+        video: bool,
+        audio: bool,
+        seconds: u32,
+    },
+    StopRecording {
+        id: Option<String>,
+    },
     ListRecordings,
     Info,
     Wake,
-    ListNotifications { app: Option<String>, limit: u32 },
-    OpenNotification { id: String },
+    ListNotifications {
+        app: Option<String>,
+        limit: u32,
+    },
+    OpenNotification {
+        id: String,
+    },
     ReadClipboard,
-    SetClipboard { text: String },
-    SetState { name: StateName, value: String, app: Option<String>, restore: bool },
-    AddMedia { file: String, restore: bool },
+    SetClipboard {
+        text: String,
+    },
+    SetState {
+        name: StateName,
+        value: String,
+        app: Option<String>,
+        restore: bool,
+    },
+    AddMedia {
+        file: String,
+        restore: bool,
+    },
 }
 
 impl DeviceOp {
@@ -37,10 +109,12 @@ impl DeviceOp {
         match self {
             Self::ListApps { .. } | Self::Inspect { .. } => Capability::Inspect,
             Self::Install { .. } => Capability::Install,
-            Self::Stop { .. } | Self::ClearData { .. } | Self::Uninstall { .. } => {
-                Capability::Lifecycle
-            }
+            Self::Stop { .. }
+            | Self::Kill { .. }
+            | Self::ClearData { .. }
+            | Self::Uninstall { .. } => Capability::Lifecycle,
             Self::ColdLaunch { .. }
+            | Self::LaunchWith { .. }
             | Self::OpenLink { .. }
             | Self::Permission { .. }
             | Self::Rotate { .. } => Capability::Setup,
@@ -66,10 +140,10 @@ impl DeviceOp {
             Self::ListApps { .. } => "app.list",
             Self::Inspect { .. } => "app.inspect",
             Self::Install { .. } => "app.install",
-            Self::Stop { .. } => "app.stop",
+            Self::Stop { .. } | Self::Kill { .. } => "app.stop",
             Self::ClearData { .. } => "app.clear_data",
             Self::Uninstall { .. } => "app.uninstall",
-            Self::ColdLaunch { .. } => "app.restart",
+            Self::ColdLaunch { .. } | Self::LaunchWith { .. } => "app.restart",
             Self::OpenLink { .. } => "app.open_link",
             Self::Permission { .. } => "app.permission",
             Self::Rotate { .. } => "app.rotate",
@@ -100,6 +174,8 @@ impl DeviceOp {
             Self::ClearData { app } => ("clear_data", app),
             Self::Uninstall { app } => ("uninstall", app),
             Self::ColdLaunch { app } => ("cold_launch", app),
+            Self::LaunchWith { app, .. } => ("launch", app),
+            Self::Kill { app } => ("kill", app),
             Self::OpenLink { url, .. } => ("open_link", url),
             Self::Permission { permission, granted, .. } => {
                 (if *granted { "grant" } else { "revoke" }, permission)

@@ -17,9 +17,11 @@ pub mod text;
 mod toml_file;
 mod transport;
 
-pub use action::{Action, Capability, Direction, Gesture, Key, Search, StateName};
+pub use action::{
+    Action, Capability, Direction, Gesture, Key, Press, Search, Spot, StateName, ViewKey,
+};
 pub use ambient::{Ambient, Clock};
-pub use device_op::DeviceOp;
+pub use device_op::{DeviceOp, LaunchArgument};
 pub use error::{Error, Outcome, Result};
 pub use goal_pattern::{GoalPattern, TypedInput};
 pub use guest::{

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use thenar_core::Key;
+use thenar_core::{Key, LaunchArgument};
 use thenar_screen::Point;
 
 use crate::facts::{LaunchEntry, Panel, Rotation};
@@ -83,6 +83,11 @@ pub enum Command {
         entry: LaunchEntry,
         mode: LaunchMode,
     },
+    LaunchWith {
+        entry: LaunchEntry,
+        mode: LaunchMode,
+        arguments: Vec<(String, LaunchArgument)>,
+    },
     OpenPanel(Panel),
     OpenLink {
         entry: LaunchEntry,
@@ -96,6 +101,10 @@ pub enum Command {
         app: String,
     },
     ForceStop {
+        app: String,
+    },
+    /// It has no effect on the app in front.
+    Kill {
         app: String,
     },
     SetPermission {

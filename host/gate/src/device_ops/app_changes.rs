@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
-use thenar_core::text::{quote, shorten};
+use thenar_core::text::{counted, quote, shorten};
 use thenar_core::{DeviceOp, Error, Result, apps, code};
 use thenar_device::{
-    Apk, Command, Delivery, Installed, LaunchMode, PackageKind, PermissionState, Phone,
+    Apk, Command, Delivery, Installed, LaunchEntry, LaunchMode, PackageKind, PermissionState, Phone,
 };
 use thenar_policy::Guard;
 
@@ -156,6 +156,11 @@ fn requested_permission(app: &str, facts: &Installed, given: &str) -> Result<Str
     Ok(name)
 }
 
+async fn launcher_entry(phone: &dyn Phone, app: &str) -> Result<LaunchEntry> {
+    let message = format!("{app} is disabled, or has no screen that a launcher opens");
+    phone.entry_of(app).await?.ok_or_else(|| Error::new(code::LAUNCH_FAILED, message))
+}
+
 /// For an operation on an installed app, which the skill calls `name`.
 pub(crate) async fn prepare_change(
     call: &mut Call<'_>,
@@ -168,7 +173,10 @@ pub(crate) async fn prepare_change(
         return Ok(PreparedOp::new(Job::Denied, app, ""));
     }
     let phone = call.phone();
-    let only_starts = matches!(op, DeviceOp::OpenLink { .. } | DeviceOp::ColdLaunch { .. });
+    let only_starts = matches!(
+        op,
+        DeviceOp::OpenLink { .. } | DeviceOp::ColdLaunch { .. } | DeviceOp::LaunchWith { .. }
+    );
     let facts =
         if only_starts { restartable(phone, app).await? } else { unprotected(phone, app).await? };
     let facts = facts.ok_or_else(|| not_installed(app))?;
@@ -214,11 +222,18 @@ pub(crate) async fn prepare_change(
             )
         }
         DeviceOp::ColdLaunch { .. } => {
-            let Some(entry) = phone.entry_of(app).await? else {
-                let message = format!("{app} is disabled, or has no screen that a launcher opens");
-                return Err(Error::new(code::LAUNCH_FAILED, message));
-            };
+            let entry = launcher_entry(phone, app).await?;
             change(AppChange::Restart { entry }, format!("stop {app} and start it again"))
+        }
+        DeviceOp::LaunchWith { stop_first, arguments, .. } => {
+            let entry = launcher_entry(phone, app).await?;
+            let doing = format!("start {app} with {}", counted(arguments.len(), "argument"));
+            let arguments = arguments.clone();
+            change(AppChange::LaunchWith { entry, stop_first: *stop_first, arguments }, doing)
+        }
+        DeviceOp::Kill { .. } => {
+            change(AppChange::Kill, format!("end the background process of {named}"))
+                .guarded_by(Guard::Stop)
         }
         _ => return Err(Error::new(code::INTERNAL, format!("{} changes no app", op.describe().0))),
     };
@@ -237,6 +252,15 @@ pub(crate) async fn send(
         AppChange::Uninstall => Command::Uninstall { app },
         AppChange::ClearData => Command::ClearData { app },
         AppChange::Stop => Command::ForceStop { app },
+        AppChange::Kill => Command::Kill { app },
+        AppChange::LaunchWith { entry, stop_first, arguments } => {
+            let mut mode = LaunchMode::Resume;
+            if *stop_first {
+                step.send(call.session(), &Command::ForceStop { app }).await?;
+                mode = LaunchMode::FromStart;
+            }
+            Command::LaunchWith { entry: entry.clone(), mode, arguments: arguments.clone() }
+        }
         AppChange::Permission { name, state } => {
             Command::SetPermission { app, permission: name.clone(), state: *state }
         }
@@ -308,6 +332,10 @@ pub(crate) async fn confirm_change(
             Ok(to_json(PermissionReport { app, permission: name, granted }))
         }
         AppChange::OpenLink { .. } => confirm_arrival(call, app, None).await,
-        AppChange::Restart { .. } => confirm_arrival(call, app, delivery.launch_ms).await,
+        AppChange::Restart { .. } | AppChange::LaunchWith { .. } => {
+            confirm_arrival(call, app, delivery.launch_ms).await
+        }
+        // Android may rightly keep the process, so there is nothing to confirm.
+        AppChange::Kill => Ok(to_json(AppReport { app })),
     }
 }

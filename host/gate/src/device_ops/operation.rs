@@ -27,6 +27,8 @@ async fn prepare(call: &mut Call<'_>, op: &DeviceOp, freshness: Freshness) -> Re
         | DeviceOp::ClearData { app }
         | DeviceOp::Uninstall { app }
         | DeviceOp::ColdLaunch { app }
+        | DeviceOp::LaunchWith { app, .. }
+        | DeviceOp::Kill { app }
         | DeviceOp::OpenLink { app, .. }
         | DeviceOp::Permission { app, .. } => app_changes::prepare_change(call, op, app).await,
         DeviceOp::Rotate { orientation } => rotation::prepare(call, orientation, freshness).await,

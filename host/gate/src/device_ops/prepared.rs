@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
-use thenar_core::Capability;
+use thenar_core::{Capability, LaunchArgument};
 use thenar_device::{LaunchEntry, Notification, PermissionState, Setting};
 use thenar_policy::{Control, Guard};
 
@@ -32,6 +32,8 @@ pub(crate) enum AppChange {
     Permission { name: String, state: PermissionState },
     OpenLink { entry: LaunchEntry, url: String },
     Restart { entry: LaunchEntry },
+    LaunchWith { entry: LaunchEntry, stop_first: bool, arguments: Vec<(String, LaunchArgument)> },
+    Kill,
 }
 
 pub(crate) enum Wanted {

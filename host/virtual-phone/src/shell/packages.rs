@@ -50,7 +50,32 @@ fn short_component_name((package, class): &(String, String)) -> String {
     }
 }
 
+/// Takes the extras out of the words, as `Intent.parseCommandArgs` reads them: an option, a key and
+/// a value, whatever those look like.
+fn without_extras<'a>(device: &mut Device, mut words: &[&'a str]) -> Vec<&'a str> {
+    let mut others = Vec::new();
+    loop {
+        match words {
+            [
+                option @ ("--es" | "--ez" | "--ei" | "--el" | "--ef" | "--ed"),
+                key,
+                value,
+                rest @ ..,
+            ] => {
+                device.append_to_log(format!("extra {option} {key} {value}"));
+                words = rest;
+            }
+            [word, rest @ ..] => {
+                others.push(*word);
+                words = rest;
+            }
+            [] => return others,
+        }
+    }
+}
+
 pub(super) fn start(device: &mut Device, words: &[&str]) -> Output {
+    let words = &without_extras(device, words)[..];
     let starting =
         format!("Starting: Intent {{ act={} }}", option_value(words, "-a").unwrap_or_default());
     let failed = |why: String| Output { exit: 1, ..Output::lines([&starting, &why]) };
@@ -338,6 +363,13 @@ pub(super) fn run(device: &mut Device, words: &[&str]) -> Output {
         ["clear", .., package] => clear(device, package),
         [verb @ ("grant" | "revoke"), package, permission] => {
             change_permission(device, verb, package, permission)
+        }
+        // Android keeps a killed app's pages, and makes them again when it is opened.
+        ["am", "kill", package] => {
+            if device.focused().is_none_or(|window| window.package != *package) {
+                device.append_to_log(format!("event kill {package}"));
+            }
+            Output::default()
         }
         ["am", "force-stop", package] => {
             if !device.has_fault("false-success") {
