@@ -196,7 +196,7 @@ impl Flow {
     ) {
         let (kind, with) = match &route_step.action_record.action {
             Action::Tap { long, .. } => (if *long { "long_press" } else { "tap" }, ""),
-            Action::TapPoint { .. } => ("tap", ""),
+            Action::TapPoint { .. } | Action::PressView { .. } => ("tap", ""),
             Action::Type { .. } | Action::TypeSecret { .. } | Action::Append { .. } => ("type", ""),
             Action::Gesture(Gesture::MultiTap { count: 2, .. }) => ("gesture", "2"),
             Action::Gesture(Gesture::MultiTap { .. }) => ("gesture", "3"),
@@ -464,6 +464,7 @@ impl Flow {
                     flow.add_targeted_step(route_step, &std::mem::take(&mut scrolls), to)?
                 }
                 Action::TapPoint { .. }
+                | Action::PressView { .. }
                 | Action::Gesture(_)
                 | Action::Swipe { .. }
                 | Action::Key(_)

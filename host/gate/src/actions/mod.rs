@@ -14,3 +14,4 @@ mod read_back;
 mod slider;
 mod touch;
 mod typing;
+mod view_press;

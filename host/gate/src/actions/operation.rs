@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use thenar_core::{
     Action, ApprovalRequest, Capability, Change, Decision, Effect, Error, Gesture, Key, Outcome,
-    Result, Step, apps, code,
+    Press, Result, Step, apps, code,
 };
 use thenar_device::{Command, Input, LaunchEntry, LaunchMode, TARGET_MOVED};
 use thenar_policy::Guard;
@@ -247,8 +247,18 @@ impl Operation for ScreenAction<'_> {
         let Some(now) = call.screens.history.last() else { return };
         let was_asked =
             step.decision.as_ref().is_some_and(|decision| decision.effect == Effect::Ask);
+        // A view's key means nothing to a later task, and a skill that is learned needs a target.
+        let action = match self.0 {
+            Action::PressView { press: Press::DoubleTap, .. } => {
+                Action::Gesture(Gesture::MultiTap { target: String::new(), count: 2 })
+            }
+            Action::PressView { press, .. } => {
+                Action::Tap { target: String::new(), long: *press == Press::Long }
+            }
+            other => other.clone(),
+        };
         call.trace.add(ActionRecord {
-            action: self.0.clone(),
+            action,
             app: plan.request.app.clone(),
             element: plan
                 .element()

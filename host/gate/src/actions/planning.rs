@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use crate::actions::plan::{Plan, PlannedInput};
 use crate::actions::touch::Stroke;
 use crate::actions::typing::TextSource;
-use crate::actions::{drawn_field, gesture, keys, launch, point_target, touch, typing};
+use crate::actions::{drawn_field, gesture, keys, launch, point_target, touch, typing, view_press};
 use crate::reading::snapshots::Freshness;
 use crate::reading::{sight, view};
 use crate::state::call::Call;
@@ -69,6 +69,9 @@ async fn plan_on_own_screen(
             touch::plan_stroke(call, &screen, list, Stroke::scroll(*direction))
         }
         Action::Key(key) => keys::plan_key(call, &screen, *key),
+        Action::PressView { spot, press, .. } => {
+            view_press::plan_press(call, &screen, spot, *press).await
+        }
         Action::Gesture(gesture) => gesture::plan_gesture(call, &screen, gesture).await,
         Action::Append { target, text } => {
             plan_typing(call, &screen, target, TextSource::Appended(text)).await
@@ -130,6 +133,7 @@ async fn plan_once(call: &mut Call<'_>, action: &Action, freshness: Freshness) -
         | Action::Type { .. }
         | Action::TypeSecret { .. }
         | Action::Append { .. }
+        | Action::PressView { .. }
         | Action::Gesture(_)
         | Action::Key(_) => plan_on_own_screen(call, action, freshness).await,
     }

@@ -1,7 +1,7 @@
 //! What a person is asked about an action, and what their yes covers.
 
 use thenar_core::text::{quote, shorten};
-use thenar_core::{Action, ApprovalRequest, Decision, Gesture};
+use thenar_core::{Action, ApprovalRequest, Decision, Gesture, Press};
 
 use crate::actions::plan::{Plan, PlannedInput};
 use crate::approval;
@@ -23,6 +23,11 @@ pub(crate) fn question(
     let doing = match (action, &plan.input) {
         (Action::Tap { long: false, .. }, _) => format!("tap {name}"),
         (Action::Tap { long: true, .. }, _) => format!("press and hold {name}"),
+        (Action::PressView { press, .. }, _) => match press {
+            Press::Tap => format!("tap {name}"),
+            Press::DoubleTap => format!("tap {name} twice"),
+            Press::Long => format!("press and hold {name}"),
+        },
         (Action::TapPoint { .. }, _) => format!("tap a point on or by {name}"),
         (Action::Swipe { direction, .. } | Action::Scroll { direction, .. }, _) => {
             format!("{word} {direction} on {name}")
