@@ -59,6 +59,7 @@ async fn open_gate(rig: &Rig) -> Gate {
     };
     rig.machine.store.journal.add_task(&request, &record, "").unwrap();
     let terms = TaskTerms {
+        suite: Default::default(),
         device: device(rig).await,
         skill: Arc::new(skill),
         approvals: Approvals::Wait,

@@ -52,6 +52,7 @@ impl Intake {
             && request.skill.is_planner
         {
             request.expect.extend(planner.acceptance(&request.input));
+            request.suite.approved_apps = None;
             if request.approvals == Approvals::Yes {
                 request.approvals = Approvals::Refuse;
             }
@@ -88,6 +89,7 @@ impl Intake {
             approvals: request.approvals,
             evidence: request.evidence,
             mask,
+            suite: request.suite.clone(),
         };
         Ok(RunningTask::new(services.clone(), record, terms))
     }

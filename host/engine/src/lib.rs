@@ -19,6 +19,7 @@ mod service;
 mod catalog;
 mod follower;
 mod guest_log;
+mod hosted;
 mod request;
 
 pub use catalog::entry::{Entry, SkillInfo};
@@ -27,6 +28,7 @@ pub use catalog::loaded::Loaded;
 pub use catalog::tools::ToolDescription;
 pub use engine::Engine;
 pub use follower::{Follower, TaskFeed};
+pub use hosted::HostedSkill;
 pub use planner::{Planner, PlannerContext};
 pub use replay::rerun::{Difference, Replay, replay};
 pub use request::Request;

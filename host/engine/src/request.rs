@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use thenar_device::Patience;
-use thenar_gate::{Approvals, Evidence};
+use thenar_gate::{Approvals, Evidence, SuiteTerms};
 
 use crate::catalog::entry::Entry;
 
@@ -24,6 +24,8 @@ pub struct Request {
     /// How long it stays in the device's queue.
     pub patience: Patience,
     pub idempotency_key: Option<String>,
+    /// Only an operator's test run sets these.
+    pub suite: SuiteTerms,
 }
 
 impl Request {
@@ -39,6 +41,7 @@ impl Request {
             evidence: Evidence::None,
             patience: Patience::Limited,
             idempotency_key: None,
+            suite: SuiteTerms::default(),
         }
     }
 

@@ -124,8 +124,9 @@ impl SkillRun {
     }
 
     async fn run_and_check(&self, task: &mut Task) -> Result<()> {
-        let output = match &self.scope.planner {
-            Some(planner) if self.entry.is_planner => {
+        let output = match (&self.scope.planner, self.entry.hosted_code()) {
+            (_, Some(code)) => code.run(&self.gate).await,
+            (Some(planner), _) if self.entry.is_planner => {
                 planner.run(Arc::new(self.clone()), &task.input).await
             }
             _ => self.run_guest(&task.input).await,
@@ -142,7 +143,7 @@ impl SkillRun {
     async fn run_in_time(&self, task: &mut Task, outer: &OuterDeadlines) -> Result<()> {
         let control = &self.scope.task.control;
         // Compiling is not the skill's time.
-        if !self.entry.is_planner {
+        if !self.entry.is_planner && self.entry.hosted_code().is_none() {
             let compiling = self.scope.catalog.runtime.prepare(self.entry.code());
             control.supervise(outer.first(), compiling).await?;
         }
@@ -289,6 +290,10 @@ impl PlannerContext for SkillRun {
 
     fn mask(&self, text: &str) -> String {
         self.scope.task.redactor.mask.apply(text)
+    }
+
+    fn is_secret_for(&self, name: &str, entry: &Entry) -> Result<bool> {
+        self.scope.task.services.store.secrets.is_for(name, &entry.skill.name, entry.digest())
     }
 
     fn secrets(&self) -> Result<Vec<thenar_store::Secret>> {

@@ -111,9 +111,20 @@ async fn wait_for_answer(
     }
 }
 
+/// Whether the operator has agreed to this before the task began.
+pub(crate) fn is_given_in_advance(call: &Call<'_>, app: &str, decision: &Decision) -> bool {
+    let in_front = call.screens.history.last().filter(|seen| seen.snapshot.app() == app);
+    let beneath = in_front.and_then(|seen| seen.beneath.as_deref());
+    call.task.approvals == Approvals::Yes || call.task.suite.approves(app, beneath, decision)
+}
+
 /// Gives the approval once a person has agreed and it has been spent. Unless they had agreed in
 /// advance, the screen may have changed meanwhile.
-pub(crate) async fn ask(call: &mut Call<'_>, mut request: ApprovalRequest) -> Result<Approval> {
+pub(crate) async fn ask(
+    call: &mut Call<'_>,
+    mut request: ApprovalRequest,
+    decision: &Decision,
+) -> Result<Approval> {
     let task = call.task;
     for text in [&mut request.summary]
         .into_iter()
@@ -132,7 +143,7 @@ pub(crate) async fn ask(call: &mut Call<'_>, mut request: ApprovalRequest) -> Re
         expires_at: thenar_core::time_in(lasts),
         decided_by: None,
     };
-    if task.approvals == Approvals::Yes {
+    if is_given_in_advance(call, &approval.request.app, decision) {
         approval.status = ApprovalStatus::Used;
         approval.decided_by = Some("--yes".into());
         approvals.add(&approval, &task.caller)?;
@@ -176,7 +187,7 @@ pub(crate) async fn ask_to_read(
 ) -> Result<()> {
     let request =
         question(call.authority, app, capability.as_str(), capability.meaning(), decision);
-    ask(call, request).await?;
+    ask(call, request, decision).await?;
     call.reads.approve(capability, app);
     Ok(())
 }

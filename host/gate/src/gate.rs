@@ -20,6 +20,7 @@ use crate::history::recorder::Recorder;
 use crate::reading::{pictures, view};
 use crate::state::call::{Call, SkillState, TaskState};
 use crate::state::verifier::Conditions;
+use crate::suite_terms::Restoration;
 use crate::task::RunningTask;
 use crate::{actions, device_ops, pause, scroll};
 
@@ -75,6 +76,9 @@ impl Gate {
         conditions: Conditions,
     ) -> Self {
         let gate = Self::new(Authority::outermost(task), phone, conditions);
+        if gate.authority.task.suite.restoration == Restoration::Deferred {
+            return gate;
+        }
         // An earlier task may have left something changed. If this fails, closing tries again.
         let _ = gate.with_call(async |call: &mut Call<'_>| restoration::restore(call).await).await;
         let _ = gate.with_call(async |call: &mut Call<'_>| rotation::restore(call).await).await;
@@ -128,7 +132,7 @@ impl Gate {
     }
 
     /// Serves one call of the guest's, which does the work of the built-in skill `work_of`.
-    async fn serve<T>(
+    pub(crate) async fn serve<T>(
         &self,
         capability: Capability,
         work_of: &'static str,
@@ -199,13 +203,14 @@ impl Gate {
                 }
             }
             let mut notes: Vec<String> = crashes.iter().map(crash_note).collect();
-            if let Err(error) = rotation::restore(call).await {
+            let restores = call.task.suite.restoration == Restoration::AtItsEnd;
+            if restores && let Err(error) = rotation::restore(call).await {
                 notes.push(format!(
                     "The display is still turned, and the next task will try again: {}.",
                     error.code
                 ));
             }
-            if let Err(error) = restoration::restore(call).await {
+            if restores && let Err(error) = restoration::restore(call).await {
                 notes.push(format!(
                     "A change has not been put back, and the next task will try again: {}.",
                     error.code

@@ -3,6 +3,8 @@
 //! Internal: it has no stable API. It knows nothing of Android, or of who runs the guest.
 
 // Each group of modules imports only the groups below it.
+mod suite_calls;
+
 mod gate;
 mod operator;
 
@@ -35,6 +37,7 @@ mod control;
 mod grant;
 mod ocr;
 mod redactor;
+mod suite_terms;
 
 pub use authority::Authority;
 pub use checks::verify::{Checks, is_verified};
@@ -51,9 +54,10 @@ pub use operator::inspector::{InspectedScreen, inspect_screen};
 pub use operator::live_view::{Frame, LiveView};
 pub use pause::TAKEOVER_NOTE;
 pub use reading::controls::control;
-pub use redactor::{Redactor, WITHHELD};
+pub use redactor::{Redactor, WITHHELD, names_a_password};
 pub use services::{
     ApkSource, Locator, MediaSource, SecretValues, Services, Tracks, VideoRecorder,
 };
 pub use state::verifier::{Conditions, conditions};
+pub use suite_terms::{Restoration, SuiteTerms};
 pub use task::{Approvals, Evidence, OPERATOR, RunningTask, TaskTerms};

@@ -14,7 +14,7 @@ use crate::reading::pictures;
 use crate::reading::snapshots::Freshness;
 use crate::stages::{self, Authorized, Journaled, Judgement, Planned};
 use crate::state::call::Call;
-use crate::task::Approvals;
+
 use crate::{approval, pause};
 
 /// How often a person is asked again because the screen changed while they decided.
@@ -146,8 +146,10 @@ async fn authorize<O: Operation>(
             _ if asks == MAX_ASKS => break,
             _ => {
                 let question = operation.question(call, &proposal.plan, &unapproved.decision);
-                let approval = approval::ask(call, question).await?;
-                if call.task.approvals != Approvals::Yes {
+                let decision = &unapproved.decision;
+                let waits = !approval::is_given_in_advance(call, &question.app, decision);
+                let approval = approval::ask(call, question, decision).await?;
+                if waits {
                     // The phone may have changed while the person decided, so it is planned again.
                     approved = Some(Approved {
                         plan: proposal.plan,

@@ -17,7 +17,7 @@ pub const WITHHELD: &str = "[withheld]";
 /// Replacing a shorter password inside other words would only garble them.
 const MIN_EMBEDDED: usize = 4;
 
-pub(crate) fn names_a_password(name: &str) -> bool {
+pub fn names_a_password(name: &str) -> bool {
     let ends_in_word = ["Pass", "Pin", "PIN", "Pwd", "Otp"].iter().any(|word| name.ends_with(word));
     let name = name.to_lowercase();
     let mut words = name.split(|c: char| !c.is_alphanumeric());
@@ -83,7 +83,10 @@ impl Redactor {
     /// Gives whether it is new.
     pub(crate) fn add_password(&self, password: &str) -> bool {
         let passwords = &mut locked(&self.texts).passwords;
-        if password.is_empty() || passwords.iter().any(|known| known == password) {
+        if password.is_empty()
+            || self.mask.apply(password) == Mask::SHOWN
+            || passwords.iter().any(|known| known == password)
+        {
             return false;
         }
         // A called skill's output is JSON text, in which it may be escaped.

@@ -12,6 +12,7 @@ use crate::control::TaskControl;
 use crate::grant::{GrantedSkill, Origin};
 use crate::redactor::Redactor;
 use crate::services::Services;
+use crate::suite_terms::SuiteTerms;
 
 /// The caller of whatever is done at the command line.
 pub const OPERATOR: &str = "cli";
@@ -41,6 +42,7 @@ pub struct TaskTerms {
     pub approvals: Approvals,
     pub evidence: Evidence,
     pub mask: Mask,
+    pub suite: SuiteTerms,
 }
 
 /// The phone's other names that a policy's rules restrict.
@@ -61,6 +63,9 @@ pub struct RunningTask {
     pub evidence: Evidence,
     pub control: TaskControl,
     pub redactor: Redactor,
+    pub(crate) suite: SuiteTerms,
+    /// Hides the operator's secrets, and not the credentials that the task's suite was given.
+    pub(crate) secrets_mask: Mask,
     /// With its input as it was given.
     record: Mutex<Task>,
     aliases: Mutex<Aliases>,
@@ -68,7 +73,11 @@ pub struct RunningTask {
 
 impl RunningTask {
     pub fn new(services: Arc<Services>, record: Task, terms: TaskTerms) -> Self {
-        let redactor = Redactor::new(terms.mask);
+        let mut mask = terms.mask.clone();
+        for credential in &terms.suite.credentials {
+            mask.add(credential);
+        }
+        let redactor = Redactor::new(mask);
         redactor.suspect_inputs(&terms.skill.skill, &record.input);
         Self {
             services,
@@ -80,6 +89,8 @@ impl RunningTask {
             evidence: terms.evidence,
             control: TaskControl::default(),
             redactor,
+            suite: terms.suite,
+            secrets_mask: terms.mask,
             record: Mutex::new(record),
             aliases: Mutex::default(),
         }

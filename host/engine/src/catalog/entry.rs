@@ -11,6 +11,8 @@ use thenar_core::{Component, Error, Result, code, sha256};
 use thenar_gate::{GrantedSkill, Origin};
 use thenar_package::{Manifest, STEPS_SKILL, Skill};
 
+use crate::hosted::HostedSkill;
+
 /// Runs every flow, with that flow's authority.
 pub(crate) static INTERPRETER: LazyLock<Arc<dyn Component>> =
     LazyLock::new(|| in_memory(include_bytes!("../../../../skills/dist/flow.wasm").as_slice()));
@@ -63,11 +65,20 @@ pub(crate) struct PackageTerms {
     pub key: Option<String>,
     pub covers_vendor_settings: bool,
     pub is_planner: bool,
+    pub hosted: Option<Arc<dyn HostedSkill>>,
 }
 
 impl PackageTerms {
     pub fn new(manifest: Manifest, file: Arc<dyn Component>, origin: Origin) -> Self {
-        Self { manifest, file, origin, key: None, covers_vendor_settings: true, is_planner: false }
+        Self {
+            manifest,
+            file,
+            origin,
+            key: None,
+            covers_vendor_settings: true,
+            is_planner: false,
+            hosted: None,
+        }
     }
 
     pub fn into_entries(self) -> Vec<Arc<Entry>> {
@@ -110,6 +121,18 @@ impl Entry {
         granted.covers_vendor_settings = terms.covers_vendor_settings;
         granted.is_planner = terms.is_planner;
         Arc::new(Self { granted: Arc::new(granted), terms: terms.clone() })
+    }
+
+    /// The first skill of the manifest, with `code` in place of a component. It is judged as a skill
+    /// from a file is.
+    pub fn hosted(manifest: Manifest, code: Arc<dyn HostedSkill>) -> Arc<Self> {
+        let file = in_memory(manifest.text.clone().into_bytes());
+        let terms = PackageTerms::new(manifest, file, Origin::File);
+        PackageTerms { hosted: Some(code), ..terms }.into_entries().swap_remove(0)
+    }
+
+    pub(crate) fn hosted_code(&self) -> Option<&dyn HostedSkill> {
+        self.terms.hosted.as_deref()
     }
 
     /// The component that runs it.

@@ -1,6 +1,6 @@
 //! What a failure tells of itself: what stood where a condition looked, and the last screen.
 
-use thenar_core::{Capability, Effect, Error, Result};
+use thenar_core::{Artifact, Capability, Effect, Error, Result};
 use thenar_screen::{Bounds, Condition, Mismatch, Refs};
 use thenar_store::Readers;
 
@@ -29,13 +29,13 @@ pub(crate) fn with_mismatch(
 
 /// Keeps the view and a masked picture of the screen on which the task has failed. Nobody is asked,
 /// so what would need approval is left out.
-pub(crate) async fn keep_last_screen(call: &mut Call<'_>) -> Result<()> {
+pub(crate) async fn keep_last_screen(call: &mut Call<'_>) -> Result<Vec<Artifact>> {
     let task = call.task;
     let config = &task.services.config;
     // A stopped task may have left a part of a secret showing, which no mask would know.
     let is_stopped = task.control.check_not_stopped().is_err();
     if config.tape_hours == 0 || call.screens.history.is_empty() || is_stopped {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let seen = match call.screens.fresh() {
         Some(seen) => seen,
@@ -43,19 +43,19 @@ pub(crate) async fn keep_last_screen(call: &mut Call<'_>) -> Result<()> {
     };
     let screen = sight::reveal(call, &seen)?;
     if !screen.in_scope {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let readers = |capability| {
         if task.skill.skill.has(capability) { Readers::CallerToo } else { Readers::Operator }
     };
     let artifacts = &call.store().artifacts;
     let view = task.redactor.scrub(&screen.view(&Refs::new(), Bounds::Hidden));
-    artifacts.add_of_failure(
+    let mut kept = vec![artifacts.add_of_failure(
         &task.id,
         "text/plain",
         view.as_bytes(),
         readers(Capability::Observe),
-    )?;
+    )?];
 
     let request = call.authority.request_on(&seen.snapshot, Capability::Screenshot, screen.app());
     let is_allowed = call.authority.decide(&request)?.effect == Effect::Allow;
@@ -63,12 +63,12 @@ pub(crate) async fn keep_last_screen(call: &mut Call<'_>) -> Result<()> {
     if is_allowed && !config.redact && !task.redactor.has_passwords() {
         let (picture, _) =
             pictures::encoded(call, screen, pictures::EVIDENCE_SIDE, Refs::new()).await?;
-        artifacts.add_of_failure(
+        kept.push(artifacts.add_of_failure(
             &task.id,
             picture.media_type,
             &picture.bytes,
             readers(Capability::Screenshot),
-        )?;
+        )?);
     }
-    Ok(())
+    Ok(kept)
 }

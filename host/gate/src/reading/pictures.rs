@@ -13,7 +13,7 @@ use crate::reading::snapshots::Freshness;
 use crate::reading::{sight, view};
 use crate::state::call::Call;
 use crate::state::screen_cache::{LastEvidence, PictureFrame};
-use crate::task::{Approvals, Evidence};
+use crate::task::Evidence;
 
 pub(crate) const EVIDENCE_SIDE: u32 = 1_000;
 const MIN_SIDE: u32 = 16;
@@ -137,6 +137,11 @@ pub(crate) async fn get_permission(call: &mut Call<'_>, snapshot: &Snapshot) -> 
 /// The screen now, once it may be pictured.
 pub(crate) async fn screen_to_picture(call: &mut Call<'_>) -> Result<Arc<Screen>> {
     call.budget.count_picture()?;
+    screen_to_compare(call).await
+}
+
+/// The same for a picture that is not stored, and so is not counted.
+pub(crate) async fn screen_to_compare(call: &mut Call<'_>) -> Result<Arc<Screen>> {
     call.screens.require_probe();
     let screen = sight::own_screen(call, Freshness::Recent).await?;
     if !get_permission(call, &screen.snapshot).await? {
@@ -176,7 +181,9 @@ pub(crate) async fn evidence(call: &mut Call<'_>) -> Result<Option<String>> {
     }
     let decision = sight::judge_reading(call, Capability::Screenshot, &seen.snapshot)?;
     if !call.reads.permits(decision.effect, Capability::Screenshot, screen.app()) {
-        if decision.effect == Effect::Deny || call.task.approvals != Approvals::Yes {
+        if decision.effect == Effect::Deny
+            || !approval::is_given_in_advance(call, screen.app(), &decision)
+        {
             call.task.add_note(format!("Some steps have no picture, because {}.", decision.reason));
             return Ok(None);
         }

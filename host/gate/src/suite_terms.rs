@@ -1,0 +1,36 @@
+//! What an operator's test run settles for each of its tasks.
+
+use thenar_core::Decision;
+use thenar_package::Scope;
+
+/// The guards on the phone as a whole that a test's own set-up needs.
+const SET_UP_GUARDS: [&str; 4] = ["phone-state", "media", "record", "task"];
+
+/// When the changes that a task made with `restore` are put back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Restoration {
+    #[default]
+    AtItsEnd,
+    /// By the next task that does not defer it. Until then earlier tasks' changes stay too.
+    Deferred,
+}
+
+#[derive(Clone, Default)]
+pub struct SuiteTerms {
+    /// The operator has said yes to whatever policy asks in these apps.
+    pub approved_apps: Option<Scope>,
+    /// They are hidden in all that is stored, as secrets are.
+    pub credentials: Vec<String>,
+    pub restoration: Restoration,
+}
+
+impl SuiteTerms {
+    /// An empty `app` is the whole phone. `beneath` is the app under it, if it is a system dialog.
+    pub(crate) fn approves(&self, app: &str, beneath: Option<&str>, decision: &Decision) -> bool {
+        let Some(apps) = &self.approved_apps else { return false };
+        if app.is_empty() {
+            return decision.guards.iter().all(|guard| SET_UP_GUARDS.contains(&guard.as_str()));
+        }
+        apps.contains(app) || beneath.is_some_and(|beneath| apps.contains(beneath))
+    }
+}
