@@ -1,6 +1,7 @@
 //! For those who write skills: scaffolding, learning, building and testing. Internal: it has no
 //! stable API.
 
+mod case;
 mod files;
 mod language;
 mod learn;
@@ -10,9 +11,10 @@ mod suite;
 mod test_runner;
 mod toolchain;
 
+pub use case::{Case, SkillCall};
 pub use language::Language;
 pub use learn::{Learned, LearnedSummary, TypedText, last_successes, learn};
 pub use project::{Project, read_manifest};
 pub use scaffold::{Names, names_for, scaffold};
-pub use suite::{Case, Suite};
+pub use suite::Suite;
 pub use test_runner::{TestResult, TestRunner};

@@ -1,95 +1,84 @@
-//! `tests.toml`: cases that say what a skill must give on a virtual phone.
+//! `tests.toml`: cases that say what a skill must give.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
 use thenar_core::{Error, Result, TomlFile, code};
+use thenar_engine::Loaded;
 use thenar_screen::Condition;
 use thenar_virtual_phone::{FAULTS, Phone, Profile};
 use toml::Spanned;
 
-use crate::files;
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Before {
-    pub skill: String,
-    #[serde(default)]
-    pub input: Map<String, Value>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct LentSecret {
-    pub app: String,
-    pub value: String,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(untagged, expecting = "a condition, or a list of them")]
-enum Conditions {
-    One(String),
-    Several(Vec<String>),
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Case {
-    pub name: String,
-    pub(crate) skill: Option<Spanned<String>>,
-    phone: Option<Spanned<String>>,
-    #[serde(default)]
-    pub(crate) before: Vec<Spanned<Before>>,
-    #[serde(default)]
-    pub(crate) faults: Vec<Spanned<String>>,
-    #[serde(default)]
-    pub(crate) input: Map<String, Value>,
-    #[serde(default)]
-    pub(crate) secrets: BTreeMap<String, LentSecret>,
-    #[serde(default)]
-    pub(crate) approve: bool,
-    pub(crate) output: Option<Value>,
-    pub(crate) error: Option<String>,
-    screen: Option<Spanned<Conditions>>,
-    pub(crate) verified: Option<bool>,
-}
-
-impl Case {
-    /// What must hold on the screen at the end.
-    pub(crate) fn screen(&self) -> &[String] {
-        match self.screen.as_ref().map(Spanned::get_ref) {
-            Some(Conditions::One(condition)) => std::slice::from_ref(condition),
-            Some(Conditions::Several(conditions)) => conditions,
-            None => &[],
-        }
-    }
-}
+use crate::case::{Case, SkillCall};
+use crate::{Project, files};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SuiteFile {
+    #[serde(default)]
+    apps: Vec<String>,
+    /// These five are for every case.
+    #[serde(default)]
+    tags: Vec<String>,
+    #[serde(default)]
+    setup: Vec<Spanned<SkillCall>>,
+    #[serde(default)]
+    teardown: Vec<Spanned<SkillCall>>,
+    timeout_seconds: Option<u32>,
+    retries: Option<u32>,
     #[serde(default)]
     packages: Vec<Spanned<String>>,
     #[serde(default)]
     case: Vec<Spanned<Case>>,
 }
 
+impl SuiteFile {
+    /// Each with what the suite gives all, and once for each of its rows.
+    fn cases(&self) -> Vec<Spanned<Case>> {
+        let mut cases = Vec::new();
+        for written in &self.case {
+            let mut case = written.get_ref().clone();
+            case.tags.extend_from_slice(&self.tags);
+            case.before.splice(..0, self.setup.clone());
+            case.after.extend_from_slice(&self.teardown);
+            case.timeout_seconds = case.timeout_seconds.or(self.timeout_seconds);
+            case.retries = case.retries.or(self.retries);
+            let rows = std::mem::take(&mut case.each);
+            for (number, row) in (1..).zip(&rows) {
+                let (mut filled, _) = case.filled(row);
+                if filled.name == case.name {
+                    filled.name += &format!(" #{number}");
+                }
+                cases.push(Spanned::new(written.span(), filled));
+            }
+            if rows.is_empty() {
+                cases.push(Spanned::new(written.span(), case));
+            }
+        }
+        cases
+    }
+}
+
 pub struct Suite {
+    /// The apps that it tests, beside those of its skills.
+    pub apps: Vec<String>,
     pub path: PathBuf,
     pub cases: Vec<Spanned<Case>>,
     /// Packages to install first, for the skills that the tested one calls.
-    pub(crate) packages: Vec<Spanned<String>>,
+    packages: Vec<Spanned<String>>,
     pub(crate) file: TomlFile,
 }
 
 impl Suite {
     pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(path, &files::read(path)?)
+    }
+
+    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let path = path.strip_prefix(".").unwrap_or(path);
-        let file =
-            TomlFile::new(path.to_string_lossy(), code::INVALID_ARGUMENT, &files::read(path)?);
-        let SuiteFile { packages, case: cases } = file.parse()?;
+        let file = TomlFile::new(path.to_string_lossy(), code::INVALID_ARGUMENT, bytes);
+        let written: SuiteFile = file.parse()?;
+        let cases = written.cases();
         if cases.is_empty() {
             return Err(file.error(0..0, "there is no [[case]]"));
         }
@@ -108,7 +97,26 @@ impl Suite {
                 Condition::parse(condition).map_err(|cause| file.locate(place.clone(), cause))?;
             }
         }
-        Ok(Self { path: path.into(), cases, packages, file })
+        Ok(Self { apps: written.apps, path: path.into(), cases, packages: written.packages, file })
+    }
+
+    pub fn line(&self, span: std::ops::Range<usize>) -> usize {
+        self.file.line(span)
+    }
+
+    /// Builds those that are folders.
+    pub fn load_packages(&self) -> Result<Vec<Loaded>> {
+        let load = |named: &Spanned<String>| {
+            let path = self.beside(named.get_ref());
+            let package = if path.is_dir() {
+                Project::open(&path)
+                    .and_then(|project| Loaded::new(named.get_ref(), project.build()?))
+            } else {
+                Loaded::read(&path)
+            };
+            package.map_err(|cause| self.file.locate(named.span(), cause))
+        };
+        self.packages.iter().map(load).collect()
     }
 
     /// `tests.toml`, and each `tests/*.toml`.

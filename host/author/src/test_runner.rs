@@ -12,8 +12,7 @@ use thenar_machine::{Machine, Parts};
 use thenar_store::Secret;
 use toml::Spanned;
 
-use crate::suite::Before;
-use crate::{Case, Project, Suite};
+use crate::{Case, SkillCall, Suite};
 
 const CALLER: &str = "test";
 
@@ -39,59 +38,16 @@ pub struct TestResult {
     pub duration_ms: u64,
 }
 
-/// Notes where `got` differs. It may have fields that `wanted` does not mention.
-fn compare(place: &str, wanted: &Value, got: &Value, problems: &mut Vec<String>) {
-    match (wanted, got) {
-        (Value::Object(fields), Value::Object(_)) => {
-            for (key, field) in fields {
-                compare(&format!("{place}.{key}"), field, &got[key], problems);
-            }
-        }
-        (Value::Array(wanted), Value::Array(got)) if wanted.len() == got.len() => {
-            for (index, (wanted, got)) in wanted.iter().zip(got).enumerate() {
-                compare(&format!("{place}[{index}]"), wanted, got, problems);
-            }
-        }
-        _ => {
-            let is_same_number = wanted.is_number() && wanted.as_f64() == got.as_f64();
-            if wanted != got && !is_same_number {
-                problems.push(format!("{place} is {got}, not {wanted}"));
-            }
-        }
-    }
-}
-
-fn problems(case: &Case, task: &Task) -> Vec<String> {
-    let mut problems = Vec::new();
-    match (&case.error, task.error.as_ref().map(|error| &error.code)) {
-        (None, Some(got)) => return vec![format!("it failed with {got}")],
-        (Some(wanted), None) => {
-            problems.push(format!("it succeeded, and should fail with {wanted}"))
-        }
-        (Some(wanted), Some(got)) if wanted != got => {
-            problems.push(format!("it failed with {got}, not {wanted}"))
-        }
-        _ => {}
-    }
-    if let Some(output) = &case.output {
-        compare("output", output, &task.output, &mut problems);
-    }
-    if let Some(verified) = case.verified {
-        compare("verified", &json!(verified), &json!(task.verified), &mut problems);
-    }
-    problems
-}
-
 fn request(skill: Arc<Entry>, input: Value, approvals: Approvals) -> Request {
     Request { device: Some(CALLER.into()), approvals, ..Request::new(skill, input, CALLER) }
 }
 
 impl TestRunner {
-    async fn run_before(&self, machine: &Machine, before: &Before) -> Result<()> {
-        let name = &before.skill;
+    async fn run_call(&self, machine: &Machine, call: &SkillCall) -> Result<()> {
+        let name = &call.skill;
         let skill = self.package.skill(Some(name)).or_else(|_| machine.catalog.skill(name))?;
         let task =
-            machine.tasks.run(request(skill, before.input.clone().into(), Approvals::Yes)).await?;
+            machine.tasks.run(request(skill, call.input.clone().into(), Approvals::Yes)).await?;
         match task.error {
             Some(error) => Err(error),
             None => Ok(()),
@@ -101,25 +57,22 @@ impl TestRunner {
     async fn prepare(&self, machine: &Machine, suite: &Suite, case: &Case) -> Result<()> {
         let phone = suite.phone(case, self.phone.as_deref())?;
         machine.devices.attach(CALLER, phone.clone());
-        for named in &suite.packages {
-            let path = suite.beside(named.get_ref());
-            let package = if path.is_dir() {
-                Project::open(&path)
-                    .and_then(|project| Loaded::new(named.get_ref(), project.build()?))
-            } else {
-                Loaded::read(&path)
-            };
-            let package = package.map_err(|cause| suite.file.locate(named.span(), cause))?;
+        for package in suite.load_packages()? {
             machine.catalog.install(&[&package], CALLER).await?;
         }
         for (name, lent) in &case.secrets {
             let skills = self.package.skills.iter().map(|entry| entry.skill.name.clone()).collect();
-            let secret =
-                Secret { name: name.clone(), app: lent.app.clone(), skills, variable: None };
+            let secret = Secret {
+                name: name.clone(),
+                app: lent.app.clone(),
+                skills,
+                variable: None,
+                has_globs: false,
+            };
             machine.secrets.lend(&secret, lent.value.clone(), CALLER).await?;
         }
         for before in &case.before {
-            self.run_before(machine, before.get_ref())
+            self.run_call(machine, before.get_ref())
                 .await
                 .map_err(|cause| suite.file.locate(before.span(), cause))?;
         }
@@ -133,13 +86,14 @@ impl TestRunner {
     pub async fn run(&self, suite: &Suite, case: &Spanned<Case>) -> Result<TestResult> {
         let place = case.span();
         let case = case.get_ref();
+        if case.screenshot.is_some() {
+            let error = Error::invalid("only thenar test compares screenshots");
+            return Err(suite.file.locate(place, error.hint("Run: thenar test --device virtual")));
+        }
         let began = Instant::now();
-        let skill = self
-            .package
-            .skill(case.skill.as_ref().map(|name| name.get_ref().as_str()))
-            .map_err(|cause| {
-                suite.file.locate(case.skill.as_ref().map_or(place.clone(), Spanned::span), cause)
-            })?;
+        let skill = self.package.skill(case.skill_name()).map_err(|cause| {
+            suite.file.locate(case.skill.as_ref().map_or(place.clone(), Spanned::span), cause)
+        })?;
         let home =
             tempfile::tempdir().map_err(|cause| Error::storage("a temporary folder", cause))?;
         let media = std::path::absolute(suite.beside("media")).unwrap_or_default();
@@ -148,11 +102,10 @@ impl TestRunner {
         let machine = Machine::open(home.path(), Parts::with_runtime(self.runtime.clone()))?;
         self.prepare(&machine, suite, case).await?;
         let approvals = if case.approve { Approvals::Yes } else { Approvals::Refuse };
-        let task = match machine
-            .tasks
-            .run(request(skill.clone(), case.input.clone().into(), approvals))
-            .await
-        {
+        let deadline = case.timeout_seconds.map(|seconds| Duration::from_secs(seconds.into()));
+        let tested =
+            Request { deadline, ..request(skill.clone(), case.input.clone().into(), approvals) };
+        let task = match machine.tasks.run(tested).await {
             Err(error) if error.is(code::INVALID_ARGUMENT) => {
                 Task::unstarted(&skill.skill.name, CALLER, CALLER, error)
             }
@@ -164,7 +117,7 @@ impl TestRunner {
                 .run(request(machine.catalog.skill(skill)?, input, Approvals::Refuse))
                 .await
         };
-        let mut problems = problems(case, &task);
+        let mut problems = case.problems(&task);
         for condition in case.screen() {
             if run_built_in("ui.wait", json!({"target": condition, "timeout_ms": 0}))
                 .await?
@@ -179,6 +132,11 @@ impl TestRunner {
         } else {
             run_built_in("ui.observe", json!({})).await?.output["view"].as_str().map(Into::into)
         };
+        for call in &case.after {
+            if let Err(error) = self.run_call(&machine, call.get_ref()).await {
+                problems.push(format!("{} failed afterwards: {error}", call.get_ref().skill));
+            }
+        }
         machine.tasks.shut_down(Duration::ZERO).await;
         Ok(TestResult {
             file: suite.path.to_string_lossy().into(),
