@@ -1,5 +1,6 @@
 //! What every command is given.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use thenar_config::data_folder;
@@ -31,6 +32,10 @@ impl Context {
 
     pub fn machine(&self) -> Result<Arc<Machine>> {
         Machine::open(&data_folder()?, self.parts()?)
+    }
+
+    pub fn machine_for_tests(&self, media_folders: &[PathBuf]) -> Result<Arc<Machine>> {
+        Machine::open_for_tests(&data_folder()?, self.parts()?, media_folders)
     }
 
     /// For the commands by which an operator looks at what goes on and stops it. A mistake in

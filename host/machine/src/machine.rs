@@ -77,6 +77,21 @@ impl Machine {
         Self::with_config(home, read_config(home)?, parts)
     }
 
+    /// For a test run. Its flows are longer than an agent's tasks, so budgets that are at their defaults
+    /// grow, and they may add media from their own `folders`.
+    pub fn open_for_tests(home: &Path, parts: Parts, folders: &[PathBuf]) -> Result<Arc<Self>> {
+        let mut config = read_config(home)?;
+        let usual = Config::default().budget;
+        if config.budget.task_actions == usual.task_actions {
+            config.budget.task_actions = 5_000;
+        }
+        if config.budget.task_seconds == usual.task_seconds {
+            config.budget.task_seconds = 3_600;
+        }
+        config.media.folders.extend_from_slice(folders);
+        Self::with_config(home, config, parts)
+    }
+
     /// For stopping things, which a mistake in `config.toml` must not prevent. With such a mistake
     /// no task starts.
     pub fn open_to_stop(home: &Path, parts: Parts) -> Result<Arc<Self>> {

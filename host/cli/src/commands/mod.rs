@@ -33,6 +33,7 @@ mod serve;
 mod skill;
 mod storage;
 mod task;
+mod test;
 mod token;
 mod virtual_phone;
 
@@ -69,6 +70,8 @@ pub enum Command {
     Goal(agent::Command),
     /// Keep a model's key in the OS keyring
     Model(model::Args),
+    /// Run an app's Maestro flows and suites on phones
+    Test(test::Args),
     /// Score the planner on a suite of scenarios
     Eval(eval::Args),
     /// List, show, cancel, replay or delete tasks
@@ -176,6 +179,7 @@ impl Command {
             Self::Run(args) => args.run(context).await,
             Self::Agent(args) => args.run(context).await,
             Self::Goal(command) => command.run(context).await,
+            Self::Test(args) => args.run(context).await,
             Self::Eval(args) => args.run(context).await,
             Self::Task(command) => command.run(context).await,
             Self::Skill(command) => command.run(context).await,

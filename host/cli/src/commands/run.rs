@@ -203,7 +203,7 @@ impl RunOptions {
 }
 
 /// Asks at the terminal, unless the answer comes from elsewhere first.
-async fn prompt(machine: &Machine, approval: &Approval) {
+pub async fn prompt(machine: &Machine, approval: &Approval) {
     tell(report::approval(approval));
     if !out::is_interactive() {
         return tell(format!("  Waiting for: thenar approval approve {}", approval.id));
