@@ -77,7 +77,9 @@ fn in_or_above_circles(mut imports: Imports) -> Imports {
 
 #[test]
 fn no_modules_import_each_other() {
-    for name in ["config", "device", "engine", "fleet", "gate", "machine", "readiness", "server"] {
+    for name in
+        ["config", "device", "engine", "fleet", "gate", "machine", "readiness", "server", "testing"]
+    {
         let mut imports = imports_of(&root().join(format!("host/{name}/src")));
         assert_eq!(in_or_above_circles(imports.clone()), Imports::new(), "{name}");
 
@@ -97,6 +99,7 @@ fn no_crate_depends_on_what_it_must_not_know() {
         ("gate", "android engine sandbox"),
         ("engine", "android emulator fleet readiness sandbox video"),
         ("store", "android device"),
+        ("testing", "android sandbox"),
     ] {
         let manifest =
             std::fs::read_to_string(root().join(format!("host/{name}/Cargo.toml"))).unwrap();

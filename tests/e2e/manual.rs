@@ -48,7 +48,11 @@ fn follow(page: &str, before: &str, left_out: &[&str]) {
 
 #[test]
 fn the_readme_works() {
-    follow("README.md", "", &["cargo install", "thenar open", "thenar doctor"]);
+    follow(
+        "README.md",
+        &format!("cp -r '{}/examples' .", root().display()),
+        &["cargo install", "thenar open", "thenar doctor"],
+    );
 }
 
 #[test]
@@ -78,6 +82,7 @@ fn the_shorter_examples_work() {
     follow("docs/skills.md", "thenar run app.open app=Settings", &["settings.toggle"]);
     follow("docs/skills.md", "thenar run settings.navigate path=Display", &["ui.tap"]);
     follow("docs/pixels.md", "", &[]);
+    follow("docs/app-tests.md", &format!("cp -r '{}/examples' .", root().display()), &[]);
     follow("docs/tasks.md", "thenar run ui.screenshot", &[]);
     follow("docs/planner.md", "", &["make the text bold", "thenar eval"]);
     follow("docs/workbench.md", "thenar run ui.observe", &["thenar open"]);
