@@ -8,6 +8,7 @@ import overhead
 import peers
 import reuse
 import serving
+import suites
 from subjects import LATENCIES, Subjects
 
 thenar, sandbox, tools, *chosen = sys.argv[1:]
@@ -21,6 +22,7 @@ measures = {
     "history": [overhead.history(subjects)],
     "watching": [overhead.watching(subjects, latency) for latency in LATENCIES],
     "reuse": [reuse.second_runs(subjects)],
+    "suites": [suites.spread(subjects)],
     "connections": [serving.connections(subjects)],
     "ranges": [serving.range_time(subjects), serving.range_memory(subjects)],
     "queue": [serving.queue(subjects)],
