@@ -6,7 +6,7 @@ use std::time::Duration;
 use thenar_core::{Artifact, Capability, Effect, Result, StateName};
 use thenar_device::{DarkMode, Installed, Setting};
 use thenar_policy::{Guard, Request};
-use thenar_screen::{Image, Screen, Sight, Tree};
+use thenar_screen::{Image, Sight, Tree};
 
 use crate::approval;
 use crate::checks::failure;
@@ -25,11 +25,7 @@ async fn tree(call: &mut Call<'_>) -> Result<Tree> {
     let sight =
         Sight { shows: &shows, mask: &task.secrets_mask, redact: task.services.config.redact };
     // The flow was given the credentials, and may look for them on the screen.
-    if task.suite.credentials.is_empty() {
-        Ok(screen.tree(&sight))
-    } else {
-        Ok(Screen::new(snapshot.clone(), &sight).tree(&sight))
-    }
+    Ok(screen.judged_as.as_deref().unwrap_or(&screen).tree(&sight))
 }
 
 impl Gate {

@@ -29,7 +29,8 @@ impl SuiteTerms {
     pub(crate) fn approves(&self, app: &str, beneath: Option<&str>, decision: &Decision) -> bool {
         let Some(apps) = &self.approved_apps else { return false };
         if app.is_empty() {
-            return decision.guards.iter().all(|guard| SET_UP_GUARDS.contains(&guard.as_str()));
+            let is_for_set_up = |guard: &String| SET_UP_GUARDS.contains(&guard.as_str());
+            return !decision.guards.is_empty() && decision.guards.iter().all(is_for_set_up);
         }
         apps.contains(app) || beneath.is_some_and(|beneath| apps.contains(beneath))
     }

@@ -31,6 +31,8 @@ pub struct Screen {
     pub(crate) roots: Vec<usize>,
     /// There are secrets, which a window that was not read might show.
     pub(crate) has_secrets: bool,
+    /// The same screen with less hidden, if policy must judge that one.
+    pub judged_as: Option<Box<Screen>>,
 }
 
 impl Screen {
@@ -97,7 +99,19 @@ impl Screen {
             identities,
             roots,
             has_secrets,
+            judged_as: None,
         }
+    }
+
+    /// The screen that policy judges, and the same element on it.
+    pub fn judged(&self, element: usize) -> (&Self, usize) {
+        let node = self.elements[element].node;
+        if let Some(judged) = &self.judged_as
+            && let Some(same) = judged.elements.iter().position(|other| other.node == node)
+        {
+            return (judged, same);
+        }
+        (self, element)
     }
 
     /// Everything in the snapshot, for the host's own use.

@@ -82,7 +82,7 @@ impl Screen {
         let index = self.focused().filter(|index| self.elements[*index].role == Role::Field)?;
         let field = &self.elements[index];
         let raw = self.raw_text(index);
-        let text = if field.password || field.value != raw { None } else { Some(raw.into()) };
+        let text = if field.password || field.masked { None } else { Some(raw.into()) };
         Some(FocusedField { length: raw.chars().count(), text })
     }
 
@@ -186,10 +186,12 @@ impl Screen {
             nodes[*root].bounds.contains(point)
                 && !self.snapshot.covers_of(*root).iter().any(|(_, cover)| cover.contains(point))
         };
-        // A tap beside a dialog goes to the dialog too, and closes it.
+        // A tap beside a dialog goes to the dialog too, and closes it. One outside the dialog's page
+        // would go to another app of a split screen.
         let is_uncovered =
             !self.snapshot.windows.covers.iter().any(|one| one.bounds.contains(point));
-        let is_beside_dialog = self.snapshot.is_dialog() && is_uncovered;
+        let is_beside_dialog =
+            is_uncovered && self.snapshot.windows.page.is_some_and(|page| page.contains(point));
         if self.roots.iter().any(is_free_in) || is_beside_dialog {
             Reach::At(point)
         } else {

@@ -40,6 +40,8 @@ pub struct Windows {
     pub process: Option<u32>,
     /// The window with the focus lies over a page.
     pub is_dialog: bool,
+    /// The frame of that page, if it is known.
+    pub page: Option<Rect>,
     /// It is the launcher's.
     pub is_home: bool,
     /// The other packages that have an activity further back in its task.

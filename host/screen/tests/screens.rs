@@ -362,3 +362,19 @@ fn the_brightness_dialog_is_no_system_bar() {
     assert!(!snapshot.is_of_other_app());
     assert_eq!(thenar_screen::Screen::whole(snapshot.into()).content().count(), 1);
 }
+
+#[test]
+fn a_point_beside_a_dialog_must_lie_in_its_page() {
+    use thenar_screen::{Point, Reach, Rect};
+    let xml =
+        r#"<hierarchy><node package="a.b" text="Sure?" bounds="[100,300][980,700]"/></hierarchy>"#;
+    let upper_half = Some(Rect::new(0, 0, 1080, 1200));
+    let snapshot = thenar_screen::Snapshot {
+        hierarchy: thenar_screen::Hierarchy::parse(xml.as_bytes()).unwrap(),
+        windows: thenar_screen::Windows { is_dialog: true, page: upper_half, ..Default::default() },
+        ..Default::default()
+    };
+    let screen = thenar_screen::Screen::whole(snapshot.into());
+    assert!(matches!(screen.reach_point(Point { x: 500, y: 1000 }), Reach::At(_)));
+    assert!(matches!(screen.reach_point(Point { x: 500, y: 2000 }), Reach::Covered));
+}

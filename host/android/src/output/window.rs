@@ -258,8 +258,9 @@ pub fn windows(whole: &str, section: &str) -> Windows {
                 .zip(frame)
                 .is_some_and(|(page, own)| page != own && page.intersect(own) == own)
     };
-    let is_dialog = focused.is_some_and(|window| window.kind == Kind::Cover(CoverKind::Popup))
-        || shown.iter().skip(front + 1).any(lies_beneath);
+    let page = shown.iter().skip(front + 1).copied().find(|window| lies_beneath(&window));
+    let is_dialog = page.is_some()
+        || focused.is_some_and(|window| window.kind == Kind::Cover(CoverKind::Popup));
     let task = focused.and_then(|window| window.task);
     let further_back =
         list.iter().skip_while(|window| focused.is_none_or(|own| own.id != window.id)).skip(1);
@@ -285,6 +286,7 @@ pub fn windows(whole: &str, section: &str) -> Windows {
         frame,
         process: focused.and_then(|window| window.process),
         is_dialog,
+        page: page.and_then(|window| window.frame),
         is_home: focused.is_some_and(|window| window.is_home),
         earlier_in_task: earlier_in_task.map(|window| window.package.into()).collect(),
         covers: covers.collect(),

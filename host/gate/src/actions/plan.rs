@@ -73,7 +73,7 @@ impl Plan {
     ) -> Self {
         let app = element.map_or(screen.app(), |index| &screen.elements[index].package);
         let request = Request {
-            title: screen.title.clone().unwrap_or_default(),
+            title: screen.judged_as.as_deref().unwrap_or(screen).title.clone().unwrap_or_default(),
             pressed: pressed.iter().map(|index| control(screen, *index)).collect(),
             locked: screen.snapshot.is_locked(),
             borrowed_dialog: !call.authority.covers_on(&screen.snapshot, app),

@@ -8,6 +8,7 @@ const MAX_ANSWERS: usize = 4;
 
 /// The element, when it is pressed or typed in.
 pub fn control(screen: &Screen, index: usize) -> Control {
+    let (screen, index) = screen.judged(index);
     let element = &screen.elements[index];
     let context = screen.context_of(index);
     let is_button = screen.is_plain_button(index);

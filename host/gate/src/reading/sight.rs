@@ -50,7 +50,13 @@ pub(crate) fn sight_of(call: &Call<'_>, seen: &Observation) -> Result<Arc<Screen
         mask: &call.task.redactor.mask,
         redact: call.task.services.config.redact,
     };
-    let screen = Arc::new(Screen::new(seen.snapshot.clone(), &sight));
+    let mut screen = Screen::new(seen.snapshot.clone(), &sight);
+    // A suite chooses its credentials. One that reads "order" must not hide "Place order" from policy.
+    if !call.task.suite.credentials.is_empty() {
+        let sight = Sight { mask: &call.task.secrets_mask, ..sight };
+        screen.judged_as = Some(Box::new(Screen::new(seen.snapshot.clone(), &sight)));
+    }
+    let screen = Arc::new(screen);
     *locked(call.sight) = Some((screen.clone(), policy));
     Ok(screen)
 }
