@@ -18,7 +18,7 @@ const ENGLISH: &str = "the with to my this for called named titled saying";
 const CONDITIONAL: &str = "if unless when whenever whether otherwise depending until toggle";
 /// These go on with the sentence, so the text has ended before them.
 const JOINING: &str = "and or but then not no never without except instead only also after before \
-    twice again dont cannot";
+    twice again dont cannot in on at with to for from via using into tomorrow later";
 /// Text that starts so describes what to type, instead of being it.
 const DESCRIBING: &str = "a an the my your its his her their our this that these those it today \
     current what whatever which something anything nothing some any random same";
@@ -252,6 +252,8 @@ mod tests {
             "Make a note titled Eggs. Don't save",
             "Make a note titled Eggs if missing",
             "Make a note titled Eggs twice",
+            "Make a note titled Eggs in Work",
+            "Make a note titled Eggs tomorrow",
             "Make a note titled today's temperature",
             "Make a note titled the battery level",
             "Make a note titled \"Eggs\" and \"Ham\"",
