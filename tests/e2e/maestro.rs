@@ -137,7 +137,7 @@ async fn text_is_appended_erased_copied_and_drawn_at_random() {
     let rig = Rig::new().await;
     for (commands, pattern) in [
         ("inputText: 007, inputText: {text: ' é'}", "^007 é$"),
-        ("eraseText: 2", "^007$"),
+        ("inputText: 'x ', eraseText: 4", "^007$"),
         ("pressKey: Backspace", "^00$"),
         ("eraseText, copyTextFrom: Delivery address, pasteText", "^Delivery address$"),
         (
@@ -228,6 +228,10 @@ async fn a_view_is_waited_for_as_long_as_maestro_waits() {
             7,
         ),
         ("assertNotVisible: Cart", 17),
+        (
+            "runFlow: {commands: [setClipboard: a, tapOn: {text: Nowhere, optional: true}]}, tapOn: Never",
+            24,
+        ),
     ] {
         assert_eq!(rig.flow(commands).await.duration_ms / 1000, seconds, "{commands}");
     }
@@ -276,6 +280,8 @@ async fn apps_are_launched_stopped_cleared_and_given_permissions() {
     ];
     assert_eq!(rig.logged("extra ").await, extras);
     rig.passes("assertVisible: Store map, openLink: 'https://shop.example.com/lamp', assertVisible: Add to cart").await;
+    rig.file("link.yaml", "appId: ${NONE}\n---\n- openLink: https://shop.example.com/lamp");
+    rig.passes("launchApp, runFlow: link.yaml, assertVisible: Add to cart").await;
     has(&rig.fails("openLink: 'other://page'").await, "LAUNCH_FAILED");
     has(&rig.fails("launchApp: '${APP}'").await, "-e KEY=VALUE");
 }
@@ -352,7 +358,9 @@ async fn flows_nest_with_conditions_loops_scopes_and_hooks() {
 #[tokio::test]
 async fn yes_covers_only_the_flows_apps_and_no_payment_is_retried() {
     let rig = Rig::new().await;
-    let asking = Settings { consent: Consent::Ask, retries: 2, ..rig.test_settings() };
+    let mut asking = Settings { consent: Consent::Ask, retries: 2, ..rig.test_settings() };
+    // A credential does not hide a label from policy.
+    asking.variables.insert("SORT_KEY".into(), "Pay now".into());
     for payment in
         [PAY, "launchApp, tapOn: Cart, tapOn: {id: pay, point: '50%,50%', optional: true}"]
     {
@@ -425,4 +433,21 @@ async fn a_phone_that_drops_out_leaves_its_cases_to_the_others() {
 
     let results = rig.test(rig.home.path().join("run"), &settings, &devices[..1]).await;
     assert!(!results.complete && results.count(CaseStatus::Skipped) == 6);
+}
+
+#[tokio::test]
+async fn no_part_or_form_of_a_credential_reaches_a_report() {
+    let rig = Rig::new().await;
+    let mut settings = rig.test_settings();
+    settings.variables = [("accessKey".into(), format!("zebra/{}", "9 x".repeat(200)))].into();
+    for command in [
+        "launchApp: ${accessKey}",
+        "setOrientation: ${accessKey}",
+        "repeat: {times: '${accessKey}', commands: []}",
+        "evalScript: ${throw new Error(accessKey)}",
+        "evalScript: ${throw new Error(encodeURIComponent(accessKey))}",
+    ] {
+        let report = failure(&rig.flow_with(&format!("---\n- {command}"), &settings).await);
+        assert!(report.contains("[secret]") && !report.contains("zebra"), "{report}");
+    }
 }

@@ -6,7 +6,7 @@ use thenar_core::code;
 use thenar_gate::{Restoration, SuiteTerms};
 use thenar_machine::Machine;
 use thenar_package::Scope;
-use thenar_screen::Mask;
+
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -37,14 +37,6 @@ impl<'a> Attempts<'a> {
         Phone { machine, operator, stop, terms, deadline: None, attempt }
     }
 
-    pub fn mask(self) -> Mask {
-        let mut mask = Mask::default();
-        for credential in self.settings.credentials() {
-            mask.add(&credential);
-        }
-        mask
-    }
-
     pub async fn run(self, case: &Case, device: &str) -> Attempt {
         let settings = self.settings;
         let began = Instant::now();
@@ -71,7 +63,7 @@ impl<'a> Attempts<'a> {
                 For anything else, run in a terminal, or lift the guard with a rule in policy.toml.";
             failure.hint = Some(hint.into());
         }
-        let mask = self.mask();
+        let mask = settings.mask();
         attempt.scrub(|text| mask.apply(text));
         attempt.warnings.dedup();
         attempt.duration_ms = began.elapsed().as_millis() as u64;

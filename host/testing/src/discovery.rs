@@ -187,6 +187,10 @@ impl Case {
             suite.skill(machine, Some(&call.get_ref().skill)).map_err(locate)?;
         }
         let skill = suite.skill(machine, case.skill_name()).map_err(locate)?;
+        if let Some(app) = suite.suite.apps.iter().find(|app| app.contains(['*', '?'])) {
+            let message = format!("the suite's apps has the wildcard {}", quote(app));
+            return Err(locate(Error::invalid(message).hint("Name each app that it tests.")));
+        }
         // A skill for any app has none of its own.
         let named = skill.skill.apps.iter().filter(|app| !app.contains(['*', '?']));
         let apps: Vec<String> = suite.suite.apps.iter().chain(named).cloned().collect();

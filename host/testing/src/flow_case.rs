@@ -20,7 +20,7 @@ pub(crate) fn stem_of(flow: &Flow) -> String {
 }
 
 fn scripts_for(flow: &Flow, device: &str, settings: &Settings, hosts: Vec<String>) -> Scripts {
-    let mut scripts = Scripts::new(hosts);
+    let mut scripts = Scripts::new(hosts, settings.mask());
     scripts.variables = settings.variables.clone();
     let built_in = [
         ("MAESTRO_FILENAME", stem_of(flow)),

@@ -27,6 +27,19 @@ pub(crate) struct MissingTarget {
     pub passage: Passage,
     /// The labels or ids that are on the screen.
     pub candidates: Vec<String>,
+    /// The lines of the passage's file, which are scrubbed with the failure.
+    pub shown_lines: Vec<String>,
+}
+
+impl MissingTarget {
+    pub fn new(kind: TargetKind, passage: Passage, candidates: Vec<String>) -> Self {
+        let shown_lines = passage.source.text.split_inclusive('\n').map(String::from).collect();
+        Self { kind, passage, candidates, shown_lines }
+    }
+
+    fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        self.candidates.iter_mut().chain(&mut self.shown_lines)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -105,7 +118,7 @@ impl Failure {
             .chain(&mut self.crashes)
             .chain(&mut self.trail)
             .chain(excerpt)
-            .chain(self.missing.iter_mut().flat_map(|missing| &mut missing.candidates))
+            .chain(self.missing.iter_mut().flat_map(MissingTarget::texts))
     }
 }
 

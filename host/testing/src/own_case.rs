@@ -110,7 +110,7 @@ impl OwnSuite {
             .flat_map(|line| line.split(" | "))
             .map(|label| label.trim().into())
             .collect();
-        Some(MissingTarget { kind: TargetKind::Own, passage, candidates })
+        Some(MissingTarget::new(TargetKind::Own, passage, candidates))
     }
 }
 

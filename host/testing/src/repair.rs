@@ -32,8 +32,9 @@ fn written(kind: TargetKind, text: &str) -> Result<String> {
     })
 }
 
-/// A unified diff of two texts that differ in one place.
-fn diff(path: &str, old: &str, new: &str) -> String {
+/// A unified diff of two texts that differ in one place. `shown` has the old one's lines
+/// without their passwords.
+fn diff(path: &str, old: &str, new: &str, shown: &[String]) -> String {
     let old: Vec<&str> = old.split_inclusive('\n').collect();
     let new: Vec<&str> = new.split_inclusive('\n').collect();
     let before = old.iter().zip(&new).take_while(|(one, other)| one == other).count();
@@ -42,12 +43,13 @@ fn diff(path: &str, old: &str, new: &str) -> String {
     let first = before.saturating_sub(CONTEXT_LINES);
     let unshown = after.saturating_sub(CONTEXT_LINES);
     let range = |lines: &[&str]| format!("{},{}", first + 1, lines.len() - unshown - first);
+    let shown: Vec<&str> = shown.iter().map(String::as_str).collect();
     let mut diff = format!("--- {path}\n+++ {path}\n@@ -{} +{} @@\n", range(&old), range(&new));
     for (mark, lines) in [
-        (' ', &old[first..before]),
+        (' ', &shown[first..before]),
         ('-', &old[before..old.len() - after]),
         ('+', &new[before..new.len() - after]),
-        (' ', &old[old.len() - after..old.len() - unshown]),
+        (' ', &shown[old.len() - after..old.len() - unshown]),
     ] {
         for line in lines {
             diff += &format!("{mark}{line}");
@@ -61,6 +63,10 @@ fn diff(path: &str, old: &str, new: &str) -> String {
 
 async fn edited(model: &Provider, failure: &Failure, missing: &MissingTarget) -> Result<Source> {
     let Passage { source, span } = &missing.passage;
+    let line = source.text[..span.start].matches('\n').count();
+    if source.text.split_inclusive('\n').nth(line) != Some(&missing.shown_lines[line]) {
+        return Err(Error::invalid("its line holds a password"));
+    }
     let screen =
         failure.screen.as_deref().ok_or_else(|| Error::invalid("its screen was not kept"))?;
     let step = format!("{}: {}", failure.step, failure.message);
@@ -101,7 +107,8 @@ pub(crate) async fn propose(
         }
     };
     let old = &missing.passage.source;
-    let diff = attempts.mask().apply(&diff(&old.path.to_string_lossy(), &old.text, &edit.text));
+    let diff = diff(&old.path.to_string_lossy(), &old.text, &edit.text, &missing.shown_lines);
+    let diff = attempts.settings.mask().apply(&diff);
     // The operator's yes was to the case as they wrote it, and not to a model's choice.
     let settings = Settings {
         consent: Consent::Ask,

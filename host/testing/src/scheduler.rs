@@ -168,7 +168,7 @@ impl Runner<'_> {
         let started_at = thenar_core::now();
         let began = Instant::now();
         let attempts = Attempts { machine, operator, stop, settings };
-        let mask = attempts.mask();
+        let mask = attempts.settings.mask();
         let results = plan
             .cases
             .iter()

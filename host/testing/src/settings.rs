@@ -3,6 +3,22 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use heck::ToSnakeCase;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use thenar_screen::Mask;
+
+/// What JavaScript's `encodeURIComponent` encodes.
+const URI_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'!')
+    .remove(b'~')
+    .remove(b'*')
+    .remove(b'\'')
+    .remove(b'(')
+    .remove(b')');
+
 /// Hiding anything shorter would blank ordinary words.
 const MIN_CREDENTIAL_CHARS: usize = 4;
 
@@ -35,22 +51,34 @@ pub struct Settings {
 }
 
 fn names_a_credential(name: &str) -> bool {
-    let name = name.to_lowercase();
+    if thenar_gate::names_a_password(name) {
+        return true;
+    }
+    let name = name.to_snake_case();
     let is_key = name.split('_').any(|word| ["key", "apikey", "auth", "cvv"].contains(&word));
-    is_key
-        || thenar_gate::names_a_password(&name)
-        || ["token", "secret", "credential"].iter().any(|word| name.contains(word))
+    is_key || ["token", "secret", "credential"].iter().any(|word| name.contains(word))
 }
 
 impl Settings {
-    /// The values that must show in no report, log or stored task.
+    /// The values that must show in no report, log or stored task, also as a link has them.
     pub(crate) fn credentials(&self) -> Vec<String> {
         let mut credentials = Vec::new();
         for (name, value) in &self.variables {
             if names_a_credential(name) && value.chars().count() >= MIN_CREDENTIAL_CHARS {
                 credentials.push(value.clone());
+                credentials.push(value.replace(' ', "%20"));
+                credentials.push(utf8_percent_encode(value, URI_COMPONENT).to_string());
             }
         }
+        credentials.dedup();
         credentials
+    }
+
+    pub(crate) fn mask(&self) -> Mask {
+        let mut mask = Mask::default();
+        for credential in self.credentials() {
+            mask.add(&credential);
+        }
+        mask
     }
 }

@@ -133,7 +133,6 @@ pub enum Command {
         permissions: Pairs,
     },
     OpenLink {
-        app: String,
         link: String,
         in_browser: bool,
     },

@@ -212,11 +212,7 @@ impl Parser<'_> {
                 // The link goes straight to an app, so there is no chooser to answer.
                 fields.flag("autoVerify")?;
                 let in_browser = fields.is_set("browser")?;
-                Command::OpenLink {
-                    app: own_app.clone(),
-                    link: fields.required("link")?,
-                    in_browser,
-                }
+                Command::OpenLink { link: fields.required("link")?, in_browser }
             }
             "pasteText" => Command::PasteText,
             "pressKey" => Command::Key(options::key(fields)?),

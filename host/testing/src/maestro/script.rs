@@ -11,6 +11,7 @@ use rquickjs::{CatchResultExt, CaughtError, Context, Ctx, Function, Runtime};
 use serde_json::json;
 use thenar_core::text::{one_line, shorten};
 use thenar_core::{Error, Result, code};
+use thenar_screen::Mask;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
@@ -62,6 +63,8 @@ struct Usage {
     deadline: Cell<Instant>,
     requests: Cell<u32>,
     log: RefCell<Vec<String>>,
+    /// Text is masked before it is cut, since a part of a credential is not recognised.
+    mask: Mask,
 }
 
 fn broken(cause: impl std::fmt::Display) -> Error {
@@ -76,16 +79,17 @@ fn limited_context() -> rquickjs::Result<Context> {
 }
 
 /// What was thrown, and on which line of the script.
-fn explain(thrown: &CaughtError<'_>) -> (String, Option<usize>) {
+fn explain(thrown: &CaughtError<'_>, mask: &Mask) -> (String, Option<usize>) {
+    let shown = |text: &str| one_line(&shorten(&mask.apply(text), 300));
     let CaughtError::Exception(exception) = thrown else {
-        return (one_line(&shorten(&thrown.to_string(), 300)), None);
+        return (shown(&thrown.to_string()), None);
     };
     let stack = exception.stack().unwrap_or_default();
     let line = stack
         .split("<input>:")
         .nth(1)
         .and_then(|rest| rest.split([':', ')', '\n']).next()?.parse().ok());
-    (one_line(&shorten(&exception.message().unwrap_or_default(), 300)), line)
+    (shown(&exception.message().unwrap_or_default()), line)
 }
 
 pub fn check_syntax(script: &Arc<Source>) -> Result<()> {
@@ -94,7 +98,7 @@ pub fn check_syntax(script: &Arc<Source>) -> Result<()> {
         let compile = r#"(source) => { try { (0, eval)("throw 0;" + source) } catch (thrown) { if (thrown) throw thrown } }"#;
         let compile: Function<'_> = ctx.eval(compile).map_err(broken)?;
         compile.call::<_, ()>((script.text.as_str(),)).catch(&ctx).map_err(|thrown| {
-            let (why, line) = explain(&thrown);
+            let (why, line) = explain(&thrown, &Mask::default());
             Error::invalid(format!("{}: {why}", script.place(line.unwrap_or(1))))
         })
     })
@@ -123,7 +127,7 @@ fn evaluator<'js>(
     let write = move |line: String| {
         let mut log = used.log.borrow_mut();
         if log.len() < MAX_LOG_LINES {
-            log.push(shorten(&line, 4_000));
+            log.push(shorten(&used.mask.apply(&line), 4_000));
         }
     };
     let prepare: Function<'js> = ctx.eval(include_str!("prelude.js"))?;
@@ -135,16 +139,22 @@ fn failure(thrown: &CaughtError<'_>, usage: &Usage) -> Error {
         let message = format!("the script ran for more than {} s", MAX_COMPUTING.as_secs());
         return Error::new(code::LIMIT_EXCEEDED, message);
     }
-    let (why, line) = explain(thrown);
+    let (why, line) = explain(thrown, &usage.mask);
     Error::new(code::SKILL_FAILED, format!("the script failed: {why}")).detail("line", line)
 }
 
 /// Evaluates jobs until the flow has ended.
-fn serve(jobs: &mpsc::Receiver<Job>, hosts: Vec<String>, runtime: Handle) -> rquickjs::Result<()> {
+fn serve(
+    jobs: &mpsc::Receiver<Job>,
+    hosts: Vec<String>,
+    mask: Mask,
+    runtime: Handle,
+) -> rquickjs::Result<()> {
     let usage = Rc::new(Usage {
         deadline: Cell::new(Instant::now() + MAX_COMPUTING),
         requests: Cell::default(),
         log: RefCell::default(),
+        mask,
     });
     let context = limited_context()?;
     let used = usage.clone();
@@ -174,13 +184,14 @@ pub struct Scripts {
     /// What `console.log` has written, until the runner takes it.
     pub log: Vec<String>,
     hosts: Vec<String>,
+    mask: Mask,
     /// Most flows have no script, so the thread starts with the first.
     jobs: Option<mpsc::Sender<Job>>,
 }
 
 impl Scripts {
-    pub fn new(hosts: Vec<String>) -> Self {
-        Self { hosts, ..Self::default() }
+    pub fn new(hosts: Vec<String>, mask: Mask) -> Self {
+        Self { hosts, mask, ..Self::default() }
     }
 
     /// Gives the value of its last expression, as text.
@@ -188,8 +199,9 @@ impl Scripts {
         let jobs = self.jobs.get_or_insert_with(|| {
             let (sender, jobs) = mpsc::channel();
             let hosts = self.hosts.clone();
+            let mask = self.mask.clone();
             let runtime = Handle::current();
-            std::thread::spawn(move || serve(&jobs, hosts, runtime).is_ok());
+            std::thread::spawn(move || serve(&jobs, hosts, mask, runtime).is_ok());
             sender
         });
         let (reply, replied) = oneshot::channel();

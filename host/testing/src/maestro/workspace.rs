@@ -10,6 +10,8 @@ use super::fields::Fields;
 use super::yaml::{self, Node, Parsed};
 use crate::source::Source;
 
+const MAX_DOUBLE_STARS: usize = 4;
+
 #[derive(Default)]
 pub struct Workspace {
     included: Option<GlobSet>,
@@ -35,13 +37,23 @@ fn texts(fields: &mut Fields<'_>, key: &'static str) -> Parsed<Vec<String>> {
     Ok(fields.take(key).map(|node| node.texts(key)).transpose()?.unwrap_or_default())
 }
 
+/// To Java, two stars cross folders wherever they stand. So each pair has two forms here.
+fn forms_of(pattern: &str) -> Vec<String> {
+    let Some((start, rest)) = pattern.split_once("**") else { return vec![pattern.into()] };
+    let both = |rest: String| [format!("{start}*{rest}"), format!("{start}*/**/*{rest}")];
+    forms_of(rest).into_iter().flat_map(both).collect()
+}
+
 fn glob_set<'a>(node: &Node, patterns: impl Iterator<Item = &'a str>) -> Parsed<GlobSet> {
     let problem = |cause: globset::Error| node.problem(cause.to_string());
     let mut set = GlobSet::builder();
     for pattern in patterns {
-        // To Java, two stars cross folders wherever they stand.
-        let pattern = pattern.trim_start_matches("./");
-        for form in [pattern.replace("**", "*"), pattern.replace("**", "*/**/*")] {
+        if pattern.matches("**").count() > MAX_DOUBLE_STARS {
+            return Err(
+                node.problem(format!("a pattern may have ** {MAX_DOUBLE_STARS} times at most"))
+            );
+        }
+        for form in forms_of(pattern.trim_start_matches("./")) {
             set.add(GlobBuilder::new(&form).literal_separator(true).build().map_err(problem)?);
         }
     }
@@ -102,6 +114,7 @@ mod tests {
             ("flows: ['t/*']", "t/b.yml"),
             ("flows: ['t/**', '!t/u/*']", "t/b.yml t/u/v/d.yaml"),
             ("flows: ['**/*.yaml']", "t/u/c.yaml t/u/v/d.yaml"),
+            ("flows: ['**/u/**']", "t/u/c.yaml t/u/v/d.yaml"),
             ("flows: ['t/**.yaml']", "t/u/c.yaml t/u/v/d.yaml"),
         ] {
             let workspace = Workspace::parse(config).unwrap();

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use thenar_core::text::{quote, shorten};
 use thenar_core::{
     Action, DeviceOp, Error, LaunchArgument, Outcome, PhoneCalls, Result, StateName, apps, code,
 };
@@ -27,8 +26,7 @@ impl Run<'_> {
         if apps::is_id(&app) {
             return Ok(app);
         }
-        let message =
-            format!("the appId {template} is {}, not a package id", quote(&shorten(&app, 80)));
+        let message = format!("the appId {template} is {}, not a package id", self.shown(&app));
         Err(Error::invalid(message).hint("Give a variable its value with -e KEY=VALUE."))
     }
 
@@ -196,7 +194,7 @@ impl Run<'_> {
     pub async fn set_orientation(&mut self, name: &str) -> Result<()> {
         let name = self.scripts.fill(name).await?;
         let unsupported =
-            || Error::invalid(format!("the orientation {} is not supported", shorten(&name, 40)));
+            || Error::invalid(format!("the orientation {} is not supported", self.shown(&name)));
         self.set_state(StateName::Orientation, options::orientation(&name).ok_or_else(unsupported)?)
             .await
     }

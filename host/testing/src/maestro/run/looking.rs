@@ -16,6 +16,11 @@ pub const PACE: Duration = Duration::from_millis(100);
 const ABSENT_FOR: Duration = Duration::from_millis(500);
 
 pub fn not_found(selector: &Selector, tree: &Tree) -> Error {
+    if tree.is_missing {
+        let message =
+            format!("the phone gives no tree, so it is unknown whether a view is {selector}");
+        return Error::new(code::SCREEN_UNREADABLE, message);
+    }
     let saw = Search::visible(&tree.views).closest(selector);
     Error::new(code::TARGET_NOT_FOUND, format!("no view is {selector}"))
         .detail("expected", selector.to_string())
@@ -101,7 +106,7 @@ impl Run<'_> {
         let under_way = &mut self.record().under_way;
         if let Some((place, _)) = under_way.steps.last() {
             let passage = Passage { source: place.source.clone(), span: pattern.span.clone() };
-            under_way.missing = Some(MissingTarget { kind, passage, candidates });
+            under_way.missing = Some(MissingTarget::new(kind, passage, candidates));
         }
     }
 

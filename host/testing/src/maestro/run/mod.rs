@@ -218,8 +218,8 @@ impl Run<'_> {
             Command::SetPermissions { app, permissions } => {
                 self.set_permissions(app, permissions).await
             }
-            Command::OpenLink { app, link, in_browser } => {
-                self.open_link(if *in_browser { None } else { Some(app) }, link).await
+            Command::OpenLink { link, in_browser } => {
+                self.open_link(if *in_browser { None } else { Some(self.main_app) }, link).await
             }
             Command::SetState { name, value } => self.set_state(*name, value).await,
             Command::Toggle(name) => self.toggle(*name).await,
@@ -260,12 +260,17 @@ impl Run<'_> {
     /// A step that fails stays among those under way, for the report.
     async fn step(&mut self, step: &Step) -> Result<()> {
         let depth = self.record().begin(step);
+        let interactions_before = self.interactions;
         let ended = self.command(step).await;
         for line in std::mem::take(&mut self.scripts.log) {
             self.record().add_to_trail(format!("console: {line}"));
         }
         match ended {
-            Ok(()) if step.command.restarts_wait() => self.last_interaction = self.gate.clock(),
+            // One that holds other steps is an interaction if any of them was.
+            Ok(()) if step.command.restarts_wait() || self.interactions > interactions_before => {
+                self.interactions += 1;
+                self.last_interaction = self.gate.clock();
+            }
             Ok(()) => {}
             Err(error) if step.optional && is_miss(&error) => {
                 self.pass_over(depth, "It is optional", &error);
@@ -297,7 +302,15 @@ pub async fn run(
     record: &Mutex<Record>,
 ) -> Result<()> {
     locked(record).task = Some(gate.authority.task.clone());
-    let mut run = Run { gate, scripts, settings, record, last_interaction: gate.clock() };
+    let mut run = Run {
+        gate,
+        main_app: &flow.app,
+        scripts,
+        settings,
+        record,
+        last_interaction: gate.clock(),
+        interactions: 0,
+    };
     let ended = run.flow(flow).await;
     let recording = run.stop_recording().await;
     ended.and(recording)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use thenar_core::text::shorten;
+use thenar_core::text::{quote, shorten};
 use thenar_core::{Artifact, Error, Result, locked};
 use thenar_gate::{Gate, RunningTask};
 
@@ -65,16 +65,24 @@ impl Record {
 
 pub(super) struct Run<'a> {
     pub gate: &'a Gate,
+    /// The `appId` of the outermost flow, as it is written.
+    pub main_app: &'a str,
     pub scripts: Scripts,
     pub settings: &'a Settings,
     pub record: &'a Mutex<Record>,
     /// By the task's clock.
     pub last_interaction: Duration,
+    pub interactions: u64,
 }
 
 impl Run<'_> {
     pub fn record(&self) -> MutexGuard<'_, Record> {
         locked(self.record)
+    }
+
+    /// A value as an error shows it. It is cut last, since a part of a credential is not recognised.
+    pub fn shown(&self, value: &str) -> String {
+        quote(&shorten(&self.gate.authority.task.redactor.scrub(value), 80))
     }
 
     /// The warning names the step that is under way.
@@ -116,7 +124,7 @@ impl Run<'_> {
         let text = self.scripts.fill(template).await?;
         match text.replace('_', "").trim().parse() {
             Ok(number) if f64::is_finite(number) => Ok(Some(number)),
-            _ => Err(Error::invalid(format!("{template} is {}, not a number", shorten(&text, 40)))),
+            _ => Err(Error::invalid(format!("{template} is {}, not a number", self.shown(&text)))),
         }
     }
 
