@@ -252,6 +252,15 @@ fn own_suites_have_rows_set_up_and_tear_down_and_cannot_approve() {
         true
     );
 
+    write(
+        &program,
+        "virtual.toml",
+        "[[case]]\nname = 'v'\nskill = 'ui.observe'\nfaults = ['animation']",
+    );
+    assert_eq!(program.run("test virtual.toml").exit, 2);
+    write(&program, "any.toml", "apps = ['*']\n[[case]]\nname = 'any'\nskill = 'ui.observe'");
+    assert!(program.run("test any.toml --yes").err.contains("has the wildcard"));
+
     program.open_cart();
     write(
         &program,
@@ -332,6 +341,12 @@ fn a_repair_is_a_checked_diff_that_changes_nothing_and_gets_no_yes() {
     program.write("fix.diff", repair(0)["diff"].as_str().unwrap());
     crate::market::shell(&program, "git apply -p0 fix.diff");
     assert!(read(&program, "shows.yaml").contains("element: \"Cart\" # gone"));
+
+    let typed = "- launchApp\n- tapOn: Sign in\n- tapOn: {id: password}\n- inputText: hunter22\n- launchApp";
+    let gone = "- scrollUntilVisible: {element: Basket, timeout: 0}";
+    write(&program, "typed.yaml", &format!("{SHOP}---\n{typed}\n{gone}"));
+    let said = program.run("test typed.yaml --repair --yes").out;
+    assert!(said.contains("inputText: [secret]") && !said.contains("hunter22"), "{said}");
 
     model.will(&[call("propose", json!({"name": ".*"}))]);
     assert!(program.run("test pays.yaml --repair").out.contains("No fix is proposed"));

@@ -321,6 +321,10 @@ impl Args {
         for error in &unwritten {
             tell(out::error_text(error));
         }
+        if results.complete && results.count(CaseStatus::Skipped) == results.cases.len() {
+            tell("No case ran, since all were skipped.");
+            return Ok(ExitCode::from(2));
+        }
         let has_failed = results.count(CaseStatus::Failed) > 0 || !results.complete;
         Ok(ExitCode::from(u8::from(has_failed || !unwritten.is_empty())))
     }
