@@ -177,6 +177,8 @@ fn a_read_only_client_can_only_look() {
     let acting: Vec<_> = all
         .into_iter()
         .filter(|tool| tool["annotations"]["destructiveHint"].is_boolean())
+        // Only its form for a full client can ask for an install.
+        .filter(|tool| tool["name"] != "skill_find")
         .collect();
     let acting = names(&acting);
     assert!(
