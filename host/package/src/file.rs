@@ -2,6 +2,7 @@
 
 use thenar_core::{Capability, Error, Result, code, text};
 
+use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{Chunk, Parser, Payload};
 
 use crate::Manifest;
@@ -77,6 +78,22 @@ pub(crate) fn sections<'a>(name: &str, mut bytes: &'a [u8]) -> Result<Sections<'
             Payload::End(_) => return Ok(found),
             _ => {}
         }
+    }
+}
+
+/// The component that a package was made of, if its manifest is at the end, where `pack` puts it.
+/// Otherwise the whole package.
+pub fn without_manifest(package: &[u8]) -> &[u8] {
+    let Some(manifest) = sections("", package).ok().and_then(|mut found| found.manifests.pop())
+    else {
+        return package;
+    };
+    let is_last = manifest.as_ptr_range().end == package.as_ptr_range().end;
+    let mut section = Vec::new();
+    CustomSection { name: SECTION.into(), data: manifest.into() }.append_to_component(&mut section);
+    match package.strip_suffix(section.as_slice()) {
+        Some(code) if is_last => code,
+        _ => package,
     }
 }
 

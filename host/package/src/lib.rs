@@ -9,7 +9,7 @@ mod pack;
 mod scope;
 pub mod wit;
 
-pub use file::{MAX_BYTES, Package, SECTION};
+pub use file::{MAX_BYTES, Package, SECTION, without_manifest};
 pub use flow::{FIELD_OF, GivenSteps, STEPS_SKILL};
 pub use manifest::{About, Limits, Manifest, Skill, check_publisher};
 pub use pack::{pack, pack_flows};

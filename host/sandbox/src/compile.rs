@@ -5,15 +5,15 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use thenar_core::text::shorten;
-use thenar_core::{Component, Error, Result, code};
+use thenar_core::{Component, Error, Result, code, sha256};
 use wasmtime::component::{Component as Compiled, HasSelf, Linker};
 use wasmtime::{Config, Engine};
 
 use crate::guest::Guest;
 use crate::{Ready, bindings};
 
-/// Each build of a Python or JavaScript skill leaves tens of megabytes.
-const KEPT_STRAYS: usize = 8;
+/// Each build of a Python or JavaScript skill leaves tens of megabytes, under two names.
+const KEPT_STRAYS: usize = 16;
 
 pub(crate) fn prune(cache: &Path, wanted: &[&str]) {
     let is_stray = |name: &str| {
@@ -47,6 +47,11 @@ fn checksum_of(code: &Path) -> std::io::Result<String> {
             length => checksum.update(&block[..length]),
         }
     }
+}
+
+fn link(code: &Path, other_name: &Path) -> std::io::Result<()> {
+    std::fs::copy(checksum_path(code), checksum_path(other_name))?;
+    std::fs::hard_link(code, other_name)
 }
 
 pub(crate) struct Compiler {
@@ -91,6 +96,29 @@ impl Compiler {
         Ok(())
     }
 
+    fn cache_path(&self, digest: &str) -> PathBuf {
+        self.cache.join(format!("{digest}-{:016x}.cwasm", self.compatibility))
+    }
+
+    /// Code is also kept under the digest of the code alone, so that packages which differ only in
+    /// their manifests are compiled once. A cache that cannot be written only slows the next start.
+    fn compile(&self, package: &[u8], file: &Path) -> wasmtime::Result<Compiled> {
+        let code = thenar_package::without_manifest(package);
+        let shared = self.cache_path(&sha256(code));
+        let compiled = match self.read_cache(&shared) {
+            Some(compiled) => compiled,
+            None => {
+                let compiled = Compiled::new(self.linker.engine(), code)?;
+                let _ = self.write_cache(&shared, &compiled);
+                compiled
+            }
+        };
+        if shared != file && link(&shared, file).is_err() {
+            let _ = self.write_cache(file, &compiled);
+        }
+        Ok(compiled)
+    }
+
     pub fn load(&self, component: &dyn Component) -> Result<Ready> {
         let invalid = |cause: wasmtime::Error| {
             Error::new(
@@ -98,17 +126,10 @@ impl Compiler {
                 format!("the component cannot run: {}", shorten(&format!("{cause:#}"), 400)),
             )
         };
-        let file =
-            self.cache.join(format!("{}-{:016x}.cwasm", component.digest(), self.compatibility));
+        let file = self.cache_path(component.digest());
         let compiled = match self.read_cache(&file) {
             Some(compiled) => compiled,
-            None => {
-                let compiled =
-                    Compiled::new(self.linker.engine(), component.bytes()?).map_err(invalid)?;
-                // Without the cache the next start is slower, and no more.
-                let _ = self.write_cache(&file, &compiled);
-                compiled
-            }
+            None => self.compile(&component.bytes()?, &file).map_err(invalid)?,
         };
         self.linker.instantiate_pre(&compiled).and_then(Ready::new).map_err(invalid)
     }
