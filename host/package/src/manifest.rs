@@ -187,6 +187,14 @@ impl Skill {
         self.capabilities.iter().any(|capability| capability.acts())
     }
 
+    /// Drops its schemas and postconditions.
+    pub fn keep_only_authority(&mut self) {
+        self.input = None;
+        self.output = None;
+        self.validators = Default::default();
+        self.postconditions.clear();
+    }
+
     pub fn scope(&self) -> Result<Scope> {
         Scope::new(&self.apps)
     }

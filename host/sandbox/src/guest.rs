@@ -16,7 +16,7 @@ use crate::ticker::TICK;
 /// A guest that computes this long without calling the host is in a loop.
 const MAX_COMPUTE: Duration = Duration::from_secs(10);
 /// The most that one call may pass to the host.
-const MAX_CALL_BYTES: usize = 8 << 20;
+pub(crate) const MAX_CALL_BYTES: usize = 8 << 20;
 const MAX_PRINTED: usize = 32 * 1024;
 const MAX_HANDLES: usize = 1_000;
 
@@ -32,12 +32,7 @@ pub(crate) struct Guest {
 
 impl Guest {
     /// WASI has clocks and random bytes, and no files, network, environment or input.
-    pub fn store(
-        engine: &Engine,
-        host: Arc<dyn Host>,
-        limits: GuestLimits,
-        ambient: Arc<Ambient>,
-    ) -> Store<Self> {
+    pub fn new(host: Arc<dyn Host>, limits: GuestLimits, ambient: Arc<Ambient>) -> Self {
         let printed = MemoryOutputPipe::new(MAX_PRINTED);
         let mut wasi = WasiCtx::builder();
         wasi.stdout(printed.clone()).stderr(printed.clone()).max_random_size(1 << 20);
@@ -46,10 +41,11 @@ impl Guest {
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(MAX_HANDLES);
         let memory = Memory { limit: limits.memory_bytes, used: 0 };
-        let mut store = Store::new(
-            engine,
-            Self { host, wasi: wasi.build(), handles, memory, printed, computed: Duration::ZERO },
-        );
+        Self { host, wasi: wasi.build(), handles, memory, printed, computed: Duration::ZERO }
+    }
+
+    pub fn into_store(self, engine: &Engine) -> Store<Self> {
+        let mut store = Store::new(engine, self);
         store.limiter(|guest| &mut guest.memory);
         store.set_hostcall_fuel(MAX_CALL_BYTES);
         store.set_epoch_deadline(1);

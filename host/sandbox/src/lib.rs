@@ -2,6 +2,7 @@
 //! Internal: it has no stable API.
 
 mod ambient;
+mod bridge;
 mod compile;
 mod guest;
 mod interface;
@@ -16,6 +17,7 @@ use async_trait::async_trait;
 use thenar_core::{Ambient, Component, Error, GuestLimits, Host, Result, Runtime, code};
 use tokio::sync::OnceCell;
 
+pub use crate::bridge::Bridge;
 use crate::compile::Compiler;
 use crate::guest::Guest;
 use crate::ticker::Ticker;
@@ -26,6 +28,7 @@ mod bindings {
         world: "skill",
         imports: { default: async, "thenar:skill/log": trappable },
         exports: { default: async },
+        additional_derives: [serde::Serialize, serde::Deserialize],
     });
 }
 
@@ -43,7 +46,19 @@ pub struct Sandbox {
 pub struct Instance {
     store: wasmtime::Store<Guest>,
     skill: bindings::Skill,
+    limits: GuestLimits,
     _ticking: Arc<()>,
+}
+
+impl Instance {
+    /// Gives what [`Runtime::run`] does.
+    pub async fn run(mut self, skill: &str, input: &str) -> Result<Result<String>> {
+        match self.skill.call_run(&mut self.store, skill, input).await {
+            Ok(Ok(output)) => limits::check_output(output, self.limits).map(Ok),
+            Ok(Err(failure)) => Ok(Err(failure.into())),
+            Err(trap) => Err(guest::explain(&trap)),
+        }
+    }
 }
 
 impl Sandbox {
@@ -86,10 +101,10 @@ impl Sandbox {
     ) -> Result<Instance> {
         let ready = self.ready(component).await?;
         let _ticking = self.ticker.get_or_init(|| Ticker::new(ready.engine().clone())).start();
-        let mut store = Guest::store(ready.engine(), host, limits, ambient);
+        let mut store = Guest::new(host, limits, ambient).into_store(ready.engine());
         let skill =
             ready.instantiate_async(&mut store).await.map_err(|trap| guest::explain(&trap))?;
-        Ok(Instance { store, skill, _ticking })
+        Ok(Instance { store, skill, limits, _ticking })
     }
 }
 
@@ -108,14 +123,7 @@ impl Runtime for Sandbox {
         host: Arc<dyn Host>,
         ambient: Arc<Ambient>,
     ) -> Result<Result<String>> {
-        let mut instance = self.start(component, limits, host, ambient).await?;
-        match instance.skill.call_run(&mut instance.store, skill, input).await {
-            Ok(Ok(output)) if output.len() > limits.output_bytes => {
-                Err(limits::exceeded("output", limits.output_bytes))
-            }
-            Ok(returned) => Ok(returned.map_err(Into::into)),
-            Err(trap) => Err(guest::explain(&trap)),
-        }
+        self.start(component, limits, host, ambient).await?.run(skill, input).await
     }
 
     fn forget_all_but(&self, digests: &[&str]) {

@@ -1,6 +1,6 @@
-//! Memory.
+//! Memory and output.
 
-use thenar_core::{Error, code};
+use thenar_core::{Error, GuestLimits, Result, code};
 use wasmtime::ResourceLimiter;
 
 const MAX_MEMORIES: usize = 16;
@@ -14,6 +14,13 @@ pub(crate) fn exceeded(what: &str, bytes: usize) -> Error {
     };
     Error::new(code::LIMIT_EXCEEDED, format!("the skill went past its limit of {limit} of {what}"))
         .hint("Its author can raise limits in skill.toml.")
+}
+
+pub(crate) fn check_output(output: String, limits: GuestLimits) -> Result<String> {
+    if output.len() > limits.output_bytes {
+        return Err(exceeded("output", limits.output_bytes));
+    }
+    Ok(output)
 }
 
 /// Caps the sum of a guest's memories and tables.

@@ -26,14 +26,22 @@ impl Loaded {
         package.manifest.check_not_reserved()?;
         package.manifest.check("skill.toml")?;
         package.check_code()?;
-        let file = in_memory(bytes);
-        let terms = PackageTerms::new(package.manifest.clone(), file.clone(), Origin::File);
-        Ok(Self {
-            skills: terms.into_entries(),
-            manifest: package.manifest,
-            provenance: Provenance::default(),
-            file,
-        })
+        Ok(Self::of(package.manifest, in_memory(bytes)))
+    }
+
+    /// A package with no component, for a runtime that has its code by other means.
+    pub fn without_code(manifest: Manifest) -> Self {
+        let file = in_memory(manifest.text.clone().into_bytes());
+        Self::of(manifest, file)
+    }
+
+    fn of(manifest: Manifest, file: Arc<dyn Component>) -> Self {
+        let skills = PackageTerms::new(manifest.clone(), file.clone(), Origin::File).into_entries();
+        Self { skills, manifest, provenance: Provenance::default(), file }
+    }
+
+    pub fn component(&self) -> Arc<dyn Component> {
+        self.file.clone()
     }
 
     pub fn read(path: &Path) -> Result<Self> {
