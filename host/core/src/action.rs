@@ -74,6 +74,12 @@ words! {
 }
 
 impl Capability {
+    /// Whether a caller must hold it for the skills that it calls. The two exceptions give no
+    /// authority of their own.
+    pub fn is_inherited(self) -> bool {
+        !matches!(self, Self::Verify | Self::Call)
+    }
+
     /// Whether it changes anything on the phone.
     pub fn acts(self) -> bool {
         use Capability::*;

@@ -124,14 +124,16 @@ impl Authority {
 
     /// A called skill holds only what every skill above it holds too.
     pub fn require(&self, capability: Capability) -> Result<()> {
-        // These two give no authority of their own, so a caller need not hold them for the skills
-        // that it calls.
-        let only_own = matches!(capability, Capability::Verify | Capability::Call);
-        let skipped = if only_own { self.chain.len() - 1 } else { 0 };
-        match self.skills().skip(skipped).find(|granted| !granted.skill.has(capability)) {
-            Some(granted) => Err(granted.skill.lacks(capability)),
-            None => Ok(()),
+        let skipped = if capability.is_inherited() { 0 } else { self.chain.len() - 1 };
+        for GrantedSkill { skill, .. } in self.skills().skip(skipped) {
+            if !skill.has(capability) {
+                return Err(skill.lacks(capability));
+            }
+            if let Some(used) = &self.task.suite.used {
+                used.add(&skill.name, capability);
+            }
         }
+        Ok(())
     }
 
     pub(crate) fn observes(&self) -> bool {

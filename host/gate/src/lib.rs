@@ -38,6 +38,7 @@ mod grant;
 mod ocr;
 mod redactor;
 mod suite_terms;
+mod used_capabilities;
 
 pub use authority::Authority;
 pub use checks::verify::{Checks, is_verified};
@@ -61,3 +62,4 @@ pub use services::{
 pub use state::verifier::{Conditions, conditions};
 pub use suite_terms::{Restoration, SuiteTerms};
 pub use task::{Approvals, Evidence, OPERATOR, RunningTask, TaskTerms};
+pub use used_capabilities::UsedCapabilities;

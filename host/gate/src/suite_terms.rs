@@ -1,7 +1,11 @@
 //! What an operator's test run settles for each of its tasks.
 
+use std::sync::Arc;
+
 use thenar_core::Decision;
 use thenar_package::Scope;
+
+use crate::used_capabilities::UsedCapabilities;
 
 /// The guards on the phone as a whole that a test's own set-up needs.
 const SET_UP_GUARDS: [&str; 4] = ["phone-state", "media", "record", "task"];
@@ -22,6 +26,8 @@ pub struct SuiteTerms {
     /// They are hidden in all that is stored, as secrets are.
     pub credentials: Vec<String>,
     pub restoration: Restoration,
+    /// Where the capabilities that its skills use are noted.
+    pub used: Option<Arc<UsedCapabilities>>,
 }
 
 impl SuiteTerms {

@@ -32,6 +32,7 @@ impl<'a> Attempts<'a> {
             approved_apps: None,
             credentials: settings.credentials(),
             restoration: Restoration::Deferred,
+            used: None,
         };
         let attempt = Attempt { device: device.into(), ..Attempt::default() };
         Phone { machine, operator, stop, terms, deadline: None, attempt }

@@ -44,7 +44,7 @@ impl OwnSuite {
     /// Builds its packages. `edited` stands in for the suite's file or its skill's manifest.
     pub fn open(path: &Path, edited: Option<Source>) -> Result<Self> {
         let edited = edited.map(Arc::new);
-        let read = |path: &Path| {
+        let read = |path: &Path| -> Result<Arc<Source>> {
             let source = Source::read(path)?;
             Ok(edited
                 .clone()
@@ -55,7 +55,7 @@ impl OwnSuite {
         let suite = Suite::parse(&source.path, source.text.as_bytes())?;
         let mut tested = None;
         if let Some(mut project) = project_of(path)? {
-            let manifest: Arc<Source> = read(&project.folder.join("skill.toml"))?;
+            let manifest = read(&project.folder.join("skill.toml"))?;
             let name = manifest.path.to_string_lossy().into_owned();
             if edited.as_ref().is_some_and(|edited| Arc::ptr_eq(edited, &manifest)) {
                 project.manifest = Manifest::parse(&name, manifest.text.as_bytes())?;
