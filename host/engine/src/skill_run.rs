@@ -242,7 +242,11 @@ impl SkillRun {
 #[async_trait]
 impl SkillCalls for SkillRun {
     async fn call_skill(&self, name: &str, input: &str) -> Result<String> {
-        let output = self.run_callee(name, input).await.and_then(|task| match task.error {
+        let called = self.run_callee(name, input).await;
+        if let Ok(task) = &called {
+            self.gate.note_callee(task).await;
+        }
+        let output = called.and_then(|task| match task.error {
             Some(error) => Err(error),
             None => Ok(task.output.to_string()),
         });

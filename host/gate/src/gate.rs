@@ -106,6 +106,11 @@ impl Gate {
         self.skill.lock().await.verifier.check_not_finished()
     }
 
+    /// Takes note of how a skill that this one called has ended.
+    pub async fn note_callee(&self, callee: &Task) {
+        self.with_call(async |call: &mut Call<'_>| verify::note_callee(call, callee).await).await;
+    }
+
     /// How many of the outermost task's steps have reached the phone.
     pub async fn steps_sent(&self) -> u32 {
         self.phone.0.lock().await.actions.sent

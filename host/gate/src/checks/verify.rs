@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use thenar_core::text::quote;
-use thenar_core::{Check, CheckSource, Error, Outcome, Result, ScreenInfo, code};
+use thenar_core::{Check, CheckSource, Error, Outcome, Result, ScreenInfo, Task, code};
 use thenar_screen::{Bounds, Condition};
 use tokio::time::{MissedTickBehavior, interval};
 
@@ -37,6 +37,7 @@ fn with_doubt(error: Error, doubt: Option<&str>) -> Error {
 
 async fn check_all(call: &mut Call<'_>, freshness: Freshness) -> Result<Checks> {
     let mut all: Vec<Check> = call.verifier.host_check(call.actions.sent).into_iter().collect();
+    all.extend(call.verifier.callee_check(call.actions.sent));
     let conditions = [call.verifier.required.clone(), call.verifier.offered.clone()].concat();
     if conditions.is_empty() {
         return Ok(Checks { all, failure: None });
@@ -127,6 +128,30 @@ pub(crate) async fn finish(
     }
     call.verifier.is_finished = true;
     Ok(is_verified(&checks.all))
+}
+
+/// Lets a called skill's verdict count for its caller, until the next step.
+pub(crate) async fn note_callee(call: &mut Call<'_>, callee: &Task) {
+    if callee.error.is_some() {
+        call.verifier.verified_callee = None;
+    }
+    if !callee.verified {
+        return;
+    }
+    for check in callee.checks.iter().filter(|check| check.counted) {
+        // What the caller told it to expect is the caller's own word, which must have been false.
+        let proves = match (check.source, Condition::parse(&check.condition)) {
+            (CheckSource::Caller, Ok(condition)) => {
+                was_false(call, &condition).await.unwrap_or(false)
+            }
+            (CheckSource::Caller, Err(_)) => false,
+            _ => true,
+        };
+        if proves {
+            call.verifier.verified_callee = Some((call.actions.sent, callee.skill.clone()));
+            return;
+        }
+    }
 }
 
 /// What holds once the guest has returned, whether or not it asked.

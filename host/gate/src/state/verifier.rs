@@ -45,6 +45,8 @@ pub(crate) struct Verifier {
     pub is_finished: bool,
     /// The host's own check of a step, such as reading a field back, with the count of steps sent.
     host_check: Option<(u32, Check)>,
+    /// The name of a verified skill that this one called, with the count of steps sent.
+    pub verified_callee: Option<(u32, String)>,
 }
 
 impl Verifier {
@@ -70,6 +72,13 @@ impl Verifier {
             counted: proof == Proof::Counts,
         };
         self.host_check = Some((steps_sent, check));
+    }
+
+    /// It holds only until the next step is sent.
+    pub fn callee_check(&self, steps_sent: u32) -> Option<Check> {
+        let (_, callee) = self.verified_callee.as_ref().filter(|(sent, _)| *sent == steps_sent)?;
+        let condition = format!("it ended with {callee}, which was verified");
+        Some(Check { condition, source: CheckSource::Host, passed: true, counted: true })
     }
 
     /// It holds only until the next step is sent.
