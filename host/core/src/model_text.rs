@@ -29,7 +29,6 @@ pub fn output_lines(output: &Value) -> Vec<String> {
     let mut lines = Vec::new();
     for (key, value) in fields {
         match (key.as_str(), value) {
-            (_, Value::Array(items)) if items.is_empty() => {}
             ("settled", Value::Bool(true)) | ("new_page", Value::Bool(false)) => {}
             (_, Value::String(text)) if text.is_empty() => {}
             ("view" | "diff", Value::String(text)) => lines.push(printable(text)),
