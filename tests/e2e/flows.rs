@@ -217,12 +217,27 @@ fn a_recording_replays_what_was_done_and_nothing_else() {
         "tests.toml",
         format!("{case}secrets.shop = {{ app = 'com.example.shop', value = 'other value' }}"),
     );
+    assert_eq!(program.json("skill test")["cases"][0]["task"]["notes"], json!([]));
     program.ok("skill test");
+    let typing = r#"{ open = "com.example.shop" }, { tap = "Sign in" }, { type = "Zoë 茶", into = "Email" },
+        { read = "id=email", as = "typed" }"#;
+    program.write("skill.toml", flow(typing));
+    for phone in ["generic", "phone"] {
+        program.write(
+            "tests.toml",
+            format!("[[case]]\nname = 'a'\nphone = '{phone}'\noutput.typed = 'Zoë 茶'"),
+        );
+        program.ok("skill test");
+    }
     program.write(
         "skill.toml",
         flow(r#"{ open = "com.example.shop" }, { tap = "Cart" }, { expect = "Pay now", seconds = 0 }"#),
     );
-    assert_eq!(program.json("run . --device virtual:phone")["error"]["code"], "NOT_VERIFIED");
+    let task = program.json("run . --device virtual:phone");
+    assert_eq!(task["error"]["code"], "NOT_VERIFIED");
+    let note = r#"changed nothing: tap "Cart". Recorded there: tap "Sign in"."#;
+    assert!(task["notes"][0].as_str().unwrap().ends_with(note), "{task}");
+    assert!(program.run("skill test").out.contains("was not recorded"));
     assert!(program.run("virtual record home").err.contains("neither empty nor a recording"));
 }
 

@@ -177,6 +177,7 @@ impl Session for AndroidSession {
 
     fn end(&mut self) -> Vec<String> {
         self.link = None;
+        self.notes.extend(self.phone.shell.0.take_notes());
         std::mem::take(&mut self.notes)
     }
 

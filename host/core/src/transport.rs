@@ -16,4 +16,9 @@ pub trait Transport: Send + Sync {
     ///
     /// An error's outcome says whether the request may have reached the phone.
     async fn open(&self, service: &str) -> Result<Option<Box<dyn Stream>>>;
+
+    /// Takes what a phone that is not real has to tell the task's caller.
+    fn take_notes(&self) -> Vec<String> {
+        Vec::new()
+    }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::unrecorded::{Unrecorded, name_at};
 use crate::view::{Area, Layer, View, Window, area_contains};
 use crate::world::{
     App, Event, KEY_BACK, KEY_DELETE, KEY_ENTER, KEY_HOME, KEY_MENU, LaunchMode, Press, World,
@@ -90,6 +91,7 @@ pub(crate) struct Crawl {
     focus: Option<Area>,
     /// What was typed, by activity and field.
     typed: HashMap<(String, String), String>,
+    unrecorded: Unrecorded,
 }
 
 /// Every JSON file in a folder, in the order of their names, which is the order of the crawl.
@@ -214,6 +216,7 @@ impl Crawl {
             taken: Vec::new(),
             focus: None,
             typed: HashMap::new(),
+            unrecorded: Unrecorded::default(),
         })
     }
 
@@ -236,8 +239,8 @@ impl Crawl {
     }
 
     /// Follows the least used of the transitions that fit. From the current state, one that leads
-    /// to another state is preferred.
-    fn follow(&mut self, origin: Origin, fits: impl Fn(&Input) -> bool) {
+    /// to another state is preferred. Gives whether there was one.
+    fn follow(&mut self, origin: Origin, fits: impl Fn(&Input) -> bool) -> bool {
         let from_anywhere = origin == Origin::AnyState;
         let fitting = self.transitions.iter().enumerate().filter(|(_, step)| {
             (from_anywhere || step.start_state == self.current_state) && fits(&step.event)
@@ -247,12 +250,29 @@ impl Crawl {
             let leads_nowhere = !from_anywhere && step.stop_state == self.current_state;
             (leads_nowhere, uses(*index))
         });
-        let Some((index, step)) = best else { return };
+        let Some((index, step)) = best else { return false };
         if self.screens[&step.stop_state].id != self.screens[&self.current_state].id {
             self.focus = None;
         }
         self.current_state.clone_from(&step.stop_state);
         self.taken.push(index);
+        true
+    }
+
+    /// The same, and leaves a note of the `action` if there was none.
+    fn follow_or_note(&mut self, origin: Origin, action: &str, fits: impl Fn(&Input) -> bool) {
+        if self.follow(origin, fits) {
+            return;
+        }
+        let root = &self.screens[&self.current_state].root;
+        let describe = |Transition { event, .. }: &Transition| {
+            let word = event.direction.clone().or(event.name.clone());
+            let object = word.or_else(|| Some(name_at(root, event.view.as_ref()?.area())))?;
+            Some(format!("{} {object}", event.event_type))
+        };
+        let from_here =
+            self.transitions.iter().filter(|step| step.start_state == self.current_state);
+        self.unrecorded.add(action, from_here.filter_map(describe).collect());
     }
 
     fn edit(&mut self, change: impl Fn(&mut String)) {
@@ -304,7 +324,8 @@ impl Crawl {
             Press::Tap => "touch",
             Press::Long => "long_touch",
         };
-        self.follow(Origin::CurrentState, |input| {
+        let action = format!("{event_type} {}", name_at(&screen.root, touched.area));
+        self.follow_or_note(Origin::CurrentState, &action, |input| {
             input.event_type == event_type && input.view.as_ref().is_some_and(is_same_target)
         });
     }
@@ -377,13 +398,17 @@ impl World for Crawl {
                 } else {
                     "LEFT"
                 };
-                self.follow(Origin::CurrentState, |input| {
-                    input.event_type == "scroll"
-                        && input
-                            .direction
-                            .as_deref()
-                            .is_some_and(|own| own.eq_ignore_ascii_case(direction))
-                });
+                self.follow_or_note(
+                    Origin::CurrentState,
+                    &format!("scroll {direction}"),
+                    |input| {
+                        input.event_type == "scroll"
+                            && input
+                                .direction
+                                .as_deref()
+                                .is_some_and(|own| own.eq_ignore_ascii_case(direction))
+                    },
+                );
             }
             Event::Key(KEY_DELETE) => self.edit(|text| {
                 text.pop();
@@ -397,7 +422,9 @@ impl World for Crawl {
                     _ => return,
                 };
                 let origin = if code == KEY_HOME { Origin::AnyState } else { Origin::CurrentState };
-                self.follow(origin, |input| input.name.as_deref() == Some(name));
+                self.follow_or_note(origin, &format!("key {name}"), |input| {
+                    input.name.as_deref() == Some(name)
+                });
             }
             Event::Keys(added) | Event::Text(added) => self.edit(|text| text.push_str(&added)),
             Event::Clear => self.edit(String::clear),
@@ -417,6 +444,10 @@ impl World for Crawl {
                 });
             }
         }
+    }
+
+    fn take_notes(&mut self) -> Vec<String> {
+        self.unrecorded.take()
     }
 
     fn reset(&mut self) {

@@ -21,6 +21,7 @@ mod services;
 mod shell;
 mod still;
 mod system;
+mod unrecorded;
 mod view;
 mod world;
 
@@ -142,5 +143,9 @@ fn load_world(path: &Path) -> std::result::Result<Box<dyn World>, String> {
 impl Transport for Phone {
     async fn open(&self, service: &str) -> Result<Option<Box<dyn Stream>>> {
         Ok(services::open(self, service).map(|stream| Box::new(stream) as _))
+    }
+
+    fn take_notes(&self) -> Vec<String> {
+        thenar_core::locked(&self.0).world.take_notes()
     }
 }

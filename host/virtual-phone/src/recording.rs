@@ -1,5 +1,5 @@
 //! A phone that replays what `thenar virtual record` saved. A move that was not recorded does
-//! nothing.
+//! nothing, and leaves a note.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::saved::HierarchyFile;
+use crate::unrecorded::{Unrecorded, name_at};
 use crate::view::{Area, Layer, View, Window, area_contains};
 use crate::world::{App, Event, KEY_DELETE, LaunchMode, Press, World};
 
@@ -57,6 +58,7 @@ struct State {
     draft: Option<(Area, String)>,
     /// What stands in for a field's recorded text, by its id and that text.
     typed: HashMap<(String, String), String>,
+    unrecorded: Unrecorded,
 }
 
 pub(crate) struct Recording {
@@ -157,6 +159,24 @@ impl Recording {
         true
     }
 
+    fn name_at(&self, area: Area) -> String {
+        name_at(&self.front(&self.state.current_screen).root, area)
+    }
+
+    fn note_unrecorded(&mut self, action: &str) {
+        let from_here = self.moves.iter().filter(|step| {
+            step.from.as_ref() == Some(&self.state.current_screen) && step.kind != "wait"
+        });
+        let describe = |step: &Move| match step.kind.as_str() {
+            "tap" | "long_press" | "type" | "gesture" => {
+                format!("{} {}", step.kind, self.name_at(step.area))
+            }
+            kind => format!("{kind} {}", step.with.split('/').next().unwrap_or_default()),
+        };
+        let recorded = from_here.map(describe).collect();
+        self.state.unrecorded.add(action, recorded);
+    }
+
     fn focused_field(&self) -> Option<View> {
         let front = self.windows().into_iter().rfind(Window::takes_focus)?;
         front.root.all().into_iter().find(|view| view.is_field() && view.focused).cloned()
@@ -224,7 +244,10 @@ impl Recording {
         // during the recording.
         let typing =
             self.find_move_from_here(|step| step.kind == "type" && area_contains(step.area, x, y));
-        self.make_move(typing);
+        if !self.make_move(typing) {
+            let target = self.name_at(area.unwrap_or([x, y, x, y]));
+            self.note_unrecorded(&format!("{kind} {target}"));
+        }
     }
 
     /// Makes a move that leads to the same place from any screen.
@@ -243,7 +266,9 @@ impl Recording {
             "left"
         };
         let swipe = self.find_move_from_here(|step| step.kind == "swipe" && step.with == direction);
-        self.make_move(swipe.or(self.gesture_at(from)));
+        if !self.make_move(swipe.or(self.gesture_at(from))) {
+            self.note_unrecorded(&format!("swipe {direction}"));
+        }
     }
 
     /// One with no area was made on the whole page.
@@ -255,8 +280,11 @@ impl Recording {
 
     fn press_key(&mut self, code: u32) {
         let pressed = |step: &Move| step.kind == "key" && KEYS.contains(&(&step.with, code));
-        if !self.make_move(self.find_move_from_here(pressed)) {
-            self.make_move_from_anywhere(|step| pressed(step) && step.with == "home");
+        if !self.make_move(self.find_move_from_here(pressed))
+            && !self.make_move_from_anywhere(|step| pressed(step) && step.with == "home")
+            && let Some((key, _)) = KEYS.iter().find(|(_, known)| *known == code)
+        {
+            self.note_unrecorded(&format!("key {key}"));
         }
     }
 
@@ -271,8 +299,10 @@ impl Recording {
             LaunchMode::Restart => ["open", "resume"],
             LaunchMode::Resume => ["resume", "open"],
         };
-        if !self.make_move_from_anywhere(|step| opens(step, preferred)) {
-            self.make_move_from_anywhere(|step| opens(step, fallback));
+        if !self.make_move_from_anywhere(|step| opens(step, preferred))
+            && !self.make_move_from_anywhere(|step| opens(step, fallback))
+        {
+            self.note_unrecorded(&format!("open {package}"));
         }
     }
 }
@@ -359,7 +389,9 @@ impl World for Recording {
             }
             Event::Carry { from: point, .. } | Event::Pinch { centre: point, .. } => {
                 self.commit_draft();
-                self.make_move(self.gesture_at(point));
+                if !self.make_move(self.gesture_at(point)) {
+                    self.note_unrecorded("a gesture");
+                }
             }
             Event::Stop(_) | Event::Link(_) | Event::Fingers(_) | Event::SetProgress { .. } => {
                 self.commit_draft()
@@ -369,6 +401,10 @@ impl World for Recording {
 
     fn start_action(&mut self, action: &str) -> bool {
         self.make_move_from_anywhere(|step| step.kind == "panel" && step.with == action)
+    }
+
+    fn take_notes(&mut self) -> Vec<String> {
+        self.state.unrecorded.take()
     }
 
     /// A screen that changed by itself does so when it is read a second time.

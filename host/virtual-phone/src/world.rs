@@ -151,6 +151,11 @@ pub(crate) trait World: Send {
         Vec::new()
     }
 
+    /// Takes what a task's caller should know of the events since the last call.
+    fn take_notes(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
     fn before_dump(&mut self) {}
 
     /// The dump to give word for word, instead of one written from the windows.

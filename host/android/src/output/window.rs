@@ -258,7 +258,7 @@ pub fn windows(whole: &str, section: &str) -> Windows {
                 .zip(frame)
                 .is_some_and(|(page, own)| page != own && page.intersect(own) == own)
     };
-    let page = shown.iter().skip(front + 1).copied().find(|window| lies_beneath(&window));
+    let page = shown.iter().skip(front + 1).copied().find(lies_beneath);
     let is_dialog = page.is_some()
         || focused.is_some_and(|window| window.kind == Kind::Cover(CoverKind::Popup));
     let task = focused.and_then(|window| window.task);
