@@ -41,6 +41,10 @@ thenar_result thenar_fail(const char *code, const char *message) {
     return memcpy(malloc(sizeof failure), &failure, sizeof failure);
 }
 
+thenar_result thenar_no_such_skill(const char *skill) {
+    return thenar_fail("SKILL_FAILED", thenar_format("%s is in skill.toml, but thenar_run does not know it", skill));
+}
+
 thenar_result thenar_at(thenar_result failure, const char *file, int line, const char *function) {
     bool traced = failure->extra.count > 0 && strcmp(failure->extra.items->key.text, "stack") == 0;
     const char *inner = traced ? failure->extra.items->value.text : "";

@@ -51,6 +51,9 @@ thenar_result thenar_at(thenar_result failure, const char *file, int line, const
 /* A failure with a code of your own. */
 thenar_result thenar_fail(const char *code, const char *message);
 
+/* What thenar_run gives for a name that it does not know. `thenar skill build` then fails. */
+thenar_result thenar_no_such_skill(const char *skill);
+
 /* A field of a JSON object: a string's text, any other value's JSON, or NULL if there is none. */
 const char *thenar_field(const char *json, const char *name);
 /* That of the skill's input. */
@@ -67,7 +70,11 @@ __attribute__((format(printf, 1, 2))) const char *thenar_format(const char *form
 const char *thenar_quote(const char *text);
 /* A target for this label, even if it looks like a ref or a term. */
 const char *thenar_label(const char *text);
-/* Whether the element is in a state such as "checked". */
+/* The text with the hyphens, spaces and quotes of a keyboard. Android writes "Wi-Fi" with another hyphen. */
+const char *thenar_plain(const char *text);
+/* Whether this is one of its labels, whatever the case of ASCII letters and the kinds of hyphen, space and quote. */
+bool thenar_is_named(const thenar_element *element, const char *name);
+/* Whether the element is in a state such as "checked". The view's "on" and "off" work too. */
 bool thenar_is(const thenar_element *element, const char *state);
 /* Whether its label only contains the one that was asked for. */
 bool thenar_is_partial(const thenar_element *element);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "thenar.h"
 
@@ -42,7 +43,39 @@ const char *thenar_label(const char *text) {
     return thenar_format("label=%s", thenar_quote(text));
 }
 
+static const struct { const char *fancy, *plain; } forms[] = {
+    {"\u2010", "-"}, {"\u2011", "-"}, {"\u2012", "-"}, {"\u2013", "-"}, {"\u2014", "-"}, {"\u2015", "-"}, {"\u2212", "-"},
+    {"\u00a0", " "}, {"\u2007", " "}, {"\u2009", " "}, {"\u202f", " "},
+    {"\u2018", "'"}, {"\u2019", "'"}, {"\u201c", "\""}, {"\u201d", "\""},
+    {"\u00ad", ""}, {"\u200b", ""}, {"\u200e", ""}, {"\u200f", ""}, {"\u2060", ""},
+};
+
+const char *thenar_plain(const char *text) {
+    const size_t count = sizeof forms / sizeof *forms;
+    char *plain = calloc(strlen(text) + 1, 1), *end = plain;
+    while (*text) {
+        size_t i = 0;
+        while (i < count && strncmp(text, forms[i].fancy, strlen(forms[i].fancy)) != 0) i++;
+        if (i == count) {
+            *end++ = *text++;
+        } else {
+            if (*forms[i].plain) *end++ = *forms[i].plain;
+            text += strlen(forms[i].fancy);
+        }
+    }
+    return plain;
+}
+
+bool thenar_is_named(const thenar_element *element, const char *name) {
+    const char *wanted = thenar_plain(name);
+    for (size_t i = 0; i < element->labels.count; i++)
+        if (strcasecmp(thenar_plain(element->labels.items[i].text), wanted) == 0) return true;
+    return false;
+}
+
 bool thenar_is(const thenar_element *element, const char *state) {
+    if (strcmp(state, "on") == 0) state = "checked";
+    if (strcmp(state, "off") == 0) state = "unchecked";
     for (size_t i = 0; i < element->states.count; i++)
         if (strcmp(element->states.items[i].text, state) == 0) return true;
     return false;

@@ -5,8 +5,31 @@ import { ask, skills } from "./host.js";
 
 export { Failure } from "./host.js";
 
-/** @type {(raw: api.Element & { extra: string[][] }) => api.Element} */
-const element = (raw) => ({ ...raw, partial: raw.extra.some(([key, value]) => key === "match" && value === "partial") });
+/** @type {typeof api.plain} */
+export const plain = (text) =>
+  text
+    .replace(/[\u2010-\u2015\u2212]/g, "-")
+    .replace(/[\u00a0\u2007\u2009\u202f]/g, " ")
+    .replace(/[\u2018\u2019]/g, "'")
+    .replace(/[\u201c\u201d]/g, '"')
+    .replace(/[\u00ad\u200b\u200e\u200f\u2060]/g, "");
+
+/**
+ * What is added to the host's record is not enumerable, apart from `partial`, and so stays out of a skill's output.
+ * @type {(raw: api.Element & { extra: string[][] }) => api.Element}
+ */
+function element(raw) {
+  /** @type {(state: string) => boolean} */
+  const includes = (state) => raw.states.indexOf(state === "on" ? "checked" : state === "off" ? "unchecked" : state) >= 0;
+  /** @type {(name: string) => boolean} */
+  const isNamed = (name) => raw.labels.some((own) => plain(own).toLowerCase() === plain(name).toLowerCase());
+  const partial = raw.extra.some(([key, value]) => key === "match" && value === "partial");
+  Object.defineProperty(raw.states, "includes", { value: includes });
+  return Object.defineProperties(
+    { ...raw, partial },
+    { on: { value: includes("on"), writable: true }, isNamed: { value: isNamed } },
+  );
+}
 
 /** @type {typeof api.FOCUSED_FIELD} */
 export const FOCUSED_FIELD = "role=field focused=true";

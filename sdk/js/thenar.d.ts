@@ -13,11 +13,19 @@ export interface Element {
   labels: string[];
   text: string;
   id: string;
+  /** `includes` also knows the view's words: "on" for "checked", and "off" for "unchecked". */
   states: string[];
   bounds: { left: number; top: number; right: number; bottom: number };
   /** Its label only contains the one that was asked for. */
   partial: boolean;
+  /** Whether it is a switch, box or radio button that is on. */
+  readonly on: boolean;
+  /** Whether this is one of its labels, whatever the case and the kinds of hyphen, space and quote. */
+  isNamed(name: string): boolean;
 }
+
+/** The text with the hyphens, spaces and quotes of a keyboard. Android writes "Wi-Fi" with another hyphen. */
+export function plain(text: string): string;
 
 export interface Screen {
   inScope: boolean;

@@ -161,6 +161,16 @@ thenar_result thenar_run(const char *skill) {
         flag("kept", strstr(listed.text, thenar_field(stopped.text, "artifact")));
         return NULL;
     }
+    if (!strcmp(skill, "local.words")) {
+        thenar_elements found;
+        THENAR_TRY(thenar_open_settings("wifi", NULL));
+        THENAR_TRY(thenar_find("role=switch like=wifi", &found));
+        flag("on", thenar_is(found.items, "on") && thenar_is(found.items, "checked"));
+        flag("off", thenar_is(found.items, "off"));
+        flag("named", strcmp(found.items->labels.items->text, "Wi-Fi") && thenar_is_named(found.items, "wi-fi"));
+        thenar_output("plain", thenar_plain("Wi\u2011Fi \u2018a\u2019 5\u202fG\u00adHz"));
+        return NULL;
+    }
     if (!strcmp(skill, "local.dice")) {
         struct timespec now;
         timespec_get(&now, TIME_UTC);

@@ -104,3 +104,15 @@ def film():
 @phone.skill("local.dice")
 def dice():
     return {"random": random.random(), "time": time.time()}
+
+
+@phone.skill("local.words")
+def words():
+    phone.open_settings("wifi")
+    [switch] = phone.find("role=switch like=wifi")
+    return {
+        "on": switch.on and "on" in switch.states and "checked" in switch.states,
+        "off": "off" in switch.states,
+        "named": "Wi-Fi" not in switch.labels and switch.is_named("wi-fi"),
+        "plain": phone.plain("Wi\u2011Fi \u2018a\u2019 5\u202fG\u00adHz"),
+    }

@@ -95,3 +95,14 @@ phone.skill("local.film", () => {
 });
 
 phone.skill("local.dice", () => ({ random: Math.random(), time: Date.now() }));
+
+phone.skill("local.words", () => {
+  phone.openSettings("wifi");
+  const [found] = phone.find("role=switch like=wifi");
+  return {
+    on: found.on && found.states.includes("on") && found.states.includes("checked"),
+    off: found.states.includes("off"),
+    named: !found.labels.includes("Wi-Fi") && found.isNamed("wi-fi"),
+    plain: phone.plain("Wi\u2011Fi \u2018a\u2019 5\u202fG\u00adHz"),
+  };
+});

@@ -44,7 +44,7 @@ from .state import (
     set_state,
     wake,
 )
-from .values import Bounds, Change, Collection, Element, Failure, Picture, Screen, label, quote
+from .values import Bounds, Change, Collection, Element, Failure, Picture, Screen, label, plain, quote
 
 __all__ = [
     "FOCUSED_FIELD",
@@ -86,6 +86,7 @@ __all__ = [
     "open_settings",
     "payments",
     "pinch",
+    "plain",
     "press_key",
     "quote",
     "read_clipboard",

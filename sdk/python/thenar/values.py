@@ -2,8 +2,24 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+_PLAIN = str.maketrans(
+    {
+        **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-"),
+        **dict.fromkeys("\u00a0\u2007\u2009\u202f", " "),
+        **dict.fromkeys("\u2018\u2019", "'"),
+        **dict.fromkeys("\u201c\u201d", '"'),
+        **dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060", ""),
+    }
+)
+
+
+def plain(text: str) -> str:
+    """The text with the hyphens, spaces and quotes of a keyboard. Android writes "Wi-Fi" with another hyphen."""
+    return text.translate(_PLAIN)
 
 
 def quote(text: str) -> str:
@@ -27,6 +43,19 @@ class Failure(Exception):
         self.details = details or {}
         self.outcome = ""
 
+    @staticmethod
+    def of(raw: Any) -> Failure:
+        failure = Failure(raw.code, raw.message, raw.hint, json.loads(raw.details))
+        failure.outcome = raw.outcome
+        return failure
+
+
+class States(list[str]):
+    """`in` also knows the view's words: "on" for "checked", and "off" for "unchecked"."""
+
+    def __contains__(self, state: object) -> bool:
+        return super().__contains__("checked" if state == "on" else "unchecked" if state == "off" else state)
+
 
 class Bounds(NamedTuple):
     left: int
@@ -48,11 +77,20 @@ class Element:
     partial: bool
     """Its label only contains the one that was asked for."""
 
+    @property
+    def on(self) -> bool:
+        """Whether it is a switch, box or radio button that is on."""
+        return "checked" in self.states
+
+    def is_named(self, name: str) -> bool:
+        """Whether this is one of its labels, whatever the case and the kinds of hyphen, space and quote."""
+        return any(plain(own).lower() == plain(name).lower() for own in self.labels)
+
     @staticmethod
     def of(raw: Any) -> Element:
         bounds = Bounds(raw.bounds.left, raw.bounds.top, raw.bounds.right, raw.bounds.bottom)
         partial = ("match", "partial") in raw.extra
-        return Element(raw.target, raw.role, raw.labels, raw.text, raw.id, raw.states, bounds, partial)
+        return Element(raw.target, raw.role, raw.labels, raw.text, raw.id, States(raw.states), bounds, partial)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ pub use host::swipe::Collection;
 pub use host::types::{Bounds, Change, Element, Failure, Screen};
 pub use serde_json::{Value, json};
 pub use state::*;
-pub use values::{label, quote, terms};
+pub use values::{label, plain, quote, terms};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 

@@ -12,6 +12,20 @@ pub fn label(text: &str) -> String {
     format!("label={}", quote(text))
 }
 
+/// The text with the hyphens, spaces and quotes of a keyboard. Android writes "Wi-Fi" with another
+/// hyphen.
+pub fn plain(text: &str) -> String {
+    let plain_form = |c: char| match c {
+        '\u{2010}'..='\u{2015}' | '\u{2212}' => Some('-'),
+        '\u{a0}' | '\u{2007}' | '\u{2009}' | '\u{202f}' => Some(' '),
+        '\u{2018}' | '\u{2019}' => Some('\''),
+        '\u{201c}' | '\u{201d}' => Some('"'),
+        '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' => None,
+        c => Some(c),
+    };
+    text.chars().filter_map(plain_form).collect()
+}
+
 /// The same target, in a form that further terms can follow.
 pub fn terms(target: &str) -> String {
     let target = target.trim();
@@ -55,9 +69,20 @@ impl Failure {
 }
 
 impl Element {
-    /// Whether it is in a state such as `checked`.
+    /// Whether it is in a state such as `checked`. The view's `on` and `off` work too.
     pub fn is(&self, state: &str) -> bool {
+        let state = match state {
+            "on" => "checked",
+            "off" => "unchecked",
+            other => other,
+        };
         self.states.iter().any(|own| own == state)
+    }
+
+    /// Whether this is one of its labels, whatever the case and the kinds of hyphen, space and quote.
+    pub fn is_named(&self, name: &str) -> bool {
+        let wanted = plain(name).to_lowercase();
+        self.labels.iter().any(|own| plain(own).to_lowercase() == wanted)
     }
 
     /// Whether its label only contains the one that was asked for.
