@@ -52,7 +52,10 @@ function stackOf(error) {
 }
 
 /** @type {(name: string, input: string) => Promise<string>} */
-export async function run(name, input) {
+export const run = (name, input) => runWith(stackOf, name, input);
+
+/** @type {(stackOf: (error: any) => string, name: string, input: string) => Promise<string>} */
+export async function runWith(stackOf, name, input) {
   try {
     const skill = skills.get(name);
     if (!skill) throw new Failure("SKILL_FAILED", `${name} is in skill.toml, but skill("${name}", …) was not called`);

@@ -248,11 +248,7 @@ async fn seeded_walks_give_skills_that_pass_their_tests_and_end_on_the_same_scre
         println!("seed {seed}:\n{}", project.manifest.text);
         let package = || thenar_engine::Loaded::new("walk", project.build().unwrap()).unwrap();
         let suite = thenar_author::Suite::read(&folder.join("tests.toml")).unwrap();
-        let bench = thenar_author::TestRunner {
-            package: package(),
-            runtime: crate::rig::sandbox(),
-            phone: None,
-        };
+        let bench = thenar_author::TestRunner::new(package(), crate::rig::sandbox());
         let trial = bench.run(&suite, &suite.cases[0]).await.unwrap();
         assert!(trial.passed, "{:?}", trial.task.error);
         let fresh = Rig::new().await;

@@ -295,7 +295,7 @@ async fn a_task_in_a_game_can_be_learned() {
     .project;
     let suite = thenar_author::Suite::read(&project.folder.join("tests.toml")).unwrap();
     let package = thenar_engine::Loaded::new("game", project.build().unwrap()).unwrap();
-    let trial = thenar_author::TestRunner { package, runtime: crate::rig::sandbox(), phone: None }
+    let trial = thenar_author::TestRunner::new(package, crate::rig::sandbox())
         .run(&suite, &suite.cases[0])
         .await
         .unwrap();

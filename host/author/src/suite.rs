@@ -104,6 +104,14 @@ impl Suite {
         self.file.line(span)
     }
 
+    /// Whether running it would run a toolchain, and so a folder's own build scripts.
+    pub fn builds_code(&self) -> bool {
+        self.packages.iter().any(|named| {
+            Project::open(&self.beside(named.get_ref()))
+                .is_ok_and(|project| project.manifest.needs_code())
+        })
+    }
+
     /// Builds those that are folders.
     pub fn load_packages(&self) -> Result<Vec<Loaded>> {
         let load = |named: &Spanned<String>| {
@@ -120,7 +128,7 @@ impl Suite {
     }
 
     /// `tests.toml`, and each `tests/*.toml`.
-    pub fn all_in(folder: &Path) -> Result<Vec<Self>> {
+    pub fn paths_in(folder: &Path) -> Vec<PathBuf> {
         let listed = folder
             .join("tests")
             .read_dir()
@@ -131,6 +139,12 @@ impl Suite {
         let mut paths: Vec<PathBuf> = listed.chain([folder.join("tests.toml")]).collect();
         paths.retain(|path| path.is_file() && path.extension().is_some_and(|kind| kind == "toml"));
         paths.sort();
+        paths
+    }
+
+    /// It is an error if there are none.
+    pub fn all_in(folder: &Path) -> Result<Vec<Self>> {
+        let paths = Self::paths_in(folder);
         if paths.is_empty() {
             return Err(Error::invalid(format!("there is no tests.toml in {}", folder.display()))
                 .hint("Write one with a [[case]], or name a file with --suite."));

@@ -8,20 +8,29 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use thenar_core::{Error, Result, Runtime, Task, code};
 use thenar_engine::{Approvals, Entry, Loaded, Request};
+use thenar_gate::UsedCapabilities;
 use thenar_machine::{Machine, Parts};
+use thenar_package::Manifest;
+use thenar_sandbox::Bridge;
 use thenar_store::Secret;
 use toml::Spanned;
 
-use crate::{Case, SkillCall, Suite};
+use crate::source_run::{Source, SourceRuntime};
+use crate::{Case, Debugging, Interpreter, SkillCall, Suite};
 
 const CALLER: &str = "test";
+/// The time limit of a skill that a person may be stepping through.
+const SECONDS_IN_DEBUGGER: u32 = 86_400;
 
 /// What all cases of a package share.
 pub struct TestRunner {
     pub package: Loaded,
-    pub runtime: Arc<dyn Runtime>,
     /// The phone of cases that name none, if not the built-in one.
     pub phone: Option<PathBuf>,
+    /// What the cases so far have used.
+    pub used: Arc<UsedCapabilities>,
+    runtime: Arc<dyn Runtime>,
+    debugging: Debugging,
 }
 
 #[derive(Serialize)]
@@ -43,6 +52,48 @@ fn request(skill: Arc<Entry>, input: Value, approvals: Approvals) -> Request {
 }
 
 impl TestRunner {
+    pub fn new(package: Loaded, runtime: Arc<dyn Runtime>) -> Self {
+        Self { package, runtime, phone: None, used: Arc::default(), debugging: Debugging::Off }
+    }
+
+    fn of_source(mut manifest: Manifest, source: Source, sandbox: Arc<dyn Runtime>) -> Self {
+        let debugging = match &source {
+            Source::Spawned(_, debugging) => *debugging,
+            Source::Connected(_) => Debugging::On,
+        };
+        if debugging == Debugging::On {
+            manifest.skills.iter_mut().for_each(|skill| skill.limits.seconds = SECONDS_IN_DEBUGGER);
+        }
+        let package = Loaded::without_code(manifest);
+        let runtime = SourceRuntime { digest: package.digest().into(), source, sandbox };
+        Self { debugging, ..Self::new(package, Arc::new(runtime)) }
+    }
+
+    /// Runs the package's code in the interpreter, and the skills that it calls in the sandbox.
+    pub fn interpreted(
+        manifest: Manifest,
+        interpreter: Interpreter,
+        debugging: Debugging,
+        sandbox: Arc<dyn Runtime>,
+    ) -> Self {
+        Self::of_source(manifest, Source::Spawned(interpreter, debugging), sandbox)
+    }
+
+    /// Lends the authority of the skill `name` to a process that connects to the bridge. That
+    /// process calls functions as it likes, so the skill's input, output and postconditions are not
+    /// checked.
+    pub fn lending(
+        mut manifest: Manifest,
+        name: &str,
+        bridge: Bridge,
+        sandbox: Arc<dyn Runtime>,
+    ) -> Self {
+        for skill in manifest.skills.iter_mut().filter(|skill| skill.name == name) {
+            skill.keep_only_authority();
+        }
+        Self::of_source(manifest, Source::Connected(bridge), sandbox)
+    }
+
     async fn run_call(&self, machine: &Machine, call: &SkillCall) -> Result<()> {
         let name = &call.skill;
         let skill = self.package.skill(Some(name)).or_else(|_| machine.catalog.skill(name))?;
@@ -97,14 +148,20 @@ impl TestRunner {
         let home =
             tempfile::tempdir().map_err(|cause| Error::storage("a temporary folder", cause))?;
         let media = std::path::absolute(suite.beside("media")).unwrap_or_default();
-        let config = format!("media.folders = [{}]", toml::Value::from(&*media.to_string_lossy()));
+        let mut config =
+            format!("media.folders = [{}]\n", toml::Value::from(&*media.to_string_lossy()));
+        let mut deadline = case.timeout_seconds.map(|seconds| Duration::from_secs(seconds.into()));
+        if self.debugging == Debugging::On {
+            config += &format!("budget.task_seconds = {SECONDS_IN_DEBUGGER}\n");
+            deadline = None;
+        }
         crate::files::write(&home.path().join("config.toml"), config)?;
         let machine = Machine::open(home.path(), Parts::with_runtime(self.runtime.clone()))?;
         self.prepare(&machine, suite, case).await?;
         let approvals = if case.approve { Approvals::Yes } else { Approvals::Refuse };
-        let deadline = case.timeout_seconds.map(|seconds| Duration::from_secs(seconds.into()));
-        let tested =
-            Request { deadline, ..request(skill.clone(), case.input.clone().into(), approvals) };
+        let mut tested = request(skill.clone(), case.input.clone().into(), approvals);
+        tested.deadline = deadline;
+        tested.suite.used = Some(self.used.clone());
         let task = match machine.tasks.run(tested).await {
             Err(error) if error.is(code::INVALID_ARGUMENT) => {
                 Task::unstarted(&skill.skill.name, CALLER, CALLER, error)

@@ -5,7 +5,7 @@ import json
 import sys
 import traceback
 from collections.abc import Callable
-from pathlib import PurePosixPath
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 from .values import Failure
@@ -13,6 +13,9 @@ from .values import Failure
 Function = TypeVar("Function", bound=Callable[..., object])
 
 _skills: dict[str, Callable[..., object]] = {}
+
+bridge: Callable[[str, str, tuple[object, ...]], Any] | None = None
+"""Makes the calls while the skill runs from its source."""
 
 
 def skill(name: str) -> Callable[[Function], Function]:
@@ -26,6 +29,10 @@ def skill(name: str) -> Callable[[Function], Function]:
 
 
 def ask(capability: str, function: str, *arguments: object) -> Any:
+    if bridge is not None:
+        return bridge(capability, function, arguments)
+    if "componentize_py_types" not in sys.modules:
+        raise RuntimeError("There is no phone. Run thenar skill test, or give a pytest test the phone fixture.")
     # The entry module imports the interfaces that the manifest declares, and no others exist.
     interface = sys.modules.get(f"wit_world.imports.{capability}")
     if interface is None:
@@ -33,13 +40,12 @@ def ask(capability: str, function: str, *arguments: object) -> Any:
     try:
         return getattr(interface, function)(*arguments)
     except sys.modules["componentize_py_types"].Err as error:
-        failure = Failure(error.value.code, error.value.message, error.value.hint, json.loads(error.value.details))
-        failure.outcome = error.value.outcome
+        failure = Failure.of(error.value)
     raise failure
 
 
 def _stack(error: Exception) -> str:
-    frames = [(PurePosixPath(frame.filename), frame) for frame in traceback.extract_tb(error.__traceback__)]
+    frames = [(PurePath(frame.filename), frame) for frame in traceback.extract_tb(error.__traceback__)]
     own = [f"{path.name}:{frame.lineno} in {frame.name}" for path, frame in frames if path.parent.name != "thenar"]
     return "\n".join(reversed(own))
 
@@ -50,19 +56,32 @@ def _plain(value: Any) -> object:
     raise TypeError(f"the output holds a {type(value).__name__}, which is not JSON")
 
 
+def run_skill(name: str, input: str) -> str:
+    if name not in _skills:
+        raise Failure("SKILL_FAILED", f"{name} is in skill.toml, but no function has @skill({name!r})")
+    output = _skills[name](**json.loads(input))
+    return json.dumps({} if output is None else output, default=_plain)
+
+
+def failure_fields(error: Exception) -> dict[str, Any]:
+    """The error as the WIT's failure."""
+    known = error if isinstance(error, Failure) else Failure("SKILL_FAILED", f"{type(error).__name__}: {error}")
+    return {
+        "code": known.code,
+        "message": known.message,
+        "hint": known.hint,
+        "outcome": "",
+        "details": json.dumps(known.details, default=str),
+        "extra": [("stack", _stack(error))],
+    }
+
+
 class Entry:
     """The component's one export."""
 
     def run(self, name: str, input: str) -> str:
         try:
-            if name not in _skills:
-                raise Failure("SKILL_FAILED", f"{name} is in skill.toml, but no function has @skill({name!r})")
-            output = _skills[name](**json.loads(input))
-            return json.dumps({} if output is None else output, default=_plain)
+            return run_skill(name, input)
         except Exception as error:  # noqa: BLE001 - whatever the skill raises is its result
-            known = error if isinstance(error, Failure) else Failure("SKILL_FAILED", f"{type(error).__name__}: {error}")
-            details, extra = json.dumps(known.details, default=str), [("stack", _stack(error))]
-            raw = sys.modules["wit_world.imports.types"].Failure(
-                known.code, known.message, known.hint, "", details, extra
-            )
+            raw = sys.modules["wit_world.imports.types"].Failure(**failure_fields(error))
         raise sys.modules["componentize_py_types"].Err(raw)

@@ -55,9 +55,7 @@ impl Learned {
     pub async fn try_out(&self, engine: &Engine) -> Result<TestResult> {
         let suite = Suite::read(&self.folder.join("tests.toml"))?;
         let package = Loaded::new(&self.folder.to_string_lossy(), self.project.build()?)?;
-        TestRunner { package, runtime: engine.runtime.clone(), phone: None }
-            .run(&suite, &suite.cases[0])
-            .await
+        TestRunner::new(package, engine.runtime.clone()).run(&suite, &suite.cases[0]).await
     }
 
     pub fn summary(&self, result: &TestResult) -> LearnedSummary {

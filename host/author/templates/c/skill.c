@@ -1,7 +1,9 @@
+#include <string.h>
+
 #include "thenar.h"
 
 thenar_result thenar_run(const char *skill) {
-    (void)skill;
+    if (strcmp(skill, "local.my_skill") != 0) return thenar_no_such_skill(skill);
     const char *page = thenar_label(thenar_input("page"));
     thenar_change change;
     THENAR_TRY(thenar_open_app("com.android.settings", true, NULL));
