@@ -31,6 +31,8 @@ mod run;
 mod secret;
 mod serve;
 mod skill;
+mod skill_build;
+mod skill_test;
 mod storage;
 mod task;
 mod test;
