@@ -1,9 +1,12 @@
 //! Each language's real toolchain, from an empty folder outside the checkout.
 
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use serde_json::json;
 
+use crate::market::refused;
 use crate::program::Program;
 use crate::rig::{captures, root, tools};
 
@@ -58,13 +61,11 @@ fn kept(program: &Program, name: &str, from: &Path) -> String {
     project.display().to_string()
 }
 
-fn compiled(program: &Program) -> Vec<(std::ffi::OsString, std::time::SystemTime)> {
+/// The files of compiled code, of which each may have several names.
+fn compiled(program: &Program) -> BTreeSet<u64> {
     let files = program.home().join("cache").read_dir().unwrap().flatten();
-    let mut files: Vec<_> = files
-        .map(|file| (file.file_name(), file.metadata().unwrap().modified().unwrap()))
-        .collect();
-    files.sort();
-    files
+    let code = files.filter(|file| file.path().extension().is_some_and(|kind| kind == "cwasm"));
+    code.map(|file| file.metadata().unwrap().ino()).collect()
 }
 
 /// The guide's steps, and then the example.
@@ -72,6 +73,9 @@ fn from_nothing(language: &str) {
     let program = author();
     program.ok(&format!("skill new 'My Skill' --lang {language}"));
     assert!(program.ok("skill test 'My Skill'").ends_with("2 passed, 0 failed\n"));
+    let is_built = program.folder.path().join("My Skill/.thenar/component.wasm").exists();
+    assert_eq!(is_built, language == "c");
+    assert!(program.ok("skill test 'My Skill' --component").ends_with("2 passed, 0 failed\n"));
     let once = compiled(&program);
     assert_eq!(program.json("run './My Skill' page=Display")["verified"], true);
     program.ok("skill build 'My Skill' -o mine.wasm");
@@ -80,17 +84,45 @@ fn from_nothing(language: &str) {
     assert_eq!(task["verified"], true, "{task}");
     program.ok(&format!("task replay {}", task["id"].as_str().unwrap()));
     assert_eq!(compiled(&program), once, "something was compiled twice");
+
+    let manifest =
+        std::fs::read_to_string(program.folder.path().join("My Skill/skill.toml")).unwrap();
+    if language != "flow" {
+        let ghost = "\n[[skill]]\nname = 'local.ghost'\ndescription = 'It has no function'";
+        program.write("My Skill/skill.toml", format!("{manifest}{ghost}"));
+        refused(
+            &program,
+            "skill build 'My Skill'",
+            "INVALID_PACKAGE",
+            "local.ghost is in skill.toml",
+        );
+        assert!(!program.folder.path().join("My Skill/my-skill.wasm").exists());
+        assert_eq!(compiled(&program), once, "an edit of the manifest compiled something");
+        program.write("My Skill/skill.toml", manifest);
+    }
     // A WASI 0.1 module for C, and WASI 0.2 components for the other two.
     if ["c", "python", "js"].contains(&language) {
         program.ok("skill pack 'My Skill/.thenar/component.wasm' --manifest 'My Skill/skill.toml' -o packed.wasm");
         assert_eq!(program.json("run packed.wasm")["verified"], true);
     }
 
+    the_example_passes(language);
+}
+
+fn the_example_passes(language: &str) {
     let program = author();
     let example = kept(&program, language, &root().join("examples/about-phone"));
-    let tested =
-        program.ok(&format!("skill test '{example}/{language}' --suite '{example}/tests.toml'"));
-    assert!(tested.ends_with("4 passed, 0 failed\n"));
+    for flag in ["", "--component"] {
+        let tested = program.ok(&format!(
+            "skill test '{example}/{language}' --suite '{example}/tests.toml' {flag}"
+        ));
+        assert!(tested.ends_with("4 passed, 0 failed\n"));
+    }
+}
+
+#[test]
+fn go() {
+    the_example_passes("go");
 }
 
 #[test]
@@ -133,8 +165,14 @@ fn each_sdk_has_every_function_and_names_the_line_that_failed() {
         let tour = kept(&program, source, &program.folder.path().join("tour"));
         let run = |skill: &str| program.json(&format!("run '{tour}#local.{skill}'"));
         program.ok(&format!("skill test '{tour}'"));
+        program.ok(&format!("skill test '{tour}' --component"));
         let text = std::fs::read_to_string(root().join("tests/sdks").join(source)).unwrap();
         let line = text.lines().position(|line| line.contains("tap(\"Settings\"")).unwrap() + 1;
+        program.write("stumble.toml", "[[case]]\nname = 'a'\nskill = 'local.stumble'");
+        let from_source = program.run(&format!("skill test '{tour}' --suite stumble.toml")).out;
+        for part in [&format!("{source}:{line}"), "line 17 of skill.toml", "about to stumble"] {
+            assert!(from_source.contains(part), "{part}: {from_source}");
+        }
         let task = run("stumble");
         let error = &task["error"];
         assert!(

@@ -10,22 +10,32 @@ pub enum Language {
     Js,
     C,
     Flow,
+    /// It has no SDK and no template.
+    Go,
 }
 
 /// The file that says which language a folder is in.
-const MAIN_FILES: [(&str, Language); 5] = [
+const MAIN_FILES: [(&str, Language); 6] = [
     ("Cargo.toml", Language::Rust),
     ("skill.py", Language::Python),
     ("skill.ts", Language::Js),
     ("skill.js", Language::Js),
     ("skill.c", Language::C),
+    ("go.mod", Language::Go),
 ];
 
 impl Language {
     pub const NAMES: [&str; 5] = ["rust", "python", "js", "c", "flow"];
 
     pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
+        match self {
+            Self::Rust => "rust",
+            Self::Python => "python",
+            Self::Js => "js",
+            Self::C => "c",
+            Self::Flow => "flow",
+            Self::Go => "go",
+        }
     }
 
     /// The language of a folder's code, and its main file.

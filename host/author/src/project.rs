@@ -56,7 +56,7 @@ impl Project {
         // the manifest. The other languages' linkers drop what is not used.
         let narrow_to = match language {
             Language::Python | Language::Js => Some(&self.manifest),
-            Language::Rust | Language::C | Language::Flow => None,
+            Language::Rust | Language::C | Language::Flow | Language::Go => None,
         };
         let wit = wit::files(narrow_to)
             .into_iter()
@@ -119,6 +119,7 @@ impl Project {
         let sdk = self.write_sdk(language)?;
         let built = match language {
             Language::Rust => toolchain::rust(&self.folder)?,
+            Language::Go => toolchain::go(&self.folder)?,
             Language::Python => self.compile_if_changed(sdk, || toolchain::python(self))?,
             Language::Js => self.compile_if_changed(sdk, || toolchain::js(self, main))?,
             Language::C | Language::Flow => {

@@ -18,7 +18,7 @@ fn missing(what: &str, command: &str) -> Error {
 }
 
 /// A command that runs in the skill's folder. A tool installed there is preferred to one on PATH.
-fn find_tool(folder: &Path, name: &str) -> Option<Command> {
+pub(crate) fn find_tool(folder: &Path, name: &str) -> Option<Command> {
     let folder = std::path::absolute(folder).ok()?;
     let own = [".venv/bin", ".venv/Scripts", "node_modules/.bin"].map(|inner| folder.join(inner));
     let path = std::env::var_os("PATH").unwrap_or_default();
@@ -189,4 +189,21 @@ pub fn c(folder: &Path) -> Result<()> {
                 pip install ziglang";
     run(&mut tool).map_err(|error| error.hint(hint))?;
     Ok(())
+}
+
+/// Gives the file that it wrote. Go has its own cache, and gives the same bytes for the same source.
+pub fn go(folder: &Path) -> Result<PathBuf> {
+    let mut go = find_tool(folder, "go")
+        .ok_or_else(|| missing("Go 1.24 or newer", "its installer, from https://go.dev/dl"))?;
+    go.env("GOOS", "wasip1").env("GOARCH", "wasm");
+    run(go.args([
+        "build",
+        "-buildmode=c-shared",
+        "-trimpath",
+        "-buildvcs=false",
+        "-ldflags=-s -w",
+        "-o",
+        OUTPUT,
+    ]))?;
+    Ok(folder.join(OUTPUT))
 }

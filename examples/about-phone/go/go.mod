@@ -1,0 +1,3 @@
+module example.com/about-phone
+
+go 1.24
