@@ -13,8 +13,8 @@ use crate::files::MAX_SIGNATURE;
 use crate::index::{self, Index, MAX_INDEX};
 use crate::offer::PackageOrigin;
 use crate::signature::{fingerprint, public_key};
-use crate::source::{self, Source};
-use crate::{Listing, Offer, newest, registry};
+use crate::source::Source;
+use crate::{Listing, Offer, address, newest, registry};
 
 /// `publisher/name`, or `publisher/name@version`.
 pub struct Wanted {
@@ -53,8 +53,14 @@ impl FetchedIndex {
         let called = name.unwrap_or(source);
         let place = Source::open(source).await?;
         let bytes = place.read(index::FILE, MAX_INDEX).await?;
-        let signature = place.read("index.json.sig", MAX_SIGNATURE).await?;
-        let (index, signer) = Index::read(called, &bytes, &signature)?;
+        let read_with =
+            async |file: &str| Index::read(called, &bytes, &place.read(file, MAX_SIGNATURE).await?);
+        let (index, signer) = match read_with(index::SIGNATURE).await {
+            Err(error) if error.is(code::TAMPERED) => {
+                read_with(index::PENDING_SIGNATURE).await.or(Err(error))?
+            }
+            read => read?,
+        };
         if key.is_some_and(|key| key != signer && key != fingerprint(&signer)) {
             let message = format!(
                 "the index of {called} is signed by {}, not by the market's key",
@@ -149,7 +155,16 @@ impl Client<'_> {
             Some(key) => Some(public_key(key)?),
             None => None,
         };
-        let fetched = FetchedIndex::fetch(name, &source::canonical(source), key.as_deref()).await?;
+        let source = address::canonical(source);
+        let fetched = match FetchedIndex::fetch(name, &source, key.as_deref()).await {
+            Err(_)
+                if address::git_address(&source).is_none()
+                    && Source::is_repository(&source).await =>
+            {
+                FetchedIndex::fetch(name, &format!("git+{source}"), key.as_deref()).await?
+            }
+            fetched => fetched?,
+        };
         if self.markets(Some(&fetched.market.name)).is_ok() {
             return Err(Error::new(
                 code::CONFLICT,

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use thenar_core::{Error, Result, TomlFile, code, sha256};
 use thenar_package::{MAX_BYTES, Manifest};
 
+use crate::address::is_remote;
 use crate::client::{FetchedIndex, download};
 use crate::offer::PackageOrigin;
-use crate::source::is_remote;
 use crate::{Client, Listing, Offer, files};
 
 #[derive(Serialize, Deserialize)]

@@ -12,6 +12,8 @@ use thenar_core::{Error, Result, code};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
+use crate::address::{git_address, is_remote, is_web};
+
 /// How long a server may say nothing.
 pub(crate) const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long any one transfer may take.
@@ -57,39 +59,8 @@ pub(crate) async fn read_stream<B: AsRef<[u8]>, E: std::error::Error>(
     Ok(bytes)
 }
 
-fn git_address(source: &str) -> Option<&str> {
-    if let Some(address) = source.strip_prefix("git+") {
-        return Some(address);
-    }
-    let is_git = source.ends_with(".git")
-        || ["git@", "git://", "ssh://"].iter().any(|start| source.starts_with(start));
-    if is_git { Some(source) } else { None }
-}
-
 fn without_login(address: &str) -> &str {
     address.rsplit('@').next().unwrap_or(address)
-}
-
-fn is_web(source: &str) -> bool {
-    source.starts_with("https://") || source.starts_with("http://")
-}
-
-/// Whether it names the same place on any machine.
-pub(crate) fn is_remote(source: &str) -> bool {
-    !Path::new(git_address(source).unwrap_or(source)).is_absolute()
-}
-
-/// The form of a source to store, which does not depend on the current folder.
-pub(crate) fn canonical(source: &str) -> String {
-    let (kind, place) = match git_address(source) {
-        Some(address) => ("git+", address),
-        None => ("", source),
-    };
-    let place = place.strip_suffix("/index.json").unwrap_or(place);
-    match Path::new(place).canonicalize() {
-        Ok(path) => format!("{kind}{}", path.display()),
-        Err(_) => format!("{kind}{}", place.trim_end_matches('/')),
-    }
 }
 
 async fn git(what: &str, folder: &Path, arguments: &[&str], limit: usize) -> Result<Vec<u8>> {
@@ -100,7 +71,8 @@ async fn git(what: &str, folder: &Path, arguments: &[&str], limit: usize) -> Res
             .args(["-c", "protocol.ext.allow=never"])
             .args(arguments)
             .env_remove("GIT_DIR");
-        let mut child = command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
+        let mut child =
+            command.stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
         let mut bytes = Vec::new();
         if let Some(output) = child.stdout.take() {
             output.take(limit as u64 + 1).read_to_end(&mut bytes).await?;
@@ -144,6 +116,16 @@ impl Source {
             .read_timeout(IDLE_TIMEOUT)
             .user_agent("thenar");
         Ok(Self::Web(client.build().map_err(|cause| failed(&what, &cause))?, source.into()))
+    }
+
+    /// Whether a web address answers as a git repository does.
+    pub async fn is_repository(source: &str) -> bool {
+        let Ok(place @ Self::Web(..)) = Self::open(source).await else { return false };
+        let Ok(refs) = place.read("info/refs?service=git-upload-pack", 4_096).await else {
+            return false;
+        };
+        // Both of git's protocols start with hexadecimal digits, and no page does.
+        refs.get(..4).is_some_and(|start| start.iter().all(u8::is_ascii_hexdigit))
     }
 
     /// Gives a little more than `limit` at most, in memory: an interrupted read leaves nothing
