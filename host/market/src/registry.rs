@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use docker_credential::DockerCredential;
 use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
 use oci_client::secrets::RegistryAuth;
@@ -11,52 +10,119 @@ use serde_json::json;
 use thenar_core::{Error, Result};
 use thenar_package::Package;
 
-use crate::Listing;
 use crate::source::{IDLE_TIMEOUT, failed, read_stream};
+use crate::{Listing, registry_login};
 
-async fn connect(reference: &str) -> Result<(Client, Reference, RegistryAuth)> {
-    let parsed: Reference = reference
-        .parse()
-        .map_err(|cause| Error::invalid(format!("{reference} is not an OCI reference: {cause}")))?;
-    let is_loopback = url::Url::parse(&format!("http://{}", parsed.registry())).is_ok_and(|url| {
-        match url.host() {
-            Some(url::Host::Ipv4(address)) => address.is_loopback(),
-            Some(url::Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(url::Host::Domain("localhost")),
-        }
-    });
-    let plain_http_hosts =
-        if is_loopback { vec![parsed.registry().to_owned()] } else { Vec::new() };
-    let client = Client::new(ClientConfig {
-        protocol: ClientProtocol::HttpsExcept(plain_http_hosts),
-        connect_timeout: Some(IDLE_TIMEOUT),
-        read_timeout: Some(IDLE_TIMEOUT * 4),
-        use_monolithic_push: true,
-        ..ClientConfig::default()
-    });
-    let host = if parsed.registry() == "docker.io" {
-        "https://index.docker.io/v1/"
-    } else {
-        parsed.registry()
-    };
-    let auth = match docker_credential::get_credential(host) {
-        Ok(DockerCredential::UsernamePassword(user, password)) => {
-            RegistryAuth::Basic(user, password)
-        }
-        Ok(DockerCredential::IdentityToken(token)) => RegistryAuth::Basic("<token>".into(), token),
-        Err(_) => RegistryAuth::Anonymous,
-    };
-    client.store_auth_if_needed(parsed.resolve_registry(), &auth).await;
-    Ok((client, parsed, auth))
+const DOCKER_HUB: [&str; 4] =
+    ["docker.io", "index.docker.io", "registry-1.docker.io", "hub.docker.com"];
+
+/// Where a version goes. `registry` is as the market's admin wrote it.
+pub(crate) fn reference(registry: &str, package: &str, version: &str) -> String {
+    let registry = registry.trim().to_lowercase();
+    let place = registry.split_once("://").map_or(&*registry, |(_, place)| place);
+    let mut parts: Vec<&str> =
+        place.split('/').chain(package.split('/')).filter(|part| !part.is_empty()).collect();
+    let tag = version.replace('+', "_");
+    let host = parts[0];
+    let has_host = host.contains(['.', ':']) || host == "localhost";
+    if has_host && !DOCKER_HUB.contains(&host) {
+        return format!("{}:{tag}", parts.join("/"));
+    }
+    // The address of an account's page has one more part before its name.
+    parts.drain(..if host == "hub.docker.com" { 2 } else { usize::from(has_host) });
+    // Docker Hub has only an account, and one name below it.
+    format!("docker.io/{}/{}:{tag}", parts[0], parts[1..].join("."))
 }
 
-fn refused(what: &str, reference: &Reference, cause: &dyn std::error::Error) -> Error {
-    failed(what, cause)
-        .hint(format!("If the registry wants a login: docker login {}", reference.registry()))
+fn is_loopback(host: &str) -> bool {
+    url::Url::parse(&format!("http://{host}")).is_ok_and(|url| match url.host() {
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(url::Host::Domain("localhost")),
+    })
+}
+
+struct Repository {
+    target: Reference,
+    http: reqwest::Client,
+    has_tls: bool,
+}
+
+impl Repository {
+    async fn reach(reference: &str) -> Result<Self> {
+        let target: Reference = reference.parse().map_err(|cause| {
+            Error::invalid(format!("{reference} is not an OCI reference: {cause}"))
+        })?;
+        let http = reqwest::Client::builder()
+            .timeout(IDLE_TIMEOUT)
+            .redirect(reqwest::redirect::Policy::none());
+        let http =
+            http.build().map_err(|cause| failed(&format!("reaching {reference}"), &cause))?;
+        let host = target.resolve_registry();
+        let mut has_tls = true;
+        if is_loopback(host) {
+            // A server with TLS hangs up on a plain request, or calls it a bad one.
+            let reply = http.get(format!("http://{host}/v2/")).send().await;
+            has_tls = !reply.is_ok_and(|reply| reply.status() != reqwest::StatusCode::BAD_REQUEST);
+        }
+        Ok(Self { target, http, has_tls })
+    }
+
+    async fn login(&self, actions: &str) -> Result<RegistryAuth> {
+        let scheme = if self.has_tls { "https" } else { "http" };
+        let base = format!("{scheme}://{}", self.target.resolve_registry());
+        registry_login::login(&self.http, &base, &self.target, actions)
+            .await
+            .map_err(|error| self.with_hint(error))
+    }
+
+    async fn client(&self, auth: &RegistryAuth) -> Client {
+        let host = self.target.resolve_registry();
+        let client = Client::new(ClientConfig {
+            protocol: ClientProtocol::HttpsExcept(if self.has_tls {
+                Vec::new()
+            } else {
+                vec![host.into()]
+            }),
+            connect_timeout: Some(IDLE_TIMEOUT),
+            read_timeout: Some(IDLE_TIMEOUT * 4),
+            use_monolithic_push: true,
+            ..ClientConfig::default()
+        });
+        client.store_auth_if_needed(host, auth).await;
+        client
+    }
+
+    fn with_hint(&self, error: Error) -> Error {
+        let registry = self.target.registry();
+        let private = if registry == "ghcr.io" {
+            "A new package on ghcr.io is private until its owner makes it public. "
+        } else {
+            ""
+        };
+        error.hint(format!(
+            "{private}If the registry wants a login, or a new one: docker login {registry}"
+        ))
+    }
+
+    /// Asks by digest, so a moved tag changes nothing.
+    async fn pull(&self, auth: &RegistryAuth, listing: &Listing) -> Result<Vec<u8>> {
+        let what = format!("downloading {}", self.target);
+        let digest = format!("sha256:{}", listing.digest);
+        let stream = self.client(auth).await.pull_blob_stream(&self.target, digest.as_str()).await;
+        read_stream(
+            &what,
+            stream.map_err(|cause| self.with_hint(failed(&what, &cause)))?,
+            listing.size,
+        )
+        .await
+    }
 }
 
 pub(crate) async fn push(reference: &str, listing: &Listing, bytes: &[u8]) -> Result<()> {
-    let (client, target, auth) = connect(reference).await?;
+    let repository = Repository::reach(reference).await?;
+    let auth = repository.login("pull,push").await?;
+    let client = repository.client(&auth).await;
     let config = json!({
         "created": listing.published_at,
         "architecture": "wasm",
@@ -76,16 +142,45 @@ pub(crate) async fn push(reference: &str, listing: &Listing, bytes: &[u8]) -> Re
         BTreeMap::from([("org.opencontainers.image.version".into(), listing.version.to_string())]);
     let mut manifest = OciImageManifest::build(&layers, &config, Some(notes));
     manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
-    let pushed = client.push(&target, &layers, config, &auth, Some(manifest)).await;
-    pushed.map_err(|cause| refused(&format!("uploading {reference}"), &target, &cause))?;
+    let pushed = client.push(&repository.target, &layers, config, &auth, Some(manifest)).await;
+    pushed
+        .map_err(|cause| repository.with_hint(failed(&format!("uploading {reference}"), &cause)))?;
     Ok(())
 }
 
-/// Asks by digest, so a moved tag changes nothing.
 pub(crate) async fn pull(reference: &str, listing: &Listing) -> Result<Vec<u8>> {
-    let (client, target, _) = connect(reference).await?;
-    let what = format!("downloading {reference}");
-    let stream =
-        client.pull_blob_stream(&target, format!("sha256:{}", listing.digest).as_str()).await;
-    read_stream(&what, stream.map_err(|cause| refused(&what, &target, &cause))?, listing.size).await
+    let repository = Repository::reach(reference).await?;
+    let with_login = match repository.login("pull").await {
+        Ok(RegistryAuth::Anonymous) => {
+            return repository.pull(&RegistryAuth::Anonymous, listing).await;
+        }
+        Ok(auth) => repository.pull(&auth, listing).await,
+        Err(error) => Err(error),
+    };
+    match with_login {
+        Ok(bytes) => Ok(bytes),
+        // A registry refuses a stale login even for what is public.
+        Err(error) => repository.pull(&RegistryAuth::Anonymous, listing).await.or(Err(error)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_on_docker_hub_has_two_levels() {
+        for (registry, place) in [
+            ("docker.io/me", "docker.io/me/acme.a"),
+            ("me", "docker.io/me/acme.a"),
+            ("index.docker.io/me/skills/", "docker.io/me/skills.acme.a"),
+            ("https://hub.docker.com/u/me", "docker.io/me/acme.a"),
+            ("https://ghcr.io/Me/skills", "ghcr.io/me/skills/acme/a"),
+            ("localhost:5000", "localhost:5000/acme/a"),
+        ] {
+            let made = reference(registry, "acme/a", "1.0.0+b");
+            assert_eq!(made, format!("{place}:1.0.0_b"));
+            assert_eq!(made.parse::<Reference>().unwrap().whole(), made);
+        }
+    }
 }
