@@ -3,7 +3,6 @@ const SHOWN = 100;
 const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
 const list = /** @type {HTMLElement} */ (document.getElementById("packages"));
 const count = /** @type {HTMLElement} */ (document.getElementById("count"));
-const address = /** @type {HTMLElement} */ (document.getElementById("address"));
 const all = [...list.querySelectorAll("li")];
 
 function filter() {
@@ -13,7 +12,6 @@ function filter() {
   count.textContent = `Packages: ${found.length} of ${all.length}${found.length > SHOWN ? `. The first ${SHOWN} are shown` : ""}`;
 }
 
-if (location.protocol.startsWith("http")) address.textContent = new URL(".", location.href).href;
 search.value = new URLSearchParams(location.hash.slice(1)).get("q") ?? "";
 search.addEventListener("input", () => {
   filter();

@@ -6,10 +6,68 @@ use std::path::{Path, PathBuf};
 use maud::{DOCTYPE, Markup, html};
 use thenar_core::Result;
 use thenar_core::text::word;
+use url::Url;
 
 use crate::index::Index;
 use crate::signature::fingerprint;
 use crate::{Listing, files, newest};
+
+/// What the keeper says of where things are.
+pub struct SiteLinks {
+    /// Where the market is. Without it, a page takes the address that it was loaded from.
+    pub market: Option<Url>,
+    /// A page from which thenar can be had.
+    pub thenar: Option<Url>,
+}
+
+/// The first two steps, which every page has.
+fn first_steps(key: &str, links: &SiteLinks) -> Markup {
+    html! {
+        li {
+            @match &links.thenar {
+                Some(page) => { "Get thenar from " a href=(page) { (page) } "." },
+                None => {
+                    "Get thenar. In a clone of its source, with Rust installed, run:"
+                    pre { "cargo install --locked --path host/cli" }
+                },
+            }
+        }
+        li {
+            "Add this market, unless you have already. The key is the one that signs its list."
+            pre {
+                "thenar market add "
+                @match &links.market {
+                    Some(address) => { "'" (address.as_str().replace('\'', "%27")) "'" },
+                    None => span.address { "ADDRESS" },
+                }
+                " --key " (fingerprint(key))
+            }
+        }
+    }
+}
+
+fn all_steps(index: &Index, listing: &Listing, first_steps: &Markup) -> Markup {
+    html! {
+        ol {
+            (first_steps)
+            li {
+                "Install the package. thenar checks it, shows its permissions and asks you."
+                pre { "thenar skill install " (listing.name) " --market " (index.name) }
+            }
+            @if let Some(skill) = listing.skills.first() {
+                li {
+                    "See which inputs it takes."
+                    pre { "thenar skill show " (skill.name) }
+                }
+                li {
+                    "Plug in a phone with USB debugging on, and run it with each input as NAME=VALUE. Add "
+                    code { "--device virtual" } " to try it with no phone."
+                    pre { "thenar run " (skill.name) }
+                }
+            }
+        }
+    }
+}
 
 fn page(title: &str, root: &str, market: &str, main: Markup) -> String {
     let page = html! {
@@ -29,6 +87,7 @@ fn page(title: &str, root: &str, market: &str, main: Markup) -> String {
                     a href={ (root) "index.html" } { (market) } " · a market of thenar skills"
                 }
                 main { (main) }
+                script src={ (root) "address.js" } {}
             }
         }
     };
@@ -44,14 +103,12 @@ fn badges(listing: &Listing) -> Markup {
     }
 }
 
-fn front_page(index: &Index, key: &str, offered: &[&Listing]) -> Markup {
+fn front_page(index: &Index, first_steps: &Markup, offered: &[&Listing]) -> Markup {
     html! {
         h1 { "Skills for Android phones" }
         p {
-            "Each is signed by its publisher, and can do only what its page says. \
-             To use them, add this market by its address:"
-        }
-        pre { "thenar market add " span #address { "ADDRESS" } " --key " (fingerprint(key)) }
+            "Each is signed by its publisher, and can do only what its page says." }
+        ol { (first_steps) li { "Choose a package below. Its page has the other steps." } }
         input #search type="search" aria-label="Search"
             placeholder="Search by name, purpose or app" autofocus;
         p #count role="status" { "Packages: " (offered.len()) }
@@ -69,14 +126,19 @@ fn front_page(index: &Index, key: &str, offered: &[&Listing]) -> Markup {
     }
 }
 
-fn package_page(index: &Index, listing: &Listing, versions: &[&Listing]) -> Markup {
+fn package_page(
+    index: &Index,
+    listing: &Listing,
+    versions: &[&Listing],
+    first_steps: &Markup,
+) -> Markup {
     let keys = index.publishers.get(listing.publisher()).into_iter().flatten();
     html! {
         h1 { (listing.name) " " small { (listing.version) } }
         p dir="auto" { (listing.description) }
         @match &listing.revoked {
             Some(reason) => p.bad { "Revoked: " bdi { (reason) } },
-            None => pre { "thenar skill install " (listing.name) },
+            None => { h2 { "Use it" } (all_steps(index, listing, first_steps)) },
         }
         h2 { "Permissions" }
         @for skill in &listing.skills {
@@ -129,26 +191,28 @@ fn package_page(index: &Index, listing: &Listing, versions: &[&Listing]) -> Mark
     }
 }
 
-pub(crate) fn write(index: &Index, key: &str, market: &Path, folder: &Path) -> Result<PathBuf> {
-    let write = |path: &str, bytes: &[u8]| files::write(&[(&folder.join(path), bytes)]);
+pub(crate) fn write(index: &Index, key: &str, links: &SiteLinks, folder: &Path) -> Result<PathBuf> {
+    let write = |path: &str, bytes: &[u8]| files::write_unsynced(&folder.join(path), bytes);
+    let first_steps = first_steps(key, links);
     let mut offered = Vec::new();
     for (name, mut versions) in index.by_name() {
         versions.sort_by(|one, other| other.version.cmp(&one.version));
         let Some(listing) = newest(versions.iter().copied()) else { continue };
-        let html = page(name, "../../../", &index.name, package_page(index, listing, &versions));
+        let html = page(
+            name,
+            "../../../",
+            &index.name,
+            package_page(index, listing, &versions, &first_steps),
+        );
         write(&format!("packages/{name}/index.html"), html.as_bytes())?;
         offered.push(listing);
     }
-    if market != folder {
-        for report in index.packages.iter().map(Listing::report_path) {
-            write(&report, &files::read(&market.join(&report), thenar_package::MAX_BYTES)?)?;
-        }
-    }
+    write("address.js", include_bytes!("../site/address.js"))?;
     write("site.css", include_bytes!("../site/site.css"))?;
     write("site.js", include_bytes!("../site/site.js"))?;
     write(
         "index.html",
-        page(&index.name, "", &index.name, front_page(index, key, &offered)).as_bytes(),
+        page(&index.name, "", &index.name, front_page(index, &first_steps, &offered)).as_bytes(),
     )?;
     Ok(folder.join("index.html"))
 }
