@@ -1,7 +1,7 @@
 //! Bounded reads, and writes that others may read.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use thenar_core::{Error, Result, code};
@@ -32,13 +32,19 @@ pub fn read_package(path: &Path) -> Result<(Vec<u8>, Option<String>)> {
     Ok((bytes, Some(String::from_utf8_lossy(&signature).into_owned())))
 }
 
-/// Writes every file in full before it replaces any.
+fn write_to_disk(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let mut file = File::create(path)?;
+    file.write_all(bytes)?;
+    file.sync_all()
+}
+
+/// Writes every file in full, as `NAME.partial`, before it replaces any. It replaces them in order.
 pub(crate) fn write(files: &[(&Path, &[u8])]) -> Result<()> {
     let failed =
         |path: &Path, cause| Error::storage(format!("{} cannot be written", path.display()), cause);
     for (path, bytes) in files {
         std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
-            .and_then(|()| std::fs::write(path.with_added_extension("partial"), bytes))
+            .and_then(|()| write_to_disk(&path.with_added_extension("partial"), bytes))
             .map_err(|cause| failed(path, cause))?;
     }
     for (path, _) in files {
@@ -46,4 +52,11 @@ pub(crate) fn write(files: &[(&Path, &[u8])]) -> Result<()> {
             .map_err(|cause| failed(path, cause))?;
     }
     Ok(())
+}
+
+/// For what can be written again, and so need not wait for the disk.
+pub(crate) fn write_unsynced(path: &Path, bytes: &[u8]) -> Result<()> {
+    std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
+        .and_then(|()| std::fs::write(path, bytes))
+        .map_err(|cause| Error::storage(format!("{} cannot be written", path.display()), cause))
 }

@@ -13,6 +13,9 @@ use crate::audit::Finding;
 use crate::signature;
 
 pub(crate) const FILE: &str = "index.json";
+pub(crate) const SIGNATURE: &str = "index.json.sig";
+/// The signature has this name between the moments at which the index and it are put in place.
+pub(crate) const PENDING_SIGNATURE: &str = "index.json.sig.partial";
 pub(crate) const FORMAT: u32 = 1;
 pub(crate) const MAX_INDEX: usize = 128 << 20;
 

@@ -15,6 +15,7 @@ use crate::audit::{Auditor, Basis, Finding, Level, Report, WARNINGS};
 use crate::files::{self, MAX_SIGNATURE, signature_path};
 use crate::index::{self, FORMAT, Index, MAX_INDEX};
 use crate::signature::{self, MARKET, SKILL, fingerprint};
+use crate::site::{self, SiteLinks};
 use crate::{LOCAL, Listing, Permissions, Wanted, registry};
 
 const SETTINGS: &str = "market.toml";
@@ -45,6 +46,16 @@ pub struct MarketSummary {
     pub expires_at: Timestamp,
     pub key: String,
     pub fingerprint: String,
+}
+
+/// A package that the market would take.
+pub struct Admitted {
+    pub listing: Listing,
+    pub bytes: Vec<u8>,
+    /// This very file is listed already.
+    pub is_published: bool,
+    report: Report,
+    author: String,
 }
 
 struct SignedIndex {
@@ -117,13 +128,21 @@ impl MarketAdmin {
     /// Checks the index's signature, so that nobody's edit of it is signed by mistake.
     pub fn open(folder: &Path) -> Result<Self> {
         let (settings, lock) = read_settings_and_lock(folder)?;
-        let path = folder.join(index::FILE);
-        let bytes = files::read(&path, MAX_INDEX)?;
-        let signature = files::read(&signature_path(&path), MAX_SIGNATURE)?;
-        let (index, key) =
-            Index::read(&folder.to_string_lossy(), &bytes, &signature).map_err(|error| {
-                error.hint("Put back the index.json and index.json.sig that thenar last wrote.")
+        let bytes = files::read(&folder.join(index::FILE), MAX_INDEX)?;
+        let read_with = |signature: &Path| {
+            Index::read(&folder.to_string_lossy(), &bytes, &files::read(signature, MAX_SIGNATURE)?)
+        };
+        let signature = folder.join(index::SIGNATURE);
+        let pending = folder.join(index::PENDING_SIGNATURE);
+        // The last change was cut short between the index and its signature.
+        if read_with(&pending).is_ok() {
+            std::fs::rename(&pending, &signature).map_err(|cause| {
+                Error::storage("the index's signature cannot be put in place", cause)
             })?;
+        }
+        let (index, key) = read_with(&signature).map_err(|error| {
+            error.hint("Put back the index.json and index.json.sig that thenar last wrote.")
+        })?;
         Ok(Self { folder: folder.into(), settings, index, key, _lock: lock })
     }
 
@@ -206,8 +225,8 @@ impl MarketAdmin {
         Ok(report)
     }
 
-    /// The first package of a publisher binds its name to the key that signed it.
-    pub async fn publish(&mut self, file: &Path, key: &Path) -> Result<Listing> {
+    /// Checks all that can be checked without running the package. It changes nothing.
+    pub fn admit(&self, file: &Path) -> Result<Admitted> {
         let name = file.to_string_lossy();
         let (bytes, signed) = files::read_package(file)?;
         let author = signed
@@ -223,14 +242,14 @@ impl MarketAdmin {
                 "{} is local, and cannot be published",
                 about.name
             ))
-            .hint("In skill.toml, put your own name where the package and its skills say local."));
+            .hint(
+                "In its folder, run thenar skill rename YOUR_NAME. Then build and sign it again.",
+            ));
         }
         let (Some(signature), Some(author)) = (signed, author) else {
             return Err(signature::unsigned(&about.name));
         };
-        let keys =
-            self.index.publishers.entry(publisher.into()).or_insert_with(|| vec![author.clone()]);
-        if !keys.contains(&author) {
+        if self.index.publishers.get(publisher).is_some_and(|keys| !keys.contains(&author)) {
             let message = format!(
                 "the name {publisher} belongs to another key than {}",
                 fingerprint(&author)
@@ -246,20 +265,19 @@ impl MarketAdmin {
             .find(|one| one.name == about.name && one.version.cmp_precedence(&version).is_eq());
         if let Some(published) = published {
             if published.digest == report.digest && published.revoked.is_none() {
-                return Ok(published.clone());
+                return Ok(Admitted {
+                    listing: published.clone(),
+                    bytes,
+                    is_published: true,
+                    report,
+                    author,
+                });
             }
             let message =
                 format!("{} {version} is published already, and never changes", about.name);
             return Err(Error::new(code::CONFLICT, message).hint("Give it a new version."));
         }
-        let tagged = |registry: &String| {
-            format!(
-                "{}/{}:{}",
-                registry.trim_end_matches('/'),
-                about.name,
-                about.version.replace('+', "_")
-            )
-        };
+        let tagged = |place: &String| registry::reference(place, &about.name, &about.version);
         let listing = Listing {
             reference: self.settings.registry.as_ref().map(tagged),
             name: about.name,
@@ -275,6 +293,16 @@ impl MarketAdmin {
             warnings: report.findings.clone(),
             revoked: None,
         };
+        Ok(Admitted { listing, bytes, is_published: false, report, author })
+    }
+
+    /// The first package of a publisher binds its name to the key that signed it.
+    pub async fn publish(&mut self, admitted: Admitted, key: &Path) -> Result<Listing> {
+        let Admitted { listing, bytes, is_published, report, author } = admitted;
+        if is_published {
+            return Ok(listing);
+        }
+        self.index.publishers.entry(listing.publisher().into()).or_insert_with(|| vec![author]);
         self.index.packages.push(listing.clone());
         // The index is signed first, to prove the key, and saved last, so that it never lists what
         // is not there.
@@ -344,8 +372,41 @@ impl MarketAdmin {
     }
 
     /// Writes the catalogue, and gives its first page.
-    pub fn site(&self, folder: Option<&Path>) -> Result<PathBuf> {
-        crate::site::write(&self.index, &self.key, &self.folder, folder.unwrap_or(&self.folder))
+    pub fn site(&self, folder: Option<&Path>, links: &SiteLinks) -> Result<PathBuf> {
+        let folder = folder.unwrap_or(&self.folder);
+        let page = site::write(&self.index, &self.key, links, folder)?;
+        if folder.canonicalize().ok() != self.folder.canonicalize().ok() {
+            self.copy_to(folder)?;
+        }
+        Ok(page)
+    }
+
+    /// Copies what clients fetch, so that the catalogue's own address is a market.
+    fn copy_to(&self, folder: &Path) -> Result<()> {
+        let read = |path: &str| files::read(&self.folder.join(path), MAX_INDEX);
+        for listing in &self.index.packages {
+            let mut paths = vec![listing.report_path()];
+            if listing.reference.is_none() && listing.revoked.is_none() {
+                paths.extend([listing.path(), listing.path() + ".sig"]);
+            }
+            for path in paths {
+                files::write_unsynced(&folder.join(&path), &read(&path)?)?;
+            }
+        }
+        files::write(&[
+            (&folder.join(index::FILE), &read(index::FILE)?),
+            (&folder.join(index::SIGNATURE), &read(index::SIGNATURE)?),
+        ])
+    }
+
+    /// Writes a GitHub workflow that audits the packages in pull requests, and gives its file.
+    pub fn write_github_workflow(&self) -> Result<PathBuf> {
+        let path = self.folder.join(".github/workflows/audit.yml");
+        if path.exists() {
+            return Err(Error::new(code::CONFLICT, format!("{} exists already", path.display())));
+        }
+        files::write(&[(&path, include_bytes!("../ci/github.yml"))])?;
+        Ok(path)
     }
 }
 

@@ -19,7 +19,7 @@ const NO_MARKET: &str = "There is no market. Add one with: thenar market add SOU
 pub enum Command {
     /// Follow a market, and pin its key
     Add {
-        /// A folder, an https:// address, or a git repository (ADDRESS.git or git+ADDRESS)
+        /// A folder, or the address of a web site, of its catalogue or of a git repository
         source: String,
         /// What to call it [default: its own name]
         #[arg(long)]
