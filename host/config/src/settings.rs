@@ -138,6 +138,13 @@ pub struct Media {
     pub folders: Vec<PathBuf>,
 }
 
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Markets {
+    /// How often a server fetches their revocations. With 0 it never does.
+    pub refresh_seconds: u32,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Ocr {
@@ -286,6 +293,7 @@ pub struct Config {
     pub retention_days: u32,
     pub apps: Apps,
     pub media: Media,
+    pub markets: Markets,
     pub driver: Driver,
     pub budget: Budget,
     pub server: Server,
@@ -319,6 +327,7 @@ impl Default for Config {
             retention_days: 7,
             apps: Apps::default(),
             media: Media::default(),
+            markets: Markets::default(),
             driver: Driver::default(),
             budget: Budget::default(),
             server: Server::default(),

@@ -44,7 +44,28 @@ impl Shared {
             closing: CancellationToken::new(),
         });
         tokio::spawn(shared.clone().tend_phones());
+        tokio::spawn(
+            shared.closing.clone().run_until_cancelled_owned(shared.clone().refresh_markets()),
+        );
         shared
+    }
+
+    /// Fetches revocations at the start and then on the operator's schedule, if there is one.
+    async fn refresh_markets(self: Arc<Self>) {
+        let engine = &self.machine.engine;
+        let pause = Duration::from_secs(engine.services.config.markets.refresh_seconds.into());
+        if pause.is_zero() {
+            return;
+        }
+        let client = thenar_market::Client { engine, caller: "schedule" };
+        loop {
+            for market in client.markets(None).unwrap_or_default() {
+                if let Err(error) = client.refresh(&market).await {
+                    tracing::warn!(market = %market.name, %error, "the market was not refreshed");
+                }
+            }
+            tokio::time::sleep(pause).await;
+        }
     }
 
     /// Claims the private phone, without holding up the handshake, and destroys phones that have
