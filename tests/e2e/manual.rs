@@ -67,13 +67,14 @@ fn the_agent_skill_is_printed_and_its_examples_work() {
 
 #[test]
 fn the_authors_page_works() {
-    follow("docs/authoring.md", "", &["skill pack"]);
+    let before = "mkdir .ssh; ssh-keygen -qt ed25519 -N '' -f .ssh/id_ed25519";
+    follow("docs/authoring.md", before, &["skill pack"]);
 }
 
 #[test]
 fn signing_and_keeping_a_market_work() {
     let before = "mkdir .ssh; ssh-keygen -qt ed25519 -N '' -f .ssh/id_ed25519; thenar skill new mine; cd mine
-        cp ~/.ssh/id_ed25519.pub .; sed -i.old 's/\"local/\"acme/' skill.toml";
+        cp ~/.ssh/id_ed25519.pub .";
     follow("docs/markets.md", before, &["battery", "example.com", "skill update", "lock"]);
 }
 
