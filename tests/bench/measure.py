@@ -4,6 +4,7 @@ import itertools
 import pathlib
 import sys
 
+import editing
 import overhead
 import peers
 import reuse
@@ -23,6 +24,7 @@ measures = {
     "watching": [overhead.watching(subjects, latency) for latency in LATENCIES],
     "reuse": [reuse.second_runs(subjects)],
     "suites": [suites.spread(subjects)],
+    "editing": [editing.loops(subjects)],
     "connections": [serving.connections(subjects)],
     "ranges": [serving.range_time(subjects), serving.range_memory(subjects)],
     "queue": [serving.queue(subjects)],

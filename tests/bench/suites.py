@@ -34,4 +34,6 @@ def spread(subjects: Subjects) -> Iterator[Row]:
         bench.run(subjects.thenar, "test", "case-0.yaml", "--device", phones[0])
         one = milliseconds(lambda: run(phones[:1]))
         several = milliseconds(lambda: run(phones))
-        yield Row(f"{CASES} Maestro flows on {PHONES} phones, modelled phone latency", "ms", several, "one phone", one, 0.3)
+        yield Row(
+            f"{CASES} Maestro flows on {PHONES} phones, modelled phone latency", "ms", several, "one phone", one, 0.3
+        )
