@@ -12,6 +12,7 @@ from thenar import _host
 from thenar._bridge import Bridge
 
 DOES_NOT_LOAD = 65
+ONLY_AS_COMPONENT = 69
 SDK = str(Path(__file__).parent)
 
 
@@ -34,14 +35,21 @@ def skip_breakpoint() -> None:
     print("breakpoint() stops only with: thenar skill test --debug")
 
 
+def needs_wasm(error: Exception) -> bool:
+    """Whether what is missing is a binding, or may be a library that was compiled for Wasm."""
+    if not isinstance(error, ImportError):
+        return False
+    return (error.name or "").startswith(("wit_world", "componentize_py")) or any(Path().rglob("*wasi*.so"))
+
+
 def load() -> None:
     sys.path.insert(1, os.getcwd())
     try:
         importlib.import_module("skill")
-    except ImportError as error:
-        # It may be a binding or a library that exists only in Wasm.
-        sys.exit(f"{error}, so skill.py is built instead.")
     except Exception as error:  # noqa: BLE001 - whatever the skill raises is the reason
+        if needs_wasm(error):
+            print(f"{error}, so skill.py is built instead.", file=sys.stderr)
+            sys.exit(ONLY_AS_COMPONENT)
         traceback.print_exception(type(error), error, own_frames(error))
         sys.exit(DOES_NOT_LOAD)
 

@@ -269,3 +269,79 @@ fn the_example_market_is_published_as_its_page_says_and_passes_on_every_make() {
     program.ok("skill install acme/dark-theme --yes");
     assert_eq!(program.json("run acme.dark_theme on=true")["verified"], true);
 }
+
+#[test]
+fn a_failure_that_is_caught_after_a_verified_callee_ends_its_proof() {
+    let program = new_skill("python");
+    edit(
+        &program,
+        "mine/skill.toml",
+        "\"tap\"]",
+        "\"tap\", \"keys\", \"text\", \"call\"]\ncalls = ['settings.navigate']",
+    );
+    for (last, is_verified) in
+        [("pass", true), ("phone.tap('Nowhere')", false), ("phone.call('ui.tap')", false)]
+    {
+        let code = format!(
+            "import thenar as phone\n@phone.skill('local.mine')\ndef run(page):\n  phone.call('settings.navigate', path=page)\n  \
+             try: {last}\n  except phone.Failure: pass"
+        );
+        program.write("mine/skill.py", code);
+        program.write("mine/tests.toml", format!("[[case]]\nname = 'a'\nverified = {is_verified}"));
+        program.ok("skill test mine");
+    }
+}
+
+#[test]
+fn code_that_does_not_load_is_named_without_a_build() {
+    let program = new_skill("python");
+    for (code, words) in [
+        ("import jsn", "No module named 'jsn'"),
+        ("import time; time.sleep(99)", "did not load within"),
+    ] {
+        program.write("mine/skill.py", code);
+        refused(&program, "skill test mine", "BUILD_FAILED", words);
+    }
+    assert!(!program.folder.path().join("mine/.thenar/entry").exists());
+    program.write("mine/tests.toml", b"\xff\xfe#\0");
+    refused(&program, "skill rename acme mine", "INVALID_ARGUMENT", "tests.toml is UTF-16");
+}
+
+#[test]
+fn a_strangers_suite_builds_and_reads_nothing_outside_its_folder() {
+    let program = new_skill("python");
+    shell(
+        &program,
+        "mkdir -p flow/tests mine/.venv/bin; mkfifo pipe; printf '#!/bin/sh\ntouch ran' > mine/.venv/bin/componentize-py; chmod +x mine/.venv/bin/*",
+    );
+    program.write("flow/skill.toml", source("acme/a", "1.0.0", ""));
+    program.write("flow/tests/builds.toml", "packages = ['../../mine']\n[[case]]\nname = 'a'");
+    program.ok("skill build flow");
+    program.write("flow/tests/reads.toml", "[[case]]\nname = 'a'\nphone = '../../pipe'");
+    program.ok(&format!("market init shop --key {}", key(&program, "key")));
+    program.ok("skill sign flow/a.wasm --key key");
+    has(
+        &program.ok("market publish flow/a.wasm --market shop --key key"),
+        &["no tests were run", "was skipped"],
+    );
+    assert!(!program.folder.path().join("mine/ran").exists());
+}
+
+#[test]
+fn a_package_that_crashes_before_its_first_call_is_not_published() {
+    let program = Program::new();
+    let module = r#"(module (memory (export "memory") 1)
+        (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32) i32.const 64)
+        (func (export "run") (param i32 i32 i32 i32) (result i32) unreachable))"#;
+    program.write("module.wasm", wat::parse_str(module).unwrap());
+    program.write("skill.toml", source("acme/a", "1.0.0", "").replace("steps =", "# steps ="));
+    program.ok("skill pack module.wasm --manifest skill.toml -o a.wasm");
+    program.ok(&format!("market init shop --key {}", key(&program, "key")));
+    program.ok("skill sign a.wasm --key key");
+    refused(
+        &program,
+        "market publish a.wasm --market shop --key key",
+        "INVALID_PACKAGE",
+        "cannot start",
+    );
+}

@@ -75,8 +75,13 @@ fn a_pasted_address_of_a_repository_or_a_catalogue_is_a_market() {
         &host.keeper,
         "cd shop; git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm skills",
     );
-    for page in ["owner/repo", "pages/index.html#q=a", "pages/packages/acme/a/index.html", "shop/"]
-    {
+    for page in [
+        "owner/repo",
+        "pages/index.html#q=a",
+        "pages/packages/acme/a/index.html",
+        "pages/packages/acme/a/",
+        "shop/",
+    ] {
         let user = host.user();
         user.ok(&format!("market add {}/{page}", host.address));
         user.ok("skill install acme/a --yes");
@@ -98,6 +103,8 @@ fn a_pasted_address_of_a_repository_or_a_catalogue_is_a_market() {
 #[test]
 fn the_commands_on_a_packages_page_work() {
     let host = Host::with_package();
+    host.keeper.ok("market init other --key key");
+    refused(&host.keeper, "market site --market other -o shop", "CONFLICT", "not a copy");
     let given = format!("--address {}/pages --get-thenar https://example.com/thenar", host.address);
     for (flags, start) in [("", "cargo install"), (&given, "https://example.com/thenar")] {
         host.keeper.ok(&format!("market site --market shop -o pages {flags}"));

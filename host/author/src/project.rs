@@ -80,6 +80,10 @@ impl Project {
         let entries = walk
             .filter_entry(|entry| entry.file_name() != ".thenar" && entry.file_name() != ".git")
             .flatten();
+        let is_test = |name: &str| {
+            name == "conftest.py" || name.starts_with("test_") && name.ends_with(".py")
+        };
+        let entries = entries.filter(|entry| !is_test(&entry.file_name().to_string_lossy()));
         let sources = entries.filter(|entry| {
             SOURCES.iter().any(|kind| entry.path().extension().is_some_and(|own| own == *kind))
         });

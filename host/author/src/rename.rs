@@ -27,7 +27,15 @@ pub fn rename(folder: &Path, publisher: &str) -> Result<Renamed> {
     let pattern = Regex::new(&pattern).map_err(|cause| Error::invalid(cause.to_string()))?;
     let replacement = format!("${{1}}{publisher}${{2}}");
     let renamed_text = |path: &Path| {
-        Ok(pattern.replace_all(&files::read(path)?, replacement.as_bytes()).into_owned())
+        let bytes = files::read(path)?;
+        if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+            return Err(Error::invalid(format!(
+                "{} is UTF-16, so nothing was renamed",
+                path.display()
+            ))
+            .hint("Save it as UTF-8."));
+        }
+        Ok(pattern.replace_all(&bytes, replacement.as_bytes()).into_owned())
     };
 
     // Nothing is written unless the new names are valid.
@@ -36,7 +44,7 @@ pub fn rename(folder: &Path, publisher: &str) -> Result<Renamed> {
         Manifest::parse_with_files("skill.toml", &text, |file| renamed_text(&folder.join(file)))?;
     if new.package.publisher() != publisher {
         return Err(Error::invalid("the package's name was not found in the text of skill.toml")
-            .hint("Save the file as UTF-8, with no escapes in the name."));
+            .hint("Write the name with no escapes in it."));
     }
     let mut changes = Vec::new();
     for path in sources::written_in(folder).map(walkdir::DirEntry::into_path) {

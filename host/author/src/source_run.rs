@@ -16,6 +16,9 @@ use crate::{Language, Project};
 
 /// The exit status by which the SDK's runner says that the skill's own code does not load.
 const DOES_NOT_LOAD: i32 = 65;
+/// The one by which it says that the code needs what only a component has.
+const ONLY_AS_COMPONENT: i32 = 69;
+const LOADS_WITHIN: Duration = Duration::from_secs(10);
 const MAX_PRINTED: u64 = 32 * 1024;
 /// A process that has ended may have sent a result that has not been read yet.
 const LAST_MESSAGE: Duration = Duration::from_millis(500);
@@ -37,7 +40,7 @@ pub struct Interpreter {
 impl Interpreter {
     /// `None` if the code runs only as a component here. The interpreter's messages go to standard
     /// error.
-    pub fn find(project: &Project) -> Result<Option<Self>> {
+    pub async fn find(project: &Project) -> Result<Option<Self>> {
         if !project.manifest.needs_code() {
             return Ok(None);
         }
@@ -53,15 +56,23 @@ impl Interpreter {
         for program in programs {
             let found =
                 Self { folder: project.folder.clone(), program, arguments: arguments.clone() };
-            let Some(Ok(loaded)) = found.command("load").map(|mut command| command.output()) else {
-                continue;
+            let Some(command) = found.command("load") else { continue };
+            let loading = tokio::process::Command::from(command).kill_on_drop(true).status();
+            let Ok(loaded) = tokio::time::timeout(LOADS_WITHIN, loading).await else {
+                let message = format!("{main} did not load within {} s", LOADS_WITHIN.as_secs());
+                return Err(Error::new(code::BUILD_FAILED, message)
+                    .hint("Look for a loop outside its functions."));
             };
-            if loaded.status.success() {
+            let Ok(status) = loaded else { continue };
+            if status.success() {
                 return Ok(Some(found));
             }
-            if loaded.status.code() == Some(DOES_NOT_LOAD) {
+            if status.code() == Some(DOES_NOT_LOAD) {
                 return Err(Error::new(code::BUILD_FAILED, format!("{main} cannot be loaded"))
                     .hint("The interpreter's messages are above, on standard error."));
+            }
+            if status.code() == Some(ONLY_AS_COMPONENT) {
+                break;
             }
         }
         Ok(None)

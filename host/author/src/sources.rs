@@ -17,7 +17,7 @@ pub(crate) fn written_in(path: &Path) -> impl Iterator<Item = DirEntry> {
     };
     let is_source = |entry: &DirEntry| {
         let kind = entry.path().extension().unwrap_or_default();
-        entry.file_type().is_file() && (entry.depth() == 0 || KINDS.iter().any(|own| kind == *own))
+        entry.path().is_file() && (entry.depth() == 0 || KINDS.iter().any(|own| kind == *own))
     };
     WalkDir::new(path)
         .sort_by_file_name()
@@ -34,7 +34,7 @@ pub struct SavedFiles(Vec<(PathBuf, u64, Option<SystemTime>)>);
 impl SavedFiles {
     pub fn in_paths(paths: &[PathBuf]) -> Self {
         let facts = |entry: DirEntry| {
-            let about = entry.metadata().ok()?;
+            let about = entry.path().metadata().ok()?;
             Some((entry.into_path(), about.len(), about.modified().ok()))
         };
         Self(paths.iter().flat_map(|path| written_in(path)).filter_map(facts).collect())

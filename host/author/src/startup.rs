@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde_json::Value;
+use serde_json::{Value, json};
 use thenar_core::{
     Action, Change, Collection, DeviceOp, ElementInfo, Error, PhoneCalls, Picture, Result,
     ScreenInfo, ScreenshotOptions, Search, SkillCalls, ViewOptions, code,
@@ -84,15 +84,17 @@ pub async fn check_starts(package: &Loaded, sandbox: &Sandbox) -> Result<()> {
                 continue;
             }
         };
-        // It is given no input, so any other failure may be the right answer.
+        // Without the inputs that it needs, a crash may be its answer to their absence.
+        let defaults = skill.accept(json!({})).ok();
+        let input = defaults.as_ref().map_or("{}".into(), Value::to_string);
         tokio::select! {
-            ended = instance.run(&skill.name, "{}") => {
-                if let Ok(Err(failure)) = ended
-                    && failure.message.starts_with(&format!("{}{NO_FUNCTION}", skill.name))
-                {
+            ended = instance.run(&skill.name, &input) => match ended {
+                Ok(Err(failure)) if failure.message.starts_with(&format!("{}{NO_FUNCTION}", skill.name)) => {
                     problems.push(failure.message);
                 }
-            }
+                Err(crash) if defaults.is_some() => problems.push(format!("{}: {}", skill.name, crash.message)),
+                Ok(_) | Err(_) => {}
+            },
             () = host.0.notified() => {}
             () = tokio::time::sleep(PATIENCE) => {}
         }

@@ -8,6 +8,7 @@ use thenar_engine::Loaded;
 use thenar_screen::Condition;
 use thenar_virtual_phone::{FAULTS, Phone, Profile};
 use toml::Spanned;
+use walkdir::WalkDir;
 
 use crate::case::{Case, SkillCall};
 use crate::{Project, files};
@@ -110,6 +111,26 @@ impl Suite {
             Project::open(&self.beside(named.get_ref()))
                 .is_ok_and(|project| project.manifest.needs_code())
         })
+    }
+
+    /// Whether it is safe to run if a stranger wrote it: it builds no code, and all that it names
+    /// is a plain file or folder under `folder`.
+    pub fn is_contained_in(&self, folder: &Path) -> bool {
+        let Ok(root) = Path::new(".").join(folder).canonicalize() else { return false };
+        let is_contained = |path: PathBuf| {
+            let is_inside = path.canonicalize().is_ok_and(|whole| whole.starts_with(&root));
+            let mut kinds =
+                WalkDir::new(&path).into_iter().flatten().map(|entry| entry.file_type());
+            !path.exists() || is_inside && kinds.all(|kind| kind.is_file() || kind.is_dir())
+        };
+        let phones = self.cases.iter().filter_map(|case| case.get_ref().phone.as_ref());
+        let named = self
+            .packages
+            .iter()
+            .chain(phones)
+            .map(|name| self.beside(name.get_ref().trim_start_matches("virtual:")));
+        !self.builds_code()
+            && named.chain([self.path.clone(), self.beside("media")]).all(is_contained)
     }
 
     /// Builds those that are folders.

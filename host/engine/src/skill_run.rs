@@ -243,9 +243,7 @@ impl SkillRun {
 impl SkillCalls for SkillRun {
     async fn call_skill(&self, name: &str, input: &str) -> Result<String> {
         let called = self.run_callee(name, input).await;
-        if let Ok(task) = &called {
-            self.gate.note_callee(task).await;
-        }
+        self.gate.note_callee(called.as_ref().ok()).await;
         let output = called.and_then(|task| match task.error {
             Some(error) => Err(error),
             None => Ok(task.output.to_string()),

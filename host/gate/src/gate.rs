@@ -106,8 +106,8 @@ impl Gate {
         self.skill.lock().await.verifier.check_not_finished()
     }
 
-    /// Takes note of how a skill that this one called has ended.
-    pub async fn note_callee(&self, callee: &Task) {
+    /// Takes note of how a skill that this one called has ended. `None` if it could not start.
+    pub async fn note_callee(&self, callee: Option<&Task>) {
         self.with_call(async |call: &mut Call<'_>| verify::note_callee(call, callee).await).await;
     }
 
@@ -162,7 +162,13 @@ impl Gate {
             }
             work(&mut call).await
         };
-        served.await.inspect_err(|error| self.note_error(error))
+        let served = served.await;
+        if let Err(error) = &served {
+            self.note_error(error);
+            // The skill's work did not end with its callee.
+            skill.verifier.verified_callee = None;
+        }
+        served
     }
 
     /// Checks the required conditions and these on a fresh screen. Gives whether that proves

@@ -20,6 +20,12 @@ static REPOSITORY: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+/// The market's address, if this may be a package's page at a host that leaves `index.html` out.
+pub(crate) fn above_package_page(source: &str) -> Option<&str> {
+    let (market, package) = source.rsplit_once("/packages/")?;
+    if package.split('/').count() == 2 { Some(market) } else { None }
+}
+
 pub(crate) fn git_address(source: &str) -> Option<&str> {
     if let Some(address) = source.strip_prefix("git+") {
         return Some(address);

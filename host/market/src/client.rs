@@ -163,7 +163,13 @@ impl Client<'_> {
             {
                 FetchedIndex::fetch(name, &format!("git+{source}"), key.as_deref()).await?
             }
-            fetched => fetched?,
+            Err(error) => match address::above_package_page(&source) {
+                Some(market) => {
+                    FetchedIndex::fetch(name, market, key.as_deref()).await.or(Err(error))?
+                }
+                None => return Err(error),
+            },
+            Ok(fetched) => fetched,
         };
         if self.markets(Some(&fetched.market.name)).is_ok() {
             return Err(Error::new(

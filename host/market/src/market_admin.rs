@@ -374,11 +374,24 @@ impl MarketAdmin {
     /// Writes the catalogue, and gives its first page.
     pub fn site(&self, folder: Option<&Path>, links: &SiteLinks) -> Result<PathBuf> {
         let folder = folder.unwrap_or(&self.folder);
-        let page = site::write(&self.index, &self.key, links, folder)?;
         if folder.canonicalize().ok() != self.folder.canonicalize().ok() {
+            self.check_may_replace(folder)?;
             self.copy_to(folder)?;
         }
-        Ok(page)
+        site::write(&self.index, &self.key, links, folder)
+    }
+
+    /// Only an earlier copy of this market's own index may be replaced.
+    fn check_may_replace(&self, folder: &Path) -> Result<()> {
+        let Ok(bytes) = files::read(&folder.join(index::FILE), MAX_INDEX) else { return Ok(()) };
+        let is_earlier_copy = serde_json::from_slice::<Index>(&bytes)
+            .is_ok_and(|other| other.name == self.index.name && other.serial <= self.index.serial);
+        if is_earlier_copy && !folder.join(SETTINGS).exists() {
+            return Ok(());
+        }
+        let message =
+            format!("{} has an index.json that is not a copy of this market's", folder.display());
+        Err(Error::new(code::CONFLICT, message).hint("Name another folder."))
     }
 
     /// Copies what clients fetch, so that the catalogue's own address is a market.

@@ -9,6 +9,7 @@ import { MessageChannel, Worker, receiveMessageOnPort } from "node:worker_thread
 import { interfaces, runWith } from "../host.js";
 
 const DOES_NOT_LOAD = 65;
+const ONLY_AS_COMPONENT = 69;
 const [main, job] = process.argv.slice(2);
 
 async function load() {
@@ -19,7 +20,7 @@ async function load() {
     // The bundler takes some imports and some TypeScript that Node does not, and says where a syntax error is.
     if (error?.code?.startsWith?.("ERR_") || error instanceof SyntaxError) {
       console.error(`Node cannot load ${main}, so it is built instead: ${error.message}`);
-      process.exit(1);
+      process.exit(ONLY_AS_COMPONENT);
     }
     console.error(error);
     process.exit(DOES_NOT_LOAD);

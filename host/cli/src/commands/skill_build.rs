@@ -31,7 +31,8 @@ async fn run_suites(
 ) -> Result<Vec<TestResult>> {
     let mut results = Vec::new();
     for suite in suites {
-        for case in &suite.cases {
+        // Only `thenar test` compares screenshots.
+        for case in suite.cases.iter().filter(|case| case.get_ref().screenshot.is_none()) {
             let result = runner.run(suite, case).await?;
             if !result.passed && !context.out.json {
                 tell(describe_result(&result));
@@ -116,7 +117,9 @@ async fn try_out(
     let runner = TestRunner::new(package, sandbox);
     let mut others = machine.catalog.skills()?;
     let run_tests = async {
-        let suites = if testing.no_test { Vec::new() } else { suites_in(&project.folder)? };
+        let mut suites = if testing.no_test { Vec::new() } else { suites_in(&project.folder)? };
+        // Building a flow runs nothing outside the sandbox, and its tests must not either.
+        suites.retain(|suite| project.manifest.needs_code() || !suite.builds_code());
         for suite in &suites {
             others.extend(suite.load_packages()?.into_iter().flat_map(|package| package.skills));
         }
@@ -171,19 +174,19 @@ pub async fn try_before_publishing(
     let mut suites =
         if is_its_folder && !testing.no_test { suites_in(folder)? } else { Vec::new() };
     let found = suites.len();
-    suites.retain(|suite| !suite.builds_code());
+    suites.retain(|suite| suite.is_contained_in(folder));
     let results =
         run_suites(context, &TestRunner::new(package, context.sandbox()?), &suites).await?;
     if let Some(failures) = failures(&results) {
         return Err(Error::new(code::AUDIT_FAILED, format!("{name} {failures}"))
-            .hint(format!("See why with: thenar skill test {}", file.display())));
+            .hint("Fix it, or add --no-test if the test is what is wrong."));
     }
     let mut tried = match results.len() {
         0 => "It starts, and no tests were run.".into(),
         count => format!("It passes {}.", counted(count, "test")),
     };
     if suites.len() < found {
-        tried += " A suite that would build another folder's code was skipped.";
+        tried += " A suite that builds other code, or reaches outside the folder, was skipped.";
     }
     Ok(tried)
 }

@@ -105,11 +105,11 @@ impl Test {
         Suite::all_in(&self.folder)
     }
 
-    fn runner(&self, context: &Context) -> Result<TestRunner> {
+    async fn runner(&self, context: &Context) -> Result<TestRunner> {
         let sandbox = context.sandbox()?;
         if self.folder.is_dir() && !self.component {
             let project = Project::open(&self.folder)?;
-            if let Some(interpreter) = Interpreter::find(&project)? {
+            if let Some(interpreter) = Interpreter::find(&project).await? {
                 let debugging = if self.debug { Debugging::On } else { Debugging::Off };
                 return Ok(TestRunner::interpreted(
                     project.manifest,
@@ -120,8 +120,8 @@ impl Test {
             }
         }
         if self.debug {
-            return Err(Error::invalid("only Python or JavaScript source can be debugged")
-                .hint("Name its folder, and have Python 3.10 or Node.js 22, or newer, on PATH."));
+            return Err(Error::invalid("only Python or JavaScript source that your interpreter loads can be debugged")
+.hint("Fix any error above. Name the skill's folder, and have Python 3.10 or Node.js 22, or newer, on PATH."));
         }
         Ok(TestRunner::new(load(&self.folder)?, sandbox))
     }
@@ -138,7 +138,7 @@ impl Test {
             return Err(Error::unknown(thenar_core::code::NOT_FOUND, "case", &self.case, names));
         }
         let machine = context.machine()?;
-        let mut runner = self.runner(context)?;
+        let mut runner = self.runner(context).await?;
         runner.phone = phone;
         let mut results = Vec::new();
         for (suite, case) in chosen {

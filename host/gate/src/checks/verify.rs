@@ -131,10 +131,11 @@ pub(crate) async fn finish(
 }
 
 /// Lets a called skill's verdict count for its caller, until the next step.
-pub(crate) async fn note_callee(call: &mut Call<'_>, callee: &Task) {
-    if callee.error.is_some() {
+pub(crate) async fn note_callee(call: &mut Call<'_>, callee: Option<&Task>) {
+    let Some(callee) = callee.filter(|callee| callee.error.is_none()) else {
         call.verifier.verified_callee = None;
-    }
+        return;
+    };
     if !callee.verified {
         return;
     }
