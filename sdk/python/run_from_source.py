@@ -5,10 +5,11 @@ import os
 import pdb  # noqa: T100 - it is what debug is for
 import sys
 import traceback
+from bdb import BdbQuit
 from pathlib import Path
 from types import TracebackType
 
-from thenar import _host
+from thenar import Failure, _host
 from thenar._bridge import Bridge
 
 DOES_NOT_LOAD = 65
@@ -64,9 +65,11 @@ def main(job: str) -> None:
     _host.bridge = bridge.ask
     try:
         output = _host.run_skill(bridge.skill, bridge.input)
+    except BdbQuit:
+        bridge.end({"Err": _host.failure_fields(Failure("SKILL_FAILED", "it was stopped in the debugger"))})
     except Exception as error:  # noqa: BLE001 - whatever the skill raises is its result
         failure = _host.failure_fields(error)
-        if job == "debug" and failure["message"] != "BdbQuit: " and (frames := own_frames(error)):
+        if job == "debug" and (frames := own_frames(error)):
             traceback.print_exception(type(error), error, frames)
             pdb.post_mortem(frames)
         bridge.end({"Err": failure})

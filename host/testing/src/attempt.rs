@@ -60,7 +60,7 @@ impl<'a> Attempts<'a> {
         if let Some(failure) = &mut attempt.failure
             && failure.code == code::APPROVAL_REQUIRED
         {
-            let hint = "--yes covers the case's own apps and the dialogs over them. \
+            let hint = "Add --yes, which covers the case's own apps and the dialogs over them. \
                 For anything else, run in a terminal, or lift the guard with a rule in policy.toml.";
             failure.hint = Some(hint.into());
         }

@@ -46,7 +46,11 @@ def ask(capability: str, function: str, *arguments: object) -> Any:
 
 def _stack(error: Exception) -> str:
     frames = [(PurePath(frame.filename), frame) for frame in traceback.extract_tb(error.__traceback__)]
-    own = [f"{path.name}:{frame.lineno} in {frame.name}" for path, frame in frames if path.parent.name != "thenar"]
+    own = [
+        f"{path.name}:{frame.lineno} in {frame.name}"
+        for path, frame in frames
+        if path.parent.name != "thenar" and ".thenar" not in path.parts
+    ]
     return "\n".join(reversed(own))
 
 

@@ -49,12 +49,14 @@ class _LentPhone:
             raise pytest.fail.Exception("thenar gave no phone. Its error is on standard error.", False) from None
 
     def ask(self, interface: str, function: str, arguments: tuple[object, ...]) -> Any:
+        __tracebackhide__ = True
         if self._ending is None:
             try:
                 return self._bridge.ask(interface, function, arguments)
             except Failure as failure:
                 self._last_code = failure.code
-                raise
+                failure.args = (f"{failure}. {failure.hint}",)
+                raise failure.with_traceback(None) from None
             except ConnectionError:
                 # Some refusals end the task, as they would end the component.
                 error = json.loads(self._said.readline())["error"]

@@ -8,7 +8,7 @@ use console::{strip_ansi_codes, style};
 use serde_json::{Map, Value, json};
 use thenar_author::{Debugging, Interpreter, Project, SavedFiles, Suite, TestResult, TestRunner};
 use thenar_core::text::one_line;
-use thenar_core::{Error, Result, junit};
+use thenar_core::{Error, Result, Task, junit};
 use thenar_engine::Loaded;
 use thenar_sandbox::Bridge;
 
@@ -51,7 +51,9 @@ pub fn describe_failure(result: &TestResult) -> String {
         lines.push(one_line(&format!("{}, line {}: {problem}", result.file, result.line)));
     }
     lines.extend(result.task.steps.iter().map(report::step));
-    lines.push(report::result(&result.task, |_| PathBuf::new()));
+    // Its artifacts went with the case's data folder.
+    let task = Task { artifacts: Vec::new(), ..result.task.clone() };
+    lines.push(report::result(&task, |_| PathBuf::new()));
     lines.push("The last screen:".into());
     for line in result.screen.as_deref().unwrap_or_default().lines() {
         lines.push(format!("  │ {}", one_line(line)));
