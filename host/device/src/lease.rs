@@ -97,6 +97,8 @@ pub struct Lease {
     pub input_lock: Arc<InputLock>,
     /// The number of the phone's last takeover when the lease was given.
     pub last_takeover: i64,
+    /// The task has waited for a person to release the phone, and has not found its bearings since.
+    pub was_interrupted: bool,
 }
 
 impl Lease {
@@ -188,6 +190,7 @@ impl Leases {
             hold: Hold::Aside,
             input_lock: self.takeovers.input_lock(device)?,
             last_takeover,
+            was_interrupted: false,
         })
     }
 
@@ -215,6 +218,7 @@ impl Leases {
             hold,
             input_lock: self.takeovers.input_lock(device)?,
             last_takeover,
+            was_interrupted: false,
         })
     }
 
@@ -259,11 +263,14 @@ impl Leases {
             .entry(device.key())
             .or_insert_with(|| self.new_slot(device, "lease"))
             .clone();
-        tokio::select! {
+        let takeover = self.takeovers.state(device)?;
+        let mut lease = tokio::select! {
             biased;
             own = self.take(device, slot, Hold::Own, request.patience) => own,
             other = self.borrow_or_give_up(device, request) => other,
-        }
+        }?;
+        lease.was_interrupted = takeover.open || takeover.number != lease.last_takeover;
+        Ok(lease)
     }
 
     /// A lease can be borrowed only while the caller's task that holds the phone waits for

@@ -51,9 +51,9 @@ pub use history::still::Still;
 pub use history::trace::{ActionRecord, ActionTrace};
 pub use ocr::{Ocr, OcrChoice};
 pub use operator::input::{Gesture, send_gesture};
-pub use operator::inspector::{InspectedScreen, inspect_screen};
-pub use operator::live_view::{Frame, LiveView};
-pub use pause::TAKEOVER_NOTE;
+pub use operator::inspector::{InspectedScreen, inspect_screen, is_target_in_place};
+pub use operator::live_view::{Frame, Glance, LiveView};
+pub use pause::{TAKEOVER_NOTE, note_app_in_front};
 pub use reading::controls::control;
 pub use redactor::{Redactor, WITHHELD, names_a_password};
 pub use services::{

@@ -1,8 +1,10 @@
 //! Where a task stands still for a person who has taken the phone over.
 
-use thenar_core::Result;
-use thenar_device::{Hold, taken_over};
+use thenar_core::{Error, Result, apps, code};
+use thenar_device::{Device, Hold, taken_over};
+use thenar_policy::{Request, is_system_dialog};
 
+use crate::services::Services;
 use crate::state::call::Call;
 
 /// Among the notes of a task that a person may have helped.
@@ -19,6 +21,7 @@ pub(crate) async fn try_lock_input(call: &mut Call<'_>) -> Result<bool> {
         .await?;
     if !state.open && call.lease.last_takeover != state.number {
         call.lease.last_takeover = state.number;
+        call.lease.was_interrupted = true;
         call.screens.forget_after_takeover();
         call.task.add_note(TAKEOVER_NOTE.into());
     }
@@ -31,6 +34,8 @@ async fn wait_for_release(call: &mut Call<'_>) -> Result<()> {
     }
     tracing::info!("paused while a person has the phone");
     call.task.add_note(TAKEOVER_NOTE.into());
+    // The person's own typing may need the helper, and only one can run.
+    call.session().release().await;
     call.task.store_paused()?;
     let mut changes = call.task.services.takeovers.subscribe();
     while !try_lock_input(call).await? {
@@ -49,4 +54,38 @@ pub(crate) async fn checkpoint(call: &mut Call<'_>) -> Result<()> {
         wait_for_release(call).await?;
     }
     call.task.follow_policy().await
+}
+
+/// Notes which app the tasks that wait for this takeover were meant for.
+pub async fn note_app_in_front(services: &Services, device: &Device) -> Result<()> {
+    // A phone that does not answer can still be taken over.
+    let Ok(windows) = device.phone.windows().await else { return Ok(()) };
+    let front = windows.focus.map(|focus| focus.package);
+    match front.filter(|app| !app.is_empty() && !is_system_dialog(app)).or(windows.beneath) {
+        Some(app) => services.store.takeovers.note_app(services.takeovers.state(device)?, &app),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn meant_for_another_app() -> Error {
+    Error::new(
+        code::SCREEN_CHANGED,
+        "another app has come to the front while this action waited, so it was not sent",
+    )
+    .hint("Look at the screen, and try again.")
+}
+
+/// Refuses the first action after a takeover if it would land in another app than was in front
+/// before. A skill that has opened an app, or waited for something, knows where it is.
+pub(crate) fn check_same_app(call: &mut Call<'_>, request: &Request) -> Result<()> {
+    if !call.lease.was_interrupted || !request.capability.acts() {
+        return Ok(());
+    }
+    call.lease.was_interrupted = false;
+    let before = call.store().takeovers.app(call.lease.last_takeover)?;
+    let is_elsewhere = before.is_some_and(|app| !apps::same(&app, &request.app));
+    if is_elsewhere && request.capability.presses() && !is_system_dialog(&request.app) {
+        return Err(meant_for_another_app());
+    }
+    Ok(())
 }

@@ -109,6 +109,7 @@ pub(crate) trait Operation: Sync {
 /// What a person has agreed to.
 struct Approved<P> {
     plan: P,
+    app: String,
     guards: Vec<String>,
     approval: Approval,
 }
@@ -128,9 +129,16 @@ async fn authorize<O: Operation>(
         let mut proposal = operation.plan(call, freshness, step).await?;
         proposal.request.task_approved = call.actions.is_approved;
         let judgement = Planned { step, request: &proposal.request }.judge(call.authority)?;
+        if approved.is_none() {
+            pause::check_same_app(call, &proposal.request)?;
+        }
         if let Some(earlier) = &approved
             && !operation.is_covered(&earlier.plan, &proposal.plan)?
         {
+            // Policy might let it into the other app unasked, though it was never meant for that.
+            if earlier.app != proposal.request.app {
+                return Err(pause::meant_for_another_app());
+            }
             approved = None;
         }
         let unapproved = match judgement {
@@ -153,6 +161,7 @@ async fn authorize<O: Operation>(
                     // The phone may have changed while the person decided, so it is planned again.
                     approved = Some(Approved {
                         plan: proposal.plan,
+                        app: proposal.request.app,
                         guards: unapproved.decision.guards,
                         approval,
                     });
@@ -162,6 +171,7 @@ async fn authorize<O: Operation>(
             }
         };
         call.actions.is_approved |= operation.capability().acts();
+        call.lease.was_interrupted = false;
         return Ok(Some((proposal, unapproved.approve(&approval)?)));
     }
     Err(Error::new(

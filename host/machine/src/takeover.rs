@@ -38,6 +38,7 @@ pub async fn take_over(
     let takeover = services.store.takeovers.begin(&device.name, &device.key(), caller)?;
     stop_recordings(services, &device).await?;
     drop(services.takeovers.lock_for_person(&device).await?);
+    thenar_gate::note_app_in_front(services, &device).await?;
     // The call that was under way may have started one.
     stop_recordings(services, &device).await?;
     Ok(takeover)

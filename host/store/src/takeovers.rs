@@ -107,6 +107,18 @@ impl TakeoverStore {
         })
     }
 
+    /// Notes the app that was in front when the person got the phone, unless one is noted already.
+    pub fn note_app(&self, state: TakeoverState, app: &str) -> Result<()> {
+        let sql = "UPDATE takeovers SET record = json_insert(record, '$.app', ?) WHERE seq = ?";
+        self.0.write(|db| db.run(sql, params![app, state.number])).map(drop)
+    }
+
+    /// What [`TakeoverStore::note_app`] noted for the takeover with this number.
+    pub fn app(&self, number: i64) -> Result<Option<String>> {
+        let sql = "SELECT record ->> 'app' FROM takeovers WHERE seq = ?";
+        Ok(self.0.read(|db| db.value::<Option<String>>(sql, [number]))?.flatten())
+    }
+
     /// Gives whether it was taken over.
     pub fn end(&self, device: &str, phone: &str, caller: &str) -> Result<bool> {
         let sql = "UPDATE takeovers SET open = 0 WHERE open AND (device = ? OR phone = ?)";
