@@ -179,7 +179,7 @@ async fn each_input_spends_a_fresh_frame_and_is_never_sent_again() {
     take(&rig).await;
     let (older, newer) = (reference(&rig).await, reference(&rig).await);
     assert_eq!(send(&rig, &newer, Gesture::Tap([1080, 5])).await, "INVALID_ARGUMENT Rejected");
-    assert_eq!(send(&rig, &newer, typed("é")).await, "UNSUPPORTED_TEXT Rejected");
+
     let raced =
         tokio::join!(send(&rig, &newer, typed("a'$(b)")), send(&rig, &newer, typed("a'$(b)")));
     assert_eq!(
@@ -277,4 +277,23 @@ fn it_reaches_other_processes_stops_recordings_and_outlives_them_all() {
         "complete"
     );
     assert_eq!(server.program.json("device release")["released"], false);
+}
+
+#[tokio::test]
+async fn a_person_types_any_text_with_the_helper_but_adds_none_to_a_password() {
+    for (way, outcomes) in [
+        (Way::ADB, ["sent", "UNSUPPORTED_TEXT Rejected"]),
+        (Way::STOCK, ["UNSUPPORTED_TEXT Rejected"; 2]),
+    ] {
+        let rig = Rig::with(way, "").await;
+        rig.go("Shop", &["Sign in", "id=password"]).await;
+        take(&rig).await;
+        for outcome in outcomes {
+            assert_eq!(
+                send(&rig, &reference(&rig).await, Gesture::Text("é".into())).await,
+                outcome
+            );
+        }
+        assert_eq!(rig.phone.value("password") == "é", outcomes[0] == "sent");
+    }
 }

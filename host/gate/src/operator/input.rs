@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use thenar_core::{Error, Key, Result, code};
-use thenar_device::{Command, Drivers, Input, Privacy, Typing};
-use thenar_screen::{Point, Rect};
+use thenar_device::{Command, Drivers, Input, Privacy, Session, Typing};
+use thenar_screen::{Point, Rect, Role, Screen};
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 use utoipa::ToSchema;
@@ -86,6 +86,34 @@ fn stale(why: &str) -> Error {
         .hint("Look at a new frame first.")
 }
 
+/// Turns to a better driver for text that the stock one cannot type. That sets the field's whole
+/// text, since the only other way is the clipboard, which other apps can read.
+async fn prepare_typing(
+    services: &Services,
+    session: &mut dyn Session,
+    typing: &mut Typing,
+) -> Result<()> {
+    if session.check_text(&typing.text, Privacy::Open).await.is_ok() {
+        return Ok(());
+    }
+    services.leases.release_drivers().await;
+    session.begin(Drivers::Best).await?;
+    let screen = Screen::whole(session.read().await?.into());
+    session.check_text(&typing.text, Privacy::Open).await?;
+    let field = screen.focused().filter(|index| screen.elements[*index].role == Role::Field);
+    let field =
+        field.ok_or_else(|| Error::new(code::UNSUPPORTED_TEXT, "no field has the focus"))?;
+    let held = screen.raw_text(field);
+    if screen.elements[field].password && !held.is_empty() {
+        let message = "a password that is not ASCII must be typed whole, into an empty field";
+        return Err(Error::new(code::UNSUPPORTED_TEXT, message));
+    }
+    typing.text.insert_str(0, held);
+    typing.old = held.chars().count();
+    typing.at_once = true;
+    Ok(())
+}
+
 /// Sends one input, aimed at the frame with this reference. Each reference works once: after an
 /// input, a new frame is needed.
 #[expect(clippy::disallowed_methods, reason = "the person has taken the phone over")]
@@ -108,28 +136,35 @@ pub async fn send_gesture(
     let shown =
         live_view.reference(frame).filter(|shown| shown.takeover == takeover).ok_or_else(spent)?;
     let word = gesture.word();
-    let input = gesture.into_input(shown.windows.display)?;
+    let mut input = gesture.into_input(shown.windows.display)?;
     let mut session = services.leases.new_session(&device);
     session.begin(Drivers::Basic).await?;
-    if let Input::Text(typing) = &input {
-        let checked = session.check_text(&typing.text, Privacy::Open).await;
-        checked.map_err(|error| error.hint("Use the phone's own keyboard for the rest."))?;
+    let sent = async {
+        if let Input::Text(typing) = &mut input {
+            prepare_typing(services, &mut *session, typing)
+                .await
+                .map_err(|error| error.hint("Use the phone's own keyboard for the rest."))?;
+        }
+        let now = device.phone.windows().await?;
+        if shown.at.elapsed() > FRESH_FOR {
+            return Err(stale(&format!("that frame is over {} s old", FRESH_FOR.as_secs())));
+        }
+        let then = &shown.windows;
+        if now.focus != then.focus || now.rotation != then.rotation || now.locked != then.locked {
+            return Err(stale("another window has come to the front"));
+        }
+        let receipt = services
+            .store
+            .takeovers
+            .record_input(takeover, &device.name, caller, word)?
+            .ok_or_else(spent)?;
+        tracing::debug!(action = word, "sending a person's input");
+        session.aim_at(now);
+        session.send(&Command::Input(input), &receipt).with_subscriber(NoSubscriber::new()).await
+    };
+    let sent = sent.await;
+    if session.holds_server() {
+        session.release().await;
     }
-    let now = device.phone.windows().await?;
-    if shown.at.elapsed() > FRESH_FOR {
-        return Err(stale(&format!("that frame is over {} s old", FRESH_FOR.as_secs())));
-    }
-    let then = &shown.windows;
-    if now.focus != then.focus || now.rotation != then.rotation || now.locked != then.locked {
-        return Err(stale("another window has come to the front"));
-    }
-    let receipt = services
-        .store
-        .takeovers
-        .record_input(takeover, &device.name, caller, word)?
-        .ok_or_else(spent)?;
-    tracing::debug!(action = word, "sending a person's input");
-    session.aim_at(now);
-    session.send(&Command::Input(input), &receipt).with_subscriber(NoSubscriber::new()).await?;
-    Ok(())
+    sent.map(drop)
 }

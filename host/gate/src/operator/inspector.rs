@@ -1,10 +1,11 @@
 //! The elements of a screen, for the operator's inspector.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
-use thenar_core::Result;
+use thenar_core::{ApprovalRequest, Error, Result, code};
 use thenar_device::{Access, Device, Drivers, LeaseRequest, Patience};
 use thenar_screen::{Element, Mask, Purpose, Role, Screen, Sight, Snapshot};
 use thenar_store::Actor;
@@ -14,6 +15,7 @@ use crate::services::Services;
 
 /// Finding an element's target searches the whole screen.
 const MAX_ELEMENTS: usize = 400;
+const WAIT_FOR_TASK: Duration = Duration::from_secs(2);
 
 #[derive(Serialize)]
 pub struct InspectedElement {
@@ -67,8 +69,15 @@ async fn read(services: &Services, device: &Device, caller: &str) -> Result<Snap
         session.begin(Drivers::Basic).await?;
         return session.read().await;
     }
+    // A task that waits for approval lends the phone to its own caller.
+    let holder = services.store.journal.holder(&device.key())?;
+    let caller = holder.as_ref().map_or(caller, |task| &task.caller);
     let request = LeaseRequest { caller, access: Access::Look, patience: Patience::Limited };
-    let mut lease = services.leases.acquire(device, request).await?;
+    let acquiring = tokio::time::timeout(WAIT_FOR_TASK, services.leases.acquire(device, request));
+    let mut lease = acquiring.await.map_err(|_| {
+        Error::new(code::DEVICE_BUSY, format!("a task is using {}", device.name))
+            .hint("Wait until it ends, or take the phone over, which pauses it.")
+    })??;
     let snapshot = lease.session_mut().read().await;
     lease.session_mut().end();
     services.leases.give_up(lease).await;
@@ -94,4 +103,23 @@ pub async fn inspect_screen(
         Ok(describe(&Screen::new(snapshot, &Sight { shows: &|_| true, mask: &mask, redact })))
     })
     .await
+}
+
+/// Whether what a question is about still lies where it lay when it was asked.
+pub async fn is_target_in_place(
+    services: &Services,
+    question: &ApprovalRequest,
+    caller: &str,
+) -> Result<bool> {
+    let Some(aim) = &question.aim else { return Ok(false) };
+    let device = services.devices.find(Some(&question.device)).await?;
+    let (mask, _) = services.mask().await?;
+    let snapshot = Arc::new(read(services, &device, caller).await?);
+    let sight = Sight { shows: &|_| true, mask: &mask, redact: services.config.redact };
+    let is_target = |element: &Element| {
+        element.package == question.app
+            && element.bounds.sides() == aim.bounds
+            && question.element.as_ref().is_none_or(|name| *name == element.describe())
+    };
+    Ok(Screen::new(snapshot, &sight).elements.iter().any(is_target))
 }

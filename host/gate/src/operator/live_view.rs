@@ -5,6 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use serde::Serialize;
 use thenar_core::{Result, Status, locked};
 use thenar_device::Device;
 use thenar_screen::Windows;
@@ -27,6 +28,8 @@ pub struct Frame {
     /// What a person's input must name. `None` unless the phone is theirs and no input is under
     /// way.
     pub reference: Option<String>,
+    /// As in a [`Glance`], if there is a reference.
+    pub window: Option<String>,
 }
 
 /// What a frame's reference stands for.
@@ -36,6 +39,21 @@ pub(crate) struct FrameReference {
     pub takeover: TakeoverState,
     pub windows: Windows,
     pub at: Instant,
+}
+
+impl FrameReference {
+    fn window(&self) -> String {
+        let Windows { focus, rotation, locked, .. } = &self.windows;
+        thenar_core::sha256(format!("{focus:?}{rotation:?}{locked:?}"))[..12].into()
+    }
+}
+
+#[derive(Serialize)]
+pub struct Glance {
+    pub reference: String,
+    /// It changes when another window comes to the front, or the display turns.
+    pub window: String,
+    pub display: Option<[i32; 2]>,
 }
 
 struct LastFrame {
@@ -93,16 +111,35 @@ impl LiveView {
         let frame = Frame {
             png: device.phone.screenshot().await?.into(),
             reference: reference.as_ref().map(|reference| reference.id.clone()),
+            window: reference.as_ref().map(FrameReference::window),
         };
         let rest_until =
             Instant::now() + (began.elapsed() * REST).clamp(SHORTEST_REST, LONGEST_REST);
         *last = Some(LastFrame { frame: frame.clone(), began, rest_until });
         if let Some(reference) = reference {
-            let mut references = locked(&self.references);
-            references.push_front(reference);
-            references.truncate(KEPT_REFERENCES);
+            self.keep(reference);
         }
         Ok(frame)
+    }
+
+    fn keep(&self, reference: FrameReference) {
+        let mut references = locked(&self.references);
+        references.push_front(reference);
+        references.truncate(KEPT_REFERENCES);
+    }
+
+    /// A reference with no picture, for a person who sees the screen by other means. `None` unless
+    /// the phone is theirs and no input is under way.
+    pub async fn glance(&self, services: &Services, device: &str) -> Result<Option<Glance>> {
+        let device = services.devices.find(Some(device)).await?;
+        let Some(reference) = new_reference(services, &device).await? else { return Ok(None) };
+        let glance = Glance {
+            reference: reference.id.clone(),
+            window: reference.window(),
+            display: reference.windows.display.map(|display| [display.width(), display.height()]),
+        };
+        self.keep(reference);
+        Ok(Some(glance))
     }
 
     pub(crate) fn reference(&self, id: &str) -> Option<FrameReference> {

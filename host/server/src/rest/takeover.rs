@@ -74,7 +74,8 @@ async fn get_frame(shared: State, client: Caller, Id(id): Id) -> Result<Response
     let device = client.operated_device(&shared, id)?;
     let frame = shared.machine.live_view.frame(&shared.machine.services, &device).await?;
     let reference = frame.reference.map(|reference| [("thenar-frame", reference)]);
-    Ok(([(header::CONTENT_TYPE, "image/png")], reference, Bytes::from_owner(frame.png))
+    let window = frame.window.map(|window| [("thenar-window", window)]);
+    Ok(([(header::CONTENT_TYPE, "image/png")], reference, window, Bytes::from_owner(frame.png))
         .into_response())
 }
 
