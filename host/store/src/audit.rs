@@ -224,14 +224,17 @@ impl AuditLog {
         self.0.write(|db| db.audit(actor, kind, detail))
     }
 
-    /// The newest first.
-    pub fn entries(&self, before: i64, limit: u32) -> Result<Vec<AuditEntry>> {
+    /// Those with all the words of `search`, the newest first.
+    pub fn entries(&self, search: &str, before: i64, limit: u32) -> Result<Vec<AuditEntry>> {
+        let has_words = crate::search::has_all(
+            "concat_ws(' ', kind, caller, skill, task, device, detail)",
+            "?3",
+        );
+        let sql = format!(
+            "SELECT * FROM audit WHERE seq < ?1 AND {has_words} ORDER BY seq DESC LIMIT ?2"
+        );
         self.0.read_on_own_connection(|db| {
-            db.rows(
-                "SELECT * FROM audit WHERE seq < ? ORDER BY seq DESC LIMIT ?",
-                params![before, limit],
-                entry,
-            )
+            db.rows(&sql, params![before, limit, crate::search::words(search)], entry)
         })
     }
 

@@ -36,6 +36,8 @@ pub struct Filter<'a> {
     /// A part of its name.
     pub skill: Option<&'a str>,
     pub device: Option<&'a str>,
+    /// Words in its id, skill, input or error, in any case.
+    pub search: &'a str,
 }
 
 pub enum Admission {
@@ -390,19 +392,29 @@ impl Journal {
                 .ok_or_else(|| not_found("task", id))?,
             None => i64::MAX,
         };
-        let Filter { caller, status, skill, device } = filter;
+        let Filter { caller, status, skill, device, search } = filter;
+        let text = "concat_ws(' ', tasks.id, record ->> 'skill', record ->> 'input', record ->> '$.error.code', record ->> '$.error.message')";
+        let has_words = crate::search::has_all(text, "?7");
         let whose = if caller.is_some() { "caller = ?1" } else { "?1 IS NULL" };
         let sql = format!(
             "SELECT id FROM tasks WHERE {whose} AND seq < ?2 AND id = root
              AND (?4 IS NULL OR status = ?4)
              AND (?5 IS NULL OR instr(record ->> 'skill', ?5))
-             AND (?6 IS NULL OR record ->> 'device' = ?6)
+             AND (?6 IS NULL OR record ->> 'device' = ?6) AND {has_words}
              ORDER BY seq DESC LIMIT ?3"
         );
         self.0.read_on_own_connection(|db| {
             let ids: Vec<String> = db.rows(
                 &sql,
-                params![caller, before, limit, status.map(word), skill, device],
+                params![
+                    caller,
+                    before,
+                    limit,
+                    status.map(word),
+                    skill,
+                    device,
+                    crate::search::words(search)
+                ],
                 |row| row.get(0),
             )?;
             ids.iter().filter_map(|id| db.task(id).transpose()).collect()

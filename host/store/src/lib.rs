@@ -23,8 +23,10 @@ mod replay_logs;
 mod rounds;
 mod schema;
 mod screens;
+mod search;
 mod secrets;
 mod storage;
+mod suite_runs;
 mod takeovers;
 mod tokens;
 mod videos;
@@ -51,6 +53,7 @@ pub use replay_logs::ReplayLogStore;
 pub use screens::ScreenStore;
 pub use secrets::{Secret, SecretStore};
 pub use storage::{Cleanup, ListedArtifact, Storage, StorageAdmin};
+pub use suite_runs::SuiteRunStore;
 pub use takeovers::{Takeover, TakeoverState, TakeoverStore};
 pub use tokens::{Role, Token, TokenStore};
 pub use videos::{Video, VideoStatus, VideoStore};
@@ -75,6 +78,7 @@ pub struct Store {
     pub screens: ScreenStore,
     pub secrets: SecretStore,
     pub storage: StorageAdmin,
+    pub suite_runs: SuiteRunStore,
     pub takeovers: TakeoverStore,
     pub tokens: TokenStore,
     pub videos: VideoStore,
@@ -101,6 +105,7 @@ impl Store {
             screens: ScreenStore(database.clone()),
             secrets: SecretStore(database.clone()),
             storage: StorageAdmin(database.clone()),
+            suite_runs: SuiteRunStore(database.home().join("suite-runs")),
             takeovers: TakeoverStore(database.clone()),
             tokens: TokenStore(database.clone()),
             videos: VideoStore(database.clone()),

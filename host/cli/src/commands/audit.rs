@@ -48,7 +48,7 @@ impl Command {
                 context.out.show(&verified, text)
             }
             Self::Export if context.out.json => {
-                let mut entries = machine.store.audit.entries(i64::MAX, u32::MAX)?;
+                let mut entries = machine.store.audit.entries("", i64::MAX, u32::MAX)?;
                 entries.reverse();
                 context.out.show(&json!({"entries": entries}), String::new)
             }

@@ -163,6 +163,7 @@ impl Command {
                     status,
                     skill: skill.as_deref(),
                     device: context.device.as_deref(),
+                    search: "",
                 };
                 list(context, &filter, after.as_deref(), limit)
             }

@@ -313,6 +313,9 @@ impl Args {
         machine.tasks.shut_down(Duration::ZERO).await;
         machine.fleet.stop_own(CALLER).await;
 
+        if let Err(error) = machine.store.suite_runs.add(&results) {
+            tell(format!("The workbench will not list this run: {}", error.message));
+        }
         let junit = self.junit.iter().map(|file| super::write_file(file, results.junit()));
         let html =
             self.html.iter().map(|file| super::write_file(file, thenar_testing::html(&results)));

@@ -147,6 +147,8 @@ struct Wanted {
     /// A part of the skill's name.
     skill: Option<String>,
     device: Option<String>,
+    /// Words that its id, skill, input or error must have, in any case.
+    search: Option<String>,
 }
 
 /// Tasks, the newest first
@@ -157,13 +159,14 @@ struct Wanted {
     responses((status = 200, body = Tasks), (status = "default", body = Refusal)),
 )]
 async fn list_tasks(shared: State, client: Caller, Query(wanted): Query<Wanted>) -> Reply<Tasks> {
-    let Wanted { limit, after, status, skill, device } = wanted;
+    let Wanted { limit, after, status, skill, device, search } = wanted;
     let page = Page { limit, after };
     let filter = Filter {
         caller: client.sees(),
         status,
         skill: skill.as_deref(),
         device: device.as_deref(),
+        search: search.as_deref().unwrap_or_default(),
     };
     let (tasks, next) = page.cut(
         |limit| shared.machine.store.journal.tasks(&filter, page.after.as_deref(), limit),

@@ -1,7 +1,7 @@
 //! The policy in force, and the audit log.
 
 use axum::Json;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use thenar_store::AuditEntry;
 
@@ -19,10 +19,19 @@ pub(super) struct Entries {
     next: Option<String>,
 }
 
-pub(super) async fn audit(shared: State, Query(page): Query<Page>) -> Reply<Entries> {
+#[derive(Deserialize)]
+pub(super) struct Wanted {
+    limit: Option<u32>,
+    after: Option<String>,
+    #[serde(default)]
+    search: String,
+}
+
+pub(super) async fn audit(shared: State, Query(wanted): Query<Wanted>) -> Reply<Entries> {
+    let page = Page { limit: wanted.limit, after: wanted.after };
     let before = page.after.as_deref().and_then(|seq| seq.parse().ok()).unwrap_or(i64::MAX);
     let (entries, next) = page.cut(
-        |limit| shared.machine.store.audit.entries(before, limit),
+        |limit| shared.machine.store.audit.entries(&wanted.search, before, limit),
         |entry| entry.seq.to_string(),
     )?;
     Ok(Json(Entries { entries, next }))
