@@ -89,6 +89,8 @@ pub struct DeviceInfo {
     /// adb's word: `device` if it is ready.
     pub state: String,
     pub model: Option<String>,
+    /// That of a private emulator.
+    pub key: Option<String>,
     /// Why it cannot be used.
     pub problem: Option<Error>,
     /// A person has it, and agents can neither see nor act.

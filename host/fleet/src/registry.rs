@@ -260,6 +260,7 @@ impl Registry {
                 None
             },
             model: Some(format!("Emulator ({})", emulator.template)),
+            key: emulator.key,
             id: emulator.id,
             taken_over: false,
         };

@@ -37,6 +37,7 @@ impl NamedServer {
                 problem: phone.problem(),
                 state: phone.state,
                 model: phone.model,
+                key: None,
                 taken_over: false,
             })
             .collect())
@@ -321,6 +322,7 @@ impl DeviceDirectory for Devices {
             id: VIRTUAL.into(),
             state: "device".into(),
             model: Some("Virtual Phone".into()),
+            key: None,
             problem: None,
             taken_over: false,
         });

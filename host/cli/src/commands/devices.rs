@@ -14,7 +14,12 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
     devices.extend(machine.devices.emulators());
     context.out.show(&serde_json::json!({"devices": devices, "problems": problems}), || {
         let rows = devices.iter().map(|device| {
-            [device.id.clone(), device.state.clone(), device.model.clone().unwrap_or_default()]
+            let key = device.key.as_ref().map(|key| format!(", key {key}")).unwrap_or_default();
+            [
+                device.id.clone(),
+                device.state.clone(),
+                device.model.clone().unwrap_or_default() + &key,
+            ]
         });
         let mut text = table(["DEVICE", "STATE", "MODEL"], rows, "");
         let device_problems = devices.iter().filter_map(|device| device.problem.as_ref());
