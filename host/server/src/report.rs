@@ -4,6 +4,7 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use thenar_core::text::{printable, word};
 use thenar_core::{Artifact, Check, Error, Round, Step, Task};
@@ -50,6 +51,14 @@ fn problem(error: &Error) -> Markup {
             b { (printable(&error.code)) }
             " " (printable(&error.message)) " (outcome " (word(error.outcome)) ")"
         }
+        @if let Some(hint) = &error.hint { p.soft { (printable(hint)) } }
+        @if let Some(Value::Array(candidates)) = error.details.get("candidates") {
+            ul aria-label="Candidates" {
+                @for candidate in candidates.iter().filter_map(Value::as_str) {
+                    li { code { (printable(candidate)) } }
+                }
+            }
+        }
     }
 }
 
@@ -77,7 +86,7 @@ fn step(step: &Step, picture: Option<Markup>) -> Markup {
     }
 }
 
-fn data(heading: &str, value: &serde_json::Value) -> Markup {
+fn data(heading: &str, value: &Value) -> Markup {
     let text = thenar_core::text::printable_json(&format!("{value:#}"));
     html! { @if !value.is_null() { h2 { (heading) } pre { (text) } } }
 }
@@ -151,17 +160,21 @@ fn step_list(task: &Task, files: &mut Files<'_>) -> Markup {
 
 pub fn report(store: &Store, task: &Task) -> String {
     let mut files = Files { store, room: MAX_INCLUDED };
-    let others: Vec<&Artifact> = task
+    let (last_pictures, others): (Vec<&Artifact>, Vec<&Artifact>) = task
         .artifacts
         .iter()
         .filter(|artifact| !task.steps.iter().any(|step| is_evidence_of(step, artifact)))
-        .collect();
+        .partition(|artifact| artifact.of_failure && artifact.media_type.starts_with("image/"));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             (page_head(task))
             body { main {
                 (overview(task))
+                    @for picture in last_pictures {
+                        h2 { "The screen when it failed" }
+                        (files.show(picture))
+                    }
                 h2 { "Acceptance" }
                 @if task.checks.is_empty() { p.soft { "No condition was checked." } }
                 @for check in &task.checks { (check_line(check)) }
