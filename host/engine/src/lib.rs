@@ -17,6 +17,7 @@ mod replay;
 mod service;
 
 mod catalog;
+mod explain;
 mod follower;
 mod guest_log;
 mod hosted;
@@ -27,6 +28,7 @@ pub use catalog::index::Catalog;
 pub use catalog::loaded::Loaded;
 pub use catalog::tools::ToolDescription;
 pub use engine::Engine;
+pub use explain::DescribedAction;
 pub use follower::{Follower, TaskFeed};
 pub use hosted::HostedSkill;
 pub use planner::{Planner, PlannerContext};

@@ -24,6 +24,8 @@ pub(crate) struct Client {
     devices: Vec<String>,
     /// `caller` is the id of a token.
     has_token: bool,
+    /// The id of its session, if it is a browser that has signed in.
+    session: Option<String>,
 }
 
 impl From<Token> for Client {
@@ -35,6 +37,7 @@ impl From<Token> for Client {
             approves: operator,
             devices: token.devices,
             has_token: true,
+            session: None,
         }
     }
 }
@@ -47,12 +50,13 @@ impl Client {
             approves: true,
             devices: Vec::new(),
             has_token: false,
+            session: None,
         }
     }
 
     /// The person at the workbench.
-    pub fn in_browser() -> Self {
-        Self { operator: true, ..Self::on_stdio(crate::sessions::CALLER) }
+    pub fn in_browser(session: String) -> Self {
+        Self { operator: true, session: Some(session), ..Self::on_stdio(crate::sessions::CALLER) }
     }
 
     /// The client of a private phone, which can name no other.
@@ -70,6 +74,9 @@ impl Client {
 
     /// For an answer that goes on after the request was admitted.
     pub fn is_revoked(&self, shared: &Shared) -> bool {
+        if let Some(session) = &self.session {
+            return !shared.sessions.is_open(session);
+        }
         self.has_token && !shared.machine.store.tokens.exists(&self.caller).unwrap_or_default()
     }
 
@@ -79,6 +86,18 @@ impl Client {
         } else {
             Err(Error::new(code::FORBIDDEN, "this needs an operator's token"))
         }
+    }
+
+    /// For what only a person may do. A token may be in an agent's hands, whatever its role.
+    pub fn require_session(&self) -> Result<()> {
+        if self.session.is_none() {
+            return Err(Error::new(
+                code::FORBIDDEN,
+                "this needs a workbench session, and no token will do",
+            )
+            .hint("Run: thenar open"));
+        }
+        Ok(())
     }
 
     /// The device, if this is an operator who may use it.

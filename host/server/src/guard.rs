@@ -99,7 +99,7 @@ impl Guard {
                 "only the workbench's own pages may use its cookie",
             ));
         }
-        Ok((session, Client::in_browser()))
+        Ok((session.clone(), Client::in_browser(session)))
     }
 
     fn check(&self, request: &Request) -> Result<Option<Client>> {

@@ -66,6 +66,10 @@ impl Sessions {
         self.cookie("", Duration::ZERO)
     }
 
+    pub fn is_open(&self, id: &str) -> bool {
+        self.open().contains_key(id)
+    }
+
     /// The id of the session that the request belongs to.
     pub fn of(&self, headers: &HeaderMap) -> Option<String> {
         let lines = headers
@@ -76,7 +80,7 @@ impl Sessions {
             .flat_map(Cookie::split_parse)
             .flatten()
             .filter(|cookie| cookie.name() == self.cookie);
-        own.map(|cookie| sha256(cookie.value())).find(|id| self.open().contains_key(id))
+        own.map(|cookie| sha256(cookie.value())).find(|id| self.is_open(id))
     }
 }
 

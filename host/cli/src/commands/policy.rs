@@ -3,10 +3,9 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use thenar_core::text::{one_line, word};
-use thenar_core::{Capability, Decision, Effect, Error, Result};
-use thenar_device::DeviceDirectory;
-use thenar_machine::Devices;
-use thenar_policy::{Control, Guard, Kind, Policy, Request, Rule};
+use thenar_core::{Decision, Result};
+use thenar_engine::DescribedAction;
+use thenar_policy::{Policy, Rule};
 
 use super::read_file;
 use super::run::find_skill;
@@ -53,102 +52,21 @@ pub struct Question {
     locked: bool,
 }
 
-fn guard_of(skill: &str, capability: Capability) -> Option<Guard> {
-    match skill {
-        "app.install" => Some(Guard::Install),
-        "app.stop" => Some(Guard::Stop),
-        "app.clear_data" => Some(Guard::ClearData),
-        "app.uninstall" => Some(Guard::Uninstall),
-        "app.permission" => Some(Guard::Permission),
-        "device.notifications" => Some(Guard::Notifications),
-        _ if capability == Capability::Setup || capability.presses() => None,
-        _ => Guard::ALL.into_iter().find(|guard| guard.means().first() == Some(&capability)),
-    }
-}
-
-/// None for a phone that is not attached, which the question may still name.
-async fn restricted_aliases(
-    devices: &Devices,
-    policy: &Policy,
-    name: Option<&str>,
-) -> Result<Vec<String>> {
-    if name.is_some()
-        && policy.restricts_devices()
-        && let Ok(device) = devices.find(name).await
-    {
-        return devices.aliases(&device, &|alias| policy.restricts_device(alias)).await;
-    }
-    Ok(Vec::new())
-}
-
 impl Question {
     async fn answer(self, context: &Context) -> Result<Decision> {
         let machine = context.machine()?;
         let entry = find_skill(&machine, &self.skill, thenar_engine::Loaded::read)?;
-        let skill = &entry.skill;
-        let likeliest = skill
-            .capabilities
-            .iter()
-            .find(|capability| capability.acts())
-            .or(skill.capabilities.first());
-        let capability: Capability = match &self.capability {
-            Some(name) => name.parse()?,
-            None => *likeliest.ok_or_else(|| Error::invalid("give --capability"))?,
-        };
-        let refused = |reason: String| {
-            Ok(Decision {
-                effect: Effect::Deny,
-                rule: "manifest".into(),
-                reason,
-                guards: Vec::new(),
-            })
-        };
-        if !skill.has(capability) {
-            return refused(format!(
-                "{} does not have the capability \"{capability}\"",
-                skill.name
-            ));
-        }
-        let covered = skill.scope()?.contains(&self.app);
-        if !covered && !thenar_policy::is_system_dialog(&self.app) {
-            return refused(format!("{} is outside the apps of {}", self.app, skill.name));
-        }
-        let control = Control {
+        let action = DescribedAction {
+            capability: self.capability.map(|name| name.parse()).transpose()?,
+            app: self.app,
+            device: context.device.clone(),
             labels: self.label,
-            password: self.password,
-            kind: if self.switch { Kind::Toggle } else { Kind::Other },
-            question: vec![self.context.clone()],
-            ..Control::default()
+            context: self.context,
+            is_switch: self.switch,
+            is_password: self.password,
+            is_locked: self.locked,
         };
-        let mut field = None;
-        let mut pressed = Vec::new();
-        if capability == Capability::Text {
-            field = Some(control);
-        } else if capability.presses() {
-            pressed.push(control);
-        }
-        let policy = machine.policy.current()?;
-        let request = Request {
-            device: context.device.clone().unwrap_or_default(),
-            device_aliases: restricted_aliases(
-                &machine.devices,
-                &policy,
-                context.device.as_deref(),
-            )
-            .await?,
-            title: self.context,
-            field,
-            pressed,
-            also: match capability {
-                Capability::Gesture => vec![Capability::Tap, Capability::Swipe],
-                _ => Vec::new(),
-            },
-            locked: self.locked,
-            borrowed_dialog: !covered,
-            guard: guard_of(&skill.name, capability),
-            ..Request::new("", capability, &self.app)
-        };
-        Ok(entry.judge(&policy, &request))
+        action.judge(&entry, &*machine.policy.current()?, &*machine.services.devices).await
     }
 }
 
