@@ -276,9 +276,7 @@ fn audit(context: &Context, engine: &Engine, file: &Path) -> Result<ExitCode> {
     let name = file.to_string_lossy();
     let (bytes, signed) = read_package(file)?;
     let mut report = Auditor::local(engine)?.audit(&name, &bytes);
-    if let Some((market, reason)) = engine.services.store.markets.revocation(&report.digest)? {
-        report.fail("revoked", thenar_gate::revoked(&market, "it", &reason).message);
-    }
+    report.note_revocation(engine)?;
     let signer = signed.map(|signed| signature::signer(&name, SKILL, &bytes, &signed));
     let signed = match &signer {
         Some(Ok(key)) => {

@@ -89,6 +89,14 @@ impl Report {
         self.conclude();
     }
 
+    /// Fails it if one of this machine's markets has revoked the file.
+    pub fn note_revocation(&mut self, engine: &Engine) -> Result<()> {
+        if let Some((market, reason)) = engine.services.store.markets.revocation(&self.digest)? {
+            self.fail("revoked", thenar_gate::revoked(&market, "it", &reason).message);
+        }
+        Ok(())
+    }
+
     pub(crate) fn conclude(&mut self) {
         self.findings.sort_by_key(|finding| finding.level);
         self.passed = self.findings.iter().all(|finding| finding.level == Level::Warn);

@@ -1,5 +1,7 @@
 //! What goes on now.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use serde::Serialize;
 use thenar_core::{Approval, Task};
@@ -20,6 +22,8 @@ pub(super) struct Activity {
     takeovers: Vec<Takeover>,
     /// Those that have not ended, without their steps.
     tasks: Vec<Task>,
+    /// The name of each token, by its id.
+    callers: BTreeMap<String, String>,
 }
 
 pub(super) async fn now(shared: State) -> Reply<Activity> {
@@ -32,6 +36,7 @@ pub(super) async fn now(shared: State) -> Reply<Activity> {
         approvals,
         takeovers,
         tasks: store.journal.open_tasks(None)?,
+        callers: store.tokens.list()?.into_iter().map(|token| (token.id, token.name)).collect(),
     }))
 }
 
@@ -60,6 +65,15 @@ pub(super) async fn elements(shared: State, client: Caller, Id(id): Id) -> Reply
     let device = client.operated_device(&shared, id)?;
     to_completion(async move {
         thenar_gate::inspect_screen(&shared.machine.services, &device, &client.caller).await
+    })
+    .await
+}
+
+pub(super) async fn target_in_place(shared: State, client: Caller, Id(id): Id) -> Reply<bool> {
+    let question = shared.machine.store.approvals.get(&id)?.request;
+    client.operated_device(&shared, question.device.clone())?;
+    to_completion(async move {
+        thenar_gate::is_target_in_place(&shared.machine.services, &question, &client.caller).await
     })
     .await
 }

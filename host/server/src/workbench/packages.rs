@@ -1,5 +1,7 @@
 //! Skills, markets, and consent to an install.
 
+use std::collections::HashMap;
+
 use axum::Json;
 use axum::http::StatusCode;
 use serde::Deserialize;
@@ -8,20 +10,31 @@ use thenar_author::{Project, TypedText};
 use thenar_core::{Error, Result, code};
 use thenar_market::audit::{Auditor, Report};
 use thenar_market::signature::fingerprint;
-use thenar_market::{Client, Offer, Permissions};
-use thenar_store::Market;
+use thenar_market::{Client, Offer, Permissions, Wanted};
+use thenar_store::{Grant, Market};
 
 use crate::http::extract::{Body, Id, Query};
 use crate::http::reply::{Caller, Refusal, Reply, State};
 use crate::learned_folder::learned_folder;
 
-const MAX_FOUND: u32 = 50;
-
 fn markets_for<'a>(shared: &'a State, client: &'a Caller) -> Client<'a> {
     Client { engine: &shared.machine.engine, caller: &client.caller }
 }
 
-pub(super) async fn skills(shared: State) -> Reply<Vec<Value>> {
+/// The version that `skill update` would install, as the package's market last listed it.
+fn update_of(client: &Client<'_>, grant: &Grant, installed: &str) -> Option<String> {
+    let wanted = Wanted { name: grant.name.clone(), version: None };
+    let (_, newest) = client.find(&wanted, Some(&grant.provenance.market)).ok()?;
+    let is_newer =
+        newest.revoked.is_none() && newest.version > thenar_market::version(installed).ok()?;
+    if is_newer { Some(newest.version.to_string()) } else { None }
+}
+
+pub(super) async fn skills(shared: State, client: Caller) -> Reply<Vec<Value>> {
+    let client = markets_for(&shared, &client);
+    let grants = shared.machine.store.packages.grants()?;
+    let grants: HashMap<&str, &Grant> =
+        grants.iter().map(|grant| (&*grant.digest, grant)).collect();
     let catalog = &shared.machine.catalog;
     let mut listed = Vec::new();
     for entry in catalog.skills()? {
@@ -30,6 +43,11 @@ pub(super) async fn skills(shared: State) -> Reply<Vec<Value>> {
         value["may"] = json!(Permissions::of(&entry.skill).may);
         value["key"] = json!(entry.key.as_deref().map(fingerprint));
         value["revoked"] = json!(revocation.map(|error| error.message));
+        let from_market =
+            grants.get(entry.digest()).filter(|grant| !grant.provenance.market.is_empty());
+        value["market"] = json!(from_market.map(|grant| &grant.provenance.market));
+        value["update"] =
+            json!(from_market.and_then(|grant| update_of(&client, grant, &entry.package.version)));
         listed.push(value);
     }
     Ok(Json(listed))
@@ -39,7 +57,9 @@ pub(super) async fn audit(shared: State, Id(name): Id) -> Reply<Report> {
     let catalog = &shared.machine.catalog;
     let package = catalog.grant(&name)?.name;
     let bytes = catalog.skill(&name)?.file.bytes()?;
-    Ok(Json(Auditor::local(&shared.machine.engine)?.audit(&package, &bytes)))
+    let mut report = Auditor::local(&shared.machine.engine)?.audit(&package, &bytes);
+    report.note_revocation(&shared.machine.engine)?;
+    Ok(Json(report))
 }
 
 pub(super) async fn remove(
@@ -55,25 +75,57 @@ pub(super) async fn remove(
 pub(super) struct Search {
     #[serde(default)]
     words: String,
+    limit: u32,
 }
 
-pub(super) async fn markets(
+pub(super) async fn markets(shared: State, client: Caller) -> Reply<Vec<Market>> {
+    let markets = markets_for(&shared, &client).markets(None)?.into_iter();
+    Ok(Json(markets.map(|market| Market { key: fingerprint(&market.key), ..market }).collect()))
+}
+
+pub(super) async fn search(
     shared: State,
     client: Caller,
     Query(search): Query<Search>,
 ) -> Reply<Value> {
-    let client = markets_for(&shared, &client);
-    let markets: Vec<Market> = client
-        .markets(None)?
-        .into_iter()
-        .map(|market| Market { key: fingerprint(&market.key), ..market })
-        .collect();
-    let found = client.search(&search.words, MAX_FOUND)?;
+    let mut found =
+        markets_for(&shared, &client).search(&search.words, search.limit.saturating_add(1))?;
+    let more = found.len() > search.limit as usize;
+    found.truncate(search.limit as usize);
     let found: Vec<Value> = found
         .iter()
         .map(|(market, listing)| json!({"market": market, "listing": listing}))
         .collect();
-    Ok(Json(json!({"markets": markets, "found": found})))
+    Ok(Json(json!({"found": found, "more": more})))
+}
+
+pub(super) async fn remove_market(
+    shared: State,
+    client: Caller,
+    Id(name): Id,
+) -> Result<StatusCode, Refusal> {
+    markets_for(&shared, &client).markets(Some(&name))?;
+    shared.machine.store.markets.remove(&name, &client.caller)?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// The names of the skills that were saved from tasks, and are not installed.
+pub(super) async fn uninstalled(shared: State) -> Reply<Vec<String>> {
+    let store = &shared.machine.store;
+    let grants = store.packages.grants()?;
+    let is_uninstalled = |name: &String| {
+        let project = learned_folder(store, name).and_then(|folder| Project::open(&folder));
+        project.is_ok_and(|project| {
+            grants.iter().all(|grant| grant.name != project.manifest.package.name)
+        })
+    };
+    let folders = store.home().join("learned").read_dir().into_iter().flatten().flatten();
+    let mut names: Vec<String> = folders
+        .filter_map(|folder| folder.file_name().into_string().ok())
+        .filter(is_uninstalled)
+        .collect();
+    names.sort();
+    Ok(Json(names))
 }
 
 #[derive(Deserialize)]
@@ -81,6 +133,7 @@ pub(super) async fn markets(
 pub(super) struct NewMarket {
     source: String,
     key: Option<String>,
+    name: Option<String>,
 }
 
 pub(super) async fn add_market(
@@ -88,7 +141,11 @@ pub(super) async fn add_market(
     client: Caller,
     Body(new): Body<NewMarket>,
 ) -> Reply<Market> {
-    Ok(Json(markets_for(&shared, &client).add(&new.source, None, new.key.as_deref()).await?))
+    Ok(Json(
+        markets_for(&shared, &client)
+            .add(&new.source, new.name.as_deref(), new.key.as_deref())
+            .await?,
+    ))
 }
 
 pub(super) async fn refresh_market(shared: State, client: Caller, Id(name): Id) -> Reply<Market> {
@@ -149,8 +206,16 @@ pub(super) async fn offer(
     client: Caller,
     Body(request): Body<InstallRequest>,
 ) -> Reply<Value> {
-    let offer = offer_of(&markets_for(&shared, &client), &request.source).await?;
+    let client = markets_for(&shared, &client);
+    let offer = offer_of(&client, &request.source).await?;
+    let mut versions = Vec::new();
+    if let Source::Market { market, .. } = &request.source {
+        let (_, listed) = client.versions(&offer.package.manifest.package.name, Some(market))?;
+        versions
+            .extend(listed.into_iter().filter(|one| one.revoked.is_none()).map(|one| one.version));
+    }
     Ok(Json(json!({
+        "versions": versions,
         "audit": offer.audit,
         "signed": offer.signed(),
         "replaces": offer.replaces,
