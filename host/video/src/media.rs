@@ -94,7 +94,13 @@ impl Probe {
 
 /// Bare H.264 has no times, so its frames are spread evenly over the time that it took.
 pub(crate) async fn wrap(bare: &Path, took: Duration, mp4: &Path) -> Result<()> {
-    let frames = Probe::of(bare).await?.packets("video").max(1);
+    let mut frames = Probe::of(bare).await?.packets("video").max(1);
+    // A still screen gives one frame, and a video needs a second to have any length.
+    if frames == 1 {
+        let doubled = std::fs::read(bare).and_then(|frame| std::fs::write(bare, frame.repeat(2)));
+        doubled.map_err(|cause| Error::storage("the recording", cause))?;
+        frames = 2;
+    }
     let rate = format!("{}/{}", frames * 1_000, took.as_millis().max(1));
     run("ffmpeg", |tool| {
         tool.args(["-r", &rate, "-i"]).arg(bare).args(["-c", "copy", "-y"]).arg(mp4)

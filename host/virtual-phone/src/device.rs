@@ -47,6 +47,8 @@ pub(crate) struct Device {
     pub resident: Option<CancellationToken>,
     /// The resident server's port closes on `/stop`, while its process lives on.
     pub resident_listens: bool,
+    /// The name on which scrcpy's server waits for its one client.
+    pub sound_socket: Option<String>,
     pub last_resident_dump: Option<String>,
     /// Cancelled to end thenar's helper.
     pub helper: Option<CancellationToken>,
@@ -107,6 +109,7 @@ impl Device {
             faults: BTreeSet::new(),
             latency: Latency::default(),
             files: BTreeMap::new(),
+            sound_socket: None,
             own_system: System::default(),
             shade_is_open: false,
             log: VecDeque::new(),

@@ -56,6 +56,7 @@ const DARK_THEME: Theme =
 const LIGHT_THEME: Theme =
     Theme { background: [248, 249, 252], raised_background: [222, 227, 236], text: [26, 28, 32] };
 
+#[derive(Clone)]
 pub(crate) struct Canvas {
     width: i32,
     height: i32,
@@ -63,7 +64,7 @@ pub(crate) struct Canvas {
 }
 
 impl Canvas {
-    fn fill(&mut self, [left, top, right, bottom]: Area, colour: Colour) {
+    pub fn fill(&mut self, [left, top, right, bottom]: Area, colour: Colour) {
         let left = left.clamp(0, self.width) as usize;
         let right = right.clamp(0, self.width) as usize;
         let row = colour.repeat(right.saturating_sub(left));
@@ -191,6 +192,27 @@ impl Canvas {
             }
         }
         canvas
+    }
+
+    /// Shrunk into the middle of a black canvas of this size.
+    pub fn fitted(self, width: i32, height: i32) -> Self {
+        let mut fitted = Self { width, height, pixels: vec![0; (width * height * 3) as usize] };
+        let inner_width = width.min(height * self.width / self.height);
+        let inner_height = height.min(width * self.height / self.width);
+        for y in 0..inner_height {
+            let from_row = y * self.height / inner_height * self.width;
+            let to_row = (y + (height - inner_height) / 2) * width + (width - inner_width) / 2;
+            for x in 0..inner_width {
+                let from = (from_row + x * self.width / inner_width) as usize * 3;
+                let to = (to_row + x) as usize * 3;
+                fitted.pixels[to..to + 3].copy_from_slice(&self.pixels[from..from + 3]);
+            }
+        }
+        fitted
+    }
+
+    pub fn rgb(&self) -> &[u8] {
+        &self.pixels
     }
 
     fn encode(&self, encoder: impl ImageEncoder) {

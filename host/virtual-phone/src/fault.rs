@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// Each fault's name, and what it does. One that says "once" switches itself off.
-pub const FAULTS: [(&str, &str); 43] = [
+pub const FAULTS: [(&str, &str); 46] = [
     ("animation", "the screen never stops moving"),
     ("blank-web-view", "once, a web view is dumped without its page"),
     ("casting", "an idle display of another size is listed first"),
@@ -13,8 +13,13 @@ pub const FAULTS: [(&str, &str); 43] = [
     ("drop-after-input", "once, the connection drops after input arrives and before the reply"),
     ("false-input", "the helper and the resident server answer that input was not injected"),
     ("false-success", "the package manager says that it worked, and does nothing"),
+    (
+        "film",
+        "a film plays: screenrecord gives 30 frames a second, each with the time across its top",
+    ),
     ("fling", "a list goes on moving after the finger is lifted"),
     ("full-disk", "there is no room to install an app"),
+    ("no-encoder", "screenrecord finds no video encoder"),
     ("no-flags", "dumpsys does not say whether an app is a system app"),
     ("no-proc", "the shell may not read the files in /proc"),
     ("hang-after-input", "input arrives and the reply never comes"),
@@ -40,6 +45,7 @@ pub const FAULTS: [(&str, &str); 43] = [
     ("resident-dies", "once, the resident server ends at its next request"),
     ("screen-off", "the display is off"),
     ("shift-after-dump", "once, a list moves up by a row right after a dump"),
+    ("short-screenrecord", "screenrecord reaches its time limit after 2 s"),
     ("slow-settle", "a new page slides in for 400 ms"),
     ("stack-trace", "uiautomator and the helper print a vendor's stack trace first"),
     ("stale-tree", "the resident server serves its last tree until it is restarted"),

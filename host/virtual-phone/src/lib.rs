@@ -16,6 +16,7 @@ mod profile;
 mod recording;
 mod resident;
 mod saved;
+mod scrcpy;
 mod screenrecord;
 mod services;
 mod shell;

@@ -5,7 +5,7 @@ use std::io;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
 use crate::shell::{self, Terminal, Tty};
-use crate::{Phone, helper, resident, screenrecord};
+use crate::{Phone, helper, resident, scrcpy, screenrecord};
 
 pub(crate) const MAX_FILE: usize = 256 << 20;
 
@@ -32,6 +32,7 @@ pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
     let offered = match kind.as_str() {
         "shell" => !(asks_for_v2 && device.has_fault("old-shell")),
         "exec" | "sync" => true,
+        "localabstract" => device.sound_socket.take_if(|name| *name == argument).is_some(),
         "tcp" => argument == resident::PORT && device.resident_runs() && device.resident_listens,
         _ => false,
     };
@@ -48,6 +49,10 @@ pub(crate) fn open(phone: &Phone, service: &str) -> Option<DuplexStream> {
         match kind.as_str() {
             "sync" => sync(&phone, phone_end).await,
             "tcp" => resident::serve(&phone, phone_end).await,
+            "localabstract" => scrcpy::serve(phone_end).await,
+            "shell" if argument.split(' ').nth(3) == Some(scrcpy::MAIN_CLASS) => {
+                scrcpy::run(&phone, &argument, phone_end).await
+            }
             "exec" if argument.starts_with("screenrecord ") => {
                 screenrecord::run(&phone, &argument, phone_end).await
             }

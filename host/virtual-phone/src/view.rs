@@ -14,7 +14,7 @@ pub(crate) fn area_contains([left, top, right, bottom]: Area, x: i32, y: i32) ->
     (left..right).contains(&x) && (top..bottom).contains(&y)
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct View {
     pub class: String,
     pub id: String,
@@ -137,7 +137,7 @@ pub(crate) enum Layer {
     Keyguard,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Window {
     pub id: u32,
     pub layer: Layer,
