@@ -19,6 +19,7 @@ mod resident;
 mod session;
 mod settle;
 mod shell;
+mod sound;
 mod state;
 mod stock;
 mod sync;

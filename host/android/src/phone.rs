@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use thenar_core::{Outcome, Result, Stream, Transport};
-use thenar_device::{Battery, DriverChoice, DriverFiles, Identity, Phone, Rotation, Session, Size};
+use thenar_device::{
+    Battery, DriverChoice, DriverFiles, Identity, OpusPackets, Phone, Rotation, Session, Size,
+};
 use thenar_screen::Windows;
 use tokio::time::Instant;
 
@@ -14,6 +16,7 @@ use crate::link::{Introduction, LatestLink};
 use crate::manage::ROTATION;
 use crate::session::AndroidSession;
 use crate::shell::Shell;
+use crate::sound::Sound;
 use crate::{helper, jar, output, resident, stock};
 
 /// Where the operator lets the resident driver run. `jar` is its file, if that is installed.
@@ -194,6 +197,18 @@ impl Phone for AndroidPhone {
         self.shell
             .service(&format!("exec:screenrecord --output-format=h264 --time-limit {seconds} -"))
             .await
+    }
+
+    async fn stream_screen(&self) -> Result<Box<dyn Stream>> {
+        // Older phones refuse a longer limit.
+        self.shell
+            .service("exec:screenrecord --output-format=h264 --bit-rate 6000000 --time-limit 180 -")
+            .await
+    }
+
+    async fn stream_sound(&self, server: &[u8], version: &str) -> Result<Box<dyn OpusPackets>> {
+        let api_level = self.identity().await?.api_level;
+        Ok(Box::new(Sound::start(&self.shell, api_level, server, version).await?))
     }
 
     fn driver_choice(&self, identity: &Identity, files: &DriverFiles) -> DriverChoice {

@@ -9,4 +9,4 @@ mod settings;
 pub use config_file::{ConfigFile, Setting};
 pub use data_folder::data_folder;
 pub use policy_file::PolicyFile;
-pub use settings::{Config, Coordinates, DriverMode, Endpoint, ModelApi};
+pub use settings::{Config, Coordinates, DriverMode, Endpoint, Live, ModelApi};

@@ -1,6 +1,7 @@
 //! The settings of `config.toml`, with their defaults.
 
 use std::collections::BTreeMap;
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -143,6 +144,21 @@ pub struct Media {
 pub struct Markets {
     /// How often a server fetches their revocations. With 0 it never does.
     pub refresh_seconds: u32,
+}
+
+/// The workbench's video and sound.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Live {
+    pub enabled: bool,
+    /// The address of this machine at which browsers reach it, over UDP.
+    pub address: IpAddr,
+}
+
+impl Default for Live {
+    fn default() -> Self {
+        Self { enabled: true, address: Ipv4Addr::LOCALHOST.into() }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -294,6 +310,7 @@ pub struct Config {
     pub apps: Apps,
     pub media: Media,
     pub markets: Markets,
+    pub live: Live,
     pub driver: Driver,
     pub budget: Budget,
     pub server: Server,
@@ -328,6 +345,7 @@ impl Default for Config {
             apps: Apps::default(),
             media: Media::default(),
             markets: Markets::default(),
+            live: Live::default(),
             driver: Driver::default(),
             budget: Budget::default(),
             server: Server::default(),

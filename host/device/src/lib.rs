@@ -17,7 +17,7 @@ pub use facts::{
     Panel, Rotation, Size,
 };
 pub use lease::{Access, Hold, Lease, LeaseLimits, LeaseRequest, Leases, Patience};
-pub use phone::{Apps, Diagnostics, Phone, PhoneState};
+pub use phone::{Apps, Diagnostics, OpusPackets, Phone, PhoneState};
 pub use session::{
     Abilities, DriverChoice, DriverFiles, Drivers, InputSender, ScreenReader, Session,
     SettledScreen, TARGET_MOVED,

@@ -72,6 +72,17 @@ pub trait Phone: Apps + Diagnostics + PhoneState {
     async fn screenshot(&self) -> Result<Vec<u8>>;
     /// The display as bare H.264, for this long or until the stream is dropped.
     async fn record_screen(&self, seconds: u32) -> Result<Box<dyn Stream>>;
+    /// The same at a rate for watching, for as long as the phone allows.
+    async fn stream_screen(&self) -> Result<Box<dyn Stream>>;
+    /// Its sound, through scrcpy's server, which is given with its version.
+    async fn stream_sound(&self, server: &[u8], version: &str) -> Result<Box<dyn OpusPackets>>;
     fn driver_choice(&self, identity: &Identity, files: &DriverFiles) -> DriverChoice;
     fn session(&self, files: DriverFiles) -> Box<dyn Session>;
+}
+
+/// Dropping it gives the phone its speaker back.
+#[async_trait]
+pub trait OpusPackets: Send {
+    /// With its time since some start.
+    async fn next(&mut self) -> Result<(std::time::Duration, Vec<u8>)>;
 }

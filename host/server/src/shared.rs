@@ -23,6 +23,7 @@ pub(crate) struct Shared {
     /// The phone of the client on standard input and output, if it has one of its own.
     pub private: Option<PrivatePhone>,
     pub sessions: Sessions,
+    pub streams: thenar_live::Streams,
     /// Cancelled once the last task has ended.
     pub closing: CancellationToken,
 }
@@ -40,6 +41,7 @@ impl Shared {
             private,
             sessions,
             parked: Parked::default(),
+            streams: Default::default(),
             open_questions: Mutex::default(),
             closing: CancellationToken::new(),
         });

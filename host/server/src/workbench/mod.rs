@@ -2,9 +2,12 @@
 //! any release.
 
 mod activity;
+mod live;
 mod packages;
+mod policy_editor;
 mod rules;
 mod sign_in;
+mod suite_runs;
 
 use std::sync::Arc;
 
@@ -39,7 +42,15 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .route("/activity", get(activity::now))
         .route("/demo", post(activity::demo))
         .route("/devices/{id}/elements", get(activity::elements))
+        .route("/devices/{id}/glance", get(live::glance))
+        .route("/devices/{id}/live", post(live::watch))
+        .route("/approvals/{id}/target", get(activity::target_in_place))
+        .route("/suite-runs", get(suite_runs::list))
+        .route("/suite-runs/{id}", get(suite_runs::one))
         .route("/policy", get(rules::policy))
+        .route("/policy/file", get(policy_editor::file).post(policy_editor::save))
+        .route("/policy/check", post(policy_editor::check))
+        .route("/policy/try", post(policy_editor::try_action))
         .route("/audit", get(rules::audit))
         .route("/audit/verify", post(rules::verify))
         .route("/skills", get(packages::skills))
@@ -47,6 +58,9 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .route("/skills/{name}/remove", post(packages::remove))
         .route("/markets", get(packages::markets).post(packages::add_market))
         .route("/markets/{name}/refresh", post(packages::refresh_market))
+        .route("/markets/{name}/remove", post(packages::remove_market))
+        .route("/packages", get(packages::search))
+        .route("/learned", get(packages::uninstalled))
         .route("/learn", post(packages::learn))
         .route("/offer", post(packages::offer))
         .route("/install", post(packages::install));
