@@ -13,6 +13,7 @@ import { Performance } from "./pages/Performance";
 import { Policy } from "./pages/Policy";
 import { Run } from "./pages/Run";
 import { Skills } from "./pages/Skills";
+import { SuiteRun, SuiteRuns } from "./pages/SuiteRuns";
 import { Takeover } from "./pages/Takeover";
 import { TaskPage } from "./pages/TaskPage";
 import { Icon, type IconName } from "./parts/Icon";
@@ -21,6 +22,7 @@ import type { Activity, DeviceList, Failure } from "./records";
 import { taskLink, useWorld, WorldContext } from "./world";
 
 const DEVICES_PACE = 4000;
+const EMULATOR_ID = /^em_[0-9a-f]{16}$/;
 
 /** Each one's address is its icon's name. `id` is the rest of the address. */
 const PAGES: { name: IconName; title: string; show: (id: string) => VNode }[] = [
@@ -33,6 +35,11 @@ const PAGES: { name: IconName; title: string; show: (id: string) => VNode }[] = 
     name: "history",
     title: "History",
     show: (id) => (id ? <TaskPage key={id} id={id} /> : <History />),
+  },
+  {
+    name: "suites",
+    title: "Suites",
+    show: (id) => (id ? <SuiteRun key={id} id={id} /> : <SuiteRuns />),
   },
   { name: "performance", title: "Performance", show: () => <Performance /> },
   { name: "skills", title: "Skills", show: () => <Skills /> },
@@ -67,7 +74,7 @@ function Preferences(): VNode {
 
 /** What needs the person, unless the page is about it. */
 function Banners({ page, route }: { page: string; route: string }): VNode {
-  const { approvals, takeovers, refresh } = useWorld();
+  const { approvals, takeovers, refresh, deviceName } = useWorld();
   const releasing = useAction(refresh);
   const unseen = approvals.filter(
     (approval) => page !== "approvals" && route !== taskLink(approval.task),
@@ -87,7 +94,7 @@ function Banners({ page, route }: { page: string; route: string }): VNode {
       {takeovers.map(({ device }) => (
         <p class="banner" key={device}>
           <span>
-            <b>{device} is taken over.</b> Agents can neither see nor act on it.
+            <b>{deviceName(device)} is taken over.</b> Agents can neither see nor act on it.
           </span>
           <Button
             kind="primary"
@@ -131,10 +138,20 @@ export function Shell(props: {
 
   const devices = listed.data?.devices ?? [];
   const attached = devices.filter((device) => device.id !== "virtual");
-  const chosen = kept || activity.device || (attached.length === 1 ? attached[0]!.id : "");
+  // A phone that is unplugged may come back. An emulator that is not listed has been destroyed.
+  const isDestroyed = (id: string): boolean =>
+    EMULATOR_ID.test(id) &&
+    listed.data !== undefined &&
+    !devices.some((device) => device.id === id);
+  const wanted = kept || activity.device || (attached.length === 1 ? attached[0]!.id : "");
+  const chosen = isDestroyed(wanted) ? "" : wanted;
+  const deviceName = (id: string): string => devices.find((device) => device.id === id)?.key ?? id;
+  const callerName = (caller: string): string => activity.callers[caller] || caller;
   const refresh = (): void => [props.refresh, listed.reload].forEach((reload) => reload());
   return (
-    <WorldContext.Provider value={{ ...activity, devices, chosen, choose, refresh }}>
+    <WorldContext.Provider
+      value={{ ...activity, devices, chosen, choose, refresh, deviceName, callerName }}
+    >
       <div class="shell">
         <header class={menu ? "side open" : "side"}>
           <button class="button skip" onClick={() => main.current?.focus()}>

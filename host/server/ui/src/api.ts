@@ -34,6 +34,23 @@ export const get = async <T>(path: string): Promise<T> => read(await request(pat
 export const post = async <T = null>(path: string, body: object = {}): Promise<T> =>
   read(await request(path, { method: "POST", body: JSON.stringify(body) }));
 
+/** The last request whose answer was lost, with its key. */
+let unanswered: { body: string; key: string } | undefined;
+
+/** Like `post`. If the answer is lost and the same is sent again, the server acts only once. */
+export async function postOnce<T>(path: string, value: object): Promise<T> {
+  const body = JSON.stringify(value);
+  if (unanswered?.body !== body)
+    unanswered = { body, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  const headers = { "idempotency-key": unanswered.key };
+  const answer = await read<T>(await request(path, { method: "POST", body, headers }));
+  unanswered = undefined;
+  return answer;
+}
+
+/** An error of the page's own, which shows as the server's do. */
+export const refusal = (failure: Failure): Error => new Error(failure.message, { cause: failure });
+
 /** A path, in which each value stays one segment or one parameter. */
 export const url = (parts: TemplateStringsArray, ...values: string[]): string =>
   String.raw({ raw: parts }, ...values.map(encodeURIComponent));

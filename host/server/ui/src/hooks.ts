@@ -94,3 +94,21 @@ export function useKept(key: string): [string, (value: string) => void] {
   };
   return [value, keep];
 }
+
+/** It lives only in this tab's memory, since a form may hold a password. */
+export const remembered = new Map<string, unknown>();
+
+/** State that is still there when the person comes back to the page. */
+export function useRemembered<T>(key: string, first: T): [T, (value: T) => void] {
+  const [value, setValue] = useState(() =>
+    remembered.has(key) ? (remembered.get(key) as T) : first,
+  );
+  const remember = (next: T): void => {
+    remembered.set(key, next);
+    setValue(next);
+  };
+  return [value, remember];
+}
+
+export const useHidden = (): boolean =>
+  useWatched(document, "visibilitychange", () => document.hidden);

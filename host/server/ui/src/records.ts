@@ -27,6 +27,7 @@ type Received<T> = unknown extends T
 export type Approval = Received<Schemas["Approval"]>;
 export type Artifact = Received<Schemas["Artifact"]>;
 export type Comparison = Received<Schemas["Comparison"]>;
+export type Decision = Received<Schemas["Decision"]>;
 export type Device = Received<Schemas["DeviceInfo"]>;
 export type DeviceList = Received<Schemas["Devices"]>;
 export type Draft = Received<Schemas["Draft"]>;
@@ -71,6 +72,8 @@ export interface Activity {
   approvals: Approval[];
   takeovers: Received<Schemas["Takeover"]>[];
   tasks: Task[];
+  /** The name of each token, by its id. */
+  callers: Record<string, string>;
 }
 
 export interface Schema {
@@ -102,6 +105,9 @@ export interface Skill extends Permissions {
   digest: string;
   key: string | null;
   revoked: string | null;
+  market: string | null;
+  /** A newer version that its market lists. */
+  update: string | null;
 }
 
 export interface Finding {

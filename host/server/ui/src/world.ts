@@ -11,6 +11,10 @@ export interface World extends Activity {
   chosen: string;
   choose: (device: string) => void;
   refresh: () => void;
+  /** An emulator's key, or else the id. */
+  deviceName: (id: string) => string;
+  /** A token's name, or else the caller. */
+  callerName: (caller: string) => string;
 }
 
 export const WorldContext = createContext<World>(undefined as never);

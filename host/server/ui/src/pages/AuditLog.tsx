@@ -2,10 +2,10 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { post, query } from "../api";
 import { moment, plain, words } from "../format";
-import { useAction, useLoad } from "../hooks";
-import { Await, Button, Card, Empty, Page, Pager, Problem, Table } from "../parts/kit";
+import { useAction, useLoad, useRemembered } from "../hooks";
+import { Await, Button, Card, Empty, Page, Pager, Problem, Search, Table } from "../parts/kit";
 import type { Json } from "../records";
-import { taskLink } from "../world";
+import { taskLink, useWorld, type World } from "../world";
 
 interface Entry {
   seq: number;
@@ -30,7 +30,7 @@ function detailOf({ detail }: Entry): string {
   }
 }
 
-const cells = (entry: Entry): (VNode | string)[] => [
+const cells = (entry: Entry, world: World): (VNode | string)[] => [
   <span class="time" key="seq">
     {entry.seq}
   </span>,
@@ -41,8 +41,10 @@ const cells = (entry: Entry): (VNode | string)[] => [
     {words(entry.kind)}
   </b>,
   <span class="what time" key="who">
-    {entry.task && <a href={taskLink(entry.task)}>{entry.skill}</a>}
-    <span class="soft">{[entry.caller, entry.device].filter(Boolean).join(" · ")}</span>
+    {entry.task ? <a href={taskLink(entry.task)}>{entry.skill}</a> : entry.skill}
+    <span class="soft">
+      {[world.callerName(entry.caller), world.deviceName(entry.device)].filter(Boolean).join(" · ")}
+    </span>
   </span>,
   <span class="soft" key="detail">
     {detailOf(entry)}
@@ -50,10 +52,16 @@ const cells = (entry: Entry): (VNode | string)[] => [
 ];
 
 export function AuditLog(): VNode {
-  const [trail, setTrail] = useState<string[]>([]);
+  const world = useWorld();
+  const [search, setSearch] = useRemembered("audit", "");
+  const [trail, setTrail] = useRemembered<string[]>("audit pages", []);
+  const narrow = (text: string): void => {
+    setSearch(text);
+    setTrail([]);
+  };
   const [whole, setWhole] = useState<{ entries: number; head: string }>();
   const loaded = useLoad<{ entries: Entry[]; next: string | null }>(
-    `/ui/api/audit?${query({ after: trail.at(-1) ?? "", limit: "25" })}`,
+    `/ui/api/audit?${query({ search, after: trail.at(-1) ?? "", limit: "25" })}`,
   );
   const verifying = useAction(loaded.reload);
   const verify = async (): Promise<void> => {
@@ -84,16 +92,23 @@ export function AuditLog(): VNode {
         </Card>
       )}
       <Card>
+        <div class="row" role="search">
+          <Search
+            about="A kind, a package, a task, a phone or a detail"
+            value={search}
+            change={narrow}
+          />
+        </div>
         <Await loaded={loaded}>
           {({ entries, next }) => (
             <>
               {entries.length ? (
                 <Table
                   headings={["Entry", "Time", "Kind", "By", "Detail"]}
-                  rows={entries.map(cells)}
+                  rows={entries.map((entry) => cells(entry, world))}
                 />
               ) : (
-                <Empty title="The log is empty" />
+                <Empty title={search ? "No entry matches" : "The log is empty"} />
               )}
               <Pager trail={trail} next={next} move={setTrail} />
             </>

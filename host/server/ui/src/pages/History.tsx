@@ -1,16 +1,16 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+
 import { query } from "../api";
 import { duration, gist, moment, sentence, words } from "../format";
-import { useLoad } from "../hooks";
-import { Await, Card, Empty, Page, Pager, Table } from "../parts/kit";
+import { useLoad, useRemembered } from "../hooks";
+import { Await, Card, Empty, Page, Pager, Search, Table } from "../parts/kit";
 import { Verdict } from "../parts/Timeline";
 import { STATUSES, type Task, type TaskList } from "../records";
-import { taskLink, useWorld } from "../world";
+import { taskLink, useWorld, type World } from "../world";
 
 const PACE = 2000;
 
-const cells = (task: Task): (VNode | string)[] => [
+const cells = (task: Task, world: World): (VNode | string)[] => [
   <span class="what" key="task">
     <a href={taskLink(task.id)}>{task.skill}</a>
     <span class="soft clipped">{gist(task)}</span>
@@ -18,22 +18,22 @@ const cells = (task: Task): (VNode | string)[] => [
   <span key="result">
     <Verdict task={task} /> {task.error && <code>{task.error.code}</code>}
   </span>,
-  task.device,
-  task.caller,
+  world.deviceName(task.device),
+  world.callerName(task.caller),
   moment(task.created_at),
   duration(task.duration_ms),
 ];
 
 export function History(): VNode {
-  const { devices } = useWorld();
-  const [filter, setFilter] = useState({ skill: "", status: "", device: "" });
-  const [trail, setTrail] = useState<string[]>([]);
+  const world = useWorld();
+  const [filter, setFilter] = useRemembered("history", { search: "", status: "", device: "" });
+  const [trail, setTrail] = useRemembered<string[]>("history pages", []);
   const loaded = useLoad<TaskList>(
     `/v1/tasks?${query({ ...filter, after: trail.at(-1) ?? "", limit: "25" })}`,
     PACE,
   );
-  const narrow = (key: keyof typeof filter) => (event: Event) => {
-    setFilter({ ...filter, [key]: (event.currentTarget as HTMLInputElement).value });
+  const narrow = (change: Partial<typeof filter>): void => {
+    setFilter({ ...filter, ...change });
     setTrail([]);
   };
   const none = query(filter) ? (
@@ -49,15 +49,16 @@ export function History(): VNode {
     <Page title="History" about="Every task, whoever started it.">
       <Card>
         <div class="row" role="search">
-          <input
-            class="wide"
-            type="search"
-            aria-label="Skill"
-            placeholder="Filter by skill"
-            value={filter.skill}
-            onInput={narrow("skill")}
+          <Search
+            about="A goal, an input, a skill, an id or an error"
+            value={filter.search}
+            change={(search) => narrow({ search })}
           />
-          <select aria-label="Status" value={filter.status} onChange={narrow("status")}>
+          <select
+            aria-label="Status"
+            value={filter.status}
+            onChange={(event) => narrow({ status: event.currentTarget.value })}
+          >
             <option value="">Any status</option>
             {STATUSES.map((status) => (
               <option key={status} value={status}>
@@ -65,10 +66,16 @@ export function History(): VNode {
               </option>
             ))}
           </select>
-          <select aria-label="Device" value={filter.device} onChange={narrow("device")}>
+          <select
+            aria-label="Device"
+            value={filter.device}
+            onChange={(event) => narrow({ device: event.currentTarget.value })}
+          >
             <option value="">Any device</option>
-            {devices.map(({ id }) => (
-              <option key={id}>{id}</option>
+            {world.devices.map(({ id }) => (
+              <option key={id} value={id}>
+                {world.deviceName(id)}
+              </option>
             ))}
           </select>
         </div>
@@ -78,7 +85,7 @@ export function History(): VNode {
               {tasks.length ? (
                 <Table
                   headings={["Task", "Result", "Device", "Caller", "Started", "Took"]}
-                  rows={tasks.map(cells)}
+                  rows={tasks.map((task) => cells(task, world))}
                 />
               ) : (
                 none

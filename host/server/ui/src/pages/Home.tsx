@@ -58,10 +58,10 @@ function Devices(): VNode {
   return (
     <Card title="Devices">
       <ul class="list">
-        {devices.map(({ id, model, state, problem }) => (
+        {devices.map(({ id, key, model, state, problem }) => (
           <li key={id}>
             <span class="what">
-              <b>{model ?? id}</b>
+              <b>{key ?? model ?? id}</b>
               <span class="soft">
                 {id}
                 {state !== "device" && ` · ${state}`}
@@ -75,7 +75,7 @@ function Devices(): VNode {
             {id === chosen ? (
               <Badge tone="good">In use here</Badge>
             ) : (
-              <button class="button" aria-label={`Use ${id}`} onClick={() => choose(id)}>
+              <button class="button" aria-label={`Use ${key ?? id}`} onClick={() => choose(id)}>
                 Use
               </button>
             )}
@@ -129,7 +129,7 @@ function Model(): VNode {
 }
 
 function Now(): VNode {
-  const { tasks } = useWorld();
+  const { tasks, callerName, deviceName } = useWorld();
   return (
     <Card title="Running now">
       {tasks.length === 0 && (
@@ -141,7 +141,9 @@ function Now(): VNode {
             <span class="what">
               <a href={taskLink(task.id)}>{task.skill}</a>
               <span class="soft">
-                {[gist(task), task.device, task.caller].filter(Boolean).join(" · ")}
+                {[gist(task), deviceName(task.device), callerName(task.caller)]
+                  .filter(Boolean)
+                  .join(" · ")}
               </span>
             </span>
             <Verdict task={task} />

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { get, url } from "../api";
+import { get, refusal, url } from "../api";
 import { useAction } from "../hooks";
 import { DevicePicker, OnDevice } from "../parts/Devices";
 import { fetchFrame, type Frame, useRevoking } from "../parts/frames";
@@ -41,12 +41,10 @@ function About({ element }: { element: Element }): VNode {
   const copying = useAction();
   const { target } = element;
   const refused = (): never => {
-    throw new Error("copy", {
-      cause: {
-        code: "NO_CLIPBOARD",
-        message: "this browser does not let the page copy",
-        hint: "Select the target and copy it.",
-      },
+    throw refusal({
+      code: "NO_CLIPBOARD",
+      message: "this browser does not let the page copy",
+      hint: "Select the target and copy it.",
     });
   };
   const copy = (text: string) => () =>
@@ -86,7 +84,7 @@ function Surveyed({ device }: { device: string }): VNode {
   const read = async (): Promise<void> => {
     setSeen({
       survey: await get<Survey>(url`/ui/api/devices/${device}/elements`),
-      frame: await fetchFrame(device, 0),
+      frame: await fetchFrame(device),
     });
     setPinned(undefined);
   };

@@ -2,22 +2,25 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { post, query, url } from "../api";
 import { counted, moment } from "../format";
-import { useAction, useLoad } from "../hooks";
+import { useAction, useLoad, useRemembered } from "../hooks";
 import {
   Await,
   Badge,
   Button,
   Card,
-  Dialog,
+  Confirmation,
   Empty,
   Field,
-  Form,
+  FormDialog,
   Page,
   Problem,
+  Search,
   text,
 } from "../parts/kit";
 import { Allowed, Consent, type Source } from "../parts/Review";
-import type { Finding, Permissions } from "../records";
+import type { Finding, Permissions, Skill } from "../records";
+
+const AT_A_TIME = 100;
 
 interface Market {
   name: string;
@@ -38,16 +41,14 @@ interface Found {
   };
 }
 
-interface Shelf {
-  markets: Market[];
-  found: Found[];
-}
-
 function Package({
   found: { market, listing },
+  installed,
   review,
 }: {
   found: Found;
+  /** The version that is. */
+  installed?: string;
   review: (source: Source) => void;
 }): VNode {
   const source = { market: { market, package: `${listing.name}@${listing.version}` } };
@@ -61,6 +62,11 @@ function Package({
           </span>
         </p>
         <div class="row">
+          {installed && (
+            <Badge tone={installed === listing.version ? "good" : "busy"}>
+              {installed} is installed
+            </Badge>
+          )}
           {listing.warnings.length > 0 && (
             <Badge tone="warn">{counted(listing.warnings.length, "warning")}</Badge>
           )}
@@ -82,45 +88,71 @@ function Package({
 }
 
 function Packages(): VNode {
-  const [words, setWords] = useState("");
+  const [words, setWords] = useRemembered("packages", "");
+  const [limit, setLimit] = useState(AT_A_TIME);
   const [source, setSource] = useState<Source>();
-  const loaded = useLoad<Shelf>(`/ui/api/markets?${query({ words })}`);
+  const loaded = useLoad<{ found: Found[]; more: boolean }>(
+    `/ui/api/packages?${query({ words, limit: String(limit) })}`,
+  );
+  const skills = useLoad<Skill[]>("/ui/api/skills");
+  const installed = ({ listing }: Found): string | undefined =>
+    skills.data?.find((skill) => skill.package === listing.name)?.version;
+  const close = (): void => {
+    setSource(undefined);
+    skills.reload();
+  };
   return (
     <Card title="Packages">
-      <input
-        type="search"
-        aria-label="Search"
-        placeholder="Search by name, purpose or app"
-        onInput={(event) => setWords(event.currentTarget.value)}
-      />
+      <div class="row" role="search">
+        <Search about="Search by name, purpose or app" value={words} change={setWords} />
+      </div>
       <Await loaded={loaded}>
-        {({ found }) =>
+        {({ found, more }) =>
           found.length ? (
-            <div class="columns">
-              {found.map((one) => (
-                <Package key={one.market + one.listing.name} found={one} review={setSource} />
-              ))}
-            </div>
+            <>
+              <div class="row">
+                <span class="soft" role="status">
+                  {more ? "The first" : "All"} {counted(found.length, "package")}
+                </span>
+                {more && (
+                  <button class="button" onClick={() => setLimit(limit * 2)}>
+                    Show more
+                  </button>
+                )}
+              </div>
+              <div class="columns">
+                {found.map((one) => (
+                  <Package
+                    key={one.market + one.listing.name}
+                    found={one}
+                    installed={installed(one)}
+                    review={setSource}
+                  />
+                ))}
+              </div>
+            </>
           ) : (
             <Empty title="No package is found" />
           )
         }
       </Await>
-      {source && <Consent source={source} close={() => setSource(undefined)} />}
+      {source && <Consent source={source} close={close} />}
     </Card>
   );
 }
 
 export function Markets(): VNode {
-  const loaded = useLoad<Shelf>("/ui/api/markets");
+  const loaded = useLoad<Market[]>("/ui/api/markets");
+  const [doomed, setDoomed] = useState<string>();
   const [asking, setAsking] = useState(false);
-  const [refreshing, adding] = [useAction(loaded.reload), useAction(loaded.reload)];
+  const refreshing = useAction(loaded.reload);
   const add = async (fields: FormData): Promise<void> => {
     await post("/ui/api/markets", {
       source: text(fields, "source").trim(),
       key: text(fields, "key").trim() || null,
+      name: text(fields, "name").trim() || null,
     });
-    setAsking(false);
+    loaded.reload();
   };
   const one = ({ name, source, key, packages, expires_at }: Market): VNode => (
     <li key={name}>
@@ -138,6 +170,9 @@ export function Markets(): VNode {
       <Button action={refreshing} work={() => post(url`/ui/api/markets/${name}/refresh`)}>
         Refresh
       </Button>
+      <button class="button danger" aria-label={`Remove ${name}`} onClick={() => setDoomed(name)}>
+        Remove
+      </button>
     </li>
   );
   const tools = (
@@ -152,7 +187,7 @@ export function Markets(): VNode {
       tools={tools}
     >
       <Await loaded={loaded}>
-        {({ markets }) =>
+        {(markets) =>
           markets.length ? (
             <>
               <Card title="Followed">
@@ -174,24 +209,30 @@ export function Markets(): VNode {
         }
       </Await>
       {asking && (
-        <Dialog title="Add a market" close={() => setAsking(false)}>
-          <Form action={adding} submit={add}>
-            <Field label="Source" hint="A folder, an https:// address or a git repository">
-              <input name="source" required />
-            </Field>
-            <Field
-              label="Key (optional)"
-              hint="Its SHA256: fingerprint. Without one, the key that it has now is pinned."
-            >
-              <input name="key" />
-            </Field>
-            <div class="row">
-              <Button action={adding} kind="primary">
-                Add
-              </Button>
-            </div>
-          </Form>
-        </Dialog>
+        <FormDialog title="Add a market" yes="Add" submit={add} close={() => setAsking(false)}>
+          <Field label="Source" hint="A folder, an https:// address or a git repository">
+            <input name="source" required />
+          </Field>
+          <Field
+            label="Key (optional)"
+            hint="Its SHA256: fingerprint. Without one, the key that it has now is pinned."
+          >
+            <input name="key" />
+          </Field>
+          <Field label="Name (optional)" hint="What to call it here, if not its own name">
+            <input name="name" />
+          </Field>
+        </FormDialog>
+      )}
+      {doomed && (
+        <Confirmation
+          title={`Stop following ${doomed}?`}
+          yes="Remove it"
+          work={() => post(url`/ui/api/markets/${doomed}/remove`).then(loaded.reload)}
+          close={() => setDoomed(undefined)}
+        >
+          Its packages stay installed, but get no more updates or revocations from it.
+        </Confirmation>
       )}
     </Page>
   );

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { failureOf, post, query } from "../api";
+import { failureOf, get, post, query, refusal } from "../api";
 import { moment, words } from "../format";
-import { useAction, useLoad } from "../hooks";
+import { type Loaded, stopper, useAction, useLoad } from "../hooks";
 import { DevicePicker, OnDevice } from "../parts/Devices";
 import { Await, Badge, Button, Card, Empty, Field, Page, Problem } from "../parts/kit";
 import type { Comparison, Failure, MetricChange, Task, TaskList } from "../records";
@@ -73,18 +73,38 @@ function Chart({ before, after }: { before: string; after: string }): VNode {
   );
 }
 
+/** Every page of the tasks that the query finds. */
+function useAllTasks(wanted: string): Loaded<Task[]> {
+  const first = useLoad<TaskList>(`/v1/tasks?${wanted}`);
+  const [all, setAll] = useState<{ data?: Task[]; failure?: Failure }>({});
+  useEffect(() => {
+    if (!first.data) return;
+    const { signal, abort } = stopper();
+    const gather = async ({ tasks, next }: TaskList): Promise<Task[]> =>
+      next && !signal.aborted
+        ? [...tasks, ...(await gather(await get(`/v1/tasks?${wanted}&${query({ after: next })}`)))]
+        : tasks;
+    void gather(first.data)
+      .then(
+        (data) => ({ data }),
+        (thrown) => ({ failure: failureOf(thrown) }),
+      )
+      .then((state) => signal.aborted || setAll(state));
+    return abort;
+  }, [first.data, wanted]);
+  return { data: all.data, failure: first.failure ?? all.failure, reload: first.reload };
+}
+
 function Compared({ device }: { device: string }): VNode {
-  const loaded = useLoad<TaskList>(
-    `/v1/tasks?${query({ skill: SKILL, status: "succeeded", device })}`,
-  );
+  const loaded = useAllTasks(query({ skill: SKILL, status: "succeeded", device, limit: "200" }));
   const [picked, setPicked] = useState<{ before?: string; after?: string }>({});
   const taking = useAction(loaded.reload);
   const take = async (): Promise<void> => {
     const { error } = await post<Task>(`/v1/skills/${SKILL}/invoke`, { device });
-    if (error) throw new Error(error.message, { cause: error });
+    if (error) throw refusal(error);
     setPicked({ before: picked.before });
   };
-  const snapshots = (loaded.data?.tasks ?? []).flatMap((task) =>
+  const snapshots = (loaded.data ?? []).flatMap((task) =>
     task.artifacts
       .filter((artifact) => !artifact.deleted_at)
       .map(({ id }) => ({ id, at: task.created_at })),

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { sentence } from "../format";
 import { useLoad } from "../hooks";
 import { Await, Badge, Card, Page, Table } from "../parts/kit";
+import { PolicyEditor } from "../parts/PolicyEditor";
 import { EFFECT_TONES } from "../parts/Timeline";
 import type { Effect } from "../records";
 
@@ -41,10 +42,11 @@ export function Policy(): VNode {
       title="Policy"
       about="Among the rules that match, deny beats ask and ask beats allow. With none, the profile decides."
     >
+      <PolicyEditor saved={loaded.reload} />
       <Await loaded={{ ...loaded, data: loaded.failure ? undefined : loaded.data }}>
         {({ profile, file, rules, guards }) => (
           <>
-            <Card title="Your rules">
+            <Card title="The rules in force">
               {rules.length > 0 && (
                 <Table headings={["Rule", "Effect", "When"]} rows={rules.map(cells)} />
               )}

@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { post } from "../api";
+import { useRef, useState } from "preact/hooks";
+import { post, postOnce } from "../api";
 import { lines } from "../format";
-import { useAction, useLoad } from "../hooks";
+import { remembered, useAction, useLoad, useRemembered } from "../hooks";
 import { DevicePicker, OnDevice } from "../parts/Devices";
-import { Await, Button, Card, Field, Form, Page, text } from "../parts/kit";
+import { Await, Button, Card, Field, Form, Page, Problem, text } from "../parts/kit";
 import { Allowed } from "../parts/Review";
 import { inputOf, SchemaFields } from "../parts/SchemaForm";
-import { Live } from "../parts/Screen";
+import { Live } from "../parts/Live";
 import type { Draft, Skill, Task } from "../records";
 import { go, taskLink } from "../world";
 
@@ -18,7 +18,7 @@ async function start(
   fields: FormData,
 ): Promise<void> {
   const [expect, evidence] = [lines(text(fields, "expect")), fields.has("evidence")];
-  go(taskLink((await post<Task>("/v1/tasks", { device, skill, input, expect, evidence })).id));
+  go(taskLink((await postOnce<Task>("/v1/tasks", { device, skill, input, expect, evidence })).id));
 }
 
 const Ending = ({ expect = [] }: { expect?: string[] }): VNode => (
@@ -36,9 +36,22 @@ const Ending = ({ expect = [] }: { expect?: string[] }): VNode => (
   </>
 );
 
-function Confirm({ device, draft }: { device: string; draft: Draft }): VNode {
+const DRAFT_FORM = "draft form";
+
+/** A draft's conditions are for its own goal, so an edited goal is drafted again. */
+function Confirm({
+  device,
+  draft,
+  redraft,
+}: {
+  device: string;
+  draft: Draft;
+  redraft: (goal: string) => Promise<void>;
+}): VNode {
   const starting = useAction();
+  const [goal, setGoal] = useState(draft.goal);
   const submit = (fields: FormData): Promise<void> => {
+    if (text(fields, "goal") !== draft.goal) return redraft(text(fields, "goal"));
     const input = {
       goal: text(fields, "goal"),
       app: text(fields, "app") || undefined,
@@ -48,7 +61,7 @@ function Confirm({ device, draft }: { device: string; draft: Draft }): VNode {
   };
   return (
     <div class="inset" role="group" aria-label="Draft">
-      <Form action={starting} submit={submit}>
+      <Form action={starting} submit={submit} remember={DRAFT_FORM}>
         <p>
           <b>The draft</b>{" "}
           <span class="soft">
@@ -56,7 +69,12 @@ function Confirm({ device, draft }: { device: string; draft: Draft }): VNode {
           </span>
         </p>
         <Field label="Exact goal">
-          <input name="goal" required defaultValue={draft.goal} />
+          <input
+            name="goal"
+            required
+            defaultValue={draft.goal}
+            onInput={(event) => setGoal(event.currentTarget.value)}
+          />
         </Field>
         {draft.assumptions.map((assumption) => (
           <p class="soft" key={assumption}>
@@ -69,7 +87,7 @@ function Confirm({ device, draft }: { device: string; draft: Draft }): VNode {
         <Ending expect={draft.acceptance.expect} />
         <div class="row">
           <Button action={starting} kind="primary">
-            Confirm and run
+            {goal === draft.goal ? "Confirm and run" : "Draft it again"}
           </Button>
         </div>
       </Form>
@@ -78,15 +96,24 @@ function Confirm({ device, draft }: { device: string; draft: Draft }): VNode {
 }
 
 function Goal({ device }: { device: string }): VNode {
-  const [draft, setDraft] = useState<Draft>();
+  const [draft, setDraft] = useRemembered<Draft | undefined>("draft", undefined);
   const drafting = useAction();
-  const submit = async (fields: FormData): Promise<void> => {
+  const edits = useRef(0);
+  const discard = (): void => {
+    edits.current += 1;
     setDraft(undefined);
-    setDraft(await post<Draft>("/v1/goals/compile", { goal: text(fields, "goal") }));
+    remembered.delete(DRAFT_FORM);
   };
+  const write = async (goal: string): Promise<void> => {
+    discard();
+    const edit = edits.current;
+    const written = await post<Draft>("/v1/goals/compile", { goal });
+    if (edit === edits.current) setDraft(written);
+  };
+  const redraft = async (goal: string): Promise<void> => drafting.run(() => write(goal));
   return (
     <Card title="A goal in plain words">
-      <Form action={drafting} submit={submit}>
+      <Form action={drafting} submit={(fields) => write(text(fields, "goal"))} remember="goal">
         <div class="row">
           <input
             class="wide"
@@ -95,13 +122,14 @@ function Goal({ device }: { device: string }): VNode {
             required
             maxLength={2000}
             placeholder="Turn on dark theme"
+            onInput={discard}
           />
           <Button action={drafting} kind={draft ? undefined : "primary"}>
             {drafting.busy ? "Drafting…" : "Draft it"}
           </Button>
         </div>
       </Form>
-      {draft && <Confirm device={device} draft={draft} />}
+      {draft && <Confirm device={device} draft={draft} redraft={redraft} />}
     </Card>
   );
 }
@@ -110,6 +138,7 @@ function OneSkill({ device, skill }: { device: string; skill: Skill }): VNode {
   const [starting, schema] = [useAction(), skill.input ?? {}];
   return (
     <Form
+      remember={`run ${skill.name}`}
       action={starting}
       submit={async (fields) => start(device, skill.name, inputOf(schema, fields), fields)}
     >
@@ -129,7 +158,7 @@ function OneSkill({ device, skill }: { device: string; skill: Skill }): VNode {
 }
 
 function Skills({ device, first }: { device: string; first: string }): VNode {
-  const [name, setName] = useState(first);
+  const [name, setName] = useRemembered(`skill ${first}`, first);
   const loaded = useLoad<Skill[]>("/ui/api/skills");
   const skill = loaded.data?.find((one) => one.name === name);
   return (
@@ -143,12 +172,16 @@ function Skills({ device, first }: { device: string; first: string }): VNode {
           >
             <option value="">Choose a skill</option>
             {skills.map((one) => (
-              <option key={one.name}>{one.name}</option>
+              <option key={one.name} value={one.name} disabled={one.revoked !== null}>
+                {one.name}
+                {one.revoked && " (revoked)"}
+              </option>
             ))}
           </select>
         )}
       </Await>
-      {skill && <OneSkill key={name} device={device} skill={skill} />}
+      {skill?.revoked && <Problem failure={{ code: "REVOKED", message: skill.revoked }} />}
+      {skill && !skill.revoked && <OneSkill key={name} device={device} skill={skill} />}
     </Card>
   );
 }

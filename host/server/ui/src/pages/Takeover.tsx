@@ -1,12 +1,14 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { post, url } from "../api";
-import { sentence, words } from "../format";
-import { useAction } from "../hooks";
+import { counted, sentence, words } from "../format";
+import { useAction, useHidden, useLoad } from "../hooks";
 import { DevicePicker, OnDevice } from "../parts/Devices";
-import { type Frame, useFrames } from "../parts/frames";
+import type { Frame } from "../parts/frames";
+import { type Glance, useInputs } from "../parts/inputs";
 import { Button, Card, Page, Problem } from "../parts/kit";
-import { Live, Overlay, pointOf, Screen } from "../parts/Screen";
+import { Live } from "../parts/Live";
+import { Overlay, pointOf } from "../parts/Screen";
 import { Verdict } from "../parts/Timeline";
 import type { Gesture, Point } from "../records";
 import { taskLink, useWorld } from "../world";
@@ -14,6 +16,7 @@ import { taskLink, useWorld } from "../world";
 /** Of the display's width: a shorter stroke is a tap. */
 const SLOP = 0.03;
 const HOLD_MS = 600;
+const GLANCE_PACE = 200;
 const KEYS = [
   "back",
   "home",
@@ -38,17 +41,23 @@ function gestureOf(from: Point, to: Point, ms: number, [width]: Point): Gesture 
   return ms > HOLD_MS ? { long_press: from } : { tap: from };
 }
 
-/** Turns the pointer and the arrow keys into gestures, each aimed at the frame on which it began. */
+/** What the person sees. */
+interface Seen {
+  display: Point;
+  window: string;
+}
+
+/** Turns the pointer and the arrow keys into gestures, each aimed at the window in which it began. */
 function Pad({
   frame,
-  ready,
+  isBusy,
   send,
 }: {
-  frame: Frame;
-  ready: boolean;
-  send: (gesture: Gesture, at: Frame) => void;
+  frame: Seen;
+  isBusy: boolean;
+  send: (gesture: Gesture, at: Seen) => void;
 }): VNode {
-  const down = useRef<{ from: Point; at: number; frame: Frame } | null>(null);
+  const down = useRef<{ from: Point; at: number; frame: Seen } | null>(null);
   const [[across, along], setCursor] = useState<Point>([50, 50]);
   const cursor: Point = [
     Math.floor((across / 100) * frame.display[0]),
@@ -57,7 +66,7 @@ function Pad({
   const press = (event: PointerEvent): void => {
     (event.currentTarget as Element).setPointerCapture(event.pointerId);
     down.current =
-      ready && event.button === 0
+      event.button === 0
         ? { from: pointOf(event, frame.display), at: event.timeStamp, frame }
         : null;
   };
@@ -79,7 +88,7 @@ function Pad({
     const arrow = ARROWS[event.key];
     const moved = (place: number, by: number): number => Math.min(99, Math.max(1, place + by));
     if (arrow) setCursor(([x, y]) => [moved(x, arrow[0] * 4), moved(y, arrow[1] * 2)]);
-    else if (event.key === "Enter" && ready && !event.repeat)
+    else if (event.key === "Enter" && !event.repeat)
       send(event.shiftKey ? { long_press: cursor } : { tap: cursor }, frame);
     else return;
     event.preventDefault();
@@ -89,7 +98,7 @@ function Pad({
       class="pad"
       role="application"
       aria-label="The phone. Arrow keys aim, and Enter taps"
-      aria-busy={!ready}
+      aria-busy={isBusy}
       tabIndex={0}
       onPointerDown={press}
       onPointerUp={lift}
@@ -103,23 +112,44 @@ function Pad({
 }
 
 function InHand({ device }: { device: string }): VNode {
-  const [epoch, setEpoch] = useState(0);
   const [typed, setTyped] = useState("");
-  const { frame, failure } = useFrames(device, epoch);
-  const sending = useAction(() => setEpoch((old) => old + 1));
-  const ready = Boolean(frame?.reference) && frame?.epoch === epoch && !sending.busy;
-  const input =
-    (gesture: Gesture, at = frame) =>
-    () =>
-      post(url`/v1/devices/${device}/input`, { frame: at?.reference, input: gesture });
-  const scroll = (from: number, to: number): Gesture => {
-    const [width = 0, height = 0] = frame?.display ?? [];
+  const [showsTyping, setShowsTyping] = useState(false);
+  const inputs = useInputs(device, (unsent) => setTyped((later) => unsent + later));
+  // Video does not say which window it shows, so that is asked for beside it.
+  const glanced = useLoad<Glance | null>(
+    useHidden() ? null : url`/ui/api/devices/${device}/glance`,
+    GLANCE_PACE,
+  ).data;
+  const lastGlance = useRef<Glance>(null);
+  lastGlance.current = glanced ?? lastGlance.current;
+  const seen = useRef<Seen>(null);
+  const scroll = (from: number, to: number) => (): void => {
+    if (!seen.current) return;
+    const {
+      display: [width, height],
+      window,
+    } = seen.current;
     const place = (part: number): Point => [Math.round(width / 2), Math.round(height * part)];
-    return { swipe: { from: place(from), to: place(to), ms: 500 } };
+    inputs.add({ gesture: { swipe: { from: place(from), to: place(to), ms: 500 } }, window });
   };
   const type = (event: Event): void => {
     event.preventDefault();
-    if (ready) sending.run(() => input({ text: typed })().then(() => setTyped("")));
+    if (!seen.current) return;
+    setTyped("");
+    inputs.add({ gesture: { text: typed }, window: seen.current.window });
+  };
+  const pad = (frame?: Frame): VNode | null => {
+    const { display, window } = frame ?? lastGlance.current ?? {};
+    if (display && window) seen.current = { display, window };
+    return (
+      seen.current && (
+        <Pad
+          frame={seen.current}
+          isBusy={inputs.waiting > 0}
+          send={(gesture, at) => inputs.add({ gesture, window: at.window })}
+        />
+      )
+    );
   };
   return (
     <div class="beside">
@@ -132,56 +162,56 @@ function InHand({ device }: { device: string }): VNode {
           <form class="row" autocomplete="off" onSubmit={type}>
             <input
               class="wide"
+              {...(showsTyping ? { type: "text" as const } : { type: "password" as const })}
+              autocomplete="one-time-code"
               aria-label="Text"
               required
               placeholder="Text for the field in focus"
               value={typed}
               onInput={(event) => setTyped(event.currentTarget.value)}
             />
-            <Button action={sending} off={!ready}>
-              Type
-            </Button>
+            <button class="button">Type</button>
+            <label class="row">
+              <input
+                type="checkbox"
+                checked={showsTyping}
+                onChange={() => setShowsTyping(!showsTyping)}
+              />{" "}
+              Show typing
+            </label>
           </form>
           <div class="row">
-            <Button action={sending} off={!ready} work={input(scroll(0.3, 0.7))}>
+            <button class="button" onClick={scroll(0.3, 0.7)}>
               Scroll up
-            </Button>
-            <Button action={sending} off={!ready} work={input(scroll(0.7, 0.3))}>
+            </button>
+            <button class="button" onClick={scroll(0.7, 0.3)}>
               Scroll down
-            </Button>
+            </button>
             {KEYS.map((key) => (
-              <Button key={key} action={sending} off={!ready} work={input({ key })}>
+              <button class="button" key={key} onClick={() => inputs.add({ gesture: { key } })}>
                 {sentence(words(key))}
-              </Button>
+              </button>
             ))}
           </div>
-          <Problem
-            failure={
-              sending.failure?.code === "NO_ANSWER"
-                ? { ...sending.failure, outcome: "unknown" }
-                : sending.failure
-            }
-          />
           <p class="soft">
-            Each input is aimed at the picture that you see, and is never sent again. What you type
-            is not stored.
+            Inputs are sent in order, and never twice. One that was aimed at a window that has gone
+            is not sent. What you type is not stored.{" "}
+            <b>{inputs.waiting > 1 && `${counted(inputs.waiting, "input")} to go.`}</b>
           </p>
+          <Problem failure={inputs.failure} />
+          {inputs.failure && (
+            <div class="row">
+              <button class="button" onClick={inputs.dismiss}>
+                Dismiss
+              </button>
+            </div>
+          )}
         </Card>
         <Waiting device={device} />
       </div>
-      <Screen
-        src={frame?.src}
-        failure={failure}
-        caption={ready ? <span class="live">Live · {device}</span> : "Waiting for a fresh picture…"}
-      >
-        {frame && (
-          <Pad
-            frame={frame}
-            ready={ready}
-            send={(gesture, at) => sending.run(input(gesture, at))}
-          />
-        )}
-      </Screen>
+      <Live device={device} epoch={inputs.ended}>
+        {pad}
+      </Live>
     </div>
   );
 }

@@ -9,7 +9,9 @@ import { Artifacts } from "../parts/Artifacts";
 import { Await, Button, Card, Facts, Mark, Page, Problem } from "../parts/kit";
 import { Question } from "../parts/Question";
 import { SaveAsSkill } from "../parts/SaveAsSkill";
-import { Kept, Live, Screen } from "../parts/Screen";
+import { AskedScreen } from "../parts/AskedScreen";
+import { Live } from "../parts/Live";
+import { Kept, Screen } from "../parts/Screen";
 import { Timeline, Verdict } from "../parts/Timeline";
 import { isOpen, type Json, type Step, type Task } from "../records";
 import { go, useWorld } from "../world";
@@ -43,21 +45,21 @@ function StepPicture({ task, step, aimed }: { task: Task; step: Step; aimed: boo
 }
 
 function Picture({ task, shown }: { task: Task; shown?: number }): VNode {
+  if (task.approval) return <AskedScreen key={task.approval.id} approval={task.approval} />;
   const chosen = task.steps.find((step) => step.number === shown);
   if (chosen) return <StepPicture key={shown} task={task} step={chosen} aimed />;
+  const failure = task.artifacts.find(
+    (one) => one.of_failure && one.media_type.startsWith("image/") && !one.deleted_at,
+  );
+  if (failure) return <Kept artifact={failure.id} caption="The screen when it failed" />;
   const last = task.steps.findLast((step) => kept(task, step.evidence));
   if (!isOpen(task) && last) return <StepPicture task={task} step={last} aimed={false} />;
-  if (
-    !isOpen(task) &&
-    Date.now() - Date.parse(task.created_at) - (task.duration_ms ?? 0) > JUST_NOW
-  ) {
+  const isOld = Date.now() - Date.parse(task.created_at) - (task.duration_ms ?? 0) > JUST_NOW;
+  if (!isOpen(task) && (isOld || task.error)) {
     return <Screen missing="No screenshots were kept." caption={task.device} />;
   }
   return (
-    <Live
-      device={task.device}
-      aim={task.approval?.aim ?? task.steps.find((step) => step.status === "pending")?.aim}
-    />
+    <Live device={task.device} aim={task.steps.find((step) => step.status === "pending")?.aim} />
   );
 }
 
@@ -136,7 +138,10 @@ function Details({ task }: { task: Task }): VNode {
 }
 
 function Shown({ task }: { task: Task }): VNode {
-  const { choose, refresh } = useWorld();
+  const { choose, refresh, callerName, deviceName } = useWorld();
+  // The last question stays, to show what came of it.
+  const [question, setQuestion] = useState(task.approval);
+  if (task.approval && task.approval.id !== question?.id) setQuestion(task.approval);
   const [shown, setShown] = useState<number>();
   const [saving, setSaving] = useState(false);
   const acting = useAction(refresh);
@@ -168,8 +173,8 @@ function Shown({ task }: { task: Task }): VNode {
   );
   const facts = [
     gist(task),
-    task.device,
-    task.caller,
+    deviceName(task.device),
+    callerName(task.caller),
     moment(task.created_at),
     duration(task.duration_ms),
   ].filter(Boolean);
@@ -190,8 +195,9 @@ function Shown({ task }: { task: Task }): VNode {
       tools={tools}
     >
       <Problem failure={acting.failure} />
-      <div class="beside">
+      <div class={task.approval ? "beside form-first" : "beside"}>
         <div class="stack">
+          {question && <Question key={question.id} approval={question} />}
           <Problem failure={task.error} />
           {task.notes.map((note) => (
             <p class="banner" key={note}>
@@ -219,12 +225,12 @@ function Shown({ task }: { task: Task }): VNode {
               pictureOf={(step) => kept(task, step.evidence)}
             />
           </Card>
-          {task.approval && <Question key={task.approval.id} approval={task.approval} />}
+
           {!isOpen(task) && <Acceptance task={task} />}
           {others.length > 0 && <Artifacts artifacts={others} />}
           <Details task={task} />
         </div>
-        <Picture task={task} shown={task.approval ? undefined : shown} />
+        <Picture task={task} shown={shown} />
       </div>
       {saving && <SaveAsSkill task={task.id} close={() => setSaving(false)} />}
     </Page>

@@ -11,9 +11,9 @@ export function DevicePicker(): VNode {
         {!devices.some((device) => device.id === chosen) && (
           <option value={chosen}>{chosen || "None chosen"}</option>
         )}
-        {devices.map(({ id, model }) => (
+        {devices.map(({ id, model, key }) => (
           <option key={id} value={id}>
-            {model && id !== "virtual" ? `${model} (${id})` : id}
+            {(key ?? model) && id !== "virtual" ? `${key ?? model} (${id})` : id}
           </option>
         ))}
       </select>

@@ -5,7 +5,18 @@ import { sentence } from "../format";
 import { useAction, useLoad } from "../hooks";
 import type { Emulator, EmulatorList } from "../records";
 import { useWorld } from "../world";
-import { Await, Badge, Button, Card, Dialog, Field, Form, Problem, text, type Tone } from "./kit";
+import {
+  Await,
+  Badge,
+  Button,
+  Card,
+  Confirmation,
+  Field,
+  FormDialog,
+  Problem,
+  text,
+  type Tone,
+} from "./kit";
 
 const PACE = 2000;
 /** Each state's tone, and the step out of it. */
@@ -19,11 +30,8 @@ const STATES: Record<Emulator["state"], [Tone, string]> = {
 function One({ emulator, changed }: { emulator: Emulator; changed: () => void }): VNode {
   const [doomed, setDoomed] = useState(false);
   // A start is answered only once Android is up, and a stop must be able to end it.
-  const [starting, other, destroying] = [
-    useAction(changed),
-    useAction(changed),
-    useAction(changed),
-  ];
+  const starting = useAction(changed);
+  const other = useAction(changed);
   const [path, name, [tone, step]] = [
     url`/v1/emulators/${emulator.id}`,
     emulator.key ?? emulator.id,
@@ -48,19 +56,14 @@ function One({ emulator, changed }: { emulator: Emulator; changed: () => void })
       </button>
       <Problem failure={starting.failure ?? other.failure} />
       {doomed && (
-        <Dialog title={`Destroy ${name}?`} close={() => setDoomed(false)}>
-          <p>Its apps and data are deleted, and its tokens revoked. This cannot be undone.</p>
-          <div class="row">
-            <Button
-              action={destroying}
-              work={() => request(path, { method: "DELETE" })}
-              kind="danger"
-            >
-              Destroy for good
-            </Button>
-          </div>
-          <Problem failure={destroying.failure} />
-        </Dialog>
+        <Confirmation
+          title={`Destroy ${name}?`}
+          yes="Destroy for good"
+          work={() => request(path, { method: "DELETE" }).finally(changed)}
+          close={() => setDoomed(false)}
+        >
+          Its apps and data are deleted, and its tokens revoked. This cannot be undone.
+        </Confirmation>
       )}
     </li>
   );
@@ -71,13 +74,13 @@ export function Emulators(): VNode {
   const loaded = useLoad<EmulatorList>("/v1/emulators", PACE);
   const [asking, setAsking] = useState(false);
   const changed = (): void => [loaded.reload, refresh].forEach((reload) => reload());
-  const creating = useAction(changed);
+
   const create = async (fields: FormData): Promise<void> => {
     await post("/v1/emulators", {
       key: text(fields, "key") || null,
       template: text(fields, "template") || null,
     });
-    setAsking(false);
+    changed();
   };
   return (
     <Card
@@ -105,24 +108,22 @@ export function Emulators(): VNode {
         }
       </Await>
       {asking && (
-        <Dialog title="New emulator" close={() => setAsking(false)}>
-          <Form action={creating} submit={create}>
-            <Field label="Key" hint="An agent gets this phone with: thenar mcp --key KEY">
-              <input name="key" required />
-            </Field>
-            <Field
-              label="Template"
-              hint="The name of an AVD, or “virtual”, which needs no Android SDK. Empty means the default."
-            >
-              <input name="template" />
-            </Field>
-            <div class="row">
-              <Button action={creating} kind="primary">
-                Create
-              </Button>
-            </div>
-          </Form>
-        </Dialog>
+        <FormDialog
+          title="New emulator"
+          yes="Create"
+          submit={create}
+          close={() => setAsking(false)}
+        >
+          <Field label="Key" hint="An agent gets this phone with: thenar mcp --key KEY">
+            <input name="key" required />
+          </Field>
+          <Field
+            label="Template"
+            hint="The name of an AVD, or “virtual”, which needs no Android SDK. Empty means the default."
+          >
+            <input name="template" />
+          </Field>
+        </FormDialog>
       )}
     </Card>
   );

@@ -7,6 +7,7 @@ const PATHS = {
   takeover: "M9 3h6a2 2 0 012 2v14a2 2 0 01-2 2H9a2 2 0 01-2-2V5a2 2 0 012-2zM11 17h2",
   inspector: "M12 3v4M12 17v4M3 12h4M17 12h4M12 6a6 6 0 110 12 6 6 0 010-12z",
   history: "M12 4a8 8 0 110 16 8 8 0 010-16zM12 8v4l3 2",
+  suites: "M4 7l2 2 3-4M4 16l2 2 3-4M13 7h7M13 16h7",
   performance: "M5 20v-7M12 20V5M19 20v-11",
   skills: "M12 3l8 4.500v9L12 21l-8-4.500v-9zM4 7.500l8 4.500 8-4.500M12 12v9",
   markets: "M5 8h14l1 12H4zM9 11V7a3 3 0 016 0v4",

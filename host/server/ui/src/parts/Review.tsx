@@ -84,19 +84,39 @@ interface Offer {
   replaces: string | null;
   changes: { wider: boolean; what: string }[];
   installed: boolean;
+  /** Those that its market lists, the newest first. */
+  versions: string[];
 }
 
+const Changes = ({ changes }: { changes: Offer["changes"] }): VNode => (
+  <>
+    {changes
+      .toSorted((one, other) => Number(other.wider) - Number(one.wider))
+      .map(({ wider, what }) => (
+        <p key={what}>
+          <Badge tone={wider ? "bad" : "plain"}>{wider ? "Wider" : "Changed"}</Badge> {what}
+        </p>
+      ))}
+  </>
+);
+
 /** Consent is to the digest that was shown. */
-export function Consent({ source, close }: { source: Source; close: () => void }): VNode {
-  const [offer, setOffer] = useState<Offer>();
+export function Consent({ source: first, close }: { source: Source; close: () => void }): VNode {
+  const [{ source, offer }, setShown] = useState<{ source: Source; offer?: Offer }>({
+    source: first,
+  });
+  const [isDone, setDone] = useState(false);
   const action = useAction();
-  const [fetchOnce] = useState(
-    () => () => action.run(() => post<Offer>("/ui/api/offer", { source }).then(setOffer)),
-  );
-  useEffect(() => fetchOnce(), [fetchOnce]);
+  const show = (next: Source): void =>
+    action.run(async () => {
+      setShown({ source: next, offer: await post<Offer>("/ui/api/offer", { source: next }) });
+      setDone(false);
+    });
+  const [showFirst] = useState(() => () => show(first));
+  useEffect(() => showFirst(), [showFirst]);
   const install = (one: Offer) => async () => {
     await post("/ui/api/install", { source, digest: one.audit.digest });
-    setOffer({ ...one, installed: true });
+    setDone(true);
   };
   return (
     <Dialog title="Review and install" close={close}>
@@ -107,22 +127,38 @@ export function Consent({ source, close }: { source: Source; close: () => void }
             {offer.audit.package} {offer.audit.version}
             {offer.replaces && !offer.installed && `, replacing ${offer.replaces}`}
           </p>
+          <Changes changes={offer.changes} />
+          {"market" in source && offer.versions.length > 1 && (
+            <label class="row soft">
+              Version
+              <select
+                value={offer.audit.version}
+                onChange={(event) =>
+                  show({
+                    market: {
+                      ...source.market,
+                      package: `${offer.audit.package}@${event.currentTarget.value}`,
+                    },
+                  })
+                }
+              >
+                {offer.versions.map((version) => (
+                  <option key={version}>{version}</option>
+                ))}
+              </select>
+            </label>
+          )}
           <p>{offer.signed}</p>
           <Audited audit={offer.audit} />
-          {offer.changes.map(({ wider, what }) => (
-            <p key={what}>
-              <Badge tone={wider ? "bad" : "plain"}>{wider ? "Wider" : "Changed"}</Badge> {what}
-            </p>
-          ))}
           <div class="row" role="status">
-            {offer.installed ? (
+            {isDone ? (
               <>
                 <Badge tone="good">Installed</Badge>{" "}
                 <a href={`#/run/${offer.audit.skills[0]?.name}`}>Run it</a>
               </>
             ) : (
               <Button action={action} work={install(offer)} kind="primary">
-                Grant this and install
+                {offer.installed ? "Grant this and install it again" : "Grant this and install"}
               </Button>
             )}
           </div>

@@ -47,6 +47,7 @@ export function SaveAsSkill({ task, close }: { task: string; close: () => void }
             <button class="button primary" onClick={() => setSource({ learned: learned.name })}>
               Review and install
             </button>
+            <span class="soft">Or do that later, from Skills.</span>
           </div>
         </>
       ) : (

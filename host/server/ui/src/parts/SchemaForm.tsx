@@ -1,6 +1,7 @@
 // A form's fields, made of a skill's input schema. What has no field of its own is given as JSON.
 
 import type { VNode } from "preact";
+import { refusal } from "../api";
 import { lines, plain, sentence, words } from "../format";
 import type { Json, Schema } from "../records";
 import { Field, text } from "./kit";
@@ -89,7 +90,7 @@ function valueOf(name: string, schema: Schema, given: string): Json {
   try {
     return JSON.parse(given) as Json;
   } catch {
-    throw new Error(name, { cause: { code: "INVALID_ARGUMENT", message: `${name} is not JSON` } });
+    throw refusal({ code: "INVALID_ARGUMENT", message: `${name} is not JSON` });
   }
 }
 

@@ -2,7 +2,6 @@ import type { ComponentChildren, VNode } from "preact";
 import { content } from "../api";
 import { sentence } from "../format";
 import type { Aim, Bounds, Failure, Point } from "../records";
-import { useFrames } from "./frames";
 
 /** Drawn over a picture, in the display's pixels. */
 export const Overlay = ({
@@ -52,6 +51,9 @@ export function pointOf(event: MouseEvent, [width, height]: Point): Point {
 
 interface Props {
   src?: string;
+  /** It must stay in the page while it starts, and shows once it plays. */
+  video?: ComponentChildren;
+  isPlaying?: boolean;
   caption: ComponentChildren;
   /** In place of the picture. */
   missing?: string;
@@ -60,25 +62,31 @@ interface Props {
   children?: ComponentChildren;
 }
 
-export function Screen({ src, caption, missing, failure, aim, children }: Props): VNode {
+export function Screen({
+  src,
+  video,
+  isPlaying,
+  caption,
+  missing,
+  failure,
+  aim,
+  children,
+}: Props): VNode {
+  const isBlank = !src && !isPlaying;
   return (
     <figure class="phone">
-      {src ? (
-        <div class="glass">
-          <img src={src} alt="The phone's screen" draggable={false} />
-          {aim && (
-            <Overlay display={aim.display}>
-              <Box bounds={aim.bounds} kind="target" />
-            </Overlay>
-          )}
-          {children}
-        </div>
-      ) : (
-        <div class="glass blank">
-          <p>{failure ? sentence(failure.message) : (missing ?? "Loading…")}</p>
-          {failure?.hint && <p>{failure.hint}</p>}
-        </div>
-      )}
+      <div class={isBlank ? "glass blank" : "glass"}>
+        {video}
+        {src && <img src={src} alt="The phone's screen" draggable={false} />}
+        {!isBlank && aim && (
+          <Overlay display={aim.display}>
+            <Box bounds={aim.bounds} kind="target" />
+          </Overlay>
+        )}
+        {!isBlank && children}
+        {isBlank && <p>{failure ? sentence(failure.message) : (missing ?? "Loading…")}</p>}
+        {isBlank && failure?.hint && <p>{failure.hint}</p>}
+      </div>
       <figcaption>{caption}</figcaption>
     </figure>
   );
@@ -87,20 +95,3 @@ export function Screen({ src, caption, missing, failure, aim, children }: Props)
 export const Kept = ({ artifact, ...rest }: Props & { artifact: string }): VNode => (
   <Screen src={content(artifact)} {...rest} />
 );
-
-export function Live({ device, aim }: { device: string; aim?: Aim | null }): VNode {
-  const { frame, failure } = useFrames(device);
-  return (
-    <Screen
-      src={frame?.src}
-      failure={failure}
-      aim={aim}
-      caption={
-        <span class={frame && "live"}>
-          {frame && "Live · "}
-          {device}
-        </span>
-      }
-    />
-  );
-}

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { failureOf, request, url } from "../api";
-import { sleep, stopper, useWatched } from "../hooks";
+import { sleep, stopper, useHidden } from "../hooks";
 import type { Failure, Point } from "../records";
 
 const PACE = 400;
@@ -9,17 +9,11 @@ const PACE_AFTER_FAILURE = 2000;
 export interface Frame {
   src: string;
   display: Point;
-  /** What one input may spend. */
-  reference: string | null;
-  /** The `epoch` in which it was asked for. */
-  epoch: number;
+  /** During a takeover, it tells one window from another. */
+  window: string | null;
 }
 
-export async function fetchFrame(
-  device: string,
-  epoch: number,
-  signal?: AbortSignal,
-): Promise<Frame> {
+export async function fetchFrame(device: string, signal?: AbortSignal): Promise<Frame> {
   const answer = await request(url`/v1/devices/${device}/frame`, { signal });
   const image = new Image();
   image.src = URL.createObjectURL(await answer.blob());
@@ -27,8 +21,7 @@ export async function fetchFrame(
   return {
     src: image.src,
     display: [image.width, image.height],
-    reference: answer.headers.get("thenar-frame"),
-    epoch,
+    window: answer.headers.get("thenar-window"),
   };
 }
 
@@ -36,17 +29,18 @@ export function useRevoking(frame?: Frame): void {
   useEffect(() => () => URL.revokeObjectURL(frame?.src ?? ""), [frame]);
 }
 
-/** The device's screen, for as long as the tab is visible. A new `epoch` asks for a frame at once. */
-export function useFrames(device: string, epoch = 0): { frame?: Frame; failure?: Failure } {
+/** Pictures of the device, for as long as the tab is visible. A new `epoch` asks for one at once. */
+export function useFrames(device: string | null, epoch = 0): { frame?: Frame; failure?: Failure } {
   const [state, setState] = useState<{ frame?: Frame; failure?: Failure }>({});
-  const hidden = useWatched(document, "visibilitychange", () => document.hidden);
+  const hidden = useHidden();
   useRevoking(state.frame);
   useEffect(() => {
-    if (hidden) return;
+    if (device === null) setState({});
+    if (device === null || hidden) return;
     const { signal, abort } = stopper();
     const follow = async (): Promise<void> => {
       while (!signal.aborted) {
-        const next = await fetchFrame(device, epoch, signal).then(
+        const next = await fetchFrame(device, signal).then(
           (frame) => ({ frame }),
           (thrown) => ({ failure: failureOf(thrown) }),
         );

@@ -1,9 +1,9 @@
 // The pieces that every page is made of.
 
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { sentence } from "../format";
-import type { Action, Loaded } from "../hooks";
+import { type Action, type Loaded, remembered, useAction } from "../hooks";
 import type { Failure } from "../records";
 import { Icon } from "./Icon";
 
@@ -63,6 +63,16 @@ export const Mark = (props: { tone: Tone; label: string }): VNode => (
   </span>
 );
 
+function Candidates({ failure }: { failure: Failure }): VNode {
+  const { candidates } = (failure.details ?? {}) as { candidates?: unknown };
+  if (!Array.isArray(candidates) || candidates.length === 0) return <></>;
+  return (
+    <pre aria-label="Candidates" role="note">
+      {candidates.join("\n")}
+    </pre>
+  );
+}
+
 export const Problem = ({ failure }: { failure?: Failure | null }): VNode => (
   <>
     {failure && (
@@ -74,6 +84,7 @@ export const Problem = ({ failure }: { failure?: Failure | null }): VNode => (
           <p>It is not known whether this took effect. It was not sent again.</p>
         )}
         {failure.hint && <p class="soft">{failure.hint}</p>}
+        <Candidates failure={failure} />
       </div>
     )}
   </>
@@ -126,16 +137,35 @@ export function Button({
   );
 }
 
+function refill(form: HTMLFormElement, values: FormData): void {
+  for (const field of form.querySelectorAll<HTMLInputElement>("[name]")) {
+    if (field.type === "checkbox") field.checked = values.has(field.name);
+    else field.value = text(values, field.name);
+  }
+}
+
+/** With `remember`, it is as it was left when the person comes back to it. */
 export function Form(
-  props: Holder & { action: Action; submit: (fields: FormData) => Promise<unknown> },
+  props: Holder & {
+    action: Action;
+    submit: (fields: FormData) => Promise<unknown>;
+    remember?: string;
+  },
 ): VNode {
+  const { remember } = props;
+  const form = useRef<HTMLFormElement>(null);
+  useLayoutEffect(() => {
+    const values = remember && remembered.get(remember);
+    if (values instanceof FormData) refill(form.current!, values);
+  }, [remember]);
+  const keep = (): unknown => remember && remembered.set(remember, new FormData(form.current!));
   const submit = (event: Event): void => {
     event.preventDefault();
-    const fields = new FormData(event.currentTarget as HTMLFormElement);
+    const fields = new FormData(form.current!);
     props.action.run(() => props.submit(fields));
   };
   return (
-    <form class="stack" autocomplete="off" onSubmit={submit}>
+    <form ref={form} class="stack" autocomplete="off" onInput={keep} onSubmit={submit}>
       {props.children}
       <Problem failure={props.action.failure} />
     </form>
@@ -239,3 +269,60 @@ export function Dialog(props: Holder & { title: string; close: () => void }): VN
     </dialog>
   );
 }
+
+/** Asks before something that cannot be undone, and closes once that is done. */
+export function Confirmation(
+  props: Holder & { title: string; yes: string; work: () => Promise<unknown>; close: () => void },
+): VNode {
+  const action = useAction();
+  return (
+    <Dialog title={props.title} close={props.close}>
+      <p>{props.children}</p>
+      <div class="row">
+        <Button action={action} work={() => props.work().then(props.close)} kind="danger">
+          {props.yes}
+        </Button>
+      </div>
+      <Problem failure={action.failure} />
+    </Dialog>
+  );
+}
+
+/** A form that closes once it has been taken. Its error goes with it. */
+export function FormDialog(
+  props: Holder & {
+    title: string;
+    yes: string;
+    submit: (fields: FormData) => Promise<unknown>;
+    close: () => void;
+  },
+): VNode {
+  const action = useAction();
+  return (
+    <Dialog title={props.title} close={props.close}>
+      <Form action={action} submit={(fields) => props.submit(fields).then(props.close)}>
+        {props.children}
+        <div class="row">
+          <Button action={action} kind="primary">
+            {props.yes}
+          </Button>
+        </div>
+      </Form>
+    </Dialog>
+  );
+}
+
+export const Search = (props: {
+  about: string;
+  value: string;
+  change: (value: string) => void;
+}): VNode => (
+  <input
+    class="wide"
+    type="search"
+    aria-label="Search"
+    placeholder={props.about}
+    value={props.value}
+    onInput={(event) => props.change(event.currentTarget.value)}
+  />
+);

@@ -1,0 +1,109 @@
+// A person's inputs during a takeover. They wait their turn, and none is dropped in silence.
+
+import { useRef, useState } from "preact/hooks";
+import { failureOf, get, post, refusal, url } from "../api";
+import { counted } from "../format";
+import { sleep } from "../hooks";
+import type { Failure, Gesture, Point } from "../records";
+
+const GLANCE_TRIES = 20;
+const MAX_WAITING = 50;
+
+export interface Glance {
+  /** What one input may spend. */
+  reference: string;
+  window: string;
+  display: Point | null;
+}
+
+interface Input {
+  gesture: Gesture;
+  /** The one that the person saw. A key is for whatever is in front. */
+  window?: string | null;
+}
+
+async function send(device: string, { gesture, window }: Input): Promise<void> {
+  // There is no reference while another tab's input is under way.
+  for (let tries = 0; tries < GLANCE_TRIES; tries++) {
+    const now = await get<Glance | null>(url`/ui/api/devices/${device}/glance`);
+    if (now && window && window !== now.window) {
+      throw refusal({
+        code: "STALE_FRAME",
+        message: "nothing was sent, because another window has come to the front",
+      });
+    }
+    if (now) {
+      await post(url`/v1/devices/${device}/input`, { frame: now.reference, input: gesture }).catch(
+        (thrown) => {
+          const failure = failureOf(thrown);
+          throw refusal(
+            failure.code === "NO_ANSWER" ? { ...failure, outcome: "unknown" } : failure,
+          );
+        },
+      );
+      return;
+    }
+    await sleep(100);
+  }
+  throw refusal({
+    code: "DEVICE_BUSY",
+    message: "nothing was sent, because the phone is busy or no longer yours",
+  });
+}
+
+export interface Inputs {
+  add: (input: Input) => void;
+  waiting: number;
+  /** How many have ended. */
+  ended: number;
+  /** It stays until it is dismissed, since the person may go on clicking. */
+  failure?: Failure;
+  dismiss: () => void;
+}
+
+/** `unsent` is given the text that did not arrive. */
+export function useInputs(device: string, unsent: (text: string) => void): Inputs {
+  const queue = useRef<Input[]>([]);
+  const [waiting, setWaiting] = useState(0);
+  const [ended, setEnded] = useState(0);
+  const [failure, setFailure] = useState<Failure>();
+  const giveUp = (cause: Failure): void => {
+    const dropped = queue.current.splice(0);
+    const maybeArrived = cause.outcome === "unknown" ? 1 : 0;
+    unsent(
+      dropped
+        .slice(maybeArrived)
+        .map(({ gesture }) => ("text" in gesture ? gesture.text : ""))
+        .join(""),
+    );
+    const later =
+      dropped.length > 1 ? `Not sent either: ${counted(dropped.length - 1, "later input")}.` : "";
+    setFailure({ ...cause, hint: [later, cause.hint].filter(Boolean).join(" ") });
+  };
+  const drain = async (): Promise<void> => {
+    for (let next = queue.current[0]; next; next = queue.current[0]) {
+      try {
+        await send(device, next);
+        queue.current.shift();
+      } catch (thrown) {
+        giveUp(failureOf(thrown));
+      }
+      setWaiting(queue.current.length);
+      setEnded((count) => count + 1);
+    }
+  };
+  const add = (input: Input): void => {
+    if (queue.current.length === MAX_WAITING) {
+      if ("text" in input.gesture) unsent(input.gesture.text);
+      return setFailure({
+        code: "LIMIT_EXCEEDED",
+        message: "too many inputs wait, so the last was not sent",
+      });
+    }
+    const isIdle = queue.current.push(input) === 1;
+    setWaiting(queue.current.length);
+    if (isIdle) void drain();
+  };
+
+  return { add, waiting, ended, failure, dismiss: () => setFailure(undefined) };
+}
