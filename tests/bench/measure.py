@@ -5,6 +5,7 @@ import pathlib
 import sys
 
 import editing
+import live
 import overhead
 import peers
 import reuse
@@ -24,6 +25,7 @@ measures = {
     "watching": [overhead.watching(subjects, latency) for latency in LATENCIES],
     "reuse": [reuse.second_runs(subjects)],
     "suites": [suites.spread(subjects)],
+    "video": [live.video(subjects)],
     "editing": [editing.loops(subjects)],
     "connections": [serving.connections(subjects)],
     "ranges": [serving.range_time(subjects), serving.range_memory(subjects)],

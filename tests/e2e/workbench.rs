@@ -6,7 +6,7 @@ use crate::clients::{client, succeed};
 use crate::http::{Answer, Server};
 use crate::market::shell;
 use crate::program::{Program, eventually};
-use crate::rig::tools;
+use crate::rig::{Adb, root, tools};
 
 impl Server {
     fn browse(&self, line: &str, headers: &str) -> Answer {
@@ -138,4 +138,45 @@ fn tasks_are_filtered_and_a_report_is_one_file_that_only_their_caller_gets() {
 fn the_pages_work_in_chromium() {
     let tools = tools();
     succeed(&mut client(&Program::new(), &tools, "workbench/pages.mjs"));
+}
+
+#[test]
+fn records_packages_and_policy_work_in_chromium() {
+    succeed(&mut client(&Program::new(), &tools(), "workbench/records.mjs"));
+}
+
+/// Runs a script on a virtual phone behind a real adb server, with the stand-in for scrcpy.
+async fn on_served_phone(script: &str, latency: &str) {
+    let adb = Adb::start().await;
+    let mut program = Program::with_adb(adb.port);
+    let (_phone, serial) =
+        program.listening(&format!("virtual serve --port 0 --latency {latency}"));
+    adb.run(&["connect", &serial]).await;
+    adb.run(&["wait-for-device"]).await;
+    let folder = program.folder.path().display().to_string();
+    program.environment.extend([("ANDROID_SERIAL", serial), ("ANDROID_HOME", folder.clone())]);
+    shell(
+        &program,
+        &format!(
+            "cp '{}/tests/stand-ins/scrcpy.py' scrcpy; chmod +x scrcpy; echo 4.1 > scrcpy-server",
+            root().display()
+        ),
+    );
+    let path = format!("{folder}:{}", std::env::var("PATH").unwrap());
+    succeed(client(&program, &tools(), script).env("PATH", path));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn approvals_and_takeovers_work_in_chromium() {
+    on_served_phone("workbench/actions.mjs", "none").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn approvals_and_takeovers_work_in_chromium_with_a_phones_latency() {
+    on_served_phone("workbench/actions.mjs", "phone").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn video_and_sound_play_in_chromium() {
+    on_served_phone("workbench/live.mjs", "none").await;
 }

@@ -1,34 +1,25 @@
 // The workbench in real Chromium. The tests run in order, on one virtual phone.
 
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { after, afterEach, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { browse, examine, market, ok, serve, thenar } from "./rig.mjs";
+import { browse, clickAt, examine, hands, middleOf, ok, publish, serve, thenar } from "./rig.mjs";
 
 const HOSTILE = "<img src=x onerror=alert(1)><b id=owned>";
 
+// `live.mjs` has the video. These pages get the pictures that they fall back to.
+mkdirSync("home", { recursive: true });
+writeFileSync("home/config.toml", "live.enabled = false");
 let server = await serve();
 const { browser, page, complaints } = await browse();
 const { origin, port } = server.link;
 
-const button = (name) => page.getByRole("button", { name, exact: true });
-const see = (text) => page.getByText(text).first().waitFor();
-const visit = (name) => page.getByRole("navigation").getByRole("link", { name }).click();
+const { button, see, visit, setHidden } = hands(page);
 const phone = () => JSON.parse(readFileSync("home/virtual-phone.json", "utf8")).values;
 const pad = page.getByRole("application");
 const padIsReady = () => pad.and(page.locator("[aria-busy=false]")).waitFor();
-
-async function middleOf(target) {
-  const bounds = (await ok("run", "ui.find", `target=${target}`)).output.elements[0].bounds;
-  return [(bounds[0] + bounds[2]) / 2 / 1080, (bounds[1] + bounds[3]) / 2 / 2400];
-}
-
-async function clickAt(area, [across, down]) {
-  const { width, height } = await area.boundingBox();
-  await area.click({ position: { x: width * across, y: height * down } });
-}
 
 afterEach(async () => {
   assert.deepEqual(complaints.splice(0), []);
@@ -63,6 +54,7 @@ test("pages with nothing to show say so", async () => {
     ["History", "No task has run"],
     ["Approvals", "Nothing waits"],
     ["Markets", "no market"],
+    ["Suites", "No suite has run"],
     ["Performance", "no snapshot"],
   ]) {
     await visit(name);
@@ -244,7 +236,7 @@ test("a label with HTML stays text in the inspector, an approval, a timeline, th
     await page.getByRole("table").getByText(HOSTILE).first().waitFor();
     await examine(page, name.toLowerCase().replace(" ", "-"));
   }
-  await page.getByLabel("Skill").fill("ui.tap");
+  await page.getByLabel("Search").fill("ui.tap");
   await page.getByRole("link", { name: "ui.wait" }).first().waitFor({ state: "detached" });
   await page.getByRole("link", { name: "ui.tap" }).first().click();
   await page.locator(".timeline b").getByText(HOSTILE).waitFor();
@@ -259,7 +251,7 @@ test("a label with HTML stays text in the inspector, an approval, a timeline, th
 });
 
 test("a market's package is installed with consent, audited and removed", async () => {
-  await market(HOSTILE);
+  await publish({ description: HOSTILE });
   await visit("Markets");
   await button("Add a market").click();
   await page.getByLabel("Source").fill(resolve("shop"));
@@ -279,6 +271,7 @@ test("a market's package is installed with consent, audited and removed", async 
   await button("Audit acme.a").click();
   await see("It passes the audit");
   await button("Remove this package").click();
+  await button("Remove it").click();
   await see("There is none.");
 });
 
@@ -301,11 +294,6 @@ test("two snapshots make a chart, a recording plays, and the audit log verifies"
 });
 
 test("a hidden tab takes no pictures", async () => {
-  const setHidden = (value) =>
-    page.evaluate((value) => {
-      Object.defineProperty(document, "hidden", { value, configurable: true });
-      document.dispatchEvent(new Event("visibilitychange"));
-    }, value);
   await visit("Takeover");
   await see("Live · virtual");
   await setHidden(true);

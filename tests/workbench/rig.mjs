@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 
@@ -24,8 +25,8 @@ export async function ok(...words) {
   return result;
 }
 
-export async function serve(port = 0) {
-  const server = spawn(THENAR, ["open", "--no-browser", "--port", port, "--device", "virtual"]);
+export async function serve(port = 0, device = "virtual") {
+  const server = spawn(THENAR, ["open", "--no-browser", "--port", port, "--device", device]);
   const [line] = await once(createInterface(server.stdout), "line");
   const link = new URL(line.split(" ").at(-1));
   return { link, stop: () => (server.kill(), once(server, "exit")) };
@@ -83,17 +84,59 @@ export async function examine(page, name) {
   }
 }
 
-/** Makes the market `shop`, which lists acme/a. */
-export async function market(description) {
-  execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", "key"]);
-  mkdirSync("a");
+/** Publishes a flow that opens Settings in the market `shop`, which it makes if need be. */
+export async function publish({
+  name = "a",
+  version = "1.0.0",
+  description = "Opens Settings",
+  more = "",
+}) {
+  if (!existsSync("shop")) {
+    execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", "key"]);
+    await ok("market", "init", "shop", "--key", "key");
+  }
+  mkdirSync("a", { recursive: true });
   writeFileSync(
     "a/skill.toml",
-    `[package]\nname = "acme/a"\nversion = "1.0.0"\n[[skill]]\nname = "acme.a"\ndescription = ${JSON.stringify(description)}
-apps = ["*"]\ncapabilities = ["observe", "launch"]\nsteps = [{ open = "com.android.settings" }]`,
+    `[package]\nname = "acme/${name}"\nversion = "${version}"\n[[skill]]\nname = "acme.${name}"\ndescription = ${JSON.stringify(description)}
+    apps = ["*"]\ncapabilities = ["observe", "launch", ${more}]\nsteps = [{ open = "com.android.settings" }]`,
   );
   await ok("skill", "build", "a", "-o", "a.wasm");
   await ok("skill", "sign", "a.wasm", "--key", "key");
-  await ok("market", "init", "shop", "--key", "key");
   await ok("market", "publish", "a.wasm", "--market", "shop", "--key", "key");
+}
+
+export async function until(holds) {
+  for (const deadline = Date.now() + 30_000; !(await holds()); await sleep(50)) {
+    assert.ok(Date.now() < deadline, `it never held: ${holds}`);
+  }
+}
+
+export const adbShell = (serial, line) =>
+  execFileSync("adb", ["-s", serial, "shell", line], { encoding: "utf8" });
+
+/** Runs a command of the served phone's own, such as `fault film on`. */
+export const control = (serial, line) => adbShell(serial, `virtual ${line}`);
+
+/** What a person does on a page. */
+export const hands = (page) => ({
+  button: (name) => page.getByRole("button", { name, exact: true }),
+  see: (text) => page.getByText(text).first().waitFor(),
+  visit: (name) => page.getByRole("navigation").getByRole("link", { name }).click(),
+  setHidden: (value) =>
+    page.evaluate((value) => {
+      Object.defineProperty(document, "hidden", { value, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }, value),
+});
+
+/** As parts of the display's width and height. */
+export async function middleOf(target) {
+  const bounds = (await ok("run", "ui.find", `target=${target}`)).output.elements[0].bounds;
+  return [(bounds[0] + bounds[2]) / 2 / 1080, (bounds[1] + bounds[3]) / 2 / 2400];
+}
+
+export async function clickAt(area, [across, down]) {
+  const { width, height } = await area.boundingBox();
+  await area.click({ position: { x: width * across, y: height * down } });
 }
