@@ -279,6 +279,7 @@ fn a_failure_that_is_caught_after_a_verified_callee_ends_its_proof() {
         "\"tap\"]",
         "\"tap\", \"keys\", \"text\", \"call\"]\ncalls = ['settings.navigate']",
     );
+    edit(&program, "mine/skill.toml", "postconditions", "# postconditions");
     for (last, is_verified) in
         [("pass", true), ("phone.tap('Nowhere')", false), ("phone.call('ui.tap')", false)]
     {
