@@ -1,6 +1,6 @@
 //! Where a task stands still for a person who has taken the phone over.
 
-use thenar_core::{Error, Result, apps, code};
+use thenar_core::{Capability, Error, Result, apps, code};
 use thenar_device::{Device, Hold, taken_over};
 use thenar_policy::{Request, is_system_dialog};
 
@@ -72,20 +72,26 @@ pub(crate) fn meant_for_another_app() -> Error {
         code::SCREEN_CHANGED,
         "another app has come to the front while this action waited, so it was not sent",
     )
-    .hint("Look at the screen, and try again.")
+    .hint("Open the app that it is meant for, and try again.")
 }
 
-/// Refuses the first action after a takeover if it would land in another app than was in front
-/// before. A skill that has opened an app, or waited for something, knows where it is.
+/// After a takeover, refuses input that would land in another app than was in front before. That
+/// lasts until the skill opens an app, finds itself in the same one, or has waited for something
+/// to show.
 pub(crate) fn check_same_app(call: &mut Call<'_>, request: &Request) -> Result<()> {
-    if !call.lease.was_interrupted || !request.capability.acts() {
+    let opens_app = request.capability == Capability::Launch;
+    if !call.lease.was_interrupted
+        || !opens_app && !request.capability.presses()
+        || is_system_dialog(&request.app)
+    {
         return Ok(());
     }
-    call.lease.was_interrupted = false;
-    let before = call.store().takeovers.app(call.lease.last_takeover)?;
-    let is_elsewhere = before.is_some_and(|app| !apps::same(&app, &request.app));
-    if is_elsewhere && request.capability.presses() && !is_system_dialog(&request.app) {
+    let takeovers = &call.store().takeovers;
+    let before = takeovers.app(call.lease.last_takeover)?;
+    if !opens_app && before.is_some_and(|app| !apps::same(&app, &request.app)) {
         return Err(meant_for_another_app());
     }
-    Ok(())
+    call.lease.was_interrupted = false;
+    // Tasks that are queued behind this one start from where it ends.
+    takeovers.forget_app(call.lease.last_takeover)
 }

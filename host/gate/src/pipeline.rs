@@ -171,7 +171,7 @@ async fn authorize<O: Operation>(
             }
         };
         call.actions.is_approved |= operation.capability().acts();
-        call.lease.was_interrupted = false;
+
         return Ok(Some((proposal, unapproved.approve(&approval)?)));
     }
     Err(Error::new(

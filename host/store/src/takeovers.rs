@@ -113,6 +113,11 @@ impl TakeoverStore {
         self.0.write(|db| db.run(sql, params![app, state.number])).map(drop)
     }
 
+    pub fn forget_app(&self, number: i64) -> Result<()> {
+        let sql = "UPDATE takeovers SET record = json_remove(record, '$.app') WHERE seq = ?";
+        self.0.write(|db| db.run(sql, [number])).map(drop)
+    }
+
     /// What [`TakeoverStore::note_app`] noted for the takeover with this number.
     pub fn app(&self, number: i64) -> Result<Option<String>> {
         let sql = "SELECT record ->> 'app' FROM takeovers WHERE seq = ?";

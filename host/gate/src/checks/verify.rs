@@ -186,7 +186,8 @@ pub(crate) async fn wait_until(
                     .get_or_insert_with(|| seen.beneath.clone().unwrap_or(screen.app().into()));
                 doubt = match verdict(call, &condition, &seen, Some(expected)).await? {
                     Verdict::Holds => {
-                        call.lease.was_interrupted = false;
+                        // An absence holds in the wrong app too.
+                        call.lease.was_interrupted &= condition.is_absence();
                         let info = view::describe(call, &screen, Bounds::Hidden)?;
                         return Ok(ScreenInfo { view: thenar_screen::page(&info.view, 0), ..info });
                     }

@@ -113,6 +113,8 @@ pub async fn is_target_in_place(
 ) -> Result<bool> {
     let Some(aim) = &question.aim else { return Ok(false) };
     let device = services.devices.find(Some(&question.device)).await?;
+    // A read would hold up the person's input.
+    services.takeovers.check_not_taken_over(&device)?;
     let (mask, _) = services.mask().await?;
     let snapshot = Arc::new(read(services, &device, caller).await?);
     let sight = Sight { shows: &|_| true, mask: &mask, redact: services.config.redact };
