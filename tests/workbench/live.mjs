@@ -81,8 +81,8 @@ test("the video outlasts a turn of the display and the time limit, on one connec
   page.on("request", (request) => request.url().endsWith("/live") && offers++);
   control(PHONE, "fault short-screenrecord on");
   for (const [orientation, width] of [
-    ["landscape", 1200],
-    ["portrait", 540],
+    ["landscape", 1280],
+    ["portrait", 576],
   ]) {
     await ok("run", "device.set", `orientation=${orientation}`, "--yes");
     await until(async () => (await decoded()).width === width);

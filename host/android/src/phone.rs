@@ -9,7 +9,7 @@ use thenar_core::{Outcome, Result, Stream, Transport};
 use thenar_device::{
     Battery, DriverChoice, DriverFiles, Identity, OpusPackets, Phone, Rotation, Session, Size,
 };
-use thenar_screen::Windows;
+use thenar_screen::{Rect, Windows};
 use tokio::time::Instant;
 
 use crate::link::{Introduction, LatestLink};
@@ -18,6 +18,9 @@ use crate::session::AndroidSession;
 use crate::shell::Shell;
 use crate::sound::Sound;
 use crate::{helper, jar, output, resident, stock};
+
+/// Every phone's encoder takes this.
+const LONGEST_STREAMED_SIDE: i32 = 1_280;
 
 /// Where the operator lets the resident driver run. `jar` is its file, if that is installed.
 #[derive(Clone, Debug)]
@@ -199,11 +202,15 @@ impl Phone for AndroidPhone {
             .await
     }
 
-    async fn stream_screen(&self) -> Result<Box<dyn Stream>> {
-        // Older phones refuse a longer limit.
-        self.shell
-            .service("exec:screenrecord --output-format=h264 --bit-rate 6000000 --time-limit 180 -")
-            .await
+    async fn stream_screen(&self, display: Rect) -> Result<Box<dyn Stream>> {
+        // Given no size, screenrecord may fall back to one of another shape. Older phones refuse a
+        // longer limit, and a warning would arrive in the middle of the video.
+        let longest = display.width().max(display.height()).max(LONGEST_STREAMED_SIDE);
+        let scaled = |side: i32| (side * LONGEST_STREAMED_SIDE / longest + 4) / 8 * 8;
+        let size = format!("{}x{}", scaled(display.width()), scaled(display.height()));
+        let options =
+            format!("--output-format=h264 --size {size} --bit-rate 4000000 --time-limit 180");
+        self.shell.service(&format!("exec:screenrecord {options} - 2>/dev/null")).await
     }
 
     async fn stream_sound(&self, server: &[u8], version: &str) -> Result<Box<dyn OpusPackets>> {

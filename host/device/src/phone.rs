@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use thenar_core::{Crash, Result, Stream};
-use thenar_screen::Windows;
+use thenar_screen::{Rect, Windows};
 use tokio::time::Instant;
 
 use crate::facts::{
@@ -72,8 +72,8 @@ pub trait Phone: Apps + Diagnostics + PhoneState {
     async fn screenshot(&self) -> Result<Vec<u8>>;
     /// The display as bare H.264, for this long or until the stream is dropped.
     async fn record_screen(&self, seconds: u32) -> Result<Box<dyn Stream>>;
-    /// The same at a rate for watching, for as long as the phone allows.
-    async fn stream_screen(&self) -> Result<Box<dyn Stream>>;
+    /// The same at a rate for watching, for as long as the phone allows. `display` is as it is turned now.
+    async fn stream_screen(&self, display: Rect) -> Result<Box<dyn Stream>>;
     /// Its sound, through scrcpy's server, which is given with its version.
     async fn stream_sound(&self, server: &[u8], version: &str) -> Result<Box<dyn OpusPackets>>;
     fn driver_choice(&self, identity: &Identity, files: &DriverFiles) -> DriverChoice;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use thenar_core::{Error, Result, code};
 use thenar_device::Phone;
+use thenar_screen::Rect;
 use tokio::io::AsyncReadExt;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -16,7 +17,7 @@ use crate::h264::{Frame, Frames, OutOfStep};
 const SHORTEST_SILENCE: Duration = Duration::from_millis(8);
 const LONGEST_SILENCE: Duration = Duration::from_millis(256);
 const FIRST_FRAME_WITHIN: Duration = Duration::from_secs(10);
-const CHECK_ROTATION_EVERY: Duration = Duration::from_secs(2);
+const CHECK_DISPLAY_EVERY: Duration = Duration::from_secs(2);
 const RESTART_AT_MOST_EVERY: Duration = Duration::from_secs(1);
 const MAX_KEPT_BYTES: usize = 16 << 20;
 
@@ -49,23 +50,25 @@ fn no_video() -> Error {
     Error::new(code::RECORDING_FAILED, "screenrecord gave no picture")
 }
 
-/// `screenrecord` keeps its size when the display turns, and shrinks the picture to fit.
-async fn display_turns(phone: Arc<dyn Phone>) {
-    let mut first = None;
+async fn display_of(phone: &dyn Phone) -> Result<Rect> {
+    phone.windows().await?.display.ok_or_else(no_video)
+}
+
+/// `screenrecord` keeps its size when the display turns or unfolds, and shrinks the picture to fit.
+/// A still screen sends nothing, so this is also how a phone that has stopped answering is noticed.
+async fn display_changes(phone: &dyn Phone, from: Rect) -> Result<()> {
     loop {
-        if let Ok(windows) = phone.windows().await
-            && *first.get_or_insert(windows.rotation) != windows.rotation
-        {
-            return;
+        sleep(CHECK_DISPLAY_EVERY).await;
+        if display_of(phone).await? != from {
+            return Ok(());
         }
-        sleep(CHECK_ROTATION_EVERY).await;
     }
 }
 
 impl Capture {
     /// Passes one run of `screenrecord` on. It ends well if another run should follow.
-    async fn pass_on(&mut self) -> Result<()> {
-        let mut stream = self.phone.stream_screen().await?;
+    async fn pass_on(&mut self, display: Rect) -> Result<()> {
+        let mut stream = self.phone.stream_screen(display).await?;
         let first_sequence = self.sequence.borrow().number;
         let mut frames = Frames::default();
         let mut buffer = vec![0; 64 << 10];
@@ -98,10 +101,11 @@ impl Capture {
     async fn run(&mut self) -> Result<()> {
         loop {
             let began = Instant::now();
-            let turned = display_turns(self.phone.clone());
+            let phone = self.phone.clone();
+            let display = display_of(&*phone).await?;
             tokio::select! {
-                ended = self.pass_on() => ended?,
-                () = turned => {}
+                ended = self.pass_on(display) => ended?,
+                changed = display_changes(&*phone, display) => changed?,
             }
             sleep_until(began + RESTART_AT_MOST_EVERY).await;
         }

@@ -10,15 +10,15 @@ use thenar_device::{OpusPackets, Phone};
 use tokio::process::Command;
 use tokio::sync::broadcast;
 
-/// The first that gives sound.
-const OLDEST_SCRCPY: u32 = 2;
+/// The first that gives sound without video.
+const OLDEST_SCRCPY: [u32; 2] = [2, 1];
 
 /// With its time since some start.
 pub(crate) type Packet = (Duration, Arc<[u8]>);
 
 fn missing(what: &str) -> Error {
     Error::new(code::TOOLCHAIN_MISSING, format!("sound needs scrcpy, and {what}"))
-        .hint("Install scrcpy 2.0 or newer, put it on PATH, and start thenar again.")
+        .hint("Install scrcpy 2.1 or newer, put it on PATH, and start thenar again.")
 }
 
 /// The server of this machine's scrcpy, and its version, which the server must be told.
@@ -35,8 +35,8 @@ async fn scrcpy_server() -> Result<(Vec<u8>, String)> {
     let said = said.map(|output| output.stdout).unwrap_or_default();
     let version =
         String::from_utf8_lossy(&said).split_whitespace().nth(1).unwrap_or_default().to_owned();
-    let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());
-    if major.is_none_or(|major| major < OLDEST_SCRCPY) {
+    let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+    if numbers[..] < OLDEST_SCRCPY[..] {
         return Err(missing("it is too old"));
     }
     let beside = ["scrcpy-server", "../share/scrcpy/scrcpy-server"]

@@ -96,7 +96,12 @@ pub(crate) async fn run(phone: &Phone, line: &str, stream: DuplexStream) -> io::
         limit_seconds = 2;
     }
     let (width, height) = phone.device().world.size();
-    let size = ((width / 4 * 2).max(2), (height / 4 * 2).max(2));
+    let size_option = words.windows(2).find(|pair| pair[0] == "--size");
+    let given_size = size_option.and_then(|pair| {
+        let (width, height) = pair[1].split_once('x')?;
+        Some((width.parse::<u16>().ok()?.into(), height.parse::<u16>().ok()?.into()))
+    });
+    let size = given_size.unwrap_or(((width / 4 * 2).max(2), (height / 4 * 2).max(2)));
     let mut encoder = tokio::process::Command::new("ffmpeg");
     encoder
         .args(READ.split_whitespace())
@@ -104,7 +109,7 @@ pub(crate) async fn run(phone: &Phone, line: &str, stream: DuplexStream) -> io::
         .args(ENCODE.split_whitespace());
     encoder.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let can_encode = words.contains(&"--output-format=h264")
-        && words.last() == Some(&"-")
+        && words.contains(&"-")
         && !phone.device().has_fault("no-encoder");
     let (mut from_client, mut to_client) = tokio::io::split(stream);
     let mut child = match encoder.kill_on_drop(true).spawn() {
