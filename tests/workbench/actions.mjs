@@ -149,6 +149,14 @@ test("an action that waited is not sent into the app that a person left in front
   await isRefused(queued);
 
   await ok("run", "app.open", "app=Settings");
+  await ok("device", "takeover");
+  const afterAbsence = await start("ui.steps", {
+    steps: [{ expect: 'label="Nowhere" absent=true' }, { scroll: "down" }],
+  });
+  await leaveNotesInFront();
+  await isRefused(afterAbsence);
+
+  await ok("run", "app.open", "app=Settings");
   writeFileSync(
     "home/policy.toml",
     '[[rule]]\neffect = "ask"\ncapability = "swipe"\napp = "com.android.settings"',
@@ -192,11 +200,16 @@ test("text for a window that has gone is not sent, and is given back with a mess
   const { promise: typed, resolve } = Promise.withResolvers();
   await page.route(/\/input$/, (route) => typed.then(() => route.continue()), { times: 1 });
   await button("Home").click();
-  await page.getByLabel("Text").pressSequentially("hunter\n22\n");
+  await page.getByLabel("Text").pressSequentially("hunter22\n");
+  await button("Enter").click();
+  assert.ok(await button("Release").isDisabled());
   resolve();
   await see("another window has come to the front");
   await see("Not sent either: 1 later input");
   assert.equal(await page.getByLabel("Text").inputValue(), "hunter22");
+  await visit("Home");
+  await see("another window has come to the front");
+  await button("Dismiss").click();
 });
 
 test("the inspector copies a label with a time in it, and does not hang behind a task", async () => {

@@ -14,9 +14,10 @@ import { Policy } from "./pages/Policy";
 import { Run } from "./pages/Run";
 import { Skills } from "./pages/Skills";
 import { SuiteRun, SuiteRuns } from "./pages/SuiteRuns";
-import { Takeover } from "./pages/Takeover";
+import { InputFailure, Takeover } from "./pages/Takeover";
 import { TaskPage } from "./pages/TaskPage";
 import { Icon, type IconName } from "./parts/Icon";
+import { useInputs } from "./parts/inputs";
 import { Button, Problem } from "./parts/kit";
 import type { Activity, DeviceList, Failure } from "./records";
 import { taskLink, useWorld, WorldContext } from "./world";
@@ -74,7 +75,7 @@ function Preferences(): VNode {
 
 /** What needs the person, unless the page is about it. */
 function Banners({ page, route }: { page: string; route: string }): VNode {
-  const { approvals, takeovers, refresh, deviceName } = useWorld();
+  const { approvals, takeovers, refresh, deviceName, inputs } = useWorld();
   const releasing = useAction(refresh);
   const unseen = approvals.filter(
     (approval) => page !== "approvals" && route !== taskLink(approval.task),
@@ -99,6 +100,7 @@ function Banners({ page, route }: { page: string; route: string }): VNode {
           <Button
             kind="primary"
             action={releasing}
+            off={inputs.waiting > 0}
             work={() => post(url`/v1/devices/${device}/release`)}
           >
             Release
@@ -106,6 +108,7 @@ function Banners({ page, route }: { page: string; route: string }): VNode {
         </p>
       ))}
       <Problem failure={releasing.failure} />
+      {(page !== "takeover" || takeovers.length === 0) && <InputFailure />}
     </div>
   );
 }
@@ -122,6 +125,7 @@ export function Shell(props: {
   const listed = useLoad<DeviceList>("/v1/devices", DEVICES_PACE);
   const [kept, choose] = useKept("device");
   const [menu, setMenu] = useState(false);
+  const inputs = useInputs();
   const main = useRef<HTMLElement>(null);
   const waiting = activity.approvals.length;
 
@@ -150,7 +154,7 @@ export function Shell(props: {
   const refresh = (): void => [props.refresh, listed.reload].forEach((reload) => reload());
   return (
     <WorldContext.Provider
-      value={{ ...activity, devices, chosen, choose, refresh, deviceName, callerName }}
+      value={{ ...activity, devices, chosen, choose, refresh, deviceName, callerName, inputs }}
     >
       <div class="shell">
         <header class={menu ? "side open" : "side"}>

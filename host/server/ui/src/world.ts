@@ -3,6 +3,7 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { url } from "./api";
+import type { Inputs } from "./parts/inputs";
 import type { Activity, Device } from "./records";
 
 export interface World extends Activity {
@@ -11,6 +12,7 @@ export interface World extends Activity {
   chosen: string;
   choose: (device: string) => void;
   refresh: () => void;
+  inputs: Inputs;
   /** An emulator's key, or else the id. */
   deviceName: (id: string) => string;
   /** A token's name, or else the caller. */

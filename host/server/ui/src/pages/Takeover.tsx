@@ -5,7 +5,7 @@ import { counted, sentence, words } from "../format";
 import { useAction, useHidden, useLoad } from "../hooks";
 import { DevicePicker, OnDevice } from "../parts/Devices";
 import type { Frame } from "../parts/frames";
-import { type Glance, useInputs } from "../parts/inputs";
+import type { Glance } from "../parts/inputs";
 import { Button, Card, Page, Problem } from "../parts/kit";
 import { Live } from "../parts/Live";
 import { Overlay, pointOf } from "../parts/Screen";
@@ -28,6 +28,10 @@ const KEYS = [
   "volume_down",
   "volume_up",
 ];
+/** These act on what has the focus, and so are only for the window that the person saw. */
+const FIELD_KEYS = ["enter", "delete", "tab"];
+/** By this much the picture's shape may differ from the display's. */
+const SHAPE_SLOP = 0.05;
 const ARROWS: Record<string, Point> = {
   ArrowUp: [0, -1],
   ArrowDown: [0, 1],
@@ -63,10 +67,23 @@ function Pad({
     Math.floor((across / 100) * frame.display[0]),
     Math.floor((along / 100) * frame.display[1]),
   ];
+  const { setFailure } = useWorld().inputs;
+  /** Video keeps its old shape for a moment after the display turns, and a point in it then means another. */
+  const fitsDisplay = (event: Event): boolean => {
+    const { width, height } = (event.currentTarget as Element).getBoundingClientRect();
+    const fits =
+      Math.abs(((width / height) * frame.display[1]) / frame.display[0] - 1) < SHAPE_SLOP;
+    if (!fits)
+      setFailure({
+        code: "STALE_FRAME",
+        message: "nothing was sent, because the display has just turned",
+      });
+    return fits;
+  };
   const press = (event: PointerEvent): void => {
     (event.currentTarget as Element).setPointerCapture(event.pointerId);
     down.current =
-      event.button === 0
+      event.button === 0 && fitsDisplay(event)
         ? { from: pointOf(event, frame.display), at: event.timeStamp, frame }
         : null;
   };
@@ -88,7 +105,7 @@ function Pad({
     const arrow = ARROWS[event.key];
     const moved = (place: number, by: number): number => Math.min(99, Math.max(1, place + by));
     if (arrow) setCursor(([x, y]) => [moved(x, arrow[0] * 4), moved(y, arrow[1] * 2)]);
-    else if (event.key === "Enter" && !event.repeat)
+    else if (event.key === "Enter" && !event.repeat && fitsDisplay(event))
       send(event.shiftKey ? { long_press: cursor } : { tap: cursor }, frame);
     else return;
     event.preventDefault();
@@ -111,10 +128,24 @@ function Pad({
   );
 }
 
+export function InputFailure(): VNode {
+  const { failure, setFailure } = useWorld().inputs;
+  if (!failure) return <></>;
+  return (
+    <div class="row">
+      <Problem failure={failure} />
+      <button class="button" onClick={() => setFailure()}>
+        Dismiss
+      </button>
+    </div>
+  );
+}
+
 function InHand({ device }: { device: string }): VNode {
   const [typed, setTyped] = useState("");
   const [showsTyping, setShowsTyping] = useState(false);
-  const inputs = useInputs(device, (unsent) => setTyped((later) => unsent + later));
+  const { inputs } = useWorld();
+  const giveBack = (unsent: string): void => setTyped((later) => later || unsent);
   // Video does not say which window it shows, so that is asked for beside it.
   const glanced = useLoad<Glance | null>(
     useHidden() ? null : url`/ui/api/devices/${device}/glance`,
@@ -130,13 +161,17 @@ function InHand({ device }: { device: string }): VNode {
       window,
     } = seen.current;
     const place = (part: number): Point => [Math.round(width / 2), Math.round(height * part)];
-    inputs.add({ gesture: { swipe: { from: place(from), to: place(to), ms: 500 } }, window });
+    inputs.add({
+      device,
+      gesture: { swipe: { from: place(from), to: place(to), ms: 500 } },
+      window,
+    });
   };
   const type = (event: Event): void => {
     event.preventDefault();
     if (!seen.current) return;
     setTyped("");
-    inputs.add({ gesture: { text: typed }, window: seen.current.window });
+    inputs.add({ device, giveBack, gesture: { text: typed }, window: seen.current.window });
   };
   const pad = (frame?: Frame): VNode | null => {
     const { display, window } = frame ?? lastGlance.current ?? {};
@@ -146,7 +181,7 @@ function InHand({ device }: { device: string }): VNode {
         <Pad
           frame={seen.current}
           isBusy={inputs.waiting > 0}
-          send={(gesture, at) => inputs.add({ gesture, window: at.window })}
+          send={(gesture, at) => inputs.add({ device, gesture, window: at.window })}
         />
       )
     );
@@ -188,7 +223,17 @@ function InHand({ device }: { device: string }): VNode {
               Scroll down
             </button>
             {KEYS.map((key) => (
-              <button class="button" key={key} onClick={() => inputs.add({ gesture: { key } })}>
+              <button
+                class="button"
+                key={key}
+                onClick={() =>
+                  inputs.add({
+                    device,
+                    gesture: { key },
+                    window: FIELD_KEYS.includes(key) ? seen.current?.window : null,
+                  })
+                }
+              >
                 {sentence(words(key))}
               </button>
             ))}
@@ -198,14 +243,7 @@ function InHand({ device }: { device: string }): VNode {
             is not sent. What you type is not stored.{" "}
             <b>{inputs.waiting > 1 && `${counted(inputs.waiting, "input")} to go.`}</b>
           </p>
-          <Problem failure={inputs.failure} />
-          {inputs.failure && (
-            <div class="row">
-              <button class="button" onClick={inputs.dismiss}>
-                Dismiss
-              </button>
-            </div>
-          )}
+          <InputFailure />
         </Card>
         <Waiting device={device} />
       </div>

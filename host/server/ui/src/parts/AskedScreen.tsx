@@ -2,12 +2,13 @@
 
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { url } from "../api";
-import { useLoad } from "../hooks";
+import { get, url } from "../api";
+import { sleep, stopper } from "../hooks";
 import type { Aim, Approval } from "../records";
 import { Live } from "./Live";
 
 const PACE = 250;
+const BETWEEN_READS = 2000;
 const COLUMNS = 24;
 const ROWS = 6;
 /** Of 255. Compression moves a cell's colour by less. */
@@ -42,31 +43,41 @@ function sample(
   return context.getImageData(0, 0, COLUMNS, ROWS).data;
 }
 
+const differ = (one?: Uint8ClampedArray, other?: Uint8ClampedArray): boolean =>
+  Boolean(other && one?.some((value, place) => Math.abs(value - other[place]!) > CHANGED_BY));
+
 export function AskedScreen({ approval: { id, device, aim } }: { approval: Approval }): VNode {
   const holder = useRef<HTMLDivElement>(null);
   const [firstAim] = useState(aim);
-  // The server reads the screen now, and again whenever the picture has changed under the box.
-  const [changes, setChanges] = useState(0);
-  const inPlace = useLoad<boolean>(
-    firstAim && url`/ui/api/approvals/${id}/target?change=${String(changes)}`,
-  );
+  const [isInPlace, setInPlace] = useState<boolean>();
+  // The server reads the screen now, and again once the picture has changed under the box.
   useEffect(() => {
     if (!firstAim) return;
-    let last: Uint8ClampedArray | undefined;
-    const timer = setInterval(() => {
+    const { signal, abort } = stopper();
+    const look = (): Uint8ClampedArray | undefined => {
       const picture = holder.current?.querySelector<Picture>("video:not([hidden]), img");
-      const now = picture && sample(picture, firstAim);
-      if (!now) return;
-      if (last?.some((value, place) => Math.abs(value - now[place]!) > CHANGED_BY))
-        setChanges((count) => count + 1);
-      last = now;
-    }, PACE);
-    return () => clearInterval(timer);
-  }, [firstAim]);
-  const note = inPlace.data === false ? "The target is no longer where it was." : undefined;
+      return picture ? sample(picture, firstAim) : undefined;
+    };
+    const follow = async (): Promise<void> => {
+      while (!signal.aborted) {
+        let checked = look();
+        const answer = await get<boolean>(url`/ui/api/approvals/${id}/target`).catch(
+          () => undefined,
+        );
+        setInPlace(answer);
+        while (answer !== undefined && !signal.aborted && !differ((checked ??= look()), look()))
+          await sleep(PACE);
+        setInPlace((was) => (was ? undefined : was));
+        await sleep(BETWEEN_READS);
+      }
+    };
+    void follow();
+    return abort;
+  }, [id, firstAim]);
+  const note = isInPlace === false ? "The target is no longer where it was." : undefined;
   return (
     <div ref={holder} class="contents">
-      <Live device={device} aim={inPlace.data ? firstAim : null} note={note} />
+      <Live device={device} aim={isInPlace ? firstAim : null} note={note} />
     </div>
   );
 }

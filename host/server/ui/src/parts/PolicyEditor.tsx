@@ -96,20 +96,20 @@ function Difference(props: { lines: string; save: () => Promise<void>; close: ()
 export function PolicyEditor({ saved }: { saved: () => void }): VNode {
   const file = useLoad<Draft>(FILE);
   const [edited, setEdited] = useRemembered<Draft | undefined>("policy", undefined);
-  const [difference, setDifference] = useState<string>();
+  const [reviewed, setReviewed] = useState<{ draft: Draft; difference: string }>();
   const checking = useAction();
   const [checkedText, setCheckedText] = useState<string>();
   const check = async (draft: Draft): Promise<void> => {
     setCheckedText(draft.text);
-    setDifference(await post<string>("/ui/api/policy/check", draft));
+    setReviewed({ draft, difference: await post<string>("/ui/api/policy/check", draft) });
   };
   const load = async (): Promise<void> => {
     setEdited(undefined);
-    setDifference(undefined);
+    setReviewed(undefined);
     file.reload();
   };
   const save = async (): Promise<void> => {
-    await post(FILE, edited);
+    await post(FILE, reviewed?.draft);
     saved();
     await load();
   };
@@ -142,11 +142,11 @@ export function PolicyEditor({ saved }: { saved: () => void }): VNode {
               {checkedText === draft.text && <Problem failure={checking.failure} />}
             </Card>
             <Trial policy={draft.text} />
-            {difference !== undefined && (
+            {reviewed && (
               <Difference
-                lines={difference || "Nothing differs."}
+                lines={reviewed.difference || "Nothing differs."}
                 save={save}
-                close={() => setDifference(undefined)}
+                close={() => setReviewed(undefined)}
               />
             )}
           </>

@@ -17,12 +17,15 @@ export interface Glance {
 }
 
 interface Input {
+  device: string;
   gesture: Gesture;
-  /** The one that the person saw. A key is for whatever is in front. */
+  /** Is called with its text, if that was the only text that did not arrive. */
+  giveBack?: (text: string) => void;
+  /** The one that the person saw. A key such as Home is for whatever is in front. */
   window?: string | null;
 }
 
-async function send(device: string, { gesture, window }: Input): Promise<void> {
+async function send({ device, gesture, window }: Input): Promise<void> {
   // There is no reference while another tab's input is under way.
   for (let tries = 0; tries < GLANCE_TRIES; tries++) {
     const now = await get<Glance | null>(url`/ui/api/devices/${device}/glance`);
@@ -58,11 +61,11 @@ export interface Inputs {
   ended: number;
   /** It stays until it is dismissed, since the person may go on clicking. */
   failure?: Failure;
-  dismiss: () => void;
+  setFailure: (failure?: Failure) => void;
 }
 
-/** `unsent` is given the text that did not arrive. */
-export function useInputs(device: string, unsent: (text: string) => void): Inputs {
+/** The shell holds them, so that they and their failure outlast the page on which they were made. */
+export function useInputs(): Inputs {
   const queue = useRef<Input[]>([]);
   const [waiting, setWaiting] = useState(0);
   const [ended, setEnded] = useState(0);
@@ -70,12 +73,13 @@ export function useInputs(device: string, unsent: (text: string) => void): Input
   const giveUp = (cause: Failure): void => {
     const dropped = queue.current.splice(0);
     const maybeArrived = cause.outcome === "unknown" ? 1 : 0;
-    unsent(
-      dropped
-        .slice(maybeArrived)
-        .map(({ gesture }) => ("text" in gesture ? gesture.text : ""))
-        .join(""),
-    );
+    // Several texts may have been for several fields, so they are never joined.
+    const texts = dropped
+      .slice(maybeArrived)
+      .flatMap(({ gesture, giveBack }) =>
+        "text" in gesture ? [() => giveBack?.(gesture.text)] : [],
+      );
+    if (texts.length === 1) texts[0]!();
     const later =
       dropped.length > 1 ? `Not sent either: ${counted(dropped.length - 1, "later input")}.` : "";
     setFailure({ ...cause, hint: [later, cause.hint].filter(Boolean).join(" ") });
@@ -83,7 +87,7 @@ export function useInputs(device: string, unsent: (text: string) => void): Input
   const drain = async (): Promise<void> => {
     for (let next = queue.current[0]; next; next = queue.current[0]) {
       try {
-        await send(device, next);
+        await send(next);
         queue.current.shift();
       } catch (thrown) {
         giveUp(failureOf(thrown));
@@ -94,7 +98,7 @@ export function useInputs(device: string, unsent: (text: string) => void): Input
   };
   const add = (input: Input): void => {
     if (queue.current.length === MAX_WAITING) {
-      if ("text" in input.gesture) unsent(input.gesture.text);
+      if ("text" in input.gesture) input.giveBack?.(input.gesture.text);
       return setFailure({
         code: "LIMIT_EXCEEDED",
         message: "too many inputs wait, so the last was not sent",
@@ -105,5 +109,5 @@ export function useInputs(device: string, unsent: (text: string) => void): Input
     if (isIdle) void drain();
   };
 
-  return { add, waiting, ended, failure, dismiss: () => setFailure(undefined) };
+  return { add, waiting, ended, failure, setFailure };
 }

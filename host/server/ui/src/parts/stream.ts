@@ -71,10 +71,12 @@ export function useStream(
     const { signal, abort } = stopper();
     const follow = async (): Promise<void> => {
       for (let pause = FIRST_RETRY; !signal.aborted; pause = Math.min(pause * 2, LONGEST_RETRY)) {
+        const began = Date.now();
         const failure = await receive(device, kind, signal, (stream) => setState({ stream })).catch(
           failureOf,
         );
         if (!signal.aborted) setState({ failure });
+        if (Date.now() - began > 2 * CONNECT_WITHIN) pause = FIRST_RETRY;
         await sleep(pause);
       }
     };
