@@ -18,12 +18,22 @@ pub struct Args {
     /// Only print the link
     #[arg(long)]
     no_browser: bool,
+    /// Stop the server when standard input ends, so that it cannot outlive the desktop app
+    #[arg(long, hide = true)]
+    while_input_is_open: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ServedBy {
     ThisProcess,
     AnotherProcess,
+}
+
+/// It reads on a thread of its own, since tokio would wait for that read before the program ends.
+async fn end_of_input() {
+    let (ended, end) = tokio::sync::oneshot::channel();
+    std::thread::spawn(|| ended.send(std::io::copy(&mut std::io::stdin(), &mut std::io::sink())));
+    let _ = end.await;
 }
 
 impl Args {
@@ -58,7 +68,13 @@ impl Args {
             bound => bound?,
         };
         let server = Server::new(machine.clone(), context.device.clone(), listener)?;
-        let stop = stop_signal();
+        let signal = stop_signal();
+        let stop = async {
+            tokio::select! {
+                () = signal => {}
+                () = end_of_input(), if self.while_input_is_open => {}
+            }
+        };
         self.show_link(context, &machine, address, ServedBy::ThisProcess)?;
         server.serve(stop).await.and(out::DONE)
     }
