@@ -127,9 +127,9 @@ test("the target's box goes when the screen changes, and is not drawn on a page 
   await visit("Approvals");
   await page.locator("rect.target").waitFor();
   adbShell(PHONE, "input keyevent 3");
-  for (const _ of ["now", "reloaded"]) {
+  for (const when of ["now", "reloaded"]) {
     await see("no longer where it was");
-    assert.equal(await page.locator("rect.target").count(), 0);
+    assert.equal(await page.locator("rect.target").count(), 0, when);
     await page.reload();
   }
 });
