@@ -33,6 +33,8 @@ def video(subjects: Subjects) -> Iterator[Row]:
         agent = subjects.start_thenar(bench, ANDROID_SERIAL=serial)
         tasks_when("leave")
         rounds = [(tasks_when("watch"), tasks_when("leave")) for _ in range(3)]
+        # The script outlasts a signal, and ends when its input does.
+        browser.communicate()
     watched, unwatched = (statistics.median(side) for side in zip(*rounds, strict=True))
     yield Row("Time between the frames that Chromium shows", "ms", 1000 / film["frames_a_second"], "25 a second", 40, 1)
     slowest = statistics.quantiles(film["delays"], n=20)[-1]
