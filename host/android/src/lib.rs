@@ -16,6 +16,7 @@ mod manage;
 pub mod output;
 mod phone;
 mod resident;
+mod scrcpy;
 mod session;
 mod settle;
 mod shell;
@@ -28,4 +29,5 @@ mod with_helper;
 
 pub use adb::{AdbServer, Attached, default_serial, find_adb};
 pub use phone::{AndroidPhone, DriverUse, HelperUse, ResidentUse};
+pub use scrcpy::ScrcpyVersion;
 pub use shell::quote;

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use serde_json::Value;
+use thenar_android::ScrcpyVersion;
 use thenar_core::text::{one_line, shorten};
 use thenar_core::{Error, Outcome, Result, code};
 use tokio::process::Command;
@@ -26,19 +27,10 @@ pub(crate) fn program(name: &str) -> Result<PathBuf> {
     })
 }
 
-async fn scrcpy_version(scrcpy: &Path) -> Option<(u32, u32)> {
-    let asked =
-        Command::new(scrcpy).arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
-    let output = timeout(Duration::from_secs(5), asked).await.ok()?.ok()?;
-    let said = String::from_utf8_lossy(&output.stdout);
-    let mut numbers = said.split_whitespace().nth(1)?.split('.');
-    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
-}
-
 /// The path of scrcpy, if it is not known to be too old.
 pub(crate) async fn recent_scrcpy() -> Result<PathBuf> {
     let path = program("scrcpy")?;
-    if let Some((major, minor)) = scrcpy_version(&path).await
+    if let Some(ScrcpyVersion { release: (major, minor), .. }) = ScrcpyVersion::of(&path).await
         && (major, minor) < OLDEST_SCRCPY
     {
         let needed = format!("{}.{}", OLDEST_SCRCPY.0, OLDEST_SCRCPY.1);
