@@ -10,7 +10,7 @@ use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 use utoipa::ToSchema;
 
-use crate::operator::live_view::LiveView;
+use crate::operator::live_view::{LiveView, window_in_front};
 use crate::services::Services;
 
 const FRESH_FOR: Duration = Duration::from_secs(10);
@@ -149,8 +149,7 @@ pub async fn send_gesture(
         if shown.at.elapsed() > FRESH_FOR {
             return Err(stale(&format!("that frame is over {} s old", FRESH_FOR.as_secs())));
         }
-        let then = &shown.windows;
-        if now.focus != then.focus || now.rotation != then.rotation || now.locked != then.locked {
+        if window_in_front(&now) != window_in_front(&shown.windows) {
             return Err(stale("another window has come to the front"));
         }
         let receipt = services

@@ -41,11 +41,10 @@ pub(crate) struct FrameReference {
     pub at: Instant,
 }
 
-impl FrameReference {
-    fn window(&self) -> String {
-        let Windows { focus, rotation, locked, .. } = &self.windows;
-        thenar_core::sha256(format!("{focus:?}{rotation:?}{locked:?}"))[..12].into()
-    }
+/// It changes when another window comes to the front, the display turns or the phone locks.
+pub(crate) fn window_in_front(windows: &Windows) -> String {
+    let Windows { focus, rotation, locked, .. } = windows;
+    thenar_core::sha256(format!("{focus:?}{rotation:?}{locked:?}"))
 }
 
 #[derive(Serialize)]
@@ -111,7 +110,7 @@ impl LiveView {
         let frame = Frame {
             png: device.phone.screenshot().await?.into(),
             reference: reference.as_ref().map(|reference| reference.id.clone()),
-            window: reference.as_ref().map(FrameReference::window),
+            window: reference.as_ref().map(|reference| window_in_front(&reference.windows)),
         };
         let rest_until =
             Instant::now() + (began.elapsed() * REST).clamp(SHORTEST_REST, LONGEST_REST);
@@ -135,7 +134,7 @@ impl LiveView {
         let Some(reference) = new_reference(services, &device).await? else { return Ok(None) };
         let glance = Glance {
             reference: reference.id.clone(),
-            window: reference.window(),
+            window: window_in_front(&reference.windows),
             display: reference.windows.display.map(|display| [display.width(), display.height()]),
         };
         self.keep(reference);
