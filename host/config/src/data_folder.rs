@@ -38,7 +38,7 @@ pub fn data_folder() -> Result<PathBuf> {
 }
 
 /// `None` if the operator has not written the file.
-pub(crate) fn read_optional(path: &Path) -> Result<Option<Vec<u8>>> {
+pub fn read_optional(path: &Path) -> Result<Option<Vec<u8>>> {
     match std::fs::read(path) {
         Ok(bytes) => Ok(Some(bytes)),
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound && !path.is_symlink() => {

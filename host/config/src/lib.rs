@@ -7,6 +7,6 @@ mod policy_file;
 mod settings;
 
 pub use config_file::{ConfigFile, Setting};
-pub use data_folder::data_folder;
+pub use data_folder::{data_folder, read_optional};
 pub use policy_file::PolicyFile;
 pub use settings::{Config, Coordinates, DriverMode, Endpoint, Live, ModelApi};

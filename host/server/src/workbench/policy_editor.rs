@@ -33,10 +33,7 @@ struct OnDisk {
 
 impl OnDisk {
     fn read(path: &Path) -> Result<Self> {
-        let bytes = match std::fs::read(path) {
-            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Vec::new(),
-            read => read.map_err(|cause| Error::storage(path.display(), cause))?,
-        };
+        let bytes = thenar_config::read_optional(path)?.unwrap_or_default();
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         Ok(Self {
             has_crlf: text.contains("\r\n"),
