@@ -2,6 +2,7 @@
 //! nor stored.
 
 use std::collections::{HashMap, VecDeque};
+use std::fmt::Debug;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -42,9 +43,15 @@ pub(crate) struct FrameReference {
 }
 
 /// It changes when another window comes to the front, the display turns or the phone locks.
-pub(crate) fn window_in_front(windows: &Windows) -> String {
-    let Windows { focus, rotation, locked, .. } = windows;
-    thenar_core::sha256(format!("{focus:?}{rotation:?}{locked:?}"))
+pub(crate) fn window_in_front(windows: &Windows) -> impl PartialEq + Debug {
+    (&windows.focus, &windows.rotation, &windows.locked)
+}
+
+impl FrameReference {
+    /// A short name for the window in front, by which a page can tell that it has changed.
+    fn window(&self) -> String {
+        thenar_core::sha256(format!("{:?}", window_in_front(&self.windows)))[..12].into()
+    }
 }
 
 #[derive(Serialize)]
@@ -110,7 +117,7 @@ impl LiveView {
         let frame = Frame {
             png: device.phone.screenshot().await?.into(),
             reference: reference.as_ref().map(|reference| reference.id.clone()),
-            window: reference.as_ref().map(|reference| window_in_front(&reference.windows)),
+            window: reference.as_ref().map(FrameReference::window),
         };
         let rest_until =
             Instant::now() + (began.elapsed() * REST).clamp(SHORTEST_REST, LONGEST_REST);
@@ -134,7 +141,7 @@ impl LiveView {
         let Some(reference) = new_reference(services, &device).await? else { return Ok(None) };
         let glance = Glance {
             reference: reference.id.clone(),
-            window: window_in_front(&reference.windows),
+            window: reference.window(),
             display: reference.windows.display.map(|display| [display.width(), display.height()]),
         };
         self.keep(reference);
