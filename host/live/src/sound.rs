@@ -25,8 +25,10 @@ async fn scrcpy_server() -> Result<(Vec<u8>, String)> {
     let program = which::which("scrcpy")
         .and_then(which::CanonicalPath::new)
         .map_err(|_| missing("it is not installed"))?;
-    let version = ScrcpyVersion::of(&program).await.filter(|one| one.release >= OLDEST_SCRCPY);
-    let version = version.ok_or_else(|| missing("it is too old"))?;
+    let version = match ScrcpyVersion::of(&program).await {
+        Some(version) if version.release >= OLDEST_SCRCPY => version,
+        _ => return Err(missing("it is too old")),
+    };
     let beside = ["scrcpy-server", "../share/scrcpy/scrcpy-server"]
         .map(|inner| program.with_file_name(inner));
     let mut places =
