@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::market::source;
 use crate::program::Program;
+use crate::publisher::source;
 use crate::rig::guest;
 
 fn leb(mut number: usize) -> Vec<u8> {
@@ -98,7 +98,8 @@ fn each_fault_fails_the_audit_and_the_install() {
 #[test]
 fn risks_are_warnings() {
     let program = Program::new();
-    program.ok(&format!("publisher trust modern-acme {}.pub", crate::market::key(&program, "key")));
+    program
+        .ok(&format!("publisher trust modern-acme {}.pub", crate::publisher::key(&program, "key")));
     for (name, apps, more, warnings) in [
         ("acme/a", "'com.example.notes'", "'text'", vec![]),
         ("rnodern-acme/a", "'com.example.notes'", "'tap'", vec!["look-alike heuristic"]),

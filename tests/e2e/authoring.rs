@@ -6,8 +6,8 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::languages::{author, copy};
-use crate::market::{key, refused, shell, source};
-use crate::program::Program;
+use crate::program::{Program, refused, shell};
+use crate::publisher::{key, source};
 use crate::rig::{Process, root};
 
 /// A new skill named `local.mine`, in the folder `mine`.

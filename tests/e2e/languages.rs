@@ -6,8 +6,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::market::refused;
-use crate::program::Program;
+use crate::program::{Program, refused};
 use crate::rig::{captures, root, tools};
 
 /// A program that has every toolchain on its PATH.

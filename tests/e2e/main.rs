@@ -50,6 +50,7 @@ mod planner_memory;
 mod private_phones;
 mod program;
 mod pruning;
+mod publisher;
 mod recordings;
 mod registry;
 mod released;

@@ -8,41 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::program::{Program, eventually};
+use crate::program::{Program, eventually, refused, shell};
+use crate::publisher::{key, source};
 use crate::rig::Process;
-
-/// A flow with one skill, named after the package.
-pub fn source(name: &str, version: &str, more_capabilities: &str) -> String {
-    format!(
-        "[package]\nname = '{name}'\nversion = '{version}'\n[[skill]]\nname = '{}'\ndescription = 'Opens Settings'\n\
-         apps = ['com.android.settings']\ncapabilities = ['observe', 'launch', {more_capabilities}]\n\
-         steps = [{{ open = 'com.android.settings' }}]\n",
-        name.replace('/', ".")
-    )
-}
-
-pub fn shell(program: &Program, line: &str) -> String {
-    let ran = program.other("sh").args(["-ec", line]).output().unwrap();
-    assert!(ran.status.success(), "{line}: {}", String::from_utf8_lossy(&ran.stderr));
-    String::from_utf8(ran.stdout).unwrap()
-}
-
-pub fn key<'a>(program: &Program, name: &'a str) -> &'a str {
-    shell(program, &format!("ssh-keygen -q -t ed25519 -N '' -f {name}"));
-    name
-}
-
-#[track_caller]
-pub fn refused(program: &Program, line: &str, code: &str, words: &str) -> i32 {
-    let ran = program.run(line);
-    assert!(
-        ran.exit != 0 && ran.err.contains(code) && ran.err.contains(words),
-        "{line}: {}{}",
-        ran.out,
-        ran.err
-    );
-    ran.exit
-}
 
 /// Someone who keeps the market `shop` and writes as `acme`.
 struct Shop(Program);

@@ -6,8 +6,8 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::languages::author;
-use crate::market::{key, refused, shell, source};
-use crate::program::{Program, eventually};
+use crate::program::{Program, eventually, refused, shell};
+use crate::publisher::{key, source};
 use crate::rig::{Process, free_port, root};
 
 /// A keeper whose folder is served over HTTPS.

@@ -152,6 +152,24 @@ impl Program {
     }
 }
 
+pub fn shell(program: &Program, line: &str) -> String {
+    let ran = program.other("sh").args(["-ec", line]).output().unwrap();
+    assert!(ran.status.success(), "{line}: {}", String::from_utf8_lossy(&ran.stderr));
+    String::from_utf8(ran.stdout).unwrap()
+}
+
+#[track_caller]
+pub fn refused(program: &Program, line: &str, code: &str, words: &str) -> i32 {
+    let ran = program.run(line);
+    assert!(
+        ran.exit != 0 && ran.err.contains(code) && ran.err.contains(words),
+        "{line}: {}{}",
+        ran.out,
+        ran.err
+    );
+    ran.exit
+}
+
 pub fn signal(process: &Process, name: &str) {
     assert!(
         Command::new("sh")

@@ -5,8 +5,8 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::languages::{author, copy};
-use crate::market::{key, refused, shell};
-use crate::program::{Program, eventually};
+use crate::program::{Program, eventually, refused, shell};
+use crate::publisher::key;
 use crate::rig::{Process, free_port, root};
 
 #[test]

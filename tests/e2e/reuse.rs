@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::market::{key, source};
 use crate::mcp::{Client, REVISIONS, STATELESS, text};
 use crate::model::{Model, Say, call, tap};
 use crate::program::Program;
+use crate::publisher::{key, source};
 
 const NOTE_GOAL: &str = "Create a note with the title Call the dentist";
 

@@ -339,7 +339,7 @@ fn a_repair_is_a_checked_diff_that_changes_nothing_and_gets_no_yes() {
     assert_eq!(program.payments(), 0);
     assert_eq!(read(&program, "shows.yaml"), flow("assertVisible: Pay now"));
     program.write("fix.diff", repair(0)["diff"].as_str().unwrap());
-    crate::market::shell(&program, "git apply -p0 fix.diff");
+    crate::program::shell(&program, "git apply -p0 fix.diff");
     assert!(read(&program, "shows.yaml").contains("element: \"Cart\" # gone"));
 
     let typed = "- launchApp\n- tapOn: Sign in\n- tapOn: {id: password}\n- inputText: hunter22\n- launchApp";
@@ -384,6 +384,6 @@ fn a_flow_records_on_a_private_emulator() {
     for clip in ["clips/first", "open"] {
         let probe =
             format!("ffprobe -v error -show_entries stream=codec_type -of csv=p=0 out/{clip}.mp4");
-        assert_eq!(crate::market::shell(&program, &probe).trim(), "video");
+        assert_eq!(crate::program::shell(&program, &probe).trim(), "video");
     }
 }

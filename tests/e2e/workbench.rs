@@ -4,8 +4,7 @@ use serde_json::json;
 
 use crate::clients::{client, succeed};
 use crate::http::{Answer, Server};
-use crate::market::shell;
-use crate::program::{Program, eventually};
+use crate::program::{Program, eventually, shell};
 use crate::rig::{Adb, root, tools};
 
 impl Server {
