@@ -14,9 +14,7 @@ const BUY: (u32, u32) = (540, 845);
 const MUSIC: (u32, u32) = (950, 1_015);
 const NO_OCR: &str = "ocr.program = '/nonexistent'\n";
 
-#[expect(deprecated, reason = "it is the provider that the binary installs")]
 async fn in_game(config: &str) -> Rig {
-    drop(rustls::crypto::ring::default_provider().install_default());
     let rig = Rig::with(Way::default(), config).await;
 
     rig.go(ARCADE, &[]).await;
