@@ -59,6 +59,7 @@ async fn open_gate(rig: &Rig) -> Gate {
     };
     rig.machine.store.journal.add_task(&request, &record, "").unwrap();
     let terms = TaskTerms {
+        fence: None,
         suite: Default::default(),
         device: device(rig).await,
         skill: Arc::new(skill),
@@ -73,12 +74,12 @@ async fn open_gate(rig: &Rig) -> Gate {
 }
 
 fn steps(rig: &Rig, gate: &Gate) -> Vec<StepStatus> {
-    let task = rig.machine.tasks.task(&gate.authority.own_task).unwrap();
+    let task = rig.machine.store.journal.task(&gate.authority.own_task).unwrap();
     task.steps.iter().map(|step| step.status).collect()
 }
 
-fn approve(rig: &Rig, gate: &Gate) {
-    rig.machine.tasks.decide(&gate.authority.own_task, Answer::Approve, "test").unwrap();
+async fn approve(rig: &Rig, gate: &Gate) {
+    rig.machine.tasks.decide(&gate.authority.own_task, Answer::Approve, "test").await.unwrap();
 }
 
 #[tokio::test(start_paused = true)]
@@ -101,7 +102,7 @@ async fn an_approval_is_spent_on_one_tap_and_its_wait_is_not_the_tasks_time() {
     let person = async {
         sleep(seconds(25)).await;
         assert_eq!(rig.events().await, [""; 0]);
-        approve(&rig, &gate);
+        approve(&rig, &gate).await;
     };
     tokio::join!(gate.act(tap("Pay now")), person).0.unwrap();
     assert_eq!(rig.events().await, ["tap Pay now"]);
@@ -117,7 +118,7 @@ async fn a_denial_written_while_the_person_decides_outranks_their_yes() {
     let person = async {
         sleep(seconds(5)).await;
         rig.policy("[[rule]]\neffect = 'deny'\ncapability = 'tap'");
-        approve(&rig, &gate);
+        approve(&rig, &gate).await;
     };
     assert_eq!(tokio::join!(gate.act(tap("Pay now")), person).0.unwrap_err().code, "POLICY_DENIED");
     assert_eq!(rig.events().await, [""; 0]);
@@ -184,7 +185,7 @@ async fn only_the_waiting_tasks_caller_may_look_meanwhile_and_the_tap_waits_for_
         }
         let borrowed = lease(&rig, "test", Access::Look, Patience::Limited).await.unwrap();
         assert_eq!(borrowed.hold, Hold::Borrowed);
-        approve(&rig, &gate);
+        approve(&rig, &gate).await;
         sleep(seconds(10)).await;
         assert_eq!(rig.events().await, [""; 0]);
     };

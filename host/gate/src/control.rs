@@ -1,6 +1,6 @@
 //! A task's clock, and stopping it at a safe boundary.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use thenar_core::{Error, Outcome, Result, code};
@@ -41,6 +41,12 @@ impl Deadline {
     }
 }
 
+/// A right to the phone that can lapse, as that of a node that is cut off from its lab. It is asked
+/// just before each input, so a process that was paused cannot act on a right that it has lost.
+pub trait Fence: Send + Sync {
+    fn check(&self) -> Result<()>;
+}
+
 #[derive(Clone, Copy, Default)]
 struct Waits {
     /// The length of those that have ended.
@@ -58,10 +64,11 @@ pub struct TaskControl {
     stop_reason: OnceLock<Error>,
     stopping: CancellationToken,
     doubt: OnceLock<Error>,
+    fence: Option<Arc<dyn Fence>>,
 }
 
-impl Default for TaskControl {
-    fn default() -> Self {
+impl TaskControl {
+    pub(crate) fn new(fence: Option<Arc<dyn Fence>>) -> Self {
         Self {
             started: Instant::now(),
             waits: watch::Sender::default(),
@@ -69,11 +76,10 @@ impl Default for TaskControl {
             stop_reason: OnceLock::new(),
             stopping: CancellationToken::new(),
             doubt: OnceLock::new(),
+            fence,
         }
     }
-}
 
-impl TaskControl {
     /// The time since the start, without the waits for a person.
     pub fn clock(&self) -> Duration {
         let waits = *self.waits.borrow();
@@ -118,6 +124,9 @@ impl TaskControl {
     }
 
     pub fn check_not_stopped(&self) -> Result<()> {
+        if let Some(fence) = &self.fence {
+            fence.check()?;
+        }
         match self.stop_reason.get() {
             Some(reason) => Err(reason.clone()),
             None => Ok(()),
@@ -194,14 +203,14 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_deadline_ends_work_on_time() {
         assert_eq!(
-            supervised(&TaskControl::default(), async {}).await,
+            supervised(&TaskControl::new(None), async {}).await,
             ("TIMED_OUT".into(), seconds(10))
         );
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_wait_for_a_person_does_not_count() {
-        let control = TaskControl::default();
+        let control = TaskControl::new(None);
         let waiting = async {
             sleep(seconds(4)).await;
             control.stop_clock();
@@ -214,7 +223,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn an_action_in_flight_outlasts_a_deadline_and_a_stop() {
         for (stops, code) in [(false, "TIMED_OUT"), (true, "CANCELLED")] {
-            let control = TaskControl::default();
+            let control = TaskControl::new(None);
             let acting = async {
                 let _acting = control.begin_acting().await;
                 if stops {

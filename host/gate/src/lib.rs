@@ -42,7 +42,7 @@ mod used_capabilities;
 
 pub use authority::Authority;
 pub use checks::verify::{Checks, is_verified};
-pub use control::{Deadline, TaskControl};
+pub use control::{Deadline, Fence, TaskControl};
 pub use device_ops::diagnosis::Metrics;
 pub use gate::{Gate, TaskPhone};
 pub use grant::{GrantedSkill, Origin, check_not_revoked, revoked};

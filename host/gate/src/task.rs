@@ -8,7 +8,7 @@ use thenar_device::Device;
 use thenar_policy::{Policy, Request, SettingsPage};
 use thenar_screen::{Mask, Snapshot};
 
-use crate::control::TaskControl;
+use crate::control::{Fence, TaskControl};
 use crate::grant::{GrantedSkill, Origin};
 use crate::redactor::Redactor;
 use crate::services::Services;
@@ -43,6 +43,7 @@ pub struct TaskTerms {
     pub evidence: Evidence,
     pub mask: Mask,
     pub suite: SuiteTerms,
+    pub fence: Option<Arc<dyn Fence>>,
 }
 
 /// The phone's other names that a policy's rules restrict.
@@ -87,7 +88,7 @@ impl RunningTask {
             skill: terms.skill,
             approvals: terms.approvals,
             evidence: terms.evidence,
-            control: TaskControl::default(),
+            control: TaskControl::new(terms.fence),
             redactor,
             suite: terms.suite,
             secrets_mask: terms.mask,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use thenar_core::{Error, Key, Result, code};
 use thenar_device::{Command, Drivers, Input, Privacy, Session, Typing};
 use thenar_screen::{Point, Rect, Role, Screen};
@@ -18,7 +18,7 @@ const MAX_TEXT: usize = 1_000;
 const MAX_SWIPE_MS: u32 = 5_000;
 
 /// Points are x and y in the frame's pixels.
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Gesture {
     Tap([i32; 2]),
