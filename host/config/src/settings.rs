@@ -146,6 +146,24 @@ pub struct Markets {
     pub refresh_seconds: u32,
 }
 
+/// What this machine allows when it is a lab's node.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Lab {
+    /// The apps for which it runs the suites that it is sent.
+    pub suite_apps: Vec<String>,
+    /// Where their scripts may send HTTP.
+    pub suite_hosts: Vec<String>,
+    /// How long a session keeps its phone after it was last heard from.
+    pub lease_seconds: u32,
+}
+
+impl Default for Lab {
+    fn default() -> Self {
+        Self { suite_apps: Vec::new(), suite_hosts: Vec::new(), lease_seconds: 60 }
+    }
+}
+
 /// The workbench's video and sound.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -311,6 +329,7 @@ pub struct Config {
     pub media: Media,
     pub markets: Markets,
     pub live: Live,
+    pub lab: Lab,
     pub driver: Driver,
     pub budget: Budget,
     pub server: Server,
@@ -346,6 +365,7 @@ impl Default for Config {
             media: Media::default(),
             markets: Markets::default(),
             live: Live::default(),
+            lab: Lab::default(),
             driver: Driver::default(),
             budget: Budget::default(),
             server: Server::default(),

@@ -257,6 +257,9 @@ pub struct Artifact {
     /// The skill could not have made it, so only the operator may read it.
     #[serde(default)]
     pub operator_only: bool,
+    /// It was made on a lab's node, so a file of it here is a copy that is deleted after `tape_hours`.
+    #[serde(skip)]
+    pub is_remote: bool,
 }
 
 impl Artifact {

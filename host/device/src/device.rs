@@ -1,10 +1,11 @@
 //! Phones by name.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use thenar_core::{Error, Result, sha256};
 use utoipa::ToSchema;
 
@@ -82,7 +83,7 @@ impl Device {
     }
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct DeviceInfo {
     /// What `--device` takes.
     pub id: String,
@@ -95,6 +96,12 @@ pub struct DeviceInfo {
     pub problem: Option<Error>,
     /// A person has it, and agents can neither see nor act.
     pub taken_over: bool,
+    /// In a lab, what a task can choose it by.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+    /// In a lab, whether it runs a task or is leased to a session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub busy: Option<bool>,
 }
 
 /// Finds phones by name.

@@ -262,7 +262,7 @@ impl Registry {
             model: Some(format!("Emulator ({})", emulator.template)),
             key: emulator.key,
             id: emulator.id,
-            taken_over: false,
+            ..DeviceInfo::default()
         };
         self.records.list().unwrap_or_default().into_iter().map(describe).collect()
     }

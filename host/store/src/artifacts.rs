@@ -46,6 +46,7 @@ fn describe(task: &str, media_type: &str, content: &[u8]) -> Artifact {
         deleted_at: None,
         of_failure: false,
         operator_only: false,
+        is_remote: false,
     }
 }
 
@@ -60,7 +61,7 @@ pub struct ArtifactStore(pub(crate) Database);
 
 impl ArtifactStore {
     pub fn path(&self, artifact: &Artifact) -> PathBuf {
-        let folder = if artifact.of_failure {
+        let folder = if artifact.of_failure || artifact.is_remote {
             self.0.home().join("tapes").join(thenar_core::hour_of(&artifact.created_at).to_string())
         } else {
             self.0.home().join("artifacts")
