@@ -16,6 +16,7 @@ use tracing::Instrument;
 
 use crate::catalog::entry::Entry;
 use crate::live_tasks::{LiveTask, LiveTasks};
+use crate::metrics::TaskMetrics;
 use crate::skill_run::{OuterDeadlines, SkillRun, TaskScope};
 
 const STORE_AGAIN_AFTER: Duration = Duration::from_millis(250);
@@ -63,6 +64,8 @@ pub(crate) struct TaskRun {
     pub earlier_queued: Option<CancellationToken>,
     /// How it holds its phone, once it does.
     pub hold: OnceLock<Hold>,
+    pub metrics: Arc<TaskMetrics>,
+    pub waited_in_lab: Duration,
 }
 
 impl TaskRun {
@@ -164,6 +167,7 @@ impl TaskRun {
             task.control.supervise(self.caller_deadline.as_ref(), self.acquire_lease()).await;
         self.live.queued.cancel();
         let began = task.control.clock();
+        self.metrics.record_wait(self.waited_in_lab + began);
         let phone = lease.map(|lease| Arc::new(TaskPhone::new(lease, task)));
         let ran = match &phone {
             Ok(phone) => self.run_unless_it_panics(phone.clone()).await,
@@ -221,6 +225,7 @@ impl TaskRun {
         let Task { status, verified, .. } = &ended;
         span.in_scope(|| tracing::info!(?status, verified, error, "task ended"));
         drop(span);
+        self.metrics.record_end(&ended);
 
         let Some(ran_for) = unsaved_time else {
             live_tasks.remove(&task.id);
