@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use thenar_core::{Component, Error, Result, Runtime, code, locked};
 use thenar_gate::{Origin, Services};
 use thenar_package::{Manifest, Package};
-use thenar_store::Grant;
+use thenar_store::{Grant, Provenance, Secret};
 
 use crate::catalog::entry::{Entry, INTERPRETER, OnDisk, PackageTerms, in_memory};
+use crate::catalog::remote::RemoteSkills;
 
 const BUILT_IN: [&[u8]; 4] = [
     include_bytes!("../../../../skills/dist/ui.wasm"),
@@ -31,6 +32,7 @@ pub struct Catalog {
     planner_manifest: Option<&'static str>,
     built_in: OnceLock<Result<Vec<Arc<Entry>>>>,
     installed: Mutex<HashMap<GrantKey, Vec<Arc<Entry>>>>,
+    remote: Mutex<Option<RemoteSkills>>,
 }
 
 impl Catalog {
@@ -45,6 +47,34 @@ impl Catalog {
             planner_manifest,
             built_in: OnceLock::new(),
             installed: Mutex::default(),
+            remote: Mutex::default(),
+        }
+    }
+
+    /// From now on it lists these in place of what is installed in this data folder.
+    pub fn list_remote(&self, skills: RemoteSkills) {
+        *locked(&self.remote) = Some(skills);
+    }
+
+    pub(crate) fn listed_grants(&self) -> Result<Vec<Grant>> {
+        let Some(remote) = locked(&self.remote).clone() else {
+            return self.services.store.packages.grants();
+        };
+        let grants = remote.packages.into_iter().map(|package| Grant {
+            name: package.name,
+            digest: package.digest,
+            manifest: package.manifest,
+            provenance: Provenance::default(),
+            covers_vendor_settings: true,
+        });
+        Ok(grants.collect())
+    }
+
+    /// Those that the listed skills may have typed.
+    pub fn secrets(&self) -> Result<Vec<Secret>> {
+        match &*locked(&self.remote) {
+            Some(remote) => Ok(remote.secrets.clone()),
+            None => self.services.store.secrets.list(),
         }
     }
 
@@ -93,7 +123,7 @@ impl Catalog {
     /// The built-in skills, then the installed ones.
     pub fn skills(&self) -> Result<Vec<Arc<Entry>>> {
         let mut all = self.built_in()?.to_vec();
-        for grant in self.services.store.packages.grants()? {
+        for grant in self.listed_grants()? {
             all.extend(self.entries_of(grant)?);
         }
         Ok(all)

@@ -4,4 +4,5 @@ pub mod entry;
 pub mod index;
 mod install;
 pub mod loaded;
+pub(crate) mod remote;
 pub mod tools;

@@ -48,12 +48,12 @@ impl Catalog {
     pub fn offer_version(&self) -> String {
         let store = &self.services.store;
         let mut version = self.is_strict().to_string();
-        for grant in store.packages.grants().unwrap_or_default() {
+        for grant in self.listed_grants().unwrap_or_default() {
             if matches!(store.markets.revocation(&grant.digest), Ok(None)) {
                 version += &grant.digest;
             }
         }
-        version += &json!(store.secrets.list().unwrap_or_default()).to_string();
+        version += &json!(self.secrets().unwrap_or_default()).to_string();
         version
     }
 }
