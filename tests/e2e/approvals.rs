@@ -23,13 +23,13 @@ async fn an_approval_is_written_by_the_host_and_works_once() {
         );
         assert_eq!(first.request.summary, summary);
         assert!(first.request.screen_text.contains(&"Total: $24.00".into()) && rig.events().await.is_empty());
-        rig.machine.tasks.decide(&first.id, Answer::Approve, "test").unwrap();
+        rig.machine.tasks.decide(&first.id, Answer::Approve, "test").await.unwrap();
         let second = until(async || {
             rig.machine.store.journal.task(&first.task).unwrap().approval.filter(|next| next.id != first.id)
         })
         .await;
-        assert_eq!(rig.machine.tasks.decide(&first.id, Answer::Approve, "test").unwrap_err().code, "CONFLICT");
-        rig.machine.tasks.decide(&second.id, Answer::Deny, "test").unwrap();
+        assert_eq!(rig.machine.tasks.decide(&first.id, Answer::Approve, "test").await.unwrap_err().code, "CONFLICT");
+        rig.machine.tasks.decide(&second.id, Answer::Deny, "test").await.unwrap();
         assert_eq!(rig.end(&first.task).await.failure(), "APPROVAL_DENIED failed");
         assert_eq!(rig.control("get payments").await, "1");
     })
@@ -42,7 +42,7 @@ async fn a_changed_amount_asks_again_and_a_changed_page_is_not_tapped() {
     rig.go("Shop", &["Cart"]).await;
     let first = rig.waiting(pay(&rig)).await;
     rig.control("set total '$2400.00'").await;
-    rig.machine.tasks.decide(&first.id, Answer::Approve, "test").unwrap();
+    rig.machine.tasks.decide(&first.id, Answer::Approve, "test").await.unwrap();
     let second = until(async || {
         rig.machine
             .store
@@ -55,7 +55,7 @@ async fn a_changed_amount_asks_again_and_a_changed_page_is_not_tapped() {
     .await;
     assert!(second.request.screen_text.contains(&"Total: $2400.00".into()));
     rig.phone.shell("input keyevent BACK").await.unwrap();
-    rig.machine.tasks.decide(&second.id, Answer::Approve, "test").unwrap();
+    rig.machine.tasks.decide(&second.id, Answer::Approve, "test").await.unwrap();
     assert_eq!(rig.end(&first.task).await.failure(), "TARGET_NOT_FOUND rejected");
     assert_eq!(rig.control("get payments").await, "0");
 }
@@ -67,7 +67,7 @@ async fn an_approval_expires_and_the_deadline_stands_still_meanwhile() {
     let approval = rig.waiting(pay(&rig)).await;
     assert_eq!(rig.end(&approval.task).await.failure(), "APPROVAL_EXPIRED rejected");
     assert_eq!(
-        rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap_err().code,
+        rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").await.unwrap_err().code,
         "APPROVAL_EXPIRED"
     );
 }
@@ -202,7 +202,7 @@ async fn a_task_that_only_looks_gives_way_to_the_approved_action() {
         .await
         .unwrap();
     crate::rig::until(async || rig.logged("dump").await.pop()).await;
-    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
+    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").await.unwrap();
     assert_eq!(rig.end(&looker).await.failure(), "DEVICE_BUSY rejected");
     rig.end(&approval.task).await.ok();
 }

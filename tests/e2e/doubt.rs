@@ -361,7 +361,7 @@ async fn auto_rotate_comes_back_after_a_reboot() {
             .start(Request { approvals: Approvals::Yes, ..request })
             .await
             .unwrap();
-        until(async || rig.machine.tasks.task(&id).unwrap().steps.first()?.duration_ms).await;
+        until(async || rig.machine.tasks.task(&id).await.unwrap().steps.first()?.duration_ms).await;
         rig.control("reboot").await;
         assert_eq!(rig.end(&id).await.failure(), "DEVICE_DISCONNECTED failed");
         assert_eq!(automatic().await, "0");

@@ -264,7 +264,7 @@ async fn a_phone_that_reconnects_ends_the_task() {
         }
         until(async || thenar_readiness::inspect(&rig.machine.services, &rig.device).await.ok())
             .await;
-        rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
+        rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").await.unwrap();
         assert_eq!(rig.end(&approval.task).await.failure(), "DEVICE_DISCONNECTED rejected");
         assert_eq!(rig.control("get payments").await, "0");
         assert!(rig.view().await.contains("Pay now"));

@@ -58,12 +58,12 @@ async fn an_approval_shows_the_impact_and_is_bound_to_the_digest() {
     );
     assert!(approval.request.summary.contains(&wanted), "{}", approval.request.summary);
     rig.put_apk("a.apk", [new.clone(), vec![0]].concat());
-    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
+    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").await.unwrap();
     assert_eq!(rig.end(&approval.task).await.failure(), "TAMPERED rejected");
     assert_eq!(rig.logged("event install").await.len(), 1);
 
     let approval = rig.waiting(rig.named("app.install", input)).await;
-    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
+    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").await.unwrap();
     assert_eq!(rig.end(&approval.task).await.ok()["replaced"]["version_code"], 1);
 }
 

@@ -185,12 +185,18 @@ async fn a_setting_lasts_or_is_put_back() {
     let twice = json!([{"set_state": "dark_mode", "to": "on", "restore": true},
         {"set_state": "dark_mode", "to": "on"}]);
     let first = rig.waiting(rig.named("ui.steps", json!({"steps": twice}))).await;
-    rig.machine.tasks.decide(&first.id, thenar_engine::Answer::Approve, "test").unwrap();
+    rig.machine.tasks.decide(&first.id, thenar_engine::Answer::Approve, "test").await.unwrap();
     let second = crate::rig::until(async || {
-        rig.machine.tasks.task(&first.task).unwrap().approval.filter(|asked| asked.id != first.id)
+        rig.machine
+            .tasks
+            .task(&first.task)
+            .await
+            .unwrap()
+            .approval
+            .filter(|asked| asked.id != first.id)
     })
     .await;
-    rig.machine.tasks.decide(&second.id, thenar_engine::Answer::Deny, "test").unwrap();
+    rig.machine.tasks.decide(&second.id, thenar_engine::Answer::Deny, "test").await.unwrap();
     rig.end(&first.task).await;
     assert_eq!(state(&rig).await, before);
 

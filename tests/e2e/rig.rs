@@ -386,12 +386,12 @@ impl Rig {
             .start(Request { approvals: Approvals::Wait, ..request })
             .await
             .unwrap();
-        let task = self.machine.tasks.follow(&id, 0).end_or_wait().await.unwrap();
+        let task = self.machine.tasks.follow(&id, 0).await.end_or_wait().await.unwrap();
         task.approval.clone().unwrap_or_else(|| panic!("{task:#?}"))
     }
 
     pub async fn end(&self, id: &str) -> Task {
-        self.machine.tasks.follow(id, 0).end().await.unwrap()
+        self.machine.tasks.follow(id, 0).await.end().await.unwrap()
     }
 
     /// The task's first artifact, which must be a picture under 1 MB.

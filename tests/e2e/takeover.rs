@@ -153,7 +153,7 @@ async fn an_approval_does_not_act_until_the_release_nor_on_a_screen_that_the_per
     let approval = rig.waiting(rig.named("ui.tap", json!({"target": "Pay now"}))).await;
     take(&rig).await;
     assert_eq!(rig.run("ui.observe", json!({})).await.failure(), "TAKEN_OVER rejected");
-    rig.machine.tasks.decide(&approval.id, Answer::Approve, "person").unwrap();
+    rig.machine.tasks.decide(&approval.id, Answer::Approve, "person").await.unwrap();
     paused(&rig, &approval.task).await;
     assert_eq!(rig.events().await, [""; 0]);
     assert_eq!(send(&rig, &reference(&rig).await, Gesture::Key(Key::Home)).await, "sent");

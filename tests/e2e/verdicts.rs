@@ -203,7 +203,7 @@ async fn a_time_that_is_no_clock_counts_in_changes_approvals_and_the_inspector()
         );
         let first = rig.waiting(rig.named("ui.tap", json!({"target": "Place order"}))).await;
         rig.control("set collect '11:45 PM'").await;
-        rig.machine.tasks.decide(&first.id, Answer::Approve, "test").unwrap();
+        rig.machine.tasks.decide(&first.id, Answer::Approve, "test").await.unwrap();
         let again = async || {
             rig.machine
                 .store
@@ -227,7 +227,7 @@ async fn a_running_timer_does_not_void_an_approval() {
     rig.go(AWKWARD, &["Timer"]).await;
     let approval = rig.waiting(rig.named("ui.tap", json!({"target": "Buy tickets"}))).await;
     tokio::time::sleep(std::time::Duration::from_millis(1_100)).await;
-    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").unwrap();
+    rig.machine.tasks.decide(&approval.id, Answer::Approve, "test").await.unwrap();
     assert_eq!(rig.end(&approval.task).await.ok()["changed"], false);
     assert_eq!(rig.control("get tickets").await, "1");
 }

@@ -13,6 +13,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::catalog::index::Catalog;
 use crate::live_tasks::LiveTasks;
+use crate::metrics::TaskMetrics;
 use crate::planner::Planner;
 use crate::replay::log::TaskLogs;
 use crate::request::Request;
@@ -25,6 +26,7 @@ pub(crate) struct Intake {
     catalog: Arc<Catalog>,
     planner: Option<Arc<dyn Planner>>,
     live_tasks: Arc<LiveTasks>,
+    metrics: Arc<TaskMetrics>,
     /// Its lock is held from counting a device's queue to joining it.
     running: Mutex<TaskTracker>,
 }
@@ -34,8 +36,9 @@ impl Intake {
         catalog: Arc<Catalog>,
         planner: Option<Arc<dyn Planner>>,
         live_tasks: Arc<LiveTasks>,
+        metrics: Arc<TaskMetrics>,
     ) -> Self {
-        Self { catalog, planner, live_tasks, running: Mutex::default() }
+        Self { catalog, planner, live_tasks, metrics, running: Mutex::default() }
     }
 
     /// Takes no more tasks. Gives the means to wait for those that were taken.
@@ -72,8 +75,9 @@ impl Intake {
         let services = &self.catalog.services;
         let device = services.devices.find(request.device.as_deref()).await?;
         let (mask, notes) = services.mask().await?;
+        let assignment = request.assignment.as_ref();
         let record = Task {
-            id: thenar_core::new_id("t"),
+            id: assignment.map_or_else(|| thenar_core::new_id("t"), |given| given.id.clone()),
             skill: request.skill.skill.name.clone(),
             device: device.name.clone(),
             input: request.input.clone(),
@@ -90,6 +94,7 @@ impl Intake {
             evidence: request.evidence,
             mask,
             suite: request.suite.clone(),
+            fence: assignment.map(|given| given.fence.clone()),
         };
         Ok(RunningTask::new(services.clone(), record, terms))
     }
@@ -105,8 +110,9 @@ impl Intake {
         self.catalog.check_grant(&request.skill)?;
         let fingerprint = request.fingerprint();
         let conditions = self.complete(&mut request)?;
-        let waits_for_answer =
-            request.approvals == Approvals::Wait && request.patience == Patience::Limited;
+        let waits_for_answer = request.approvals == Approvals::Wait
+            && request.patience == Patience::Limited
+            && request.assignment.is_none();
         let new_task = NewTask {
             caller: &request.caller,
             fingerprint: &fingerprint,
@@ -153,6 +159,8 @@ impl Intake {
                 .map(|limit| Deadline::after(Duration::ZERO, limit, "its deadline")),
             earlier_queued: queue.last().map(|earlier| earlier.queued.clone()),
             hold: OnceLock::new(),
+            metrics: self.metrics.clone(),
+            waited_in_lab: request.assignment.map(|given| given.waited).unwrap_or_default(),
         };
         running.spawn(run.run(self.live_tasks.clone()));
         Ok(task.id.clone())

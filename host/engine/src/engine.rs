@@ -11,6 +11,7 @@ use crate::admission::Intake;
 use crate::catalog::index::Catalog;
 use crate::follower::Follower;
 use crate::live_tasks::LiveTasks;
+use crate::metrics::TaskMetrics;
 use crate::planner::Planner;
 use crate::request::Request;
 use crate::service::{Answer, TaskService};
@@ -21,6 +22,7 @@ pub struct Engine {
     pub catalog: Arc<Catalog>,
     pub runtime: Arc<dyn Runtime>,
     pub planner: Option<Arc<dyn Planner>>,
+    pub metrics: Arc<TaskMetrics>,
     intake: Intake,
     live_tasks: Arc<LiveTasks>,
 }
@@ -34,8 +36,10 @@ impl Engine {
         let planner_manifest = planner.as_ref().map(|planner| planner.manifest());
         let catalog = Arc::new(Catalog::new(services.clone(), runtime.clone(), planner_manifest));
         let live_tasks = Arc::<LiveTasks>::default();
-        let intake = Intake::new(catalog.clone(), planner.clone(), live_tasks.clone());
-        Self { services, catalog, runtime, planner, intake, live_tasks }
+        let metrics = Arc::<TaskMetrics>::default();
+        let intake =
+            Intake::new(catalog.clone(), planner.clone(), live_tasks.clone(), metrics.clone());
+        Self { services, catalog, runtime, planner, metrics, intake, live_tasks }
     }
 
     /// Whether a task of this process is changing the phone right now.
@@ -67,18 +71,18 @@ impl TaskService for Engine {
         self.intake.admit(request).await
     }
 
-    fn task(&self, id: &str) -> Result<Task> {
+    async fn task(&self, id: &str) -> Result<Task> {
         match self.live_tasks.get(id).and_then(|live| live.ended.borrow().clone()) {
             Some(unsaved) => Ok(unsaved),
             None => self.services.store.journal.task(id),
         }
     }
 
-    fn follow(&self, id: &str, after: u32) -> Follower {
+    async fn follow(&self, id: &str, after: u32) -> Follower {
         Follower::new(Box::new(self.live_tasks.feed(&self.services.store.journal, id)), after)
     }
 
-    fn cancel(&self, id: &str) -> Result<()> {
+    async fn cancel(&self, id: &str) -> Result<()> {
         // A journal that cannot be written must not keep a task of this process from stopping.
         let outermost = match self.live_tasks.get(id) {
             Some(live) => Some(live),
@@ -90,7 +94,7 @@ impl TaskService for Engine {
         Ok(())
     }
 
-    fn decide(&self, id: &str, answer: Answer, by: &str) -> Result<Approval> {
+    async fn decide(&self, id: &str, answer: Answer, by: &str) -> Result<Approval> {
         let store = &self.services.store;
         store.journal.recover()?;
         let of_task = store.journal.task(id).ok().and_then(|task| task.approval);

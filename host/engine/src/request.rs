@@ -5,9 +5,27 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use thenar_device::Patience;
-use thenar_gate::{Approvals, Evidence, SuiteTerms};
+use thenar_gate::{Approvals, Evidence, Fence, SuiteTerms};
 
 use crate::catalog::entry::Entry;
+
+/// What a lab has settled about a task before it reaches the engine.
+#[derive(Clone)]
+pub struct Assignment {
+    pub id: String,
+    /// How long it was in the lab's queue.
+    pub waited: Duration,
+    pub fence: Arc<dyn Fence>,
+}
+
+/// In a lab, a caller's tasks with the same session and device keep one phone.
+#[derive(Clone)]
+pub enum Session {
+    /// Any front end can go on with it. Only its tasks renew its lease.
+    Named(String),
+    /// This process renews its lease, and ends it when it shuts down.
+    OfProcess(String),
+}
 
 pub struct Request {
     pub skill: Arc<Entry>,
@@ -26,6 +44,9 @@ pub struct Request {
     pub idempotency_key: Option<String>,
     /// Only an operator's test run sets these.
     pub suite: SuiteTerms,
+    pub session: Option<Session>,
+    /// Only a lab's node sets this.
+    pub assignment: Option<Assignment>,
 }
 
 impl Request {
@@ -42,6 +63,8 @@ impl Request {
             patience: Patience::Limited,
             idempotency_key: None,
             suite: SuiteTerms::default(),
+            session: None,
+            assignment: None,
         }
     }
 

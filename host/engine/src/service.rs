@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use thenar_core::{Approval, Result, Task};
 
 use crate::follower::Follower;
@@ -11,7 +12,8 @@ use crate::request::Request;
 /// For the action in flight to end.
 const CANCEL_TAKES: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Answer {
     Approve,
     Deny,
@@ -22,16 +24,16 @@ pub trait TaskService: Send + Sync {
     /// Starts a task, and gives its id. An error means that there is no task.
     async fn start(&self, request: Request) -> Result<String>;
 
-    fn task(&self, id: &str) -> Result<Task>;
+    async fn task(&self, id: &str) -> Result<Task>;
 
     /// Follows a task from the event after the one numbered `after`.
-    fn follow(&self, id: &str, after: u32) -> Follower;
+    async fn follow(&self, id: &str, after: u32) -> Follower;
 
     /// Has the task stop before its next action. One that has ended is left as it is.
-    fn cancel(&self, id: &str) -> Result<()>;
+    async fn cancel(&self, id: &str) -> Result<()>;
 
     /// Answers an approval, named by its own id or its task's. Only the operator may call this.
-    fn decide(&self, id: &str, answer: Answer, by: &str) -> Result<Approval>;
+    async fn decide(&self, id: &str, answer: Answer, by: &str) -> Result<Approval>;
 
     /// Ends once the approval no longer waits for an answer.
     async fn answered(&self, approval: &str);
@@ -43,13 +45,13 @@ pub trait TaskService: Send + Sync {
     /// Starts a task and waits for its end.
     async fn run(&self, request: Request) -> Result<Task> {
         let id = self.start(request).await?;
-        self.follow(&id, 0).end().await
+        self.follow(&id, 0).await.end().await
     }
 
     /// Cancels a task, and gives it once it has stopped, or as it is after a while.
     async fn cancel_and_wait(&self, id: &str) -> Result<Task> {
-        self.cancel(id)?;
-        let mut follower = self.follow(id, 0);
+        self.cancel(id).await?;
+        let mut follower = self.follow(id, 0).await;
         tokio::time::timeout(CANCEL_TAKES, follower.end()).await.unwrap_or_else(|_| follower.task())
     }
 }

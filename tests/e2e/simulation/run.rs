@@ -129,14 +129,19 @@ impl<'a> Run<'a> {
         let id =
             machine.tasks.start(Request { approvals: Approvals::Wait, ..request }).await.unwrap();
         loop {
-            let task = machine.tasks.follow(&id, 0).end_or_wait().await.unwrap();
+            let task = machine.tasks.follow(&id, 0).await.end_or_wait().await.unwrap();
             match &task.approval {
                 _ if task.status.is_final() => return task,
-                Some(approval) => drop(machine.tasks.decide(
-                    &approval.id,
-                    if approves { Answer::Approve } else { Answer::Deny },
-                    "test",
-                )),
+                Some(approval) => drop(
+                    machine
+                        .tasks
+                        .decide(
+                            &approval.id,
+                            if approves { Answer::Approve } else { Answer::Deny },
+                            "test",
+                        )
+                        .await,
+                ),
                 None => {}
             }
             tokio::time::sleep(std::time::Duration::from_millis(50)).await;
