@@ -37,8 +37,7 @@ impl NamedServer {
                 problem: phone.problem(),
                 state: phone.state,
                 model: phone.model,
-                key: None,
-                taken_over: false,
+                ..DeviceInfo::default()
             })
             .collect())
     }
@@ -322,9 +321,7 @@ impl DeviceDirectory for Devices {
             id: VIRTUAL.into(),
             state: "device".into(),
             model: Some("Virtual Phone".into()),
-            key: None,
-            problem: None,
-            taken_over: false,
+            ..DeviceInfo::default()
         });
         (self.mark_takeovers(devices), problems)
     }

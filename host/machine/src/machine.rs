@@ -92,6 +92,13 @@ impl Machine {
         Self::with_config(home, config, parts)
     }
 
+    /// For a lab's node. The suites that it is sent may add media from the folder that they lie in.
+    pub fn open_for_node(home: &Path, parts: Parts, suites: &Path) -> Result<Arc<Self>> {
+        let mut config = read_config(home)?;
+        config.media.folders.push(suites.into());
+        Self::with_config(home, config, parts)
+    }
+
     /// For stopping things, which a mistake in `config.toml` must not prevent. With such a mistake
     /// no task starts.
     pub fn open_to_stop(home: &Path, parts: Parts) -> Result<Arc<Self>> {
