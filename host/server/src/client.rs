@@ -3,9 +3,9 @@
 use serde_json::Value;
 use thenar_core::text::{quote, shorten};
 use thenar_core::{Artifact, Error, Result, Task, code};
-use thenar_device::{DeviceDirectory, DeviceInfo, DeviceKind};
+use thenar_device::DeviceKind;
 use thenar_engine::{Entry, Request};
-use thenar_readiness::Readiness;
+use thenar_machine::{DeviceCall, DeviceList};
 use thenar_store::{Role, Token};
 
 use crate::shared::Shared;
@@ -150,10 +150,10 @@ impl Client {
     }
 
     /// Another caller's task reads as one that does not exist.
-    pub fn task(&self, shared: &Shared, id: &str) -> Result<Task> {
+    pub async fn task(&self, shared: &Shared, id: &str) -> Result<Task> {
         let missing =
             || Error::new(code::NOT_FOUND, format!("there is no task {}", quote(&shorten(id, 80))));
-        match shared.machine.tasks.task(id) {
+        match shared.site.tasks().task(id).await {
             Ok(task) if self.sees().is_some_and(|caller| caller != task.caller) => Err(missing()),
             Err(error) if error.is(code::NOT_FOUND) => Err(missing()),
             found => found,
@@ -161,7 +161,7 @@ impl Client {
     }
 
     /// Another caller's artifact reads as one that does not exist.
-    pub fn artifact(&self, shared: &Shared, id: &str) -> Result<Artifact> {
+    pub async fn artifact(&self, shared: &Shared, id: &str) -> Result<Artifact> {
         let hide_cause = |error: Error| {
             if error.is(code::NOT_FOUND) {
                 Error::new(code::NOT_FOUND, "there is no such artifact")
@@ -169,14 +169,14 @@ impl Client {
                 error
             }
         };
-        let artifact = shared.machine.store.artifacts.get(id).map_err(hide_cause)?;
-        self.task(shared, &artifact.task).map_err(hide_cause)?;
+        let artifact = shared.site.artifact(id).await.map_err(hide_cause)?;
+        self.task(shared, &artifact.task).await.map_err(hide_cause)?;
         Ok(artifact)
     }
 
     /// While a person has a phone, agents get no picture, video or log of it, however old.
-    pub fn check_may_download(&self, shared: &Shared, task: &str) -> Result<()> {
-        if !self.operator && shared.machine.store.takeovers.covers_task(task)? {
+    pub async fn check_may_download(&self, shared: &Shared, task: &str) -> Result<()> {
+        if !self.operator && shared.site.is_taken_over(task).await? {
             return Err(Error::new(
                 code::TAKEN_OVER,
                 "a person has taken over the phone that this is of",
@@ -186,9 +186,9 @@ impl Client {
         Ok(())
     }
 
-    /// An artifact whose content this client may have now.
-    pub fn readable_artifact(&self, shared: &Shared, id: &str) -> Result<Artifact> {
-        let artifact = self.artifact(shared, id)?;
+    /// An artifact whose content this client may have now, with its file on this machine.
+    pub async fn readable_artifact(&self, shared: &Shared, id: &str) -> Result<Artifact> {
+        let artifact = self.artifact(shared, id).await?;
         if artifact.operator_only && !self.operator {
             return Err(Error::new(
                 code::FORBIDDEN,
@@ -196,25 +196,33 @@ impl Client {
             )
             .hint(format!("The user can run: thenar artifact get {}", artifact.id)));
         }
-        self.check_may_download(shared, &artifact.task)?;
+        self.check_may_download(shared, &artifact.task).await?;
+        shared.site.fetch(&artifact).await?;
         Ok(artifact)
     }
 
-    pub async fn devices(&self, shared: &Shared) -> (Vec<DeviceInfo>, Vec<Error>) {
+    pub async fn devices(&self, shared: &Shared) -> Result<DeviceList> {
         let only_emulators =
             !self.devices.is_empty() && self.devices.iter().all(|device| is_emulator(device));
-        let (mut devices, problems) =
-            if only_emulators { Default::default() } else { shared.machine.devices.list().await };
-        devices.extend(shared.machine.devices.emulators());
-        devices.retain(|device| self.may_use(shared, &device.id));
-        (devices, problems)
+        let mut list = if only_emulators {
+            DeviceList { devices: shared.machine.devices.emulators(), problems: Vec::new() }
+        } else {
+            shared.site.list_devices().await?
+        };
+        list.devices.retain(|device| self.may_use(shared, &device.id));
+        Ok(list)
     }
 
-    pub async fn readiness(&self, shared: &Shared, device: Option<String>) -> Result<Readiness> {
-        Ok(thenar_readiness::readiness(
-            &shared.machine.engine,
-            self.device(shared, device)?.as_deref(),
-        )
-        .await)
+    /// Makes the call if this client may make it, and may use the device.
+    pub async fn call(
+        &self,
+        shared: &Shared,
+        device: Option<String>,
+        call: DeviceCall,
+    ) -> Result<Value> {
+        if call.needs_operator() {
+            self.require_operator()?;
+        }
+        shared.site.call(self.device(shared, device)?.as_deref(), call, &self.caller).await
     }
 }

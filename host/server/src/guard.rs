@@ -20,6 +20,22 @@ use crate::workbench;
 
 const OPEN: [&str; 2] = ["/v1/health", "/openapi.json"];
 
+/// What starts so is about this machine's own phones, skills, policy and records.
+const NOT_IN_LAB: [&str; 12] = [
+    "/v1/budgets",
+    "/v1/emulators",
+    "/v1/model-provider",
+    "/v1/storage",
+    "/ui/api/audit",
+    "/ui/api/demo",
+    "/ui/api/install",
+    "/ui/api/learn",
+    "/ui/api/markets",
+    "/ui/api/offer",
+    "/ui/api/policy",
+    "/ui/api/skills/",
+];
+
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self' blob:; media-src 'self'; connect-src 'self'; base-uri 'none'; \
     form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
@@ -130,6 +146,9 @@ impl Guard {
         self.check_rate(&id)?;
         if path.starts_with(workbench::API) {
             client.require_operator()?;
+        }
+        if NOT_IN_LAB.iter().any(|start| path.starts_with(start)) {
+            self.shared.check_not_lab()?;
         }
         if values(header::CONTENT_LENGTH)
             .any(|length| length.parse::<u64>().is_ok_and(|length| length > MAX_BODY as u64))

@@ -40,8 +40,8 @@ impl Parked {
         self.calls().retain(|_, call| call.task != task);
     }
 
-    /// The caller has gone on to other actions, so the same call would now mean a new one.
-    pub fn moved_on(&self, caller: &str, has_ended: impl Fn(&str) -> bool) {
-        self.calls().retain(|_, call| call.caller != caller || !has_ended(&call.task));
+    pub fn tasks_of(&self, caller: &str) -> Vec<String> {
+        let calls = self.calls();
+        calls.values().filter(|call| call.caller == caller).map(|call| call.task.clone()).collect()
     }
 }

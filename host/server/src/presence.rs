@@ -9,7 +9,13 @@ use thenar_store::{Store, private_file, write_private};
 
 use crate::sessions::SIGN_IN;
 
-const PREFIX: &str = "server-";
+/// What the files of this machine's own servers start with, or those of one lab's.
+fn prefix(lab: Option<&str>) -> String {
+    match lab {
+        Some(lab) => format!("lab-server-{}-", &thenar_core::sha256(lab)[..12]),
+        None => "server-".into(),
+    }
+}
 
 /// Says where a server listens, for as long as it is held.
 pub(crate) struct Presence {
@@ -21,9 +27,10 @@ fn address_file(lock: &Path) -> PathBuf {
 }
 
 impl Presence {
-    pub fn announce(store: &Store, address: SocketAddr) -> Result<Self> {
+    pub fn announce(store: &Store, lab: Option<&str>, address: SocketAddr) -> Result<Self> {
         let digest = thenar_core::sha256(address.to_string());
-        let path = store.home().join("locks").join(format!("{PREFIX}{}.lock", &digest[..12]));
+        let path =
+            store.home().join("locks").join(format!("{}{}.lock", prefix(lab), &digest[..12]));
         write_private(&address_file(&path), address.to_string().as_bytes())?;
         let lock = private_file(&path)?;
         lock.lock().map_err(|cause| Error::storage(path.display(), cause))?;
@@ -31,11 +38,11 @@ impl Presence {
     }
 }
 
-/// The addresses of the servers that run on this data folder.
-pub fn running(store: &Store) -> Vec<SocketAddr> {
+/// The addresses of the servers that run on this data folder, for this lab or for none.
+pub fn running(store: &Store, lab: Option<&str>) -> Vec<SocketAddr> {
     let files = store.home().join("locks").read_dir().into_iter().flatten().flatten();
     let own = files
-        .filter(|file| file.file_name().to_string_lossy().starts_with(PREFIX))
+        .filter(|file| file.file_name().to_string_lossy().starts_with(&prefix(lab)))
         .map(|file| file.path());
     let held = own.filter(|path| thenar_store::is_held(path));
     held.filter_map(|path| std::fs::read_to_string(address_file(&path)).ok()?.parse().ok())

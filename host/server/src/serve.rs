@@ -11,7 +11,7 @@ use axum::{Json, Router};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use thenar_core::{Error, Result, code};
-use thenar_machine::Machine;
+use thenar_machine::{Machine, Site};
 use tokio::net::TcpListener;
 
 use crate::guard::{self, Guard};
@@ -74,16 +74,18 @@ fn routes(shared: &Arc<Shared>, address: SocketAddr) -> Router {
 }
 
 impl Server {
-    /// From here on, `thenar open` finds it.
+    /// From here on, `thenar open` finds it. `lab` is how its lab was named, if it has one.
     pub fn new(
         machine: Arc<Machine>,
+        site: Arc<dyn Site>,
+        lab: Option<&str>,
         device: Option<String>,
         listener: TcpListener,
     ) -> Result<Self> {
         machine.store.journal.recover()?;
         let address = listener.local_addr().map_err(stopped)?;
-        let presence = Presence::announce(&machine.store, address)?;
-        let shared = Shared::new(machine, device, None, Sessions::on(address.port()));
+        let presence = Presence::announce(&machine.store, lab, address)?;
+        let shared = Shared::new(machine, site, device, None, Sessions::on(address.port()));
         Ok(Self { shared, listener, address, presence })
     }
 
@@ -98,7 +100,7 @@ impl Server {
         let draining = async {
             stop.await;
             drop(presence);
-            shared.machine.tasks.shut_down(DRAIN).await;
+            shared.site.tasks().shut_down(DRAIN).await;
             shared.closing.cancel();
             tokio::time::sleep(LAST_ANSWERS).await;
         };

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use thenar_machine::Machine;
+use thenar_core::{Error, Result, code};
+use thenar_machine::{Machine, Site};
 use tokio_util::sync::CancellationToken;
 
 use crate::parked::Parked;
@@ -15,9 +16,13 @@ const TEND_EVERY: Duration = Duration::from_secs(5);
 
 pub(crate) struct Shared {
     pub machine: Arc<Machine>,
+    /// Where tasks run: that machine, or a lab.
+    pub site: Arc<dyn Site>,
     /// For requests that name no device.
     pub device: Option<String>,
     pub parked: Parked,
+    /// With a caller's name, it is the session on which an agent keeps a lab's phone.
+    pub mcp_session: String,
     /// The approvals that an MCP client is showing to its user.
     pub open_questions: Mutex<HashSet<String>>,
     /// The phone of the client on standard input and output, if it has one of its own.
@@ -31,16 +36,19 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn new(
         machine: Arc<Machine>,
+        site: Arc<dyn Site>,
         device: Option<String>,
         private: Option<PrivatePhone>,
         sessions: Sessions,
     ) -> Arc<Self> {
         let shared = Arc::new(Self {
             machine,
+            site,
             device,
             private,
             sessions,
             parked: Parked::default(),
+            mcp_session: thenar_core::new_id("s"),
             streams: Default::default(),
             open_questions: Mutex::default(),
             closing: CancellationToken::new(),
@@ -50,6 +58,16 @@ impl Shared {
             shared.closing.clone().run_until_cancelled_owned(shared.clone().refresh_markets()),
         );
         shared
+    }
+
+    /// In a lab, skills, policy and records are each node's, so changing this machine's would do
+    /// nothing but mislead.
+    pub fn check_not_lab(&self) -> Result<()> {
+        if self.site.kind().is_lab() {
+            return Err(Error::new(code::UNSUPPORTED, "in a lab, this is done on each node")
+                .hint("Its operator can do it on the machine that has the phone, without --lab."));
+        }
+        Ok(())
     }
 
     /// Fetches revocations at the start and then on the operator's schedule, if there is one.

@@ -7,7 +7,7 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use thenar_core::{Error, Result, code};
 use thenar_fleet::Departure;
-use thenar_machine::Machine;
+use thenar_machine::{Machine, Site};
 use tokio::io::DuplexStream;
 
 use crate::client::Client;
@@ -37,6 +37,7 @@ async fn serve(handler: Handler, input: DuplexStream) -> Result<()> {
 /// Serves until the client goes or `stop` ends.
 pub async fn serve_stdio(
     machine: Arc<Machine>,
+    site: Arc<dyn Site>,
     device: Option<String>,
     private_phone: Option<PhoneChoice>,
     caller: &str,
@@ -44,7 +45,7 @@ pub async fn serve_stdio(
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
     let private = private_phone.map(|choice| PrivatePhone::new(machine.clone(), choice, caller));
-    let shared = Shared::new(machine, device, private, Sessions::default());
+    let shared = Shared::new(machine, site, device, private, Sessions::default());
     let handler =
         Handler { shared: shared.clone(), client: Some(Client::on_stdio(caller)), options };
     // rmcp lets calls finish after the input ends, by when it is too late to see that one was under
@@ -67,7 +68,7 @@ pub async fn serve_stdio(
     } else {
         Departure::AtRest
     };
-    shared.machine.tasks.shut_down(Duration::ZERO).await;
+    shared.site.tasks().shut_down(Duration::ZERO).await;
     if let Some(private) = &shared.private {
         private.leave(departure).await?;
     }

@@ -12,6 +12,7 @@ use thenar_core::{Error, code};
 use crate::http::refusal::Refusal;
 
 pub(crate) const MAX_BODY: usize = 1 << 20;
+const DEFAULT_PAGE: u32 = 50;
 const MAX_PAGE: u32 = 200;
 
 pub(crate) fn too_large() -> Error {
@@ -81,16 +82,17 @@ pub(crate) struct Page {
 }
 
 impl Page {
-    /// One page of what `fetch` gives when it is asked for so many, and the id to go on from.
-    pub fn cut<T>(
-        &self,
-        fetch: impl FnOnce(u32) -> thenar_core::Result<Vec<T>>,
-        id: impl Fn(&T) -> String,
-    ) -> Result<(Vec<T>, Option<String>), Refusal> {
-        let limit = self.limit.unwrap_or(50);
+    /// How many to ask for, which is one more than the page holds.
+    pub fn fetch_count(&self) -> Result<u32, Refusal> {
+        let limit = self.limit.unwrap_or(DEFAULT_PAGE);
         if !(1..=MAX_PAGE).contains(&limit) {
             return Err(invalid("query", format_args!("limit must be from 1 to {MAX_PAGE}")));
         }
-        Ok(thenar_core::page(fetch(limit + 1)?, limit, id))
+        Ok(limit + 1)
+    }
+
+    /// One page of what was fetched, and the id to go on from.
+    pub fn cut<T>(&self, fetched: Vec<T>, id: impl Fn(&T) -> String) -> (Vec<T>, Option<String>) {
+        thenar_core::page(fetched, self.limit.unwrap_or(DEFAULT_PAGE), id)
     }
 }

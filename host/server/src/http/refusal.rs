@@ -25,9 +25,10 @@ fn status_of(error: &Error) -> StatusCode {
         code::NOT_FOUND | code::SKILL_NOT_FOUND | code::DEVICE_NOT_FOUND => StatusCode::NOT_FOUND,
         code::TOO_LARGE => StatusCode::PAYLOAD_TOO_LARGE,
         code::RATE_LIMITED | code::QUEUE_FULL => StatusCode::TOO_MANY_REQUESTS,
-        code::SHUTTING_DOWN | code::STORAGE_FAILED | code::INVALID_CONFIG => {
-            StatusCode::SERVICE_UNAVAILABLE
-        }
+        code::SHUTTING_DOWN
+        | code::STORAGE_FAILED
+        | code::INVALID_CONFIG
+        | code::LAB_UNAVAILABLE => StatusCode::SERVICE_UNAVAILABLE,
         code::MODEL_UNAVAILABLE | code::MODEL_FAILED => StatusCode::BAD_GATEWAY,
         code::GOAL_UNSUPPORTED => StatusCode::UNPROCESSABLE_ENTITY,
         code::INTERNAL => StatusCode::INTERNAL_SERVER_ERROR,

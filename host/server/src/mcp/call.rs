@@ -39,9 +39,9 @@ fn wording(approval: &Approval) -> String {
     text
 }
 
-fn decide(shared: &Shared, approval: &str, answer: Answer, caller: &str) {
+async fn decide(shared: &Shared, approval: &str, answer: Answer, caller: &str) {
     // If it has expired or been answered elsewhere, the task says so.
-    let _ = shared.machine.tasks.decide(approval, answer, &format!("{caller} (elicitation)"));
+    let _ = shared.site.tasks().decide(approval, answer, &format!("{caller} (elicitation)")).await;
 }
 
 /// What a call does when its task needs approval.
@@ -88,11 +88,12 @@ impl Call<'_> {
         let elicitation =
             self.context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
         self.client.approves
+            && self.shared.site.kind().may_approve()
             && elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
     }
 
-    pub fn decide(&self, approval: &str, answer: Answer) {
-        decide(self.shared, approval, answer, &self.client.caller);
+    pub async fn decide(&self, approval: &str, answer: Answer) {
+        decide(self.shared, approval, answer, &self.client.caller).await;
     }
 
     /// Asks an older client, in the middle of its call. Gives whether the approval is settled. The
@@ -100,7 +101,7 @@ impl Call<'_> {
     async fn elicit(&self, approval: &Approval) -> Result<bool> {
         let id = approval.id.clone();
         if locked(&self.shared.open_questions).contains(&id) {
-            self.shared.machine.tasks.answered(&id).await;
+            self.shared.site.tasks().answered(&id).await;
             return Ok(true);
         }
         let reply = question::ask_now(&wording(approval), &self.context).await?;
@@ -111,11 +112,11 @@ impl Call<'_> {
             let is_settled = tokio::select! {
                 answer = reply => {
                     if let Some(answer) = answer {
-                        decide(&shared, &id, answer, &caller);
+                        decide(&shared, &id, answer, &caller).await;
                     }
                     answer.is_some()
                 }
-                () = shared.machine.tasks.answered(&id) => true,
+                () = shared.site.tasks().answered(&id) => true,
             };
             locked(&shared.open_questions).remove(&id);
             is_settled
@@ -174,14 +175,19 @@ impl Call<'_> {
     }
 
     /// The task as it is now, for the model.
-    pub fn deliver(&self, follower: &Follower, started_by: StartedBy) -> Result<CallToolResult> {
+    pub async fn deliver(
+        &self,
+        follower: &Follower,
+        started_by: StartedBy,
+    ) -> Result<CallToolResult> {
         let task = follower.task()?;
         if task.status.is_final() {
             self.shared.parked.delivered(&task.id);
         }
         let mut picture = None;
         if let Some(artifact) = result::last_picture(&task)
-            && self.client.check_may_download(self.shared, &task.id).is_ok()
+            && self.client.check_may_download(self.shared, &task.id).await.is_ok()
+            && self.shared.site.fetch(artifact).await.is_ok()
             && let Ok(bytes) = self.shared.machine.store.artifacts.content(artifact)
         {
             picture = Some(result::image(&bytes, &artifact.media_type));

@@ -47,12 +47,15 @@ fn content_block(id: &str, media_type: &str, content: &[u8]) -> ContentBlock {
     }
 }
 
-pub(super) fn artifact(call: &Call<'_>, request: &CallToolRequestParams) -> Result<CallToolResult> {
+pub(super) async fn artifact(
+    call: &Call<'_>,
+    request: &CallToolRequestParams,
+) -> Result<CallToolResult> {
     let ArtifactArguments { id, since } = arguments(request)?;
     let artifacts = &call.shared.machine.store.artifacts;
-    let artifact = call.client.readable_artifact(call.shared, &id)?;
+    let artifact = call.client.readable_artifact(call.shared, &id).await?;
     if let Some(since) = since {
-        let before = call.client.readable_artifact(call.shared, &since)?;
+        let before = call.client.readable_artifact(call.shared, &since).await?;
         return Ok(result::data(thenar_machine::compare(artifacts, &before, &artifact)?));
     }
     if artifact.bytes > MAX_BYTES {
@@ -72,6 +75,7 @@ pub(super) async fn storage(
     call: &Call<'_>,
     request: &CallToolRequestParams,
 ) -> Result<CallToolResponse> {
+    call.shared.check_not_lab()?;
     let StorageArguments { cleanup } = arguments(request)?;
     let machine = &call.shared.machine;
     let days = machine.config.retention_days;

@@ -31,7 +31,7 @@ struct Arguments {
 }
 
 /// Even an operator's client learns only from what it did itself.
-fn own_tasks(call: &Call<'_>, arguments: &Arguments) -> Result<Vec<String>> {
+async fn own_tasks(call: &Call<'_>, arguments: &Arguments) -> Result<Vec<String>> {
     let caller = &call.client.caller;
     let count =
         arguments.tasks.as_ref().map_or(arguments.last.unwrap_or(1), |ids| ids.len() as u32);
@@ -46,7 +46,7 @@ fn own_tasks(call: &Call<'_>, arguments: &Arguments) -> Result<Vec<String>> {
         return Err(Error::invalid("give tasks or last, not both"));
     }
     for id in ids {
-        if call.client.task(call.shared, id)?.caller != *caller {
+        if call.client.task(call.shared, id).await?.caller != *caller {
             return Err(Error::new(code::FORBIDDEN, format!("the task {id} is not this client's")));
         }
     }
@@ -105,11 +105,12 @@ pub(super) async fn learn(
     if call.options.access == Access::ReadOnly {
         return Err(Error::new(code::SKILL_NOT_FOUND, "a read-only client cannot learn skills"));
     }
+    call.shared.check_not_lab()?;
     let arguments: Arguments = arguments(request)?;
     let machine = &call.shared.machine;
     let name = arguments.name.trim_start_matches("local.").replace('_', "-");
     let folder = learned_folder(&machine.store, &name)?;
-    let tasks = own_tasks(call, &arguments)?;
+    let tasks = own_tasks(call, &arguments).await?;
 
     let scratch = scratch_beside(&folder)?;
     let made = scratch.path().join(&name);

@@ -53,11 +53,11 @@ async fn answer(
     }
     let result = match &*request.name {
         tools::READINESS => host_tools::readiness(call, &request).await?,
-        tools::DEVICES => host_tools::devices(call).await,
-        tools::TASK_LIST => host_tools::list_tasks(call, &request)?,
+        tools::DEVICES => host_tools::devices(call).await?,
+        tools::TASK_LIST => host_tools::list_tasks(call, &request).await?,
         tools::TASK_GET => host_tools::get_task(call, &request).await?,
         tools::TASK_CANCEL => host_tools::cancel_task(call, &request).await?,
-        tools::ARTIFACT => files::artifact(call, &request)?,
+        tools::ARTIFACT => files::artifact(call, &request).await?,
         tools::STORAGE => return files::storage(call, &request).await,
         _ => return skill_call::run_skill(call, request).await,
     };

@@ -111,6 +111,7 @@ async fn install(
     if call.options.access == Access::ReadOnly {
         return Err(Error::new(code::FORBIDDEN, "a read-only client cannot ask for an install"));
     }
+    call.shared.check_not_lab()?;
     let markets = markets(call);
     let fetching = async {
         let (market, listing) = markets.find_fresh(&package.parse()?, None).await?;

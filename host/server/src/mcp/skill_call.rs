@@ -3,7 +3,7 @@
 use rmcp::model::{CallToolRequestParams, CallToolResponse, JsonObject};
 use serde::Deserialize;
 use thenar_core::{Error, Result, code};
-use thenar_engine::Request;
+use thenar_engine::{Request, Session};
 
 use super::call::{Call, OnApproval, arguments, read};
 use super::result::StartedBy;
@@ -46,14 +46,15 @@ fn task_request(call: &Call<'_>, request: &CallToolRequestParams) -> Result<Requ
     let device = read(input.shift_remove("device").unwrap_or_default())?;
     let input = input.into();
     entry.check_steps_offered(&input, &offered)?;
-    call.client.request(call.shared, entry.clone(), input, device)
+    let request = call.client.request(call.shared, entry.clone(), input, device)?;
+    Ok(Request { session: Some(Session::OfProcess(call.shared.mcp_session.clone())), ..request })
 }
 
 pub(super) async fn run_skill(
     call: &Call<'_>,
     request: CallToolRequestParams,
 ) -> Result<CallToolResponse> {
-    let machine = &call.shared.machine;
+    let tasks = call.shared.site.tasks();
     let parked = &call.shared.parked;
     let new = task_request(call, &request)?;
     call.boot().await?;
@@ -62,10 +63,10 @@ pub(super) async fn run_skill(
     let mut on_approval = OnApproval::AskOrReturn;
     let mut started_by = StartedBy::ThisCall;
     let id = if let Some(returned) = call.returned(&request)? {
-        let approval = machine.store.approvals.get(&returned.subject)?;
-        let task = call.client.task(call.shared, &approval.task)?;
+        let approval = call.shared.site.approval(&returned.subject).await?;
+        let task = call.client.task(call.shared, &approval.task).await?;
         if let Some(answer) = returned.answer {
-            call.decide(&approval.id, answer);
+            call.decide(&approval.id, answer).await;
         } else if task.approval.is_some() {
             until = call.started;
             on_approval = OnApproval::KeepWaiting;
@@ -76,14 +77,17 @@ pub(super) async fn run_skill(
         earlier
     } else {
         if new.skill.skill.acts() {
-            let has_ended =
-                |task: &str| machine.tasks.task(task).is_ok_and(|task| task.status.is_final());
-            parked.moved_on(&call.client.caller, has_ended);
+            // The caller has gone on to other actions, so an earlier call would now mean a new one.
+            for id in parked.tasks_of(&call.client.caller) {
+                if tasks.task(&id).await.is_ok_and(|task| task.status.is_final()) {
+                    parked.delivered(&id);
+                }
+            }
         }
-        machine.tasks.start(new).await?
+        tasks.start(new).await?
     };
 
-    let mut follower = machine.tasks.follow(&id, 0);
+    let mut follower = tasks.follow(&id, 0).await;
     let following = call.follow(&mut follower, until, on_approval);
     let Some(followed) = call.context.ct.run_until_cancelled(following).await else {
         // A client's timeout looks like any other cancellation. A task that waits for a person does
@@ -92,7 +96,7 @@ pub(super) async fn run_skill(
             parked.park(fingerprint, &call.client.caller, &id);
         } else {
             parked.delivered(&id);
-            machine.tasks.cancel(&id)?;
+            tasks.cancel(&id).await?;
         }
         return Err(Error::new(code::CANCELLED, "the call was cancelled"));
     };
@@ -101,6 +105,6 @@ pub(super) async fn run_skill(
     }
     match followed {
         Ok(Some(question)) => Ok(CallToolResponse::InputRequired(question)),
-        Ok(None) | Err(_) => Ok(call.deliver(&follower, started_by)?.into()),
+        Ok(None) | Err(_) => Ok(call.deliver(&follower, started_by).await?.into()),
     }
 }

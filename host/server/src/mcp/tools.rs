@@ -172,7 +172,7 @@ pub(super) fn offered(machine: &Machine, access: Access) -> Result<Vec<Arc<Entry
 
 /// What `skill_find` searches and `skill_run` runs.
 pub(super) fn reachable(machine: &Machine, access: Access) -> Result<Vec<NamedTool>> {
-    let secrets = machine.store.secrets.list()?;
+    let secrets = machine.catalog.secrets()?;
     let skills = offered(machine, access)?.into_iter().map(|entry| NamedTool {
         name: entry.skill.name.clone(),
         tool: skill_tool(&entry, &secrets),

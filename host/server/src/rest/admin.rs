@@ -3,6 +3,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::http::StatusCode;
 use serde::Serialize;
+use thenar_core::Status;
+use thenar_store::Filter;
 use thenar_store::Token;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -45,6 +47,15 @@ async fn list_tokens(shared: State, client: Caller) -> Reply<Tokens> {
 async fn revoke_token(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
     client.require_operator()?;
     shared.machine.store.tokens.revoke(&id, &client.caller)?;
+    // That has cancelled its tasks on this machine.
+    if shared.site.kind().is_lab() {
+        for status in [Status::Queued, Status::Running, Status::Waiting] {
+            let open = Filter { caller: Some(&id), status: Some(status), ..Filter::default() };
+            for task in shared.site.list_tasks(&open, None, u32::MAX).await? {
+                shared.site.tasks().cancel(&task.id).await?;
+            }
+        }
+    }
     Ok(StatusCode::NO_CONTENT)
 }
 

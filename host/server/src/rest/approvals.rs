@@ -40,17 +40,10 @@ async fn list_approvals(
     Query(page): Query<Page>,
 ) -> Reply<Approvals> {
     client.require_operator()?;
-    shared.machine.store.journal.recover()?;
-    let (approvals, next) = page.cut(
-        |limit| {
-            shared.machine.store.approvals.list(
-                ApprovalFilter::Pending,
-                page.after.as_deref(),
-                limit,
-            )
-        },
-        |approval| approval.id.clone(),
-    )?;
+    let count = page.fetch_count()?;
+    let pending =
+        shared.site.list_approvals(ApprovalFilter::Pending, page.after.as_deref(), count).await?;
+    let (approvals, next) = page.cut(pending, |approval| approval.id.clone());
     Ok(Json(Approvals { approvals, next }))
 }
 
@@ -63,7 +56,7 @@ async fn list_approvals(
 )]
 async fn get_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
     client.require_operator()?;
-    Ok(Json(shared.machine.store.approvals.get(&id)?))
+    Ok(Json(shared.site.approval(&id).await?))
 }
 
 /// Allow that one action (operator)
@@ -75,7 +68,7 @@ async fn get_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approv
 )]
 async fn approve_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
     client.require_operator()?;
-    Ok(Json(shared.machine.tasks.decide(&id, Answer::Approve, &client.caller)?))
+    Ok(Json(shared.site.tasks().decide(&id, Answer::Approve, &client.caller).await?))
 }
 
 /// Refuse it, which ends its task (operator)
@@ -87,5 +80,5 @@ async fn approve_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Ap
 )]
 async fn deny_approval(shared: State, client: Caller, Id(id): Id) -> Reply<Approval> {
     client.require_operator()?;
-    Ok(Json(shared.machine.tasks.decide(&id, Answer::Deny, &client.caller)?))
+    Ok(Json(shared.site.tasks().decide(&id, Answer::Deny, &client.caller).await?))
 }

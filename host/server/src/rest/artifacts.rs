@@ -70,7 +70,7 @@ async fn range_or_whole(
     responses((status = 200, body = Artifact), (status = "default", body = Refusal)),
 )]
 async fn get_artifact(shared: State, client: Caller, Id(id): Id) -> Reply<Artifact> {
-    Ok(Json(client.artifact(&shared, &id)?))
+    Ok(Json(client.artifact(&shared, &id).await?))
 }
 
 /// An artifact's bytes, or one Range of them
@@ -90,16 +90,21 @@ async fn get_artifact_content(
     Id(id): Id,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    let artifact = client.readable_artifact(&shared, &id)?;
+    let artifact = client.readable_artifact(&shared, &id).await?;
     let mut response = range_or_whole(&shared, &artifact, headers.get(header::RANGE)).await?;
     response.headers_mut().remove(header::LAST_MODIFIED);
     if let Ok(media_type) = artifact.media_type.parse() {
         response.headers_mut().insert(header::CONTENT_TYPE, media_type);
     }
     // A takeover also ends a download that is under way.
-    let may_go_on = move || client.check_may_download(&shared, &artifact.task).is_ok();
+    let may_go_on = move || {
+        let shared = shared.clone();
+        let client = client.clone();
+        let task = artifact.task.clone();
+        async move { client.check_may_download(&shared, &task).await.is_ok() }
+    };
     Ok(response.map(|body| {
-        let chunks = body.into_data_stream().take_while(move |_| std::future::ready(may_go_on()));
+        let chunks = body.into_data_stream().take_while(move |_| may_go_on());
         axum::body::Body::from_stream(chunks)
     }))
 }
@@ -124,7 +129,7 @@ async fn compare_performance(
     client: Caller,
     Body(ids): Body<ComparisonRequest>,
 ) -> Reply<Comparison> {
-    let before = client.readable_artifact(&shared, &ids.before)?;
-    let after = client.readable_artifact(&shared, &ids.after)?;
+    let before = client.readable_artifact(&shared, &ids.before).await?;
+    let after = client.readable_artifact(&shared, &ids.after).await?;
     Ok(Json(thenar_machine::compare(&shared.machine.store.artifacts, &before, &after)?))
 }

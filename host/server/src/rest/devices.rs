@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use thenar_core::{Error, Task};
 use thenar_device::DeviceInfo;
+use thenar_machine::{DeviceCall, DeviceList};
 use thenar_readiness::{Inspection, Readiness};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -37,12 +38,8 @@ struct Which {
     params(Which),
     responses((status = 200, body = Readiness), (status = "default", body = Refusal)),
 )]
-async fn get_readiness(
-    shared: State,
-    client: Caller,
-    Query(which): Query<Which>,
-) -> Reply<Readiness> {
-    Ok(Json(client.readiness(&shared, which.device).await?))
+async fn get_readiness(shared: State, client: Caller, Query(which): Query<Which>) -> Reply<Value> {
+    Ok(Json(client.call(&shared, which.device, DeviceCall::Readiness).await?))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -58,9 +55,9 @@ struct Devices {
     path = "/v1/devices",
     responses((status = 200, body = Devices), (status = "default", body = Refusal)),
 )]
-async fn list_devices(shared: State, client: Caller) -> Json<Devices> {
-    let (devices, problems) = client.devices(&shared).await;
-    Json(Devices { devices, problems })
+async fn list_devices(shared: State, client: Caller) -> Reply<Devices> {
+    let DeviceList { devices, problems } = client.devices(&shared).await?;
+    Ok(Json(Devices { devices, problems }))
 }
 
 /// Facts about one phone
@@ -70,9 +67,8 @@ async fn list_devices(shared: State, client: Caller) -> Json<Devices> {
     params(("id" = String, Path, example = "virtual")),
     responses((status = 200, body = Inspection), (status = "default", body = Refusal)),
 )]
-async fn get_device(shared: State, client: Caller, Id(id): Id) -> Reply<Inspection> {
-    let device = client.device(&shared, Some(id))?.unwrap_or_default();
-    Ok(Json(thenar_readiness::inspect(&shared.machine.services, &device).await?))
+async fn get_device(shared: State, client: Caller, Id(id): Id) -> Reply<Value> {
+    Ok(Json(client.call(&shared, Some(id), DeviceCall::Facts).await?))
 }
 
 /// Run ui.observe. The body is that skill's input

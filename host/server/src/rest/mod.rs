@@ -16,14 +16,16 @@ use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::http::header;
+use axum::response::IntoResponse;
 use axum::{Json, Router};
 use serde::Serialize;
+use thenar_engine::METRICS_MEDIA_TYPE;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{OpenApi, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::http::refusal::Refusal;
+use crate::http::reply::{Refusal, State};
 use crate::shared::Shared;
 
 #[derive(OpenApi)]
@@ -55,9 +57,23 @@ async fn get_health() -> Json<Liveness> {
     Json(Liveness { status: "ok", version: env!("CARGO_PKG_VERSION") })
 }
 
+/// Queue depth, waits, busy phones and outcomes, for Prometheus
+#[utoipa::path(
+    get,
+    path = "/metrics",
+    responses(
+        (status = 200, content_type = "application/openmetrics-text"),
+        (status = "default", body = Refusal),
+    ),
+)]
+async fn get_metrics(shared: State) -> Result<impl IntoResponse, Refusal> {
+    Ok(([(header::CONTENT_TYPE, METRICS_MEDIA_TYPE)], shared.site.metrics().await?))
+}
+
 pub(crate) fn routes() -> Router<Arc<Shared>> {
-    let mut documented =
-        OpenApiRouter::with_openapi(Document::openapi()).routes(routes!(get_health));
+    let mut documented = OpenApiRouter::with_openapi(Document::openapi())
+        .routes(routes!(get_health))
+        .routes(routes!(get_metrics));
     let groups = [
         devices::routes(),
         emulators::routes(),

@@ -60,9 +60,10 @@ async fn evaluate_task(
     Id(id): Id,
     Body(criteria): Body<Criteria>,
 ) -> Reply<Score> {
+    shared.check_not_lab()?;
     Ok(Json(thenar_planner::evaluate(
         &shared.machine.engine,
-        &client.task(&shared, &id)?,
+        &client.task(&shared, &id).await?,
         &criteria,
     )?))
 }

@@ -4,8 +4,9 @@ use axum::body::Bytes;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
+use serde_json::Value;
 use thenar_gate::Gesture;
-use thenar_machine::Machine;
+use thenar_machine::DeviceCall;
 use thenar_store::Takeover;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -30,12 +31,8 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
     params(("id" = String, Path)),
     responses((status = 200, body = Takeover), (status = "default", body = Refusal)),
 )]
-async fn take_over_device(shared: State, client: Caller, Id(id): Id) -> Reply<Takeover> {
-    let device = client.operated_device(&shared, id)?;
-    to_completion(async move {
-        thenar_machine::take_over(&shared.machine.services, Some(&device), &client.caller).await
-    })
-    .await
+async fn take_over_device(shared: State, client: Caller, Id(id): Id) -> Reply<Value> {
+    to_completion(async move { client.call(&shared, Some(id), DeviceCall::TakeOver).await }).await
 }
 
 /// Give it back (operator)
@@ -46,8 +43,7 @@ async fn take_over_device(shared: State, client: Caller, Id(id): Id) -> Reply<Ta
     responses((status = 204), (status = "default", body = Refusal)),
 )]
 async fn release_device(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
-    let device = client.operated_device(&shared, id)?;
-    thenar_machine::release(&shared.machine.services, Some(&device), &client.caller).await?;
+    client.call(&shared, Some(id), DeviceCall::Release).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -72,7 +68,7 @@ async fn release_device(shared: State, client: Caller, Id(id): Id) -> Result<Sta
 )]
 async fn get_frame(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
     let device = client.operated_device(&shared, id)?;
-    let frame = shared.machine.live_view.frame(&shared.machine.services, &device).await?;
+    let frame = shared.site.frame(&device).await?;
     let reference = frame.reference.map(|reference| [("thenar-frame", reference)]);
     let window = frame.window.map(|window| [("thenar-window", window)]);
     Ok(([(header::CONTENT_TYPE, "image/png")], reference, window, Bytes::from_owner(frame.png))
@@ -101,18 +97,7 @@ async fn send_input(
     Id(id): Id,
     Body(aimed): Body<FrameInput>,
 ) -> Result<StatusCode, Refusal> {
-    let device = client.operated_device(&shared, id)?;
-    let sent = to_completion(async move {
-        let Machine { services, live_view, .. } = &*shared.machine;
-        thenar_gate::send_gesture(
-            services,
-            live_view,
-            &device,
-            &aimed.frame,
-            aimed.input,
-            &client.caller,
-        )
-        .await
-    });
+    let input = DeviceCall::Input { frame: aimed.frame, gesture: aimed.input };
+    let sent = to_completion(async move { client.call(&shared, Some(id), input).await });
     sent.await.map(|_| StatusCode::NO_CONTENT)
 }

@@ -9,7 +9,7 @@ use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use thenar_core::{Error, Event, Status, Task};
-use thenar_engine::{Evidence, Patience, Request};
+use thenar_engine::{Evidence, Patience, Request, Session};
 use thenar_store::Filter;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -50,6 +50,8 @@ pub(super) struct Invocation {
     /// Keep a screenshot of each step.
     #[serde(default)]
     evidence: bool,
+    /// In a lab, tasks with the same session and device keep one phone.
+    session: Option<String>,
 }
 
 fn idempotency_key(headers: &HeaderMap) -> thenar_core::Result<Option<String>> {
@@ -79,6 +81,7 @@ impl Invocation {
             deadline: self.deadline_ms.map(|ms| Duration::from_millis(ms.get().into())),
             evidence: if self.evidence { Evidence::PictureOfEachStep } else { Evidence::None },
             idempotency_key: idempotency_key(headers)?,
+            session: self.session.map(Session::Named),
             ..client.request(
                 shared,
                 shared.machine.catalog.skill(&skill)?,
@@ -96,8 +99,8 @@ fn accepted(task: Task) -> Response {
 
 /// Answers once the task has ended or waits for a person.
 pub(super) async fn run_and_answer(shared: &Shared, request: Request) -> Result<Response, Refusal> {
-    let id = shared.machine.tasks.start(request).await?;
-    let task = shared.machine.tasks.follow(&id, 0).end_or_wait().await?;
+    let id = shared.site.tasks().start(request).await?;
+    let task = shared.site.tasks().follow(&id, 0).await.end_or_wait().await?;
     Ok(if task.status.is_final() { Json(task).into_response() } else { accepted(task) })
 }
 
@@ -124,8 +127,8 @@ async fn start_task(
 ) -> Result<Response, Refusal> {
     let request = invocation.request(&shared, &client, None, &headers)?;
     let request = Request { patience: Patience::Unlimited, ..request };
-    let id = shared.machine.tasks.start(request).await?;
-    Ok(accepted(shared.machine.tasks.task(&id)?))
+    let id = shared.site.tasks().start(request).await?;
+    Ok(accepted(shared.site.tasks().task(&id).await?))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -168,10 +171,8 @@ async fn list_tasks(shared: State, client: Caller, Query(wanted): Query<Wanted>)
         device: device.as_deref(),
         search: search.as_deref().unwrap_or_default(),
     };
-    let (tasks, next) = page.cut(
-        |limit| shared.machine.store.journal.tasks(&filter, page.after.as_deref(), limit),
-        |task| task.id.clone(),
-    )?;
+    let tasks = shared.site.list_tasks(&filter, page.after.as_deref(), page.fetch_count()?).await?;
+    let (tasks, next) = page.cut(tasks, |task| task.id.clone());
     Ok(Json(Tasks { tasks, next }))
 }
 
@@ -183,7 +184,7 @@ async fn list_tasks(shared: State, client: Caller, Query(wanted): Query<Wanted>)
     responses((status = 200, body = Task), (status = "default", body = Refusal)),
 )]
 async fn get_task(shared: State, client: Caller, Id(id): Id) -> Reply<Task> {
-    Ok(Json(client.task(&shared, &id)?))
+    Ok(Json(client.task(&shared, &id).await?))
 }
 
 /// Delete a task's content and artifacts. It stays listed, and in the audit log (operator)
@@ -195,6 +196,7 @@ async fn get_task(shared: State, client: Caller, Id(id): Id) -> Reply<Task> {
 )]
 async fn delete_task(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
     client.require_operator()?;
+    shared.check_not_lab()?;
     shared.machine.store.pruner.delete_task(&id, &client.caller)?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -207,9 +209,10 @@ async fn delete_task(shared: State, client: Caller, Id(id): Id) -> Result<Status
     responses((status = 200, content_type = "text/html"), (status = "default", body = Refusal)),
 )]
 async fn get_task_report(shared: State, client: Caller, Id(id): Id) -> Result<Response, Refusal> {
-    let mut task = client.task(&shared, &id)?;
-    client.check_may_download(&shared, &task.id)?;
+    let mut task = client.task(&shared, &id).await?;
+    client.check_may_download(&shared, &task.id).await?;
     task.artifacts.retain(|artifact| client.operator || !artifact.operator_only);
+    shared.site.fetch_all(&task).await;
     let saved =
         [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}.html\"", task.id))];
     Ok((saved, Html(crate::report::report(&shared.machine.store, &task))).into_response())
@@ -240,7 +243,7 @@ async fn get_task_events(
             .map_err(|_| Error::invalid("Last-Event-ID must be an event's number"))?,
         None => 0,
     };
-    let follower = shared.machine.tasks.follow(&client.task(&shared, &id)?.id, after);
+    let follower = shared.site.tasks().follow(&client.task(&shared, &id).await?.id, after).await;
     let closing = shared.closing.clone();
     let events = futures::stream::unfold((follower, closing), async |(mut follower, closing)| {
         // The last events of a task that ended in the drain are still sent.
@@ -273,5 +276,5 @@ async fn get_task_events(
     responses((status = 200, body = Task), (status = "default", body = Refusal)),
 )]
 async fn cancel_task(shared: State, client: Caller, Id(id): Id) -> Reply<Task> {
-    Ok(Json(shared.machine.tasks.cancel_and_wait(&client.task(&shared, &id)?.id).await?))
+    Ok(Json(shared.site.tasks().cancel_and_wait(&client.task(&shared, &id).await?.id).await?))
 }

@@ -4,38 +4,30 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use serde::Serialize;
-use thenar_core::{Approval, Task};
+use serde_json::Value;
 use thenar_engine::{Evidence, Patience, Request};
-use thenar_gate::InspectedScreen;
-use thenar_store::{ApprovalFilter, Takeover};
+use thenar_machine::DeviceCall;
 
 use crate::http::extract::Id;
 use crate::http::reply::{Caller, Reply, State, to_completion};
-
-const MAX_APPROVALS: u32 = 200;
 
 #[derive(Serialize)]
 pub(super) struct Activity {
     /// The one that the server was started with.
     device: Option<String>,
-    approvals: Vec<Approval>,
-    takeovers: Vec<Takeover>,
-    /// Those that have not ended, without their steps.
-    tasks: Vec<Task>,
+    lab: bool,
+    #[serde(flatten)]
+    of_site: thenar_machine::Activity,
     /// The name of each token, by its id.
     callers: BTreeMap<String, String>,
 }
 
 pub(super) async fn now(shared: State) -> Reply<Activity> {
     let store = &shared.machine.store;
-    store.journal.recover()?;
-    let approvals = store.approvals.list(ApprovalFilter::Pending, None, MAX_APPROVALS)?;
-    let takeovers = store.takeovers.list()?;
     Ok(Json(Activity {
         device: shared.device.clone(),
-        approvals,
-        takeovers,
-        tasks: store.journal.open_tasks(None)?,
+        lab: shared.site.kind().is_lab(),
+        of_site: shared.site.activity().await?,
         callers: store.tokens.list()?.into_iter().map(|token| (token.id, token.name)).collect(),
     }))
 }
@@ -55,25 +47,19 @@ pub(super) async fn demo(shared: State, client: Caller) -> Reply<Vec<Started>> {
             patience: Patience::Unlimited,
             ..scene.request
         };
-        let task = shared.machine.tasks.start(request).await?;
+        let task = shared.site.tasks().start(request).await?;
         started.push(Started { meaning: scene.meaning, task, refusal: scene.refusal });
     }
     Ok(Json(started))
 }
 
-pub(super) async fn elements(shared: State, client: Caller, Id(id): Id) -> Reply<InspectedScreen> {
-    let device = client.operated_device(&shared, id)?;
-    to_completion(async move {
-        thenar_gate::inspect_screen(&shared.machine.services, &device, &client.caller).await
-    })
-    .await
+pub(super) async fn elements(shared: State, client: Caller, Id(id): Id) -> Reply<Value> {
+    to_completion(async move { client.call(&shared, Some(id), DeviceCall::Elements).await }).await
 }
 
-pub(super) async fn target_in_place(shared: State, client: Caller, Id(id): Id) -> Reply<bool> {
-    let question = shared.machine.store.approvals.get(&id)?.request;
-    client.operated_device(&shared, question.device.clone())?;
-    to_completion(async move {
-        thenar_gate::is_target_in_place(&shared.machine.services, &question, &client.caller).await
-    })
-    .await
+pub(super) async fn target_in_place(shared: State, client: Caller, Id(id): Id) -> Reply<Value> {
+    let question = shared.site.approval(&id).await?.request;
+    let device = Some(question.device.clone());
+    let call = DeviceCall::IsTargetInPlace(Box::new(question));
+    to_completion(async move { client.call(&shared, device, call).await }).await
 }

@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use thenar_gate::Glance;
+use serde_json::Value;
+use thenar_core::{Error, code};
+use thenar_machine::DeviceCall;
 
 use crate::http::extract::{Body, Id};
 use crate::http::reply::{Caller, Reply, State};
 
 const CHECK_ACCESS_EVERY: Duration = Duration::from_millis(500);
 
-pub(super) async fn glance(shared: State, client: Caller, Id(id): Id) -> Reply<Option<Glance>> {
-    let device = client.operated_device(&shared, id)?;
-    Ok(Json(shared.machine.live_view.glance(&shared.machine.services, &device).await?))
+pub(super) async fn glance(shared: State, client: Caller, Id(id): Id) -> Reply<Value> {
+    Ok(Json(client.call(&shared, Some(id), DeviceCall::Glance).await?))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -30,6 +31,9 @@ pub(super) async fn watch(
     Body(offer): Body<Description>,
 ) -> Reply<Description> {
     let device = client.operated_device(&shared, id)?;
+    if shared.site.kind().is_lab() {
+        return Err(Error::new(code::UNSUPPORTED, "video does not cross a lab's broker").into());
+    }
     let device = shared.machine.services.devices.find(Some(&device)).await?;
     let (sdp, viewer) =
         shared.streams.answer(&device, &offer.sdp, &shared.machine.config.live).await?;

@@ -30,10 +30,9 @@ pub(super) struct Wanted {
 pub(super) async fn audit(shared: State, Query(wanted): Query<Wanted>) -> Reply<Entries> {
     let page = Page { limit: wanted.limit, after: wanted.after };
     let before = page.after.as_deref().and_then(|seq| seq.parse().ok()).unwrap_or(i64::MAX);
-    let (entries, next) = page.cut(
-        |limit| shared.machine.store.audit.entries(&wanted.search, before, limit),
-        |entry| entry.seq.to_string(),
-    )?;
+    let entries =
+        shared.machine.store.audit.entries(&wanted.search, before, page.fetch_count()?)?;
+    let (entries, next) = page.cut(entries, |entry| entry.seq.to_string());
     Ok(Json(Entries { entries, next }))
 }
 
