@@ -34,6 +34,7 @@ impl Rig {
     /// As with `--yes`.
     pub fn test_settings(&self) -> Settings {
         Settings {
+            confinement: None,
             variables: [("PASSWORD".into(), "correct-horse".into())].into(),
             hosts: Vec::new(),
             output: self.home.path().join("out"),
@@ -53,6 +54,7 @@ impl Rig {
             stop: Default::default(),
             settings,
             repairer: None,
+            lab: None,
         };
         runner.run(&plan, devices).await
     }

@@ -13,13 +13,14 @@ use tokio_util::sync::CancellationToken;
 use crate::discovery::{Case, Kind};
 use crate::flow_case;
 use crate::outcome::{Attempt, Failure};
-use crate::phone::{Operator, Phone};
+use crate::phone::{Operator, Phone, TaskStarter};
 use crate::settings::{Consent, Settings};
 
 /// What all attempts of a run share.
 #[derive(Clone, Copy)]
 pub(crate) struct Attempts<'a> {
     pub machine: &'a Machine,
+    pub starter: &'a dyn TaskStarter,
     pub operator: &'a dyn Operator,
     pub stop: &'a CancellationToken,
     pub settings: &'a Settings,
@@ -27,7 +28,7 @@ pub(crate) struct Attempts<'a> {
 
 impl<'a> Attempts<'a> {
     pub fn phone(self, device: &str) -> Phone<'a> {
-        let Self { machine, operator, stop, settings } = self;
+        let Self { machine, starter, operator, stop, settings } = self;
         let terms = SuiteTerms {
             approved_apps: None,
             credentials: settings.credentials(),
@@ -35,7 +36,7 @@ impl<'a> Attempts<'a> {
             used: None,
         };
         let attempt = Attempt { device: device.into(), ..Attempt::default() };
-        Phone { machine, operator, stop, terms, deadline: None, attempt }
+        Phone { machine, starter, operator, stop, terms, deadline: None, attempt }
     }
 
     pub async fn run(self, case: &Case, device: &str) -> Attempt {
@@ -62,7 +63,9 @@ impl<'a> Attempts<'a> {
         {
             let hint = "Add --yes, which covers the case's own apps and the dialogs over them. \
                 For anything else, run in a terminal, or lift the guard with a rule in policy.toml.";
-            failure.hint = Some(hint.into());
+            let in_lab = "A lab ignores --yes. The node's operator can lift the guard with a rule \
+                in policy.toml, or an operator can run the suite in a terminal and approve.";
+            failure.hint = Some(if settings.confinement.is_some() { in_lab } else { hint }.into());
         }
         let mask = settings.mask();
         attempt.scrub(|text| mask.apply(text));

@@ -37,7 +37,7 @@ pub(crate) fn save_png(image: &RgbImage, path: &Path) -> Result<()> {
     image.save_with_format(path, ImageFormat::Png).map_err(|cause| failed(cause.to_string()))
 }
 
-fn picture(caption: &'static str, image: &RgbImage) -> Picture {
+fn picture(caption: &str, image: &RgbImage) -> Picture {
     let mut small = DynamicImage::from(image.clone());
     if image.width().max(image.height()) > REPORTED_SIDE {
         small = small.thumbnail(REPORTED_SIDE, REPORTED_SIDE);
@@ -45,7 +45,7 @@ fn picture(caption: &'static str, image: &RgbImage) -> Picture {
     let mut bytes = Cursor::new(Vec::new());
     // Writing to memory cannot fail.
     let _ = small.write_to(&mut bytes, ImageFormat::Png);
-    Picture { caption, media_type: "image/png".into(), bytes: bytes.into_inner() }
+    Picture { caption: caption.into(), media_type: "image/png".into(), bytes: bytes.into_inner() }
 }
 
 fn differ(one: &[u8], other: &[u8]) -> bool {

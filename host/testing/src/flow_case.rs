@@ -110,7 +110,7 @@ pub(crate) async fn attempt(
         settings: settings.clone(),
         record: Mutex::default(),
     });
-    let skill = hosted_skill(&stem_of(flow), &sha256(&flow.source.text), code.clone())?;
+    let skill = hosted_skill(&stem_of(flow), &sha256(&flow.source.text), code.clone(), settings)?;
     let task = phone.run(skill, json!({})).await;
     let mut record = std::mem::take(&mut *locked(&code.record));
     if let Some((id, _)) = &record.recording {

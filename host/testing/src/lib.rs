@@ -4,10 +4,12 @@
 // Each group of modules imports only the groups below it.
 
 mod html;
+mod received;
 mod repair;
 mod scheduler;
 
 mod attempt;
+mod sending;
 
 mod discovery;
 
@@ -19,12 +21,16 @@ mod phone;
 
 mod baseline;
 mod outcome;
+mod parcel;
 mod settings;
 mod source;
 
 pub use discovery::{CheckedFile, Plan, Tags, check};
 pub use html::html;
 pub use outcome::{CaseResult, CaseStatus, Failure, Repair, Results};
-pub use phone::Operator;
+pub use parcel::{CaseReport, SentCase};
+pub use phone::{Operator, TaskStarter};
+pub use received::Receiver;
 pub use scheduler::Runner;
-pub use settings::{Baselines, Consent, Settings};
+pub use sending::{CaseOrder, RemotePhones};
+pub use settings::{Baselines, Confinement, Consent, Settings};

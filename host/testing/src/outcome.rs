@@ -1,13 +1,13 @@
 //! What came of each attempt, each case and the run.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use thenar_core::{Error, junit};
 
 use crate::source::{Passage, Place};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Picture {
-    pub caption: &'static str,
+    pub caption: String,
     pub media_type: String,
     pub bytes: Vec<u8>,
 }
@@ -42,7 +42,7 @@ impl MissingTarget {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Failure {
     pub code: String,
     pub message: String,
@@ -115,6 +115,7 @@ impl Failure {
         [&mut self.message, &mut self.step, &mut self.log]
             .into_iter()
             .chain(optional.into_iter().flatten())
+            .chain(&mut self.places)
             .chain(&mut self.crashes)
             .chain(&mut self.trail)
             .chain(excerpt)
@@ -122,7 +123,7 @@ impl Failure {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Attempt {
     pub device: String,
     pub tasks: Vec<String>,

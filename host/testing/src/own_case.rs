@@ -29,6 +29,8 @@ pub(crate) struct OwnSuite {
     /// The package in the suite's folder, with its manifest's file.
     pub tested: Option<(Loaded, Arc<Source>)>,
     others: Vec<Loaded>,
+    /// On a lab's node, which builds nothing, the name of the skill in the suite's folder.
+    granted_default: Option<String>,
 }
 
 /// The `skill.toml` beside the suite, or above it if that is in `tests/`.
@@ -62,13 +64,20 @@ impl OwnSuite {
             }
             tested = Some((Loaded::new(&name, project.build()?)?, manifest));
         }
-        Ok(Self { others: suite.load_packages()?, suite, source, tested })
+        Ok(Self { others: suite.load_packages()?, suite, source, tested, granted_default: None })
+    }
+
+    /// One that a lab's node was sent. Its cases can name only the skills that are granted there.
+    pub fn received(path: &Path, granted_default: Option<String>) -> Result<Self> {
+        let source = Arc::new(Source::read(path)?);
+        let suite = Suite::parse(&source.path, source.text.as_bytes())?;
+        Ok(Self { suite, source, tested: None, others: Vec::new(), granted_default })
     }
 
     /// With no name, the only skill of the suite's folder.
     pub fn skill(&self, machine: &Machine, name: Option<&str>) -> Result<Arc<Entry>> {
         let tested = self.tested.as_ref().map(|(package, _)| package);
-        let Some(name) = name else {
+        let Some(name) = name.or(self.granted_default.as_deref()) else {
             let none =
                 || Error::invalid("the case names no skill, and there is no skill.toml beside it");
             return tested.ok_or_else(none)?.skill(None);
@@ -170,6 +179,10 @@ pub(crate) struct OwnCase {
 }
 
 impl OwnCase {
+    pub fn baseline(&self) -> Option<PathBuf> {
+        Some(self.suite.source.beside(&self.case.screenshot.as_ref()?.baseline))
+    }
+
     /// `task` is the one whose screen is shown.
     async fn fail(&self, phone: &mut Phone<'_>, mut failure: Failure, task: &Task) {
         if phone.attempt.failure.is_some() {
@@ -242,7 +255,12 @@ impl OwnCase {
         if ending.problem.is_none() && ending.conditions.is_empty() && ending.screenshot.is_none() {
             return Ok(());
         }
-        let skill = hosted_skill("last_screen", &sha256(&self.suite.source.text), ending.clone())?;
+        let skill = hosted_skill(
+            "last_screen",
+            &sha256(&self.suite.source.text),
+            ending.clone(),
+            settings,
+        )?;
         let checked = phone.run(skill, json!({})).await;
         if let Some(error) = &checked.error {
             let pictures = std::mem::take(&mut *locked(&ending.pictures));

@@ -16,6 +16,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::outcome::{Attempt, CaseResult, Failure, Picture};
+use crate::settings::Settings;
 
 const LOG_LINES: u32 = 200;
 
@@ -28,20 +29,46 @@ pub trait Operator: Sync {
     fn case_ended(&self, case: &CaseResult);
 }
 
-/// A skill named `local.test_NAME`, which may do whatever a flow can in any app that policy allows.
+/// Starts a case's tasks on this machine's engine.
+#[async_trait]
+pub trait TaskStarter: Sync {
+    async fn start(&self, request: Request) -> Result<String>;
+}
+
+#[async_trait]
+impl TaskStarter for Machine {
+    async fn start(&self, request: Request) -> Result<String> {
+        self.tasks.start(request).await
+    }
+}
+
+/// A skill named `local.test_NAME`, which may do whatever a flow can in any app that policy allows,
+/// or in those that a node's operator lists.
 pub(crate) fn hosted_skill(
     name: &str,
     digest: &str,
     code: Arc<dyn HostedSkill>,
+    settings: &Settings,
 ) -> Result<Arc<Entry>> {
     let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' };
     let name: String = name.chars().take(40).map(plain).collect();
-    let text = format!(include_str!("skill.toml"), name = name, digest = digest);
+    let (apps, secrets) = match &settings.confinement {
+        Some(confinement) => (json!(confinement.apps), json!(["*"])),
+        None => (json!(["*"]), json!([])),
+    };
+    let text = format!(
+        include_str!("skill.toml"),
+        name = name,
+        digest = digest,
+        apps = apps,
+        secrets = secrets
+    );
     Ok(Entry::hosted(Manifest::parse("a test's manifest", text.as_bytes())?, code))
 }
 
 pub(crate) struct Phone<'a> {
     pub machine: &'a Machine,
+    pub starter: &'a dyn TaskStarter,
     pub operator: &'a dyn Operator,
     pub stop: &'a CancellationToken,
     pub terms: SuiteTerms,
@@ -67,10 +94,10 @@ impl Phone<'_> {
             return Err(Error::new(code::CANCELLED, "the run was stopped"));
         }
         let tasks = &self.machine.tasks;
-        let id = tasks.start(request).await?;
-        let mut follower = tasks.follow(&id, 0);
+        let id = self.starter.start(request).await?;
+        let mut follower = tasks.follow(&id, 0).await;
         if self.stop.run_until_cancelled(self.put_questions(&mut follower)).await.is_none() {
-            tasks.cancel(&id)?;
+            tasks.cancel(&id).await?;
         }
         follower.end().await
     }
@@ -111,7 +138,7 @@ impl Phone<'_> {
                 failure.screen = Some(String::from_utf8_lossy(&bytes).into_owned());
             } else if failure.pictures.is_empty() {
                 let media_type = artifact.media_type.clone();
-                failure.pictures.push(Picture { caption: "The screen", media_type, bytes });
+                failure.pictures.push(Picture { caption: "The screen".into(), media_type, bytes });
             }
         }
     }
@@ -158,6 +185,7 @@ impl Phone<'_> {
     pub async fn restore(&self) -> Result<Vec<String>> {
         let mut request = self.request(self.machine.catalog.skill("device.info")?, json!({}));
         request.suite = SuiteTerms::default();
-        Ok(self.machine.tasks.run(request).await?.notes)
+        let id = self.starter.start(request).await?;
+        Ok(self.machine.tasks.follow(&id, 0).await.end().await?.notes)
     }
 }

@@ -16,10 +16,13 @@ use crate::discovery::{Kind, Plan, Sequence};
 use crate::outcome::{CaseResult, CaseStatus, Failure, Results};
 use crate::phone::Operator;
 use crate::repair;
+use crate::sending::{self, RemotePhones};
 use crate::settings::Settings;
 
 /// The phone failed, and not the app.
-const PHONE_FAULTS: [&str; 9] = [
+const PHONE_FAULTS: [&str; 11] = [
+    code::LAB_UNAVAILABLE,
+    code::VERSION_MISMATCH,
     code::ADB_UNAVAILABLE,
     code::DEVICE_NOT_FOUND,
     code::DEVICE_UNAVAILABLE,
@@ -43,6 +46,8 @@ pub struct Runner<'a> {
     pub settings: &'a Settings,
     /// The model that proposes fixes, if the operator asked for them.
     pub repairer: Option<Provider>,
+    /// If the cases run in a lab, each of the run's devices is a choice among its phones.
+    pub lab: Option<&'a dyn RemotePhones>,
 }
 
 struct Queue {
@@ -56,6 +61,7 @@ struct DroppedOut(String);
 
 struct Schedule<'a> {
     attempts: Attempts<'a>,
+    lab: Option<&'a dyn RemotePhones>,
     plan: &'a Plan,
     queue: watch::Sender<Queue>,
     results: Mutex<Vec<CaseResult>>,
@@ -83,7 +89,12 @@ impl Schedule<'_> {
     }
 
     /// Runs the case until it passes or has no retries left. `None` if the run was stopped.
-    async fn run_case(&self, index: usize, device: &str) -> Result<Option<CaseStatus>, DroppedOut> {
+    async fn run_case(
+        &self,
+        index: usize,
+        device: &str,
+        session: &str,
+    ) -> Result<Option<CaseStatus>, DroppedOut> {
         let case = &self.plan.cases[index];
         if let Kind::Skipped(why) = case.kind {
             self.skip(index, why);
@@ -91,7 +102,10 @@ impl Schedule<'_> {
         }
         let retries = case.retries.unwrap_or(self.attempts.settings.retries);
         loop {
-            let attempt = self.attempts.run(case, device).await;
+            let attempt = match self.lab {
+                Some(lab) => sending::attempt(lab, self.attempts, case, device, session).await,
+                None => self.attempts.run(case, device).await,
+            };
             let mut may_retry = false;
             if let Some(failure) = &attempt.failure {
                 if failure.code == code::CANCELLED && self.attempts.stop.is_cancelled() {
@@ -112,9 +126,14 @@ impl Schedule<'_> {
     }
 
     /// Takes each case out of the sequence once it has ended.
-    async fn run_sequence(&self, sequence: &mut Sequence, device: &str) -> Result<(), DroppedOut> {
+    async fn run_sequence(
+        &self,
+        sequence: &mut Sequence,
+        device: &str,
+        session: &str,
+    ) -> Result<(), DroppedOut> {
         while let Some(index) = sequence.cases.first().copied() {
-            let Some(status) = self.run_case(index, device).await? else { return Ok(()) };
+            let Some(status) = self.run_case(index, device, session).await? else { return Ok(()) };
             sequence.cases.remove(0);
             if status == CaseStatus::Failed && sequence.stops_at_failure {
                 for later in sequence.cases.drain(..) {
@@ -127,7 +146,12 @@ impl Schedule<'_> {
 
     async fn work(&self, device: &str) {
         while let Some(mut sequence) = self.next_sequence().await {
-            let ran = self.run_sequence(&mut sequence, device).await;
+            // A lab's phone is kept for one sequence, so that others get their turn.
+            let session = thenar_core::new_id("s");
+            let ran = self.run_sequence(&mut sequence, device, &session).await;
+            if let Some(lab) = self.lab {
+                lab.give_back(device, &session).await;
+            }
             self.queue.send_modify(|queue| {
                 queue.running -= 1;
                 if !sequence.cases.is_empty() {
@@ -138,7 +162,9 @@ impl Schedule<'_> {
                 return locked(&self.notes).push(format!("{device} dropped out: {why}."));
             }
         }
-        self.restore(device).await;
+        if self.lab.is_none() {
+            self.restore(device).await;
+        }
     }
 
     async fn restore(&self, device: &str) {
@@ -164,10 +190,10 @@ impl Schedule<'_> {
 
 impl Runner<'_> {
     pub async fn run(&self, plan: &Plan, devices: &[String]) -> Results {
-        let Self { machine, operator, ref stop, settings, .. } = *self;
+        let Self { machine, operator, ref stop, settings, lab, .. } = *self;
         let started_at = thenar_core::now();
         let began = Instant::now();
-        let attempts = Attempts { machine, operator, stop, settings };
+        let attempts = Attempts { machine, starter: machine, operator, stop, settings };
         let mask = attempts.settings.mask();
         let results = plan
             .cases
@@ -175,6 +201,7 @@ impl Runner<'_> {
             .map(|case| CaseResult::new(&mask.apply(&case.name), &case.file.to_string_lossy()));
         let schedule = Schedule {
             attempts,
+            lab,
             plan,
             queue: watch::Sender::new(Queue {
                 waiting: plan.sequences.iter().cloned().collect(),

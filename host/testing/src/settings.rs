@@ -1,10 +1,12 @@
 //! What the operator says of a whole run.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
 use heck::ToSnakeCase;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+use thenar_core::{Error, Result};
 use thenar_screen::Mask;
 
 /// What JavaScript's `encodeURIComponent` encodes.
@@ -29,10 +31,47 @@ pub enum Consent {
     GivenInOwnApps,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Baselines {
     Compare,
     Update,
+}
+
+/// What holds a case that a lab's node was sent, and that its operator did not write.
+#[derive(Clone)]
+pub struct Confinement {
+    /// It reads and writes no file outside this, which holds no links.
+    pub(crate) folder: PathBuf,
+    pub(crate) apps: Vec<String>,
+}
+
+/// The path without its `.` and `..`. The disk is not asked.
+pub(crate) fn normalized(path: &Path) -> PathBuf {
+    let mut whole = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_default().components() {
+        if part == Component::ParentDir {
+            whole.pop();
+        } else {
+            whole.push(part);
+        }
+    }
+    whole
+}
+
+impl Confinement {
+    pub(crate) fn check(&self, path: &Path) -> Result<()> {
+        if normalized(path).starts_with(&self.folder) {
+            return Ok(());
+        }
+        Err(Error::invalid("it names a file that was not sent with the case")
+            .hint("In a lab, name files by their way from the flow or suite."))
+    }
+}
+
+/// What a flow's variable holds in place of a node's secret, so that no script ever has the value.
+pub(crate) fn secret_placeholder(name: &str) -> String {
+    format!("[secret {name}]")
 }
 
 #[derive(Clone)]
@@ -48,6 +87,8 @@ pub struct Settings {
     /// These two are for cases that do not give their own.
     pub retries: u32,
     pub timeout_seconds: Option<u32>,
+    /// Only a lab's node sets this.
+    pub confinement: Option<Confinement>,
 }
 
 fn names_a_credential(name: &str) -> bool {
@@ -60,11 +101,37 @@ fn names_a_credential(name: &str) -> bool {
 }
 
 impl Settings {
+    pub(crate) fn check_path(&self, path: &Path) -> Result<()> {
+        self.confinement.as_ref().map_or(Ok(()), |confinement| confinement.check(path))
+    }
+
+    /// The name of the node's secret that this text stands for.
+    pub(crate) fn secret_in(&self, text: &str) -> Option<String> {
+        self.confinement.as_ref()?;
+        Some(text.strip_prefix("[secret ")?.strip_suffix(']')?.into())
+    }
+
+    /// A broker stores what it is sent, so a credential must be a node's secret instead.
+    pub fn check_may_be_sent(&self) -> Result<()> {
+        let Some(name) = self.variables.keys().find(|name| names_a_credential(name)) else {
+            return Ok(());
+        };
+        let hint = format!(
+            "Each node's operator can store it: \
+             thenar secret set {name} --app APP --skill 'local.test_*'"
+        );
+        Err(Error::invalid(format!("{name} looks like a credential, so it is not sent to a lab"))
+            .hint(hint))
+    }
+
     /// The values that must show in no report, log or stored task, also as a link has them.
     pub(crate) fn credentials(&self) -> Vec<String> {
         let mut credentials = Vec::new();
         for (name, value) in &self.variables {
-            if names_a_credential(name) && value.chars().count() >= MIN_CREDENTIAL_CHARS {
+            if names_a_credential(name)
+                && value.chars().count() >= MIN_CREDENTIAL_CHARS
+                && self.secret_in(value).is_none()
+            {
                 credentials.push(value.clone());
                 credentials.push(value.replace(' ', "%20"));
                 credentials.push(utf8_percent_encode(value, URI_COMPONENT).to_string());

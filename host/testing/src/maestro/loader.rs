@@ -9,6 +9,7 @@ use thenar_core::{Error, Result};
 use super::command::Flow;
 use super::parser::{self, Files};
 use super::script;
+use crate::settings::Confinement;
 use crate::source::Source;
 
 const MAX_DEPTH: usize = 16;
@@ -18,6 +19,8 @@ pub struct Loader {
     /// By their whole paths, each with how deep its subflows go.
     flows: HashMap<PathBuf, (Arc<Flow>, usize)>,
     scripts: HashMap<PathBuf, Result<Arc<Source>>>,
+    media: Vec<PathBuf>,
+    confinement: Option<Confinement>,
     /// Those that are being read, the outermost first.
     open: Vec<PathBuf>,
     /// It stands in for the file at its path.
@@ -37,6 +40,24 @@ fn shown(path: &Path) -> PathBuf {
 impl Loader {
     pub fn with_edited(source: Source) -> Self {
         Self { edited: Some(Arc::new(source)), ..Self::default() }
+    }
+
+    pub fn within(confinement: Confinement) -> Self {
+        Self { confinement: Some(confinement), ..Self::default() }
+    }
+
+    /// The whole path of each file that the flows which it has read consist of, or name.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.flows.keys().chain(self.scripts.keys()).chain(&self.media).cloned().collect()
+    }
+
+    /// The sources of those flows.
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.flows.values().map(|(flow, _)| &*flow.source)
+    }
+
+    fn check_path(&self, path: &Path) -> Result<()> {
+        self.confinement.as_ref().map_or(Ok(()), |confinement| confinement.check(path))
     }
 
     fn depth_of(&self, flow: &Flow) -> usize {
@@ -87,10 +108,20 @@ fn read_script(path: &Path) -> Result<Arc<Source>> {
 
 impl Files for Loader {
     fn flow(&mut self, path: PathBuf) -> Result<Arc<Flow>> {
+        self.check_path(&path)?;
         self.load(&shown(&path))
     }
 
+    fn media(&mut self, path: PathBuf) -> Result<PathBuf> {
+        self.check_path(&path)?;
+        let missing = |_| Error::invalid(format!("{} does not exist", path.display()));
+        let whole = path.canonicalize().map_err(missing)?;
+        self.media.push(whole.clone());
+        Ok(whole)
+    }
+
     fn script(&mut self, path: PathBuf) -> Result<Arc<Source>> {
+        self.check_path(&path)?;
         self.scripts.entry(whole(&path)).or_insert_with(|| read_script(&shown(&path))).clone()
     }
 }

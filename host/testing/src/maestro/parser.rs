@@ -79,6 +79,8 @@ const COMMANDS: [(&str, &str); 53] = [
 pub trait Files {
     fn flow(&mut self, path: PathBuf) -> Result<Arc<Flow>>;
     fn script(&mut self, path: PathBuf) -> Result<Arc<Source>>;
+    /// Gives its whole path.
+    fn media(&mut self, path: PathBuf) -> Result<PathBuf>;
 }
 
 struct Parser<'a> {
@@ -146,7 +148,7 @@ impl Parser<'_> {
         Ok(Command::RunScript { script, env, when })
     }
 
-    fn add_media(&self, files: &Node) -> Parsed<Command> {
+    fn add_media(&mut self, files: &Node) -> Parsed<Command> {
         let mut paths = Vec::new();
         for name in files.texts("addMedia")? {
             let path = self.flow.source.beside(&name);
@@ -154,8 +156,7 @@ impl Parser<'_> {
             if !MEDIA.iter().any(|known| kind == *known) {
                 return Err(files.problem(format!("addMedia takes only {}", MEDIA.join(", "))));
             }
-            let missing = |_| files.problem(format!("{} does not exist", path.display()));
-            paths.push(path.canonicalize().map_err(missing)?);
+            paths.push(self.files.media(path).map_err(|cause| files.problem(cause.message))?);
         }
         Ok(Command::AddMedia(paths))
     }
@@ -406,6 +407,10 @@ mod tests {
 
     impl Files for NoFiles {
         fn flow(&mut self, _: PathBuf) -> Result<Arc<Flow>> {
+            Err(thenar_core::Error::invalid("there is no file"))
+        }
+
+        fn media(&mut self, _: PathBuf) -> Result<PathBuf> {
             Err(thenar_core::Error::invalid("there is no file"))
         }
 

@@ -225,6 +225,10 @@ impl Run<'_> {
             return Ok(());
         }
         self.focused_field().await?;
+        if let Some(name) = self.settings.secret_in(&text) {
+            let action = Action::TypeSecret { target: FOCUSED_FIELD.into(), name };
+            return self.gate.act(action).await.map(drop);
+        }
         self.type_leniently(Action::Append { target: FOCUSED_FIELD.into(), text }).await
     }
 

@@ -71,7 +71,8 @@ impl Run<'_> {
         let mode = self.settings.baselines;
         let places =
             [flow.beside(&named), inside(&self.settings.output, &named), named.clone().into()];
-        let path = match places.into_iter().find(|path| path.is_file()) {
+        let is_there = |path: &PathBuf| self.settings.check_path(path).is_ok() && path.is_file();
+        let path = match places.into_iter().find(is_there) {
             Some(found) => found,
             None => inside(&flow.beside(""), &named),
         };
@@ -82,6 +83,7 @@ impl Run<'_> {
                 whole(&path).starts_with(whole(folder))
             };
             if path.exists()
+                && self.settings.confinement.is_none()
                 && ![Path::new(""), &flow.beside(""), &self.settings.output]
                     .into_iter()
                     .any(is_under)
