@@ -28,6 +28,10 @@ struct Cli {
     /// attached]
     #[arg(long, short, global = true)]
     device: Option<String>,
+    /// Use the phones of a lab: a file from `thenar lab init`, or nats://HOST:PORT [or set
+    /// THENAR_LAB]
+    #[arg(long, global = true, value_name = "URL")]
+    lab: Option<String>,
     /// Print one JSON value, on failure too
     #[arg(long, global = true)]
     json: bool,
@@ -36,18 +40,7 @@ struct Cli {
     verbose: bool,
 }
 
-/// For every HTTP client in the process.
-#[expect(
-    deprecated,
-    reason = "ring has no post-quantum key exchange, but it is a much smaller build than aws-lc"
-)]
-fn use_tls() {
-    // It fails only if it has been done already.
-    drop(rustls::crypto::ring::default_provider().install_default());
-}
-
 fn main() -> ExitCode {
-    use_tls();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
@@ -56,7 +49,14 @@ fn main() -> ExitCode {
         }
         Err(usage) => usage.exit(),
     };
-    let context = Context { out: Out { json: cli.json }, device: cli.device };
+    let out = Out { json: cli.json };
+    let mut lab = cli.lab;
+    if cli.command.can_use_lab() {
+        lab = lab.or(std::env::var("THENAR_LAB").ok()).filter(|lab| !lab.is_empty());
+    } else if lab.is_some() {
+        return out.fail(&Error::invalid("this command is about one machine, and takes no --lab"));
+    }
+    let context = Context { out, device: cli.device, lab };
     if let Err(error) = logging::start(if cli.verbose { Some("debug") } else { None }) {
         return context.out.fail(&error);
     }

@@ -44,24 +44,20 @@ fn describe_all(approvals: &[Approval]) -> String {
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let machine = context.machine_to_stop()?;
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let site = context.site(&context.machine_to_stop()?).await?;
         let approval = match self {
             Self::List { all, limit, after } => {
                 let filter = if all { ApprovalFilter::All } else { ApprovalFilter::Pending };
-                machine.store.journal.recover()?;
-                let approvals = machine.store.approvals.list(
-                    filter,
-                    after.as_deref(),
-                    limit.saturating_add(1),
-                )?;
+                let approvals =
+                    site.list_approvals(filter, after.as_deref(), limit.saturating_add(1)).await?;
                 let (approvals, next) =
                     thenar_core::page(approvals, limit, |approval| approval.id.clone());
                 let listed = serde_json::json!({"approvals": approvals, "next": next});
                 return context.out.show(&listed, || describe_all(&approvals));
             }
-            Self::Approve { id } => machine.tasks.decide(&id, Answer::Approve, CALLER)?,
-            Self::Deny { id } => machine.tasks.decide(&id, Answer::Deny, CALLER)?,
+            Self::Approve { id } => site.tasks().decide(&id, Answer::Approve, CALLER).await?,
+            Self::Deny { id } => site.tasks().decide(&id, Answer::Deny, CALLER).await?,
         };
         context.out.show(&approval, || describe(&approval))
     }

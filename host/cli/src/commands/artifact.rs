@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use thenar_core::text::one_line;
-use thenar_core::{Error, Result, code};
+use thenar_core::{Artifact, Error, Result, code};
 use thenar_store::ArtifactStore;
 
 use crate::Context;
@@ -25,11 +25,10 @@ pub enum Command {
 fn save(
     context: &Context,
     artifacts: &ArtifactStore,
-    id: &str,
+    artifact: &Artifact,
     output: PathBuf,
 ) -> Result<ExitCode> {
-    let artifact = artifacts.get(id)?;
-    let content = artifacts.content(&artifact)?;
+    let content = artifacts.content(artifact)?;
     let file = if output.is_dir() { output.join(artifact.file_name()) } else { output };
     let has_content = file.metadata().is_ok_and(|old| old.is_file() && old.len() > 0);
     if has_content && super::read_file(&file)? != content {
@@ -44,12 +43,10 @@ fn save(
 fn compare(
     context: &Context,
     artifacts: &ArtifactStore,
-    before: &str,
-    after: &str,
+    before: &Artifact,
+    after: &Artifact,
 ) -> Result<ExitCode> {
-    let before = artifacts.get(before)?;
-    let after = artifacts.get(after)?;
-    let comparison = thenar_machine::compare(artifacts, &before, &after)?;
+    let comparison = thenar_machine::compare(artifacts, before, after)?;
     let number = |value: Option<f64>| value.map_or("-".into(), |value| value.to_string());
     let rows = comparison.metrics.iter().map(|row| {
         [
@@ -67,12 +64,21 @@ fn compare(
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let machine = context.machine()?;
         let artifacts = &machine.store.artifacts;
+        let site = context.site(&machine).await?;
+        let fetched = async |id: String| {
+            let artifact = site.artifact(&id).await?;
+            site.fetch(&artifact).await.and(Ok(artifact))
+        };
         match self {
-            Self::Get { id, output } => save(context, artifacts, &id, output.unwrap_or(".".into())),
-            Self::Compare { before, after } => compare(context, artifacts, &before, &after),
+            Self::Get { id, output } => {
+                save(context, artifacts, &fetched(id).await?, output.unwrap_or(".".into()))
+            }
+            Self::Compare { before, after } => {
+                compare(context, artifacts, &fetched(before).await?, &fetched(after).await?)
+            }
         }
     }
 }

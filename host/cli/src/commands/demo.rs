@@ -29,7 +29,7 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
                 style(meaning).dim()
             ));
         }
-        let task = watch(&machine, context.out, request).await?;
+        let task = watch(&*machine, context.out, request).await?;
         let error_code = task.error.as_ref().map(|error| error.code.as_str());
         as_planned &= error_code == refusal && task.verified == refusal.is_none();
         if !context.out.json {

@@ -1,7 +1,9 @@
 use std::process::ExitCode;
 
+use serde_json::Value;
 use thenar_core::Result;
 use thenar_core::text::one_line;
+use thenar_machine::DeviceCall;
 
 use crate::{CALLER, Context};
 
@@ -16,17 +18,21 @@ pub enum Command {
     Release,
 }
 
+/// Gives the answer, and the name of the phone.
+async fn call(context: &Context, call: DeviceCall) -> Result<(Value, String)> {
+    let site = context.site(&context.machine_to_stop()?).await?;
+    let answer = site.call(context.device.as_deref(), call, CALLER).await?;
+    let device = one_line(answer["device"].as_str().unwrap_or_default());
+    Ok((answer, device))
+}
+
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let device = context.device.as_deref();
         match self {
             Self::List => super::devices::run(context).await,
             Self::Takeover => {
-                let takeover =
-                    thenar_machine::take_over(&context.machine_to_stop()?.services, device, CALLER)
-                        .await?;
+                let (takeover, device) = call(context, DeviceCall::TakeOver).await?;
                 context.out.show(&takeover, || {
-                    let device = one_line(&takeover.device);
                     format!(
                         "{device} is yours. Use it in your hand or in thenar open, \
                          then run: thenar device release"
@@ -34,13 +40,10 @@ impl Command {
                 })
             }
             Self::Release => {
-                let release =
-                    thenar_machine::release(&context.machine_to_stop()?.services, device, CALLER)
-                        .await?;
-                context.out.show(&release, || {
-                    let state = if release.released { "is released" } else { "was not taken over" };
-                    one_line(&format!("{} {state}.", release.device))
-                })
+                let (release, device) = call(context, DeviceCall::Release).await?;
+                let state =
+                    if release["released"] == true { "is released" } else { "was not taken over" };
+                context.out.show(&release, || format!("{device} {state}."))
             }
         }
     }

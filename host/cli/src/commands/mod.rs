@@ -19,6 +19,7 @@ mod emulator;
 mod eval;
 mod exercise;
 mod install;
+mod lab;
 mod market;
 mod market_admin;
 mod mcp;
@@ -63,6 +64,9 @@ pub enum Command {
     /// Give each agent a private phone
     #[command(subcommand)]
     Emulator(emulator::Command),
+    /// Pool the phones of several machines
+    #[command(subcommand)]
+    Lab(lab::Command),
     /// Run a skill
     Run(run::Args),
     /// Reach a goal given in plain words, with a model or by rules
@@ -157,6 +161,25 @@ impl Command {
         )
     }
 
+    /// Whether `--lab` means anything to it.
+    pub fn can_use_lab(&self) -> bool {
+        matches!(
+            self,
+            Self::Agent(_)
+                | Self::Approval(_)
+                | Self::Artifact(_)
+                | Self::Device(_)
+                | Self::Devices
+                | Self::Lab(_)
+                | Self::Mcp(_)
+                | Self::Open(_)
+                | Self::Run(_)
+                | Self::Serve(_)
+                | Self::Task(_)
+                | Self::Test(_)
+        )
+    }
+
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         // The servers do it as they go.
         if !self.runs_in_background() {
@@ -188,9 +211,10 @@ impl Command {
             Self::Market(command) => command.run(context).await,
             Self::Publisher(command) => command.run(context),
             Self::Apk(command) => command.run(context),
-            Self::Artifact(command) => command.run(context),
+            Self::Lab(command) => command.run(context).await,
+            Self::Artifact(command) => command.run(context).await,
             Self::Storage(args) => args.run(context).await,
-            Self::Approval(command) => command.run(context),
+            Self::Approval(command) => command.run(context).await,
             Self::Policy(command) => command.run(context).await,
             Self::Secret(command) => command.run(context).await,
             Self::Budget(command) => command.run(context),

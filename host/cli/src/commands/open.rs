@@ -3,7 +3,6 @@ use std::process::ExitCode;
 
 use thenar_core::Result;
 use thenar_machine::Machine;
-use thenar_server::Server;
 
 use super::listen;
 use super::serve::PORT;
@@ -60,14 +59,15 @@ impl Args {
         let machine = context.machine()?;
         let host = Ipv4Addr::LOCALHOST.into();
         let wanted = |address: &SocketAddr| self.port.is_none_or(|port| port == address.port());
-        if let Some(address) = thenar_server::running(&machine.store).into_iter().find(wanted) {
+        let running = thenar_server::running(&machine.store, context.lab.as_deref());
+        if let Some(address) = running.into_iter().find(wanted) {
             return self.show_link(context, &machine, address, ServedBy::AnotherProcess);
         }
         let (listener, address) = match listen(host, self.port.unwrap_or(PORT)).await {
             Err(_) if self.port.is_none() => listen(host, 0).await?,
             bound => bound?,
         };
-        let server = Server::new(machine.clone(), context.device.clone(), listener)?;
+        let server = super::serve::server(context, &machine, listener).await?;
         let signal = stop_signal();
         let stop = async {
             tokio::select! {

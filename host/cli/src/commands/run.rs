@@ -9,8 +9,10 @@ use thenar_core::text::{quote, shorten};
 use thenar_core::{
     Approval, ApprovalStatus, Error, Event, Result, RoundStatus, Status, StepStatus, Task, code,
 };
-use thenar_engine::{Answer, Approvals, Entry, Evidence, Follower, Loaded, Origin, Request};
-use thenar_machine::Machine;
+use thenar_engine::{
+    Answer, Approvals, Entry, Evidence, Follower, Loaded, Origin, Request, Session,
+};
+use thenar_machine::{Machine, Site, SiteKind};
 
 use crate::out::{self, Out, say, tell};
 use crate::{CALLER, Context, report, stop_signal};
@@ -48,6 +50,9 @@ pub struct RunOptions {
     /// Give up after this many seconds
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<u32>,
+    /// In a lab, commands with the same session and device keep one phone
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
 }
 
 /// The skill that a name or a path means. `load` reads a path.
@@ -138,8 +143,8 @@ impl Args {
 }
 
 impl RunOptions {
-    fn approvals(&self, skill: &Entry) -> Approvals {
-        if self.yes && !skill.is_planner {
+    fn approvals(&self, skill: &Entry, site: SiteKind) -> Approvals {
+        if self.yes && !skill.is_planner && !site.is_lab() {
             Approvals::Yes
         } else if self.wait || out::is_interactive() {
             Approvals::Wait
@@ -155,17 +160,24 @@ impl RunOptions {
         input: impl Fn(&Entry) -> Result<Value>,
     ) -> Result<(Arc<Machine>, Task)> {
         let machine = context.machine()?;
+        let site = context.site(&machine).await?;
         let skill = find_skill(&machine, skill, super::author::load)?;
         let request = Request {
             device: context.device.clone(),
             expect: self.expect.clone(),
-            approvals: self.approvals(&skill),
+            approvals: self.approvals(&skill, site.kind()),
+            session: self.session.clone().map(Session::Named),
             evidence: if self.evidence { Evidence::PictureOfEachStep } else { Evidence::None },
             deadline: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
             ..Request::new(skill.clone(), input(&skill)?, CALLER)
         };
-        let task = watch(&machine, context.out, request).await;
-        machine.tasks.shut_down(Duration::ZERO).await;
+        let task = watch(&*site, context.out, request).await;
+        site.tasks().shut_down(Duration::ZERO).await;
+        if let Ok(task) = &task
+            && !context.out.json
+        {
+            site.fetch_all(task).await;
+        }
         if skill.origin == Origin::File {
             let _ = machine.catalog.prune_compiled();
         }
@@ -203,9 +215,9 @@ impl RunOptions {
 }
 
 /// Asks at the terminal, unless the answer comes from elsewhere first.
-pub async fn prompt(machine: &Machine, approval: &Approval) {
+pub async fn prompt(site: &dyn Site, approval: &Approval) {
     tell(report::approval(approval));
-    if !out::is_interactive() {
+    if !out::is_interactive() || !site.kind().may_approve() {
         return tell(format!("  Waiting for: thenar approval approve {}", approval.id));
     }
 
@@ -213,16 +225,15 @@ pub async fn prompt(machine: &Machine, approval: &Approval) {
         // If it has expired meanwhile, the task says so.
         yes = out::confirm("Allow it?") => {
             let answer = if yes { Answer::Approve } else { Answer::Deny };
-            let _ = machine.tasks.decide(&approval.id, answer, "terminal");
+            let _ = site.tasks().decide(&approval.id, answer, "terminal").await;
         }
-        () = machine.tasks.answered(&approval.id) => tell(""),
+        () = site.tasks().answered(&approval.id) => tell(""),
     }
 }
 
 async fn show_progress(
-    machine: &Machine,
+    site: &dyn Site,
     out: Out,
-    id: &str,
     follower: &mut Follower,
     spinner: &ProgressBar,
 ) -> Result<()> {
@@ -246,7 +257,7 @@ async fn show_progress(
                 spinner.set_message(format!("round {number}"))
             }
             Event::Round { number, .. } if !out.json => {
-                let rounds = machine.store.journal.task(id)?.rounds;
+                let rounds = follower.task()?.rounds;
                 if let Some(round) = rounds.get(number as usize - 1) {
                     spinner.suspend(|| say(report::round(round)));
                 }
@@ -254,7 +265,7 @@ async fn show_progress(
             Event::Approval { approval } if approval.status == ApprovalStatus::Pending => {
                 spinner.disable_steady_tick();
                 spinner.finish_and_clear();
-                prompt(machine, &approval).await;
+                prompt(site, &approval).await;
             }
             _ => {}
         }
@@ -263,17 +274,17 @@ async fn show_progress(
 }
 
 /// Runs a task, printing each step as it ends. Ctrl+C stops it at a safe boundary.
-pub async fn watch(machine: &Machine, out: Out, request: Request) -> Result<Task> {
-    let id = machine.tasks.start(request).await?;
-    let mut follower = machine.tasks.follow(&id, 0);
+pub async fn watch(site: &dyn Site, out: Out, request: Request) -> Result<Task> {
+    let id = site.tasks().start(request).await?;
+    let mut follower = site.tasks().follow(&id, 0).await;
     let spinner = if out.json { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(Duration::from_millis(100));
     }
     tokio::select! {
         // If the journal cannot be read, the task's own error says why.
-        _ = show_progress(machine, out, &id, &mut follower, &spinner) => {}
-        () = stop_signal() => machine.tasks.cancel(&id)?,
+        _ = show_progress(site, out, &mut follower, &spinner) => {}
+        () = stop_signal() => site.tasks().cancel(&id).await?,
     }
     spinner.finish_and_clear();
     tokio::select! {

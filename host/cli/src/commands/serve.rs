@@ -1,8 +1,11 @@
 use std::net::IpAddr;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use thenar_core::Result;
+use thenar_machine::Machine;
 use thenar_server::Server;
+use tokio::net::TcpListener;
 
 use crate::out::{self, tell};
 use crate::{Context, stop_signal};
@@ -19,13 +22,23 @@ pub struct Args {
     host: IpAddr,
 }
 
+/// From here on, `thenar open` with the same `--lab` finds it.
+pub async fn server(
+    context: &Context,
+    machine: &Arc<Machine>,
+    listener: TcpListener,
+) -> Result<Server> {
+    let site = context.site(machine).await?;
+    Server::new(machine.clone(), site, context.lab.as_deref(), context.device.clone(), listener)
+}
+
 impl Args {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let machine = context.machine()?;
         machine.policy.current()?;
         let (listener, address) = super::listen(self.host, self.port).await?;
         let stop = stop_signal();
-        let server = Server::new(machine.clone(), context.device.clone(), listener)?;
+        let server = server(context, &machine, listener).await?;
         let url = format!("http://{address}");
         context.out.show(&serde_json::json!({"url": url}), || {
             format!(

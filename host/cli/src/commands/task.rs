@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 use thenar_core::text::{counted, one_line, word};
-use thenar_core::{Result, Status, Task};
+use thenar_core::{Error, Result, Status, Task};
 use thenar_engine::{Difference, Replay};
 use thenar_store::{Filter, Store};
 
@@ -108,14 +108,14 @@ fn row(task: &Task) -> [String; 6] {
     ]
 }
 
-fn list(
+async fn list(
     context: &Context,
     filter: &Filter<'_>,
     after: Option<&str>,
     limit: u32,
 ) -> Result<ExitCode> {
-    let journal = &context.machine_to_stop()?.store.journal;
-    let tasks = journal.tasks(filter, after, limit.saturating_add(1))?;
+    let site = context.site(&context.machine_to_stop()?).await?;
+    let tasks = site.list_tasks(filter, after, limit.saturating_add(1)).await?;
     let (tasks, next) = thenar_core::page(tasks, limit, |task| task.id.clone());
     let is_filtered = filter.status.is_some() || filter.skill.or(filter.device).is_some();
     let none = if is_filtered { "No task matches." } else { "No tasks yet. Try: thenar demo" };
@@ -136,7 +136,7 @@ fn show(context: &Context, store: &Store, task: &Task) -> Result<ExitCode> {
 
 async fn replay(context: &Context, id: &str, other: Option<PathBuf>) -> Result<ExitCode> {
     let machine = context.machine()?;
-    let task = machine.tasks.task(id)?;
+    let task = machine.tasks.task(id).await?;
     let mut entry = None;
     if let Some(path) = other {
         let package = super::author::load(&path)?;
@@ -165,11 +165,15 @@ impl Command {
                     device: context.device.as_deref(),
                     search: "",
                 };
-                list(context, &filter, after.as_deref(), limit)
+                list(context, &filter, after.as_deref(), limit).await
             }
             Self::Show { id, html } => {
                 let machine = context.machine_to_stop()?;
-                let task = machine.tasks.task(&id)?;
+                let site = context.site(&machine).await?;
+                let task = site.tasks().task(&id).await?;
+                if html.is_some() || !context.out.json {
+                    site.fetch_all(&task).await;
+                }
                 match html {
                     Some(file) => write_report(
                         context,
@@ -182,7 +186,12 @@ impl Command {
             }
             Self::Cancel { id } => {
                 let machine = context.machine_to_stop()?;
-                show(context, &machine.store, &machine.tasks.cancel_and_wait(&id).await?)
+                let site = context.site(&machine).await?;
+                show(context, &machine.store, &site.tasks().cancel_and_wait(&id).await?)
+            }
+            Self::Delete { .. } | Self::Replay { .. } if context.lab.is_some() => {
+                Err(Error::invalid("a task is deleted or replayed on its node")
+                    .hint("Run this there, without --lab. The task has the same id."))
             }
             Self::Delete { id } => delete(context, &id),
             Self::Replay { id, skill } => replay(context, &id, skill).await,

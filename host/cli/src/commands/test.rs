@@ -12,11 +12,12 @@ use serde_json::json;
 use thenar_core::text::{counted, one_line, printable};
 use thenar_core::{Approval, Error, Result, code};
 use thenar_device::{DeviceDirectory, VIRTUAL};
-use thenar_machine::Machine;
+use thenar_machine::{Machine, Site};
 use thenar_planner::Provider;
 use thenar_store::EmulatorState;
 use thenar_testing::{
-    Baselines, CaseResult, CaseStatus, Consent, Operator, Plan, Results, Runner, Settings, Tags,
+    Baselines, CaseResult, CaseStatus, Consent, Operator, Plan, RemotePhones, Results, Runner,
+    Settings, Tags,
 };
 
 use crate::out::{self, say, tell};
@@ -75,7 +76,7 @@ pub struct Args {
 }
 
 struct Terminal<'a> {
-    machine: &'a Machine,
+    site: &'a dyn Site,
     bar: ProgressBar,
     /// With `--json`, standard output is for that alone.
     print: fn(String),
@@ -117,7 +118,7 @@ impl Operator for Terminal<'_> {
         // Drawing the bar again would wipe the question.
         self.bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
         tell("");
-        super::run::prompt(self.machine, approval).await;
+        super::run::prompt(self.site, approval).await;
         self.bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
     }
 
@@ -216,6 +217,7 @@ impl Args {
             baselines: if self.update_baselines { Baselines::Update } else { Baselines::Compare },
             retries: self.retries,
             timeout_seconds: self.timeout,
+            confinement: None,
         })
     }
 
@@ -265,6 +267,22 @@ impl Args {
         Ok(devices)
     }
 
+    /// Each stands for one phone at a time, so `any` can be given several times.
+    async fn lab_devices(&self, context: &Context, lab: &dyn Site) -> Result<Vec<String>> {
+        if self.repair {
+            return Err(Error::invalid("--repair needs a phone on this machine, and no --lab"));
+        }
+        if !self.device.is_empty() {
+            return Ok(self.device.clone());
+        }
+        let mut count = 1;
+        if self.all_devices {
+            let phones = lab.list_devices().await?.devices;
+            count = phones.iter().filter(|phone| phone.problem.is_none()).count().max(1);
+        }
+        Ok(vec![context.device.clone().unwrap_or("any".into()); count])
+    }
+
     async fn repairer(&self, machine: &Machine) -> Result<Option<Provider>> {
         if !self.repair {
             return Ok(None);
@@ -280,15 +298,24 @@ impl Args {
         }
         let settings = self.settings()?;
         let machine = context.machine_for_tests(&self.media_folders())?;
+        if context.lab.is_some() {
+            settings.check_may_be_sent()?;
+        }
+        let lab = context.join_lab(&machine).await?;
         let tags = Tags { included: self.tags.clone(), excluded: self.exclude_tags.clone() };
         let plan = Plan::new(&self.paths, &tags, &machine, &settings).await?;
-        let repairer = self.repairer(&machine).await?;
-        let devices = self.devices(context, &machine).await?;
+        let (site, devices, repairer): (&dyn Site, _, _) = match lab.as_deref() {
+            Some(lab) => (lab, self.lab_devices(context, lab).await?, None),
+            None => {
+                let repairer = self.repairer(&machine).await?;
+                (&*machine, self.devices(context, &machine).await?, repairer)
+            }
+        };
 
         let cases = plan.case_count();
         tell(format!("Running {} on {}.", counted(cases, "case"), counted(devices.len(), "phone")));
         let terminal = Terminal {
-            machine: &machine,
+            site,
             bar: ProgressBar::new(cases as u64),
             print: if context.out.json { tell } else { say },
             asking: Default::default(),
@@ -299,6 +326,7 @@ impl Args {
             stop: Default::default(),
             settings: &settings,
             repairer,
+            lab: lab.as_deref().map(|lab| lab as &dyn RemotePhones),
         };
         let stop = runner.stop.clone();
         let signal = stop_signal();
@@ -310,7 +338,7 @@ impl Args {
         });
         let results = runner.run(&plan, &devices).await;
         terminal.bar.finish_and_clear();
-        machine.tasks.shut_down(Duration::ZERO).await;
+        site.tasks().shut_down(Duration::ZERO).await;
         machine.fleet.stop_own(CALLER).await;
 
         if let Err(error) = machine.store.suite_runs.add(&results) {

@@ -74,6 +74,14 @@ fn as_typed(choice: impl ValueEnum) -> Option<String> {
     Some(choice.to_possible_value()?.get_name().into())
 }
 
+/// A client starts its servers in a folder of its own choosing.
+fn lab_from_anywhere(lab: &str) -> String {
+    match std::path::absolute(lab) {
+        Ok(file) if file.is_file() => file.to_string_lossy().into(),
+        _ => lab.into(),
+    }
+}
+
 fn print_entry(context: &Context, client: Client, entry: &Entry) -> Result<ExitCode> {
     let whole = json!({client.servers_key(): {"thenar": entry}});
     tell(format!("Add this to {}, or run this again with --install:", client.file()?.display()));
@@ -126,6 +134,7 @@ impl Args {
     fn entry(&self, context: &Context, client: Client) -> Result<Entry> {
         let flags = [
             ("--device", context.device.clone()),
+            ("--lab", context.lab.as_deref().map(lab_from_anywhere)),
             ("--key", self.key.clone()),
             ("--template", self.template.clone()),
             ("--tools", as_typed(self.tools.unwrap_or(Tools::Core))),
@@ -173,8 +182,15 @@ impl Args {
                     "a connection with a private phone can name no --device",
                 ));
             }
+            if private_phone.is_some() && context.lab.is_some() {
+                return Err(Error::invalid("in a lab, a private phone is one that a node offers")
+                    .hint("Leave out --key and --template, and give --device emulator=true."));
+            }
+            let machine = context.machine()?;
+            let site = context.site(&machine).await?;
             thenar_server::serve_stdio(
-                context.machine()?,
+                machine,
+                site,
                 context.device.clone(),
                 private_phone,
                 &self.client,
