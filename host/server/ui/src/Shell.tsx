@@ -49,6 +49,9 @@ const PAGES: { name: IconName; title: string; show: (id: string) => VNode }[] = 
   { name: "audit", title: "Audit log", show: () => <AuditLog /> },
 ];
 
+/** They are about one machine, and a lab has several. */
+const NOT_IN_LAB: IconName[] = ["skills", "markets", "policy", "audit"];
+
 function Preferences(): VNode {
   const [theme, setTheme] = useKept("theme");
   const leaving = useAction();
@@ -121,7 +124,8 @@ export function Shell(props: {
   const { activity } = props;
   const route = useWatched(window, "hashchange", () => location.hash);
   const [, name, id = ""] = route.split("/");
-  const page = PAGES.find((one) => one.name === name) ?? PAGES[0]!;
+  const pages = PAGES.filter((one) => !activity.lab || !NOT_IN_LAB.includes(one.name));
+  const page = pages.find((one) => one.name === name) ?? pages[0]!;
   const listed = useLoad<DeviceList>("/v1/devices", DEVICES_PACE);
   const [kept, choose] = useKept("device");
   const [menu, setMenu] = useState(false);
@@ -169,7 +173,7 @@ export function Shell(props: {
             </button>
           </div>
           <nav aria-label="Pages">
-            {PAGES.map((one) => (
+            {pages.map((one) => (
               <a
                 key={one.name}
                 href={`#/${one.name}`}

@@ -69,6 +69,8 @@ export const isOpen = (task: Task): boolean => OPEN.some((status) => status === 
 
 export interface Activity {
   device: string | null;
+  /** The phones are a lab's, so skills, policy and the audit log are each node's. */
+  lab: boolean;
   approvals: Approval[];
   takeovers: Received<Schemas["Takeover"]>[];
   tasks: Task[];

@@ -54,17 +54,19 @@ function Ready(): VNode {
 }
 
 function Devices(): VNode {
-  const { devices, chosen, choose } = useWorld();
+  const { devices, chosen, choose, lab } = useWorld();
   return (
     <Card title="Devices">
       <ul class="list">
-        {devices.map(({ id, key, model, state, problem }) => (
+        {devices.map(({ id, key, model, state, problem, labels, busy }) => (
           <li key={id}>
             <span class="what">
               <b>{key ?? model ?? id}</b>
               <span class="soft">
                 {id}
                 {state !== "device" && ` · ${state}`}
+                {labels?.["api"] && ` · API ${labels["api"]}`}
+                {busy && " · busy"}
               </span>
               {problem && (
                 <span class="soft">
@@ -82,7 +84,12 @@ function Devices(): VNode {
           </li>
         ))}
       </ul>
-      {devices.length === 1 && (
+      {lab && devices.length === 0 && (
+        <p class="soft">
+          The lab has no phone. On a machine that has one, run <code>thenar lab node</code>.
+        </p>
+      )}
+      {!lab && devices.length === 1 && (
         <p class="soft">
           No real phone is attached. Plug one in with USB debugging on, and it appears here.
         </p>
@@ -157,6 +164,7 @@ function Now(): VNode {
 export function Home(): VNode {
   const [scenes, setScenes] = useState<Scene[]>();
   const showing = useAction();
+  const { lab } = useWorld();
   const tools = (
     <Button
       action={showing}
@@ -170,7 +178,7 @@ export function Home(): VNode {
     <Page
       title="Home"
       about="Watch what agents do on your phones, approve it, or take over."
-      tools={tools}
+      tools={lab ? undefined : tools}
     >
       <Problem failure={showing.failure} />
       {scenes && <Demo scenes={scenes} />}
@@ -179,8 +187,8 @@ export function Home(): VNode {
         <div class="stack">
           <Now />
           <Devices />
-          <Emulators />
-          <Model />
+          {!lab && <Emulators />}
+          {!lab && <Model />}
         </div>
       </div>
     </Page>

@@ -190,16 +190,16 @@ export const Run = ({ skill }: { skill: string }): VNode => (
   <Page
     title="Run"
     about="Policy judges each action, and asks you before one that pays, sends or deletes."
-    tools={<DevicePicker />}
+    tools={<DevicePicker offersAny />}
   >
-    <OnDevice>
+    <OnDevice takesAny>
       {(device) => (
         <div class="beside form-first">
           <div class="stack">
             <Goal device={device} />
             <Skills key={skill} device={device} first={skill} />
           </div>
-          <Live device={device} />
+          {device !== "any" && <Live device={device} />}
         </div>
       )}
     </OnDevice>

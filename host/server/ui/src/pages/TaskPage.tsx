@@ -138,7 +138,7 @@ function Details({ task }: { task: Task }): VNode {
 }
 
 function Shown({ task }: { task: Task }): VNode {
-  const { choose, refresh, callerName, deviceName } = useWorld();
+  const { choose, refresh, callerName, deviceName, lab } = useWorld();
   // The last question stays, to show what came of it.
   const [question, setQuestion] = useState(task.approval);
   if (task.approval && task.approval.id !== question?.id) setQuestion(task.approval);
@@ -161,7 +161,7 @@ function Shown({ task }: { task: Task }): VNode {
     </>
   ) : (
     <>
-      {task.status === "succeeded" && task.steps.some((step) => step.changed) && (
+      {!lab && task.status === "succeeded" && task.steps.some((step) => step.changed) && (
         <button class="button" onClick={() => setSaving(true)}>
           Save as skill
         </button>

@@ -2,13 +2,16 @@ import type { ComponentChildren, VNode } from "preact";
 import { useWorld } from "../world";
 import { Card, Empty } from "./kit";
 
-export function DevicePicker(): VNode {
-  const { devices, chosen, choose } = useWorld();
+/** `offersAny` is for a page that only starts tasks, which a lab can give to any of its phones. */
+export function DevicePicker({ offersAny = false }: { offersAny?: boolean }): VNode {
+  const { devices, chosen, choose, lab } = useWorld();
+  const hasAny = lab && offersAny;
   return (
     <label class="row soft">
       Device
       <select value={chosen} onChange={(event) => choose(event.currentTarget.value)}>
-        {!devices.some((device) => device.id === chosen) && (
+        {hasAny && <option value="any">Any free phone</option>}
+        {!(hasAny && chosen === "any") && !devices.some((device) => device.id === chosen) && (
           <option value={chosen}>{chosen || "None chosen"}</option>
         )}
         {devices.map(({ id, model, key }) => (
@@ -21,13 +24,27 @@ export function DevicePicker(): VNode {
   );
 }
 
-export function OnDevice({ children }: { children: (device: string) => ComponentChildren }): VNode {
-  const { chosen, choose } = useWorld();
-  if (chosen)
+export function OnDevice({
+  children,
+  takesAny = false,
+}: {
+  children: (device: string) => ComponentChildren;
+  takesAny?: boolean;
+}): VNode {
+  const { chosen, choose, lab } = useWorld();
+  if (chosen && (chosen !== "any" || takesAny))
     return (
       <div class="stack" key={chosen}>
         {children(chosen)}
       </div>
+    );
+  if (lab)
+    return (
+      <Card>
+        <Empty title="No device is chosen">
+          <p>Choose one of the lab's phones above.</p>
+        </Empty>
+      </Card>
     );
   return (
     <Card>
