@@ -77,9 +77,18 @@ fn in_or_above_circles(mut imports: Imports) -> Imports {
 
 #[test]
 fn no_modules_import_each_other() {
-    for name in
-        ["config", "device", "engine", "fleet", "gate", "machine", "readiness", "server", "testing"]
-    {
+    for name in [
+        "config",
+        "device",
+        "engine",
+        "fleet",
+        "gate",
+        "lab",
+        "machine",
+        "readiness",
+        "server",
+        "testing",
+    ] {
         let mut imports = imports_of(&root().join(format!("host/{name}/src")));
         assert_eq!(in_or_above_circles(imports.clone()), Imports::new(), "{name}");
 

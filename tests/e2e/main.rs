@@ -27,6 +27,7 @@ mod guards;
 mod helper;
 mod hostile;
 mod http;
+mod lab;
 mod languages;
 mod layers;
 mod learning;
