@@ -5,6 +5,7 @@ import pathlib
 import sys
 
 import editing
+import lab
 import live
 import overhead
 import peers
@@ -25,6 +26,7 @@ measures = {
     "watching": [overhead.watching(subjects, latency) for latency in LATENCIES],
     "reuse": [reuse.second_runs(subjects)],
     "suites": [suites.spread(subjects)],
+    "lab": [lab.added(subjects), lab.growth(subjects), lab.load(subjects)],
     "video": [live.video(subjects)],
     "editing": [editing.loops(subjects)],
     "connections": [serving.connections(subjects)],
