@@ -13,7 +13,7 @@ use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 
 use crate::console::Console;
-use crate::processes::{Mark, detach};
+use crate::processes::Mark;
 use crate::{Sdk, Template};
 
 /// The emulator takes even ports up to 5682. Other adb servers scan those below 5586, and would
@@ -139,7 +139,11 @@ impl Instance {
             .env("ANDROID_ADB_SERVER_PORT", ports.adb_server.to_string());
         self.mark(part).put_on(&mut command);
         let spawned = std::fs::File::create(inside(&format!("{part}.log"))).and_then(|log| {
-            detach(&mut command).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()
+            thenar_platform::detach(&mut command)
+                .stdin(Stdio::null())
+                .stdout(log.try_clone()?)
+                .stderr(log)
+                .spawn()
         });
         spawned.map_err(|cause| failed(format!("{} cannot be run: {cause}", program.display())))
     }

@@ -9,7 +9,7 @@ mod setup;
 mod template;
 
 pub use instance::{Instance, Ports};
-pub use processes::{detach, end_marked, interrupt, mark};
+pub use processes::{end_marked, mark};
 pub use sdk::Sdk;
 pub use setup::Setup;
 pub use template::Template;

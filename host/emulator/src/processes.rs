@@ -5,34 +5,11 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
-use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, Signal, System, UpdateKind};
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, Signal, System, UpdateKind};
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
 const MARK_VARIABLE: &str = "THENAR_PROCESS";
-
-/// Lets the process outlive this one, and keeps the terminal's Ctrl+C from it.
-pub fn detach(command: &mut Command) -> &mut Command {
-    #[cfg(unix)]
-    command.process_group(0);
-    #[cfg(windows)]
-    command.creation_flags(0x0000_0208);
-    command
-}
-
-/// Asks a child that has not been waited for to finish, as Ctrl+C does.
-pub fn interrupt(child: &tokio::process::Child) {
-    let Ok(mut system) = System::new() else { return };
-    let ids = Vec::from_iter(child.id().map(Pid::from_u32));
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::Some(&ids),
-        true,
-        ProcessRefreshKind::nothing().without_tasks(),
-    );
-    for process in system.processes().values() {
-        signal(process, Signal::Interrupt);
-    }
-}
 
 /// Kills the process where the signal is not supported, as on Windows.
 fn signal(process: &Process, signal: Signal) {

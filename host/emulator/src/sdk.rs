@@ -15,23 +15,16 @@ pub struct Sdk {
     pub root: PathBuf,
 }
 
-pub(crate) fn folder_in(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).and_then(|folder| std::path::absolute(folder).ok())
-}
-
 impl Sdk {
     pub fn find() -> Result<Self> {
-        let root = folder_in("ANDROID_HOME")
-            .or_else(|| folder_in("ANDROID_SDK_ROOT"))
-            .filter(|root| root.is_dir());
         let missing = || {
             Error::new(
                 code::TOOLCHAIN_MISSING,
-                "there is no Android SDK: ANDROID_HOME does not name a folder",
+                "there is no Android SDK in ANDROID_HOME, or where Android Studio puts it",
             )
             .hint(SETUP_HINT)
         };
-        root.map(|root| Self { root }).ok_or_else(missing)
+        thenar_platform::android_sdk().map(|root| Self { root }).ok_or_else(missing)
     }
 
     /// `path` is from the SDK's folder, without an ending such as `.exe`.

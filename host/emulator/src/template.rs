@@ -7,8 +7,6 @@ use std::path::{Component, Path, PathBuf};
 use thenar_core::text::{one_line, quote, shorten};
 use thenar_core::{Error, Result, code};
 
-use crate::sdk::folder_in;
-
 /// The disks that avdmanager makes. A running emulator writes to others.
 const FIRST_DISKS: [&str; 2] = ["userdata.img", "sdcard.img"];
 
@@ -58,8 +56,9 @@ impl Template {
     /// Looks among thenar's own templates in the folder `own`, and then among the user's AVDs.
     pub fn find(own: &Path, name: &str) -> Result<Self> {
         check_name(name)?;
-        let users =
-            folder_in("ANDROID_AVD_HOME").or_else(|| Some(dirs::home_dir()?.join(".android/avd")));
+        let users = std::env::var_os("ANDROID_AVD_HOME")
+            .and_then(|folder| std::path::absolute(folder).ok())
+            .or_else(|| Some(dirs::home_dir()?.join(".android/avd")));
         let homes: Vec<PathBuf> = std::iter::once(own.into()).chain(users).collect();
         let Some((home, file)) = homes
             .iter()

@@ -72,7 +72,7 @@ impl Fleet {
         let mut command = tokio::process::Command::new(program);
         command.args(["expiry-worker", &emulator.id]).env("THENAR_HOME", &self.registry.home);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        if let Err(cause) = thenar_emulator::detach(&mut command).spawn() {
+        if let Err(cause) = thenar_platform::detach(&mut command).spawn() {
             tracing::warn!(%cause, "no process could be started to expire a private phone");
         }
     }
