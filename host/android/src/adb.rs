@@ -21,7 +21,8 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// The adb program: `THENAR_ADB`, else under `ANDROID_HOME`, else on PATH.
+/// The adb program: `THENAR_ADB`, else that of `ANDROID_HOME`, else one that is installed by itself,
+/// else that of another SDK.
 pub fn find_adb() -> Result<PathBuf> {
     if let Some(named) = variable("THENAR_ADB") {
         let error = |_| {
@@ -33,10 +34,11 @@ pub fn find_adb() -> Result<PathBuf> {
         };
         return which::which(&named).map_err(error);
     }
-    let in_sdk = variable("ANDROID_HOME")
-        .and_then(|sdk| which::which(PathBuf::from(sdk).join("platform-tools/adb")).ok());
-    in_sdk
-        .or_else(|| which::which("adb").ok())
+    let in_sdk = |sdk: PathBuf| which::which(sdk.join("platform-tools/adb")).ok();
+    variable("ANDROID_HOME")
+        .and_then(|sdk| in_sdk(sdk.into()))
+        .or_else(|| thenar_platform::find_program("adb"))
+        .or_else(|| in_sdk(thenar_platform::android_sdk()?))
         .ok_or_else(|| Error::new(code::ADB_UNAVAILABLE, "adb is not installed").hint(GET_ADB))
 }
 

@@ -22,9 +22,9 @@ fn missing(what: &str) -> Error {
 
 /// The server of this machine's scrcpy, and its version, which the server must be told.
 async fn scrcpy_server() -> Result<(Vec<u8>, String)> {
-    let program = which::which("scrcpy")
-        .and_then(which::CanonicalPath::new)
-        .map_err(|_| missing("it is not installed"))?;
+    let program = thenar_platform::find_program("scrcpy")
+        .and_then(|found| dunce::canonicalize(found).ok())
+        .ok_or_else(|| missing("it is not installed"))?;
     let version = match ScrcpyVersion::of(&program).await {
         Some(version) if version.release >= OLDEST_SCRCPY => version,
         _ => return Err(missing("it is too old")),

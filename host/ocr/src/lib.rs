@@ -35,7 +35,8 @@ fn unavailable(why: impl Into<String>) -> Error {
 impl Tesseract {
     async fn run(&self, arguments: &[&str], input: &[u8]) -> Result<String> {
         let ran = async {
-            let mut command = Command::new(&self.program);
+            let found = thenar_platform::find_program(&self.program);
+            let mut command = Command::new(found.as_ref().unwrap_or(&self.program));
             // On a single picture, tesseract's threads only slow each other down.
             command.args(arguments).env("OMP_THREAD_LIMIT", "1").kill_on_drop(true);
             let mut child = command

@@ -21,7 +21,7 @@ pub(crate) fn failed(why: impl Into<String>) -> Error {
 
 pub(crate) fn program(name: &str) -> Result<PathBuf> {
     let package = if name == "scrcpy" { name } else { "ffmpeg" };
-    which::which(name).map_err(|_| {
+    thenar_platform::find_program(name).ok_or_else(|| {
         Error::new(code::TOOLCHAIN_MISSING, format!("{name} is not installed"))
             .hint(format!("Install {package}, and put it on PATH."))
     })

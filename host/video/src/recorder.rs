@@ -133,7 +133,7 @@ impl VideoRecorder for Videos {
         let mut command = tokio::process::Command::new(program);
         command.args(["record-worker", &video.id]).env("THENAR_HOME", &self.home);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        if let Err(cause) = thenar_emulator::detach(&mut command).spawn() {
+        if let Err(cause) = thenar_platform::detach(&mut command).spawn() {
             video.status = VideoStatus::Failed;
             video.error = Some(cannot_start(&cause.to_string()));
             self.records.save(&video)?;

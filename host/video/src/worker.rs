@@ -144,7 +144,8 @@ impl Worker<'_> {
         let mut command = self.scrcpy_command(file).await?;
         let log = self.file("log");
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(private_file(&log)?);
-        let mut child = command
+        // A scrcpy that is killed leaves an MP4 with no index.
+        let mut child = thenar_platform::interruptible(&mut command)
             .kill_on_drop(true)
             .spawn()
             .map_err(|cause| failed(format!("scrcpy cannot be run: {cause}")))?;
@@ -155,7 +156,7 @@ impl Worker<'_> {
                 _ => Err(scrcpy_failure(&log)),
             },
             ended_by = self.watch("scrcpy", file) => {
-                thenar_emulator::interrupt(&child);
+                thenar_platform::interrupt(&child);
                 let _ = timeout(PATIENCE, child.wait()).await;
                 ended_by
             }
