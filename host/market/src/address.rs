@@ -45,7 +45,7 @@ pub(crate) fn is_remote(source: &str) -> bool {
 }
 
 fn absolute(place: &str) -> Option<String> {
-    Some(Path::new(place).canonicalize().ok()?.display().to_string())
+    Some(dunce::canonicalize(Path::new(place)).ok()?.display().to_string())
 }
 
 /// The form of a source to store, which does not depend on the current folder.

@@ -2,6 +2,7 @@
 //! signed index.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -65,9 +66,15 @@ struct SignedIndex {
 
 fn read_settings_and_lock(folder: &Path) -> Result<(Settings, File)> {
     let path = folder.join(SETTINGS);
-    let bytes = files::read(&path, 1 << 20).map_err(|error| {
-        error.hint("Name the market's folder with --market, or make one: thenar market init DIR")
-    })?;
+    let unreadable = |cause: std::io::Error| {
+        Error::new(code::NOT_FOUND, format!("{} cannot be read: {cause}", path.display()))
+            .hint("Name the market's folder with --market, or make one: thenar market init DIR")
+    };
+    // On Windows, a locked file can be read only through the handle that has locked it.
+    let lock = File::open(&path).map_err(unreadable)?;
+    lock.lock().map_err(|cause| Error::storage("the market cannot be locked", cause))?;
+    let mut bytes = Vec::new();
+    (&lock).take(1 << 20).read_to_end(&mut bytes).map_err(unreadable)?;
     let file = TomlFile::new(path.to_string_lossy(), code::INVALID_CONFIG, &bytes);
     let settings: Settings = file.parse()?;
     if let Some(check) =
@@ -78,8 +85,7 @@ fn read_settings_and_lock(folder: &Path) -> Result<(Settings, File)> {
             Error::unknown(code::INVALID_CONFIG, "warning", check.get_ref(), WARNINGS),
         ));
     }
-    let lock = File::open(&path).and_then(|lock| lock.lock().map(|()| lock));
-    Ok((settings, lock.map_err(|cause| Error::storage("the market cannot be locked", cause))?))
+    Ok((settings, lock))
 }
 
 impl MarketAdmin {
@@ -374,7 +380,7 @@ impl MarketAdmin {
     /// Writes the catalogue, and gives its first page.
     pub fn site(&self, folder: Option<&Path>, links: &SiteLinks) -> Result<PathBuf> {
         let folder = folder.unwrap_or(&self.folder);
-        if folder.canonicalize().ok() != self.folder.canonicalize().ok() {
+        if dunce::canonicalize(folder).ok() != dunce::canonicalize(&self.folder).ok() {
             self.check_may_replace(folder)?;
             self.copy_to(folder)?;
         }

@@ -5,7 +5,7 @@
 //! writing.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,13 +13,15 @@ use serde_json::{Value, json};
 use thenar_core::{Error, Result, code};
 use thenar_device::{Command, Device, Input, LaunchMode};
 use thenar_screen::{Rect, Snapshot};
-use thenar_store::{private_file, private_folder, write_private};
+use thenar_store::{is_held, private_file, private_folder, write_private};
 
 use crate::history::still::{KeptApps, Still};
 use crate::task::RunningTask;
 
 const MOVES: &str = "moves.jsonl";
 const LOCK: &str = "record";
+/// It names the folder. That is not in the lock's own file, which Windows lets nobody else read.
+const FOLDER_NOTE: &str = "record-folder";
 
 /// Tasks on the phone are recorded as long as this lives.
 pub struct ScreenRecording {
@@ -41,15 +43,15 @@ impl ScreenRecording {
                 folder.display()
             )));
         }
-        let mut lock = private_file(&device.lock_path(home, LOCK))?;
+        let lock = private_file(&device.lock_path(home, LOCK))?;
         lock.try_lock().map_err(|_| {
             Error::new(code::CONFLICT, format!("{} is being recorded already", device.name))
         })?;
         private_folder(&folder.join("screens")).map_err(failed)?;
         private_file(&folder.join(MOVES))?;
-        let folder = folder.canonicalize().map_err(failed)?;
+        let folder = dunce::canonicalize(folder).map_err(failed)?;
         let named = serde_json::to_vec(&folder).map_err(|cause| failed(cause.into()))?;
-        lock.set_len(0).and_then(|()| lock.write_all(&named)).map_err(failed)?;
+        write_private(&device.lock_path(home, FOLDER_NOTE), &named)?;
         Ok(Self { folder, _lock: lock })
     }
 
@@ -103,12 +105,11 @@ pub(crate) struct Recorder {
 impl Recorder {
     /// `None` unless the task's phone is being recorded.
     pub fn of(task: &RunningTask) -> Option<Self> {
-        let mut lock = File::open(task.device.lock_path(task.services.store.home(), LOCK)).ok()?;
-        if lock.try_lock_shared().is_ok() {
+        let home = task.services.store.home();
+        if !is_held(&task.device.lock_path(home, LOCK)) {
             return None;
         }
-        let mut named = Vec::new();
-        lock.read_to_end(&mut named).ok()?;
+        let named = std::fs::read(task.device.lock_path(home, FOLDER_NOTE)).ok()?;
         Some(Self {
             folder: serde_json::from_slice(&named).ok()?,
             last_screen: None,
