@@ -20,7 +20,7 @@ use thenar_virtual_phone::{Phone, Profile};
 pub const AWKWARD: &str = "org.example.awkward";
 
 pub fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+    dunce::canonicalize(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")).unwrap()
 }
 
 /// Fails unless the file holds `made`. With `THENAR_TEST_UPDATE` set, it writes the file first.

@@ -116,9 +116,9 @@ impl Suite {
     /// Whether it is safe to run if a stranger wrote it: it builds no code, and all that it names
     /// is a plain file or folder under `folder`.
     pub fn is_contained_in(&self, folder: &Path) -> bool {
-        let Ok(root) = Path::new(".").join(folder).canonicalize() else { return false };
+        let Ok(root) = dunce::canonicalize(Path::new(".").join(folder)) else { return false };
         let is_contained = |path: PathBuf| {
-            let is_inside = path.canonicalize().is_ok_and(|whole| whole.starts_with(&root));
+            let is_inside = dunce::canonicalize(&path).is_ok_and(|whole| whole.starts_with(&root));
             let mut kinds =
                 WalkDir::new(&path).into_iter().flatten().map(|entry| entry.file_type());
             !path.exists() || is_inside && kinds.all(|kind| kind.is_file() || kind.is_dir())

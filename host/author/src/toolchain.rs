@@ -108,7 +108,7 @@ pub fn python(project: &Project) -> Result<()> {
         interfaces(project).join(", ")
     );
     files::write(&folder.join(".thenar/entry/thenar_entry.py"), entry)?;
-    if let Ok(environment) = folder.join(".venv").canonicalize() {
+    if let Ok(environment) = dunce::canonicalize(folder.join(".venv")) {
         tool.env("VIRTUAL_ENV", environment);
     }
     tool.args([

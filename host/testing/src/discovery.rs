@@ -223,7 +223,7 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     async fn add_file(&mut self, path: &Path, tags: &Tags) -> Result<()> {
-        if !self.seen.insert(path.canonicalize().unwrap_or(path.into())) {
+        if !self.seen.insert(dunce::canonicalize(path).unwrap_or(path.into())) {
             return Ok(());
         }
         if is_toml(path) {

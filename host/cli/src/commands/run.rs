@@ -106,6 +106,10 @@ impl Args {
     /// type, so is a number that would not be written the same again, such as `1.10`.
     fn input(&self, entry: &Entry) -> Result<Value> {
         let mut input: Map<String, Value> = match &self.input {
+            Some(text) if text.starts_with('\'') => {
+                return Err(Error::invalid("--input starts with a single quote")
+                    .hint("cmd.exe keeps those. Use KEY=\"some words\" instead."));
+            }
             Some(text) => serde_json::from_str(text).map_err(|cause| {
                 Error::invalid(format!("--input is not a JSON object: {cause}"))
             })?,

@@ -89,7 +89,7 @@ pub(super) async fn try_action(shared: State, Body(trial): Body<Trial>) -> Reply
 
 /// Replaces the file whole. If it is a link, as into a folder of dotfiles, the link stays.
 fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let path = path.canonicalize().unwrap_or(path.into());
+    let path = dunce::canonicalize(path).unwrap_or(path.into());
     let mut next = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
     next.write_all(text.as_bytes())?;
     next.as_file().sync_all()?;

@@ -28,7 +28,7 @@ pub struct Loader {
 }
 
 fn whole(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
+    dunce::canonicalize(path).unwrap_or_else(|_| path.into())
 }
 
 /// A subflow is shown by its way from the working folder, and not by that from its caller.
@@ -115,7 +115,7 @@ impl Files for Loader {
     fn media(&mut self, path: PathBuf) -> Result<PathBuf> {
         self.check_path(&path)?;
         let missing = |_| Error::invalid(format!("{} does not exist", path.display()));
-        let whole = path.canonicalize().map_err(missing)?;
+        let whole = dunce::canonicalize(&path).map_err(missing)?;
         self.media.push(whole.clone());
         Ok(whole)
     }

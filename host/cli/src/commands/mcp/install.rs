@@ -150,7 +150,7 @@ pub fn install(client: Client, entry: &Entry) -> Result<Installed> {
             .hint("Correct that, or leave out --install and add the entry yourself.")
     };
     // A link is followed, so that it stays one.
-    let file = named.canonicalize().or_else(|_| std::path::absolute(&named));
+    let file = dunce::canonicalize(&named).or_else(|_| std::path::absolute(&named));
     let file = file.map_err(|cause| refusal(cause.to_string()))?;
     let old = match std::fs::read_to_string(&file) {
         Ok(text) => text,

@@ -89,7 +89,8 @@ fn print_entry(context: &Context, client: Client, entry: &Entry) -> Result<ExitC
         Client::Codex if !context.out.json => toml::to_string(&whole).unwrap_or_default(),
         _ => out::json(&whole),
     });
-    if client == Client::ClaudeCode {
+    // The quotes are a POSIX shell's, which cmd.exe would pass on.
+    if client == Client::ClaudeCode && cfg!(unix) {
         let quoted = thenar_android::quote(&json!(entry).to_string());
         tell(format!("Or run: claude mcp add-json thenar {quoted}"));
     }

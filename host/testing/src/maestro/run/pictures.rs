@@ -78,8 +78,9 @@ impl Run<'_> {
         };
         if mode == Baselines::Update {
             let is_under = |folder: &Path| {
-                let whole =
-                    |path: &Path| Path::new(".").join(path).canonicalize().unwrap_or_default();
+                let whole = |path: &Path| {
+                    dunce::canonicalize(Path::new(".").join(path)).unwrap_or_default()
+                };
                 whole(&path).starts_with(whole(folder))
             };
             if path.exists()
