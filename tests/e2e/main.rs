@@ -47,7 +47,9 @@ mod passwords;
 mod phone_state;
 mod pixels;
 mod planner;
+
 mod planner_memory;
+mod platforms;
 mod private_phones;
 mod program;
 mod pruning;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use thenar_config::data_folder;
+use thenar_config::{DriverMode, data_folder};
 use thenar_core::Result;
 use thenar_lab::{Lab, Member};
 use thenar_machine::{Machine, Parts, Site};
@@ -39,6 +39,10 @@ impl Context {
 
     pub fn machine_for_tests(&self, media_folders: &[PathBuf]) -> Result<Arc<Machine>> {
         Machine::open_for_tests(&data_folder()?, self.parts()?, media_folders)
+    }
+
+    pub fn machine_with_driver(&self, driver: DriverMode) -> Result<Arc<Machine>> {
+        Machine::open_with_driver(&data_folder()?, self.parts()?, driver)
     }
 
     pub fn machine_for_node(&self) -> Result<Arc<Machine>> {

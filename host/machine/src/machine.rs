@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use thenar_android::AdbServer;
-use thenar_config::{Config, ConfigFile, PolicyFile};
+use thenar_config::{Config, ConfigFile, DriverMode, PolicyFile};
 use thenar_core::{Result, Runtime};
 use thenar_device::{LeaseLimits, Leases, Takeovers};
 use thenar_engine::{Catalog, Engine, Planner, TaskService};
@@ -89,6 +89,13 @@ impl Machine {
             config.budget.task_seconds = 3_600;
         }
         config.media.folders.extend_from_slice(folders);
+        Self::with_config(home, config, parts)
+    }
+
+    /// With this driver, whatever the settings say.
+    pub fn open_with_driver(home: &Path, parts: Parts, driver: DriverMode) -> Result<Arc<Self>> {
+        let mut config = read_config(home)?;
+        config.driver.mode = driver;
         Self::with_config(home, config, parts)
     }
 

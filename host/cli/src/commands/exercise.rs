@@ -24,6 +24,11 @@ pub struct Attempt {
 impl Attempt {
     pub const HEADING: [&str; 6] = ["TRIES", "SKILL", "RESULT", "STEPS", "MS", "NOTES"];
 
+    /// Whether the driver failed, and another did its work.
+    pub fn has_changed_driver(&self) -> bool {
+        self.notes.iter().any(|note| note.starts_with("Using the "))
+    }
+
     pub fn row(&self) -> [String; 6] {
         [
             self.tries.into(),
