@@ -3,10 +3,12 @@
 
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use thenar_core::{Error, Result, code};
 use thenar_machine::Machine;
 use thenar_package::Scope;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use walkdir::WalkDir;
 
@@ -17,6 +19,8 @@ use crate::own_case::OwnSuite;
 use crate::parcel::{CaseReport, Folder, SentCase, SuitePlace, is_picture, under};
 use crate::phone::{Operator, TaskStarter};
 use crate::settings::{Baselines, Confinement, Consent, Settings, secret_placeholder};
+
+const HEADER_WITHIN: Duration = Duration::from_secs(30);
 
 pub struct Receiver<'a> {
     pub machine: &'a Machine,
@@ -76,7 +80,15 @@ impl Receiver<'_> {
         if let Some(problem) = flow.problems.first() {
             return Err(Error::invalid(problem));
         }
-        let case = Case::of_flow(flow, settings).await;
+        // A flow's header can run scripts.
+        let reading = timeout(HEADER_WITHIN, Case::of_flow(flow, settings));
+        let case = match self.stop.run_until_cancelled(reading).await {
+            Some(Ok(case)) => case,
+            Some(Err(_)) => {
+                return Err(Error::invalid("the flow's env takes too long to work out"));
+            }
+            None => return Err(Error::new(code::CANCELLED, "the run was stopped")),
+        };
         for secret in self.machine.store.secrets.list()? {
             if case.apps.contains(&secret.app) {
                 let placeholder = secret_placeholder(&secret.name);
@@ -103,6 +115,8 @@ impl Receiver<'_> {
             timeout_seconds: sent.timeout_seconds,
             confinement: Some(confinement.clone()),
         };
+        // A credential is hidden in all that the task shows, its question to an approver included.
+        settings.check_may_be_sent()?;
         let file = under(&files, &sent.file)?;
         let case = match &sent.in_suite {
             Some(place) => self.own_case(&file, place, &settings)?,
@@ -117,13 +131,19 @@ impl Receiver<'_> {
         if sent.baselines == Baselines::Update {
             let mut pictures = files_in(&files);
             pictures.retain(|file| is_picture(file));
-            baselines = Folder::read(&files, &pictures)?.without_those_in(&sent.files);
+            baselines = Folder::read(&files, &pictures)
+                .map_err(Error::after_input)?
+                .without_those_in(&sent.files);
         }
-        Ok(CaseReport::new(attempt, Folder::read(&output, &files_in(&output))?, baselines))
+        let output = Folder::read(&output, &files_in(&output)).map_err(Error::after_input)?;
+        Ok(CaseReport::new(attempt, output, baselines))
     }
 
     /// `folder` is empty, and is given by its whole path.
     pub async fn run(&self, sent: &SentCase, device: &str, folder: &Path) -> Result<CaseReport> {
+        if self.machine.config.lab.suite_apps.is_empty() {
+            return Err(Error::new(code::OUT_OF_SCOPE, "the node runs no suites"));
+        }
         self.check_granted(sent)?;
         let report = self.run_in(sent, device, folder).await;
         let files = folder.join("files");

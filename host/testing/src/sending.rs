@@ -39,7 +39,7 @@ pub trait RemotePhones: Sync {
 }
 
 fn whole(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| normalized(path))
+    dunce::canonicalize(path).unwrap_or_else(|_| normalized(path))
 }
 
 /// A baseline's name may come from a script, so every picture near such a flow goes with it.
@@ -114,10 +114,14 @@ async fn send(
     let (sent, root) = pack(case, machine, settings)?;
     let order = CaseOrder { case: &sent, apps: &case.apps, device, session, operator, stop };
     let (report, phone) = lab.run_case(order).await?;
+    unpack(report, phone, settings, &root).map_err(Error::after_input)
+}
+
+fn unpack(report: CaseReport, phone: String, settings: &Settings, root: &Path) -> Result<Attempt> {
     let attempt = Attempt { device: phone, ..report.attempt()? };
     report.output.only_pictures_and_videos().write(&settings.output)?;
     if settings.baselines == Baselines::Update {
-        report.baselines.only_pictures_and_videos().write(&root)?;
+        report.baselines.only_pictures_and_videos().write(root)?;
     }
     Ok(attempt)
 }

@@ -118,7 +118,7 @@ impl Settings {
         };
         let hint = format!(
             "Each node's operator can store it: \
-             thenar secret set {name} --app APP --skill 'local.test_*'"
+             thenar secret set {name} --app APP --skill \"local.test_*\""
         );
         Err(Error::invalid(format!("{name} looks like a credential, so it is not sent to a lab"))
             .hint(hint))
