@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use async_nats::jetstream::object_store::{self, InfoErrorKind, ObjectMetadata, ObjectStore};
+use async_nats::jetstream::object_store::{InfoErrorKind, ObjectInfo, ObjectMetadata, ObjectStore};
 use async_nats::jetstream::stream;
 use serde::de::DeserializeOwned;
 use thenar_core::{Artifact, Error, Result, code};
@@ -15,11 +15,13 @@ use crate::bucket::has_stream;
 
 /// A case with its files, or its report, as JSON.
 const MAX_PARCEL_BYTES: usize = 96 << 20;
+const MAX_CHUNKS: usize = 50_000;
 const CHUNK_WITHIN: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Files {
     broker: Broker,
+    name: String,
     store: ObjectStore,
 }
 
@@ -36,7 +38,7 @@ fn check_parcel_size(bytes: usize) -> Result<()> {
 impl Files {
     pub async fn open(broker: &Broker, name: &str) -> Result<Self> {
         let store = broker.retry(|| broker.jetstream.get_object_store(name)).await?;
-        Ok(Self { broker: broker.clone(), store })
+        Ok(Self { broker: broker.clone(), name: name.into(), store })
     }
 
     pub async fn open_or_create(broker: &Broker, name: &str, max_age: Duration) -> Result<Self> {
@@ -62,7 +64,7 @@ impl Files {
         ObjectMetadata { name: name.into(), description, chunk_size, ..ObjectMetadata::default() }
     }
 
-    async fn info(&self, name: &str) -> Result<Option<object_store::ObjectInfo>> {
+    async fn info(&self, name: &str) -> Result<Option<ObjectInfo>> {
         let look = || async {
             match self.store.info(name).await {
                 Ok(info) => Ok(Some(info)),
@@ -95,19 +97,30 @@ impl Files {
         self.broker.retry(put).await.map(drop)
     }
 
+    /// A parcel's sender writes its metadata. The client's own `get` would follow a link in that to
+    /// another member's store, or round in a circle.
+    async fn chunks_of(&self, info: &ObjectInfo) -> Result<Vec<u8>, async_nats::Error> {
+        let stream = self.broker.jetstream.get_stream_no_info(format!("OBJ_{}", self.name)).await?;
+        let subject = format!("$O.{}.C.{}", self.name, info.nuid);
+        let mut bytes = Vec::new();
+        let mut next = 1;
+        for _ in 0..info.chunks.min(MAX_CHUNKS) {
+            let chunk = stream.get_first_raw_message_by_subject(&subject, next).await?;
+            next = chunk.sequence + 1;
+            bytes.extend(chunk.payload);
+            if bytes.len() >= info.size {
+                break;
+            }
+        }
+        Ok(bytes)
+    }
+
     /// Reads it and deletes it.
     pub async fn take_parcel<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let missing = || Error::new(code::NOT_FOUND, format!("the lab no longer has {name}"));
-        check_parcel_size(self.info(name).await?.ok_or_else(missing)?.size)?;
-        let read = || async {
-            // It may have been replaced by a larger one since its size was read.
-            let object = self.store.get(name).await?;
-            let mut json = Vec::new();
-            let mut limited = object.take(MAX_PARCEL_BYTES as u64);
-            timeout(CHUNK_WITHIN * 12, limited.read_to_end(&mut json)).await??;
-            Ok::<_, async_nats::Error>(json)
-        };
-        let json = self.broker.retry(read).await?;
+        let info = self.info(name).await?.ok_or_else(missing)?;
+        check_parcel_size(info.size)?;
+        let json = self.broker.retry(|| self.chunks_of(&info)).await?;
         // If this fails, it expires.
         let _ = self.store.delete(name).await;
         serde_json::from_slice(&json)

@@ -1,10 +1,12 @@
 //! What the broker lets an agent's credentials do, asked by a plain NATS client and not by thenar.
 
 use async_nats::{Client, ConnectOptions, Event, ServerError};
+use base64::Engine as _;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use super::{Lab, begin, open_cart, outcome};
+use super::{Lab, Node, begin, open_cart, outcome};
+use crate::program::eventually;
 
 /// Also gives the broker's complaints.
 pub async fn connect(lab: &Lab, member: &str) -> (Client, UnboundedReceiver<String>) {
@@ -96,4 +98,58 @@ async fn an_agent_cannot_approve_read_anothers_tasks_or_pose_as_a_node() {
     lab.admin.ok(&format!("approval deny {}", lab.approval()["id"].as_str().unwrap()));
     assert_eq!(outcome(paying)["error"]["code"], "APPROVAL_DENIED");
     assert_eq!(node.program.payments(), 0);
+}
+
+/// Queues a case as thenar would, after storing `metadata` and `content` as its parcel, and gives
+/// the error that it ends with.
+async fn send_case(lab: &Lab, id: &str, mut metadata: Value, content: &str) -> Value {
+    let (client, _) = connect(lab, "agent-one").await;
+    let store = async |subject: String, payload: String| -> Value {
+        serde_json::from_slice(&client.request(subject, payload.into()).await.unwrap().payload)
+            .unwrap()
+    };
+    let name = format!("{id}.case");
+    let fields = json!({"name": name, "bucket": "thenar_parcels_one", "nuid": id, "size": content.len(), "chunks": 1});
+    metadata.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    store(format!("$O.thenar_parcels_one.C.{id}"), content.into()).await;
+    let encoded = base64::engine::general_purpose::URL_SAFE.encode(name);
+    store(format!("$O.thenar_parcels_one.M.{encoded}"), metadata.to_string()).await;
+    let state = json!({
+        "id": id, "skill": "test.case", "device": "any", "caller": "cli", "stage": "queued", "nonce": id,
+        "created_at": thenar_core::now(), "expires_at": "2200-01-01T00:00:00Z", "expires_at_deadline": false,
+    });
+    let stored = store(format!("$KV.thenar_tasks_one.state.{id}"), state.to_string()).await;
+    let job = json!({"state": state, "revision": stored["seq"], "waits_for_approval": false, "work": "case"});
+    let queue = format!("thenar.work.one.any-1-{}", &thenar_core::sha256("")[..16]);
+    store(queue.clone(), "not a task".into()).await;
+    store(queue, job.to_string()).await;
+    let agent = lab.member("agent-one");
+    eventually(|| {
+        Some(agent.json(&format!("task show {id}"))["error"].take()).filter(Value::is_object)
+    })
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_node_checks_for_itself_what_thenars_own_client_would_not_send() {
+    let lab = Lab::start();
+    let node = lab.node("a", "--device virtual");
+    lab.member("agent-one").ok("run ui.observe");
+    let flow =
+        base64::engine::general_purpose::STANDARD.encode("appId: com.example.notes\n---\n- back");
+    let case = |variables: Value| {
+        let files = json!({"f.yaml": flow});
+        json!({"files": files, "file": "f.yaml", "working_folder": "", "digests": {}, "variables": variables, "baselines": "compare"}).to_string()
+    };
+    let to_itself = json!({"options": {"link": {"bucket": "thenar_parcels_one", "name": "t_0000000000000001.case"}}});
+    let error = send_case(&lab, "t_0000000000000001", to_itself, &case(json!({}))).await;
+    assert_eq!(error["message"], "the node runs no suites");
+
+    drop(node.process);
+    node.program.write("home/config.toml", "lab.suite_apps = ['com.example.shop']");
+    let _node = Node::start(node.program, "--device virtual");
+    let error = send_case(&lab, "t_0000000000000002", json!({}), &case(json!({}))).await;
+    assert_eq!(error["message"], "the node runs no suites for com.example.notes");
+    let error =
+        send_case(&lab, "t_0000000000000003", json!({}), &case(json!({"TOKEN": "$24.00"}))).await;
+    assert!(error["message"].as_str().unwrap().contains("looks like a credential"), "{error}");
 }
