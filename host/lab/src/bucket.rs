@@ -6,7 +6,7 @@ use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::consumer::push::OrderedConfig;
 use async_nats::jetstream::context::GetStreamErrorKind;
 use async_nats::jetstream::kv::{self, UpdateErrorKind};
-use async_nats::jetstream::stream::LastRawMessageErrorKind;
+use async_nats::jetstream::stream::{self, LastRawMessageErrorKind};
 use futures::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -76,14 +76,18 @@ impl Bucket {
         if let Some(bucket) = Self::open(broker, name).await? {
             return Ok(bucket);
         }
-        let config = kv::Config {
-            bucket: name.into(),
-            history: 1,
+        // A bucket's usual stream. The client's own call for this fails on nats-server 2.9.
+        let config = stream::Config {
+            name: format!("KV_{name}"),
+            subjects: vec![format!("$KV.{name}.>")],
+            max_messages_per_subject: 1,
             max_age,
+            discard: stream::DiscardPolicy::New,
             num_replicas: broker.replicas(),
-            ..kv::Config::default()
+            ..stream::Config::default()
         };
-        let store = broker.retry(|| broker.jetstream.create_key_value(config.clone())).await?;
+        broker.retry(|| broker.jetstream.create_stream(config.clone())).await?;
+        let store = broker.retry(|| broker.jetstream.get_key_value(name)).await?;
         Ok(Self { broker: broker.clone(), store })
     }
 
