@@ -8,8 +8,7 @@ use thenar_device::DeviceInfo;
 use thenar_engine::Answer;
 use thenar_machine::DeviceCall;
 
-/// It rises when anything here changes in a way that an earlier release could misread.
-pub const PROTOCOL: u32 = 1;
+use crate::names::{self, PROTOCOL};
 
 /// The fields that every protocol's advert has.
 #[derive(Clone, Serialize, Deserialize)]
@@ -103,6 +102,11 @@ pub struct TaskState {
 }
 
 impl TaskState {
+    /// A node must be able to store it again, with more in it.
+    pub fn is_small(&self) -> bool {
+        encode(self).len() <= 2_000
+    }
+
     pub fn at(&self, stage: Stage) -> Self {
         Self { stage, nonce: thenar_core::new_id("n"), ..self.clone() }
     }
@@ -129,6 +133,17 @@ pub enum SessionUse {
     Start(String),
     /// The task runs only if nobody else has used the phone since this session did.
     Continue(String),
+}
+
+/// A client has a session for each device that it asks for. The id is `OWNER-DEVICE`, as two hashes.
+pub fn session_id(caller: &str, session: &str, device: &str) -> String {
+    let owner = thenar_core::sha256(serde_json::json!([caller, session]).to_string());
+    format!("{}-{}", &owner[..24], &thenar_core::sha256(device)[..8])
+}
+
+/// A phone is leased to the owner, which may so name the phone that it got as `any`.
+pub fn owner_of(session: &str) -> &str {
+    session.split('-').next().unwrap_or_default()
 }
 
 impl SessionUse {
@@ -168,6 +183,17 @@ pub struct Job {
     /// If policy asks, the task waits for an operator instead of failing.
     pub waits_for_approval: bool,
     pub work: Work,
+}
+
+impl Job {
+    pub fn is_well_formed(&self) -> bool {
+        let is_plain = |c: char| c.is_ascii_hexdigit() || c == '-';
+        let session = self.session.as_ref().map_or("0", SessionUse::id);
+        names::is_id("t", &self.state.id)
+            && self.state.is_small()
+            && (1..64).contains(&session.len())
+            && session.chars().all(is_plain)
+    }
 }
 
 /// What a node reports of a task. Each part follows the one before it.

@@ -28,6 +28,8 @@ fn an_agent_keeps_its_phone_from_others_until_it_leaves() {
         assert_eq!(phone_of(&lab, &call(&mut agent, "ui_observe", json!({}))), phone);
         assert_ne!(other.json("run ui.key key=home --device any")["device"], *phone);
     }
+    let by_name = call(&mut agent, "ui_observe", json!({"device": phone}));
+    assert_eq!(by_name["status"], "succeeded", "{by_name}");
     let named = format!("run ui.key key=home --device {phone}");
     fails(&other, &named, "DEVICE_BUSY", "did not become free");
     assert_eq!(agent.call("ui_screenshot", json!({}))["content"][1]["mimeType"], "image/png");

@@ -8,8 +8,8 @@ use thenar_testing::{CaseOrder, CaseReport, Operator, RemotePhones};
 
 use super::lab::{LONGEST_WAIT, Lab, Submission};
 use super::pool::Needs;
-use super::sessions::{placement, session_id};
-use crate::messages::{Work, encode};
+use super::sessions::placement;
+use crate::messages::{Work, encode, session_id};
 use crate::names;
 
 /// What a case is called among the lab's tasks.

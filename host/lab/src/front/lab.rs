@@ -17,11 +17,13 @@ use tokio::sync::Mutex;
 use super::link::Link;
 use super::pool::Needs;
 use super::record::Record;
-use super::sessions::{self, Sessions, session_id};
+use super::sessions::{self, Entry, Sessions};
 use super::tracker::{self, Feed, Trackers};
 use crate::bucket::NEW;
 use crate::member::Member;
-use crate::messages::{Ask, Job, SessionUse, Stage, TaskState, Work, encode, lease_ended};
+use crate::messages::{
+    Ask, Job, SessionUse, Stage, TaskState, Work, encode, lease_ended, session_id,
+};
 use crate::names;
 
 const REFRESH_EVERY: Duration = Duration::from_secs(2);
@@ -82,7 +84,8 @@ impl Lab {
         loop {
             tokio::time::sleep(REFRESH_EVERY).await;
             let Some(lab) = lab.upgrade() else { return };
-            let (refreshed, ()) = tokio::join!(lab.refresh(), lab.sessions.renew(&lab.link));
+            let (refreshed, ()) =
+                tokio::join!(lab.refresh(), lab.sessions.renew(&lab.link, &lab.trackers));
             if let Err(error) = refreshed {
                 tracing::warn!(%error, "the lab's phones could not be listed");
             }
@@ -128,16 +131,17 @@ impl Lab {
             sessions::forget(&self.link, session).await?;
             return Err(lease_ended(&placed.phone));
         }
+        sessions::store(&self.link, session, &Entry::Placed(placed.clone())).await?;
         Ok((placed.phone, SessionUse::Continue(session.into())))
     }
 
     /// `false` if the queue is full.
-    async fn enqueue(&self, queue: &str, id: &str, job: &[u8]) -> Result<bool> {
+    async fn enqueue(&self, queue: &str, nonce: &str, job: &[u8]) -> Result<bool> {
         let broker = &self.link.broker;
         let publish = || async {
             let message = PublishMessage::build()
                 .payload(job.to_vec().into())
-                .message_id(format!("{}.{id}.{queue}", self.link.name));
+                .message_id(format!("{nonce}.{queue}"));
             let subject = names::work(&self.link.name, queue);
             match broker.jetstream.send_publish(subject, message).await?.await {
                 Ok(_) => Ok(true),
@@ -150,8 +154,8 @@ impl Lab {
 
     async fn enqueue_in_any(&self, queues: &BTreeSet<String>, job: &Job) -> Result<()> {
         let bytes = encode(job);
-        let id = &job.state.id;
-        let results = join_all(queues.iter().map(|queue| self.enqueue(queue, id, &bytes))).await;
+        let nonce = &job.state.nonce;
+        let results = join_all(queues.iter().map(|queue| self.enqueue(queue, nonce, &bytes))).await;
         if results.contains(&Ok(true)) {
             return Ok(());
         }
@@ -218,6 +222,12 @@ impl Lab {
             stage: Stage::Queued,
             nonce: thenar_core::new_id("n"),
         };
+        if !state.is_small() {
+            return Err(Error::new(
+                code::TOO_LARGE,
+                "the device's or the client's name is too long",
+            ));
+        }
         let mut job = Job {
             state,
             revision: u64::MAX,
@@ -238,11 +248,14 @@ impl Lab {
         }
         let news = tracker::subscribe(link, &link.name, &task.id).await?;
         let Some(revision) = place.bucket.swap(&key, free, &job.state).await? else {
-            return self.earlier(&task.id, &job.state.fingerprint).await.map(drop);
+            if self.earlier(&task.id, &job.state.fingerprint).await? {
+                return Ok(());
+            }
+            return Err(link.broker.unreachable("it did not store the task"));
         };
         job.revision = revision;
         if let Some(SessionUse::Start(session)) = &job.session {
-            place.bucket.put(&names::session_key(session), &task.id).await?;
+            sessions::store(link, session, &Entry::FirstTask(task.id.clone())).await?;
         }
         if let (Some(session), Some(Session::OfProcess(_))) = (&session, &task.session) {
             self.sessions.note_own(session, &task.id);

@@ -9,6 +9,7 @@ mod service;
 mod lab;
 
 mod sessions;
+
 mod tracker;
 
 mod record;

@@ -10,8 +10,8 @@ use thenar_package::Scope;
 
 use crate::bucket::Bucket;
 use crate::choice::Choice;
-use crate::messages::{Advert, OfferedPhone, PROTOCOL, Version};
-use crate::names;
+use crate::messages::{Advert, OfferedPhone, Version};
+use crate::names::{self, PROTOCOL};
 
 /// What a node must have to run a task.
 #[derive(Default)]
@@ -87,7 +87,7 @@ impl Pool {
         match self.strangers.first() {
             Some((_, mismatch)) => mismatch.clone(),
             None => Error::new(code::DEVICE_NOT_FOUND, "the lab has no phone")
-                .hint("On a machine that has one, run: thenar lab node"),
+                .hint("Start one with thenar lab node. If one runs, it may have lost the brokers."),
         }
     }
 

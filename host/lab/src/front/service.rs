@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures::future::{join_all, select_ok};
 use serde_json::json;
 use thenar_core::text::{quote, shorten};
-use thenar_core::{Approval, ApprovalStatus, Error, Result, Task, code, sha256};
+use thenar_core::{Approval, ApprovalStatus, Error, Outcome, Result, Task, code, sha256};
 use thenar_engine::{
     Answer, Approvals, Evidence, Follower, Origin, Patience, Request, TaskFeed, TaskService,
 };
@@ -14,13 +14,17 @@ use thenar_engine::{
 use super::lab::{LONGEST_WAIT, Lab, Submission};
 use super::pool::Needs;
 use super::record::Record;
-use super::tracker::Feed;
+use super::tracker::{Feed, lost_sight};
 use crate::choice::ANY;
 use crate::messages::{Ask, SkillWork, Stage, Work};
 
 const LOOK_AT_APPROVAL: Duration = Duration::from_millis(400);
 const REPORTED_WITHIN: Duration = Duration::from_secs(2);
 const LEAVE_WITHIN: Duration = Duration::from_secs(3);
+
+fn unless_missing(error: Error, id: &str) -> Error {
+    if error.is(code::NOT_FOUND) { error } else { lost_sight(error, id) }
+}
 
 impl Lab {
     async fn moved_on_from(&self, approval: &Approval) -> Result<()> {
@@ -108,24 +112,28 @@ impl TaskService for Lab {
             (Ok(record), _) => Ok(record.task()),
             // An old leader does not know of a task that has just been started.
             (Err(error), Some(feed)) if error.is(code::NOT_FOUND) => feed.task(),
-            (Err(error), _) => Err(error),
+            (Err(error), _) => Err(unless_missing(error, id)),
         }
     }
 
     async fn follow(&self, id: &str, after: u32) -> Follower {
-        let feed = self.feed(id).await.unwrap_or_else(|error| Feed::fixed(Err(error)));
+        let feed =
+            self.feed(id).await.unwrap_or_else(|error| Feed::fixed(Err(lost_sight(error, id))));
         Follower::new(Box::new(feed), after)
     }
 
     async fn cancel(&self, id: &str) -> Result<()> {
-        let mut record = Record::find(&self.link, id).await?;
+        let found = Record::find(&self.link, id).await;
+        let mut record = found.map_err(|error| unless_missing(error, id))?;
         if matches!(record.state.stage, Stage::Queued) {
             let cancelled = Error::new(code::CANCELLED, "the task was cancelled");
-            record.try_stage(&self.link, Stage::Dropped(cancelled)).await?;
+            let dropped = record.try_stage(&self.link, Stage::Dropped(cancelled)).await;
+            dropped.map_err(|error| lost_sight(error, id))?;
         }
         match record.placement() {
             Some((node, _)) if !record.has_ended() => {
-                self.link.ask(node, &record.cancellation()).await
+                let asked = self.link.ask(node, &record.cancellation()).await;
+                asked.map_err(|error| error.outcome(Outcome::Unknown))
             }
             _ => Ok(()),
         }

@@ -1,17 +1,18 @@
-//! Keeping a session on one phone. The broker holds the id of each session's first task, and the
-//! phone that began that task is the session's. The lease itself is its node's.
+//! Keeping a session on the phone that began its first task. The lease itself is that node's.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::future::join_all;
+use serde::{Deserialize, Serialize};
 use thenar_core::{Result, locked};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep};
 
 use super::link::Link;
 use super::record::Record;
+use super::tracker::Trackers;
 use crate::messages::Ask;
 use crate::names;
 
@@ -19,21 +20,40 @@ use crate::names;
 const RENEWED_FOR: Duration = Duration::from_secs(600);
 const LOOK_FOR_PLACEMENT: Duration = Duration::from_millis(50);
 
-pub fn session_id(caller: &str, session: &str, device: &str) -> String {
-    thenar_core::sha256(serde_json::json!([caller, session, device]).to_string())[..32].into()
-}
-
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Placement {
     pub node: String,
     pub phone: String,
 }
 
-async fn first_task(link: &Link, session: &str) -> Result<Option<Record>> {
-    let Some(tasks) = link.own_tasks_if_any().await? else { return Ok(None) };
-    match tasks.bucket.read::<String>(&names::session_key(session)).await? {
-        Some(id) if names::is_id("t", &id) => Record::open(link, &tasks, &id).await,
-        _ => Ok(None),
-    }
+/// What the broker holds of a session. Each task writes it anew, so it lasts while it is in use.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    FirstTask(String),
+    Placed(Placement),
+}
+
+enum Found {
+    Nothing,
+    FirstTask(Box<Record>),
+    Placed(Placement),
+}
+
+async fn find(link: &Link, session: &str) -> Result<Found> {
+    let Some(tasks) = link.own_tasks_if_any().await? else { return Ok(Found::Nothing) };
+    Ok(match tasks.bucket.read(&names::session_key(session)).await? {
+        Some(Entry::Placed(placement)) => Found::Placed(placement),
+        Some(Entry::FirstTask(id)) if names::is_id("t", &id) => {
+            let first = Record::open(link, &tasks, &id).await?;
+            first.map_or(Found::Nothing, |first| Found::FirstTask(first.into()))
+        }
+        Some(Entry::FirstTask(_)) | None => Found::Nothing,
+    })
+}
+
+pub async fn store(link: &Link, session: &str, entry: &Entry) -> Result<()> {
+    link.own_tasks().await?.bucket.put(&names::session_key(session), entry).await
 }
 
 fn placement_of(record: &Record) -> Option<Placement> {
@@ -42,7 +62,11 @@ fn placement_of(record: &Record) -> Option<Placement> {
 
 /// The session's phone. If its first task is still queued, this waits to see where that goes.
 pub async fn placement(link: &Link, session: &str) -> Result<Option<Placement>> {
-    let Some(mut first) = first_task(link, session).await? else { return Ok(None) };
+    let mut first = match find(link, session).await? {
+        Found::Nothing => return Ok(None),
+        Found::Placed(placement) => return Ok(Some(placement)),
+        Found::FirstTask(first) => first,
+    };
     while first.placement().is_none() && !first.has_ended() {
         sleep(LOOK_FOR_PLACEMENT).await;
         first.read_state().await?;
@@ -52,7 +76,12 @@ pub async fn placement(link: &Link, session: &str) -> Result<Option<Placement>> 
 }
 
 async fn tell_node(link: &Link, session: &str, ask: Ask) -> Result<()> {
-    match first_task(link, session).await?.as_ref().and_then(placement_of) {
+    let placement = match find(link, session).await? {
+        Found::Nothing => None,
+        Found::Placed(placement) => Some(placement),
+        Found::FirstTask(first) => placement_of(&first),
+    };
+    match placement {
         Some(Placement { node, .. }) => link.ask(&node, &ask).await,
         None => Ok(()),
     }
@@ -93,9 +122,15 @@ impl Sessions {
     }
 
     /// A renewal that fails is made up for by the next.
-    pub async fn renew(&self, link: &Link) {
-        let mut active = locked(&self.own).clone();
-        active.retain(|_, (_, used)| used.elapsed() < RENEWED_FOR);
+    pub async fn renew(&self, link: &Link, trackers: &Trackers) {
+        let is_running = |task: &str| trackers.feed(task).is_some();
+        locked(&self.own).retain(|_, (task, used)| {
+            if is_running(task) {
+                *used = Instant::now();
+            }
+            used.elapsed() < RENEWED_FOR
+        });
+        let active = locked(&self.own).clone();
         let renew = |session: &'_ String| Ask::RenewLease { session: session.clone() };
         join_all(active.keys().map(|session| tell_node(link, session, renew(session)))).await;
     }

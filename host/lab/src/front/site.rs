@@ -231,11 +231,6 @@ impl Site for Lab {
     }
 
     async fn metrics(&self) -> Result<String> {
-        let pool = self.link.pool().await?;
-        let mut load = Default::default();
-        if !pool.nodes.is_empty() {
-            load = self.link.broker.load(&pool.phones()).await?;
-        }
-        Ok(self.metrics.text(load))
+        Ok(self.metrics.text(self.link.broker.load(&self.link.recent_pool().phones()).await))
     }
 }

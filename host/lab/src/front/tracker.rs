@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_nats::Subscriber;
 use async_trait::async_trait;
 use futures::StreamExt;
-use thenar_core::{Error, Event, Outcome, Result, Task, code, locked};
+use thenar_core::{Error, Event, Outcome, Result, Task, locked};
 use thenar_engine::{TaskFeed, TaskMetrics};
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -68,10 +68,8 @@ async fn catch_up(link: &Link, record: &mut Record, news: &mut Subscriber) -> Re
     record.settle(link).await
 }
 
-fn lost_sight(error: Error, id: &str) -> Error {
-    if !error.is(code::LAB_UNAVAILABLE) {
-        return error;
-    }
+/// Whatever keeps a front end from seeing a task says nothing of what the task has done.
+pub fn lost_sight(error: Error, id: &str) -> Error {
     let hint = format!("The task may go on. Once the broker is back: thenar task show {id}");
     error.hint(hint).outcome(Outcome::Unknown).detail("task", id)
 }

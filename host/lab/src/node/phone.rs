@@ -11,7 +11,7 @@ use thenar_machine::Machine;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
-use crate::messages::SessionUse;
+use crate::messages::{SessionUse, owner_of};
 
 const CALLER: &str = "lab";
 /// A phone that hangs must not hold up the look at the others.
@@ -32,11 +32,11 @@ impl Source {
     }
 }
 
-/// A session, which is its member's own.
+/// The owner of a session, which is its member's own.
 #[derive(PartialEq)]
 struct Holder {
     member: String,
-    session: String,
+    owner: String,
 }
 
 #[derive(Default)]
@@ -49,6 +49,8 @@ struct State {
     waiting_tasks: usize,
     /// A task that names this phone is next, so it takes none from the queues that it shares.
     is_wanted: bool,
+    /// Such a task waits for the lease to end, and is asked for again before this time.
+    kept_until: Option<Instant>,
     /// The session that had it last, if nobody has used it since.
     holder: Option<Holder>,
     leased_until: Option<Instant>,
@@ -63,13 +65,14 @@ impl State {
 
     fn is_free(&self) -> bool {
         let is_usable = self.problem.is_none() && !self.is_taken_over;
-        is_usable && self.tasks == 0 && !self.is_wanted && !self.is_leased()
+        let is_kept = self.kept_until.is_some_and(|until| Instant::now() < until);
+        is_usable && self.tasks == 0 && !self.is_wanted && !is_kept && !self.is_leased()
     }
 
     fn is_held_by(&self, member: &str, session: &str) -> bool {
         self.holder
             .as_ref()
-            .is_some_and(|holder| holder.member == member && holder.session == session)
+            .is_some_and(|holder| holder.member == member && holder.owner == owner_of(session))
     }
 }
 
@@ -140,6 +143,9 @@ impl Phone {
         self.state.send_if_modified(|state| {
             state.tasks == 0 && state.leased_until.take_if(|end| *end <= Instant::now()).is_some()
         });
+        self.state.send_if_modified(|state| {
+            state.kept_until.take_if(|until| *until <= Instant::now()).is_some()
+        });
         let Some(name) = self.local_name() else { return };
         let late = |_| Error::new(code::DEVICE_TIMED_OUT, format!("{} does not answer", self.name));
         let finding = timeout(ANSWERS_WITHIN, machine.devices.find(Some(&name)));
@@ -190,13 +196,21 @@ impl Phone {
             let is_holder = session.is_some_and(|session| state.is_held_by(member, session.id()));
             if !is_holder && matches!(session, Some(SessionUse::Continue(_))) {
                 refusal = Some(Verdict::LeaseEnded);
-            } else if !is_holder && state.is_leased() {
+            } else if !is_holder && (state.is_leased() || session.is_some() && state.tasks > 0) {
                 refusal = Some(Verdict::LeasedToAnother);
             } else {
                 state.tasks += 1;
+                if !is_holder {
+                    state.kept_until = None;
+                }
             }
         });
         refusal.unwrap_or_else(|| Verdict::Run(Turn::new(self.clone())))
+    }
+
+    /// Otherwise the queues that it shares would always be quicker. The next look ends this.
+    pub fn keep_for_named_task(&self, time: Duration) {
+        self.state.send_modify(|state| state.kept_until = Some(Instant::now() + time));
     }
 
     pub fn renew_lease(&self, member: &str, session: &str, lasts: Duration) {
@@ -237,7 +251,9 @@ impl Phone {
             Source::Emulator { template, connection } => (template, connection),
         };
         let mut is_spent = false;
-        self.state.send_modify(|state| is_spent = std::mem::take(&mut state.is_spent));
+        self.state.send_modify(|state| {
+            is_spent = state.tasks == 1 && std::mem::take(&mut state.is_spent);
+        });
         if is_spent {
             self.discard_emulator(machine).await;
         }
@@ -269,8 +285,8 @@ impl Turn {
 
     /// Once the task is this node's, the phone becomes its session's, or nobody's.
     pub fn begin(&self, member: &str, session: Option<&SessionUse>, lasts: Duration) {
-        let holder =
-            session.map(|session| Holder { member: member.into(), session: session.id().into() });
+        let holder = session
+            .map(|session| Holder { member: member.into(), owner: owner_of(session.id()).into() });
         self.phone.state.send_modify(|state| {
             state.is_spent |= state.holder != holder && state.tasks == 1;
             state.leased_until = holder.as_ref().map(|_| Instant::now() + lasts);
