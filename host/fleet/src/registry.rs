@@ -108,7 +108,7 @@ impl Registry {
         Instance { id: id.into(), folder: self.home.join("emulators").join(id) }
     }
 
-    pub(crate) fn template(&self, name: &str) -> Result<Template> {
+    pub fn template(&self, name: &str) -> Result<Template> {
         Template::find(&self.home.join("templates"), name)
     }
 

@@ -4,8 +4,9 @@
 use thenar_core::text::word;
 
 use crate::member::Role;
-use crate::messages::PROTOCOL;
 
+/// It rises when a name or a message changes in a way that an earlier release could misread.
+pub const PROTOCOL: u32 = 1;
 /// The work queue of tasks that no node has begun.
 pub const WORK: &str = "thenar_work";
 /// Each node's advert, which is also its lease.
@@ -51,6 +52,11 @@ pub fn report_parcel(task: &str) -> String {
 
 pub fn work(member: &str, queue: &str) -> String {
     format!("thenar.work.{member}.{queue}")
+}
+
+/// The subject is the one thing in a message that its sender cannot lie about.
+pub fn member_of_work(subject: &str) -> &str {
+    subject.split('.').nth(2).unwrap_or_default()
 }
 
 /// An empty message here says that the task's record has changed.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Lab, Node, begin, fails, front_end, listening_on, nats_server, open_cart, outcome};
+use super::{Lab, Node, begin, fails, front_end, listening_on, open_cart, outcome};
 use crate::clients::{client, succeed};
 use crate::http::Server;
 use crate::program::{eventually, refused, shell, signal};
@@ -52,9 +52,10 @@ fn a_task_goes_to_a_named_phone_to_any_or_to_one_with_some_labels() {
 }
 
 #[test]
-fn a_broker_with_no_credentials_is_enough() {
+fn the_oldest_broker_is_enough_even_with_no_credentials() {
     let (port, data) = (free_port(), tempfile::tempdir().unwrap());
-    let mut server = nats_server();
+    let mut server = std::process::Command::new(tools().join("oldest-nats/nats-server"));
+    server.stderr(std::process::Stdio::null());
     server.args(["-js", "-a", "127.0.0.1", "-p", &port.to_string(), "-sd"]).arg(data.path());
     let _broker = listening_on(port, &mut server);
     let url = format!("nats://127.0.0.1:{port}");
@@ -65,6 +66,8 @@ fn a_broker_with_no_credentials_is_enough() {
 
     let mut node = Node::start(front_end(&url), "--name desk --device virtual");
     assert_eq!(user.json("run app.open app=Shop --device any")["device"], "desk/virtual");
+    assert!(user.ok("run ui.screenshot --session mine").contains("saved "));
+    assert_eq!(user.json("task list")["tasks"][1]["verified"], true);
     refused(&user, "lab node --name desk --device virtual", "CONFLICT", "node desk already");
     signal(&node.process, "TERM");
     assert!(node.process.0.wait().unwrap().success());
@@ -235,4 +238,20 @@ fn the_workbench_runs_approves_and_takes_over_in_chromium() {
     open_cart(&lab.admin, "a/virtual");
     succeed(&mut client(&lab.admin, &tools(), "workbench/lab.mjs"));
     assert_eq!(node.program.payments(), 1);
+}
+
+#[test]
+fn a_task_that_one_kind_of_phone_has_run_leaves_the_queue_of_another() {
+    let lab = Lab::start();
+    let _node = lab.node("a", "--device virtual --device virtual:samsung --label team=shop");
+    lab.admin.ok("device takeover --device a/virtual");
+    let server = Server::of(lab.member("agent-one"));
+    // The phone's last request for work lasts 2 s.
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    for _ in 0..5 {
+        let task = server.post("/v1/skills/ui.observe/invoke", json!({"device": "team=shop"}));
+        assert_eq!(task.json()["device"], "a/virtual:samsung");
+    }
+    let depth = || server.ask(&server.agent, "GET /metrics").text();
+    eventually(|| depth().contains("\nthenar_queue_depth 0\n").then_some(()));
 }

@@ -110,6 +110,7 @@ impl Asker<'_> {
         let mut answer = machine.call(Some(&device), call, &self.signed(caller)).await?;
         if changes_hands {
             self.shared.phone(phone)?.look(machine).await;
+            self.shared.offer_changed.notify_one();
         }
         for key in ["device", "id"] {
             if let Some(name) = answer.get_mut(key) {
@@ -140,6 +141,7 @@ impl Asker<'_> {
                 for phone in shared.phones() {
                     phone.end_lease(member, &session);
                 }
+                shared.offer_changed.notify_one();
             }
             Ask::Approval { id } => return Ok(json!(self.shown(self.approval(&id)?))),
             Ask::Approvals { all } => {

@@ -4,23 +4,18 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::header;
+use axum::response::IntoResponse;
 use axum::routing::get;
 use thenar_engine::METRICS_MEDIA_TYPE;
 use tokio::net::TcpListener;
 
 use super::shared::Shared;
 
-async fn scrape(State(shared): State<Arc<Shared>>) -> Response {
+async fn scrape(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
     let phones: Vec<_> = shared.phones().iter().map(|phone| phone.info()).collect();
-    match shared.broker.load(&phones).await {
-        Ok(load) => {
-            let text = shared.machine.engine.metrics.text(load);
-            ([(header::CONTENT_TYPE, METRICS_MEDIA_TYPE)], text).into_response()
-        }
-        Err(error) => (StatusCode::SERVICE_UNAVAILABLE, error.to_string()).into_response(),
-    }
+    let text = shared.machine.engine.metrics.text(shared.broker.load(&phones).await);
+    ([(header::CONTENT_TYPE, METRICS_MEDIA_TYPE)], text)
 }
 
 pub async fn serve(shared: Arc<Shared>, listener: TcpListener) {

@@ -3,6 +3,7 @@
 mod answers;
 mod metrics;
 mod renewal;
+mod sweep;
 mod worker;
 
 mod case;
@@ -96,6 +97,10 @@ impl Node {
             return Err(Error::new(code::AT_CAPACITY, message)
                 .hint("Raise emulators.capacity in config.toml."));
         }
+        let template = options.template.as_ref().unwrap_or(&machine.config.emulators.template);
+        if options.emulators > 0 && template != VIRTUAL {
+            machine.fleet.registry.template(template)?;
+        }
         let (lock, installation) = lock_installation(machine.store.home(), &options.name)?;
         machine.store.journal.recover()?;
         let broker = Broker::connect(member).await?;
@@ -108,6 +113,7 @@ impl Node {
         node.background.spawn(answers::listen(node.shared.clone()).await?);
         node.renewal.renew().await?;
         node.background.spawn(node.renewal.clone().keep_renewing());
+        node.background.spawn(sweep::keep_sweeping(node.shared.clone()));
         Ok(node)
     }
 
@@ -166,7 +172,11 @@ impl Node {
         }
         let Self { shared, mut background, renewal, .. } = self;
         shared.is_leaving.cancel();
+        shared.offer_changed.notify_one();
         shared.jobs.close();
+        if !shared.jobs.is_empty() {
+            tracing::warn!("the node is leaving, and gives its tasks {} s to end", DRAIN.as_secs());
+        }
         // A case is several tasks, so the engine takes more of them until this is over.
         let _ = tokio::time::timeout(DRAIN, shared.jobs.wait()).await;
         shared.machine.tasks.shut_down(Duration::ZERO).await;

@@ -71,7 +71,7 @@ impl Renewal {
         {
             lease.end();
         }
-        held.take_if(|lease| !lease.holds());
+        let has_lapsed = held.take_if(|lease| !lease.holds()).is_some();
         let id = held.as_ref().map_or_else(|| thenar_core::new_id("l"), |lease| lease.id.clone());
         let mut advert = json!(self.advert(&id));
         // An advert that equals the one before it must not be taken for stored when it was not.
@@ -85,7 +85,11 @@ impl Renewal {
         match held {
             Some(lease) => lease.extend(sent),
             None => {
-                tracing::info!(lease = id, "joined the lab");
+                if has_lapsed {
+                    tracing::warn!(
+                        "the node's lease had lapsed, so any task that it ran has stopped"
+                    );
+                }
                 shared.lease.send_replace(Some(Arc::new(Lease::new(id, sent))));
             }
         }
@@ -96,12 +100,15 @@ impl Renewal {
         let mut is_failing = false;
         loop {
             if !is_failing {
-                tokio::time::sleep(RENEW_EVERY).await;
+                let _ =
+                    tokio::time::timeout(RENEW_EVERY, self.shared.offer_changed.notified()).await;
             }
             let late = |_| self.shared.broker.unreachable("it timed out");
             let renewed = tokio::time::timeout(RENEW_WITHIN, self.renew()).await.map_err(late);
             let Err(error) = renewed.flatten() else {
-                is_failing = false;
+                if std::mem::take(&mut is_failing) {
+                    tracing::warn!("the node has reached the lab again");
+                }
                 continue;
             };
             if !std::mem::replace(&mut is_failing, true) {

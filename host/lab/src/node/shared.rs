@@ -12,7 +12,7 @@ use thenar_core::{Approval, Error, Result, Task, code, locked};
 use thenar_engine::{RemotePackage, RemoteSkills};
 use thenar_machine::Machine;
 use thenar_store::Secret;
-use tokio::sync::{OnceCell, watch};
+use tokio::sync::{Notify, OnceCell, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -21,7 +21,7 @@ use super::phone::Phone;
 use crate::broker::Broker;
 use crate::bucket::{Bucket, has_stream};
 use crate::files::Files;
-use crate::messages::OfferedPhone;
+use crate::messages::{Job, OfferedPhone};
 use crate::names;
 
 const HOUR: Duration = Duration::from_secs(3_600);
@@ -46,6 +46,8 @@ pub struct Shared {
     pub operators_files: Files,
     /// `None` until the node has joined.
     pub lease: watch::Sender<Option<Arc<Lease>>>,
+    /// Has the advert written at once.
+    pub offer_changed: Notify,
     pub is_leaving: CancellationToken,
     pub jobs: TaskTracker,
     pub suites_folder: PathBuf,
@@ -67,7 +69,7 @@ pub const LAB_CALLER: &str = "lab:";
 /// Where a node with this data folder unpacks the cases that it is sent.
 pub fn suites_folder(home: &Path) -> Result<PathBuf> {
     let folder = home.join("lab-cases");
-    let made = thenar_store::private_folder(&folder).and_then(|()| folder.canonicalize());
+    let made = thenar_store::private_folder(&folder).and_then(|()| dunce::canonicalize(&folder));
     made.map_err(|cause| Error::storage(folder.display(), cause))
 }
 
@@ -104,6 +106,7 @@ impl Shared {
             name: name.into(),
             operators_files,
             lease: watch::Sender::default(),
+            offer_changed: Notify::new(),
             is_leaving: CancellationToken::new(),
             jobs: TaskTracker::new(),
             open_jobs: Mutex::default(),
@@ -129,6 +132,13 @@ impl Shared {
             Ok(MemberStores { tasks, artifacts, parcels })
         };
         cell.get_or_try_init(open).await.cloned()
+    }
+
+    /// Whether the task has been begun or dropped since it was queued.
+    pub async fn is_outdated(&self, member: &str, job: &Job) -> Result<bool> {
+        let tasks = self.stores_of(member).await?.tasks;
+        let stored = tasks.get(&names::state_key(&job.state.id)).await?;
+        Ok(stored.is_some_and(|stored| stored.revision > job.revision))
     }
 
     /// `None` if it is open already.

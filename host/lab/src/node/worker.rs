@@ -18,13 +18,13 @@ use super::report::{Claim, Reporter};
 use super::shared::{Shared, caller_of};
 use crate::broker::{ANSWER_WITHIN, TRY_AGAIN_AFTER};
 use crate::member::check_name;
-use crate::messages::{Job, SkillWork, Stage, TaskState, Work, lease_ended};
+use crate::messages::{Job, SessionUse, SkillWork, Stage, TaskState, Work, lease_ended};
 use crate::names;
 
 /// A task that was given to a dead node goes to another after this.
 const REDELIVER_AFTER: Duration = Duration::from_secs(5);
 const PULL_FOR: Duration = Duration::from_secs(2);
-const LOOK_AT_LEASE_AGAIN: Duration = Duration::from_millis(250);
+const LOOK_AT_LEASE_AGAIN: Duration = Duration::from_millis(400);
 
 struct Delivery {
     message: Message,
@@ -33,11 +33,10 @@ struct Delivery {
 }
 
 impl Delivery {
-    /// The subject is the one thing in a message that its sender cannot lie about.
     async fn read(message: Message) -> Option<Self> {
-        let member = message.subject.split('.').nth(2).unwrap_or_default().to_owned();
+        let member = names::member_of_work(&message.subject).to_owned();
         match serde_json::from_slice::<Job>(&message.payload) {
-            Ok(job) if check_name(&member).is_ok() && names::is_id("t", &job.state.id) => {
+            Ok(job) if check_name(&member).is_ok() && job.is_well_formed() => {
                 Some(Self { message, member, job })
             }
             _ => {
@@ -113,14 +112,26 @@ async fn refuse_ended_session(shared: &Shared, delivery: &Delivery, phone: &Phon
     drop_task(shared, delivery, lease_ended(&phone.name)).await
 }
 
-async fn start_skill(claim: &Claim, job: &Job, work: &SkillWork) -> Result<()> {
+async fn start_skill(
+    claim: &Claim,
+    job: &Job,
+    work: &SkillWork,
+    cancelled: &CancellationToken,
+) -> Result<()> {
     let machine = &claim.shared.machine;
+    if machine.store.journal.task(&job.state.id).is_ok() {
+        let message = "this idempotency key was spent on a task that the lab has since forgotten";
+        return Err(Error::new(code::CONFLICT, message));
+    }
     let skill = machine.catalog.skill(&job.state.skill)?;
     if skill.origin != Origin::BuiltIn && work.digest.as_deref() != Some(skill.digest()) {
         let message = format!("the node has another build of {}", skill.skill.name);
         return Err(Error::new(code::SKILL_NOT_FOUND, message));
     }
     let device = claim.turn.boot(machine).await?;
+    if cancelled.is_cancelled() {
+        return Err(Error::new(code::CANCELLED, "the task was cancelled"));
+    }
     let queued_for = jiff::Timestamp::now().duration_since(job.state.created_at);
     let waited = Duration::try_from(queued_for).unwrap_or_default();
     let request = Request {
@@ -143,7 +154,7 @@ async fn start_skill(claim: &Claim, job: &Job, work: &SkillWork) -> Result<()> {
 async fn run(claim: &Claim, job: &Job, state: &TaskState, cancelled: &CancellationToken) {
     let mut reporter = Reporter::new(claim.clone(), &state.id);
     match &job.work {
-        Work::Skill(work) => match start_skill(claim, job, work).await {
+        Work::Skill(work) => match start_skill(claim, job, work, cancelled).await {
             Ok(()) => reporter.follow(cancelled.cancelled()).await,
             Err(error) => reporter.end(Task::default(), Some(error)).await,
         },
@@ -201,6 +212,9 @@ async fn begin(shared: Arc<Shared>, delivery: Delivery, turn: Turn) -> Result<()
     if let Ok(Some(state)) = claimed {
         let lasts = shared.session_lasts();
         claim.turn.begin(member, job.session.as_ref(), lasts);
+        if let Some(SessionUse::Start(_)) = &job.session {
+            shared.offer_changed.notify_one();
+        }
         run(&claim, job, &state, &open).await;
         if let Some(session) = &job.session {
             claim.turn.phone.renew_lease(member, session.id(), lasts);
@@ -234,7 +248,13 @@ async fn take_named_tasks(shared: &Arc<Shared>, phone: &Arc<Phone>) {
         };
         match verdict {
             Verdict::Run(turn) => begin_in_background(shared, delivery, turn),
+            Verdict::LeasedToAnother
+                if shared.is_outdated(&delivery.member, &delivery.job).await == Ok(true) =>
+            {
+                let _ = delivery.message.ack().await;
+            }
             Verdict::LeasedToAnother => {
+                phone.keep_for_named_task(LOOK_AT_LEASE_AGAIN * 3);
                 let _ = delivery.message.ack_with(AckKind::Nak(Some(LOOK_AT_LEASE_AGAIN))).await;
             }
             Verdict::LeaseEnded => drop(refuse_ended_session(shared, &delivery, phone).await),
