@@ -13,9 +13,10 @@ use thenar_core::text::word;
 pub const METRICS_MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// How things stand at the moment of a scrape.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Load {
-    pub queued_tasks: u64,
+    /// `None` if a lab's broker does not say.
+    pub queued_tasks: Option<u64>,
     pub phones: usize,
     pub busy_phones: usize,
 }
@@ -50,8 +51,11 @@ impl TaskMetrics {
 
     pub fn text(&self, load: Load) -> String {
         let mut registry = Registry::with_prefix("thenar");
+        if let Some(depth) = load.queued_tasks {
+            let gauge = ConstGauge::new(depth as i64);
+            registry.register("queue_depth", "Tasks that wait for a phone", gauge);
+        }
         for (name, help, value) in [
-            ("queue_depth", "Tasks that wait for a phone", load.queued_tasks as i64),
             ("phones", "Phones that answer", load.phones as i64),
             ("busy_phones", "Phones that run a task or are leased", load.busy_phones as i64),
         ] {

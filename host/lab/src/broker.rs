@@ -77,7 +77,7 @@ fn unreachable(place: &str, cause: impl Display) -> Error {
         code::LAB_UNAVAILABLE,
         format!("the lab's broker at {place} does not answer: {cause}"),
     )
-    .hint("Check that nats-server runs there, and that this machine can reach it.")
+    .hint("Check that this machine can reach nats-server there, and that most of a cluster is up.")
 }
 
 impl Broker {
@@ -151,17 +151,13 @@ impl Broker {
     }
 
     /// The queue is the whole lab's.
-    pub async fn load(&self, phones: &[DeviceInfo]) -> Result<Load> {
+    pub async fn load(&self, phones: &[DeviceInfo]) -> Load {
         let queue = self.jetstream.get_stream(names::WORK).await;
-        Ok(Load {
-            queued_tasks: queue
-                .map_err(|cause| self.unreachable(cause))?
-                .cached_info()
-                .state
-                .messages,
+        Load {
+            queued_tasks: queue.ok().map(|queue| queue.cached_info().state.messages),
             phones: phones.iter().filter(|phone| phone.problem.is_none()).count(),
             busy_phones: phones.iter().filter(|phone| phone.busy == Some(true)).count(),
-        })
+        }
     }
 
     /// Wakes whoever follows the task. If this is lost, they notice within a second.

@@ -110,7 +110,7 @@ impl Site for Machine {
         let busy: HashSet<&String> = begun.iter().map(|task| &task.device).collect();
         let devices = self.list_devices().await?.devices;
         Ok(self.engine.metrics.text(Load {
-            queued_tasks: queued.len() as u64,
+            queued_tasks: Some(queued.len() as u64),
             phones: devices.iter().filter(|device| device.state == "device").count(),
             busy_phones: busy.len(),
         }))
