@@ -13,13 +13,15 @@ fn can_match(filter: &str) -> bool {
     filter.contains("thenar") || filter.contains('[') || filter.split(',').any(is_level)
 }
 
-/// `level` is the one from the command line. With neither that nor `THENAR_LOG` there is no log.
-pub fn start(level: Option<&str>) -> Result<()> {
+/// `level` is the one from the command line. With neither that nor `THENAR_LOG`, the filter is
+/// `usual`, and without that there is no log.
+pub fn start(level: Option<&str>, usual: Option<&str>) -> Result<()> {
     let written = std::env::var(VARIABLE).unwrap_or_default();
-    let parts: Vec<&str> =
+    let mut parts: Vec<&str> =
         [written.trim()].into_iter().chain(level).filter(|part| !part.is_empty()).collect();
     if parts.is_empty() {
-        return Ok(());
+        let Some(usual) = usual else { return Ok(()) };
+        parts.push(usual);
     }
     let text = parts.join(",");
     let filter = match EnvFilter::try_new(&text) {

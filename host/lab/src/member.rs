@@ -56,11 +56,17 @@ impl Member {
                 certificate: None,
             }
         } else {
+            let hint = "Give a member's file from thenar lab init, such as agent-NAME.toml, \
+                        or an address such as nats://HOST:PORT.";
             let bytes = std::fs::read(Path::new(given)).map_err(|cause| {
                 Error::invalid(format!("the lab's file {} cannot be read: {cause}", quote(given)))
-                    .hint("Give a file that thenar lab init wrote, or nats://HOST:PORT.")
+                    .hint(hint)
             })?;
-            TomlFile::new(given, code::INVALID_CONFIG, &bytes).parse()?
+            // The parser's message may quote a line that holds a password.
+            TomlFile::new(given, code::INVALID_CONFIG, &bytes).parse().map_err(|_| {
+                let message = format!("{} is not the file of a lab's member", quote(given));
+                Error::new(code::INVALID_CONFIG, message).hint(hint)
+            })?
         };
         check_name(&member.name)?;
         member.urls()?;

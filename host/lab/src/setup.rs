@@ -32,6 +32,8 @@ pub struct Setup {
 
 #[derive(Serialize)]
 pub struct LabFiles {
+    /// The folder held no lab before.
+    pub new: bool,
     pub brokers: Vec<PathBuf>,
     pub members: BTreeMap<String, PathBuf>,
 }
@@ -153,11 +155,12 @@ impl Record {
         let write = |name: &str, text: &str| {
             write_private(&folder.join(name), text.as_bytes()).map(|()| folder.join(name))
         };
+        let new = !folder.join(RECORD).exists();
         write(RECORD, &toml::to_string(self).unwrap_or_default())?;
         write("authority.pem", &self.authority)?;
         write("broker.pem", &self.certificate)?;
         write("broker.key", &self.key)?;
-        let mut files = LabFiles { brokers: Vec::new(), members: BTreeMap::new() };
+        let mut files = LabFiles { new, brokers: Vec::new(), members: BTreeMap::new() };
         for (number, address) in (1..).zip(&self.brokers) {
             let name =
                 if self.brokers.len() == 1 { "nats".into() } else { format!("nats-{number}") };
@@ -190,6 +193,9 @@ impl Setup {
                     .hint("Leave out --broker to change its members, or name a new folder."));
             }
             return Ok(record);
+        }
+        if (1..brokers.len()).any(|place| brokers[..place].contains(&brokers[place])) {
+            return Err(Error::invalid("a broker is named twice"));
         }
         if brokers.len() == 2 {
             return Err(Error::invalid("two brokers cannot elect a leader when one is lost")

@@ -52,6 +52,14 @@ fn members_are_added_and_removed_while_the_broker_runs() {
     refused(&lab.admin, "lab init lab --node One", "CONFLICT", "the agent one already");
     refused(&lab.admin, "lab init lab --agent a.b", "INVALID_ARGUMENT", "letters");
     refused(&lab.admin, "lab init lab --broker other", "CONFLICT", "other brokers");
+    refused(
+        &lab.admin,
+        "lab init same --broker x --broker y --broker x",
+        "INVALID_ARGUMENT",
+        "twice",
+    );
+    refused(&lab.admin, "devices --lab lab/lab.toml", "INVALID_CONFIG", "agent-NAME.toml");
+    refused(&lab.member("node-a"), "lab node --emulators 1 --template virtul", "error", "virtul");
     refused(&lab.admin, "lab init pair --broker x --broker y", "INVALID_ARGUMENT", "three");
     refused(&lab.member("agent-one"), "lab node --name a", "INVALID_ARGUMENT", "credentials");
     refused(&lab.member("node-a"), "devices", "INVALID_ARGUMENT", "credentials of the node");

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::json;
-use thenar_core::text::{counted, one_line, quote};
+use thenar_core::text::{counted, one_line, word};
 use thenar_core::{Error, Result};
 use thenar_lab::{Member, Node, NodeOptions, Role, Setup};
 
@@ -64,6 +64,9 @@ pub struct NodeArgs {
 fn label(text: &str) -> Result<(String, String), String> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
     match text.split_once('=') {
+        Some((key @ ("android" | "api" | "emulator" | "model" | "template"), _)) => {
+            Err(format!("each phone gives its own {key}"))
+        }
         Some((key, value))
             if !key.is_empty() && key.chars().all(is_plain) && !value.contains(',') =>
         {
@@ -84,7 +87,12 @@ impl InitArgs {
         let setup = Setup { brokers: self.broker, added, removed: self.remove };
         let files = setup.write_to(&self.folder)?;
         context.out.show(&files, || {
-            let mut lines = vec!["Start each broker, or send SIGHUP to one that runs:".into()];
+            let start = if files.new {
+                "Made a new lab. Start each broker:"
+            } else {
+                "Changed the lab. Send SIGHUP to each broker that runs, and start any other:"
+            };
+            let mut lines = vec![start.into()];
             for file in &files.brokers {
                 lines.push(one_line(&format!("  nats-server -c {}", file.display())));
             }
@@ -104,10 +112,10 @@ impl NodeArgs {
         }
         let name = self.name.clone().unwrap_or(member.name.clone());
         if member.role != Role::Node || name != member.name {
-            let message = format!("these are not the credentials of a node {}", quote(&name));
-            return Err(
-                Error::invalid(message).hint("Make some with: thenar lab init FOLDER --node NAME")
-            );
+            let message =
+                format!("these are the credentials of the {} {}", word(member.role), member.name);
+            return Err(Error::invalid(message)
+                .hint("Each node needs its own, from: thenar lab init FOLDER --node NAME"));
         }
         Ok(name)
     }

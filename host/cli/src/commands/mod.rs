@@ -10,6 +10,7 @@ mod author;
 mod budget;
 mod completions;
 mod config;
+mod conformance;
 mod demo;
 mod device;
 mod devices;
@@ -124,7 +125,7 @@ pub enum Command {
     /// Create, list or revoke tokens for `serve`
     #[command(subcommand)]
     Token(token::Command),
-    /// Install or remove the resident driver
+    /// Check each driver on a phone, or install the resident one
     #[command(subcommand)]
     Driver(driver::Command),
     /// Serve or reset the virtual phone, or record a phone for it to replay
@@ -159,6 +160,11 @@ impl Command {
                 | Self::RecordWorker { .. }
                 | Self::ExpiryWorker { .. }
         )
+    }
+
+    /// A node has no other way to tell its operator that it has lost the lab.
+    pub fn usual_log(&self) -> Option<&'static str> {
+        if matches!(self, Self::Lab(_)) { Some("thenar_lab=warn") } else { None }
     }
 
     /// Whether `--lab` means anything to it.

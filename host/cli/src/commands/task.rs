@@ -118,7 +118,13 @@ async fn list(
     let tasks = site.list_tasks(filter, after, limit.saturating_add(1)).await?;
     let (tasks, next) = thenar_core::page(tasks, limit, |task| task.id.clone());
     let is_filtered = filter.status.is_some() || filter.skill.or(filter.device).is_some();
-    let none = if is_filtered { "No task matches." } else { "No tasks yet. Try: thenar demo" };
+    let none = if is_filtered {
+        "No task matches."
+    } else if site.kind().is_lab() {
+        "The lab has no task of the last day that you may see."
+    } else {
+        "No tasks yet. Try: thenar demo"
+    };
     let heading = ["TASK", "STARTED (UTC)", "SKILL", "DEVICE", "STATUS", "RESULT"];
     context.out.show(&json!({"tasks": tasks, "next": next}), || {
         table(heading, tasks.iter().map(row), none)

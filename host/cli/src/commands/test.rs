@@ -224,7 +224,7 @@ impl Args {
     /// A flow may add media from the working folder, and from those that are being run.
     fn media_folders(&self) -> Vec<PathBuf> {
         let folder_of = |path: &Path| {
-            let path = path.canonicalize().ok()?;
+            let path = dunce::canonicalize(path).ok()?;
             if path.is_dir() { Some(path) } else { path.parent().map(Into::into) }
         };
         self.paths
@@ -313,7 +313,9 @@ impl Args {
         };
 
         let cases = plan.case_count();
-        tell(format!("Running {} on {}.", counted(cases, "case"), counted(devices.len(), "phone")));
+        let phones = counted(devices.len(), "phone");
+        let at_most = if lab.is_some() && devices.len() > 1 { "up to " } else { "" };
+        tell(format!("Running {} on {at_most}{phones}.", counted(cases, "case")));
         let terminal = Terminal {
             site,
             bar: ProgressBar::new(cases as u64),
