@@ -96,11 +96,13 @@ fn helps(program: &Program, command: &str) -> String {
         .unwrap()
         .stdout;
     let help = String::from_utf8(help).unwrap();
-    let listed =
-        help.split_once("Commands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
+    // The outermost help lists its commands under several headings.
+    let first_heading = if command.is_empty() { "Get started:\n" } else { "Commands:\n" };
+    let rest = help.split_once(first_heading).map_or("", |(_, rest)| rest);
+    let listed = rest.split("Options:").next().unwrap().split("Arguments:").next().unwrap();
     let below = listed
         .lines()
-        .filter(|line| !line.starts_with("   "))
+        .filter(|line| line.starts_with("  ") && !line.starts_with("   "))
         .filter_map(|line| line.split_whitespace().next());
     let below: String = below
         .filter(|name| *name != "help")
@@ -108,7 +110,7 @@ fn helps(program: &Program, command: &str) -> String {
         .collect();
     // Every command has the global options, so they stand once.
     let is_global = |line: &str| {
-        ["-d, --device", "--json", "-h, --help"]
+        ["-d, --device", "--lab", "--json", "-h, --help"]
             .iter()
             .any(|option| line.trim().starts_with(option))
     };

@@ -2,21 +2,24 @@
 
 mod commands;
 mod context;
+mod help;
 mod logging;
 mod out;
 mod report;
 mod review;
-mod signal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use thenar_core::{Error, code};
 use thenar_engine::OPERATOR as CALLER;
+use thenar_platform::stop_signal;
 
 use crate::context::Context;
 use crate::out::Out;
-use crate::signal::stop_signal;
+
+/// Windows gives a main thread 1 MiB, which is too little for a command's future.
+const STACK_BYTES: usize = 8 << 20;
 
 /// Lets AI agents use Android phones through sandboxed WebAssembly skills.
 #[derive(Parser)]
@@ -40,8 +43,24 @@ struct Cli {
     verbose: bool,
 }
 
+fn parse() -> Result<Cli, clap::Error> {
+    Cli::from_arg_matches(&help::grouped(Cli::command()).try_get_matches()?)
+}
+
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    thenar_platform::keep_pipes_from_children();
+    match std::thread::Builder::new().name("main".into()).stack_size(STACK_BYTES).spawn(run) {
+        Ok(running) => running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(cause) => Out { json: false }.fail(&cannot_start(cause)),
+    }
+}
+
+fn cannot_start(cause: std::io::Error) -> Error {
+    Error::new(code::INTERNAL, format!("thenar cannot start: {cause}"))
+}
+
+fn run() -> ExitCode {
+    let cli = match parse() {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
             return Out { json: true }
@@ -57,16 +76,13 @@ fn main() -> ExitCode {
         return out.fail(&Error::invalid("this command is about one machine, and takes no --lab"));
     }
     let context = Context { out, device: cli.device, lab };
-    if let Err(error) = logging::start(if cli.verbose { Some("debug") } else { None }) {
+    let level = if cli.verbose { Some("debug") } else { None };
+    if let Err(error) = logging::start(level, cli.command.usual_log()) {
         return context.out.fail(&error);
     }
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
-        Err(cause) => {
-            return context
-                .out
-                .fail(&Error::new(code::INTERNAL, format!("thenar cannot start: {cause}")));
-        }
+        Err(cause) => return context.out.fail(&cannot_start(cause)),
     };
     let exit = runtime
         .block_on(cli.command.run(&context))
