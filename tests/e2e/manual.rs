@@ -8,7 +8,10 @@ use crate::rig::root;
 fn pages() -> Vec<PathBuf> {
     let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
     docs.filter(|path| path.extension().is_some_and(|ending| ending == "md"))
-        .chain([root().join("README.md")])
+        .chain(
+            ["README.md", "CONTRIBUTING.md", "SECURITY.md", "llms.txt"]
+                .map(|name| root().join(name)),
+        )
         .collect()
 }
 
@@ -56,6 +59,11 @@ fn the_readme_works() {
 }
 
 #[test]
+fn the_tutorial_works() {
+    follow("docs/tutorial.md", "", &["adb ", "thenar open"]);
+}
+
+#[test]
 fn the_agent_skill_is_printed_and_its_examples_work() {
     let file = "host/cli/SKILL.md";
     assert_eq!(
@@ -99,7 +107,7 @@ fn every_command_and_option_that_is_named_exists() {
         let inline = text.split('`').skip(1).step_by(2).map(|span| span.replace('\n', " "));
         for line in inline.chain(script(&page)).filter(|line| line.starts_with("thenar ")) {
             let command = line
-                .split(['#', '|', '&', '"', '\'', '…'])
+                .split(['#', '|', '\\', '&', '"', '\'', '…'])
                 .next()
                 .unwrap()
                 .split(" -- ")
