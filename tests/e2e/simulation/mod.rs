@@ -2,7 +2,7 @@
 //! task is held to it.
 //!
 //! It runs for a minute. `THENAR_TEST_TASKS` sets a count of tasks instead, and `THENAR_TEST_SEED`
-//! runs one seed.
+//! runs one seed. `THENAR_TEST_FIRST_SEED` lets several processes share a long run.
 
 mod app;
 mod gestures;
@@ -39,7 +39,10 @@ async fn no_generated_task_breaks_a_promise() {
     let mut tally = Tally::default();
     let (only, tasks) = (setting("THENAR_TEST_SEED"), setting("THENAR_TEST_TASKS"));
     let mut failed = Vec::new();
-    let seeds = RARE_SEEDS.into_iter().chain((1..).filter(|seed| !RARE_SEEDS.contains(seed)));
+    let first = setting("THENAR_TEST_FIRST_SEED");
+    let rare = if first.is_some() { &[] } else { RARE_SEEDS.as_slice() };
+    let others = (first.unwrap_or(1)..).filter(|seed| !RARE_SEEDS.contains(seed));
+    let seeds = rare.iter().copied().chain(others);
     for seed in only.into_iter().chain(seeds).take(if only.is_some() { 1 } else { usize::MAX }) {
         if tasks.map_or(began.elapsed() > Duration::from_secs(60), |tasks| tally.tasks >= tasks)
             || failed.len() == 10
