@@ -92,7 +92,8 @@ def build_wheel(product: Product, stage: Path, output: Path) -> Path:
 def build_npm_package(product: Product, stage: Path, output: Path) -> Path:
     product.copy_binary_to(stage / "bin")
     product.copy_notices_to(stage)
-    shutil.copy(REPOSITORY / "README.md", stage)
+    for page in ("README.md", "CONTRIBUTING.md", "SECURITY.md", "llms.txt"):
+        shutil.copy(REPOSITORY / page, stage)
     shutil.copy(REPOSITORY / "packaging/launcher.mjs", stage / "bin")
     name = f"thenar-{product.node_os}-{product.node_cpu}"
     package: dict[str, object] = {

@@ -54,7 +54,7 @@ fn the_readme_works() {
     follow(
         "README.md",
         &format!("cp -r '{}/examples' .", root().display()),
-        &["cargo install", "thenar open", "thenar doctor"],
+        &["cargo ", "tests/run", "thenar open", "thenar doctor"],
     );
 }
 
