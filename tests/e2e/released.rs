@@ -110,7 +110,7 @@ fn helps(program: &Program, command: &str) -> String {
         .collect();
     // Every command has the global options, so they stand once.
     let is_global = |line: &str| {
-        ["-d, --device", "--lab", "--json", "-h, --help"]
+        ["-d, --device", "--lab <", "--json", "-h, --help"]
             .iter()
             .any(|option| line.trim().starts_with(option))
     };
