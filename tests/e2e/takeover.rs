@@ -26,14 +26,11 @@ pub async fn release(rig: &Rig) {
     );
 }
 
+/// A frame has none while the input lock is held, as it is for an instant by a child that another
+/// test has just forked.
 async fn reference(rig: &Rig) -> String {
-    rig.machine
-        .live_view
-        .frame(&rig.machine.services, &rig.device)
-        .await
-        .unwrap()
-        .reference
-        .unwrap()
+    let frame = async || rig.machine.live_view.frame(&rig.machine.services, &rig.device).await;
+    until(async || frame().await.unwrap().reference).await
 }
 
 /// The error's code and outcome, or "sent".
