@@ -30,7 +30,9 @@ async fn sweep_subject(
         {
             return Ok(());
         }
-        work.delete_message(first.sequence).await?;
+        if !work.delete_message(first.sequence).await? {
+            return Ok(());
+        }
     }
 }
 
