@@ -148,7 +148,9 @@ class Trial:
         ids = {}
         for name in (cut, frozen):
             self.log(name, "clear")
-            ids[name] = client.ask("POST", "/v1/tasks", {"skill": "ui.steps", "device": name, "input": {"steps": steps}})
+            ids[name] = client.ask(
+                "POST", "/v1/tasks", {"skill": "ui.steps", "device": name, "input": {"steps": steps}}
+            )
         while not all("event tap" in self.log(name) for name in ids):
             time.sleep(0.05)
         self.node_hosts[NODES[0]].cut()

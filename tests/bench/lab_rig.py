@@ -60,7 +60,9 @@ class Lab:
         claims = []
         for number in (1, 2, 3):
             lines = (self.bench.folder / f"nats-{number}.log").read_text().splitlines()
-            claims += [(line.split()[1:3], number) for line in lines if f"new stream leader for '$G > {stream}'" in line]
+            claims += [
+                (line.split()[1:3], number) for line in lines if f"new stream leader for '$G > {stream}'" in line
+            ]
         return max(claims)[1]
 
 
