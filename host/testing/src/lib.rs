@@ -29,7 +29,7 @@ pub use discovery::{CheckedFile, Plan, Tags, check};
 pub use html::html;
 pub use outcome::{CaseResult, CaseStatus, Failure, Repair, Results};
 pub use parcel::{CaseReport, SentCase};
-pub use phone::{Operator, TaskStarter};
+pub use phone::{Operator, TaskStarter, put_questions};
 pub use received::Receiver;
 pub use scheduler::Runner;
 pub use sending::{CaseOrder, RemotePhones};

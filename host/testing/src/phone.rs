@@ -29,6 +29,18 @@ pub trait Operator: Sync {
     fn case_ended(&self, case: &CaseResult);
 }
 
+/// Puts each of the task's questions to the operator, until the task ends.
+pub async fn put_questions(operator: &dyn Operator, follower: &mut Follower) {
+    // If the events cannot be read, the task's own end says why.
+    while let Ok(Some((_, event))) = follower.next().await {
+        if let Event::Approval { approval } = event
+            && approval.status == ApprovalStatus::Pending
+        {
+            operator.ask(&approval).await;
+        }
+    }
+}
+
 /// Starts a case's tasks on this machine's engine.
 #[async_trait]
 pub trait TaskStarter: Sync {
@@ -78,17 +90,6 @@ pub(crate) struct Phone<'a> {
 }
 
 impl Phone<'_> {
-    async fn put_questions(&self, follower: &mut Follower) {
-        // If the journal cannot be read, the task's own error says why.
-        while let Ok(Some((_, event))) = follower.next().await {
-            if let Event::Approval { approval } = event
-                && approval.status == ApprovalStatus::Pending
-            {
-                self.operator.ask(&approval).await;
-            }
-        }
-    }
-
     async fn submit(&self, request: Request) -> Result<Task> {
         if self.stop.is_cancelled() {
             return Err(Error::new(code::CANCELLED, "the run was stopped"));
@@ -96,7 +97,12 @@ impl Phone<'_> {
         let tasks = &self.machine.tasks;
         let id = self.starter.start(request).await?;
         let mut follower = tasks.follow(&id, 0).await;
-        if self.stop.run_until_cancelled(self.put_questions(&mut follower)).await.is_none() {
+        if self
+            .stop
+            .run_until_cancelled(put_questions(self.operator, &mut follower))
+            .await
+            .is_none()
+        {
             tasks.cancel(&id).await?;
         }
         follower.end().await

@@ -2,9 +2,9 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use thenar_core::{ApprovalStatus, Error, Event, Outcome, Result, Task, code};
-use thenar_engine::{Approvals, Follower, OPERATOR, Request, Session, TaskService};
-use thenar_testing::{CaseOrder, CaseReport, Operator, RemotePhones};
+use thenar_core::{Error, Outcome, Result, Task, code};
+use thenar_engine::{Approvals, OPERATOR, Request, Session, TaskService};
+use thenar_testing::{CaseOrder, CaseReport, RemotePhones, put_questions};
 
 use super::lab::{LONGEST_WAIT, Lab, Submission};
 use super::pool::Needs;
@@ -14,17 +14,6 @@ use crate::names;
 
 /// What a case is called among the lab's tasks.
 const CASE: &str = "test.case";
-
-async fn put_questions(operator: &dyn Operator, follower: &mut Follower) {
-    // If the broker is lost, the task's end says so.
-    while let Ok(Some((_, event))) = follower.next().await {
-        if let Event::Approval { approval } = event
-            && approval.status == ApprovalStatus::Pending
-        {
-            operator.ask(&approval).await;
-        }
-    }
-}
 
 fn has_lost_its_phone(error: &Error) -> bool {
     let is_lost = [code::DEVICE_DISCONNECTED, code::DEVICE_UNAVAILABLE].contains(&&*error.code);
