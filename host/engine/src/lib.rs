@@ -38,5 +38,6 @@ pub use planner::{Planner, PlannerContext};
 pub use replay::rerun::{Difference, Replay, replay};
 pub use request::{Assignment, Request, Session};
 pub use service::{Answer, TaskService};
+pub use task_run::cancelled;
 pub use thenar_device::Patience;
 pub use thenar_gate::{Approvals, Evidence, OPERATOR, Origin};

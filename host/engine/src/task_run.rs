@@ -21,7 +21,7 @@ use crate::skill_run::{OuterDeadlines, SkillRun, TaskScope};
 
 const STORE_AGAIN_AFTER: Duration = Duration::from_millis(250);
 
-pub(crate) fn cancelled() -> Error {
+pub fn cancelled() -> Error {
     Error::new(code::CANCELLED, "the task was cancelled")
 }
 

@@ -21,6 +21,15 @@ pub enum Role {
     Node,
 }
 
+impl Role {
+    pub(crate) fn require_operator(self) -> Result<()> {
+        if self == Self::Operator {
+            return Ok(());
+        }
+        Err(Error::new(code::FORBIDDEN, "this needs the credentials of one of the lab's operators"))
+    }
+}
+
 /// A name goes into subjects, where a dot or a wildcard would mean something else.
 pub(crate) fn check_name(name: &str) -> Result<()> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);

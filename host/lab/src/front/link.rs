@@ -66,13 +66,6 @@ impl Link {
         })
     }
 
-    pub fn require_operator(&self) -> Result<()> {
-        if self.role == Role::Operator {
-            return Ok(());
-        }
-        Err(Error::new(code::FORBIDDEN, "this needs the credentials of one of the lab's operators"))
-    }
-
     /// `None` if no node has ever joined.
     async fn nodes(&self) -> Result<Option<&Bucket>> {
         if !self.nodes.initialized()

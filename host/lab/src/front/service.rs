@@ -126,7 +126,7 @@ impl TaskService for Lab {
         let found = Record::find(&self.link, id).await;
         let mut record = found.map_err(|error| unless_missing(error, id))?;
         if matches!(record.state.stage, Stage::Queued) {
-            let cancelled = Error::new(code::CANCELLED, "the task was cancelled");
+            let cancelled = thenar_engine::cancelled();
             let dropped = record.try_stage(&self.link, Stage::Dropped(cancelled)).await;
             dropped.map_err(|error| lost_sight(error, id))?;
         }
@@ -140,7 +140,7 @@ impl TaskService for Lab {
     }
 
     async fn decide(&self, id: &str, answer: Answer, by: &str) -> Result<Approval> {
-        self.link.require_operator()?;
+        self.link.role.require_operator()?;
         let (node, approval) = self.find_approval(id).await?;
         let ask = Ask::Decide { id: approval.id, answer, by: by.into() };
         let decided: Approval = self.link.ask(&node, &ask).await?;

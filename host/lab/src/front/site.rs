@@ -154,7 +154,7 @@ impl Site for Lab {
         after: Option<&str>,
         limit: u32,
     ) -> Result<Vec<Approval>> {
-        self.link.require_operator()?;
+        self.link.role.require_operator()?;
         let ask = Ask::Approvals { all: filter == ApprovalFilter::All };
         let mut approvals = self.link.ask_all::<Vec<Approval>>(&ask).await?.concat();
         approvals.sort_by(|one, other| other.expires_at.cmp(&one.expires_at));
@@ -168,7 +168,7 @@ impl Site for Lab {
     }
 
     async fn activity(&self) -> Result<Activity> {
-        self.link.require_operator()?;
+        self.link.role.require_operator()?;
         let mut all = Activity::default();
         for of_node in self.link.ask_all::<Activity>(&Ask::Activity).await? {
             all.approvals.extend(of_node.approvals);
@@ -212,7 +212,7 @@ impl Site for Lab {
 
     async fn call(&self, device: Option<&str>, call: DeviceCall, caller: &str) -> Result<Value> {
         let (node, phone) = if call.needs_operator() {
-            self.link.require_operator()?;
+            self.link.role.require_operator()?;
             self.link.in_pool(|pool| named_phone(pool, device)).await?
         } else {
             self.some_phone(device).await?
@@ -221,7 +221,7 @@ impl Site for Lab {
     }
 
     async fn frame(&self, device: &str) -> Result<Frame> {
-        self.link.require_operator()?;
+        self.link.role.require_operator()?;
         let (node, phone) = self.link.in_pool(|pool| named_phone(pool, Some(device))).await?;
         let SentFrame { png, reference, window } =
             self.link.ask(&node, &Ask::Frame { phone }).await?;

@@ -28,13 +28,6 @@ struct Asker<'a> {
 }
 
 impl Asker<'_> {
-    fn require_operator(&self) -> Result<()> {
-        if self.role == Role::Operator {
-            return Ok(());
-        }
-        Err(Error::new(code::FORBIDDEN, "this needs the credentials of one of the lab's operators"))
-    }
-
     /// The node's own tasks are not the lab's to see.
     fn sees(&self, caller: &str) -> bool {
         match self.role {
@@ -100,7 +93,7 @@ impl Asker<'_> {
     async fn call(&self, phone: &str, mut call: DeviceCall, caller: &str) -> Result<Value> {
         let machine = &*self.shared.machine;
         if call.needs_operator() {
-            self.require_operator()?;
+            self.role.require_operator()?;
         }
         let device = self.local_name(phone)?;
         if let DeviceCall::IsTargetInPlace(question) = &mut call {
@@ -128,7 +121,7 @@ impl Asker<'_> {
             Ask::Skills => return Ok(json!(shared.skills())),
             Ask::Cancel { member: owner, task } => {
                 if owner != member {
-                    self.require_operator()?;
+                    self.role.require_operator()?;
                 }
                 shared.cancel_job(&owner, &task);
             }
@@ -145,24 +138,24 @@ impl Asker<'_> {
             }
             Ask::Approval { id } => return Ok(json!(self.shown(self.approval(&id)?))),
             Ask::Approvals { all } => {
-                self.require_operator()?;
+                self.role.require_operator()?;
                 let filter = if all { ApprovalFilter::All } else { ApprovalFilter::Pending };
                 let approvals = machine.list_approvals(filter, None, MAX_APPROVALS).await?;
                 return Ok(json!(self.shown_of(approvals)));
             }
             Ask::Decide { id, answer, by } => {
-                self.require_operator()?;
+                self.role.require_operator()?;
                 let id = self.approval(&id)?.id;
                 let decided = machine.tasks.decide(&id, answer, &self.signed(&by)).await?;
                 return Ok(json!(self.shown(decided)));
             }
             Ask::Activity => {
-                self.require_operator()?;
+                self.role.require_operator()?;
                 return Ok(json!(self.activity().await?));
             }
             Ask::Call { phone, call, caller } => return self.call(&phone, call, &caller).await,
             Ask::Frame { phone } => {
-                self.require_operator()?;
+                self.role.require_operator()?;
                 let frame = machine.frame(&self.local_name(&phone)?).await?;
                 let png = STANDARD.encode(frame.png);
                 return Ok(json!(SentFrame {

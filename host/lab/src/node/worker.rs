@@ -130,7 +130,7 @@ async fn start_skill(
     }
     let device = claim.turn.boot(machine).await?;
     if cancelled.is_cancelled() {
-        return Err(Error::new(code::CANCELLED, "the task was cancelled"));
+        return Err(thenar_engine::cancelled());
     }
     let queued_for = jiff::Timestamp::now().duration_since(job.state.created_at);
     let waited = Duration::try_from(queued_for).unwrap_or_default();
