@@ -21,6 +21,16 @@ from product import run, sha256
 IS_WINDOWS = os.name == "nt"
 PROGRAM_NAME = "thenar.exe" if IS_WINDOWS else "thenar"
 TIMEOUT_SECONDS = 180
+# One of each kind of notice.
+NOTICE_ENDINGS = [
+    "/LICENSE",
+    "/licences/crates.txt",
+    "/licences/preact.LICENSE",
+    "/licences/rust-standard-library.html",
+    "/licences/standard/MIT.txt",
+    ".aws-lc.LICENSE",
+    ".METADATA.txt",
+]
 
 
 @dataclass(frozen=True)
@@ -95,7 +105,7 @@ def check_contents(package: Path) -> None:
     else:
         with zipfile.ZipFile(package) as zipped:
             names = zipped.namelist()
-    for ending in ["/LICENSE", "/licences/crates.txt", "/licences/preact.LICENSE", ".aws-lc.LICENSE"]:
+    for ending in NOTICE_ENDINGS:
         require(any(f"/{name}".endswith(ending) for name in names), f"{package.name} has no *{ending}")
 
 
