@@ -22,7 +22,9 @@ async fn an_approval_is_written_by_the_host_and_works_once() {
             rig.device
         );
         assert_eq!(first.request.summary, summary);
-        assert!(first.request.screen_text.contains(&"Total: $24.00".into()) && rig.events().await.is_empty());
+        let amounts: Vec<_> = first.request.screen_text.iter().filter(|line| line.contains("$24")).collect();
+        assert_eq!(amounts, ["Total: $24.00"]);
+        assert!(rig.events().await.is_empty());
         rig.machine.tasks.decide(&first.id, Answer::Approve, "test").await.unwrap();
         let second = until(async || {
             rig.machine.store.journal.task(&first.task).unwrap().approval.filter(|next| next.id != first.id)

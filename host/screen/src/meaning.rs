@@ -284,8 +284,9 @@ impl Screen {
         let mut near = 0;
         let mut lines = Vec::new();
         for (index, other) in others {
+            // A caption is another element's text, which gets a line of its own.
             let text = if other.value.is_empty() {
-                other.labels().join(" ")
+                other.own_labels().join(" ")
             } else {
                 other.value.replace('\n', " ")
             };
