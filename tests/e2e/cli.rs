@@ -74,6 +74,9 @@ async fn phones_are_found_through_adb_and_their_troubles_named() {
     let program = Program::with_adb(adb.port);
     assert_eq!(program.json("run ui.observe")["error"]["message"], "no phone is attached");
     let serial = adb.connect(&phone).await;
+    let lost = program.json("run ui.observe --device 127.0.0.1:1");
+    assert_eq!(lost["error"]["code"], "DEVICE_NOT_FOUND");
+    assert!(lost["error"]["hint"].as_str().unwrap().contains("adb connect 127.0.0.1:1."));
     assert!(
         program
             .ok("run settings.navigate 'path=Network & internet > Internet'")

@@ -1,6 +1,7 @@
 //! From a device's name to a phone.
 
 use std::collections::{BTreeSet, HashMap};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -45,7 +46,15 @@ impl NamedServer {
 
 fn unknown_device(name: &str, known: &[DeviceInfo]) -> Error {
     let names = known.iter().map(|phone| phone.id.as_str()).chain([VIRTUAL]);
-    Error::unknown(code::DEVICE_NOT_FOUND, "device", name, names)
+    let error = Error::unknown(code::DEVICE_NOT_FOUND, "device", name, names);
+    // The nearest name to a lost phone's address is another phone's, which is not what was meant.
+    match name.parse::<SocketAddr>() {
+        Ok(address) => error.hint(format!(
+            "If it has left the network, run: adb connect {address}. \
+             Its port changes when Wireless debugging is turned on again."
+        )),
+        Err(_) => error,
+    }
 }
 
 /// Another emulator may have this one's name once it has gone, so its names last only while it
