@@ -106,6 +106,21 @@ fn a_clients_taps_become_a_flow_with_inputs_and_no_refs() {
 }
 
 #[test]
+fn a_check_that_will_not_follow_its_input_is_pointed_at() {
+    for (check, is_tied) in [("contains=Leeds", false), ("'contains=\", Leeds\"'", true)] {
+        let program = Program::new();
+        program.ok("run app.open app=Shop");
+        program.ok("run ui.tap target='Delivery address'");
+        program.ok("run ui.type target=id=city text=Leeds");
+        program.ok(&format!("run ui.tap target=Save --expect {check}"));
+        let said = program.ok("skill learn --last 4 -o address");
+        let note = "The check in step 5 holds the text that was typed for city";
+        assert_eq!(said.contains(note), is_tied, "{said}");
+        assert_eq!(program.run("run ./address city=York").exit, i32::from(is_tied));
+    }
+}
+
+#[test]
 fn passwords_become_secrets_and_what_may_have_had_an_effect_stays() {
     let program = Program::new();
     let lines = [

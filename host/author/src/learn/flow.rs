@@ -144,6 +144,23 @@ impl Flow {
         }
     }
 
+    /// Each check that has typed text inside a longer label, by its step's number and the input's
+    /// name. Only a person can tell whether that label follows the input, as "Hello, Ann" would.
+    pub fn checks_tied_to_inputs(&self) -> Vec<(usize, &str)> {
+        let mut tied = Vec::new();
+        for (index, step) in self.steps.iter().enumerate() {
+            let Some(check) = step.get("expect").and_then(toml::Value::as_str) else { continue };
+            // A letter or two stand in most labels by chance.
+            for input in self.inputs.iter().filter(|input| input.typed.chars().count() > 2) {
+                let follows = names_in(check).contains(&input.name);
+                if !follows && fold(check).contains(&fold(&input.typed)) {
+                    tied.push((index + 1, input.name.as_str()));
+                }
+            }
+        }
+        tied
+    }
+
     /// Gives the name of the input for this text. The same text typed twice is one input.
     fn input(&mut self, field: &Element, text: &str) -> String {
         if let Some(input) = self.inputs.iter().find(|input| input.typed == text) {

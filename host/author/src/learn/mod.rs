@@ -225,6 +225,12 @@ fn gaps(tasks: &[Task], flow: &Flow, first: &RouteStep) -> Vec<String> {
 /// What its user must do before it runs, or before they share it.
 fn reminders(flow: &Flow, skill: &str) -> Vec<String> {
     let mut notes = Vec::new();
+    for (number, name) in flow.checks_tied_to_inputs() {
+        notes.push(format!(
+            "The check in step {number} holds the text that was typed for {name}, \
+             so it will not follow another value. Edit it, with {{{name}}} for that value."
+        ));
+    }
     if flow.capabilities.contains(&thenar_core::Capability::Media) {
         notes.push("Its test needs the files that it adds, in media/ beside tests.toml.".into());
     }
