@@ -103,7 +103,8 @@ async fn learn(context: &Context, tasks: &[String], folder: &Path) -> Result<Exi
         let actions = counted(*actions, "action");
         let made =
             one_line(&format!("Made {name} in {}: {steps} from {actions}.", folder.display()));
-        format!("{}\n{made} {test}{notes}", printable(&project.manifest.text))
+        let next = "In that folder, try:\n  thenar run .\n  thenar skill build";
+        format!("{}\n{made} {test}{notes}\n{next}", printable(&project.manifest.text))
     })?;
     Ok(ExitCode::from(u8::from(!result.passed)))
 }
