@@ -1,7 +1,7 @@
 //! Capabilities, app scope, rules, calls and verification, allowed and denied.
 
 use serde_json::{Value, json};
-use thenar_core::Task;
+use thenar_core::{Capability, Task};
 
 use crate::rig::{Driver, Rig, Told, Way, each_way, profile, script};
 
@@ -34,6 +34,79 @@ async fn each_capability_works_only_when_declared() {
         );
         assert!(rig.events().await.is_empty());
         run(&rig, capability, "*", json!([call])).await.ok();
+    }
+}
+
+/// A call of each function of the capability's interface.
+fn calls_needing(capability: Capability) -> Value {
+    let app = "com.example.notes";
+    match capability {
+        Capability::Observe => json!([
+            ["look"],
+            ["find", "Save"],
+            ["wait", "Save", 0],
+            ["scroll_to", "Save"],
+            ["collect", "Save"],
+        ]),
+        Capability::Tap => json!([["tap", "Save"], ["long_press", "Save"]]),
+        Capability::Swipe => json!([
+            ["swipe", "up", "Note", 100],
+            ["scroll", "down"],
+            ["scroll_to", "Save"],
+            ["collect", "Save"],
+        ]),
+        Capability::Text => {
+            json!([["type", "Title", "a"], ["append", "Title", "a"], ["secret", "Title", "pin"]])
+        }
+        Capability::Keys => json!([["key", "tab"]]),
+        Capability::Launch => json!([["open", app], ["settings", "wifi"]]),
+        Capability::Verify => json!([["verify", "Save"]]),
+        Capability::Screenshot => json!([["screenshot"]]),
+        Capability::Call => json!([["call", "ui.observe", {}]]),
+        Capability::Inspect => json!([["list"], ["inspect", app]]),
+        Capability::Install => json!([["install", "notes.apk"]]),
+        Capability::Lifecycle => json!([["stop", app], ["clear", app], ["uninstall", app]]),
+        Capability::Setup => json!([
+            ["restart", app],
+            ["link", app, "notes://new"],
+            ["rotate", "landscape"],
+            ["permit", app, "android.permission.CAMERA"],
+        ]),
+        Capability::Logs => json!([["logs", app]]),
+        Capability::Metrics => json!([["measure"]]),
+        Capability::Bundle => json!([["bundle", app]]),
+        Capability::Vision => json!([["ocr"], ["locate", "the button"]]),
+        Capability::Point => json!([["point", 500, 800]]),
+        Capability::Recording => json!([["record"], ["end_recording"], ["recordings"]]),
+        Capability::Gesture => json!([
+            ["slide", "Save"],
+            ["drag", "Title", "Save"],
+            ["pinch"],
+            ["double_tap", "Save"],
+            ["stroke"],
+        ]),
+        Capability::Notifications => json!([["notifications"], ["notification", "1"]]),
+        Capability::Clipboard => json!([["clipboard"]]),
+        Capability::State => json!([["wake"], ["state", "dark_mode", "on"], ["copy", "a"]]),
+        Capability::Media => json!([["media", "cat.png"]]),
+        Capability::Info => json!([["info"]]),
+    }
+}
+
+#[tokio::test]
+async fn no_other_capability_stands_in_for_a_missing_one() {
+    let rig = Rig::new().await;
+    rig.go("Settings", &[]).await;
+    for missing in Capability::ALL {
+        let others = Capability::ALL.iter().filter(|other| *other != missing);
+        let others: Vec<&str> = others.map(|other| other.as_str()).collect();
+        for call in calls_needing(*missing).as_array().unwrap() {
+            let task = run(&rig, &others.join(" "), "*", json!([call])).await;
+            assert_eq!(task.failure(), "CAPABILITY_DENIED rejected", "{call}");
+            let message = &task.error.unwrap().message;
+            assert!(message.contains(missing.as_str()), "{call}: {message}");
+            assert!(rig.events().await.is_empty(), "{call}");
+        }
     }
 }
 
