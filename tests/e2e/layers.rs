@@ -109,6 +109,20 @@ fn no_crate_depends_on_what_it_must_not_know() {
         ("engine", "android emulator fleet readiness sandbox video"),
         ("store", "android device"),
         ("testing", "android sandbox"),
+        ("author", "android"),
+        ("config", "android device engine"),
+        ("emulator", "engine store"),
+        ("fleet", "engine package policy"),
+        ("lab", "android"),
+        ("machine", "sandbox server"),
+        ("market", "android device sandbox"),
+        ("ocr", "android device policy"),
+        ("package", "sandbox"),
+        ("planner", "android"),
+        ("sandbox", "android store"),
+        ("server", "android"),
+        ("video", "engine package policy"),
+        ("virtual-phone", "android screen"),
     ] {
         let manifest =
             std::fs::read_to_string(root().join(format!("host/{name}/Cargo.toml"))).unwrap();

@@ -1,4 +1,4 @@
-//! All that the CLI, MCP, REST and the workbench ask of the place where their tasks run.
+//! How the CLI, MCP, REST and the workbench reach tasks and phones, on this machine or in a lab.
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
