@@ -18,6 +18,14 @@ fn releases() -> Vec<PathBuf> {
     releases
 }
 
+/// Release 0.1.0 kept no learned skill, idempotency key, lab or skill with every import.
+fn releases_after_the_first() -> Vec<PathBuf> {
+    let mut releases = releases();
+    releases.retain(|release| !release.ends_with("0.1.0"));
+    assert!(!releases.is_empty());
+    releases
+}
+
 fn with_copy_of(release: &std::path::Path) -> Program {
     let mut program = Program::new();
     program.environment.push(("SHOP_PASSWORD", "correct-horse".into()));
@@ -56,7 +64,8 @@ fn a_released_data_folder_opens_whole_and_goes_on_working() {
             assert_holds(&program.json(command), then, command);
         }
         let tasks = shown["task list"]["tasks"].as_array().unwrap();
-        let picture = tasks.iter().find_map(|task| task["artifacts"][0]["id"].as_str()).unwrap();
+        let screenshot = tasks.iter().find(|task| task["skill"] == "ui.screenshot").unwrap();
+        let picture = screenshot["artifacts"][0]["id"].as_str().unwrap();
         let file =
             program.json(&format!("artifact get {picture}"))["file"].as_str().unwrap().to_owned();
         image::open(program.folder.path().join(file)).unwrap();
@@ -84,6 +93,67 @@ fn a_released_signed_skill_installs_and_runs() {
         program.ok("skill install rust.wasm --yes");
         assert!(program.json("skill show acme.rust")["key"].is_string());
         assert_eq!(program.json("run acme.rust page=Display")["verified"], true);
+    }
+}
+
+#[test]
+fn a_released_skill_that_imports_the_whole_wit_runs() {
+    for release in releases_after_the_first() {
+        let steps = json!([
+            ["open", "Settings"],
+            ["info"],
+            ["tap", "Battery"],
+            ["verify", "Battery Saver"]
+        ]);
+        let input = json!({"steps": steps});
+        let task = with_copy_of(&release).json(&format!("run ./script.wasm --input '{input}'"));
+        assert_eq!(
+            (&task["verified"], &task["output"][1]["api_level"]),
+            (&json!(true), &json!(34))
+        );
+    }
+}
+
+#[test]
+fn the_planner_still_uses_a_skill_that_a_release_learned() {
+    for release in releases_after_the_first() {
+        let program = with_copy_of(&release);
+        program.ok("run settings.toggle target='Dark theme' on=false");
+        let task = program.json("agent 'turn on dark theme'");
+        assert_eq!(task["verified"], true);
+        let steps = task["steps"].as_array().unwrap();
+        assert!(steps.iter().any(|step| step["skill"] == "local.dark"), "{task:#}");
+    }
+}
+
+#[test]
+fn a_key_that_was_spent_with_a_release_still_leads_to_its_task() {
+    for release in releases_after_the_first() {
+        let read = |name: &str| std::fs::read_to_string(release.join(name)).unwrap();
+        let then: Value = serde_json::from_str(&read("keyed-task.json")).unwrap();
+        let server = Server::of(with_copy_of(&release));
+        let submit = |path: &str| {
+            let line = "POST /v1/skills/settings.navigate/invoke";
+            let body = json!({"input": {"path": path}});
+            server.with(read("token").trim(), line, "Idempotency-Key: kept\r\n", body)
+        };
+        assert_holds(&submit("Battery").json(), &then, "the task");
+        assert_eq!(submit("Display").status, 409);
+    }
+}
+
+#[test]
+fn a_released_lab_takes_a_new_member_and_keeps_its_others() {
+    for release in releases_after_the_first() {
+        let program = with_copy_of(&release);
+        program.ok("lab init lab --agent new");
+        let now = |name: &str| std::fs::read_to_string(program.folder.path().join(name)).unwrap();
+        assert!(now("lab/nats.conf").contains("new"));
+        for member in ["lab/agent-ci.toml", "lab/node-desk.toml", "lab/operator-admin.toml"] {
+            let then = std::fs::read_to_string(release.join(member)).unwrap();
+            let [now, then] = [now(member), then].map(|text| toml::from_str(&text).unwrap());
+            assert_holds(&now, &then, member);
+        }
     }
 }
 
