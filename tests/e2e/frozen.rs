@@ -188,6 +188,24 @@ fn the_example_suite_for_a_real_crawl_still_passes() {
 }
 
 #[test]
+fn a_suite_of_maestro_flows_still_passes_with_every_setting_written_out() {
+    // Release 0.1.0 had no `thenar test`.
+    let mut releases = releases();
+    releases.retain(|release| !release.ends_with("0.1.0"));
+    assert!(!releases.is_empty());
+    for release in releases {
+        let program = with_copy_of(&release);
+        program.write("home/config.toml", text(&release.join("config.toml")));
+        let report = program.json("test shop-suite --yes");
+        let cases = report["cases"].as_array().unwrap();
+        assert!(
+            cases.len() >= 5 && cases.iter().all(|case| case["status"] == "passed"),
+            "{report:#}"
+        );
+    }
+}
+
+#[test]
 fn the_rule_planner_still_passes_the_scenarios_that_it_passed() {
     for release in releases() {
         let program = with_copy_of(&release);
