@@ -15,6 +15,7 @@ mod workbench;
 mod http;
 
 mod client;
+mod revocation;
 
 mod shared;
 

@@ -20,7 +20,7 @@ use crate::http::refusal::Refusal;
 use crate::presence::Presence;
 use crate::sessions::Sessions;
 use crate::shared::Shared;
-use crate::{mcp, rest, workbench};
+use crate::{mcp, rest, revocation, workbench};
 
 /// How long running tasks may go on after the server is told to stop.
 const DRAIN: Duration = Duration::from_secs(20);
@@ -92,6 +92,10 @@ impl Server {
     /// Serves until `stop` ends, then drains.
     pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<()> {
         let Self { shared, listener, address, presence } = self;
+        if shared.site.kind().is_lab() {
+            let watching = revocation::watch(shared.clone());
+            tokio::spawn(shared.closing.clone().run_until_cancelled_owned(watching));
+        }
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
         // Given a bare router, axum would build all of its routes again for each connection.
         let service = routes(&shared, address).into_make_service();

@@ -169,6 +169,36 @@ fn a_node_runs_only_the_skills_that_its_operator_has_granted() {
 }
 
 #[test]
+fn revoking_a_token_either_way_cancels_its_tasks_and_no_others() {
+    let lab = Lab::start();
+    let _node = lab.node("a", "--device virtual --device virtual:android10");
+    let server = Server::of(lab.member("agent-one"));
+    let stop = |token: &str, device: &str| {
+        let body = json!({"device": device, "input": {"app": "com.example.shop"}});
+        let task = server.with(token, "POST /v1/skills/app.stop/invoke", "", body).json();
+        assert_eq!(task["status"], "waiting", "{task:#}");
+        task
+    };
+    let status_of = |task: &Value| {
+        lab.admin.json(&format!("task show {}", task["id"].as_str().unwrap()))["status"].take()
+    };
+    let other = stop(&server.agent, "a/virtual:android10");
+    for is_over_rest in [false, true] {
+        let task = stop(server.program.ok("token create --role agent").trim(), "a/virtual");
+        let tokens = server.program.json("token list");
+        let id = names(&tokens["tokens"], "id").pop().unwrap();
+        if is_over_rest {
+            let answer = server.ask(&server.operator, &format!("DELETE /v1/tokens/{id}"));
+            assert_eq!(answer.status, 204);
+        } else {
+            server.program.ok(&format!("token revoke {id}"));
+        }
+        eventually(|| (status_of(&task) == "cancelled").then_some(()));
+        assert_eq!(status_of(&other), "waiting");
+    }
+}
+
+#[test]
 fn rest_runs_tasks_in_a_lab_and_a_person_takes_a_phone_over() {
     let lab = Lab::start();
     let node = lab.node("a", "--device virtual --metrics 127.0.0.1:0");

@@ -3,8 +3,6 @@ use std::sync::Arc;
 use axum::Json;
 use axum::http::StatusCode;
 use serde::Serialize;
-use thenar_core::Status;
-use thenar_store::Filter;
 use thenar_store::Token;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -12,6 +10,7 @@ use utoipa_axum::routes;
 
 use crate::http::extract::Id;
 use crate::http::reply::{Caller, Refusal, Reply, State};
+use crate::revocation;
 use crate::shared::Shared;
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shared>> {
@@ -47,14 +46,8 @@ async fn list_tokens(shared: State, client: Caller) -> Reply<Tokens> {
 async fn revoke_token(shared: State, client: Caller, Id(id): Id) -> Result<StatusCode, Refusal> {
     client.require_operator()?;
     shared.machine.store.tokens.revoke(&id, &client.caller)?;
-    // That has cancelled its tasks on this machine.
     if shared.site.kind().is_lab() {
-        for status in [Status::Queued, Status::Running, Status::Waiting] {
-            let open = Filter { caller: Some(&id), status: Some(status), ..Filter::default() };
-            for task in shared.site.list_tasks(&open, None, u32::MAX).await? {
-                shared.site.tasks().cancel(&task.id).await?;
-            }
-        }
+        revocation::cancel_tasks_of(&shared, &id).await?;
     }
     Ok(StatusCode::NO_CONTENT)
 }
