@@ -114,6 +114,18 @@ fn a_sent_case_stays_within_the_listed_apps_and_its_own_files() {
 }
 
 #[test]
+fn a_flow_that_asks_for_a_recording_runs_without_one_and_says_so() {
+    let lab = Lab::start();
+    let _node = trusting_node(&lab);
+    let team = lab.member("agent-one");
+    flow(&team, "film.yaml", "- startRecording: film\n- launchApp\n- stopRecording");
+    let results = team.json("test film.yaml");
+    assert_eq!(statuses(&results), ["passed"], "{results:#}");
+    let warnings = results["cases"][0]["warnings"].to_string();
+    assert!(warnings.contains("a lab does not record the screen"), "{warnings}");
+}
+
+#[test]
 fn a_flow_types_a_nodes_secret_and_never_has_its_value() {
     let lab = Lab::start();
     let mut program = lab.member("node-a");

@@ -133,6 +133,11 @@ impl Run<'_> {
     }
 
     pub async fn start_recording(&mut self, path: &str) -> Result<()> {
+        // A recording would show apps beyond those that the node's operator has listed.
+        if self.settings.confinement.is_some() {
+            self.warn("a lab does not record the screen".into());
+            return Ok(());
+        }
         if self.record().recording.is_some() {
             self.warn("a recording is under way already".into());
             return Ok(());
