@@ -26,7 +26,10 @@ fn check_host(url: &reqwest::Url, hosts: &[String]) -> Result<(), String> {
         return Err("a script can reach only http: and https: addresses".into());
     }
     if !hosts.iter().any(is_named) {
-        return Err(format!("a script may not reach {with_port} without --allow-host {with_port}"));
+        return Err(format!(
+            "a script may not reach {with_port} without --allow-host {with_port}, \
+             or in a lab without lab.suite_hosts on the node"
+        ));
     }
     Ok(())
 }
