@@ -160,6 +160,14 @@ impl List {
 
     /// Compares it with the same list on a later screen, after a scroll towards `direction`.
     pub fn shift_to(&self, later: &Self, direction: Direction) -> Shift {
+        let shift = self.shift_by_marks(later, direction);
+        // If the whole list has moved sideways, as on a page that was still sliding in, each row
+        // has a new place and would be taken for another.
+        let sideways = across(self.area, direction).start - across(later.area, direction).start;
+        Shift { is_certain: shift.is_certain && sideways.abs() <= TOLERANCE, ..shift }
+    }
+
+    fn shift_by_marks(&self, later: &Self, direction: Direction) -> Shift {
         let sign = if matches!(direction, Direction::Down | Direction::Right) { 1 } else { -1 };
         let mut counts: HashMap<&str, usize> = HashMap::new();
         for mark in self.marks.iter().chain(&later.marks) {

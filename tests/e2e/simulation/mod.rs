@@ -18,8 +18,8 @@ use run::{Run, Tally};
 
 const SCENARIOS_A_SEED: usize = 8;
 /// Rare cases that a minute would not reach: an overlay over a counted field, a row under the
-/// navigation bar, and repeated rows that line up after a fling.
-const RARE_SEEDS: [u64; 3] = [268, 300, 307];
+/// navigation bar, repeated rows that line up after a fling, and a stale tree of a sliding page.
+const RARE_SEEDS: [u64; 4] = [268, 300, 307, 927];
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|number| number.parse().unwrap())
