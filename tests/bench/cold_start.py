@@ -6,6 +6,7 @@ It needs the Python and JavaScript toolchains on PATH. The skill only returns, s
 """
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -35,6 +36,8 @@ for name, source in SOURCES.items():
         (folder / "skill.toml").write_text(MANIFEST)
         (folder / name).write_text(source)
         timed(folder, "skill", "build")
+        # Building has compiled it already.
+        shutil.rmtree(folder / ".thenar/home/cache")
         compiling = timed(folder, "skill", "install", "idle.wasm", "--yes")
         start = statistics.median(timed(folder, "run", "local.idle", "--device", "virtual") for _ in range(9))
         print(f"{name}: compiled in {compiling:.1f} s, starts in {start * 1000:.0f} ms, {start / compiling:.2%}")
