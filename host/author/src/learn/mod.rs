@@ -1,5 +1,6 @@
 //! Makes a flow of tasks that succeeded, with a test on their own screens.
 
+mod checks;
 mod flow;
 mod folder;
 mod goal;
