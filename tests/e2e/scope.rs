@@ -43,6 +43,7 @@ fn calls_needing(capability: Capability) -> Value {
     match capability {
         Capability::Observe => json!([
             ["look"],
+            ["look_with"],
             ["find", "Save"],
             ["wait", "Save", 0],
             ["scroll_to", "Save"],

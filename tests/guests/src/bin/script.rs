@@ -11,6 +11,7 @@ fn step(name: &str, words: &Value) -> Result<Value> {
     let word = |index: usize| words[index].as_str().unwrap_or_default();
     let change = match name {
         "look" => return Ok(json!(format!("{:?}", look()?))),
+        "look_with" => return Ok(look_with(None, true, 0)?.view.into()),
         "find" => return Ok(find(word(1))?.iter().map(Element::to_json).collect()),
         "wait" => {
             return Ok(wait_until(
